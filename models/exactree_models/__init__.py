@@ -1,0 +1,1 @@
+"""What exactree solves: problems, questions, costs, trees and their logical encodings."""

@@ -1,0 +1,47 @@
+"""The errors that exactree raises on purpose."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from enum import StrEnum
+from typing import TypeVar
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the cause, and the place where it is known."""
+
+    def __init__(self, cause: str, file: str | None = None, line: int | None = None) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.file = file
+        self.line = line
+
+    def __str__(self) -> str:
+        place = [part for part in (self.file, self.line and f"line {self.line}") if part]
+        return f"{', '.join(place)}: {self.cause}" if place else self.cause
+
+
+class LimitError(InputError):
+    """Input past one of the limits in `exactree_models.limits`."""
+
+
+class WrongAnswerError(RuntimeError):
+    """An engine's answer failed the independent check. This is always a fault in exactree."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among the known ones, with the nearest of them."""
+    names = list(known)
+    if close := get_close_matches(str(name), names, n=1):
+        return InputError(f"there is no {kind} {name!r}; did you mean {close[0]!r}?")
+    listed = ", ".join(names[:12]) + (", …" if len(names) > 12 else "")
+    return InputError(f"there is no {kind} {name!r}; choose from {listed}")
+
+
+def choose(options: type[Choice], name: str, kind: str) -> Choice:
+    """The member of `options` that a user named."""
+    try:
+        return options(name)
+    except ValueError:
+        raise unknown(kind, name, options) from None

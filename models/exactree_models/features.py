@@ -1,0 +1,177 @@
+"""Features, the questions that read them, and the tests that label a question's branches.
+
+Every feature has finitely many *codes*. A categorical feature has one per value. A number has one
+per interval between its cuts, then one for "missing" if it can be missing. A question partitions
+one feature's codes, and a set of codes is an integer mask.
+"""
+
+import operator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from math import inf, nextafter
+from typing import Literal, NamedTuple, TypeAlias
+
+from exactree_models.errors import InputError, unknown
+from exactree_models.values import MISSING, OTHER, as_number, exact, number_text, symbol
+
+Operator: TypeAlias = Literal["<", "<=", ">", ">="]
+COMPARISONS: dict[str, Callable[[float, float], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+# What a feature reads from an input: a float for a present number, otherwise a symbol.
+Value: TypeAlias = str | float
+
+
+class Cut(NamedTuple):
+    """Splits the numbers in two. `inclusive` puts the threshold itself on the lower side."""
+
+    threshold: float
+    inclusive: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class OneOf:
+    values: tuple[str, ...]
+
+    def holds(self, value: Value) -> bool:
+        return value in self.values
+
+    def __str__(self) -> str:
+        if len(self.values) == 1:
+            return f"= {self.values[0]}"
+        return "in {" + ", ".join(self.values) + "}"
+
+
+@dataclass(frozen=True, slots=True)
+class Compare:
+    op: Operator
+    threshold: float
+
+    @property
+    def cut(self) -> Cut:
+        return Cut(self.threshold, self.op in ("<=", ">"))
+
+    def holds(self, value: Value) -> bool:
+        return not isinstance(value, str) and COMPARISONS[self.op](value, self.threshold)
+
+    def __str__(self) -> str:
+        return f"{self.op} {number_text(self.threshold)}"
+
+
+Test: TypeAlias = OneOf | Compare
+
+
+class Condition(NamedTuple):
+    feature: str
+    test: Test
+
+    def __str__(self) -> str:
+        return f"{self.feature} {self.test}"
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A categorical feature (`cuts` is None) or a number (`values` holds at most MISSING)."""
+
+    name: str
+    values: tuple[str, ...] = ()
+    cuts: tuple[Cut, ...] | None = None
+    price: Fraction = Fraction(1)
+
+    @property
+    def is_number(self) -> bool:
+        return self.cuts is not None
+
+    @property
+    def intervals(self) -> int:
+        return 0 if self.cuts is None else len(self.cuts) + 1
+
+    @property
+    def size(self) -> int:
+        """How many codes there are."""
+        return self.intervals + len(self.values)
+
+    @cached_property
+    def _value_codes(self) -> dict[str, int]:
+        return {value: code for code, value in enumerate(self.values, self.intervals)}
+
+    def read(self, given: object) -> Value:
+        """What this feature sees in a user's value. A value that it never names may be OTHER."""
+        text = symbol(given)
+        if not self.is_number:
+            return OTHER if text not in self._value_codes and OTHER in self._value_codes else text
+        if text == MISSING:
+            return text
+        if (number := as_number(text)) is None:
+            raise InputError(f"{self.name} is a number, and {text!r} is not")
+        return number
+
+    def code(self, given: object) -> int:
+        value = self.read(given)
+        if not isinstance(value, str):
+            return bisect_left(self.cuts or (), Cut(value))
+        if value in self._value_codes:
+            return self._value_codes[value]
+        if self.is_number:
+            raise InputError(f"{self.name} is a number that cannot be missing")
+        raise unknown(f"value of {self.name} called", value, self.values)
+
+    def example(self, code: int) -> Value:
+        """A value that has this code."""
+        if self.cuts is None or code >= self.intervals:
+            return self.values[code - self.intervals]
+        below = self.cuts[code - 1] if code else Cut(-inf)
+        above = self.cuts[code] if code < len(self.cuts) else Cut(inf, inclusive=False)
+        low, high = below.threshold, above.threshold
+        candidates = (high, low, low / 2 + high / 2, low + 1, high - 1, 0.0)
+        closest = (nextafter(low, inf), nextafter(high, -inf))
+        inside = (x for x in candidates + closest if below < Cut(x) <= above and abs(x) < inf)
+        return next(inside, low)
+
+    def mask(self, test: Test) -> int:
+        """The codes that pass a test. A comparison must be at one of the cuts."""
+        if isinstance(test, OneOf):
+            return sum({1 << self._value_codes[v] for v in test.values if v in self._value_codes})
+        lower = (2 << (self.cuts or ()).index(test.cut)) - 1
+        return lower if test.op in ("<", "<=") else (1 << self.intervals) - 1 - lower
+
+    def tests(self, cut: int | None = None) -> tuple[Test, ...]:
+        """The branches of a question: one per value, or low, high and perhaps missing at a cut."""
+        named = tuple(OneOf((value,)) for value in self.values)
+        if cut is None or self.cuts is None:
+            return named
+        threshold, inclusive = self.cuts[cut]
+        low = Compare("<=" if inclusive else "<", threshold)
+        return (low, Compare(">" if inclusive else ">=", threshold), *named)
+
+
+class Question(NamedTuple):
+    """Reads the feature with this index whole, or at its cut with this index."""
+
+    feature: int
+    cut: int | None = None
+
+
+def questions_of(features: Iterable[Feature]) -> tuple[Question, ...]:
+    """All questions, in the order of the features and of their cuts."""
+    return tuple(
+        Question(index, cut)
+        for index, feature in enumerate(features)
+        for cut in ([None] if feature.cuts is None else range(len(feature.cuts)))
+    )
+
+
+def exact_prices(costs: Mapping[str, object], names: Iterable[str]) -> dict[str, Fraction]:
+    """A user's prices as fractions, each checked to belong to one of `names`."""
+    known = dict.fromkeys(names)
+    for name in costs:
+        if name not in known:
+            raise unknown("feature", name, known)
+    return {name: exact(price, f"the cost of {name}") for name, price in costs.items()}

@@ -1,0 +1,151 @@
+"""A problem with its distinct inputs listed: what the table engines work on."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree_models import limits
+from exactree_models.errors import InputError
+from exactree_models.features import Feature, Question, Test, questions_of
+from exactree_models.table import Conflicts, Table
+from exactree_models.tree import Tree, TreeBuilder
+from exactree_models.values import Answer, answer_text
+
+Rows: TypeAlias = NDArray[np.intp]
+# The (question's index, branch) pairs that lead from the root to a node.
+Path: TypeAlias = tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    features: tuple[Feature, ...]
+    #: rows × features. No two rows are equal.
+    codes: NDArray[np.uint16]
+    #: For each row, an index into `choices`.
+    labels: NDArray[np.int32]
+    #: For each label, the answers that will do: nearly always just one.
+    choices: tuple[tuple[Answer, ...], ...]
+    #: Whole numbers, or None where the inputs have no natural weights.
+    weights: NDArray[np.int64] | None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def questions(self) -> tuple[Question, ...]:
+        return questions_of(self.features)
+
+    @property
+    def has_free_choices(self) -> bool:
+        return any(len(answers) > 1 for answers in self.choices)
+
+    def tests(self, question: int) -> tuple[Test, ...]:
+        feature, cut = self.questions[question]
+        return self.features[feature].tests(cut)
+
+    def replies(self, question: int, rows: Rows | slice = slice(None)) -> NDArray[np.uint16]:
+        """For each row, its branch of a question: an index into `tests(question)`."""
+        feature, cut = self.questions[question]
+        codes = self.codes[rows, feature]
+        if cut is None:
+            return codes
+        return (codes > cut).astype(np.uint16) + (codes >= self.features[feature].intervals)
+
+    def common_answers(self, rows: Rows) -> tuple[Answer, ...]:
+        """The answers that will do for all these rows. They can share a leaf if there is one."""
+        first, *others = (self.choices[label] for label in set(self.labels[rows].tolist()))
+        return tuple(answer for answer in first if all(answer in other for other in others))
+
+    def subset(self, rows: Rows) -> "Listing":
+        weights = None if self.weights is None else self.weights[rows]
+        return Listing(self.features, self.codes[rows], self.labels[rows], self.choices, weights)
+
+    def grow(self, choose: Callable[[Rows, Path], int]) -> Tree:
+        """The tree that asks `choose(rows, path)` wherever the rows share no answer.
+
+        A question that all the rows answer alike joins the path but makes no node.
+        """
+        builder = TreeBuilder(self.features)
+        visits: list[tuple[Rows, Path]] = [(np.arange(len(self)), ())]
+        splits: dict[int, tuple[int, list[tuple[int, int]]]] = {}
+        built: dict[int, int] = {}
+        for at, (rows, path) in enumerate(visits):
+            if answers := self.common_answers(rows):
+                built[at] = builder.leaf(answers[0])
+                continue
+            question = choose(rows, path)
+            replies = self.replies(question, rows)
+            branches = np.unique(replies).tolist()
+            splits[at] = question, [(branch, to) for to, branch in enumerate(branches, len(visits))]
+            visits += [
+                (rows[replies == branch], (*path, (question, branch))) for branch in branches
+            ]
+        for at, (question, children) in reversed(splits.items()):
+            name, tests = self.features[self.questions[question].feature].name, self.tests(question)
+            edges = [(tests[branch], built[to]) for branch, to in children]
+            built[at] = builder.ask(name, edges) if len(edges) > 1 else edges[0][1]
+        return builder.tree(built[0])
+
+
+def list_table(table: Table) -> Listing:
+    """A table's distinct rows, sorted so that neighbours are alike, with its conflicts settled."""
+    codes = _feature_codes(table)
+    _, first, group = np.unique(_row_keys(codes), return_index=True, return_inverse=True)
+    weights = np.zeros(len(first), np.int64)
+    np.add.at(weights, group, table.weights)
+    decisions = table.decision.codes
+    labels = decisions[first].astype(np.int32)
+    label_of = {(answer,): label for label, answer in enumerate(table.decision.values)}
+    torn = np.isin(group, group[labels[group] != decisions])
+    tallies: dict[int, dict[int, int]] = {}
+    for at, decision, weight in zip(
+        *(column[torn].tolist() for column in (group, decisions, table.weights)), strict=True
+    ):
+        tally = tallies.setdefault(at, {})
+        tally[decision] = tally.get(decision, 0) + weight
+    for at, tally in tallies.items():
+        answers = _settle(table, tally, rows=lambda at=at: np.flatnonzero(group == at))
+        labels[at] = label_of.setdefault(answers, len(label_of))
+    return Listing(table.features, codes[first].astype(np.uint16), labels, tuple(label_of), weights)
+
+
+def _settle(
+    table: Table, tally: dict[int, int], rows: Callable[..., Iterable[int]]
+) -> tuple[Answer, ...]:
+    decisions = tuple(table.decision.values[code] for code in sorted(tally))
+    if table.conflicts is Conflicts.ERROR:
+        numbers = ", ".join([str(row + 1) for row in rows()][:6])
+        raise InputError(
+            f"rows {numbers} are equal but have the decisions {answer_text(decisions)}"
+        )
+    if table.conflicts is Conflicts.MAJORITY:
+        return (table.decision.values[max(sorted(tally), key=tally.__getitem__)],)
+    return decisions if table.conflicts is Conflicts.ANY else (decisions,)
+
+
+def _feature_codes(table: Table) -> NDArray[np.unsignedinteger]:
+    columns = []
+    for feature, column in zip(table.features, table.columns, strict=True):
+        if feature.size > limits.MAX_VALUES:
+            advice = "round the column or leave it out"
+            limits.require_at_most(
+                feature.size, limits.MAX_VALUES, f"values in {feature.name}", advice
+            )
+        if feature.is_number:
+            recode = np.array([feature.code(value) for value in column.values], np.uint16)
+            columns.append(recode[column.codes])
+        else:
+            columns.append(column.codes)
+    return np.array(columns).T if columns else np.zeros((len(table), 0), np.uint8)
+
+
+def _row_keys(codes: NDArray[np.unsignedinteger]) -> NDArray[np.generic]:
+    """Each row as one string of bytes, so that a single sort finds the equal ones."""
+    if not codes.shape[1]:
+        return np.zeros(len(codes), np.uint8)
+    ordered = np.ascontiguousarray(codes, codes.dtype.newbyteorder(">"))
+    return ordered.view(f"V{ordered.shape[1] * ordered.itemsize}").ravel()

@@ -1,0 +1,212 @@
+"""A decision table as the user gave it: every row, with every value as a symbol."""
+
+import copy
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from decimal import Decimal
+from enum import StrEnum
+from fractions import Fraction
+from functools import cached_property
+from itertools import pairwise
+from math import lcm
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree_models import limits
+from exactree_models.errors import InputError, choose, unknown
+from exactree_models.features import Cut, Feature, exact_prices
+from exactree_models.values import MISSING, Answer, as_number, exact, natural_order, symbol
+
+MOST_CATEGORIES = 12
+
+
+class Conflicts(StrEnum):
+    """What equal rows with different decisions answer."""
+
+    SET = "set"
+    MAJORITY = "majority"
+    ANY = "any"
+    ERROR = "error"
+
+
+class Column(NamedTuple):
+    """Distinct values in natural order, and for each row the index of its value."""
+
+    name: str
+    values: tuple[Any, ...]
+    codes: NDArray[np.integer]
+
+    @classmethod
+    def of(cls, name: str, cells: Iterable[object], *, as_text: bool = True) -> "Column":
+        """A column of symbols, or with `as_text=False` of the cells as they are."""
+        distinct: list[Any]
+        if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
+            found, codes = np.unique(cells, return_inverse=True)
+            distinct = found.tolist()
+        else:
+            index: dict[object, int] = {}
+            codes = np.array([index.setdefault(cell, len(index)) for cell in cells], dtype=np.intp)
+            distinct = [cell.item() if isinstance(cell, np.generic) else cell for cell in index]
+        spelled = [symbol(cell) if as_text or cell != cell else cell for cell in distinct]
+        values = tuple(sorted(set(spelled), key=natural_order))
+        rank = {value: code for code, value in enumerate(values)}
+        recode = np.array([rank[value] for value in spelled], np.min_scalar_type(len(values)))
+        return cls(name, values, recode[codes])
+
+
+class Table:
+    """A problem whose inputs are only the listed rows.
+
+    >>> Table([["sun", 30], ["rain", 12]], ["beach", "museum"], names=["sky", "degrees"])
+    <Table of 2 rows and 2 columns>
+
+    `rows` is a sequence of rows, a 2-D array, a DataFrame, or a list of `Column`s. `numeric` and
+    `categorical` name the columns whose kind is not left to their values. `reading` holds what a
+    reader has to say about the file, such as the columns that it set aside.
+    """
+
+    def __init__(
+        self,
+        rows: Any,
+        decisions: Iterable[Answer] | Column,
+        names: Sequence[str] | None = None,
+        *,
+        numeric: Collection[str] = (),
+        categorical: Collection[str] = (),
+        conflicts: str = Conflicts.SET,
+        weights: Iterable[object] | None = None,
+        reading: Mapping[str, object] | None = None,
+    ) -> None:
+        if not isinstance(decisions, Column):
+            name = str(getattr(decisions, "name", None) or "decision")
+            decisions = Column.of(name, decisions, as_text=False)
+        self.decision = decisions
+        self.columns = _columns(rows, names)
+        self.names = tuple(column.name for column in self.columns)
+        self.conflicts = choose(Conflicts, conflicts, "way to treat conflicts called")
+        self.reading = dict(reading or {})
+        self.prices: Mapping[str, Fraction] = {}
+        self._check_shape()
+        for name in (*numeric, *categorical):
+            if name not in self.names:
+                raise unknown("column", name, self.names)
+        if both := set(numeric) & set(categorical):
+            raise InputError(f"{min(both)} cannot be both numeric and categorical")
+        self._is_number = dict.fromkeys(numeric, True) | dict.fromkeys(categorical, False)
+        #: Whole numbers. A row's weight as the user gave it is its entry times `weight_unit`.
+        self.weights, self.weight_unit = _whole_weights(weights, len(self))
+
+    def __len__(self) -> int:
+        return len(self.decision.codes)
+
+    def __repr__(self) -> str:
+        return f"<Table of {len(self)} rows and {len(self.columns)} columns>"
+
+    def _check_shape(self) -> None:
+        if not len(self):
+            raise InputError("the table has no rows")
+        limits.require_at_most(len(self), limits.MAX_ROWS, "rows")
+        limits.require_at_most(len(self.columns), limits.MAX_FEATURES, "columns")
+        limits.require_at_most(len(self) * len(self.columns), limits.MAX_CELLS, "cells")
+        if len(set(self.names)) < len(self.names):
+            twice = next(name for name in self.names if self.names.count(name) > 1)
+            raise InputError(f"two columns are called {twice!r}")
+        for column in self.columns:
+            if len(column.codes) != len(self):
+                raise InputError(f"there are {len(column.codes)} rows but {len(self)} decisions")
+
+    def priced(self, costs: Mapping[str, object]) -> Self:
+        """The same table with a price for some of its columns. The others cost 1."""
+        table = copy.copy(self)
+        table.prices = {**self.prices, **exact_prices(costs, self.names)}
+        table.__dict__.pop("features", None)
+        return table
+
+    def row(self, index: int) -> dict[str, str]:
+        return {column.name: column.values[column.codes[index]] for column in self.columns}
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        """The columns as a tree sees them: read whole, or compared with thresholds."""
+        return tuple(map(self._feature, self.columns))
+
+    def _feature(self, column: Column) -> Feature:
+        name, values, _ = column
+        price = self.prices.get(name, _UNIT_PRICE)
+        is_number = self._is_number.get(name)
+        if not (_looks_numeric(values) if is_number is None else is_number):
+            return Feature(name, values, None, price)
+        return Feature(name, (MISSING,) if MISSING in values else (), _midpoints(column), price)
+
+
+_UNIT_PRICE = Fraction(1)
+
+
+def _columns(rows: Any, names: Sequence[str] | None) -> tuple[Column, ...]:
+    cells: Sequence[Iterable[object]]
+    if hasattr(rows, "notna"):
+        names = [str(name) for name in rows.columns] if names is None else names
+        cells = rows.astype(object).where(rows.notna(), None).to_numpy().T
+    elif isinstance(rows, np.ndarray) and rows.ndim == 2:
+        cells = list(rows.T)
+    else:
+        rows = list(rows)
+        if all(isinstance(column, Column) for column in rows):
+            return tuple(rows)
+        for number, row in enumerate(rows, 1):
+            if not hasattr(row, "__len__") or isinstance(row, Mapping):
+                raise InputError(f"row {number} is not a sequence of values")
+            if len(row) != len(rows[0]):
+                raise InputError(f"row {number} has {len(row)} values, and row 1 {len(rows[0])}")
+        cells = list(zip(*rows, strict=True))
+    names = [f"f{index + 1}" for index in range(len(cells))] if names is None else names
+    if len(names) != len(cells):
+        raise InputError(f"there are {len(names)} names for {len(cells)} columns")
+    return tuple(Column.of(str(name), column) for name, column in zip(names, cells, strict=True))
+
+
+def _whole_weights(
+    weights: Iterable[object] | None, rows: int
+) -> tuple[NDArray[np.int64], Fraction]:
+    if weights is None:
+        return np.ones(rows, np.int64), Fraction(1)
+    _, values, codes = Column.of("weights", weights)
+    if len(codes) != rows:
+        raise InputError(f"there are {len(codes)} weights for {rows} rows")
+    fractions = [exact(value, "a weight") for value in values]
+    scale = lcm(*(fraction.denominator for fraction in fractions))
+    whole = [int(fraction * scale) for fraction in fractions]
+    total = sum(w * count for w, count in zip(whole, np.bincount(codes).tolist(), strict=True))
+    if not total:
+        raise InputError("every weight is 0")
+    advice = "round the weights to fewer digits"
+    limits.require_at_most(total, limits.MAX_TOTAL_WEIGHT, "units of weight", advice)
+    return np.array(whole, np.int64)[codes], Fraction(1, scale)
+
+
+def _looks_numeric(values: Sequence[str]) -> bool:
+    if len(values) <= MOST_CATEGORIES and "".join(values).isdigit():
+        return False
+    numbers = {as_number(value) for value in values if value != MISSING}
+    if None in numbers:
+        return False
+    return len(numbers) > MOST_CATEGORIES or any(number and number % 1 for number in numbers)
+
+
+def _midpoints(column: Column) -> tuple[Cut, ...]:
+    present = [value for value in column.values if value != MISSING]
+    for value in present:
+        if as_number(value) is None:
+            raise InputError(f"column {column.name} is numeric but holds {value!r}")
+    cuts = []
+    for low, high in pairwise(sorted(set(map(Decimal, present)))):
+        if float(low) == float(high):
+            raise InputError(
+                f"column {column.name} holds {low} and {high}, which no 64-bit threshold tells"
+                " apart; round them or make the column categorical"
+            )
+        middle = float((low + high) / 2)
+        cuts.append(Cut(middle if middle < float(high) else float(low)))
+    # A column with a single number still needs one question, to tell it from "missing".
+    return tuple(cuts or [Cut(float(value)) for value in present[:1]])

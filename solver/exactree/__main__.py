@@ -1,0 +1,3 @@
+from exactree.cli.main import main
+
+main()

@@ -1,0 +1,121 @@
+"""What every numba kernel stands on: the decorator, the array types and the bit operations.
+
+Numba's cache does not notice a change to a callee in another file. So a kernel keeps its callees
+in its own file, and a change here calls for deleting every `__pycache__`.
+"""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+from numba import njit, types
+from numba.core import cgutils, event
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from exactree import deadline
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Bitsets are signed words, since numba turns a mix of uint64 and int64 into floats.
+Words: TypeAlias = NDArray[np.int64]
+Integers: TypeAlias = NDArray[np.int64]
+
+
+def kernel(
+    signature: Any = None, *, allocates: bool = False, inline: bool = False
+) -> Callable[[F], F]:
+    """Compiles a function, cached on disk and free of the GIL.
+
+    A recursive kernel needs a `signature`. Unless it `allocates`, it skips reference counting,
+    which would otherwise cost more than a node of a search.
+    """
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiler = njit(signature, _nrt=allocates, forceinline=inline, **options)
+    return cast("Callable[[F], F]", compiler)
+
+
+def _typed(definition: Callable[..., Any]) -> Callable[..., int]:
+    return cast("Callable[..., int]", intrinsic(definition))
+
+
+@_typed
+def popcount(_: Any, word: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@_typed
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest set bit, or 64."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.int64), generate
+
+
+@_typed
+def highest_bit(_: Any, word: Any) -> Any:
+    """The position of the highest set bit, or -1."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.sub(args[0].type(63), builder.ctlz(args[0], cgutils.false_bit))
+
+    return types.int64(types.int64), generate
+
+
+@_typed
+def is_set(_: Any, flag: Any) -> Any:
+    """Reads `flag[0]` afresh. LLVM would hoist a plain read out of the loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, args[0])
+        return builder.load_atomic(array.data, "monotonic", 8)
+
+    return types.int64(flag), generate
+
+
+def words_for(bits: int) -> int:
+    return max(1, (bits + 63) // 64)
+
+
+def pack(flags: NDArray[np.bool_]) -> Words:
+    """The last axis of `flags` as bitsets."""
+    packed = np.zeros((*flags.shape[:-1], 8 * words_for(flags.shape[-1])), np.uint8)
+    packed[..., : (flags.shape[-1] + 7) // 8] = np.packbits(flags, axis=-1, bitorder="little")
+    return packed.view("<i8")
+
+
+def unpack(words: Words, bits: int) -> NDArray[np.bool_]:
+    octets = np.ascontiguousarray(words).view(np.uint8)
+    return np.unpackbits(octets, axis=-1, count=bits, bitorder="little").view(np.bool_)
+
+
+class _OffTheClock(event.Listener):  # type: ignore[misc]
+    """Numba holds its compiler lock while it loads or compiles a kernel."""
+
+    def on_start(self, _: Any) -> None:
+        if running := deadline.current.get():
+            running.pause()
+
+    def on_end(self, _: Any) -> None:
+        if running := deadline.current.get():
+            running.resume()
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    given = False
+
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__
+        if not self.given and str(module).startswith("exactree."):
+            self.given = True
+            logging.getLogger("exactree").warning("compiling kernels, once for this installation…")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compiler_lock", _OffTheClock())
+event.register("numba:compile", _CompileNotice())

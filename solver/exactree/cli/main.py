@@ -1,0 +1,63 @@
+"""The `exactree` command."""
+
+import logging
+import os
+import pkgutil
+import sys
+import threading
+from importlib import import_module
+from typing import Any
+
+import click
+
+from exactree.cli import commands
+from exactree_models.errors import InputError
+
+EXIT_BAD_INPUT = 2
+EXIT_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"error: {error}", err=True)
+            ctx.exit(EXIT_BAD_INPUT)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            click.echo(f"error: {place}{error.strerror or error}", err=True)
+            ctx.exit(EXIT_BAD_INPUT)
+        except KeyboardInterrupt:
+            click.echo("interrupted", err=True)
+            ctx.exit(EXIT_INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="exactree")
+def cli() -> None:
+    """Provably optimal decision trees and reducts."""
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    try:
+        cli(prog_name="exactree")
+    except SystemExit as end:
+        if threading.active_count() > 1 and isinstance(end.code, int):
+            # Work left behind at a deadline may be inside native code, which shutdown would crash.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(end.code)
+        raise
