@@ -1,0 +1,253 @@
+"""The JSON form of a tree, out and in. docs/trees.md describes it."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, TypeVar
+
+from exactree.render.layout import node_ids
+from exactree_models import limits
+from exactree_models.errors import InputError, unknown
+from exactree_models.features import COMPARISONS, Compare, Cut, Feature, OneOf, Test
+from exactree_models.tree import Ask, Counterexample, Edge, Hypothesis, Leaf, Node, Tree
+from exactree_models.values import (
+    MISSING,
+    Answer,
+    answer_to_json,
+    exact,
+    natural_order,
+    symbol,
+)
+
+T = TypeVar("T")
+
+VERSION = 1
+_KIND_NAMES: dict[type, str] = {list: "a list", dict: "an object", str: "text"}
+
+
+def tree_to_json(tree: Tree) -> dict[str, Any]:
+    """The `roots` and `nodes` of a tree, as results carry it."""
+    ids = node_ids(tree)
+    nodes = [{"id": ids[index], **_node_to_json(tree.stored[index], ids)} for index in ids]
+    return {"roots": [ids[root] for root in tree.roots], "nodes": nodes}
+
+
+def tree_document(tree: Tree) -> dict[str, Any]:
+    """What a tree's file holds: the format's version and the features too."""
+    features = [_feature_to_json(feature) for feature in tree.features]
+    return {"version": VERSION, "features": features, **tree_to_json(tree)}
+
+
+def _node_to_json(node: Node, ids: Mapping[int, int]) -> dict[str, object]:
+    if isinstance(node, Leaf):
+        return {"answer": answer_to_json(node.answer)}
+    if isinstance(node, Ask):
+        edges = [{**_test_to_json(test), "to": ids[to]} for test, to in node.edges]
+        return {"ask": node.feature, "edges": edges}
+    edges = [] if node.confirmed is None else [{"confirmed": True, "to": ids[node.confirmed]}]
+    edges += [
+        {"feature": f, "values": [value], "to": ids[to]} for f, value, to in node.counterexamples
+    ]
+    return {"hypothesis": dict(node.guess), "edges": edges}
+
+
+def _test_to_json(test: Test) -> dict[str, object]:
+    if isinstance(test, OneOf):
+        return {"values": list(test.values)}
+    return {"op": test.op, "threshold": test.threshold}
+
+
+def _feature_to_json(feature: Feature) -> dict[str, object]:
+    fields: dict[str, object] = {"name": feature.name}
+    if feature.is_number:
+        fields |= {"kind": "number", "missing": MISSING in feature.values}
+    else:
+        fields |= {"kind": "categorical", "values": list(feature.values)}
+    return fields if feature.price == 1 else {**fields, "cost": str(feature.price)}
+
+
+def tree_from_json(document: object) -> Tree:
+    """The tree in a tree's file, in a bare `tree` object, or in a whole result."""
+    if not isinstance(document, dict):
+        raise InputError('a tree is a JSON object with "roots" and "nodes"')
+    if "tree" in document and "roots" not in document:
+        if not isinstance(document["tree"], dict):
+            raise InputError("this result holds no tree")
+        document = document["tree"]
+    if (version := document.get("version", VERSION)) != VERSION:
+        raise InputError(f"the format's version is {_shown(version)}, and exactree reads {VERSION}")
+    written = _field(document, "nodes", list, "the tree")
+    limits.require_at_most(len(written), limits.MAX_STORED_NODES, "stored nodes")
+    by_id: dict[object, dict[str, Any]] = {}
+    for entry in written:
+        if by_id.setdefault(name := _id(entry, "id", "a node"), entry) is not entry:
+            raise InputError(f"two nodes have the id {_shown(name)}")
+    roots = _field(document, "roots", list, "the tree")
+    if not roots:
+        raise InputError('"roots" is empty')
+    for root in roots:
+        if type(root) not in (int, str) or root not in by_id:
+            raise InputError(f"the root {_shown(root)} is no node's id")
+    index_of = {name: index for index, name in enumerate(_children_first(by_id, roots))}
+    stored = tuple(_node(by_id[name], index_of, f"node {_shown(name)}") for name in index_of)
+    declared = _field(document, "features", list, "the tree") if "features" in document else None
+    return Tree(_features(stored, declared), stored, tuple(index_of[root] for root in roots))
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, list | dict):
+        return _KIND_NAMES[type(value)]
+    return json.dumps(value, ensure_ascii=False, default=str)[:60]
+
+
+def _present(entry: object, key: str, where: str) -> Any:
+    if not isinstance(entry, dict):
+        raise InputError(f"{where} must be an object, not {_shown(entry)}")
+    if key not in entry:
+        raise InputError(f'{where} has no "{key}"')
+    return entry[key]
+
+
+def _field(entry: object, key: str, kind: type[T], where: str) -> T:
+    if not isinstance(value := _present(entry, key, where), kind):
+        raise InputError(f'"{key}" of {where} must be {_KIND_NAMES[kind]}, not {_shown(value)}')
+    return value
+
+
+def _id(entry: object, key: str, where: str) -> object:
+    if type(name := _present(entry, key, where)) not in (int, str):
+        raise InputError(f'"{key}" of {where} must be a whole number or text, not {_shown(name)}')
+    return name
+
+
+def _symbols(values: Iterable[object], where: str) -> tuple[str, ...]:
+    if any(isinstance(value, list | dict) for value in values):
+        raise InputError(f"each value of {where} must be text or a number")
+    return tuple(map(symbol, values))
+
+
+def _children_first(by_id: Mapping[object, dict[str, Any]], roots: list[object]) -> list[object]:
+    """The ids that the roots reach, each after its children."""
+    children: dict[object, list[object]] = {}
+    waiting = list(roots)
+    while waiting:
+        if (name := waiting.pop()) in children:
+            continue
+        entry, where = by_id[name], f"node {_shown(name)}"
+        if sum(key in entry for key in ("ask", "hypothesis", "answer")) != 1:
+            raise InputError(f'{where} needs exactly one of "ask", "hypothesis" and "answer"')
+        if ("answer" in entry) == bool(entry.get("edges")):
+            raise InputError(f'{where} needs either an "answer" or "edges"')
+        edges = [] if "answer" in entry else _field(entry, "edges", list, where)
+        children[name] = [_id(edge, "to", f"an edge of {where}") for edge in edges]
+        for child in children[name]:
+            if child not in by_id:
+                raise InputError(f"{where} has an edge to {_shown(child)}, which is no node's id")
+        waiting += children[name]
+    try:
+        return list(TopologicalSorter(children).static_order())
+    except CycleError as error:
+        raise InputError(f"node {_shown(error.args[1][0])} is on a cycle of edges") from None
+
+
+def _node(entry: dict[str, Any], index_of: Mapping[object, int], where: str) -> Node:
+    if "answer" in entry:
+        return Leaf(_answer(entry["answer"], where))
+    at_edge = f"an edge of {where}"
+    if "ask" in entry:
+        edges = (Edge(_test(edge, at_edge), index_of[edge["to"]]) for edge in entry["edges"])
+        return Ask(_field(entry, "ask", str, where), tuple(edges))
+    guess = _field(entry, "hypothesis", dict, where)
+    confirmed = [index_of[edge["to"]] for edge in entry["edges"] if edge.get("confirmed")]
+    if len(confirmed) > 1:
+        raise InputError(f'{where} has two "confirmed" edges')
+    refuted = tuple(
+        Counterexample(_field(edge, "feature", str, at_edge), value, index_of[edge["to"]])
+        for edge in entry["edges"]
+        if not edge.get("confirmed")
+        for value in _values(edge, at_edge)
+    )
+    pairs = tuple(zip(guess, _symbols(guess.values(), where), strict=True))
+    return Hypothesis(pairs, confirmed[0] if confirmed else None, refuted)
+
+
+def _answer(value: Any, where: str, nesting: int = 0) -> Answer:
+    limits.require_at_most(nesting, limits.MAX_NESTING, f"levels of nesting in {where}")
+    if isinstance(value, list):
+        return tuple(_answer(member, where, nesting + 1) for member in value)
+    if isinstance(value, dict) or (isinstance(value, float) and not _is_threshold(value)):
+        raise InputError(f"the answer of {where} must be text, a finite number, null or a list")
+    answer: Answer = value
+    return answer
+
+
+def _is_threshold(value: Any) -> bool:
+    return (
+        type(value) in (int, float) and abs(value) <= sys.float_info.max and float(value) == value
+    )
+
+
+def _values(entry: object, where: str) -> tuple[str, ...]:
+    if not (values := _symbols(_field(entry, "values", list, where), where)):
+        raise InputError(f'"values" of {where} is empty')
+    return tuple(dict.fromkeys(values))
+
+
+def _test(edge: dict[str, Any], where: str) -> Test:
+    if ("values" in edge) == ("op" in edge):
+        raise InputError(f'{where} needs either "values", or "op" and "threshold"')
+    if "values" in edge:
+        return OneOf(_values(edge, where))
+    if _field(edge, "op", str, where) not in COMPARISONS:
+        raise InputError(f'"op" of {where} must be <, <=, > or >=, not {_shown(edge["op"])}')
+    if not _is_threshold(threshold := _present(edge, "threshold", where)):
+        raise InputError(f'"threshold" of {where} must be a 64-bit float, not {_shown(threshold)}')
+    return Compare(edge["op"], float(threshold))
+
+
+def _features(stored: Iterable[Node], declared: list[object] | None) -> tuple[Feature, ...]:
+    """The declared features, or else those that the edges imply. Numbers get the edges' cuts."""
+    cuts: dict[str, set[Cut]] = {}
+    named: dict[str, set[str]] = {}
+    for node in stored:
+        for name, value in node.guess if isinstance(node, Hypothesis) else ():
+            named.setdefault(name, set()).add(value)
+        for conditions, _ in node.branches:
+            for name, test in conditions:
+                values = named.setdefault(name, set())
+                if isinstance(test, OneOf):
+                    values.update(test.values)
+                else:
+                    cuts.setdefault(name, set()).add(test.cut)
+    if declared is None:
+        declared = [
+            {"name": name, "kind": "number", "missing": MISSING in named[name]}
+            if name in cuts
+            else {"name": name, "values": sorted(named[name], key=natural_order)}
+            for name in sorted(named, key=natural_order)
+        ]
+    limits.require_at_most(len(declared), limits.MAX_FEATURES, "features")
+    features: dict[str, Feature] = {}
+    for entry in declared:
+        feature = _feature(entry, cuts)
+        if features.setdefault(feature.name, feature) is not feature:
+            raise InputError(f"two features are called {feature.name!r}")
+    for name, values in named.items():
+        if name not in features:
+            raise unknown("feature", name, features)
+        if name in cuts and not features[name].is_number:
+            raise InputError(f"{name} is categorical, but an edge compares it with a threshold")
+        if strange := values.difference(features[name].values):
+            kind = "is a number" if features[name].is_number else "has no such value"
+            raise InputError(f"the tree tests {name} for {min(strange)!r}, but {name} {kind}")
+    return tuple(features.values())
+
+
+def _feature(entry: Any, cuts: Mapping[str, set[Cut]]) -> Feature:
+    name = _field(entry, "name", str, "a feature")
+    price = exact(entry.get("cost", 1), f"the cost of {name}")
+    if entry.get("kind") != "number":
+        return Feature(name, _values(entry, f"feature {name}"), None, price)
+    missing = (MISSING,) if entry.get("missing") else ()
+    return Feature(name, missing, tuple(sorted(cuts.get(name, ()))), price)

@@ -1,0 +1,1 @@
+"""Trees as text, pictures, rule lists and code."""

@@ -1,0 +1,33 @@
+"""The tree that users get: the model's tree, which also prints, draws and saves itself."""
+
+from typing import Any, Self
+
+from exactree.formats.files import Location
+from exactree.formats.tree_json import tree_document, tree_to_json
+from exactree.render.text import tree_text
+from exactree_models import tree as model
+
+
+class Tree(model.Tree):
+    @classmethod
+    def of(cls, tree: model.Tree) -> Self:
+        return tree if isinstance(tree, cls) else cls(tree.features, tree.stored, tree.roots)
+
+    def to_json(self) -> dict[str, Any]:
+        return tree_to_json(self)
+
+    def save(self, path: Location) -> None:
+        """Writes the tree in the format that the suffix names."""
+        from exactree.formats.trees import save_tree
+
+        save_tree(self, path)
+
+    def __str__(self) -> str:
+        return tree_text(self)
+
+    def __eq__(self, other: object) -> bool:
+        """Trees are equal if they save as the same file, in whatever order they are stored."""
+        return isinstance(other, model.Tree) and tree_document(self) == tree_document(other)
+
+    def __hash__(self) -> int:
+        return hash((self.depth, self.nodes))
