@@ -1,0 +1,1 @@
+"""The engines that drive the logical encodings with python-sat and OR-Tools."""

@@ -1,0 +1,55 @@
+"""What the two drivers have in common.
+
+A call to either ends in one of three ways. It returns a model. It returns None, which is a proof
+that there is no model. Or it raises: `Stopped` at the deadline, `GaveUp` when its effort is spent.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol, TypeAlias
+
+from exactree.deadline import Deadline, Stop
+from exactree.run import Settings
+from exactree_models.encodings.formula import Formula, Model
+
+# What a literal takes in the formula and in a solver together, with room for learnt clauses.
+BYTES_PER_LITERAL = 200
+
+
+class GaveUp(Exception):
+    """The effort that a call was given did not settle it."""
+
+
+class Driver(Protocol):
+    """A solver that follows a growing formula. `effort` counts work, not time, so runs repeat.
+
+    A unit of effort is very roughly a second.
+    """
+
+    def solve(self, assumptions: Sequence[int] = (), effort: float | None = None) -> Model | None:
+        """Any model in which the assumed literals are true."""
+
+    def minimize(
+        self,
+        on_model: Callable[[Model], object] | None = None,
+        on_bound: Callable[[int], object] | None = None,
+        effort: float | None = None,
+    ) -> Model | None:
+        """A model of least cost. The callbacks get models and lower bounds met on the way."""
+
+    def hint(self, literals: Iterable[int]) -> None:
+        """Values to try first."""
+
+
+# `Sat` or `CpSat` itself.
+Backend: TypeAlias = Callable[[Formula, Deadline, Settings], Driver]
+
+
+def watched_formula(deadline: Deadline, settings: Settings = Settings()) -> Formula:
+    """An empty formula whose building stops at the deadline and at the memory cap."""
+
+    def watch(formula: Formula) -> None:
+        if formula.size * BYTES_PER_LITERAL > settings.memory_bytes:
+            deadline.stop(Stop.MEMORY_LIMIT)
+        deadline.check()
+
+    return Formula(watch)
