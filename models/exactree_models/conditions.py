@@ -1,0 +1,133 @@
+"""A rule, and the conditions that it puts on named features."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from math import isfinite
+from typing import Any, NamedTuple, TypeAlias, cast
+
+from exactree_models.errors import InputError, unknown
+from exactree_models.features import COMPARISONS, Compare, Condition, OneOf, Operator
+from exactree_models.values import Answer, as_number, natural_order, symbol
+
+
+@dataclass(frozen=True, slots=True)
+class Between:
+    """The numbers that pass both comparisons: `low` is > or >=, and `high` is < or <=."""
+
+    low: Compare
+    high: Compare
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    """Every value that `excluded` does not allow, "missing" included."""
+
+    excluded: object
+
+
+Option: TypeAlias = str | Compare | Between
+
+
+class Term(NamedTuple):
+    """One condition of a rule: the feature meets one of the options, or if `negated`, none."""
+
+    feature: str
+    options: tuple[Option, ...]
+    negated: bool = False
+
+    @property
+    def comparisons(self) -> list[Compare]:
+        found: list[Compare] = []
+        for option in self.options:
+            if not isinstance(option, str):
+                found += [option] if isinstance(option, Compare) else [option.low, option.high]
+        return found
+
+
+@dataclass(frozen=True, init=False)
+class Rule:
+    """Conditions that must all hold, and the decision that follows.
+
+    >>> Rule({"colour": {"red", "green"}, "student": "yes"}, "accept").decision
+    'accept'
+    >>> len(Rule([("age", ">=", 18), ("age", "<", 65), ("colour", "!=", "red")], 1).terms)
+    3
+
+    A mapping gives each feature a value (None is "missing"), a `Compare`, a `Between`, a collection
+    of those, or `Not` any of these. A sequence holds triples, `Condition`s or `Term`s. Answers call
+    a rule by its `name`, or else by its position from 1.
+    """
+
+    terms: tuple[Term, ...]
+    decision: Answer
+    name: str | None
+    #: Where a file states the rule, for messages.
+    line: int | None
+
+    def __init__(
+        self,
+        conditions: Mapping[str, object] | Iterable[Term | Condition | tuple[str, str, object]],
+        decision: Answer,
+        name: str | None = None,
+        line: int | None = None,
+    ) -> None:
+        if isinstance(conditions, Mapping):
+            terms = tuple([term_of(feature, allowed) for feature, allowed in conditions.items()])
+        elif isinstance(conditions, str):
+            raise InputError("a rule takes a mapping or triples; parse_rules reads rules as text")
+        else:
+            terms = tuple(map(_term, conditions))
+        try:
+            hash(decision)
+        except TypeError:
+            raise InputError(f"a decision must be hashable, and {decision!r} is not") from None
+        self.__dict__.update(terms=terms, decision=decision, name=name, line=line)
+
+
+def term_of(feature: str, allowed: object) -> Term:
+    negated = False
+    while isinstance(allowed, Not):
+        allowed, negated = allowed.excluded, not negated
+    return Term(str(feature), _options(allowed), negated)
+
+
+def comparison(op: str, threshold: object) -> Compare:
+    number = as_number(symbol(threshold))
+    if number is None:
+        raise InputError(f"{op} needs a number, and {symbol(threshold)!r} is not one")
+    return Compare(cast("Operator", op), number)
+
+
+def _options(allowed: object) -> tuple[Option, ...]:
+    if isinstance(allowed, OneOf):
+        return allowed.values
+    if isinstance(allowed, Compare):
+        if not isfinite(allowed.threshold):
+            raise InputError(f"a threshold must be finite, not {allowed.threshold}")
+        return (Compare(allowed.op, float(allowed.threshold)),)
+    if isinstance(allowed, Between):
+        return (Between(*cast("tuple[Compare, Compare]", _options([allowed.low, allowed.high]))),)
+    if isinstance(allowed, set | frozenset):
+        allowed = sorted(allowed, key=natural_order)
+    if isinstance(allowed, Iterable) and not isinstance(allowed, str):
+        return tuple(dict.fromkeys(option for member in allowed for option in _options(member)))
+    if isinstance(allowed, Not):
+        raise InputError("Not goes around a whole collection of values, not inside it")
+    return (symbol(allowed),)
+
+
+def _term(condition: Any) -> Term:
+    if isinstance(condition, Term):
+        return condition
+    if not isinstance(condition, tuple | list) or len(condition) not in (2, 3):
+        raise InputError(f"a condition is (feature, operator, value), not {condition!r}")
+    if len(condition) == 2:
+        return term_of(*condition)
+    feature, op, value = condition
+    if op in COMPARISONS:
+        return Term(str(feature), (comparison(op, value),))
+    if op in ("=", "==", "in"):
+        return term_of(feature, value)
+    if op in ("!=", "not in"):
+        return term_of(feature, Not(value))
+    raise unknown("operator", op, ["=", "!=", "in", "not in", *COMPARISONS])

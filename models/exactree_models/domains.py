@@ -1,0 +1,170 @@
+"""Which values each feature of a rule system takes, and which of them a condition allows."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from math import inf, nextafter
+from typing import TypeAlias
+
+from exactree_models import limits
+from exactree_models.conditions import Between, Option, Rule, Term
+from exactree_models.errors import InputError
+from exactree_models.features import Compare, Cut, Feature
+from exactree_models.values import MISSING, OTHER, as_number, natural_order, symbol
+
+NUMBER = "number"
+Declared: TypeAlias = Mapping[str, Iterable[object] | Feature] | Iterable[Feature | str]
+# Each distinct condition on a feature, with the first rule that has it.
+Uses: TypeAlias = dict[Term, Rule]
+
+_DIGITS = frozenset("0123456789")
+_TWO_VALUED = (("no", "yes"), ("false", "true"), ("0", "1"))
+
+
+def infer_features(rules: Sequence[Rule], declared: Declared, k: int | None) -> tuple[Feature, ...]:
+    """The declared features in their order, then the rules' other features by name."""
+    if k is not None and not (isinstance(k, int) and 2 <= k <= limits.MAX_VALUES):
+        raise InputError(f"k must be a whole number from 2 to {limits.MAX_VALUES:,}, not {k}")
+    known = _declarations(declared)
+    uses: dict[str, Uses] = {name: {} for name in known}
+    for rule in rules:
+        for term in rule.terms:
+            uses.setdefault(term.feature, {}).setdefault(term, rule)
+    limits.require_at_most(len(uses), limits.MAX_FEATURES, "features")
+    undeclared = sorted(uses.keys() - known.keys(), key=natural_order)
+    _refuse_near_twins(known, undeclared, lambda name: next(iter(uses[name].values())), "features")
+    known |= dict.fromkeys(undeclared)
+    for name, feature in known.items():
+        if feature is None and any(term.comparisons for term in uses[name]):
+            known[name] = Feature(name, (), ())
+    named = {name: _mentioned(uses[name]) for name, feature in known.items() if feature is None}
+    values = {value for mentioned in named.values() for value in mentioned}
+    if k is None and values <= _DIGITS:
+        k = max(2, int(max(values, default="0")) + 1)
+    digits = tuple(map(str, range(k or 0)))
+    features = []
+    for name, feature in known.items():
+        feature = feature or Feature(name, digits or _open_domain(name, named[name]))
+        features.append(_with_cuts(feature, uses[name]) if feature.is_number else feature)
+        limits.require_at_most(features[-1].size, limits.MAX_VALUES, f"values of {name}")
+    return tuple(features)
+
+
+def declare(name: str, domain: Iterable[object] | Feature) -> Feature:
+    """A feature from its values, or from the word "number"."""
+    if isinstance(domain, Feature):
+        return replace(domain, name=name)
+    if isinstance(domain, str) and domain == NUMBER:
+        return Feature(name, (), ())
+    if isinstance(domain, str) or not isinstance(domain, Iterable):
+        raise InputError(f'declare {name} with a list of values or "number", not {domain!r}')
+    values = list(dict.fromkeys(map(symbol, domain)))
+    if not values:
+        raise InputError(f"{name} is declared with no values")
+    unordered = isinstance(domain, set | frozenset)
+    return Feature(name, tuple(sorted(values, key=natural_order) if unordered else values))
+
+
+def _declarations(declared: Declared) -> dict[str, Feature | None]:
+    """A bare name fixes a feature's place and leaves its values to the rules."""
+    if isinstance(declared, Mapping):
+        return {str(name): declare(str(name), domain) for name, domain in declared.items()}
+    known: dict[str, Feature | None] = {}
+    for feature in declared:
+        name = feature if isinstance(feature, str) else feature.name
+        if name in known:
+            raise InputError(f"{name} is declared twice")
+        known[name] = None if isinstance(feature, str) else feature
+    return known
+
+
+def _mentioned(uses: Uses) -> dict[str, Rule]:
+    mentioned: dict[str, Rule] = {}
+    for term, rule in uses.items():
+        for option in term.options:
+            if isinstance(option, str):
+                mentioned.setdefault(option, rule)
+    return mentioned
+
+
+def _open_domain(name: str, mentioned: Mapping[str, Rule]) -> tuple[str, ...]:
+    _refuse_near_twins((), mentioned, mentioned.__getitem__, f"values of {name}")
+    spelled = {value.lower(): value for value in mentioned}
+    for pair in _TWO_VALUED:
+        if spelled.keys() <= set(pair):
+            sample = next(iter(mentioned), "")
+            case = str.upper if sample.isupper() else str.title if sample.istitle() else str.lower
+            return tuple(spelled.get(value, case(value)) for value in pair)
+    return (*sorted(mentioned.keys() - {OTHER}, key=natural_order), OTHER)
+
+
+def _refuse_near_twins(
+    declared: Iterable[str], used: Iterable[str], rule_of: Callable[[str], Rule], what: str
+) -> None:
+    """`Age` beside `age`, or `1.0` beside `1`, is more often a slip than a second thing."""
+    seen = {text.casefold(): text for text in declared}
+    for text in used:
+        twin = seen.setdefault(text.casefold().removesuffix(".0"), text)
+        if twin != text:
+            cause = f"are {twin!r} and {text!r} two {what}? Spell them alike, or declare both"
+            raise InputError(cause, line=rule_of(text).line)
+
+
+def _last_below(cut: Cut) -> float:
+    """The largest float on a cut's lower side. Cuts that share it split the numbers alike."""
+    return cut.threshold if cut.inclusive else nextafter(cut.threshold, -inf)
+
+
+def _with_cuts(feature: Feature, uses: Uses) -> Feature:
+    cuts = {*(feature.cuts or ()), *(test.cut for term in uses for test in term.comparisons)}
+    mentioned = _mentioned(uses)
+    for number in map(as_number, mentioned):
+        if number is not None:
+            cuts |= {Cut(number, False), Cut(number, True)}
+    values = (MISSING,) if MISSING in mentioned else feature.values
+    if values and not cuts:
+        cuts = {Cut(0.0)}  # Only a threshold question tells a number from "missing".
+    distinct = {_last_below(cut): cut for cut in sorted(cuts)}
+    return replace(feature, values=values, cuts=tuple(distinct.values()))
+
+
+def allowed_codes(feature: Feature, term: Term) -> int:
+    """The mask of the codes that meet a condition."""
+    mask = 0
+    for option in term.options:
+        mask |= _option_mask(feature, option)
+    return (1 << feature.size) - 1 - mask if term.negated else mask
+
+
+def _option_mask(feature: Feature, option: Option) -> int:
+    if isinstance(option, Between):
+        return _option_mask(feature, option.low) & _option_mask(feature, option.high)
+    if isinstance(option, str):
+        if not feature.is_number and feature.read(option) != option:
+            raise InputError(f"{feature.name} is declared without the value {option!r}")
+        return 1 << feature.code(option)
+    if feature.cuts is None:
+        return _compared_values(feature, option)
+    lower = (2 << bisect_left(feature.cuts, _last_below(option.cut), key=_last_below)) - 1
+    return lower if option.op in ("<", "<=") else (1 << feature.intervals) - 1 - lower
+
+
+def _compared_values(feature: Feature, test: Compare) -> int:
+    mask = 0
+    for code, value in enumerate(feature.values):
+        if (number := as_number(value)) is not None:
+            mask |= test.holds(number) << code
+        elif value != MISSING:
+            raise InputError(f"{feature.name} has the value {value!r}, so {test} has no meaning")
+    return mask
+
+
+@contextmanager
+def blamed_on(rule: Rule, position: int) -> Iterator[None]:
+    """Gives an error the rule's line, or its position where it has no line."""
+    try:
+        yield
+    except InputError as error:
+        place = "" if rule.line else f"rule {rule.name or position}: "
+        raise type(error)(place + error.cause, line=rule.line) from None

@@ -1,0 +1,266 @@
+"""A rule system: a problem whose inputs are all combinations of the features' values."""
+
+import copy
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+from math import prod
+from typing import Any, Self, TypeAlias
+
+from exactree_models import limits
+from exactree_models.conditions import Between, Not, Rule, Term
+from exactree_models.domains import Declared, allowed_codes, blamed_on, infer_features
+from exactree_models.errors import InputError, unknown
+from exactree_models.features import Feature, Value, exact_prices
+from exactree_models.table import _whole_weights as whole_weights
+from exactree_models.tasks import Function, Input, Rules, Subsets, Task, TaskLike, task_of
+from exactree_models.values import OTHER, Answer, answer_to_json, natural_order
+
+__all__ = ["Between", "Box", "Not", "Rule", "RuleSystem", "Term", "codes_in"]
+
+# A set of inputs: for each restricted feature's index, the mask of the codes that it may take.
+Box: TypeAlias = dict[int, int]
+
+WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+
+
+class RuleSystem:
+    """Rules, the domains of their features, and a task.
+
+    >>> system = RuleSystem([Rule({"a1": 0}, 0), Rule({"a2": 1}, 1)])
+    >>> system.answer(system.codes({"a1": 0, "a2": 1}))
+    (1, 2)
+
+    A rule may also be given as a pair (conditions, decision). `features` declares domains: a list
+    of values or "number" for each name. `default` is the `else` decision. `subsets` is the family
+    W of the task of that name: sets of rules, each rule given by its name or its position from 1.
+    `reading` holds what a reader has to say about the file.
+    """
+
+    def __init__(
+        self,
+        rules: Iterable[Rule | tuple[Any, Answer]],
+        features: Declared = (),
+        *,
+        k: int | None = None,
+        default: Answer = None,
+        task: TaskLike | None = None,
+        subsets: Iterable[Iterable[int | str]] = (),
+        reading: Mapping[str, object] | None = None,
+    ) -> None:
+        self.rules = tuple(map(_as_rule, rules))
+        limits.require_at_most(len(self.rules), limits.MAX_RULES, "rules")
+        self.features = infer_features(self.rules, features, k)
+        self.positions = {feature.name: index for index, feature in enumerate(self.features)}
+        #: For each rule, its inputs. No mask is full, and a rule that contradicts itself has a 0.
+        self.masks = self._masks()
+        self.decisions = tuple(rule.decision for rule in self.rules)
+        #: What answers call each rule.
+        self.names = self._names()
+        self.default = default
+        self.subsets = self._family(subsets)
+        self.reading = dict(reading or {})
+        #: Whole weights by codes, or None. A weight as given is its entry times `weight_unit`.
+        self.samples: Mapping[tuple[int, ...], int] | None = None
+        self.weight_unit = Fraction(1)
+        self.task = self._task(task or ("all-rules" if default is None else "first"))
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.rules)} rules over {len(self.features)} features"
+        return f"<RuleSystem of {sizes}, task {self.task.name}>"
+
+    def _masks(self) -> tuple[Box, ...]:
+        compiled: dict[Term, tuple[int, int, bool]] = {}
+        boxes = []
+        for position, rule in enumerate(self.rules, 1):
+            box: Box = {}
+            for term in rule.terms:
+                if term not in compiled:
+                    index = self.positions[term.feature]
+                    with blamed_on(rule, position):
+                        mask = allowed_codes(self.features[index], term)
+                    compiled[term] = index, mask, mask.bit_count() < self.features[index].size
+                index, mask, restricts = compiled[term]
+                if restricts:
+                    box[index] = box.get(index, mask) & mask
+            boxes.append(box)
+        return tuple(boxes)
+
+    def _names(self) -> tuple[int | str, ...]:
+        names = tuple(rule.name or position for position, rule in enumerate(self.rules, 1))
+        seen = set()
+        for name, rule in zip(map(str, names), self.rules, strict=True):
+            if name in seen:
+                raise InputError(f"two rules are called {name}", line=rule.line)
+            seen.add(name)
+        return names
+
+    @cached_property
+    def _rule_indices(self) -> dict[str, int]:
+        by_position = {str(index + 1): index for index in range(len(self.rules))}
+        return by_position | {str(name): index for index, name in enumerate(self.names)}
+
+    def subset(self, members: Iterable[int | str]) -> Rules:
+        """The indices of rules given by their names or their positions from 1."""
+        if isinstance(members, str) or not isinstance(members, Iterable):
+            raise InputError(f"a subset is a collection of rules, not {members!r}")
+        names = [str(member) for member in members]
+        if not names:
+            raise InputError("a subset needs at least one rule")
+        for name in names:
+            if name not in self._rule_indices:
+                raise unknown("rule", name, map(str, self.names))
+        return tuple(sorted({self._rule_indices[name] for name in names}))
+
+    def _family(self, subsets: Iterable[Iterable[int | str]]) -> tuple[Rules, ...]:
+        return tuple(sorted(set(map(self.subset, subsets))))
+
+    def _task(self, given: TaskLike) -> Task | Function:
+        task = task_of(given)
+        if isinstance(task, Subsets) and not self.subsets:
+            advice = "add lines such as `subset 1, 3` to the file, or pass subsets=[{1, 3}]"
+            raise InputError(f"the task subsets needs a family of sets of rules: {advice}")
+        return task
+
+    def with_task(self, task: TaskLike) -> Self:
+        system = copy.copy(self)
+        system.task = self._task(task)
+        return system
+
+    def with_subsets(self, subsets: Iterable[Iterable[int | str]]) -> Self:
+        """The same rules with another family W, and with the task `subsets`."""
+        system = copy.copy(self)
+        system.subsets = self._family(subsets)
+        return system.with_task(Subsets.name)
+
+    def priced(self, costs: Mapping[str, object]) -> Self:
+        """The same system with a price for some of its features."""
+        prices = exact_prices(costs, self.positions)
+        system = copy.copy(self)
+        system.features = tuple(
+            replace(feature, price=prices[feature.name]) if feature.name in prices else feature
+            for feature in self.features
+        )
+        return system
+
+    def weighted(
+        self, rows: Iterable[Mapping[str, object]], weights: Iterable[object] | None = None
+    ) -> Self:
+        """The same system with averages taken over sample rows, each with a weight or with 1."""
+        sampled = [self.codes(row) for row in rows]
+        if not sampled:
+            raise InputError("there are no sample rows")
+        system = copy.copy(self)
+        whole, system.weight_unit = whole_weights(weights, len(sampled))
+        totals: Counter[tuple[int, ...]] = Counter()
+        for codes, weight in zip(sampled, whole.tolist(), strict=True):
+            totals[codes] += weight
+        system.samples = dict(totals)
+        return system
+
+    @cached_property
+    def input_count(self) -> int:
+        """How many combinations of values and intervals there are."""
+        return prod(feature.size for feature in self.features)
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether an average counts each input once: no samples, numbers or "any other value"."""
+        unnatural = (feature.is_number or OTHER in feature.values for feature in self.features)
+        return self.samples is None and not any(unnatural)
+
+    @cached_property
+    def distinct_decisions(self) -> tuple[Answer, ...]:
+        return tuple(sorted(dict.fromkeys(self.decisions), key=natural_order))
+
+    @cached_property
+    def ranks(self) -> tuple[int, ...]:
+        """For each rule, its decision's index in `distinct_decisions`."""
+        rank = {decision: index for index, decision in enumerate(self.distinct_decisions)}
+        return tuple(rank[decision] for decision in self.decisions)
+
+    def named(self, rules: Iterable[int]) -> tuple[int | str, ...]:
+        return tuple([self.names[rule] for rule in rules])
+
+    def box(self, rules: Iterable[int]) -> Box | None:
+        """The inputs to which all these rules apply, or None if there are none."""
+        box: Box = {}
+        for rule in rules:
+            for feature, mask in self.masks[rule].items():
+                box[feature] = box.get(feature, mask) & mask
+        return box if all(box.values()) else None
+
+    def codes(self, row: Mapping[str, object]) -> tuple[int, ...]:
+        """The codes of an input that gives every feature a value."""
+        for name in self.positions:
+            if name not in row:
+                raise InputError(f"a row has no value for {name}")
+        return tuple(feature.code(row[feature.name]) for feature in self.features)
+
+    def example(self, codes: Sequence[int]) -> dict[str, Value]:
+        """An input that has these codes."""
+        return {f.name: f.example(code) for f, code in zip(self.features, codes, strict=True)}
+
+    def applicable(self, codes: Sequence[int]) -> Rules:
+        plain = [int(code) for code in codes]  # A NumPy integer cannot shift a long mask.
+        return tuple(
+            rule
+            for rule, box in enumerate(self.masks)
+            if all(mask >> plain[feature] & 1 for feature, mask in box.items())
+        )
+
+    def answers(self, codes: Sequence[int]) -> tuple[Answer, ...]:
+        """The answers that will do for the input with these codes."""
+        if isinstance(self.task, Task):
+            return self.task.answers(self, self.task.summary(self, self.applicable(codes)))
+        given = Input([values[code] for values, code in zip(self.arguments, codes, strict=True)])
+        given.positions = self.positions
+        return (self.task.answer(given),)
+
+    def answer(self, codes: Sequence[int]) -> Answer:
+        return self.answers(codes)[0]
+
+    @cached_property
+    def arguments(self) -> tuple[tuple[Value | int, ...], ...]:
+        """What a user's function sees for each feature and code. Digits come as integers."""
+        return tuple(
+            tuple(_argument(feature.example(code)) for code in range(feature.size))
+            for feature in self.features
+        )
+
+    def describe(self) -> dict[str, object]:
+        """How the problem was read, for JSON."""
+        return {
+            "kind": "rules",
+            "rules": len(self.rules),
+            "task": self.task.name,
+            "else": answer_to_json(self.default),
+            "domains": {feature.name: _domain(feature) for feature in self.features},
+            **self.reading,
+        }
+
+
+def codes_in(mask: int) -> list[int]:
+    """The positions of a mask's set bits, rising."""
+    return [code for code, bit in enumerate(reversed(bin(mask))) if bit == "1"]
+
+
+def _as_rule(rule: Rule | tuple[Any, Answer]) -> Rule:
+    if isinstance(rule, Rule):
+        return rule
+    if isinstance(rule, tuple | list) and len(rule) == 2:
+        return Rule(*rule)
+    raise InputError(f"a rule is a Rule or a pair (conditions, decision), not {rule!r}")
+
+
+def _argument(value: Value) -> Value | int:
+    return int(value) if isinstance(value, str) and WHOLE_NUMBER.fullmatch(value) else value
+
+
+def _domain(feature: Feature) -> object:
+    if feature.is_number:
+        return "number or missing" if feature.values else "number"
+    return list(feature.values)

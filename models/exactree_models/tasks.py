@@ -1,0 +1,218 @@
+"""Tasks, the paper's solution maps: what answer each input of a rule system gets."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, groupby
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from exactree_models import limits
+from exactree_models.errors import InputError, unknown
+from exactree_models.values import Answer, natural_order
+
+if TYPE_CHECKING:
+    from exactree_models.rules import RuleSystem
+
+# Indices of rules, rising.
+Rules: TypeAlias = tuple[int, ...]
+
+
+class Task(ABC):
+    """Maps the set of applicable rules to the answers that will do.
+
+    A subclass needs a `name` and `answers`. By default the *summary* that `answers` gets is the
+    sorted tuple of the applicable rules' indices. A task that needs less overrides `start` and
+    `add`, in a way that does not depend on the rules' order, and is then faster to expand.
+    """
+
+    name: str
+    #: The summary when no rule applies.
+    start: Hashable = ()
+
+    def add(self, system: "RuleSystem", summary: Any, rule: int) -> Hashable:
+        return tuple(sorted((*summary, rule)))
+
+    @abstractmethod
+    def answers(self, system: "RuleSystem", summary: Any) -> tuple[Answer, ...]:
+        """The answers that will do, the preferred one first: nearly always just one."""
+
+    def summary(self, system: "RuleSystem", applicable: Sequence[int]) -> Hashable:
+        summary = self.start
+        for rule in applicable:
+            summary = self.add(system, summary, rule)
+        return summary
+
+
+class FamilyTask(Task):
+    """Asks which members of a family W of sets of rules apply. The measure γ_W serves these."""
+
+    @abstractmethod
+    def family(self, system: "RuleSystem") -> Iterator[Rules]:
+        """The members of W, and perhaps sets that never apply."""
+
+
+class AllRules(FamilyTask):
+    name = "all-rules"
+
+    def family(self, system: "RuleSystem") -> Iterator[Rules]:
+        return ((rule,) for rule in range(len(system.rules)))
+
+    def answers(self, system: "RuleSystem", summary: Rules) -> tuple[Answer, ...]:
+        return (system.named(summary),)
+
+
+class ConflictingPairs(FamilyTask):
+    name = "conflicts"
+
+    def family(self, system: "RuleSystem") -> Iterator[Rules]:
+        rules = len(system.rules)
+        alike = sum(count * count for count in Counter(system.ranks).values())
+        what = "pairs of rules with different decisions"
+        limits.require_at_most((rules * rules - alike) // 2, limits.MAX_RULES, what)
+        by_rank = groupby(
+            sorted(range(rules), key=system.ranks.__getitem__), system.ranks.__getitem__
+        )
+        for these, those in combinations([list(group) for _, group in by_rank], 2):
+            yield from ((min(a, b), max(a, b)) for a in these for b in those)
+
+    def answers(self, system: "RuleSystem", summary: Rules) -> tuple[Answer, ...]:
+        ranks = system.ranks
+        pairs = (pair for pair in combinations(summary, 2) if ranks[pair[0]] != ranks[pair[1]])
+        return (tuple(map(system.named, pairs)),)
+
+
+class Subsets(FamilyTask):
+    name = "subsets"
+
+    def family(self, system: "RuleSystem") -> Iterator[Rules]:
+        return iter(system.subsets)
+
+    def answers(self, system: "RuleSystem", summary: Rules) -> tuple[Answer, ...]:
+        applicable = set(summary)
+        return (tuple(map(system.named, filter(applicable.issuperset, system.subsets))),)
+
+
+class First(Task):
+    name = "first"
+    start = None
+
+    def add(self, system: "RuleSystem", summary: int | None, rule: int) -> int:
+        return rule if summary is None else min(summary, rule)
+
+    def answers(self, system: "RuleSystem", summary: int | None) -> tuple[Answer, ...]:
+        return (system.default if summary is None else system.decisions[summary],)
+
+
+class AnyRule(Task):
+    name = "any"
+    start = False
+
+    def add(self, system: "RuleSystem", summary: bool, rule: int) -> bool:
+        return True
+
+    def answers(self, system: "RuleSystem", summary: bool) -> tuple[Answer, ...]:
+        return (summary,)
+
+
+class Count(Task):
+    name = "count"
+    start = 0
+
+    def add(self, system: "RuleSystem", summary: int, rule: int) -> int:
+        return summary + 1
+
+    def answers(self, system: "RuleSystem", summary: int) -> tuple[Answer, ...]:
+        return (summary,)
+
+
+class Decisions(Task):
+    """The summary is the sorted ranks of the decisions."""
+
+    name = "decisions"
+
+    def add(self, system: "RuleSystem", summary: Rules, rule: int) -> Rules:
+        return tuple(sorted({*summary, system.ranks[rule]}))
+
+    def answers(self, system: "RuleSystem", summary: Rules) -> tuple[Answer, ...]:
+        return (tuple(system.distinct_decisions[rank] for rank in summary),)
+
+
+class Majority(Task):
+    """The summary is the sorted ranks of the decisions, once for each vote."""
+
+    name = "majority"
+
+    def add(self, system: "RuleSystem", summary: Rules, rule: int) -> Rules:
+        return tuple(sorted((*summary, system.ranks[rule])))
+
+    def answers(self, system: "RuleSystem", summary: Rules) -> tuple[Answer, ...]:
+        if summary:
+            return (system.distinct_decisions[Counter(summary).most_common(1)[0][0]],)
+        whole = all(_is_integer(decision) for decision in system.distinct_decisions)
+        return (0 if system.default is None and whole else system.default,)
+
+
+def _is_integer(decision: Answer) -> bool:
+    return isinstance(decision, int | np.integer) and not isinstance(decision, bool)
+
+
+class Input(tuple[Any, ...]):
+    """The features' values in order. As with a database row, a name finds a value too."""
+
+    positions: dict[str, int]
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(self.positions[key] if isinstance(key, str) else key)
+
+    def keys(self) -> list[str]:
+        return list(self.positions)
+
+    def values(self) -> list[Any]:
+        return list(self)
+
+    def items(self) -> list[tuple[str, Any]]:
+        return list(zip(self.positions, self, strict=True))
+
+
+@dataclass(frozen=True)
+class Function:
+    """A user's function of the whole input. It does not look at the rules."""
+
+    function: Callable[[Input], object]
+    name = "function"
+
+    def answer(self, given: Input) -> Answer:
+        return _frozen(self.function(given))
+
+
+def _frozen(answer: object) -> Answer:
+    if isinstance(answer, np.generic | np.ndarray):
+        answer = answer.tolist()
+    if isinstance(answer, set | frozenset):
+        return tuple(sorted(map(_frozen, answer), key=natural_order))
+    if isinstance(answer, list | tuple):
+        return tuple(map(_frozen, answer))
+    if not isinstance(answer, Hashable) or answer != answer:
+        raise InputError(f"the task gave {answer!r}, which cannot be compared with other answers")
+    return answer
+
+
+TASKS: dict[str, Task] = {
+    task.name: task()
+    for task in (AllRules, First, AnyRule, Count, Decisions, Majority, ConflictingPairs, Subsets)
+}
+
+TaskLike: TypeAlias = str | Task | Function | Callable[[Input], object]
+
+
+def task_of(task: TaskLike) -> Task | Function:
+    if isinstance(task, Task | Function):
+        return task
+    if callable(task):
+        return Function(task)
+    if (name := str(task).lower().replace("_", "-")) not in TASKS:
+        raise unknown("task", task, TASKS)
+    return TASKS[name]
