@@ -1,0 +1,142 @@
+"""Named columns as a file holds them, and the choice of which play what part."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.formats.numerals import loose_number
+from exactree.formats.options import Options, find_name, find_names
+from exactree_models import limits
+from exactree_models.errors import InputError
+from exactree_models.table import Column
+from exactree_models.values import MISSING
+
+_TEXT_NAMES_FROM_ROWS = 20
+_ID_HEADER = re.compile(r"(id|row|no|name|index|nr|#|№|row ?(id|no|names?)|unnamed: 0)\.?", re.I)
+_ID_SUFFIX = re.compile(r".+([ _.-](?i:id)|[a-z](Id|ID))")
+_ID_SUFFIX_FROM_ROWS = 10
+_SAMPLE_VALUES = 200
+
+
+@dataclass
+class Sheet:
+    """Each column's values are distinct texts in no order. An empty cell is still ""."""
+
+    columns: dict[str, Column]
+    #: Each row's line in the file, if there is a file.
+    lines: NDArray[np.int64] | None
+    #: The columns that had no header. They are named by position.
+    unnamed: set[str]
+    header_line: int | None = None
+    notes: list[str] = field(default_factory=list)
+    #: What the file declares: the decision, kinds, weights, and columns to leave out, with why.
+    decision: str | None = None
+    is_number: dict[str, bool] = field(default_factory=dict)
+    weights: str | None = None
+    set_aside: dict[str, str] = field(default_factory=dict)
+    #: The decisions as a caller's own objects, where the source is not text.
+    objects: dict[str, Column] = field(default_factory=dict)
+    #: Whether commas also separate the cells, which makes a decimal comma unlikely.
+    comma_separated: bool = False
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], lines: NDArray[np.int64] | None, **more: Any) -> Self:
+        named, unnamed = [], set()
+        for position, column in enumerate(columns, 1):
+            if column.name:
+                named.append(column)
+            elif any(column.values):
+                named.append(column._replace(name=f"column {position}"))
+                unnamed.add(named[-1].name)
+        sheet = cls({column.name: column for column in named}, lines, unnamed, **more)
+        if not named:
+            raise InputError("the table has no columns")
+        limits.require_at_most(len(named) - 1, limits.MAX_FEATURES, "columns")
+        [(name, times)] = Counter(column.name for column in named).most_common(1)
+        if times > 1:
+            raise InputError(f"two columns are called {name!r}", line=sheet.header_line)
+        return sheet
+
+    def error_at(self, column: Column, value: str, cause: str) -> InputError:
+        """An error at the first row that has this value."""
+        row = int(np.argmax(column.codes == column.values.index(value)))
+        if self.lines is None:
+            return InputError(f"row {row + 1}: {cause}")
+        return InputError(cause, line=int(self.lines[row]))
+
+
+class Roles(NamedTuple):
+    conditions: list[Column]
+    decision: Column
+    weights: Column | None
+    #: Column → why.
+    set_aside: dict[str, str]
+
+
+def assign_roles(sheet: Sheet, options: Options) -> Roles:
+    names = sheet.columns
+    ignored = find_names(options.ignore, names)
+    kept = set(find_names(options.keep, names))
+    if both := kept.intersection(ignored):
+        raise InputError(f"{min(both)} cannot be both kept and ignored")
+    kept.update(find_names(options.numeric + options.categorical, names))
+    aside = {name: why for name, why in sheet.set_aside.items() if name not in kept}
+    aside |= dict.fromkeys(ignored, "ignored")
+    weights = sheet.weights if options.weights is None else find_name(options.weights, names)
+    if weights is not None:
+        aside[weights] = "weights"
+    if options.decision is None:
+        decision = _default_decision(sheet, aside)
+    elif (decision := find_name(options.decision, names)) in (*ignored, weights):
+        raise InputError(f"{decision} cannot be both the decision and {aside[decision]}")
+    aside.pop(decision, None)
+    conditions = []
+    for name, column in names.items():
+        if name != decision and name not in aside:
+            if name not in kept and _names_rows(column, sheet):
+                aside[name] = "names the rows"
+            else:
+                conditions.append(column)
+    return Roles(conditions, names[decision], None if weights is None else names[weights], aside)
+
+
+def _default_decision(sheet: Sheet, aside: Collection[str]) -> str:
+    if sheet.decision is not None and sheet.decision not in aside:
+        return sheet.decision
+    if not (left := [name for name in sheet.columns if name not in aside]):
+        raise InputError("no column is left to be the decision")
+    column = sheet.columns[left[-1]]
+    if column.name in sheet.unnamed and "" in column.values:
+        advice = f'remove it, or give --ignore or --decision "{column.name}"'
+        stray = next(value for value in column.values if value)
+        raise sheet.error_at(column, stray, f"{stray!r} is in a column with no header; {advice}")
+    if set(column.values) <= {"", MISSING}:
+        cause = f"the last column, {column.name}, is empty; name the decision with --decision"
+        raise InputError(cause, line=sheet.header_line)
+    return column.name
+
+
+def _names_rows(column: Column, sheet: Sheet) -> bool:
+    name, values, codes = column
+    if 10 * len(values) < 9 * len(codes):
+        return False
+    if name in sheet.unnamed or _ID_HEADER.fullmatch(name):
+        return True
+    if len(codes) >= _ID_SUFFIX_FROM_ROWS and _ID_SUFFIX.fullmatch(name):
+        return True
+    if len(codes) < _TEXT_NAMES_FROM_ROWS or sheet.is_number.get(name):
+        return False
+    # Measurements with a few words among them, such as NA, are not names.
+    sample = values[:_SAMPLE_VALUES]
+    return 2 * sum(map(loose_number, sample)) < len(sample)
+
+
+def any_value_marks(column: Column) -> set[str]:
+    """The cells of a condition column that may mean "any value"."""
+    marks = {"*"} if "+" in column.values else {"*", "-"}
+    return marks.intersection(column.values)

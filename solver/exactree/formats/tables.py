@@ -1,0 +1,168 @@
+"""From a file's columns to a Table."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+
+from exactree.formats.numerals import loose_number, plain_numbers
+from exactree.formats.options import DecimalMark, Options, find_names
+from exactree.formats.sheet import Sheet, any_value_marks, assign_roles
+from exactree.formats.text import excerpt
+from exactree_models import limits
+from exactree_models.errors import InputError
+from exactree_models.table import MOST_CATEGORIES, Column, Conflicts, Table
+from exactree_models.values import MISSING, as_number, exact
+
+_log = logging.getLogger("exactree")
+
+
+def sheet_table(sheet: Sheet, options: Options, reading: Mapping[str, object]) -> Table:
+    options.refuse("a table, whose values are those in its rows", "k")
+    conditions, decision, weights, set_aside = assign_roles(sheet, options)
+    numeric = find_names(options.numeric, sheet.columns)
+    categorical = find_names(options.categorical, sheet.columns)
+    if both := set(numeric) & set(categorical):
+        raise InputError(f"{min(both)} cannot be both numeric and categorical")
+    is_number = sheet.is_number | dict.fromkeys(numeric, True) | dict.fromkeys(categorical, False)
+    for column in conditions:
+        advice = "round them, or leave the column out with --ignore"
+        what = f"different values in column {column.name}"
+        limits.require_at_most(len(column.values), limits.MAX_VALUES, what, advice)
+        if options.read_as is None and column.name not in sheet.is_number:
+            _refuse_any_value_marks(column, sheet)
+    if weights:
+        is_number[weights.name] = True
+    measured = [*conditions, weights] if weights else conditions
+    plain = _with_plain_numbers(measured, is_number, sheet, options.decimal)
+    row_weights = _row_weights(plain.pop(), sheet) if weights else None
+    for column in plain:
+        if is_number.get(column.name):
+            _require_numbers(column, sheet)
+    for doubt in (doubt for column in (*plain, decision) for doubt in _doubts(column, is_number)):
+        _log.warning("warning: %s", doubt)
+        sheet.notes.append(doubt)
+    names = [column.name for column in plain]
+    return Table(
+        [_ordered(column) for column in plain],
+        _ordered(sheet.objects.get(decision.name, decision), decision.name not in sheet.objects),
+        numeric=[name for name in names if is_number.get(name)],
+        categorical=[name for name in names if is_number.get(name) is False],
+        conflicts=options.conflicts or Conflicts.SET,
+        weights=row_weights,
+        reading={**reading, "set_aside": set_aside, "notes": sheet.notes},
+    )
+
+
+def _ordered(column: Column, as_text: bool = True) -> Column:
+    name, values, recode = Column.of(column.name, column.values, as_text=as_text)
+    return Column(name, values, recode.take(column.codes))
+
+
+def _refuse_any_value_marks(column: Column, sheet: Sheet) -> None:
+    if marks := any_value_marks(column):
+        cause = (
+            f'{min(marks)!r} in column {column.name} may mean "any value"; give --as rules if it'
+            " does, or --as table if it is a value like any other"
+        )
+        raise sheet.error_at(column, min(marks), cause)
+
+
+def _strays(column: Column) -> list[str]:
+    """The present values that are not plain numbers."""
+    if (joined := "".join(column.values)).isascii() and joined.isdigit():
+        return []
+    return [v for v in column.values if v not in ("", MISSING) and as_number(v) is None]
+
+
+def _require_numbers(column: Column, sheet: Sheet) -> None:
+    if strays := _strays(column):
+        stray = next((value for value in strays if not loose_number(value)), strays[0])
+        cause = f"column {column.name} is numeric but holds {excerpt(stray)}"
+        raise sheet.error_at(column, stray, cause)
+
+
+def _row_weights(column: Column, sheet: Sheet) -> Iterable[object]:
+    for value in column.values:
+        try:
+            exact(value, "a weight")
+        except InputError as error:
+            raise sheet.error_at(column, value, error.cause) from None
+    return np.array(column.values, object).take(column.codes)
+
+
+def _with_plain_numbers(
+    columns: list[Column], is_number: Mapping[str, bool], sheet: Sheet, given: DecimalMark | None
+) -> list[Column]:
+    """Respells the columns that hold numbers as a spreadsheet displays them."""
+    candidates = [column for column in columns if is_number.get(column.name) is not False]
+    marks = [given] if given else list(DecimalMark)
+    readings = {c.name: _readings(c, marks, is_number) for c in candidates if _strays(c)}
+    shown = {mark for found in readings.values() if len(found) == 1 for mark in found}
+    if DecimalMark.COMMA in shown or given is DecimalMark.COMMA:
+        # Then a point may group thousands, even in a column that reads as plain numbers.
+        pointed = (c for c in candidates if c.name not in readings and "." in "".join(c.values))
+        readings |= {column.name: _readings(column, marks, is_number) for column in pointed}
+    plain = []
+    for column in columns:
+        found = readings.get(column.name, {})
+        spellings = set(found.values())
+        if given is None and (len(spellings) > 1 or DecimalMark.COMMA in found):
+            spellings = _settled(column, found, shown, sheet, column.name in is_number)
+        if spellings and (values := spellings.pop()) != column.values:
+            old, new = next(
+                pair for pair in zip(column.values, values, strict=True) if len(set(pair)) > 1
+            )
+            sheet.notes.append(f"column {column.name} holds numbers: {old!r} is read as {new}")
+            column = column._replace(values=values)
+        plain.append(column)
+    return plain
+
+
+def _readings(
+    column: Column, marks: list[DecimalMark], is_number: Mapping[str, bool]
+) -> dict[DecimalMark, tuple[str, ...]]:
+    """The column under each decimal mark, if some mark would give it threshold questions."""
+    found = {mark: plain for mark in marks if (plain := plain_numbers(column.values, mark))}
+    numbers = [{float(v) for v in plain if v not in ("", MISSING)} for plain in found.values()]
+    measured = any(len(seen) > MOST_CATEGORIES or any(n % 1 for n in seen) for seen in numbers)
+    return found if measured or column.name in is_number else {}
+
+
+def _settled(
+    column: Column,
+    found: Mapping[DecimalMark, tuple[str, ...]],
+    shown: set[DecimalMark],
+    sheet: Sheet,
+    declared: bool,
+) -> set[tuple[str, ...]]:
+    """The one spelling that the file supports, or none where the cells are best left as text."""
+    if len(found) == 2 and len(set(found.values())) == 1:
+        return set(found.values())
+    if len(found) == 2 and len(shown) == 1:
+        return {found[min(shown)]}
+    if len(found) == 1 and (declared or not sheet.comma_separated):
+        return set(found.values())
+    if len(found) == 1 and len(column.values) <= MOST_CATEGORIES:
+        return set()
+    value = next((v for v in column.values if "," in v or "." in v), column.values[0])
+    cause = (
+        f"{value!r} in column {column.name} can be read in several ways; give --decimal point or"
+        f' --decimal comma for a number, or --categorical "{column.name}" for text'
+    )
+    raise sheet.error_at(column, value, cause)
+
+
+def _doubts(column: Column, is_number: Mapping[str, bool]) -> Iterator[str]:
+    """Cells are text, so these are read as they stand. They are often slips all the same."""
+    if column.name in is_number or not (strays := _strays(column)):
+        return
+    if len(column.values) > MOST_CATEGORIES + len(strays) and len(strays) <= 3:
+        stray = excerpt(strays[0])
+        yield f"column {column.name} is categorical, as {stray} is no number; ? means missing"
+    seen: dict[str, str] = {}
+    for value in strays:
+        other = seen.setdefault(value.casefold().removesuffix("."), value)
+        if other != value and len(value) > 1:
+            yield f"column {column.name} has {excerpt(other)} and {excerpt(value)} as two values"
+            return

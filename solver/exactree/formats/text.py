@@ -1,0 +1,96 @@
+"""From a file to its bytes, and from bytes to text."""
+
+import gzip
+import io
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from exactree.formats.files import Location
+from exactree_models import limits
+from exactree_models.errors import InputError, LimitError
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_BLOCK = 2**20
+
+
+@contextmanager
+def located(file: Location | None = None, line: int | None = None) -> Iterator[None]:
+    """Adds the place to an InputError that does not know it yet."""
+    try:
+        yield
+    except InputError as error:
+        error.file = error.file or (None if file is None else str(file))
+        error.line = error.line or line
+        raise
+
+
+def excerpt(text: str) -> str:
+    """A user's text, short enough to quote in a message."""
+    return repr(text if len(text) <= 60 else text[:59] + "…")
+
+
+def read_bytes(path: Location) -> bytes:
+    """A file's content, unpacked if it is gzip."""
+    with located(path):
+        try:
+            limits.require_at_most(Path(path).stat().st_size, limits.MAX_FILE_BYTES, "bytes")
+            with open(path, "rb") as file:
+                data = b"".join(_blocks(file))
+            if not data.startswith(_GZIP_MAGIC):
+                return data
+            # A first pass that keeps nothing refuses a bomb before it takes any memory.
+            for _ in _blocks(gzip.GzipFile(fileobj=io.BytesIO(data))):
+                pass
+            return gzip.GzipFile(fileobj=io.BytesIO(data)).read()
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InputError("this gzip file is damaged or cut short") from None
+        except OSError as error:
+            raise InputError(error.strerror or str(error)) from None
+
+
+def _blocks(stream: io.BufferedIOBase) -> Iterator[bytes]:
+    size = 0
+    while block := stream.read(_BLOCK):
+        if (size := size + len(block)) > limits.MAX_FILE_BYTES:
+            raise LimitError(f"the content is past the limit of {limits.MAX_FILE_BYTES:,} bytes")
+        yield block
+
+
+def decode(data: bytes) -> str:
+    """The text in any common encoding, with `\\n` for line ends and accents composed."""
+    import chardet
+
+    encoding = chardet.detect(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(data) + 1,
+        prefer_superset=True,
+        no_match_encoding=None,
+    )["encoding"]
+    if encoding is None:
+        raise InputError("this is not a text file: it holds NUL or other control bytes")
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+    except UnicodeError:
+        raise InputError(f"this is damaged {encoding} text; save it again as UTF-8") from None
+    return unicodedata.normalize("NFC", text)
+
+
+def read_text(path: Location) -> str:
+    with located(path):
+        return decode(read_bytes(path))
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines, from 1. They are split a block at a time, so a large file is not held twice."""
+    limits.require_at_most(text.count("\n"), 2 * limits.MAX_ROWS, "lines")
+    start, number = 0, 1
+    while start < len(text):
+        if (end := text.find("\n", start + _BLOCK)) < 0:
+            end = len(text)
+        lines = text[start:end].split("\n")
+        yield from enumerate(lines, number)
+        start, number = end + 1, number + len(lines)
