@@ -1,11 +1,16 @@
 """The tree that users get: the model's tree, which also prints, draws and saves itself."""
 
+from importlib.util import find_spec
 from typing import Any, Self
 
 from exactree.formats.files import Location
 from exactree.formats.tree_json import tree_document, tree_to_json
+from exactree.render import pictures
 from exactree.render.text import tree_text
 from exactree_models import tree as model
+
+NOTEBOOK_NODES = 400
+NOTEBOOK_LINES = 60
 
 
 class Tree(model.Tree):
@@ -17,13 +22,21 @@ class Tree(model.Tree):
         return tree_to_json(self)
 
     def save(self, path: Location) -> None:
-        """Writes the tree in the format that the suffix names."""
+        """Writes the tree in the format that the suffix names: see `save_tree`."""
         from exactree.formats.trees import save_tree
 
         save_tree(self, path)
 
     def __str__(self) -> str:
         return tree_text(self)
+
+    def _repr_svg_(self) -> str | None:
+        """A notebook shows this picture if there is one, and otherwise the text."""
+        drawable = find_spec("pygraphviz") and pictures.fits_in(self, NOTEBOOK_NODES)
+        return pictures.svg(self) if drawable else None
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(tree_text(self, NOTEBOOK_LINES))
 
     def __eq__(self, other: object) -> bool:
         """Trees are equal if they save as the same file, in whatever order they are stored."""

@@ -74,7 +74,7 @@ def tree_from_json(document: object) -> Tree:
     if "tree" in document and "roots" not in document:
         if not isinstance(document["tree"], dict):
             raise InputError("this result holds no tree")
-        document = document["tree"]
+        document = {**_result_features(document.get("problem")), **document["tree"]}
     if (version := document.get("version", VERSION)) != VERSION:
         raise InputError(f"the format's version is {_shown(version)}, and exactree reads {VERSION}")
     written = _field(document, "nodes", list, "the tree")
@@ -93,6 +93,19 @@ def tree_from_json(document: object) -> Tree:
     stored = tuple(_node(by_id[name], index_of, f"node {_shown(name)}") for name in index_of)
     declared = _field(document, "features", list, "the tree") if "features" in document else None
     return Tree(_features(stored, declared), stored, tuple(index_of[root] for root in roots))
+
+
+def _result_features(problem: object) -> dict[str, object]:
+    """A result states its features apart from its tree, as the problem's domains."""
+    if not isinstance(problem, dict) or not isinstance(problem.get("domains"), dict):
+        return {}
+    features = [
+        {"name": name, "kind": "number", "missing": "missing" in domain}
+        if isinstance(domain, str)
+        else {"name": name, "values": domain}
+        for name, domain in problem["domains"].items()
+    ]
+    return {"features": features}
 
 
 def _shown(value: object) -> str:

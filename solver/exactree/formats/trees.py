@@ -1,12 +1,19 @@
 """Trees to files and back."""
 
 import json
+import sys
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
 from exactree import trees
 from exactree.formats.files import Location, require_writable, write_atomically
+from exactree.formats.text import located, read_text
 from exactree.formats.tree_json import tree_document, tree_from_json, tree_to_json
+from exactree.render import pictures
+from exactree.render.code import python_source
+from exactree.render.dot import dot_text
+from exactree.render.rule_list import rule_list
 from exactree.render.text import tree_text
 from exactree_models import limits
 from exactree_models.errors import InputError
@@ -19,25 +26,40 @@ def _json_text(tree: Tree) -> str:
     """One feature or node on each line, so that people can read, edit and compare the file."""
     document = tree_document(tree)
     limits.require_at_most(len(document["nodes"]), limits.MAX_STORED_NODES, "stored nodes")
-    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
     fields = [
-        f'  "{key}": [\n    ' + ",\n    ".join(map(encode, value)) + "\n  ]"
+        f'  "{key}": [\n    ' + ",\n    ".join(map(_one_line, value)) + "\n  ]"
         if key in ("features", "nodes")
-        else f'  "{key}": {encode(value)}'
+        else f'  "{key}": {_one_line(value)}'
         for key, value in document.items()
     ]
     return "{\n" + ",\n".join(fields) + "\n}\n"
 
 
+def _one_line(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    # Reading composes accents, so a name that is spelled otherwise needs escapes to stay itself.
+    return (
+        text if text.isprintable() and unicodedata.is_normalized("NFC", text) else json.dumps(value)
+    )
+
+
 _WRITERS: dict[str, Callable[[Tree], str | bytes]] = {
     ".json": _json_text,
     ".txt": lambda tree: tree_text(tree) + "\n",
+    ".dot": dot_text,
+    ".svg": pictures.svg,
+    ".png": pictures.png,
+    ".rules": rule_list,
+    ".py": python_source,
 }
 
 
 def require_tree_path(path: Location, source: Location | None = None) -> None:
     """Refuses a path that `save_tree` would refuse. Call it before long work."""
-    if Path(path).suffix.lower() not in _WRITERS:
+    suffix = Path(path).suffix.lower()
+    if suffix in (".svg", ".png"):
+        pictures.graphviz()
+    if suffix not in _WRITERS:
         raise InputError(f"a tree's file name must end in {', '.join(_WRITERS)}", str(path))
     require_writable(path, source)
 
@@ -45,21 +67,30 @@ def require_tree_path(path: Location, source: Location | None = None) -> None:
 def save_tree(tree: Tree, path: Location, *, source: Location | None = None) -> None:
     """Writes a tree in the format that the suffix names, and never over the file `source`."""
     require_tree_path(path, source)
-    write_atomically(path, _WRITERS[Path(path).suffix.lower()](tree), source=source)
+    with located(path):
+        write_atomically(path, _WRITERS[Path(path).suffix.lower()](tree), source=source)
 
 
 def load_tree(path: Location) -> trees.Tree:
     """Reads a saved tree, a hand-written one, or the output of `solve --json`."""
+    with located(path):
+        return trees.Tree.of(tree_from_json(_parsed(read_text(path))))
+
+
+def _parsed(text: str) -> object:
     try:
-        document = json.loads(Path(path).read_bytes(), object_pairs_hook=_without_repeats)
-        return trees.Tree.of(tree_from_json(document))
+        return json.loads(text, object_pairs_hook=_without_repeats, parse_int=_whole_number)
     except json.JSONDecodeError as error:
-        raise InputError(f"this is not JSON: {error.msg}", str(path), error.lineno) from None
+        raise InputError(
+            f"a tree is JSON, and this is not: {error.msg}", line=error.lineno
+        ) from None
     except RecursionError:
-        raise InputError("the JSON is nested too deeply", str(path)) from None
-    except InputError as error:
-        error.file = str(path)
-        raise
+        raise InputError("the JSON is nested too deeply") from None
+
+
+def _whole_number(digits: str) -> float:
+    """A result's node count can have more digits than Python turns into an integer."""
+    return int(digits) if len(digits) <= sys.int_info.default_max_str_digits else float(digits)
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

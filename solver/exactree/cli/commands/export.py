@@ -1,0 +1,26 @@
+import click
+
+from exactree.cli import options
+from exactree.cli.output import print_json
+
+
+@click.command()
+@click.argument("tree_file", metavar="TREE")
+@click.option(
+    "--out",
+    metavar="FILE",
+    help="The suffix chooses the format: .json, .txt, .dot, .svg, .png, .rules or .py.",
+)
+@options.as_json
+def command(tree_file: str, out: str | None, as_json: bool) -> None:
+    """Print a saved tree, or write it as a picture, rules or code."""
+    from exactree.formats.trees import load_tree, save_tree
+
+    tree = load_tree(tree_file)
+    if out:
+        save_tree(tree, out, source=tree_file)
+    if as_json:
+        shape = {"depth": tree.depth, "nodes": tree.nodes, "leaves": tree.leaves}
+        print_json({**shape, "out": out, "tree": tree.to_json()})
+    elif not out:
+        click.echo(tree)
