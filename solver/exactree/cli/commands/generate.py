@@ -1,0 +1,59 @@
+"""`exactree generate`: a subcommand for each family, with its parameters as options."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from exactree.cli import options
+from exactree.cli.output import print_json
+
+if TYPE_CHECKING:
+    from exactree.families.family import Family
+
+
+class _Families(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        from exactree.families.generating import FAMILIES
+
+        return list(FAMILIES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        from exactree.families.generating import family_named
+
+        return _command_for(family_named(cmd_name))
+
+
+@click.group(cls=_Families, subcommand_metavar="FAMILY [OPTIONS]")
+def command() -> None:
+    """Write a problem of a seeded family, as CSV or as rules."""
+
+
+def _command_for(family: "Family") -> click.Command:
+    from exactree.families.generating import generate, problem_text
+
+    parameters = [
+        click.option(
+            f"--{name}",
+            type=int,
+            default=default,
+            show_default=True,
+            help=f"{meaning} From {least:,} to {most:,}.",
+        )
+        for name, ((meaning, least, most), default) in family.parameters.items()
+    ]
+
+    @click.command(family.name, help=family.summary)
+    @options.together(*parameters)
+    @options.seed
+    @click.option("--out", metavar="FILE", help="Write it there, and not to standard output.")
+    @options.as_json
+    def write(seed: int, out: str | None, as_json: bool, **given: Any) -> None:
+        problem = generate(family.name, seed=seed, out=out, **given)
+        text = problem_text(problem) if out is None else None
+        if as_json:
+            fields = {"family": family.name, "parameters": family.arguments(given), "seed": seed}
+            print_json(fields | {"problem": problem.describe(), "out": out, "text": text})
+        else:
+            click.echo(text or f"wrote {out}\n", nl=False)
+
+    return write

@@ -1,0 +1,1 @@
+"""Pareto fronts of decision trees, and the engine that takes any goal."""

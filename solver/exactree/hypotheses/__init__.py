@@ -1,0 +1,1 @@
+"""Decision trees that may guess the whole input and be given a counterexample."""

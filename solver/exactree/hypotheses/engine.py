@@ -1,0 +1,82 @@
+"""Least depth, nodes or leaves of a tree with hypotheses, over all distinct subtables."""
+
+from contextlib import suppress
+
+from exactree.bits import Integers
+from exactree.hypotheses import greedy
+from exactree.hypotheses.playing import Player, Values
+from exactree.run import Run
+from exactree.subtables.graph import MOST_SUBTABLES, OutOfRoom, Subtables, within_memory
+from exactree.subtables.layout import INFINITE, ROOT
+from exactree_models.costs import Cost, Goal
+from exactree_models.listing import Listing
+
+# A greedy tree can be as large as the best one, and building a node takes as long as listing a
+# hundred subtables. So a large greedy tree waits until this many subtables have proved too few.
+QUERIES_OF_A_QUICK_START = 100
+SUBTABLES_BEFORE_GREEDY = 2**19
+
+
+def supports(problem: object, goal: Goal) -> bool:
+    return greedy.supports(problem, goal) and not {Cost.NODES, Cost.LEAVES} <= goal.costs
+
+
+def run(listing: Listing, run: Run) -> None:
+    greedy.require_categorical(listing)
+    try:
+        greedy.offer_trees(listing, run, QUERIES_OF_A_QUICK_START)
+    except OutOfRoom:
+        with suppress(OutOfRoom):
+            _search(listing, run, SUBTABLES_BEFORE_GREEDY)
+        if not run.finished:
+            with suppress(OutOfRoom):
+                greedy.offer_trees(listing, run)
+    if not run.finished:
+        with within_memory(run.deadline):
+            _search(listing, run, MOST_SUBTABLES)
+
+
+def _search(listing: Listing, run: Run, most_subtables: int) -> None:
+    goal = run.goal
+    subtables = Subtables(listing, run.deadline, run.settings.memory_bytes)
+    (summed,) = goal.costs - {Cost.DEPTH} or {Cost.DEPTH}
+    player = Player(subtables, goal.queries, summed)
+    for _ in subtables.rounds(most_subtables):
+        values = _prove_bound(player, run)
+        if values and not run.finished and (tree := player.tree(values)):
+            run.offer(tree)
+        if run.finished:
+            return
+    # Every subtable is listed, so only a count that was cut off at INFINITE leaves a gap.
+    raise OutOfRoom
+
+
+def _prove_bound(player: Player, run: Run) -> Values | None:
+    """Proves what the listed subtables show. Returns the values of a tree that may attain it."""
+    goal, free = run.goal, player.costs()
+    if len(goal.costs) == 1:
+        run.prove(int(free[ROOT]))
+        return lambda _: free
+    (summed,) = goal.costs - {Cost.DEPTH}
+    most, deepest = goal.caps.get(summed, INFINITE), goal.caps.get(Cost.DEPTH, INFINITE)
+    if free[ROOT] > most or deepest < 0:
+        run.refute()
+        return None
+    enough = most if goal.cost is Cost.DEPTH else free[ROOT]
+    layers: list[Integers] = []
+    for depth, costs in enumerate(player.costs_by_depth()):
+        layers.append(costs)
+        if costs[ROOT] <= enough or depth + 1 > deepest:
+            break
+    least = int(layers[-1][ROOT])
+    if least == INFINITE:
+        # This is either no tree at all or too large a count. Only the depth tells which.
+        shallowest = Player(player.subtables, goal.queries, Cost.DEPTH).costs()[ROOT]
+        if shallowest > deepest:
+            run.refute()
+            return None
+    if least > most:
+        run.refute()
+        return None
+    run.prove(len(layers) - 1 if goal.cost is Cost.DEPTH else least)
+    return None if least == INFINITE else lambda level: layers[-2 - level]

@@ -1,0 +1,43 @@
+"""Greedy trees with hypotheses, which list only the subtables next to their own nodes."""
+
+from exactree.hypotheses.playing import Player
+from exactree.run import Run
+from exactree.subtables.graph import Subtables, within_memory
+from exactree.subtables.layout import INFINITE
+from exactree_models.costs import Cost, Goal, TreeKind
+from exactree_models.errors import InputError
+from exactree_models.listing import Listing
+
+COSTS = frozenset({Cost.DEPTH, Cost.NODES, Cost.LEAVES})
+
+
+def supports(problem: object, goal: Goal) -> bool:
+    return isinstance(problem, Listing) and goal.kind is TreeKind.DDT and goal.costs <= COSTS
+
+
+def require_categorical(listing: Listing) -> None:
+    if numbers := [feature.name for feature in listing.features if feature.is_number]:
+        raise InputError(
+            f"a hypothesis gives every feature a value, and {numbers[0]} is read by thresholds;"
+            f" for a table, pass --categorical {','.join(numbers)}"
+        )
+
+
+def run(listing: Listing, run: Run) -> None:
+    with within_memory(run.deadline):
+        offer_trees(listing, run)
+
+
+def offer_trees(listing: Listing, run: Run, most_queries: int = INFINITE) -> None:
+    """Offers the greedy tree on pairs of rows and, where depth matters, the halving tree."""
+    require_categorical(listing)
+    goal = run.goal
+    subtables = Subtables(listing, run.deadline, run.settings.memory_bytes)
+    player = Player(subtables, goal.queries, goal.cost)
+    plans = [(player, player.pairs())]
+    if Cost.DEPTH in goal.costs:
+        halver = Player(subtables, goal.queries, Cost.DEPTH)
+        plans.append((halver, halver.sizes))
+    for player, values in plans:
+        if tree := player.tree(values, listing=True, most_queries=most_queries):
+            run.offer(tree)

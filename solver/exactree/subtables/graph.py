@@ -1,0 +1,230 @@
+"""A listing's distinct subtables, listed on demand and within a cap on memory."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.bits import Integers, pack, words_for
+from exactree.deadline import Deadline, Stop
+from exactree.subtables import expanding
+from exactree.subtables.expanding import EDGES, EMPTY_SLOT, SUBTABLES, Inputs, Scratch, Store
+from exactree.subtables.layout import NO_ANSWER, ROOT, UNLISTED, Graph, Literals
+from exactree_models.features import Test
+from exactree_models.listing import Listing
+from exactree_models.tree import TreeBuilder
+
+FIRST_ROUND = 2**10
+ROUND_GROWTH = 6
+MOST_SUBTABLES = 2**30
+# The part of the memory cap that the graph may take. The rest is for what is computed on it.
+GRAPH_SHARE = 0.75
+
+
+class OutOfRoom(Exception):
+    """The work does not fit under its cap. What was listed so far stays valid."""
+
+
+@contextmanager
+def within_memory(deadline: Deadline) -> Iterator[None]:
+    """Turns OutOfRoom into a stop at the memory limit."""
+    try:
+        yield
+    except OutOfRoom:
+        deadline.stop(Stop.MEMORY_LIMIT)
+
+
+class Subtables:
+    """Subtable 0 is the whole listing. With `priced`, a subtable is kept apart for each set of
+    numbers that the path to it has paid for, since their other thresholds are then free.
+    """
+
+    def __init__(
+        self, listing: Listing, deadline: Deadline, memory_bytes: int, *, priced: bool = False
+    ) -> None:
+        self.listing = listing
+        self.deadline = deadline
+        self.memory_bytes = memory_bytes
+        self.answers = list(dict.fromkeys(a for answers in listing.choices for a in answers))
+        self.literals = self._literals(priced)
+        self._inputs = self._read_inputs()
+        self._next = ROOT
+
+        count, row_words = self.literals.rows.shape
+        paid_bits = int(self.literals.paid_bit.max(initial=0)) + 1
+        key_words = max(self.literals.of_row.shape[1] or row_words, words_for(paid_bits))
+        self.require_room(8 * count * key_words)
+        self._scratch = Scratch(
+            rows=np.zeros(row_words, np.int64),
+            child_rows=np.zeros(row_words, np.int64),
+            members=np.zeros(len(listing), np.uint32),
+            keys=np.zeros((count, key_words), np.int64),
+            splitting=np.zeros(words_for(count), np.int64),
+        )
+        self.graph = self._root(key_words)
+        self._store = Store(np.zeros(0, np.int32), np.array([1, 0]))
+
+    def __len__(self) -> int:
+        return int(self._store.counts[SUBTABLES])
+
+    @property
+    def complete(self) -> bool:
+        return self._next == len(self)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(a.nbytes for a in (*self.literals, *self._scratch, *self.graph, *self._store))
+
+    def require_room(self, wanted: int) -> None:
+        if wanted > self.memory_bytes:
+            raise OutOfRoom
+
+    def expand(self, subtables: Integers) -> None:
+        """Lists the edges of these subtables."""
+        while True:
+            self.deadline.check()
+            arrays = self.literals, self._inputs, self.graph, self._store, self._scratch
+            subtables = subtables[expanding.expand(*arrays, subtables, self.deadline.flag) :]
+            if not len(subtables):
+                return
+            self._make_room()
+
+    def rounds(self, most: int = MOST_SUBTABLES) -> Iterator[None]:
+        """Lists subtables breadth first, and pauses now and then so that bounds can be drawn.
+
+        The last pause comes when all are listed, or else OutOfRoom follows it.
+        """
+        goal = FIRST_ROUND
+        while True:
+            try:
+                while self._next < min(goal, len(self)):
+                    end = min(goal, len(self), self._next + FIRST_ROUND)
+                    self.expand(np.arange(self._next, end))
+                    self._next = end
+                    if len(self) > most:
+                        raise OutOfRoom
+            except OutOfRoom:
+                yield
+                raise
+            yield
+            if self.complete:
+                return
+            goal *= ROUND_GROWTH
+
+    def children_first(self) -> Integers:
+        """Every subtable, after all its children."""
+        sizes = self.graph.size[: len(self)].astype(np.min_scalar_type(len(self.listing)))
+        return np.argsort(sizes, kind="stable")
+
+    def is_open(self, subtables: Integers | slice | int) -> Any:
+        """Whether each needs a question, and its edges are not yet listed."""
+        graph = self.graph
+        return (graph.answer[subtables] == NO_ANSWER) & (graph.first[subtables] == UNLISTED)
+
+    def ask(self, builder: TreeBuilder, branches: Iterable[tuple[int, int]]) -> int:
+        """Adds a question, from the (literal, node in the builder) of each branch."""
+        edges = [(self._tests[literal], to) for literal, to in branches]
+        return builder.ask(edges[0][0][0], [(test, to) for (_, test), to in edges])
+
+    @cached_property
+    def _tests(self) -> list[tuple[str, Test]]:
+        features = self.listing.features
+        return [
+            (features[feature].name, test)
+            for feature, cut in self.listing.questions
+            for test in features[feature].tests(cut)
+        ]
+
+    def _literals(self, priced: bool) -> Literals:
+        listing, features = self.listing, self.listing.features
+        feature_of = [feature for feature, _ in listing.questions]
+        branches = [len(features[f].values) + 2 * features[f].is_number for f in feature_of]
+        first = np.array([0, *accumulate(branches)])
+        count, row_words = int(first[-1]), words_for(len(listing))
+        literal_words = words_for(count) if row_words > words_for(count) + 2 else 0
+        self.require_room(8 * (count * row_words + len(listing) * literal_words))
+        rows = np.zeros((count, row_words), np.int64)
+        of_row = np.zeros((len(listing), literal_words), np.int64)
+        row = np.arange(len(listing))
+        row_word, row_bit = row >> 6, 1 << (row & 63)
+        for question in range(len(branches)):
+            self.deadline.check()
+            held = first[question] + listing.replies(question)
+            np.add.at(rows.ravel(), held * row_words + row_word, row_bit)
+            if literal_words:
+                of_row.ravel()[row * literal_words + (held >> 6)] |= 1 << (held & 63)
+        asked_again = np.array([priced and f.price > 0 and f.intervals > 2 for f in features], bool)
+        bit = 64 * (literal_words or row_words) + np.cumsum(asked_again) - 1
+        return Literals(
+            question=np.repeat(np.arange(len(branches), dtype=np.int32), branches),
+            first=first,
+            feature=np.array(feature_of, np.int64),
+            paid_bit=np.where(asked_again, bit, -1)[feature_of],
+            rows=rows,
+            of_row=of_row,
+        )
+
+    def _read_inputs(self) -> Inputs:
+        listing, index = self.listing, {answer: at for at, answer in enumerate(self.answers)}
+        weights = np.ones(len(listing)) if listing.weights is None else listing.weights
+        return Inputs(
+            labels=np.array(listing.labels, np.int32),
+            weights=np.array(weights, np.int64),
+            first_answer=np.array([0, *accumulate(map(len, listing.choices))]),
+            answers=np.array([index[a] for answers in listing.choices for a in answers], np.int64),
+        )
+
+    def _root(self, key_words: int) -> Graph:
+        rows = len(self.listing)
+        by_literals = np.bitwise_and.reduce(self.literals.of_row)
+        key = by_literals if len(by_literals) else pack(np.ones(rows, np.bool_))
+        common = self.listing.common_answers(np.arange(rows))
+        return Graph(
+            keys=np.pad(key, (0, key_words - len(key)))[None],
+            size=np.array([rows], np.int32),
+            weight=np.array([self._inputs.weights.sum()]),
+            answer=np.array([self.answers.index(common[0]) if common else NO_ANSWER], np.int32),
+            first=np.array([UNLISTED]),
+            last=np.array([UNLISTED]),
+            literal=np.zeros(0, np.int32),
+            child=np.zeros(0, np.int32),
+        )
+
+    def _make_room(self) -> None:
+        """Enlarges whichever part of the graph could not take one more subtable's children."""
+        self.deadline.check()
+        children = len(self.literals.question)
+        edges = int(self._store.counts[EDGES])
+        if len(self) + children > len(self.graph.size):
+            fields = [name for name in Graph._fields if name not in ("literal", "child")]
+            slot_bytes = 4 * self._store.slots.itemsize
+            self._enlarge(fields, len(self), len(self) + children, slot_bytes)
+            slots = np.full(2 ** (2 * len(self.graph.size) - 1).bit_length(), EMPTY_SLOT, np.int32)
+            self._store = self._store._replace(slots=slots)
+            expanding.rehash(self.graph.keys[: len(self)], slots)
+        if edges + children > len(self.graph.child):
+            self._enlarge(["literal", "child"], edges, edges + children, 0)
+
+    def _enlarge(self, fields: list[str], used: int, needed: int, extra_bytes: int) -> None:
+        arrays = [getattr(self.graph, name) for name in fields]
+        entry_bytes = extra_bytes + sum(a.itemsize * int(np.prod(a.shape[1:])) for a in arrays)
+        spare = int(GRAPH_SHARE * self.memory_bytes) - self.nbytes
+        # Half of what is spare stays for the other part of the graph.
+        length = min(max(4 * needed, FIRST_ROUND), len(arrays[0]) + spare // 2 // entry_bytes)
+        if length < needed + used // 16 or (extra_bytes and length > MOST_SUBTABLES):
+            raise OutOfRoom
+        del arrays
+        for name in fields:
+            larger = enlarged(getattr(self.graph, name), used, length)
+            self.graph = self.graph._replace(**{name: larger})
+
+
+def enlarged(array: NDArray[Any], used: int, length: int) -> NDArray[Any]:
+    """A longer array that starts with the first `used` entries of this one."""
+    larger = np.empty((length, *array.shape[1:]), array.dtype)
+    larger[:used] = array[:used]
+    return larger

@@ -1,0 +1,96 @@
+"""The arrays that hold a graph of subtables, and the primitives that read them.
+
+Kernels in other files inline these primitives, so a change here calls for deleting every
+`__pycache__`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.bits import Integers, Words, kernel, lowest_bit
+
+# Above every cost that a kernel stores. The sum of two such numbers still fits in 64 bits.
+INFINITE = 2**61
+NO_ANSWER = -1
+UNLISTED = -1
+ROOT = 0
+
+
+class Literals(NamedTuple):
+    """A literal is one branch of a question. Those of a question are neighbours."""
+
+    question: NDArray[np.int32]
+    #: For each question, its first literal. One more entry ends the last question.
+    first: Integers
+    #: For each question, its feature.
+    feature: Integers
+    #: For each question, the bit of a key that says "its feature is paid for", or -1.
+    paid_bit: Integers
+    #: For each literal, the rows on which it holds.
+    rows: Words
+    #: For each row, the literals that hold on it. It has no columns where keys are row sets.
+    of_row: Words
+
+
+class Graph(NamedTuple):
+    """Subtables, and an edge for each literal that leads to a smaller one that is not empty.
+
+    A key is the subtable's rows or, where that is shorter, the literals that hold on all of them.
+    Either one determines the other. The paid bits, if there are any, follow in words of their own.
+    """
+
+    keys: Words
+    size: NDArray[np.int32]
+    weight: Integers
+    #: An answer that will do for all its rows, or NO_ANSWER. One with an answer has no edges.
+    answer: NDArray[np.int32]
+    #: Its edges are range(first, last), in the order of their literals. Both start as UNLISTED.
+    first: Integers
+    last: Integers
+    literal: NDArray[np.int32]
+    child: NDArray[np.int32]
+
+
+@kernel(inline=True)
+def find_rows(literals: Literals, graph: Graph, subtable: int, rows: Words) -> None:
+    literal_words = literals.of_row.shape[1]
+    if not literal_words:
+        for word in range(len(rows)):
+            rows[word] = graph.keys[subtable, word]
+        return
+    # The first question's branches cover the rows and leave the bits past the last row clear.
+    rows[:] = 0
+    for literal in range(literals.first[1]):
+        for word in range(len(rows)):
+            rows[word] |= literals.rows[literal, word]
+    for part in range(literal_words):
+        held = graph.keys[subtable, part]
+        while held:
+            literal = 64 * part + lowest_bit(held)
+            held &= held - 1
+            for word in range(len(rows)):
+                rows[word] &= literals.rows[literal, word]
+
+
+@kernel(inline=True)
+def list_members(rows: Words, members: NDArray[np.uint32]) -> int:
+    """Writes out a bitset's members, and returns how many there are."""
+    count = 0
+    for word in range(len(rows)):
+        left = rows[word]
+        while left:
+            members[count] = 64 * word + lowest_bit(left)
+            left &= left - 1
+            count += 1
+    return count
+
+
+@kernel(inline=True)
+def end_of_question(literals: Literals, graph: Graph, edge: int, last: int) -> int:
+    """The first edge after `edge` that belongs to another question, or `last`."""
+    beyond = literals.first[literals.question[graph.literal[edge]] + 1]
+    while edge < last and graph.literal[edge] < beyond:
+        edge += 1
+    return edge
