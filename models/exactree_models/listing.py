@@ -93,14 +93,18 @@ class Listing:
 
 def list_table(table: Table) -> Listing:
     """A table's distinct rows, sorted so that neighbours are alike, with its conflicts settled."""
-    codes = _feature_codes(table)
-    _, first, group = np.unique(_row_keys(codes), return_index=True, return_inverse=True)
+    for feature in table.features:
+        what, advice = f"values in {feature.name}", "round the column or leave it out"
+        limits.require_at_most(feature.size, limits.MAX_VALUES, what, advice)
+    first, group = table.groups()
+    columns = [table.feature_codes(index) for index in range(len(table.columns))]
+    codes = np.array(columns, np.uint16).reshape(-1, len(table)).T[first]
     weights = np.zeros(len(first), np.int64)
     np.add.at(weights, group, table.weights)
     decisions = table.decision.codes
     labels = decisions[first].astype(np.int32)
     label_of = {(answer,): label for label, answer in enumerate(table.decision.values)}
-    torn = np.isin(group, group[labels[group] != decisions])
+    torn = table.conflicting(group)
     tallies: dict[int, dict[int, int]] = {}
     for at, decision, weight in zip(
         *(column[torn].tolist() for column in (group, decisions, table.weights)), strict=True
@@ -108,12 +112,12 @@ def list_table(table: Table) -> Listing:
         tally = tallies.setdefault(at, {})
         tally[decision] = tally.get(decision, 0) + weight
     for at, tally in tallies.items():
-        answers = _settle(table, tally, rows=lambda at=at: np.flatnonzero(group == at))
+        answers = settle(table, tally, rows=lambda at=at: np.flatnonzero(group == at))
         labels[at] = label_of.setdefault(answers, len(label_of))
-    return Listing(table.features, codes[first].astype(np.uint16), labels, tuple(label_of), weights)
+    return Listing(table.features, codes, labels, tuple(label_of), weights)
 
 
-def _settle(
+def settle(
     table: Table, tally: dict[int, int], rows: Callable[..., Iterable[int]]
 ) -> tuple[Answer, ...]:
     decisions = tuple(table.decision.values[code] for code in sorted(tally))
@@ -125,27 +129,3 @@ def _settle(
     if table.conflicts is Conflicts.MAJORITY:
         return (table.decision.values[max(sorted(tally), key=tally.__getitem__)],)
     return decisions if table.conflicts is Conflicts.ANY else (decisions,)
-
-
-def _feature_codes(table: Table) -> NDArray[np.unsignedinteger]:
-    columns = []
-    for feature, column in zip(table.features, table.columns, strict=True):
-        if feature.size > limits.MAX_VALUES:
-            advice = "round the column or leave it out"
-            limits.require_at_most(
-                feature.size, limits.MAX_VALUES, f"values in {feature.name}", advice
-            )
-        if feature.is_number:
-            recode = np.array([feature.code(value) for value in column.values], np.uint16)
-            columns.append(recode[column.codes])
-        else:
-            columns.append(column.codes)
-    return np.array(columns).T if columns else np.zeros((len(table), 0), np.uint8)
-
-
-def _row_keys(codes: NDArray[np.unsignedinteger]) -> NDArray[np.generic]:
-    """Each row as one string of bytes, so that a single sort finds the equal ones."""
-    if not codes.shape[1]:
-        return np.zeros(len(codes), np.uint8)
-    ordered = np.ascontiguousarray(codes, codes.dtype.newbyteorder(">"))
-    return ordered.view(f"V{ordered.shape[1] * ordered.itemsize}").ravel()

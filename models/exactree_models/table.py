@@ -95,7 +95,7 @@ class Table:
             raise InputError(f"{min(both)} cannot be both numeric and categorical")
         self._is_number = dict.fromkeys(numeric, True) | dict.fromkeys(categorical, False)
         #: Whole numbers. A row's weight as the user gave it is its entry times `weight_unit`.
-        self.weights, self.weight_unit = _whole_weights(weights, len(self))
+        self.weights, self.weight_unit = whole_weights(weights, len(self))
 
     def __len__(self) -> int:
         return len(self.decision.codes)
@@ -126,6 +126,62 @@ class Table:
     def row(self, index: int) -> dict[str, str]:
         return {column.name: column.values[column.codes[index]] for column in self.columns}
 
+    def feature_codes(self, index: int) -> NDArray[np.integer]:
+        """A column as its feature's codes. Unlike symbols, the numbers 1 and 1.0 are equal."""
+        column = self.columns[index]
+        if not self._is_numeric(column):
+            return column.codes
+        numbers = [as_number(value) for value in column.values]
+        present = sorted({number for number in numbers if number is not None})
+        code = {number: rank for rank, number in enumerate(present)}
+        # "Missing" comes after the intervals, of which there are at least two.
+        return np.array([code.get(number, max(2, len(code))) for number in numbers])[column.codes]  # type: ignore[arg-type]
+
+    def groups(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """One row of each group of equal rows, in sorted order, and each row's group."""
+        keys, span = np.zeros(len(self), np.int64), 1
+        for index, column in enumerate(self.columns):
+            size = len(column.values) + self._is_numeric(column)
+            if span * size >= 2**63:
+                distinct, keys = np.unique(keys, return_inverse=True)
+                if (span := len(distinct)) == len(self):
+                    break
+            keys *= size
+            keys += self.feature_codes(index)
+            span *= size
+        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+        return first, group
+
+    def conflicting(self, group: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """For each row, whether its group has several decisions."""
+        one_decision = np.zeros(len(self), self.decision.codes.dtype)
+        one_decision[group] = self.decision.codes
+        torn = np.zeros(len(self), np.bool_)
+        torn[group[one_decision[group] != self.decision.codes]] = True
+        return torn[group]
+
+    def describe(self) -> dict[str, object]:
+        """How the table was read."""
+        return {
+            "kind": "table",
+            "rows": len(self),
+            "decision": self.decision.name,
+            "domains": {column.name: self._domain(column) for column in self.columns},
+            "conflicts": self.conflicts.value,
+            "conflicting_rows": int(np.count_nonzero(self.conflicting(self.groups()[1]))),
+            **self.reading,
+        }
+
+    def _domain(self, column: Column) -> list[str] | str:
+        if not self._is_numeric(column):
+            return list(column.values)
+        return "number or missing" if MISSING in column.values else "number"
+
+    def _is_numeric(self, column: Column) -> bool:
+        if column.name not in self._is_number:
+            self._is_number[column.name] = _looks_numeric(column.values)
+        return self._is_number[column.name]
+
     @cached_property
     def features(self) -> tuple[Feature, ...]:
         """The columns as a tree sees them: read whole, or compared with thresholds."""
@@ -134,8 +190,7 @@ class Table:
     def _feature(self, column: Column) -> Feature:
         name, values, _ = column
         price = self.prices.get(name, _UNIT_PRICE)
-        is_number = self._is_number.get(name)
-        if not (_looks_numeric(values) if is_number is None else is_number):
+        if not self._is_numeric(column):
             return Feature(name, values, None, price)
         return Feature(name, (MISSING,) if MISSING in values else (), _midpoints(column), price)
 
@@ -166,7 +221,7 @@ def _columns(rows: Any, names: Sequence[str] | None) -> tuple[Column, ...]:
     return tuple(Column.of(str(name), column) for name, column in zip(names, cells, strict=True))
 
 
-def _whole_weights(
+def whole_weights(
     weights: Iterable[object] | None, rows: int
 ) -> tuple[NDArray[np.int64], Fraction]:
     if weights is None:
@@ -210,3 +265,6 @@ def _midpoints(column: Column) -> tuple[Cut, ...]:
         cuts.append(Cut(middle if middle < float(high) else float(low)))
     # A column with a single number still needs one question, to tell it from "missing".
     return tuple(cuts or [Cut(float(value)) for value in present[:1]])
+
+
+_whole_weights = whole_weights

@@ -37,7 +37,10 @@ class Stopped(Exception):
 
 
 class Deadline:
-    """Python code calls `check()`. Kernels poll `flag` with `bits.is_set`."""
+    """Python code calls `check()`. Kernels poll `flag` with `bits.is_set`.
+
+    A deadline made inside supervised work also ends with the outer one, and pauses its clock.
+    """
 
     def __init__(self, seconds: float | None = None) -> None:
         if seconds is not None and not seconds >= 0:
@@ -45,6 +48,7 @@ class Deadline:
         self.limit = math.inf if seconds is None else seconds
         self.flag = np.zeros(1, np.int64)
         self.reason = Stop.FINISHED
+        self._outer = current.get()
         self._started = time.perf_counter()
         self._lock = threading.RLock()
         self._loaders = 0
@@ -69,7 +73,9 @@ class Deadline:
 
     @property
     def expired(self) -> bool:
-        if not self.flag[0] and self.seconds >= self.limit:
+        if self._outer and self._outer.expired:
+            self.stop(self._outer.reason)
+        elif self.seconds >= self.limit:
             self.stop(Stop.TIME_LIMIT)
         return bool(self.flag[0])
 
@@ -83,12 +89,16 @@ class Deadline:
             raise Stopped
 
     def pause(self) -> None:
+        if self._outer:
+            self._outer.pause()
         with self._lock:
             self._loaders += 1
             if self._loaders == 1:
                 self._loading_since = time.perf_counter()
 
     def resume(self) -> None:
+        if self._outer:
+            self._outer.resume()
         with self._lock:
             self._loaded_seconds, self._loading_since = self.loading_seconds, time.perf_counter()
             self._loaders -= 1

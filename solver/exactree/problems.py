@@ -2,11 +2,22 @@
 
 from typing import TypeAlias
 
+from exactree_models.conditions import Between, Not, Rule
 from exactree_models.errors import InputError, LimitError
-from exactree_models.rules import Rule, RuleSystem
+from exactree_models.features import Compare
+from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
-from exactree_models.tree import Tree
 
-__all__ = ["InputError", "LimitError", "Problem", "Rule", "RuleSystem", "Table", "Tree"]
+__all__ = [
+    "Between",
+    "Compare",
+    "InputError",
+    "LimitError",
+    "Not",
+    "Problem",
+    "Rule",
+    "RuleSystem",
+    "Table",
+]
 
 Problem: TypeAlias = Table | RuleSystem

@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from exactree.render.labels import printable
+from exactree.render.summary import exact_text
 from exactree_models.costs import Cost
-from exactree_models.values import Exact, exact_to_json
+from exactree_models.values import Exact, answer_text, exact_to_json
 
 
 @dataclass(frozen=True)
 class Verdict:
-    valid: bool
+    #: None where the check was stopped before it ended.
+    valid: bool | None
     #: Which check was made, such as "rows" or "symbolic".
     check: str
     #: An input on which the tree fails, as feature → value, and how it fails there.
@@ -20,6 +23,15 @@ class Verdict:
     total_path_length: Exact | None = None
     #: Whether it has one root and no question with overlapping edges.
     deterministic: bool = True
+
+    def __str__(self) -> str:
+        if self.valid:
+            costs = [f"{cost} {exact_text(value)}" for cost, value in self.costs.items()]
+            kind = [] if self.deterministic else ["nondeterministic"]
+            return f"valid ({self.check} check)" + "".join(f"\n  {fact}" for fact in kind + costs)
+        lines = [f"{'undecided' if self.valid is None else 'invalid'}: {self.reason}"]
+        lines += [f"{name} = {answer_text(v)}" for name, v in (self.counterexample or {}).items()]
+        return "\n  ".join(map(printable, lines))
 
     def costs_to_json(self) -> dict[str, object]:
         fields = exact_to_json("total_path_length", self.total_path_length)

@@ -1,5 +1,6 @@
 """The `exactree` command."""
 
+import io
 import logging
 import os
 import pkgutil
@@ -52,6 +53,8 @@ def cli() -> None:
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         cli(prog_name="exactree")
     except SystemExit as end:

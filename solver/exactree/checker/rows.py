@@ -1,0 +1,223 @@
+"""Checks a tree of any kind against listed inputs, by sending each input down every path."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from math import lcm, nan
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.checker.verdict import Verdict
+from exactree_models.costs import Cost
+from exactree_models.errors import unknown
+from exactree_models.features import COMPARISONS, Compare, Test
+from exactree_models.table import Column
+from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
+from exactree_models.values import OTHER, Answer, Exact, answer_text, as_number
+
+Indices: TypeAlias = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Inputs as columns of symbols. Any of `choices[labels[row]]` is right for a row."""
+
+    columns: Mapping[str, Column]
+    labels: NDArray[np.integer]
+    choices: Sequence[tuple[Answer, ...]]
+    weights: NDArray[np.int64] | None
+    weight_unit: Fraction = Fraction(1)
+    prices: Mapping[str, Fraction] = field(default_factory=dict)
+    _numbers: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    _codes: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    def column(self, name: str) -> Column:
+        if name not in self.columns:
+            raise unknown("feature for the tree's question on", name, self.columns)
+        return self.columns[name]
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """Each value of a column as a number. NaN fails every comparison, as "missing" should."""
+        if name not in self._numbers:
+            numbers = map(as_number, self.columns[name].values)
+            self._numbers[name] = np.array([nan if x is None else x for x in numbers])
+        return self._numbers[name]
+
+    def code(self, name: str, value: str) -> int:
+        if name not in self._codes:
+            self._codes[name] = {text: code for code, text in enumerate(self.column(name).values)}
+        return self._codes[name].get(value, -1)
+
+    @cached_property
+    def matrix(self) -> NDArray[np.integer]:
+        return np.column_stack([column.codes for column in self.columns.values()])
+
+    def row(self, index: int) -> dict[str, object]:
+        return {name: values[codes[index]] for name, values, codes in self.columns.values()}
+
+
+class _Arrival(NamedTuple):
+    """The paths that bring the same rows to a stored node with the same features paid for."""
+
+    rows: Indices
+    paths: int
+    depth: int
+    paid: frozenset[str]
+
+
+class _Failure(Exception):
+    def __init__(self, row: int, reason: str) -> None:
+        self.row = row
+        self.reason = reason
+
+
+def check_rows(inputs: Inputs, tree: Tree, check: str = "rows") -> Verdict:
+    try:
+        return _Walk(inputs, tree).verdict(check)
+    except _Failure as failure:
+        return Verdict(False, check, inputs.row(failure.row), failure.reason)
+
+
+class _Walk:
+    def __init__(self, inputs: Inputs, tree: Tree) -> None:
+        self.inputs = inputs
+        self.tree = tree
+        self.has_hypotheses = any(isinstance(node, Hypothesis) for node in tree.stored)
+        self.deterministic = len(tree.roots) == 1
+        self.nodes = 0
+        self.ends: list[tuple[Answer, _Arrival]] = []
+
+    def verdict(self, check: str) -> Verdict:
+        self._descend()
+        reached = np.concatenate([end.rows for _, end in self.ends] or [np.zeros(0, np.intp)])
+        end_of = np.repeat(np.arange(len(self.ends)), [len(end.rows) for _, end in self.ends])
+        self._require_right_answers(reached, end_of)
+        visits = np.bincount(reached, minlength=len(self.inputs.labels))
+        if not visits.all():
+            raise _Failure(int(visits.argmin()), "no path of the tree accepts this input")
+        costs, total = self._costs(reached, end_of)
+        return Verdict(
+            True, check, costs=costs, total_path_length=total, deterministic=self.deterministic
+        )
+
+    def _descend(self) -> None:
+        waiting: dict[int, dict[object, _Arrival]] = {}
+
+        def arrive(at: int, rows: Indices, paths: int, depth: int, paid: frozenset[str]) -> None:
+            here, key = waiting.setdefault(at, {}), (rows.tobytes(), paid)
+            if earlier := here.get(key):
+                paths, depth = paths + earlier.paths, max(depth, earlier.depth)
+            here[key] = _Arrival(rows, paths, depth, paid)
+
+        for root in self.tree.roots:
+            arrive(root, np.arange(len(self.inputs.labels)), 1, 0, frozenset())
+        for at in range(max(self.tree.roots), -1, -1):
+            node = self.tree.stored[at]
+            for arrival in waiting.pop(at, {}).values():
+                rows, paths, depth, paid = arrival
+                self.nodes += paths
+                if isinstance(node, Leaf):
+                    self.ends.append((node.answer, arrival))
+                    continue
+                if isinstance(node, Hypothesis):
+                    parts = list(self._replies(node, rows))
+                else:
+                    parts = self._branches(node, rows)
+                    paid = paid if self.has_hypotheses else paid | {node.feature}
+                for child, part in parts:
+                    if len(part):
+                        arrive(child, part, paths, depth + 1, paid)
+
+    def _branches(self, node: Ask, rows: Indices) -> list[tuple[int, Indices]]:
+        codes = self.inputs.column(node.feature).codes[rows]
+        parts = [(to, rows[self._passes(node.feature, test, codes)]) for test, to in node.edges]
+        self.deterministic &= sum([len(part) for _, part in parts]) == len(rows)
+        # Where the replies are an adversary's choice, no other path makes up for a gap.
+        if self.has_hypotheses and len(lost := np.setdiff1d(rows, _joined(parts))):
+            raise _Failure(lost[0], f"a question on {node.feature} has no branch for this input")
+        return parts
+
+    def _passes(self, name: str, test: Test, codes: NDArray[np.integer]) -> NDArray[np.bool_]:
+        passes: NDArray[np.bool_]
+        if isinstance(test, Compare):
+            numbers = self.inputs.numbers(name)[codes]
+            passes = COMPARISONS[test.op](numbers, test.threshold)  # type: ignore[arg-type,assignment]
+        elif len(test.values) == 1 and test.values[0] != OTHER:
+            passes = codes == self.inputs.code(name, test.values[0])
+        else:
+            read = self.tree.feature_named[name].read
+            values = self.inputs.columns[name].values
+            passes = np.array([test.holds(read(value)) for value in values])[codes]
+        return passes
+
+    def _replies(self, node: Hypothesis, rows: Indices) -> Iterator[tuple[int, Indices]]:
+        inputs, guess = self.inputs, dict(node.guess)
+        if guess.keys() != inputs.columns.keys():
+            raise _Failure(rows[0], "a hypothesis does not give every feature one value")
+        place = {name: index for index, name in enumerate(inputs.columns)}
+        block = inputs.matrix[rows]
+        unanswered = block != [inputs.code(name, guess[name]) for name in place]
+        if len(confirming := rows[~unanswered.any(axis=1)]):
+            if node.confirmed is None:
+                raise _Failure(confirming[0], "a hypothesis has no branch for being confirmed")
+            yield node.confirmed, confirming
+        for name, value, child in node.counterexamples:
+            code = inputs.code(name, value)
+            passes = block[:, place[name]] == code
+            unanswered[passes, place[name]] = False
+            yield child, rows[passes]
+        if unanswered.any():
+            row, column = np.argwhere(unanswered)[0]
+            reason = f"a hypothesis has no branch for the counterexample on {list(place)[column]}"
+            raise _Failure(rows[row], reason)
+
+    def _require_right_answers(self, reached: Indices, end_of: Indices) -> None:
+        labels, choices = self.inputs.labels[reached], self.inputs.choices
+        # A row like the one before it needs no second look.
+        news = np.flatnonzero(np.diff(end_of * len(choices) + labels, prepend=-1))
+        for at, end, label in zip(
+            *(x.tolist() for x in (news, end_of[news], labels[news])), strict=True
+        ):
+            if (answer := self.ends[end][0]) not in choices[label] and not any(
+                _spelled_alike(answer, choice) for choice in choices[label]
+            ):
+                right = " or ".join(map(answer_text, choices[label]))
+                reason = f"the tree answers {answer_text(answer)}, and the right answer is {right}"
+                raise _Failure(reached[at], reason)
+
+    def _costs(self, reached: Indices, end_of: Indices) -> tuple[dict[Cost, Exact], Exact | None]:
+        ends, inputs = [end for _, end in self.ends], self.inputs
+        costs: dict[Cost, Exact] = {
+            Cost.DEPTH: max(end.depth for end in ends),
+            Cost.NODES: self.nodes,
+            Cost.LEAVES: sum(end.paths for end in ends),
+        }
+        if self.has_hypotheses:
+            return costs, None
+        scale = lcm(*(price.denominator for price in inputs.prices.values()))
+        whole = {name: int(price * scale) for name, price in inputs.prices.items()}
+        bills = [sum([whole.get(name, scale) for name in end.paid]) for end in ends]
+        costs[Cost.COST] = Fraction(max(bills), scale)
+        if inputs.weights is None or not self.deterministic:
+            return costs, None
+        arriving = np.zeros(len(ends), np.int64)
+        np.add.at(arriving, end_of, inputs.weights[reached])
+        weights = arriving.tolist()
+        length = sum([weight * end.depth for weight, end in zip(weights, ends, strict=True)])
+        spent = sum([weight * bill for weight, bill in zip(weights, bills, strict=True)])
+        costs[Cost.AVERAGE_DEPTH] = Fraction(length, sum(weights))
+        costs[Cost.AVERAGE_COST] = Fraction(spent, scale * sum(weights))
+        return costs, length * inputs.weight_unit
+
+
+def _joined(parts: list[tuple[int, Indices]]) -> Indices:
+    return np.concatenate([np.zeros(0, np.intp), *(part for _, part in parts)])
+
+
+def _spelled_alike(answer: Answer, choice: Answer) -> bool:
+    """A tree fitted on the number 1 is right about a file whose decision is the text "1"."""
+    text, number = (answer, choice) if isinstance(answer, str) else (choice, answer)
+    return isinstance(number, int | float) and text == answer_text(number)

@@ -1,0 +1,61 @@
+"""Checks trees against a table as it was given, not against the engines' listing of it."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from exactree.checker.rows import Inputs, check_rows
+from exactree.checker.verdict import Verdict
+from exactree_models.table import Conflicts, Table
+from exactree_models.tree import Tree
+from exactree_models.values import Answer, as_number
+
+
+class TableChecker:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._inputs = Inputs(
+            {column.name: column for column in table.columns},
+            table.decision.codes,
+            [(decision,) for decision in table.decision.values],
+            table.weights,
+            table.weight_unit,
+            table.prices,
+        )
+
+    def __call__(self, tree: Tree) -> Verdict:
+        # A tree that gives every row its own decision shows that no equal rows disagree.
+        verdict = check_rows(self._inputs, tree)
+        if verdict.valid or self._settled is self._inputs:
+            return verdict
+        self._inputs = self._settled
+        return check_rows(self._inputs, tree)
+
+    @cached_property
+    def _settled(self) -> Inputs:
+        """The inputs with one answer for all equal rows."""
+        table = self._table
+        group = np.zeros(len(table), np.intp)
+        for feature, (_, values, codes) in zip(table.features, table.columns, strict=True):
+            keys = [as_number(value) if feature.is_number else value for value in values]
+            same = {key: code for code, key in enumerate(keys)}
+            refined = group * len(values) + np.array([same[key] for key in keys])[codes]
+            group = np.unique(refined, return_inverse=True)[1]
+        votes: defaultdict[int, Counter[int]] = defaultdict(Counter)
+        rows = zip(
+            group.tolist(), table.decision.codes.tolist(), table.weights.tolist(), strict=True
+        )
+        for at, decision, weight in rows:
+            votes[at][decision] += weight
+        choices = [self._right_answers(votes[at]) for at in range(len(votes))]
+        return replace(self._inputs, labels=group, choices=choices)
+
+    def _right_answers(self, votes: Counter[int]) -> tuple[Answer, ...]:
+        codes = sorted(votes)
+        if self._table.conflicts is Conflicts.MAJORITY:
+            codes = [code for code in codes if votes[code] == max(votes.values())][:1]
+        decisions = tuple(self._table.decision.values[code] for code in codes)
+        as_set = len(decisions) > 1 and self._table.conflicts is not Conflicts.ANY
+        return (decisions,) if as_set else decisions

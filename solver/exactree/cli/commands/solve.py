@@ -1,0 +1,70 @@
+from typing import Any
+
+import click
+
+from exactree.cli import options
+from exactree.cli.output import print_json, status_line
+from exactree.cli.reading import problem_options
+
+
+@click.command()
+@click.option(
+    "--minimize",
+    default="depth",
+    show_default=True,
+    metavar="COST[,COST]",
+    help="depth, nodes, leaves, average-depth, cost or average-cost. a,b is least a, then least b.",
+)
+@click.option(
+    "--tree",
+    type=click.Choice(["ddt", "ndt"], case_sensitive=False),
+    default="ddt",
+    show_default=True,
+    help="Deterministic or nondeterministic.",
+)
+@options.task
+@click.option(
+    "--queries",
+    type=click.Choice(["attributes", "hypotheses", "both", "proper", "both-proper"]),
+    default="attributes",
+    show_default=True,
+    help="What a node may ask.",
+)
+@click.option(
+    "--engine",
+    type=click.Choice(["auto", "search", "sat", "cpsat", "greedy"]),
+    default="auto",
+    show_default=True,
+)
+@click.option("--max-depth", type=click.IntRange(min=0), help="Allow no deeper tree.")
+@click.option("--max-nodes", type=click.IntRange(min=0), help="Allow no larger tree.")
+@options.costs
+@click.option(
+    "--out", metavar="FILE", help="Save the tree: .json, .svg, .png, .dot, .rules or .py."
+)
+@options.together(
+    options.time_limit, options.workers, options.memory, options.seed, options.as_json
+)
+@problem_options
+def command(problem: Any, file: str, out: str | None, as_json: bool, **settings: Any) -> None:
+    """Find the best tree for a table or a rule system, and prove it best."""
+    from exactree.formats.text import located
+    from exactree.results import Status
+    from exactree.solving import solve
+
+    if out:
+        from exactree.formats.trees import require_tree_path, save_tree
+
+        require_tree_path(out, file)
+    with status_line() as show, located(file):
+        result = solve(problem, progress=show, **settings)
+    if as_json:
+        print_json(result.to_json())
+    else:
+        click.echo(result)
+    if out and result.tree:
+        save_tree(result.tree, out, source=file)
+    elif out:
+        click.echo(f"{out} was not written: there is no stored tree", err=True)
+    if result.status is Status.INFEASIBLE:
+        raise SystemExit(1)

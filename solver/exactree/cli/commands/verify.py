@@ -1,0 +1,27 @@
+from typing import Any
+
+import click
+
+from exactree.cli import options
+from exactree.cli.output import print_json
+from exactree.cli.reading import problem_options
+
+
+@click.command()
+@problem_options
+@click.argument("tree")
+@options.together(options.task, options.costs, options.time_limit, options.as_json)
+def command(problem: Any, file: str, tree: str, as_json: bool, **settings: Any) -> None:
+    """Check a saved tree against a problem, or against another saved tree."""
+    from exactree.checker.verifying import verify
+    from exactree.formats.text import located
+
+    with located(file):
+        verdict = verify(problem, tree, **settings)
+    if as_json:
+        described = {"problem": problem.describe()} if hasattr(problem, "describe") else {}
+        print_json(verdict.to_json() | described)
+    else:
+        click.echo(verdict)
+    if not verdict.valid:
+        raise SystemExit(1)

@@ -1,0 +1,1 @@
+"""Greedy algorithms: the upper bounds that exact runs start from."""
