@@ -1,0 +1,161 @@
+"""Checks sets of attributes against the table itself. It takes no engine's word for an entry."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.bits import Integers, Words, kernel, pack, popcount, unpack, words_for
+from exactree_models import limits
+from exactree_models.errors import WrongAnswerError
+from exactree_models.reducts import Preserve, members
+from exactree_models.table import Conflicts, Table
+
+CELLS_AT_ONCE = 2**18
+# A key is a row's fingerprint with its label in the lowest bits.
+_MULTIPLIERS = np.random.default_rng(0).integers(-(2**63), 2**63 - 1, limits.MAX_FEATURES)
+
+
+@kernel()
+def _fill_keys(
+    codes: NDArray[np.integer],
+    labels: Integers,
+    sets: Words,
+    multipliers: Integers,
+    label_bits: int,
+    keys: Integers,
+) -> None:
+    for at in range(len(sets)):
+        for start in range(0, len(labels), 2048):
+            block, own = keys[at, start : start + 2048], labels[start : start + 2048]
+            for row in range(len(block)):
+                block[row] = own[row]
+            for column in range(len(codes)):
+                if sets[at, column >> 6] >> (column & 63) & 1:
+                    values, factor = codes[column, start:], multipliers[column] << label_bits
+                    for row in range(len(block)):
+                        block[row] += np.int64(values[row]) * factor
+
+
+@kernel()
+def _fill_needed(sets: Words, differences: Words, hits: Integers, needed: Words) -> None:
+    """Marks each attribute that is the only one of its set to tell some pair apart."""
+    for at in range(len(sets)):
+        hits[:] = 0
+        for word in range(len(differences)):
+            for pair in range(len(hits)):
+                hits[pair] += popcount(differences[word, pair] & sets[at, word])
+        for word in range(len(differences)):
+            alone = 0
+            for pair in range(len(hits)):
+                alone |= differences[word, pair] if hits[pair] == 1 else 0
+            needed[at, word] = alone & sets[at, word]
+
+
+class ReductChecker:
+    """Sets are arrays `[set, word]`, and pairs of row numbers `[2, pair]`."""
+
+    def __init__(self, table: Table, preserve: Preserve) -> None:
+        self.table, self.width = table, len(table.columns)
+        most = max([len(column.values) for column in table.columns], default=0)
+        cells = [column.codes for column in table.columns]
+        self.codes = np.array(cells, np.uint8 if most <= 256 else np.uint32)
+        self.codes = self.codes.reshape(self.width, len(table))
+        self.labels = table.decision.codes.astype(np.int64)
+        self.label_bits = len(table.decision.values).bit_length()
+        if self._suspects(self.as_sets([(1 << self.width) - 1])).any():
+            self.labels = _labels(table, preserve)
+            self.label_bits = int(self.labels.max()).bit_length()
+
+    def as_sets(self, sets: Iterable[int]) -> Words:
+        words = words_for(self.width)
+        octets = bytearray().join([each.to_bytes(8 * words, "little") for each in sets])
+        return np.frombuffer(octets, "<i8").reshape(-1, words)
+
+    def _keys(self, sets: Words) -> Integers:
+        keys = np.empty((len(sets), len(self.labels)), np.int64)
+        _fill_keys(self.codes, self.labels, sets, _MULTIPLIERS, self.label_bits, keys)
+        return keys
+
+    def _suspects(self, sets: Words) -> NDArray[np.bool_]:
+        """Where a set's sorted keys change label but not fingerprint. Every clash shows here."""
+        keys = self._keys(sets)
+        keys.sort()
+        changes = (keys[:, 1:] ^ keys[:, :-1]).view(np.uint64)
+        suspects: NDArray[np.bool_] = changes - np.uint64(1) < (1 << self.label_bits) - 1
+        return suspects
+
+    def clash(self, attributes: int) -> tuple[int, int] | None:
+        """Two rows that must be told apart, and that these attributes do not tell apart."""
+        sets = self.as_sets([attributes])
+        prints = self._keys(sets)[0] >> self.label_bits
+        for suspect in np.unique(np.sort(prints)[1:][self._suspects(sets)[0]]):
+            rows = np.flatnonzero(prints == suspect)
+            while len(rows):
+                cells = self.codes[np.ix_(list(members(attributes)), rows)]
+                is_equal = (cells == cells[:, :1]).all(axis=0)
+                if len(rivals := rows[is_equal & (self.labels[rows] != self.labels[rows[0]])]):
+                    return int(rows[0]), int(rivals[0])
+                rows = rows[~is_equal]
+        return None
+
+    def differences(self, pairs: Integers) -> Words:
+        """`[word, pair]`: where the rows of each pair differ. All must need telling apart."""
+        first, second = pairs
+        if (self.labels[first] == self.labels[second]).any():
+            raise WrongAnswerError("an engine's pair of rows need not be told apart")
+        differing = self.codes.take(first, axis=1) != self.codes.take(second, axis=1)
+        return np.ascontiguousarray(pack(differing.T).T)
+
+    def require_reducts(self, sets: Words, included: int, differences: Words) -> None:
+        """Each set must suffice and need all but its included attributes, as the pairs show."""
+        step = max(1, CELLS_AT_ONCE // len(self.labels))
+        for start in range(0, len(sets), step):
+            some = sets[start : start + step]
+            for doubted in some[self._suspects(some).any(axis=1)]:
+                if rows := self.clash(int.from_bytes(doubted.tobytes(), "little")):
+                    raise WrongAnswerError(f"an engine's reduct confuses the rows {rows}")
+        needed = np.empty_like(sets)
+        _fill_needed(sets, differences, np.empty(differences.shape[1], np.int64), needed)
+        if (needed | self.as_sets([included]) != sets).any():
+            raise WrongAnswerError("an engine's reduct has a spare or lacks an included attribute")
+
+    def require_core(self, core: int, differences: Words) -> None:
+        """For each of its attributes, some pair must differ there alone."""
+        flags = unpack(differences.T, self.width)
+        if not flags[flags.sum(axis=1) == 1].any(axis=0)[list(members(core))].all():
+            raise WrongAnswerError("an engine's core has an attribute that can be spared")
+
+
+def _labels(table: Table, preserve: Preserve) -> Integers:
+    """What each kind of reduct keeps of a class of equal rows, as a number for each row."""
+    classes, count = np.zeros(len(table), np.int64), 1
+    for column in table.columns:
+        classes, count = classes * len(column.values) + column.codes, count * len(column.values)
+        if count >= 2**63 // limits.MAX_ROWS:
+            classes, count = np.unique(classes, return_inverse=True)[1], len(table)
+    classes = np.unique(classes, return_inverse=True)[1]
+    kinds = len(table.decision.values)
+    outcomes, which = np.unique(classes * kinds + table.decision.codes, return_inverse=True)
+    weights = np.bincount(which, table.weights)  # Exact: the total weight fits a float.
+    owners, decisions = np.divmod(outcomes, kinds)
+    labels = np.empty(owners[-1] + 1, np.int64)
+    labels[owners] = decisions
+    is_shared = np.bincount(owners)[owners] > 1
+    tallies: dict[int, Counter[int]] = defaultdict(Counter)
+    shared = (column[is_shared].tolist() for column in (owners, decisions, weights))
+    for owner, decision, weight in zip(*shared, strict=True):
+        tallies[owner][decision] = weight
+    numbers: dict[Hashable, int] = {}
+    for owner, tally in tallies.items():
+        if table.conflicts is Conflicts.MAJORITY:
+            labels[owner] = tally.most_common(1)[0][0]
+            continue
+        kept = {
+            Preserve.DISCERNIBILITY: owner,
+            Preserve.POSITIVE_REGION: "boundary",
+            Preserve.GENERALIZED_DECISION: frozenset(tally),
+        }[preserve]
+        labels[owner] = kinds + numbers.setdefault(kept, len(numbers))
+    return labels[classes]

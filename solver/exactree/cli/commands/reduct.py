@@ -1,0 +1,78 @@
+from typing import Any
+
+import click
+
+from exactree.cli import options
+from exactree.cli.output import print_json, status_line
+from exactree.cli.preserving import preserve
+from exactree.cli.reading import problem_options
+
+# What `--check` goes with. The other options are about finding reducts.
+CHECK_SETTINGS = ("preserve", "time_limit")
+
+
+@click.command()
+@click.option(
+    "--engine",
+    type=click.Choice(["auto", "search", "sat", "cpsat", "greedy"]),
+    default="auto",
+    show_default=True,
+)
+@options.costs
+@preserve
+@click.option("--include", multiple=True, metavar="COLUMN,…", help="Force these attributes in.")
+@click.option("--exclude", multiple=True, metavar="COLUMN,…", help="Force these attributes out.")
+@click.option("--all", is_flag=True, help="List every reduct, up to the limit.")
+@click.option(
+    "--limit", type=click.IntRange(min=1), help="With --all, stop at so many. [default: 1,000,000]"
+)
+@click.option("--count", is_flag=True, help="Count the reducts without storing them.")
+@click.option("--check", multiple=True, metavar="COLUMN,…", help="Only ask: is this a reduct?")
+@click.option("--out", metavar="FILE", help="Save the reduced table: .csv or .tsv, or .gz of them.")
+@click.option("--export", metavar="FILE", help="Save the model: .cnf, .wcnf or CP-SAT's .pbtxt.")
+@click.option(
+    "--proof", metavar="DIR", help="Save the answer and a DRAT proof that none is better."
+)
+@options.together(
+    options.time_limit, options.workers, options.memory, options.seed, options.as_json
+)
+@problem_options
+def command(
+    problem: Any, file: str, check: tuple[str, ...], as_json: bool, **settings: Any
+) -> None:
+    """Find a table's core and a smallest reduct, and prove it smallest."""
+    from exactree.formats.text import located
+    from exactree.reducts.reducing import reduct
+    from exactree.reducts.results import listed
+    from exactree.reducts.testing import is_reduct
+    from exactree.results import Status
+
+    if settings["limit"] is None:
+        del settings["limit"]
+    elif not settings["all"]:
+        raise click.UsageError("--limit goes with --all")
+    if settings["all"] and not as_json:
+        settings["on_reduct"] = lambda names: print(listed(names))
+    result: Any
+    with status_line() as show, located(file):
+        if check:
+            _refuse_beside_check(settings)
+            result = is_reduct(problem, check, **{name: settings[name] for name in CHECK_SETTINGS})
+            failed = result.valid is False
+        else:
+            result = reduct(problem, progress=None if "on_reduct" in settings else show, **settings)
+            failed = result.status is Status.INFEASIBLE
+    if as_json:
+        print_json(result.to_json())
+    else:
+        click.echo(result, err="on_reduct" in settings)
+    if failed:
+        raise SystemExit(1)
+
+
+def _refuse_beside_check(settings: dict[str, Any]) -> None:
+    context = click.get_current_context()
+    for name in settings:
+        is_given = context.get_parameter_source(name) is click.ParameterSource.COMMANDLINE
+        if is_given and name not in CHECK_SETTINGS:
+            raise click.UsageError(f"--check does not go with --{name}")

@@ -1,0 +1,94 @@
+"""The minimal entries of a table, found without ever holding its pairs of rows."""
+
+import numpy as np
+
+from exactree.bits import Integers, Words, pack
+from exactree.deadline import Deadline, Stop
+from exactree.reducts import pairing, scanning
+from exactree.reducts.evidence import Evidence, room_for, sizes
+from exactree.reducts.pairing import Clusters
+from exactree.reducts.scanning import NONE, Entries, Rows
+from exactree.run import Settings
+from exactree_models.reducts import members
+
+# The stream is filtered against this many of the smallest entries. The rest wait for a merge.
+SIEVE = 1024
+# Merging holds about this many copies of each entry and its pair.
+COPIES = 5
+
+
+def minimal_places(entries: Words, deadline: Deadline) -> Integers:
+    """Where the distinct entries stand that hold no other."""
+    order = np.lexsort(np.ascontiguousarray(entries).view(np.uint64))
+    places = pairing.find_minimal(entries.take(order, axis=1), deadline.flag)
+    deadline.check()
+    return order[places]
+
+
+def simplified_entries(evidence: Evidence, settings: Settings) -> Entries:
+    """The minimal entries, the smallest first, with the table's row numbers in their pairs.
+
+    They are cut down to the allowed attributes, which must suffice. Entries that an included
+    attribute meets are left out. The more evidence there is, the more pairs are skipped.
+    """
+    objects, deadline = evidence.objects, evidence.deadline
+    rows, numbers, tree = _clustered(evidence)
+    included = np.array(list(members(evidence.reduction.included)), np.int64)
+    singles = pack(included[:, None] == np.arange(objects.width)).T
+    kept = _merged(
+        Entries(singles, np.full((2, len(included)), NONE)),
+        Entries(evidence.entries, evidence.pairs(slice(None))),
+        deadline,
+    )
+    most = settings.memory_bytes // (8 * COPIES * (objects.words + 2))
+    # Each split adds at most two waiting pairs, and takes one of two nodes a level down.
+    pending = np.empty((4 * min(len(objects), objects.width * rows.planes.shape[1]) + 4, 2), int)
+    pending[0], waiting = 0, 1
+    entry = np.empty(objects.words, np.int64)
+    while waiting:
+        length = kept.words.shape[1]
+        room = min(length if length < SIEVE else 4 * length, most - length)
+        if room < length // 8:
+            deadline.stop(Stop.MEMORY_LIMIT)
+        deadline.check()
+        found = room_for(room + 2 * pairing.LEAF**2, objects.words)
+        sieve = kept.words[:, :SIEVE].copy()
+        waiting, count = pairing.sift(
+            rows, tree, pending, waiting, sieve, found, entry, deadline.flag
+        )
+        deadline.check()
+        new = Entries(found.words[:, :count], numbers[found.pairs[:, :count]])
+        kept = _merged(kept, new, deadline)
+    return _taken(kept, np.flatnonzero(~(kept.words & _union(singles)[:, None]).any(axis=0)))
+
+
+def _union(entries: Words) -> Words:
+    union: Words = np.bitwise_or.reduce(entries, axis=1)
+    return union
+
+
+def _taken(entries: Entries, places: Integers) -> Entries:
+    return Entries(entries.words.take(places, axis=1), entries.pairs.take(places, axis=1))
+
+
+def _merged(old: Entries, new: Entries, deadline: Deadline) -> Entries:
+    both = Entries(np.hstack([old.words, new.words]), np.hstack([old.pairs, new.pairs]))
+    places = minimal_places(both.words, deadline)
+    return _taken(both, places[np.argsort(sizes(both.words.take(places, axis=1)), kind="stable")])
+
+
+def _clustered(evidence: Evidence) -> tuple[Rows, Integers, Clusters]:
+    """The attributes of the smallest entries split first, so that subtrees differ on them."""
+    objects = evidence.objects
+    scores = np.empty(objects.width)
+    scanning.score_attributes(evidence.known.words, evidence.count, objects.as_words(0), scores)
+    scores[list(members(evidence.reduction.included))] = np.inf
+    allowed = objects.as_words(evidence.reduction.allowed)
+    rows = Rows(objects.rows.planes & allowed[:, None, None], objects.rows.labels.copy())
+    numbers, nodes = objects.numbers.copy(), 2 * len(objects)
+    starts, stops, children, labels = np.empty((4, nodes), np.int64)
+    in_all, in_any = np.empty((2, nodes, *rows.planes.shape[:2]), np.int64)
+    tree = Clusters(starts, stops, children, labels, in_all, in_any)
+    pairing.cluster(rows, numbers, np.argsort(-scores, kind="stable"), tree, evidence.deadline.flag)
+    evidence.deadline.check()
+    return rows, numbers, tree
