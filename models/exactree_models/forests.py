@@ -1,0 +1,77 @@
+"""A rule system that is a forest: a rule for each leaf, and a vote among the trees."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree_models.rules import RuleSystem
+from exactree_models.tasks import Majority, Rules, Task
+from exactree_models.values import Answer
+
+# Recognizing the trees among plain rules compares each tree's leaves in pairs.
+MOST_RECOGNIZED_LEAVES = 512
+
+
+class Forest(NamedTuple):
+    """Exactly one leaf of each tree applies. The answer is the first class of highest mean vote."""
+
+    #: For each rule, the number of its tree. They rise from 0.
+    trees: NDArray[np.int64]
+    #: rules × classes, each from 0 to 1.
+    votes: NDArray[np.float64]
+    classes: tuple[Answer, ...]
+
+    @property
+    def tolerance(self) -> float:
+        """A lead in the summed votes that no rounding can undo, in any order of adding."""
+        is_whole = bool((self.votes % 1 == 0).all())
+        return 0.0 if is_whole else float(self.trees[-1] + 2) ** 2 * 2.0**-48
+
+
+def mean_in_order(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The mean over the first axis, rounded as scikit-learn's forests round it."""
+    mean: NDArray[np.float64] = np.add.accumulate(values)[-1] / len(values)
+    return mean
+
+
+class MeanVote(Task):
+    name = "mean-vote"
+
+    def __init__(self, forest: Forest) -> None:
+        self.forest = forest
+
+    def answers(self, system: RuleSystem, summary: Rules) -> tuple[Answer, ...]:
+        return (self.forest.classes[mean_in_order(self.forest.votes[list(summary)]).argmax()],)
+
+
+def forest_of(system: RuleSystem) -> Forest | None:
+    """The system as a forest, if its task is a vote and its rules come tree by tree."""
+    if isinstance(system.task, MeanVote):
+        return system.task.forest
+    if not isinstance(system.task, Majority) or not (trees := _tree_numbers(system)):
+        return None
+    votes = np.equal.outer(system.ranks, range(len(system.distinct_decisions)))
+    return Forest(np.array(trees), votes.astype(np.float64), system.distinct_decisions)
+
+
+def _tree_numbers(system: RuleSystem) -> Sequence[int] | None:
+    """Cuts the rules into runs that are disjoint and together cover every input."""
+    sizes = [feature.size for feature in system.features]
+    numbers: list[int] = []
+    start = covered = 0
+    for end, box in enumerate(system.masks, 1):
+        free = system.input_count // prod([sizes[feature] for feature in box])
+        covered += free * prod([mask.bit_count() for mask in box.values()])
+        if covered > system.input_count or end - start > MOST_RECOGNIZED_LEAVES:
+            return None
+        if covered == system.input_count:
+            if any(system.box(pair) is not None for pair in combinations(range(start, end), 2)):
+                return None
+            numbers += [numbers[-1] + 1 if numbers else 0] * (end - start)
+            start, covered = end, 0
+    # Rules that are left over cover nothing if they are the last tree's dead leaves.
+    return None if covered else numbers + numbers[-1:] * (len(system.masks) - start)

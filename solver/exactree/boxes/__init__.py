@@ -1,0 +1,1 @@
+"""Exact search on boxes, for rule systems with thresholds."""

@@ -1,0 +1,183 @@
+"""The engine: least depth, leaves or nodes of a rule system, with caps on them."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from exactree.boxes import kernels
+from exactree.boxes.layout import Layout, features_by_use
+from exactree.boxes.planning import OutOfMemory, plan_task
+from exactree.boxes.records import ENDLESS, UNCAPPED, Store
+from exactree.boxes.space import Space
+from exactree.boxes.voting import plan_vote
+from exactree.deadline import Stop
+from exactree.run import Run
+from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.expansion import can_expand
+from exactree_models.forests import forest_of
+from exactree_models.rules import RuleSystem
+from exactree_models.tasks import Task
+from exactree_models.tree import TreeBuilder
+
+# The kernels recurse once for each boundary.
+MAX_BOUNDARIES = 2048
+BYTES_PER_STEP = 64
+# Fuel counts boxes, so that a run repeats itself. A turn's fuel doubles, from at most FIRST_FUEL.
+FIRST_FUEL, MOST_FUEL, FUEL_PER_SECOND_OF_LIMIT = 2**17, 2**22, 2**16
+# The exact search gets this many times the fuel of each of its two aides.
+EXACT_SHARE = 8
+SIZES = (Cost.LEAVES, Cost.NODES)
+
+
+def supports(system: RuleSystem, goal: Goal) -> bool:
+    features = [system.features[index] for index in _features(system)]
+    task = system.task
+    is_binary = all(len(f.values) <= (0 if f.is_number else 2) for f in features)
+    return (
+        goal.kind is TreeKind.DDT
+        and goal.queries is Queries.ATTRIBUTES
+        and goal.costs <= {Cost.DEPTH, *SIZES}
+        and (is_binary or not goal.costs >= {*SIZES})
+        and (not task.has_free_choices if isinstance(task, Task) else can_expand(system))
+        and sum(feature.size - 1 for feature in features) <= MAX_BOUNDARIES
+    )
+
+
+def _features(system: RuleSystem) -> list[int]:
+    if isinstance(system.task, Task):
+        return features_by_use(system)
+    return [index for index, feature in enumerate(system.features) if feature.size > 1]
+
+
+def run(system: RuleSystem, run: Run) -> None:
+    try:
+        _Search(system, run).solve()
+    except OutOfMemory:
+        run.deadline.stop(Stop.MEMORY_LIMIT)
+
+
+class _Search:
+    def __init__(self, system: RuleSystem, run: Run) -> None:
+        self.system, self.run, goal = system, run, run.goal
+        layout, memory = Layout(system, _features(system)), run.settings.memory_bytes
+        forest = forest_of(system)
+        planner = partial(plan_vote, system, forest) if forest else partial(plan_task, system)
+        plan = planner(layout, run.deadline, memory // BYTES_PER_STEP)
+        counts_nodes = Cost.NODES in goal.costs and goal.cost is not Cost.LEAVES
+        self.space = Space(layout, plan, counts_nodes, run.deadline, memory)
+        self.root = self.space.root
+        self.depth_cap = int(min(goal.caps.get(Cost.DEPTH, UNCAPPED), UNCAPPED))
+        # Both sizes matter at once only where each question adds one leaf and two nodes.
+        leaves, nodes = (int(goal.caps.get(cost, 4 * ENDLESS)) - 1 for cost in SIZES)
+        self.size_cap = min(2 * leaves, nodes) if counts_nodes else min(leaves, nodes // 2)
+        self.fuel = int(min(FIRST_FUEL, FUEL_PER_SECOND_OF_LIMIT * run.deadline.limit + 64))
+        self.offered: set[tuple[int | None, int]] = set()
+
+    def solve(self) -> None:
+        goal = self.run.goal
+        if self.size_cap < 0 or not self._fits(self.depth_cap):
+            self.run.refute()
+        elif goal.cost is not Cost.DEPTH:
+            self._least_size()
+        elif any(cost in goal.caps for cost in SIZES):
+            self._least_depth_within_size()
+        else:
+            while self._fits(self.space.bounds(self.root).depth_upper - 1):
+                pass
+            self._report(None)
+
+    def _least_size(self) -> None:
+        if self.depth_cap < UNCAPPED and self.run.best is None:
+            self._report(None)
+        # A loose cap on depth is cheaper to ignore than to carry along.
+        if self.run.goal.settled is not Cost.DEPTH and not self._is_small_enough(UNCAPPED):
+            self.run.refute()
+        if not self.run.finished and not self._is_small_enough(self.depth_cap):
+            self.run.refute()
+
+    def _least_depth_within_size(self) -> None:
+        if not self._is_small_enough(UNCAPPED):
+            self.run.refute()
+        while not self.run.finished:
+            depth = int(self.run.lower)
+            if not (self._fits(depth) and self._is_small_enough(depth)):
+                self.run.prove(depth + 1)
+
+    def _fits(self, depth: int) -> bool:
+        """Whether some tree is within this depth."""
+        root, bounds = self.root, self.space.bounds
+        self._take_turns(
+            lambda store: kernels.fit_depth(store, root, depth, 1),
+            lambda: bounds(root).depth_lower <= depth < bounds(root).depth_upper,
+            None,
+        )
+        return bounds(root).depth_upper <= depth
+
+    def _is_small_enough(self, depth: int) -> bool:
+        """Whether the smallest tree within a depth is within the cap on size. It is offered."""
+        subproblem = int(self.space.call(lambda store: kernels.capped(store, self.root, depth)))
+        bounds, budget = self.space.bounds, min(self.size_cap, ENDLESS - 1)
+        self._take_turns(
+            lambda store: kernels.shrink(store, subproblem, budget, 1),
+            lambda: bounds(subproblem).size_lower <= min(budget, bounds(subproblem).size_upper - 1),
+            subproblem,
+        )
+        self._report(subproblem)
+        if budget < bounds(subproblem).size_lower <= self.size_cap:
+            raise OutOfMemory  # The store cannot count this high.
+        return bounds(subproblem).size_lower <= budget
+
+    def _take_turns(
+        self, search: Callable[[Store], None], is_open: Callable[[], bool], sized: int | None
+    ) -> None:
+        """Runs an exact search, and between its turns improves and reports the bounds."""
+        try:
+            while is_open():
+                self.space.call(search, self.fuel)
+                if is_open():
+                    self._aid(for_depth=sized != self.root)
+                    self._report(sized)
+                    self.fuel = min(2 * self.fuel, MOST_FUEL)
+        except OutOfMemory:
+            with suppress(OutOfMemory):
+                self._report(sized)
+            raise
+        finally:
+            self._prove(sized)
+
+    def _aid(self, *, for_depth: bool) -> None:
+        root, bounds, state = self.root, self.space.bounds, self.space.state
+
+        def polish(store: Store) -> None:
+            while state["fuel"][0] >= 0 and bounds(root).width < MAX_BOUNDARIES:
+                self.run.deadline.check()
+                state["fuel"] -= 1
+                kernels.polish(store, root, bounds(root).width + 1, for_depth, 1)
+
+        def deepen(store: Store) -> None:
+            while state["fuel"][0] >= 0 and bounds(root).depth_lower < bounds(root).depth_upper:
+                self.run.deadline.check()
+                kernels.fit_depth(store, root, bounds(root).depth_lower, 1)
+
+        self.space.call(polish, self.fuel // EXACT_SHARE)
+        if self.run.goal.cost is Cost.DEPTH:
+            self.space.call(deepen, self.fuel // EXACT_SHARE)
+
+    def _prove(self, sized: int | None) -> None:
+        if self.run.goal.cost is Cost.DEPTH:
+            self.run.prove(self.space.bounds(self.root).depth_lower)
+        else:
+            self.run.prove(1 + self.space.bounds(sized or self.root).size_lower)
+
+    def _report(self, sized: int | None) -> None:
+        """Hands in the bounds on a subproblem's size, or without one on the root's depth."""
+        self._prove(sized)
+        upper = self.space.bounds(sized or self.root).size_upper
+        if sized is None or upper == ENDLESS:
+            sized, upper = None, self.space.bounds(self.root).depth_upper
+        if (sized, upper) not in self.offered and not self.run.finished:
+            self.offered.add((sized, upper))
+            builder = TreeBuilder(self.system.features)
+            self.run.offer(
+                self.space.tree(builder, sized or self.root, UNCAPPED if sized else upper)
+            )

@@ -1,0 +1,1 @@
+"""Fewer questions for a tree that a user already has."""
