@@ -45,6 +45,7 @@ def test_a_growing_formula_matches_brute_force(backend, clauses, sums, objective
     driver = backend(formula, Deadline())
     formula.extend(clauses[:3])
     driver.minimize()
+    driver.hint([1, -3])
     formula.extend(clauses[3:])
     for terms, bound in sums:
         formula.at_most(terms, bound)

@@ -18,6 +18,8 @@ from exactree_models.encodings import exchange
 from exactree_models.encodings.formula import Formula, Model
 
 CONSTRAINTS_PER_CHECK = 5_000
+# Loading a model takes time that the solver does not count.
+LITERALS_PER_EFFORT = 1_000_000
 # With fewer workers than this, the default portfolio has no solver with the full linear relaxation.
 FULL_PORTFOLIO_WORKERS = 8
 
@@ -50,12 +52,13 @@ class CpSat:
         self._parameters = parameters
         self._model = cp_model.CpModel()
         self._clauses = self._limits = 0
+        self.spent = 0.0
 
     def hint(self, literals: Iterable[int]) -> None:
         values = {abs(literal) - 1: int(literal > 0) for literal in literals}
         self._model.clear_hints()
-        self._model.proto.solution_hint.vars.extend(values)
-        self._model.proto.solution_hint.values.extend(values.values())
+        self._model.proto.solution_hint.vars.extend(list(values))
+        self._model.proto.solution_hint.values.extend(list(values.values()))
 
     def solve(self, assumptions: Sequence[int] = (), effort: float | None = None) -> Model | None:
         self._catch_up()
@@ -142,6 +145,7 @@ class CpSat:
         if listener and listener.error:
             raise listener.error
         status = outcome.result()
+        self.spent += solver.deterministic_time + self._formula.size / LITERALS_PER_EFFORT
         if status == cp_model.OPTIMAL:
             return _true(solver.response_proto.solution)
         if status == cp_model.INFEASIBLE:

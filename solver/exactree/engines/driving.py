@@ -11,8 +11,10 @@ from exactree.deadline import Deadline, Stop
 from exactree.run import Settings
 from exactree_models.encodings.formula import Formula, Model
 
-# What a literal takes in the formula and in a solver together, with room for learnt clauses.
-BYTES_PER_LITERAL = 200
+# What a formula takes in Python and in a solver together.
+BYTES_PER_VARIABLE = 200
+BYTES_PER_CLAUSE = 200
+BYTES_PER_LITERAL = 30
 
 
 class GaveUp(Exception):
@@ -24,6 +26,10 @@ class Driver(Protocol):
 
     A unit of effort is very roughly a second.
     """
+
+    @property
+    def spent(self) -> float:
+        """The effort of all calls so far."""
 
     def solve(self, assumptions: Sequence[int] = (), effort: float | None = None) -> Model | None:
         """Any model in which the assumed literals are true."""
@@ -44,11 +50,19 @@ class Driver(Protocol):
 Backend: TypeAlias = Callable[[Formula, Deadline, Settings], Driver]
 
 
+def bytes_needed(formula: Formula) -> int:
+    return (
+        formula.variables * BYTES_PER_VARIABLE
+        + len(formula.clauses) * BYTES_PER_CLAUSE
+        + formula.size * BYTES_PER_LITERAL
+    )
+
+
 def watched_formula(deadline: Deadline, settings: Settings = Settings()) -> Formula:
     """An empty formula whose building stops at the deadline and at the memory cap."""
 
     def watch(formula: Formula) -> None:
-        if formula.size * BYTES_PER_LITERAL > settings.memory_bytes:
+        if bytes_needed(formula) > settings.memory_bytes:
             deadline.stop(Stop.MEMORY_LIMIT)
         deadline.check()
 

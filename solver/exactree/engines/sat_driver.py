@@ -20,28 +20,36 @@ from exactree_models.encodings.formula import Clause, Formula, Model
 
 SOLVER = "glucose42"
 SLICE_PROPAGATIONS = 200_000
-SLICES_PER_EFFORT = 25
+PROPAGATIONS_PER_EFFORT = 4_000_000
 CLAUSES_PER_CHECK = 5_000
 
 
 class _Pacer:
     """Runs solvers a slice at a time, until the deadline passes or the effort is spent."""
 
-    def __init__(self, deadline: Deadline, effort: float | None = None) -> None:
+    def __init__(self, deadline: Deadline) -> None:
         self.deadline = deadline
-        self.allowance = math.inf if effort is None else effort * SLICES_PER_EFFORT
+        self.spent = 0.0
+        self._limit = math.inf
+
+    def allow(self, effort: float | None) -> "_Pacer":
+        self._limit = math.inf if effort is None else self.spent + effort
+        return self
 
     def slice(self, solver: Any, assumptions: Sequence[int]) -> bool | None:
         self.deadline.check()
+        if self.spent > self._limit:
+            raise GaveUp
+        before = solver.accum_stats()["propagations"]
         solver.prop_budget(SLICE_PROPAGATIONS)
         outcome: bool | None = solver.solve_limited(assumptions, expect_interrupt=True)
+        propagations = solver.accum_stats()["propagations"] - before
+        self.spent += (propagations + len(assumptions)) / PROPAGATIONS_PER_EFFORT
         return outcome
 
     def decide(self, solver: Any, assumptions: Sequence[int]) -> bool:
         while (outcome := self.slice(solver, assumptions)) is None:
-            self.allowance -= 1
-            if self.allowance <= 0:
-                raise GaveUp
+            pass
         return outcome
 
 
@@ -86,11 +94,16 @@ class Sat:
         self._formula, self._deadline = formula, deadline
         self._solver, self._feed = Solver(name=SOLVER), _Feed(formula, deadline)
         self._optimizer: tuple[_CoreGuided, _Feed] | None = None
+        self._pacer = _Pacer(deadline)
+
+    @property
+    def spent(self) -> float:
+        return self._pacer.spent
 
     def holds(self, assumptions: Sequence[int] = (), effort: float | None = None) -> bool:
         """As `solve`, where the model itself is not needed."""
         self._solver.append_formula(self._feed)
-        return _Pacer(self._deadline, effort).decide(self._solver, assumptions)
+        return self._pacer.allow(effort).decide(self._solver, assumptions)
 
     def solve(self, assumptions: Sequence[int] = (), effort: float | None = None) -> Model | None:
         return _true(self._solver.get_model()) if self.holds(assumptions, effort) else None
@@ -111,7 +124,7 @@ class Sat:
         # A call that raises leaves RC2 in mid-step, so only a call that returns keeps it.
         kept, self._optimizer = self._optimizer, None
         optimizer, feed = kept or (self._core_guided(), _Feed(self._formula, self._deadline))
-        optimizer.pacer, optimizer.on_bound = _Pacer(self._deadline, effort), on_bound
+        optimizer.pacer, optimizer.on_bound = self._pacer.allow(effort), on_bound
         for clause in feed:
             optimizer.add_clause(clause)
         if (literals := optimizer.compute()) is None:
