@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from exactree.bits import Integers, pack, words_for
 from exactree.deadline import Deadline, Stop
+from exactree.plans import numbered_answers
 from exactree.subtables import expanding
 from exactree.subtables.expanding import EDGES, EMPTY_SLOT, SUBTABLES, Inputs, Scratch, Store
 from exactree.subtables.layout import NO_ANSWER, ROOT, UNLISTED, Graph, Literals
@@ -49,9 +50,10 @@ class Subtables:
         self.listing = listing
         self.deadline = deadline
         self.memory_bytes = memory_bytes
-        self.answers = list(dict.fromkeys(a for answers in listing.choices for a in answers))
+        self.answers, *choices = numbered_answers(listing)
         self.literals = self._literals(priced)
-        self._inputs = self._read_inputs()
+        weights = np.ones(len(listing)) if listing.weights is None else listing.weights
+        self._inputs = Inputs(listing.labels.astype(np.int32), weights.astype(np.int64), *choices)
         self._next = ROOT
 
         count, row_words = self.literals.rows.shape
@@ -166,16 +168,6 @@ class Subtables:
             paid_bit=np.where(asked_again, bit, -1)[feature_of],
             rows=rows,
             of_row=of_row,
-        )
-
-    def _read_inputs(self) -> Inputs:
-        listing, index = self.listing, {answer: at for at, answer in enumerate(self.answers)}
-        weights = np.ones(len(listing)) if listing.weights is None else listing.weights
-        return Inputs(
-            labels=np.array(listing.labels, np.int32),
-            weights=np.array(weights, np.int64),
-            first_answer=np.array([0, *accumulate(map(len, listing.choices))]),
-            answers=np.array([index[a] for answers in listing.choices for a in answers], np.int64),
         )
 
     def _root(self, key_words: int) -> Graph:

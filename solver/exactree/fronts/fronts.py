@@ -1,0 +1,65 @@
+"""`pareto`: the trees that no other tree beats on both of two costs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from exactree.deadline import Deadline, Stop
+from exactree.formats.files import Location
+from exactree.formats.reading import as_problem
+from exactree.fronts.plotting import require_plot_path
+from exactree.fronts.result import ParetoFront
+from exactree.results import Status
+from exactree.routing import require_weights
+from exactree.run import Settings
+from exactree_models.costs import Cost
+from exactree_models.errors import InputError, choose
+from exactree_models.limits import DEFAULT_MEMORY_MB
+
+
+def pareto(
+    problem: Any,
+    axes: str | Sequence[str] = "nodes,average-depth",
+    *,
+    task: Any = None,
+    costs: Mapping[str, object] | None = None,
+    plot: Location | None = None,
+    time_limit: float | None = None,
+    memory: int = DEFAULT_MEMORY_MB,
+) -> ParetoFront:
+    """The Pareto front of two costs, with a checked tree for each point.
+
+    >>> from exactree import Table
+    >>> front = pareto(Table([[0, 0], [0, 1], [1, 1]], "abc"), "nodes,depth")
+    >>> front.status.value, [point.values for point in front.points]
+    ('optimal', [(5, 2)])
+    """
+    problem, two_costs = as_problem(problem, task, costs), _two_costs(axes)
+    require_weights(problem, two_costs)
+    if plot is not None:
+        require_plot_path(plot)
+    deadline = Deadline(time_limit)
+    with deadline.loading():
+        from exactree.fronts.searching import FrontSearch
+    search = FrontSearch(problem, two_costs, deadline, Settings(memory=memory))
+    deadline.supervise(search.run)
+    is_exact, points = search.is_exact, search.points
+    front = ParetoFront(
+        Status.OPTIMAL if is_exact else Status.FEASIBLE if points else Status.UNKNOWN,
+        two_costs,
+        points,
+        Stop.FINISHED if is_exact else deadline.reason,
+        deadline.seconds,
+        deadline.loading_seconds,
+        problem.describe(),
+    )
+    if plot is not None:
+        front.plot(plot)
+    return front
+
+
+def _two_costs(axes: str | Sequence[str]) -> tuple[Cost, Cost]:
+    names = axes.split(",") if isinstance(axes, str) else axes
+    costs = [choose(Cost, str(name).strip().lower().replace("_", "-"), "axis") for name in names]
+    if len(costs) != 2 or costs[0] is costs[1]:
+        raise InputError("the axes must be two different costs, such as nodes,average-depth")
+    return costs[0], costs[1]

@@ -1,0 +1,129 @@
+"""How a front is found: from all subtables, or where they are too many from single optima."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import takewhile
+from math import inf
+from typing import Any
+
+from exactree.checker.verdict import Verdict
+from exactree.checker.verifying import checker_for
+from exactree.deadline import Deadline, Stop
+from exactree.fronts.result import Point
+from exactree.fronts.staircase import Staircase
+from exactree.fronts.tracing import Front, Scale
+from exactree.greedy.tables import greedy_tree
+from exactree.problems import Problem, Table
+from exactree.results import Result, Status
+from exactree.routing import Router
+from exactree.run import Settings
+from exactree.solving import solve
+from exactree.subtables.graph import MOST_SUBTABLES, OutOfRoom, Subtables
+from exactree.trees import Tree
+from exactree_models import tree as model
+from exactree_models.costs import Cost
+from exactree_models.errors import WrongAnswerError
+from exactree_models.expansion import can_expand
+from exactree_models.listing import Listing
+from exactree_models.values import Exact
+
+# Nothing tells beforehand which way will end, so each gets a short try before its long one.
+SUBTABLES_BEFORE_SOLVING = 2**20
+SECONDS_OF_SOLVING = 15.0
+
+
+class FrontSearch:
+    """Keeps `points` valid at every moment, so that it can be stopped at any."""
+
+    def __init__(
+        self, problem: Problem, axes: tuple[Cost, Cost], deadline: Deadline, settings: Settings
+    ) -> None:
+        self.problem = problem
+        self.axes = axes
+        self.deadline = deadline
+        self.settings = settings
+        self.points: tuple[Point, ...] = ()
+        self.is_exact = False
+        with deadline.loading():
+            self._check = checker_for(problem)
+
+    def run(self) -> None:
+        """Lists the subtables. Where they are too many, `solve` finds points, or the front."""
+        deadline, by_depth = self.deadline, Cost.DEPTH in self.axes
+        if isinstance(self.problem, Table) or can_expand(self.problem) or not by_depth:
+            listing = Router(self.problem, deadline).listing
+            self._check_and_keep(greedy_tree(listing, "entropy", deadline, self.axes[1]))
+            if self._list(listing, SUBTABLES_BEFORE_SOLVING):
+                return
+            seconds = min(deadline.remaining / 2, SECONDS_OF_SOLVING)
+            if self._solve_by_depth(seconds) if by_depth else self._solve_ends(seconds):
+                return
+            if self._list(listing, MOST_SUBTABLES):
+                return
+            if not by_depth:
+                deadline.stop(Stop.MEMORY_LIMIT)
+                return
+        if not self._solve_by_depth(deadline.remaining):
+            deadline.stop(Stop.TIME_LIMIT if deadline.limit < inf else Stop.MEMORY_LIMIT)
+
+    def _list(self, listing: Listing, most_subtables: int) -> bool:
+        scale, priced = Scale(listing, self.axes, {}), any(axis.is_priced for axis in self.axes)
+        with suppress(OutOfRoom):
+            subtables = Subtables(listing, self.deadline, self.settings.memory_bytes, priced=priced)
+            for _ in subtables.rounds(most_subtables):
+                front = Front(subtables, scale)
+                trees = list(takewhile(bool, map(front.tree, range(len(front.points)))))
+                if len(trees) == len(front.points):
+                    for tree in filter(None, trees):
+                        self._check_and_keep(tree)
+                    return self._confirm(front.points)
+        return False
+
+    def _solve_by_depth(self, seconds: float) -> bool:
+        """The least of the other cost, under a cap on depth that falls until no tree is left."""
+        (other,) = set(self.axes) - {Cost.DEPTH}
+        end, proved, cap = self.deadline.seconds + seconds, True, None
+        while cap is None or cap >= 0:
+            result = self._solve(other, cap, (end - self.deadline.seconds) / 2)
+            if result.tree is None:
+                proved &= result.status is Status.INFEASIBLE
+                break
+            proved &= result.status is Status.OPTIMAL
+            cap = result.tree.depth - 1
+        if not proved:
+            self._solve(Cost.DEPTH, None, end - self.deadline.seconds)
+        self.is_exact = proved
+        return proved
+
+    def _solve_ends(self, seconds: float) -> bool:
+        """The least of each cost alone. A tree that has both is the whole front."""
+        lowest = tuple(self._solve(axis, None, seconds / 2).lower_bound for axis in self.axes)
+        self.is_exact = self.points[0].values == lowest
+        return self.is_exact
+
+    def _solve(self, cost: Cost, max_depth: int | None, seconds: float) -> Result:
+        self.deadline.check()
+        limits: dict[str, Any] = {"time_limit": max(0.0, seconds), "memory": self.settings.memory}
+        result = solve(self.problem, cost, max_depth=max_depth, **limits)
+        if result.tree and result.verdict:
+            self._keep(result.tree, result.verdict)
+        return result
+
+    def _check_and_keep(self, tree: model.Tree) -> None:
+        self.deadline.check()
+        verdict = self._check(tree)
+        if not (verdict.valid and verdict.deterministic):
+            raise WrongAnswerError(f"an engine's tree is wrong: {verdict.reason}")
+        self._keep(tree, verdict)
+
+    def _keep(self, tree: model.Tree, verdict: Verdict) -> None:
+        values = verdict.costs[self.axes[0]], verdict.costs[self.axes[1]]
+        known = {point.values: point for point in self.points}
+        known.setdefault(values, Point(values, Tree.of(tree), verdict))
+        self.points = tuple(known[corner] for corner in Staircase.under(known).corners)
+
+    def _confirm(self, front: Sequence[tuple[Exact, ...]]) -> bool:
+        if [point.values for point in self.points] != list(front):
+            raise WrongAnswerError("the checked trees do not have the costs of the front")
+        self.is_exact = True
+        return True

@@ -1,0 +1,119 @@
+"""The depths of a binary problem, and the measures that its guarantees are stated in."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from exactree.deadline import Deadline
+from exactree.hypotheses import systems
+from exactree.hypotheses.playing import Player
+from exactree.run import Settings
+from exactree.subtables.graph import MOST_SUBTABLES, OutOfRoom, Subtables
+from exactree.subtables.layout import ROOT
+from exactree_models.costs import Cost, Queries
+from exactree_models.listing import Listing
+
+DEPTHS = {"h1": Queries.ATTRIBUTES, "h2": Queries.HYPOTHESES, "h3": Queries.BOTH}
+
+
+class Interval(NamedTuple):
+    lower: int
+    upper: int
+
+
+@dataclass
+class Measures:
+    """True intervals, which narrow as `measure` works. The last three are None unless `is_z`."""
+
+    rows: int
+    #: Whether each row has a decision of its own.
+    is_z: bool
+    h1: Interval
+    h2: Interval
+    h3: Interval
+    #: The depth of the halving algorithm's tree.
+    halving: Interval
+    independence: Interval | None = None
+    #: The depth of the deepest complete tree: the k for which it is a k-information system.
+    complete_depth: Interval | None = None
+    #: The least r for which it is r-reduced.
+    reduced: Interval | None = None
+
+    @classmethod
+    def of(cls, listing: Listing) -> "Measures":
+        """What is known before any work."""
+        rows, answers = len(listing), [listing.choices[label] for label in listing.labels.tolist()]
+        is_z = len({answer for some in answers for answer in some}) == sum(map(len, answers))
+        # Each query on a path fixes an attribute and rules out a row.
+        longest = min(rows - 1, len(listing.features))
+        depth = Interval(0, longest)
+        measures = cls(rows, is_z, depth, depth, depth, depth)
+        if is_z:
+            measures.independence = measures.complete_depth = Interval(0, rows.bit_length() - 1)
+            measures.reduced = Interval(1, max(1, longest))
+        return measures
+
+    def narrow(self, name: str, lower: int = 0, upper: int | None = None) -> None:
+        known: Interval = getattr(self, name)
+        highest = known.upper if upper is None else min(known.upper, upper)
+        setattr(self, name, Interval(max(known.lower, lower), highest))
+
+
+def is_binary(listing: Listing) -> bool:
+    return all(not feature.is_number and feature.size <= 2 for feature in listing.features)
+
+
+def measure(
+    listing: Listing,
+    deadline: Deadline,
+    settings: Settings = Settings(),
+    into: Measures | None = None,
+    most_subtables: int = MOST_SUBTABLES,
+) -> Measures:
+    """Measures a binary problem. If the deadline stops it, `into` holds what was found.
+
+    No bound on one measure is drawn from another by a guarantee, so the guarantees can be checked.
+    """
+    measures = into or Measures.of(listing)
+    for name in DEPTHS:
+        with suppress(OutOfRoom):
+            _halve(
+                Subtables(listing, deadline, settings.memory_bytes), name, measures, most_subtables
+            )
+    with suppress(OutOfRoom):
+        _sweep(Subtables(listing, deadline, settings.memory_bytes), measures, most_subtables)
+    if measures.complete_depth:
+        # The attributes of an independent set, in any order, make a complete tree.
+        size = 0
+        for size in systems.independent_sizes(listing, measures.complete_depth.upper, deadline):
+            measures.narrow("independence", size)
+        measures.narrow("independence", size, size)
+        size = 1
+        for size in systems.irredundant_sizes(listing, deadline):
+            measures.narrow("reduced", size)
+        measures.narrow("reduced", size, size)
+    return measures
+
+
+def _halve(subtables: Subtables, name: str, measures: Measures, most_subtables: int) -> None:
+    """Bounds a depth by the tree that always leaves the fewest rows. For h2 that is halving."""
+    player, depth = Player(subtables, DEPTHS[name], Cost.DEPTH), 0
+    for depth, _ in enumerate(player.levels(player.sizes, listing=True), 1):
+        if name == "h2":
+            measures.narrow("halving", depth)
+        if len(subtables) > most_subtables:
+            return
+    measures.narrow(name, upper=depth)
+    if name == "h2":
+        measures.narrow("halving", upper=depth)
+
+
+def _sweep(subtables: Subtables, measures: Measures, most_subtables: int) -> None:
+    players = {name: Player(subtables, queries, Cost.DEPTH) for name, queries in DEPTHS.items()}
+    for _ in subtables.rounds(most_subtables):
+        for name, player in players.items():
+            least = int(player.costs()[ROOT])
+            measures.narrow(name, least, least if subtables.complete else None)
+        if measures.is_z:
+            depth = systems.complete_depth(subtables)
+            measures.narrow("complete_depth", depth, depth if subtables.complete else None)

@@ -1,0 +1,71 @@
+from random import Random
+
+import pytest
+
+from exactree.deadline import Deadline, Stopped
+from exactree.subtables.graph import OutOfRoom, Subtables
+from exactree_models.listing import list_table
+from exactree_models.table import Table
+from tests.oracles import right_answers, table_questions
+
+
+def random_table(rows, values, numeric=()):
+    rng, cells = Random(rows), set()
+    while len(cells) < rows:
+        cells.add(tuple(rng.choice([*range(count - 1), "?"]) for count in values))
+    ordered = sorted(cells, key=str)
+    names = [f"f{index}" for index in range(len(values))]
+    categorical = set(names) - set(numeric)
+    decisions = [rng.choice("aaab") for _ in ordered]
+    return Table(ordered, decisions, names, numeric=numeric, categorical=categorical)
+
+
+def plain_subtables(table):
+    answers, questions = right_answers(table), [replies for _, replies in table_questions(table)]
+    seen = {frozenset(range(len(table)))}
+    waiting = list(seen)
+    for rows in waiting:
+        if not set.intersection(*(answers[row] for row in rows)):
+            for replies in questions:
+                for reply in {replies[row] for row in rows}:
+                    if (part := frozenset(r for r in rows if replies[r] == reply)) not in seen:
+                        seen.add(part)
+                        waiting.append(part)
+    return seen
+
+
+def listed(table, memory_bytes=2**28, deadline=None):
+    subtables = Subtables(list_table(table), deadline or Deadline(), memory_bytes)
+    list(subtables.rounds())
+    return subtables
+
+
+@pytest.mark.parametrize(
+    ("rows", "values", "numeric", "literal_words"),
+    [
+        *[(rows, [4, 4, 4, 3], (), 0) for rows in (1, 63, 64, 65, 128, 129)],
+        (100, [40, 30, 2], (), 0),
+        (256, [5, 5, 5, 4], (), 1),
+        (257, [8, 8, 6], ("f0", "f2"), 1),
+        (400, [32, 32], (), 1),
+        (400, [32, 31, 2], (), 2),
+    ],
+)
+def test_each_subtable_is_listed_once_with_either_kind_of_key(rows, values, numeric, literal_words):
+    table = random_table(rows, values, numeric)
+    subtables = listed(table)
+    assert subtables.literals.of_row.shape[1] == literal_words
+    sizes = subtables.graph.size[: len(subtables)]
+    assert sorted(sizes) == sorted(map(len, plain_subtables(table)))
+
+
+def test_the_graph_stays_under_its_memory_cap():
+    subtables = Subtables(list_table(random_table(200, [2] * 30)), Deadline(), 2**22)
+    with pytest.raises(OutOfRoom):
+        list(subtables.rounds())
+    assert 2**21 < subtables.nbytes <= 2**22
+
+
+def test_a_passed_deadline_stops_the_listing():
+    with pytest.raises(Stopped):
+        listed(random_table(200, [2] * 30), deadline=Deadline(0))
