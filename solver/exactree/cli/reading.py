@@ -34,7 +34,7 @@ _OPTIONS = {
     ),
     "weights": click.option("--weights", metavar="COLUMN", help="The rows' priors, for averages."),
     "k": click.option(
-        "--k", type=click.IntRange(min=1), help="Rules' undeclared features take 0 to K-1."
+        "--k", type=click.IntRange(min=2), help="Rules' undeclared features take 0 to K-1."
     ),
     "read_as": click.option(
         "--as",
@@ -52,17 +52,37 @@ _OPTIONS = {
     "decimal": click.option(
         "--decimal", type=_choice("point", "comma"), help="The decimal mark, where it is unclear."
     ),
+    "samples": click.option(
+        "--samples", metavar="FILE", help="For rules: a table of inputs to take averages over."
+    ),
 }
 
+layout_options = together(*(_OPTIONS[name] for name in ("header", "sheet", "decimal")))
 
-def problem_options(command: Callable[..., Any]) -> Callable[..., Any]:
+
+def problem_options(command: Callable[..., Any], *, or_tree: bool = False) -> Callable[..., Any]:
     """Adds FILE and the reading options, and calls the command with `problem` and `file`."""
 
     @wraps(command)
     def with_problem(file: str, **given: Any) -> Any:
-        from exactree.formats.reading import read
-
-        problem = read(file, **{name: given.pop(name) for name in _OPTIONS})
-        return command(problem=problem, file=file, **given)
+        reading = {name: given.pop(name) for name in _OPTIONS}
+        return command(problem=_load(file, reading, or_tree), file=file, **given)
 
     return together(click.argument("file"), *_OPTIONS.values())(with_problem)
+
+
+def problem_or_tree_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """As `problem_options`, but `problem` is a Tree where FILE is a saved one."""
+    return problem_options(command, or_tree=True)
+
+
+def _load(file: str, reading: dict[str, Any], or_tree: bool) -> object:
+    from exactree.formats.reading import read
+
+    if or_tree:
+        from exactree.checker.verifying import is_tree_file
+        from exactree.formats.trees import load_tree
+
+        if is_tree_file(file):
+            return load_tree(file)
+    return read(file, **reading)

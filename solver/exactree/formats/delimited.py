@@ -43,7 +43,10 @@ def find_separator(text: str) -> str:
         dialect = clevercsv.Sniffer().sniff(sample, delimiters=candidates)
         if dialect and dialect.delimiter in candidates:
             return str(dialect.delimiter)
-    return candidates[0] if candidates else ","
+    if candidates:
+        return candidates[0]
+    words = {len(line.split()) for line in sample.split("\n")}
+    return " " if len(words) == 1 and words != {1} and "\n" in sample and '"' not in sample else ","
 
 
 def records(text: str, separator: str) -> Iterator[Record]:
@@ -57,7 +60,7 @@ def records(text: str, separator: str) -> Iterator[Record]:
         if '"' in line:
             yield number, _quoted_cells(number, line, lines, separator)
         else:
-            yield number, line.split(separator)
+            yield number, line.split(None if separator == " " else separator)
 
 
 def _quoted_cells(
@@ -83,7 +86,9 @@ def protected(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and as_number(cell) is None else cell
 
 
-def unprotected(cell: str) -> str:
+def cell_text(raw: str) -> str:
+    """A cell without its padding, and without the apostrophe that `protected` adds."""
+    cell = raw.strip().strip("\0\ufeff\u200b")
     return cell[1:] if cell[:1] == "'" and protected(cell[1:]) == cell else cell
 
 

@@ -16,6 +16,8 @@ from exactree_models.values import MISSING, as_number
 _MOST_TITLE_ROWS = 30
 _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 100_000
+# The line under the header of a Markdown table.
+_RULED = re.compile(r":?-{3,}:?")
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
@@ -34,6 +36,8 @@ def find_table(grid: Grid, header: int | None, *, ragged: bool = False) -> Sheet
         body, line, names = grid.rows(slice(top + 1, None)), int(grid.lines[top]), grid.cells(top)
         if top:
             notes.append(f"the header is line {line}, and the lines above it are set aside")
+        if len(body) and all(map(_RULED.fullmatch, filter(None, body.cells(0)))):
+            body = body.rows(slice(1, None))
         if not len(body):
             raise InputError("the table has a header but no rows", line=line)
         if ragged or _differs_by_empty_cells(body, names):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from enum import StrEnum
 from typing import TypeAlias
 
-from exactree_models.errors import InputError, unknown
+from exactree_models.errors import InputError, choose, unknown
 
 Names: TypeAlias = str | int | Iterable[str | int]
 
@@ -47,6 +47,10 @@ class Options:
 
     def allow_only(self, source: str, *names: str) -> None:
         self.refuse(source, *(field.name for field in fields(self) if field.name not in names))
+
+
+def decimal_mark(given: str | None) -> DecimalMark | None:
+    return None if given is None else choose(DecimalMark, given, "decimal mark called")
 
 
 def as_names(given: Names) -> tuple[str, ...]:

@@ -1,21 +1,29 @@
 """Reading a problem from a file of any supported format, or from a table in memory."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
-from exactree.formats import delimited
+from exactree.formats import delimited, orange
 from exactree.formats.frames import frame_sheet
 from exactree.formats.grid import collect
 from exactree.formats.layout import find_table
-from exactree.formats.options import DecimalMark, Names, Options, ReadAs, as_names
-from exactree.formats.tables import sheet_table
+from exactree.formats.options import Names, Options, ReadAs, as_names, decimal_mark, find_name
+from exactree.formats.recognizing import Format, recognize
+from exactree.formats.sheet import Sheet, cells_of
+from exactree.formats.tables import row_weights, sheet_table, with_plain_numbers
 from exactree.formats.text import decode, located, read_bytes
 from exactree_models.errors import InputError, choose
 from exactree_models.table import Table
 
 if TYPE_CHECKING:
-    from exactree.problems import Problem
+    from exactree.problems import Problem, RuleSystem
+
+_ZIP_MAGIC = b"PK\x03\x04"
+_OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
+# Text that was copied from Markdown with its code fence.
+_FENCED = re.compile(r"\s*+```[\w-]*+[ \t]*+\n")
 
 
 def read(
@@ -33,6 +41,7 @@ def read(
     header: int | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    samples: Any = None,
 ) -> "Problem":
     """The table or rule system in a file, a DataFrame, a 2-D array or a list of rows.
 
@@ -42,7 +51,8 @@ def read(
     "majority", "any" or "error". `weights` names a column of priors. `k` gives the undeclared
     features of rules the values 0 to k - 1. `read_as` is "table", "rules" or "truth-table".
     `header` is the header's line, or 0 if there is none. `sheet` names a workbook's sheet.
-    `decimal` is "point" or "comma".
+    `decimal` is "point" or "comma". `samples` is a table of inputs over which the averages of a
+    rule system are taken, and `weights` then names one of its columns.
     """
     options = Options(
         None if decision is None else str(decision),
@@ -51,28 +61,144 @@ def read(
         as_names(numeric),
         as_names(categorical),
         conflicts,
-        weights,
+        weights if samples is None else None,
         k,
         None if read_as is None else choose(ReadAs, read_as, "way to read called"),
         header,
         sheet,
-        None if decimal is None else choose(DecimalMark, decimal, "decimal mark called"),
+        decimal_mark(decimal),
     )
-    if not isinstance(source, str | os.PathLike):
-        return sheet_table(frame_sheet(source), options, {})
-    with located(source):
-        text = decode(read_bytes(source))
-        if str(source).endswith(".rules"):
-            from exactree.formats.rules import parse_rules
+    with located(_file(source)):
+        content, reading = _open(source, options)
+        if isinstance(content, Sheet):
+            problem = _from_sheet(content, options, reading)
+        else:
+            problem = _rule_system(content, options, reading)
+        if samples is None:
+            return problem
+        if isinstance(problem, Table):
+            raise InputError("--samples applies to rules; a table's own rows are its samples")
+    return _weighted(problem, samples, weights)
 
-            return parse_rules(text, k)
-        separator = delimited.find_separator(text)
-        grid = collect(
-            delimited.records(text, separator), lambda cell: delimited.unprotected(cell.strip())
-        )
-        found = find_table(grid, header)
-        found.comma_separated = separator == ","
-        return sheet_table(found, options, {"file": str(source), "format": "csv"})
+
+def read_sheet(
+    source: Any,
+    *,
+    numeric: Collection[str] = (),
+    header: int | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+) -> Sheet:
+    """Every column of a table, with no decision. Those named in `numeric` must hold numbers."""
+    options = Options(header=header, sheet=sheet, decimal=decimal_mark(decimal))
+    with located(_file(source)):
+        content, reading = _open(source, options)
+        if not isinstance(content, Sheet):
+            raise InputError(f"a table is needed, and this file's format is {reading['format']}")
+        columns = [content.columns[name] for name in numeric if name in content.columns]
+        plain = with_plain_numbers(columns, dict.fromkeys(numeric, True), content, options.decimal)
+    content.columns |= {column.name: column for column in plain}
+    return content
+
+
+def _file(source: Any) -> str | None:
+    return os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
+
+
+def _open(source: Any, options: Options) -> tuple[Sheet | str, dict[str, str]]:
+    """A table's columns or the text of rules, and what there is to say about the file."""
+    if (file := _file(source)) is None:
+        options.refuse("a table in memory", "header", "sheet")
+        return frame_sheet(source), {}
+    data = read_bytes(file)
+    if data.startswith(_OLD_EXCEL_MAGIC):
+        raise InputError("this is an old or an encrypted workbook; save it as xlsx or CSV")
+    if data.startswith(_ZIP_MAGIC):
+        from exactree.formats.xlsx import workbook_grid
+
+        title, grid = workbook_grid(data, options.sheet)
+        reading = {"file": file, "format": "xlsx", "sheet": title}
+        return find_table(grid, options.header, ragged=True), reading
+    options.refuse("a file that is no workbook", "sheet")
+    text = decode(data)
+    del data
+    if fenced := _FENCED.match(text):
+        text = "\n" * fenced[0].count("\n") + text[fenced.end() :].rstrip().removesuffix("```")
+    if not text or text.isspace():
+        raise InputError("the file is empty")
+    kind = recognize(file, text)
+    reading = {"file": file, "format": kind.value}
+    if kind in (Format.CSV, Format.ORANGE):
+        return _delimited_sheet(text, kind, options.header), reading
+    if kind is Format.ARFF:
+        from exactree.formats.arff import arff_sheet
+
+        options.refuse("an ARFF file", "header")
+        return arff_sheet(text), reading
+    return text, reading
+
+
+def _delimited_sheet(text: str, kind: Format, header: int | None) -> Sheet:
+    separator = delimited.find_separator(text)
+    declared, rows = orange.split_header(delimited.records(text, separator), kind is Format.ORANGE)
+    sheet = find_table(collect(rows, delimited.cell_text), 1 if declared else header)
+    sheet.comma_separated = separator == ","
+    orange.declare(sheet, declared)
+    if len(sheet.columns) == 1 and any(mark in min(sheet.columns) for mark in ",;\t"):
+        cause = "each row is a single cell with separators in it; remove the quotes around the rows"
+        raise InputError(cause, line=sheet.header_line)
+    return sheet
+
+
+def _from_sheet(sheet: Sheet, options: Options, reading: Mapping[str, object]) -> "Problem":
+    if options.read_as is ReadAs.RULES:
+        from exactree.formats.rule_tables import sheet_rules
+
+        return sheet_rules(sheet, options, reading)
+    if options.read_as is ReadAs.TRUTH_TABLE:
+        from exactree.formats.logic_functions import sheet_truth_table
+
+        return sheet_truth_table(sheet, options, reading)
+    return sheet_table(sheet, options, reading)
+
+
+def _rule_system(text: str, options: Options, reading: Mapping[str, str]) -> "RuleSystem":
+    kind = Format(reading["format"])
+    if options.read_as is ReadAs.TABLE:
+        options.refuse(f"rules, and this file's format is {kind}", "read_as")
+    if kind is Format.RULES:
+        from exactree.formats.rules import parse_rules
+
+        options.allow_only("a .rules file", "k", "read_as")
+        system = parse_rules(text, options.k)
+        system.reading.update(reading)
+        return system
+    if kind is Format.DMN:
+        from exactree.formats.dmn import parse_dmn
+
+        return parse_dmn(text, options, reading)
+    from exactree.formats import logic_functions, rule_lists
+
+    parsers = {
+        Format.PLA: logic_functions.parse_pla,
+        Format.TRUTH_TABLE: logic_functions.parse_truth_table,
+        Format.JRIP: rule_lists.parse_jrip,
+        Format.WITTGENSTEIN: rule_lists.parse_wittgenstein,
+    }
+    return parsers[kind](text, options, reading)
+
+
+def _weighted(system: "RuleSystem", samples: Any, weights: str | None) -> "RuleSystem":
+    numbers = [feature.name for feature in system.features if feature.is_number]
+    sheet = read_sheet(samples, numeric=[*numbers, weights] if weights else numbers)
+    with located(_file(samples)):
+        columns = [sheet.columns[find_name(name, sheet.columns)] for name in system.positions]
+        for feature, column in zip(system.features, columns, strict=True):
+            sheet.check_values(column, feature.code)
+        cells = zip(*(cells_of(column) for column in columns), strict=True)
+        rows = (dict(zip(system.positions, row, strict=True)) for row in cells)
+        priors = sheet.columns[find_name(weights, sheet.columns)] if weights else None
+        return system.weighted(rows, priors and row_weights(priors, sheet))
 
 
 def as_problem(

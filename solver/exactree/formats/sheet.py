@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.formats.numerals import loose_number
-from exactree.formats.options import Options, find_name, find_names
+from exactree.formats.options import Options, ReadAs, find_name, find_names
 from exactree_models import limits
 from exactree_models.errors import InputError
 from exactree_models.table import Column
 from exactree_models.values import MISSING
 
 _TEXT_NAMES_FROM_ROWS = 20
-_ID_HEADER = re.compile(r"(id|row|no|name|index|nr|#|№|row ?(id|no|names?)|unnamed: 0)\.?", re.I)
+_ID_HEADER = re.compile(
+    r"(id|row|no|name|index|nr|#|№|rule|(row|rule) ?(id|no|names?)|unnamed: 0)\.?", re.I
+)
 _ID_SUFFIX = re.compile(r".+([ _.-](?i:id)|[a-z](Id|ID))")
 _ID_SUFFIX_FROM_ROWS = 10
 _SAMPLE_VALUES = 200
@@ -62,6 +64,26 @@ class Sheet:
             raise InputError(f"two columns are called {name!r}", line=sheet.header_line)
         return sheet
 
+    def row_lines(self) -> list[int | None]:
+        rows = len(next(iter(self.columns.values())).codes)
+        return [None] * rows if self.lines is None else self.lines.tolist()
+
+    def kinds(self, options: Options) -> dict[str, bool]:
+        """Whether each column is a number, where the user or else the file says."""
+        numeric = find_names(options.numeric, self.columns)
+        categorical = find_names(options.categorical, self.columns)
+        if both := set(numeric) & set(categorical):
+            raise InputError(f"{min(both)} cannot be both numeric and categorical")
+        return self.is_number | dict.fromkeys(numeric, True) | dict.fromkeys(categorical, False)
+
+    def check_values(self, column: Column, check: Callable[[str], object]) -> None:
+        """Gives an InputError that `check` raises for a value the place of that value."""
+        for value in column.values:
+            try:
+                check(value)
+            except InputError as error:
+                raise self.error_at(column, value, error.cause) from None
+
     def error_at(self, column: Column, value: str, cause: str) -> InputError:
         """An error at the first row that has this value."""
         row = int(np.argmax(column.codes == column.values.index(value)))
@@ -98,7 +120,7 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
     conditions = []
     for name, column in names.items():
         if name != decision and name not in aside:
-            if name not in kept and _names_rows(column, sheet):
+            if name not in kept and _names_rows(column, sheet, options.read_as is not ReadAs.RULES):
                 aside[name] = "names the rows"
             else:
                 conditions.append(column)
@@ -121,7 +143,8 @@ def _default_decision(sheet: Sheet, aside: Collection[str]) -> str:
     return column.name
 
 
-def _names_rows(column: Column, sheet: Sheet) -> bool:
+def _names_rows(column: Column, sheet: Sheet, is_table: bool) -> bool:
+    """In rules, a column of different texts is no sign: each may be a range or a case."""
     name, values, codes = column
     if 10 * len(values) < 9 * len(codes):
         return False
@@ -129,11 +152,15 @@ def _names_rows(column: Column, sheet: Sheet) -> bool:
         return True
     if len(codes) >= _ID_SUFFIX_FROM_ROWS and _ID_SUFFIX.fullmatch(name):
         return True
-    if len(codes) < _TEXT_NAMES_FROM_ROWS or sheet.is_number.get(name):
+    if len(codes) < _TEXT_NAMES_FROM_ROWS or sheet.is_number.get(name) or not is_table:
         return False
     # Measurements with a few words among them, such as NA, are not names.
     sample = values[:_SAMPLE_VALUES]
     return 2 * sum(map(loose_number, sample)) < len(sample)
+
+
+def cells_of(column: Column) -> NDArray[np.object_]:
+    return np.array(column.values, object).take(column.codes)
 
 
 def any_value_marks(column: Column) -> set[str]:

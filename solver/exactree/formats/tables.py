@@ -1,30 +1,20 @@
 """From a file's columns to a Table."""
 
-import logging
 from collections.abc import Iterable, Iterator, Mapping
 
-import numpy as np
-
 from exactree.formats.numerals import loose_number, plain_numbers
-from exactree.formats.options import DecimalMark, Options, find_names
-from exactree.formats.sheet import Sheet, any_value_marks, assign_roles
+from exactree.formats.options import DecimalMark, Options
+from exactree.formats.sheet import Sheet, any_value_marks, assign_roles, cells_of
 from exactree.formats.text import excerpt
 from exactree_models import limits
-from exactree_models.errors import InputError
 from exactree_models.table import MOST_CATEGORIES, Column, Conflicts, Table
 from exactree_models.values import MISSING, as_number, exact
-
-_log = logging.getLogger("exactree")
 
 
 def sheet_table(sheet: Sheet, options: Options, reading: Mapping[str, object]) -> Table:
     options.refuse("a table, whose values are those in its rows", "k")
     conditions, decision, weights, set_aside = assign_roles(sheet, options)
-    numeric = find_names(options.numeric, sheet.columns)
-    categorical = find_names(options.categorical, sheet.columns)
-    if both := set(numeric) & set(categorical):
-        raise InputError(f"{min(both)} cannot be both numeric and categorical")
-    is_number = sheet.is_number | dict.fromkeys(numeric, True) | dict.fromkeys(categorical, False)
+    is_number = sheet.kinds(options)
     for column in conditions:
         advice = "round them, or leave the column out with --ignore"
         what = f"different values in column {column.name}"
@@ -34,14 +24,10 @@ def sheet_table(sheet: Sheet, options: Options, reading: Mapping[str, object]) -
     if weights:
         is_number[weights.name] = True
     measured = [*conditions, weights] if weights else conditions
-    plain = _with_plain_numbers(measured, is_number, sheet, options.decimal)
-    row_weights = _row_weights(plain.pop(), sheet) if weights else None
-    for column in plain:
-        if is_number.get(column.name):
-            _require_numbers(column, sheet)
-    for doubt in (doubt for column in (*plain, decision) for doubt in _doubts(column, is_number)):
-        _log.warning("warning: %s", doubt)
-        sheet.notes.append(doubt)
+    plain = with_plain_numbers(measured, is_number, sheet, options.decimal)
+    priors = row_weights(plain.pop(), sheet) if weights else None
+    for column in (*plain, decision):
+        sheet.notes += _doubts(column, is_number)
     names = [column.name for column in plain]
     return Table(
         [_ordered(column) for column in plain],
@@ -49,7 +35,7 @@ def sheet_table(sheet: Sheet, options: Options, reading: Mapping[str, object]) -
         numeric=[name for name in names if is_number.get(name)],
         categorical=[name for name in names if is_number.get(name) is False],
         conflicts=options.conflicts or Conflicts.SET,
-        weights=row_weights,
+        weights=priors,
         reading={**reading, "set_aside": set_aside, "notes": sheet.notes},
     )
 
@@ -82,16 +68,12 @@ def _require_numbers(column: Column, sheet: Sheet) -> None:
         raise sheet.error_at(column, stray, cause)
 
 
-def _row_weights(column: Column, sheet: Sheet) -> Iterable[object]:
-    for value in column.values:
-        try:
-            exact(value, "a weight")
-        except InputError as error:
-            raise sheet.error_at(column, value, error.cause) from None
-    return np.array(column.values, object).take(column.codes)
+def row_weights(column: Column, sheet: Sheet) -> Iterable[object]:
+    sheet.check_values(column, lambda value: exact(value, "a weight"))
+    return cells_of(column)
 
 
-def _with_plain_numbers(
+def with_plain_numbers(
     columns: list[Column], is_number: Mapping[str, bool], sheet: Sheet, given: DecimalMark | None
 ) -> list[Column]:
     """Respells the columns that hold numbers as a spreadsheet displays them."""
@@ -115,6 +97,8 @@ def _with_plain_numbers(
             )
             sheet.notes.append(f"column {column.name} holds numbers: {old!r} is read as {new}")
             column = column._replace(values=values)
+        if is_number.get(column.name):
+            _require_numbers(column, sheet)
         plain.append(column)
     return plain
 

@@ -1,0 +1,123 @@
+"""The inputs of a DMN table: their types, their allowed values and their rules' conditions."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from exactree.formats.feel import Tests
+from exactree_models.conditions import Between, Option, Term
+from exactree_models.errors import InputError
+from exactree_models.features import Compare, Cut, Feature
+from exactree_models.values import MISSING, OTHER, natural_order
+
+_INTEGERS = ("integer", "int", "long")
+_KINDS = {
+    **dict.fromkeys(("number", "double", "decimal", "float", *_INTEGERS), "number"),
+    "string": "string",
+    "boolean": "boolean",
+}
+_BOTTOM, _TOP = Cut(-math.inf), Cut(math.inf)
+_EVERY_NUMBER = Compare("<", math.inf)
+
+
+@dataclass
+class Input:
+    name: str
+    type: str
+    allowed: Tests | None
+    #: Every cell of its columns. All are added before `feature` or `term` is called.
+    cells: list[Tests] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.kind = _KINDS.get(self.type)
+        self.can_be_null = False
+        if self.allowed and self.allowed.negated:
+            self.allowed = None
+        self.listed: list[str] = []
+        self.lowest, self.highest = _BOTTOM, _TOP
+        if self.allowed:
+            self.add(self.allowed)
+            options = [option for option in self.allowed.options if option != MISSING]
+            self.listed = [option for option in options if isinstance(option, str)]
+            if len(self.listed) < len(options):
+                lows, highs = zip(*map(self._span, options), strict=True)
+                self.listed, self.lowest, self.highest = [], min(lows), max(highs)
+
+    def add(self, cell: Tests) -> None:
+        for kind in sorted(cell.kinds):
+            self.kind = self.kind or kind
+            if kind != self.kind:
+                raise InputError(f"{self.name} is a {self.kind}, and here it meets a {kind}")
+        self.can_be_null |= MISSING in cell.options
+        self.cells.append(cell)
+
+    @property
+    def is_number(self) -> bool:
+        return self.kind == "number" and not self.listed
+
+    def feature(self) -> Feature:
+        null = (MISSING,) if self.can_be_null else ()
+        if self.is_number:
+            return Feature(self.name, null, ())
+        if self.listed or self.kind == "boolean":
+            return Feature(self.name, (*dict.fromkeys(self.listed or ["false", "true"]), *null))
+        named = {str(option) for cell in self.cells for option in cell.options} - {MISSING, OTHER}
+        return Feature(self.name, (*sorted(named, key=natural_order), *null, OTHER))
+
+    def term(self, cell: Tests) -> Term:
+        options = cell.options
+        # A comparison with null is neither true nor false, so its negation fails as well.
+        if cell.negated and self.can_be_null and not all(isinstance(o, str) for o in options):
+            options += (MISSING,)
+        if self.is_number:
+            options = tuple(clipped for option in options for clipped in self._clipped(option))
+            if _EVERY_NUMBER in options:
+                null = (MISSING,) if self.can_be_null and MISSING not in options else ()
+                return Term(self.name, null, not cell.negated)
+        elif self.listed:
+            possible = {*self.listed, MISSING}
+            options = tuple(o for o in options if not isinstance(o, str) or o in possible)
+        return Term(self.name, options, cell.negated)
+
+    def _span(self, option: Option) -> tuple[Cut, Cut]:
+        """The cuts below and above an option. Among integers, `>= 22` and `> 21` are one cut."""
+        if isinstance(option, str):
+            low, high = Cut(float(option), inclusive=False), Cut(float(option))
+        elif isinstance(option, Between):
+            low, high = option.low.cut, option.high.cut
+        else:
+            low, high = (_BOTTOM, option.cut) if option.op[0] == "<" else (option.cut, _TOP)
+        return (_whole(low), _whole(high)) if self.type in _INTEGERS else (low, high)
+
+    def _clipped(self, option: Option) -> Iterator[Option]:
+        """The option without the comparisons that every allowed number passes or fails."""
+        if option == MISSING:
+            yield option
+            return
+        low, high = self._span(option)
+        if max(low, self.lowest) >= min(high, self.highest):
+            return
+        above = Compare(">" if low.inclusive else ">=", low.threshold)
+        below = Compare("<=" if high.inclusive else "<", high.threshold)
+        if low > self.lowest:
+            yield Between(above, below) if high < self.highest else above
+        else:
+            yield below if high < self.highest else _EVERY_NUMBER
+
+    @property
+    def range(self) -> list[float | None] | None:
+        """The least and the greatest allowed number, with None for no bound."""
+        if (self.lowest, self.highest) == (_BOTTOM, _TOP):
+            return None
+        (low, low_is_out), (high, high_is_in) = self.lowest, self.highest
+        if low_is_out:
+            low = low + 1 if self.type in _INTEGERS else math.nextafter(low, math.inf)
+        if not high_is_in:
+            high = math.nextafter(high, -math.inf)
+        return [None if self.lowest == _BOTTOM else low, None if self.highest == _TOP else high]
+
+
+def _whole(cut: Cut) -> Cut:
+    if math.isinf(cut.threshold):
+        return cut
+    return Cut(float(math.floor(cut.threshold) if cut.inclusive else math.ceil(cut.threshold) - 1))

@@ -1,0 +1,131 @@
+"""DMN's hit policies as tasks. FIRST is the ordinary task `first`."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from exactree_models.errors import InputError
+from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.tasks import Rules, Task
+from exactree_models.values import Answer, answer_text, natural_order
+
+
+def forbidden_overlap(system: RuleSystem, rules: Sequence[int], why: str) -> InputError:
+    """The error for two rules that apply together and must not, with an input that shows it."""
+    box = system.box(rules) or {}
+    shown = ", ".join(
+        f"{feature.name} = {answer_text(feature.example(codes_in(box[index])[0]))}"
+        for index, feature in enumerate(system.features)
+        if index in box
+    )
+    first, second = system.named(rules)
+    cause = f"rules {first} and {second} both apply to {shown or 'every input'}, {why}"
+    file = system.reading.get("file")
+    return InputError(cause, str(file) if file else None, system.rules[rules[1]].line)
+
+
+class HitPolicy(Task):
+    """The summary is the applicable rules. With none, the answer is the table's default."""
+
+    nothing: Answer = None
+
+    @abstractmethod
+    def result(self, system: RuleSystem, hits: Rules) -> Answer: ...
+
+    def answers(self, system: RuleSystem, summary: Rules) -> tuple[Answer, ...]:
+        if summary:
+            return (self.result(system, summary),)
+        return (self.nothing if system.default is None else system.default,)
+
+
+class Unique(HitPolicy):
+    name = "unique"
+
+    def add(self, system: RuleSystem, summary: Rules, rule: int) -> Rules:
+        return tuple(sorted((*summary, rule))[:2])
+
+    def result(self, system: RuleSystem, hits: Rules) -> Answer:
+        if len(hits) > 1:
+            raise forbidden_overlap(system, hits, "which the hit policy UNIQUE forbids")
+        return system.decisions[hits[0]]
+
+
+class Agreeing(HitPolicy):
+    """The summary keeps the first rule of each decision."""
+
+    name = "agreeing"
+
+    def add(self, system: RuleSystem, summary: Rules, rule: int) -> Rules:
+        firsts = {system.ranks[hit]: hit for hit in sorted((*summary, rule), reverse=True)}
+        return tuple(sorted(firsts.values()))
+
+    def result(self, system: RuleSystem, hits: Rules) -> Answer:
+        if len(hits) > 1:
+            why = "with different outputs, which the hit policy ANY forbids"
+            raise forbidden_overlap(system, hits[:2], why)
+        return system.decisions[hits[0]]
+
+
+@dataclass(frozen=True)
+class Priority(HitPolicy):
+    """The decision of the rule with the lowest place. MIN and MAX are rankings too."""
+
+    name: str
+    places: tuple[int, ...]
+
+    def add(self, system: RuleSystem, summary: Rules, rule: int) -> Rules:
+        return (min((*summary, rule), key=self.places.__getitem__),)
+
+    def result(self, system: RuleSystem, hits: Rules) -> Answer:
+        return system.decisions[hits[0]]
+
+
+@dataclass(frozen=True)
+class Ordered(HitPolicy):
+    """All the decisions, by their rules' places."""
+
+    name: str
+    places: tuple[int, ...]
+    nothing = ()
+
+    def result(self, system: RuleSystem, hits: Rules) -> Answer:
+        return tuple(system.decisions[hit] for hit in sorted(hits, key=self.places.__getitem__))
+
+
+class Sum(Task):
+    """The summary is the exact sum, or None before the first rule."""
+
+    name = "collect-sum"
+    start = None
+
+    def add(self, system: RuleSystem, summary: Fraction | int | None, rule: int) -> Fraction | int:
+        term = system.decisions[rule]
+        return (summary or 0) + (term if isinstance(term, int) else Fraction(str(term)))
+
+    def answers(self, system: RuleSystem, summary: Fraction | int | None) -> tuple[Answer, ...]:
+        if summary is None:
+            return (system.default,)
+        return (int(summary) if summary.denominator == 1 else float(summary),)
+
+
+class Tally(HitPolicy):
+    """The task `count`, but for the default."""
+
+    name = "collect-count"
+    nothing = 0
+
+    def result(self, system: RuleSystem, hits: Rules) -> Answer:
+        return len(hits)
+
+
+def places_by(keys: Sequence[Any], *, descending: bool = False) -> tuple[int, ...]:
+    """Each rule's place when they are sorted by their keys. Ties keep the rules' order."""
+    order = sorted(range(len(keys)), key=keys.__getitem__, reverse=descending)
+    return tuple(sorted(range(len(keys)), key=order.__getitem__))
+
+
+def extreme(decisions: Sequence[Answer], *, largest: bool) -> Priority:
+    places = places_by([natural_order(decision) for decision in decisions], descending=largest)
+    return Priority("collect-max" if largest else "collect-min", places)

@@ -1,0 +1,53 @@
+"""Which format a text is in: by the file's suffix, or else by how the text starts."""
+
+import re
+from enum import StrEnum
+from pathlib import PurePath
+
+from exactree_models.errors import InputError
+
+_HEAD_CHARACTERS = 100_000
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    ORANGE = "orange"
+    ARFF = "arff"
+    RULES = "rules"
+    PLA = "pla"
+    TRUTH_TABLE = "truth-table"
+    DMN = "dmn"
+    JRIP = "jrip"
+    WITTGENSTEIN = "wittgenstein"
+
+
+_BY_SUFFIX = {
+    ".csv": Format.CSV,
+    ".tsv": Format.CSV,
+    ".tab": Format.ORANGE,
+    ".arff": Format.ARFF,
+    ".rules": Format.RULES,
+    ".pla": Format.PLA,
+    ".tt": Format.TRUTH_TABLE,
+    ".dmn": Format.DMN,
+}
+_BY_CONTENT = {
+    Format.WITTGENSTEIN: r"\A(<Ruleset )?\[\s*+[\[\]]",
+    Format.DMN: r"\A<[?!\w]",
+    Format.ARFF: r"^[ \t]*+@attribute\s",
+    Format.PLA: r"^[ \t]*+\.(i|mv)[ \t]++\d",
+    Format.JRIP: r"JRIP rules:|^[ \t]*+=> [^=\n]++=",
+    Format.TRUTH_TABLE: r"\A[-01x*]{2}[-01x* ]*+\s*+\Z",
+    Format.RULES: r"\A((#|(feature|cost|k|task)\b).*+\n|\s)*+.*?(->|→|=>|\bthen\b)",
+}
+
+
+def recognize(file: str, text: str) -> Format:
+    suffix = PurePath(file.lower().removesuffix(".gz")).suffix
+    if suffix in _BY_SUFFIX:
+        return _BY_SUFFIX[suffix]
+    head = text[:_HEAD_CHARACTERS].lstrip()
+    if suffix in (".json", ".jsonl") or re.match(r'(\[\s*+)?\{\s*+"', head):
+        raise InputError("this is JSON, and a table or rules are needed")
+    found = (kind for kind, sign in _BY_CONTENT.items() if re.search(sign, head, re.I | re.M))
+    return next(found, Format.CSV)
