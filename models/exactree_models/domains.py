@@ -125,8 +125,12 @@ def _with_cuts(feature: Feature, uses: Uses) -> Feature:
     values = (MISSING,) if MISSING in mentioned else feature.values
     if values and not cuts:
         cuts = {Cut(0.0)}  # Only a threshold question tells a number from "missing".
-    distinct = {_last_below(cut): cut for cut in sorted(cuts)}
-    return replace(feature, values=values, cuts=tuple(distinct.values()))
+    return replace(feature, values=values, cuts=distinct_cuts(cuts))
+
+
+def distinct_cuts(cuts: Iterable[Cut]) -> tuple[Cut, ...]:
+    """The cuts in order, with at least one float between each two."""
+    return tuple({_last_below(cut): cut for cut in sorted(cuts)}.values())
 
 
 def allowed_codes(feature: Feature, term: Term) -> int:

@@ -15,8 +15,18 @@ from exactree_models.conditions import Between, Not, Rule, Term
 from exactree_models.domains import Declared, allowed_codes, blamed_on, infer_features
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Feature, Value, exact_prices
-from exactree_models.table import _whole_weights as whole_weights
-from exactree_models.tasks import Function, Input, Rules, Subsets, Task, TaskLike, task_of
+from exactree_models.table import whole_weights
+from exactree_models.tasks import (
+    AllRules,
+    FamilyTask,
+    Function,
+    Input,
+    Rules,
+    Subsets,
+    Task,
+    TaskLike,
+    task_of,
+)
 from exactree_models.values import OTHER, Answer, answer_to_json, natural_order
 
 __all__ = ["Between", "Box", "Not", "Rule", "RuleSystem", "Term", "codes_in"]
@@ -89,7 +99,7 @@ class RuleSystem:
             boxes.append(box)
         return tuple(boxes)
 
-    def _names(self) -> tuple[int | str, ...]:
+    def _names(self) -> tuple[Answer, ...]:
         names = tuple(rule.name or position for position, rule in enumerate(self.rules, 1))
         seen = set()
         for name, rule in zip(map(str, names), self.rules, strict=True):
@@ -135,6 +145,20 @@ class RuleSystem:
         system = copy.copy(self)
         system.subsets = self._family(subsets)
         return system.with_task(Subsets.name)
+
+    def by_members(self) -> Self:
+        """For `conflicts` and `subsets`: the same answers as `all-rules` over the members of W.
+
+        Only the compiled view (`masks`, `names`) changes. Any other system is returned as it is.
+        """
+        if not isinstance(self.task, FamilyTask) or isinstance(self.task, AllRules):
+            return self
+        boxes = {member: self.box(member) for member in self.task.family(self)}
+        members = sorted(member for member, box in boxes.items() if box is not None)
+        system = self.with_task(AllRules.name)
+        system.masks = tuple(boxes[member] or {} for member in members)
+        system.names = tuple(map(self.named, members))
+        return system
 
     def priced(self, costs: Mapping[str, object]) -> Self:
         """The same system with a price for some of its features."""
@@ -182,7 +206,7 @@ class RuleSystem:
         rank = {decision: index for index, decision in enumerate(self.distinct_decisions)}
         return tuple(rank[decision] for decision in self.decisions)
 
-    def named(self, rules: Iterable[int]) -> tuple[int | str, ...]:
+    def named(self, rules: Iterable[int]) -> tuple[Answer, ...]:
         return tuple([self.names[rule] for rule in rules])
 
     def box(self, rules: Iterable[int]) -> Box | None:
@@ -245,7 +269,11 @@ class RuleSystem:
 
 def codes_in(mask: int) -> list[int]:
     """The positions of a mask's set bits, rising."""
-    return [code for code, bit in enumerate(reversed(bin(mask))) if bit == "1"]
+    positions = []
+    while mask:
+        positions.append(top := mask.bit_length() - 1)
+        mask ^= 1 << top
+    return positions[::-1]
 
 
 def _as_rule(rule: Rule | tuple[Any, Answer]) -> Rule:

@@ -31,6 +31,10 @@ class Task(ABC):
     name: str
     #: The summary when no rule applies.
     start: Hashable = ()
+    #: Whether `answers` may return several.
+    has_free_choices = False
+    #: Whether `add` can leave a summary as it is. The rule then has no more say in the answer.
+    skips_rules = False
 
     def add(self, system: "RuleSystem", summary: Any, rule: int) -> Hashable:
         return tuple(sorted((*summary, rule)))
@@ -38,6 +42,10 @@ class Task(ABC):
     @abstractmethod
     def answers(self, system: "RuleSystem", summary: Any) -> tuple[Answer, ...]:
         """The answers that will do, the preferred one first: nearly always just one."""
+
+    def is_settled(self, system: "RuleSystem", summary: Any, undecided: Sequence[int]) -> bool:
+        """True only if the answer is the summary's, whichever of the undecided rules apply."""
+        return not undecided
 
     def summary(self, system: "RuleSystem", applicable: Sequence[int]) -> Hashable:
         summary = self.start
@@ -58,7 +66,7 @@ class AllRules(FamilyTask):
     name = "all-rules"
 
     def family(self, system: "RuleSystem") -> Iterator[Rules]:
-        return ((rule,) for rule in range(len(system.rules)))
+        return ((rule,) for rule in range(len(system.masks)))
 
     def answers(self, system: "RuleSystem", summary: Rules) -> tuple[Answer, ...]:
         return (system.named(summary),)
@@ -98,6 +106,7 @@ class Subsets(FamilyTask):
 class First(Task):
     name = "first"
     start = None
+    skips_rules = True
 
     def add(self, system: "RuleSystem", summary: int | None, rule: int) -> int:
         return rule if summary is None else min(summary, rule)
@@ -105,10 +114,17 @@ class First(Task):
     def answers(self, system: "RuleSystem", summary: int | None) -> tuple[Answer, ...]:
         return (system.default if summary is None else system.decisions[summary],)
 
+    def is_settled(
+        self, system: "RuleSystem", summary: int | None, undecided: Sequence[int]
+    ) -> bool:
+        (answer,) = self.answers(system, summary)
+        return all(system.decisions[rule] == answer for rule in undecided)
+
 
 class AnyRule(Task):
     name = "any"
     start = False
+    skips_rules = True
 
     def add(self, system: "RuleSystem", summary: bool, rule: int) -> bool:
         return True
@@ -132,6 +148,7 @@ class Decisions(Task):
     """The summary is the sorted ranks of the decisions."""
 
     name = "decisions"
+    skips_rules = True
 
     def add(self, system: "RuleSystem", summary: Rules, rule: int) -> Rules:
         return tuple(sorted({*summary, system.ranks[rule]}))
@@ -153,6 +170,12 @@ class Majority(Task):
             return (system.distinct_decisions[Counter(summary).most_common(1)[0][0]],)
         whole = all(_is_integer(decision) for decision in system.distinct_decisions)
         return (0 if system.default is None and whole else system.default,)
+
+    def is_settled(self, system: "RuleSystem", summary: Rules, undecided: Sequence[int]) -> bool:
+        (answer,) = self.answers(system, summary)
+        rivals = [rule for rule in undecided if system.decisions[rule] != answer]
+        at_worst = tuple(sorted([*summary, *(system.ranks[rule] for rule in rivals)]))
+        return self.answers(system, at_worst) == (answer,)
 
 
 def _is_integer(decision: Answer) -> bool:

@@ -1,0 +1,146 @@
+"""One unknown input of a rule system as a formula, and literals that speak of its answer."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from exactree_models.encodings.formula import Formula, Model
+from exactree_models.rules import Box, RuleSystem, codes_in
+from exactree_models.tasks import AnyRule, Count, Decisions, FamilyTask, First, Majority
+from exactree_models.values import Answer
+
+
+def can_encode(system: RuleSystem) -> bool:
+    return isinstance(system.task, FamilyTask | First | AnyRule | Count | Decisions | Majority)
+
+
+class EncodedInput:
+    """The task is constant on a box if no model has `inside(box)` and `differs(answer)` true."""
+
+    def __init__(self, formula: Formula, system: RuleSystem) -> None:
+        self.formula = formula
+        self.system = system.by_members()
+        self._true = formula.variable()
+        formula.add([self._true])
+        self._codes = [self._one_of(feature.size) for feature in system.features]
+        self._within: dict[tuple[int, int], int] = {}
+        self._differs: dict[Answer, int] = {}
+
+    def literal(self, feature: int, code: int) -> int:
+        return self._codes[feature][code]
+
+    def within(self, feature: int, mask: int) -> int:
+        """A literal that is true exactly where the feature's code is in the mask."""
+        if (feature, mask) not in self._within:
+            codes = [self._codes[feature][code] for code in codes_in(mask)]
+            self._within[feature, mask] = self._any(codes)
+        return self._within[feature, mask]
+
+    def inside(self, box: Box) -> list[int]:
+        return [self.within(feature, mask) for feature, mask in box.items()]
+
+    def decode(self, model: Model) -> tuple[int, ...]:
+        """The input's codes."""
+        return tuple(
+            next(code for code, x in enumerate(literals) if (abs(x) in model) == (x > 0))
+            for literals in self._codes
+        )
+
+    @cached_property
+    def applies(self) -> list[int]:
+        """For each rule, or each member of W, a literal that is true exactly where it applies."""
+        return [self._all(self.inside(box)) for box in self.system.masks]
+
+    def differs(self, answer: Answer) -> int:
+        """A literal that can be true exactly where the input's answer is not `answer`."""
+        if answer not in self._differs:
+            self._differs[answer] = self._any(self._ways_to_differ(answer))
+        return self._differs[answer]
+
+    def _ways_to_differ(self, answer: Answer) -> list[int]:
+        system, task = self.system, self.system.task
+        if isinstance(task, FamilyTask):
+            return self._other_set(answer, dict(zip(system.names, self.applies, strict=True)))
+        if isinstance(task, Decisions):
+            return self._other_set(answer, self._present)
+        if isinstance(task, AnyRule):
+            cases = [(True, self._some), (False, -self._some)]
+            return [literal for given, literal in cases if given != answer]
+        if isinstance(task, Count):
+            if not isinstance(answer, int):
+                return [self._true]
+            others = len(self.applies) - answer
+            absent = [-literal for literal in self.applies]
+            return [self._at_most(self.applies, answer - 1), self._at_most(absent, others - 1)]
+        assert isinstance(task, First | Majority)
+        by_default = [] if answer in task.answers(system, task.start) else [-self._some]
+        if isinstance(task, First):
+            return by_default + [x for given, x in self._comes_first.items() if given != answer]
+        return by_default + self._outvoted(answer)
+
+    def _other_set(self, answer: Answer, present: dict[Answer, int]) -> list[int]:
+        if not isinstance(answer, tuple) or not (members := set(answer)) <= present.keys():
+            return [self._true]
+        return [-literal if member in members else literal for member, literal in present.items()]
+
+    def _outvoted(self, answer: Answer) -> list[int]:
+        own, ways, lead = self._votes.get(answer, []), [], 0
+        for decision, votes in self._votes.items():
+            if decision == answer:
+                lead = 1  # The later decisions lose a tie.
+            else:
+                catches_up = self._at_most([*own, *(-vote for vote in votes)], len(votes) - lead)
+                ways.append(self._all([catches_up, self._some]))
+        return ways
+
+    @cached_property
+    def _some(self) -> int:
+        return self._any(self.applies)
+
+    @cached_property
+    def _votes(self) -> dict[Answer, list[int]]:
+        votes: dict[Answer, list[int]] = {given: [] for given in self.system.distinct_decisions}
+        for decision, literal in zip(self.system.decisions, self.applies, strict=True):
+            votes[decision].append(literal)
+        return votes
+
+    @cached_property
+    def _present(self) -> dict[Answer, int]:
+        return {decision: self._any(votes) for decision, votes in self._votes.items()}
+
+    @cached_property
+    def _comes_first(self) -> dict[Answer, int]:
+        firsts: dict[Answer, list[int]] = {}
+        none_yet = self._true
+        for decision, literal in zip(self.system.decisions, self.applies, strict=True):
+            firsts.setdefault(decision, []).append(self._all([none_yet, literal]))
+            none_yet = self._all([none_yet, -literal])
+        return {decision: self._any(literals) for decision, literals in firsts.items()}
+
+    def _one_of(self, size: int) -> Sequence[int]:
+        if size == 2:
+            return (-(variable := self.formula.variable()), variable)
+        literals = self.formula.several(size)
+        self.formula.add(literals)
+        self.formula.at_most(literals, 1)
+        return literals
+
+    def _any(self, literals: Sequence[int]) -> int:
+        if len(literals) < 2:
+            return literals[0] if literals else -self._true
+        either = self.formula.variable()
+        self.formula.add([-either, *literals])
+        self.formula.extend([-literal, either] for literal in literals)
+        return either
+
+    def _all(self, literals: Iterable[int]) -> int:
+        return -self._any([-literal for literal in literals])
+
+    def _at_most(self, literals: Sequence[int], bound: int) -> int:
+        """A literal that, if true, lets at most `bound` of the literals be true."""
+        if not 0 <= bound < len(literals):
+            return self._true if bound >= 0 else -self._true
+        # Rules may share a literal, so each term of the sum gets a variable of its own.
+        holds, counted = self.formula.variable(), self.formula.several(len(literals))
+        self.formula.extend([-holds, -x, y] for x, y in zip(literals, counted, strict=True))
+        self.formula.at_most(counted, bound)
+        return holds

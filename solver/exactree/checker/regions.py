@@ -1,0 +1,105 @@
+"""What is known of the rules inside a box of inputs, worked out the plain way."""
+
+from collections.abc import Hashable
+from functools import reduce
+from operator import or_
+from typing import NamedTuple
+
+from exactree.deadline import current
+from exactree_models.rules import Box, RuleSystem, codes_in
+from exactree_models.tasks import Task
+from exactree_models.values import Answer, answer_text
+
+
+class Region(NamedTuple):
+    box: Box
+    #: Of the rules that apply to the whole box.
+    summary: Hashable
+    #: The mask of the rules that apply to a part of it and still have a say.
+    undecided: int
+
+
+def check_deadline() -> None:
+    if deadline := current.get():
+        deadline.check()
+
+
+def is_among(answer: Answer, choices: tuple[Answer, ...]) -> bool:
+    """A tree fitted on the number 1 is right about a file whose decision is the text "1"."""
+    plain = str | int | float
+    return answer in choices or any(
+        isinstance(answer, plain)
+        and isinstance(choice, plain)
+        and answer_text(answer) == answer_text(choice)
+        for choice in choices
+    )
+
+
+class Regions:
+    def __init__(self, system: RuleSystem) -> None:
+        self.system = system.by_members()
+        assert isinstance(self.system.task, Task)
+        self.task: Task = self.system.task
+        self.full = [(1 << feature.size) - 1 for feature in system.features]
+        self._rules_with: list[list[int]] = [[] for _ in system.features]
+        for rule, box in enumerate(self.system.masks):
+            for feature in box:
+                self._rules_with[feature].append(rule)
+        self._features_of = [sum(1 << feature for feature in box) for box in self.system.masks]
+        self._effects: dict[tuple[int, int], tuple[int, int]] = {}
+        possible = sum(1 << r for r, box in enumerate(self.system.masks) if all(box.values()))
+        self.whole = self._settled({}, self.task.start, possible, possible)
+
+    def narrowed(self, region: Region, feature: int, mask: int) -> Region:
+        """The part of a region where a feature's code is in a mask, within those it has now."""
+        if (feature, mask) not in self._effects:
+            masks = [(rule, self.system.masks[rule][feature]) for rule in self._rules_with[feature]]
+            broken = sum(1 << rule for rule, allowed in masks if not mask & allowed)
+            met = sum(1 << rule for rule, allowed in masks if not mask & ~allowed)
+            self._effects[feature, mask] = broken, met
+        broken, met = self._effects[feature, mask]
+        undecided = region.undecided & ~broken
+        box = {**region.box, feature: mask}
+        return self._settled(box, region.summary, undecided, undecided & met)
+
+    def _settled(self, box: Box, summary: Hashable, undecided: int, changed: int) -> Region:
+        system, task, before = self.system, self.task, summary
+        for rule in codes_in(changed):
+            for feature, allowed in system.masks[rule].items():
+                if box.get(feature, -1) & ~allowed:
+                    break
+            else:
+                summary, undecided = task.add(system, summary, rule), undecided ^ 1 << rule
+        if task.skips_rules and summary != before:
+            for rule in codes_in(undecided):
+                undecided ^= (task.add(system, summary, rule) == summary) << rule
+        return Region(box, summary, undecided)
+
+    def features_in(self, region: Region) -> int:
+        """The mask of the features that the undecided rules mention."""
+        return reduce(or_, [self._features_of[rule] for rule in codes_in(region.undecided)], 0)
+
+    def open_conditions(self, region: Region, rule: int) -> list[tuple[int, int]]:
+        conditions = self.system.masks[rule].items()
+        return [(f, allowed) for f, allowed in conditions if region.box.get(f, -1) & ~allowed]
+
+    def corner(self, box: Box) -> tuple[int, ...]:
+        """The codes of one input in a box."""
+        masks = (box.get(feature, 1) for feature in range(len(self.full)))
+        return tuple((mask & -mask).bit_length() - 1 for mask in masks)
+
+    def dissent(self, region: Region, answer: Answer) -> Box | None:
+        """A box in the region for which an answer will not do, if there is one."""
+        waiting = [region]
+        while waiting:
+            region = waiting.pop()
+            rules = codes_in(region.undecided)
+            if self.task.is_settled(self.system, region.summary, rules):
+                if not is_among(answer, self.task.answers(self.system, region.summary)):
+                    return region.box
+                continue
+            check_deadline()
+            feature, allowed = min((self.open_conditions(region, r) for r in rules), key=len)[0]
+            mask = region.box.get(feature, self.full[feature])
+            waiting += [self.narrowed(region, feature, mask & side) for side in (~allowed, allowed)]
+        return None

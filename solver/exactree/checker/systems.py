@@ -1,0 +1,278 @@
+"""Checks a tree against a rule system: input by input if there are few, otherwise box by box."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from math import lcm, prod
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.checker.atoms import Atoms
+from exactree.checker.regions import Region, Regions, check_deadline
+from exactree.checker.rows import Inputs, check_rows
+from exactree.checker.verdict import Verdict
+from exactree.deadline import Deadline, current
+from exactree_models import limits
+from exactree_models.costs import Cost
+from exactree_models.encodings.answers import EncodedInput
+from exactree_models.encodings.formula import Formula
+from exactree_models.forests import forest_of
+from exactree_models.rules import Box, RuleSystem
+from exactree_models.table import Column
+from exactree_models.tasks import Function, Task
+from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
+from exactree_models.values import Answer, Exact, answer_text, symbol
+
+ENUMERATION, SYMBOLIC = "enumeration", "symbolic"
+# Up to these many inputs, and pairs of an input and a rule, listing them is the quicker check.
+FEW_INPUTS, FEW_PAIRS = 2**14, 2**24
+
+_enumerated: "WeakKeyDictionary[RuleSystem, Inputs]" = WeakKeyDictionary()
+
+
+def check_system(system: RuleSystem, tree: Tree) -> Verdict:
+    atoms = Atoms(system, tree)
+    count = prod(feature.size for feature in atoms.features)
+    is_small = count <= FEW_INPUTS and count * len(system.masks) <= FEW_PAIRS
+    has_hypotheses = any(isinstance(node, Hypothesis) for node in tree.stored)
+    if is_small or has_hypotheses or isinstance(system.task, Function):
+        advice = "a Python function or a tree with hypotheses is checked input by input"
+        limits.require_at_most(count, limits.MAX_EXPANSION, "inputs", advice)
+        verdict = check_rows(_all_inputs(atoms, count), tree, ENUMERATION)
+    else:
+        verdict = check_boxes(atoms)
+    if not verdict.valid or system.samples is None or atoms.is_refined:
+        return verdict
+    weights = np.array(list(system.samples.values()), np.int64)
+    sampled = check_rows(_inputs(atoms, np.array(list(system.samples)).T, weights), tree)
+    averages = {cost: value for cost, value in sampled.costs.items() if cost.is_average}
+    costs = {**verdict.costs, **averages}
+    return replace(verdict, costs=costs, total_path_length=sampled.total_path_length)
+
+
+def _all_inputs(atoms: Atoms, count: int) -> Inputs:
+    if not atoms.is_refined and atoms.system in _enumerated:
+        return _enumerated[atoms.system]
+    columns, rest = np.empty((len(atoms.features), count), np.uint16), np.arange(count)
+    for column, feature in zip(columns, atoms.features, strict=True):
+        rest, column[:] = np.divmod(rest, feature.size)
+    inputs = _inputs(atoms, columns, np.ones(count, np.int64) if atoms.system.is_uniform else None)
+    if not atoms.is_refined:
+        _enumerated[atoms.system] = inputs
+    return inputs
+
+
+def _inputs(atoms: Atoms, rows: NDArray[np.integer], weights: NDArray[np.int64] | None) -> Inputs:
+    """`rows` is features × inputs, of atoms."""
+    system, codes = atoms.system, np.empty_like(rows)
+    columns = {}
+    for index, feature in enumerate(system.features):
+        values = tuple(map(symbol, atoms.examples(index)))
+        columns[feature.name] = Column(feature.name, values, rows[index])
+        codes[index] = np.array(atoms.codes(index))[rows[index]]
+    prices = {feature.name: feature.price for feature in system.features}
+    return Inputs(columns, *_answers(system, codes), weights, system.weight_unit, prices)
+
+
+def _answers(
+    system: RuleSystem, codes: NDArray[np.integer]
+) -> tuple[NDArray[np.intp], list[tuple[Answer, ...]]]:
+    """Each input's label, and the answers that will do for each label."""
+    if not isinstance(system.task, Task):
+        found: dict[tuple[Answer, ...], int] = {}
+        labels = []
+        for row in codes.T:
+            check_deadline()
+            labels.append(found.setdefault(system.answers(row.tolist()), len(found)))
+        return np.array(labels), list(found)
+    applies = np.ones((len(system.masks) + 1, codes.shape[1]), np.bool_)
+    for flags, box in zip(applies, system.masks, strict=False):
+        for feature, mask in box.items():
+            size = system.features[feature].size
+            flags &= np.array([mask >> code & 1 for code in range(size)], np.bool_)[codes[feature]]
+    packed = np.ascontiguousarray(np.packbits(applies, axis=0).T)
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    sets = (np.flatnonzero(applies[:-1, first]).tolist() for first in firsts.tolist())
+    task = system.task
+    return inverse, [task.answers(system, task.summary(system, rules)) for rules in sets]
+
+
+@dataclass(slots=True)
+class _Paths:
+    """Paths to a stored node that agree on all that matters below it. `box` is one of them."""
+
+    box: Box
+    region: Region | None
+    count: int = 1
+    depth: int = 0
+    bill: int = 0
+    #: How many inputs take these paths, and the sums of their lengths and of their bills so far.
+    inputs: int = 0
+    length: int = 0
+    spent: int = 0
+
+    def absorb(self, other: "_Paths") -> None:
+        self.count, self.inputs = self.count + other.count, self.inputs + other.inputs
+        self.length, self.spent = self.length + other.length, self.spent + other.spent
+        self.depth, self.bill = max(self.depth, other.depth), max(self.bill, other.bill)
+
+
+@dataclass
+class _Descent:
+    """Sends boxes down a tree, parents first. A shared subtree is never unfolded needlessly."""
+
+    atoms: Atoms
+    #: None where the leaves' boxes are judged without them, and no paths are merged.
+    regions: Regions | None
+    nodes: int = 0
+    overlaps: bool = False
+    gap: Box | None = None
+    ends: list[tuple[Answer, _Paths]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        system, tree = self.atoms.system, self.atoms.tree
+        self.scale = lcm(*(feature.price.denominator for feature in system.features))
+        self.prices = [int(feature.price * self.scale) for feature in system.features]
+        self.inputs = system.input_count if system.is_uniform else 0
+        self.overlaps = len(tree.roots) > 1
+        self._asked_below: list[int] = []
+        for node in tree.stored:
+            asked = 1 << system.positions[node.feature] if isinstance(node, Ask) else 0
+            for child in node.children:
+                asked |= self._asked_below[child]
+            self._asked_below.append(asked)
+
+    def descend(self) -> None:
+        tree, waiting = self.atoms.tree, dict[int, list[_Paths]]()
+        whole = self.regions and self.regions.whole
+        for root in tree.roots:
+            waiting.setdefault(root, []).append(_Paths({}, whole, inputs=self.inputs))
+        for at in range(max(tree.roots), -1, -1):
+            node = tree.stored[at]
+            for paths in self._merged(at, waiting.pop(at, [])):
+                self.nodes += paths.count
+                if isinstance(node, Leaf):
+                    self.ends.append((node.answer, paths))
+                elif isinstance(node, Ask):
+                    check_deadline()
+                    for child, longer in self._branches(node, paths):
+                        waiting.setdefault(child, []).append(longer)
+
+    def _merged(self, at: int, arrivals: list[_Paths]) -> list[_Paths]:
+        if len(arrivals) < 2 or self.regions is None:
+            return arrivals
+        merged: dict[Hashable, _Paths] = {}
+        for paths in arrivals:
+            assert paths.region
+            matters = self._asked_below[at] | self.regions.features_in(paths.region)
+            known = frozenset([item for item in paths.box.items() if matters >> item[0] & 1])
+            if (first := merged.setdefault((known, *paths.region[1:]), paths)) is not paths:
+                first.absorb(paths)
+        return list(merged.values())
+
+    def _branches(self, node: Ask, paths: _Paths) -> list[tuple[int, _Paths]]:
+        atoms, feature = self.atoms, self.atoms.system.positions[node.feature]
+        possible = left = paths.box.get(feature, (1 << atoms.features[feature].size) - 1)
+        price = 0 if feature in paths.box else self.prices[feature]
+        branches = []
+        for test, child in node.edges:
+            if not (mask := possible & atoms.passing(feature, test)):
+                continue
+            self.overlaps |= bool(mask & ~left)
+            left &= ~mask
+            region = paths.region
+            if self.regions and region:
+                region = self.regions.narrowed(region, feature, atoms.coarse(feature, mask))
+            box = {**paths.box, feature: mask}
+            longer = _Paths(box, region, paths.count, paths.depth + 1, paths.bill + price)
+            if paths.inputs:
+                part, whole = mask.bit_count(), possible.bit_count()
+                longer.inputs = paths.inputs * part // whole
+                longer.length = paths.length * part // whole + longer.inputs
+                longer.spent = paths.spent * part // whole + longer.inputs * price
+            branches.append((child, longer))
+        if left:
+            self.gap = {**paths.box, feature: left}
+        return branches
+
+    def verdict(self) -> Verdict:
+        total = _Paths({}, None, count=0)
+        for _, paths in self.ends:
+            total.absorb(paths)
+        costs: dict[Cost, Exact] = {
+            Cost.DEPTH: total.depth,
+            Cost.NODES: self.nodes,
+            Cost.LEAVES: total.count,
+            Cost.COST: Fraction(total.bill, self.scale),
+        }
+        if self.overlaps or not self.inputs:
+            return Verdict(True, SYMBOLIC, costs=costs, deterministic=not self.overlaps)
+        costs[Cost.AVERAGE_DEPTH] = Fraction(total.length, self.inputs)
+        costs[Cost.AVERAGE_COST] = Fraction(total.spent, self.inputs * self.scale)
+        return Verdict(True, SYMBOLIC, costs=costs, total_path_length=total.length)
+
+
+def check_boxes(atoms: Atoms) -> Verdict:
+    """The symbolic check, which lists no inputs."""
+    system, tree = atoms.system, atoms.tree
+    forest = forest_of(system)
+    is_exponential = tree.nodes > max(limits.MAX_STORED_NODES, 16 * len(tree.stored))
+    regions = Regions(system) if forest is None or is_exponential else None
+    descent = _Descent(atoms, regions)
+    descent.descend()
+    gap = descent.gap
+    if gap is not None and descent.overlaps:
+        gap = _uncovered(atoms)
+    if gap is not None:
+        return Verdict(False, SYMBOLIC, atoms.shown(gap), "no path of the tree accepts this input")
+    ends = descent.ends
+    if forest is None:
+        assert regions
+        wrong = _first_dissent(regions, ends)
+    else:
+        from exactree.checker.forests import outvoted
+
+        boxes = [atoms.coarse_box(paths.box) for _, paths in ends]
+        wrong = outvoted(system, forest, boxes, [answer for answer, _ in ends], check_deadline)
+    if wrong is None:
+        return descent.verdict()
+    (answer, paths), codes = ends[wrong[0]], wrong[1]
+    right = " or ".join(map(answer_text, system.answers(codes)))
+    reason = f"the tree answers {answer_text(answer)}, and the right answer is {right}"
+    return Verdict(False, SYMBOLIC, atoms.shown(paths.box, codes), reason)
+
+
+def _first_dissent(
+    regions: Regions, ends: Sequence[tuple[Answer, _Paths]]
+) -> tuple[int, tuple[int, ...]] | None:
+    for index, (answer, paths) in enumerate(ends):
+        assert paths.region
+        if (box := regions.dissent(paths.region, answer)) is not None:
+            return index, regions.corner(box)
+    return None
+
+
+def _uncovered(atoms: Atoms) -> Box | None:
+    """An input that reaches no leaf of a nondeterministic tree, found by SAT."""
+    deadline = current.get() or Deadline()
+    with deadline.loading():
+        from exactree.engines.sat_driver import Sat
+
+    formula, tree = Formula(), atoms.tree
+    unknown = EncodedInput(formula, RuleSystem([], atoms.features))
+    stuck = formula.several(len(tree.stored))
+    formula.extend([stuck[root]] for root in tree.roots)
+    for variable, node in zip(stuck, tree.stored, strict=True):
+        if isinstance(node, Ask):
+            feature = atoms.system.positions[node.feature]
+            for test, child in node.edges:
+                passes = unknown.within(feature, atoms.passing(feature, test))
+                formula.add([-variable, -passes, stuck[child]])
+        else:
+            formula.add([-variable])
+    if (model := Sat(formula, deadline).solve()) is None:
+        return None
+    return {feature: 1 << atom for feature, atom in enumerate(unknown.decode(model))}
