@@ -143,7 +143,7 @@ def by_exactree(folder, name, job):
             value = (result := exactree.solve(table, cost, queries=kind)).value
         return value if result.status == "optimal" else None
 
-    work(exactree.generate("tic-tac-toe"))
+    work(exactree.generate("sorting", n=5))
     table = load(folder, name)
     return lambda: work(table)
 

@@ -30,7 +30,7 @@ from exactree.families.generating import FAMILIES, problem_text
         ("monotone", {"n": 3}, "depth", 6),
         ("planted-tree", {"rows": 40, "n": 9, "depth": 4, "decisions": 9}, "depth", 4),
         ("planted-tree", {"rows": 9, "n": 6, "k": 3, "depth": 2, "decisions": 9}, "leaves", 9),
-        ("tic-tac-toe", {}, "depth", 7),
+        ("tic-tac-toe", {}, "nodes", 244),
     ],
 )
 def test_known_optima(family, parameters, minimize, expected):

@@ -54,7 +54,7 @@ def listed(table, memory_bytes=2**28, deadline=None):
 def test_each_subtable_is_listed_once_with_either_kind_of_key(rows, values, numeric, literal_words):
     table = random_table(rows, values, numeric)
     subtables = listed(table)
-    assert subtables.literals.of_row.shape[1] == literal_words
+    assert len(subtables.literals.of_row) == literal_words
     sizes = subtables.graph.size[: len(subtables)]
     assert sorted(sizes) == sorted(map(len, plain_subtables(table)))
 

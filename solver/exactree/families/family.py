@@ -12,7 +12,7 @@ import numpy as np
 from exactree.problems import Problem
 from exactree_models.errors import InputError, unknown
 
-MAX_GENERATED_CELLS = 25_000_000
+MAX_GENERATED_CELLS = 100_000_000
 MAX_CONDITIONS = 1_000_000
 # NumPy keeps this generator's streams the same from one version to the next.
 Random = np.random.RandomState

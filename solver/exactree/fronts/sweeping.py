@@ -22,33 +22,46 @@ from exactree.subtables.layout import (
 
 NO_STEP = -1
 STOPPED, POINTS_FULL, SCRATCH_FULL = 1, 2, 3
+# The entries of `Work.state`.
+DONE, QUEUED, POINTS, EDGES, REASON = range(5)
+# The columns of `Fronts.summary`.
+START, END, IDEAL = range(3)
 
 
 class Axes(NamedTuple):
-    """The costs as whole numbers, each an entry of every array."""
+    """The costs as whole numbers. Tuples fix their count, so that loops over them unroll."""
 
     #: questions × axes: what a question adds.
     charge: Integers
-    leaf: Integers
+    leaf: tuple[int, ...]
     #: The least cost of a subtable that needs a question.
-    least: Integers
-    cap: Integers
+    least: tuple[int, ...]
+    cap: tuple[int, ...]
     #: Whether it is the largest over the branches, and not their sum.
-    worst: NDArray[np.bool_]
+    worst: tuple[bool, ...]
     #: Whether `charge` and `least` count once per unit of weight.
-    weighted: NDArray[np.bool_]
+    weighted: tuple[bool, ...]
     #: Whether a feature is charged only the first time on a path.
-    priced: NDArray[np.bool_]
+    priced: tuple[bool, ...]
 
 
 class Fronts(NamedTuple):
-    #: A subtable's front is points[span[0]:span[1]], by rising first axis.
-    span: Integers
-    #: For each subtable, the least on each axis alone.
-    ideal: Integers
+    #: A subtable's front is points[START:END]. From IDEAL on comes the least on each axis alone.
+    summary: Integers
+    #: Each front is in the order of its first axis.
     points: Integers
-    #: How many points are in use, and why the sweep last returned early.
+
+
+class Work(NamedTuple):
+    """A queue of subtables. To trace a tree, each comes with a point, and queues its children."""
+
+    subtables: Integers
     state: Integers
+    #: These are empty unless a tree is traced. The last three are as in a packed tree.
+    points: Integers
+    end: Integers
+    literal: NDArray[np.int32]
+    to: NDArray[np.int32]
 
 
 class Scratch(NamedTuple):
@@ -64,9 +77,9 @@ class Scratch(NamedTuple):
 
 
 @kernel(inline=True)
-def _at_most(front: Integers, index: int, point: Integers) -> bool:
+def _at_most(axes: Axes, front: Integers, index: int, point: Integers) -> bool:
     holds = True
-    for axis in range(len(point) - 1):
+    for axis in range(len(axes.cap)):
         holds &= front[index, axis] <= point[axis]
     return holds
 
@@ -83,28 +96,28 @@ def _is_useless(axes: Axes, front: Integers, count: int, point: Integers) -> boo
         low, high = (middle + 1, high) if front[middle, 0] <= point[0] else (low, middle)
     # On two axes the second falls as the first rises, so only the nearest point can dominate.
     farthest = max(low - 1, 0) if len(axes.cap) <= 2 else 0
-    while low > farthest and not _at_most(front, low - 1, point):
+    while low > farthest and not _at_most(axes, front, low - 1, point):
         low -= 1
     return low > farthest
 
 
-@kernel()
-def _insert(front: Integers, count: int, point: Integers) -> int:
+@kernel(inline=True)
+def _insert(axes: Axes, front: Integers, count: int, point: Integers) -> int:
     """Adds a point that is not useless, drops those that it dominates, and returns the count."""
     kept = 0
     for index in range(count):
         survives = False
-        for axis in range(len(point) - 1):
+        for axis in range(len(axes.cap)):
             survives |= front[index, axis] < point[axis]
-        for entry in range(len(point)):
+        for entry in range(len(axes.cap) + 1):
             front[kept, entry] = front[index, entry]
         kept += survives
     place = kept
     while place and front[place - 1, 0] > point[0]:
-        for entry in range(len(point)):
+        for entry in range(len(axes.cap) + 1):
             front[place, entry] = front[place - 1, entry]
         place -= 1
-    for entry in range(len(point)):
+    for entry in range(len(axes.cap) + 1):
         front[place, entry] = point[entry]
     return kept + 1
 
@@ -116,6 +129,11 @@ def _join(worst: bool, joined: int, branch: int, charge: int) -> int:
 
 
 @kernel(inline=True)
+def _add(axes: Axes, front: Integers, count: int, point: Integers) -> int:
+    return count if _is_useless(axes, front, count, point) else _insert(axes, front, count, point)
+
+
+@kernel(inline=True)
 def _solve(
     literals: Literals,
     graph: Graph,
@@ -123,65 +141,100 @@ def _solve(
     fronts: Fronts,
     scratch: Scratch,
     subtable: int,
+    tracing: bool,
     stop: Integers,
 ) -> int:
     """Puts the front in `scratch.front`. Returns its length, or minus the reason for giving up."""
-    point, charge, step_entry = scratch.point, scratch.charge, len(axes.cap)
-    weight, count, steps = graph.weight[subtable], 0, 0
-    if graph.first[subtable] == UNLISTED:
-        for axis in range(len(charge)):
+    point, charge, summary = scratch.point, scratch.charge, fronts.summary
+    weight, step_entry, count, steps = graph.weight[subtable], len(axes.cap), 0, 0
+    end, last = graph.first[subtable], graph.last[subtable]
+    if end == UNLISTED:
+        for axis in range(len(axes.cap)):
             least = axes.least[axis] * (weight if axes.weighted[axis] else 1)
             point[axis] = least if graph.answer[subtable] == NO_ANSWER else axes.leaf[axis]
-        point[step_entry] = NO_STEP
-        return 0 if _is_useless(axes, scratch.front, 0, point) else _insert(scratch.front, 0, point)
-    end, last = graph.first[subtable], graph.last[subtable]
+        return _add(axes, scratch.front, 0, point)
     while end < last:
         start, end = end, end_of_question(literals, graph, end, last)
         question = literals.question[graph.literal[start]]
         bit = literals.paid_bit[question]
         paid = bit >= 0 and (graph.keys[subtable, bit >> 6] & 1 << (bit & 63)) != 0
-        for axis in range(len(charge)):
+        for axis in range(len(axes.cap)):
             due = 0 if paid and axes.priced[axis] else axes.charge[question, axis]
-            due *= weight if axes.weighted[axis] else 1
-            charge[axis], ideal = due, due
-            for edge in range(start, end):
-                ideal = _join(axes.worst[axis], ideal, fronts.ideal[graph.child[edge], axis], due)
-            point[axis] = ideal
+            charge[axis] = due * (weight if axes.weighted[axis] else 1)
+            point[axis] = charge[axis]
+        has_choices = tracing
+        for edge in range(start, end):
+            child = graph.child[edge]
+            has_choices |= summary[child, END] - summary[child, START] != 1
+            for axis in range(len(axes.cap)):
+                ideal = summary[child, IDEAL + axis]
+                point[axis] = _join(axes.worst[axis], point[axis], ideal, charge[axis])
         if _is_useless(axes, scratch.front, count, point):
             continue
+        # A front holds at most one point per step, so the room for steps guards all the scratch.
+        steps += 1
+        if steps >= len(scratch.steps):
+            return -SCRATCH_FULL
+        if not has_choices:
+            count = _insert(axes, scratch.front, count, point)
+            continue
         side, joined = 0, 1
-        for axis in range(len(charge)):
+        for axis in range(len(axes.cap)):
             scratch.partial[side, 0, axis] = charge[axis]
         scratch.partial[side, 0, step_entry] = NO_STEP
         for edge in range(start, end):
             before, after, made = scratch.partial[side], scratch.partial[1 - side], 0
-            for branch in range(
-                fronts.span[graph.child[edge], 0], fronts.span[graph.child[edge], 1]
-            ):
+            for branch in range(summary[graph.child[edge], START], summary[graph.child[edge], END]):
                 if is_set(stop):
                     return -STOPPED
                 for index in range(joined):
-                    for axis in range(len(charge)):
+                    for axis in range(len(axes.cap)):
+                        cost = fronts.points[branch, axis]
                         point[axis] = _join(
-                            axes.worst[axis],
-                            before[index, axis],
-                            fronts.points[branch, axis],
-                            charge[axis],
+                            axes.worst[axis], before[index, axis], cost, charge[axis]
                         )
                     if _is_useless(axes, after, made, point):
                         continue
-                    # Every point in the scratch has a step of its own, so this guards them all.
                     if steps == len(scratch.steps):
                         return -SCRATCH_FULL
                     scratch.steps[steps, 0], scratch.steps[steps, 1] = edge, branch
                     scratch.steps[steps, 2], point[step_entry] = before[index, step_entry], steps
                     steps += 1
-                    made = _insert(after, made, point)
+                    made = _insert(axes, after, made, point)
             side, joined = 1 - side, made
         for index in range(joined):
-            if not _is_useless(axes, scratch.front, count, scratch.partial[side, index]):
-                count = _insert(scratch.front, count, scratch.partial[side, index])
+            count = _add(axes, scratch.front, count, scratch.partial[side, index])
     return count
+
+
+@kernel(inline=True)
+def _keep(axes: Axes, fronts: Fronts, front: Integers, subtable: int, start: int) -> None:
+    fronts.summary[subtable, START], fronts.summary[subtable, END] = start, start + len(front)
+    for axis in range(len(axes.cap)):
+        ideal = INFINITE
+        for index in range(len(front)):
+            fronts.points[start + index, axis] = front[index, axis]
+            ideal = min(ideal, front[index, axis])
+        fronts.summary[subtable, IDEAL + axis] = ideal
+
+
+@kernel(inline=True)
+def _trace(graph: Graph, steps: Integers, last_step: int, work: Work) -> None:
+    """Writes the question that a chain of steps stands for, and queues its children."""
+    state, step = work.state, last_step
+    while step != NO_STEP:
+        state[EDGES] += 1
+        step = steps[step, 2]
+    work.end[state[DONE]], place, step = state[EDGES], state[EDGES], last_step
+    while step != NO_STEP:
+        edge, place = steps[step, 0], place - 1
+        child = graph.child[edge]
+        work.literal[place], work.to[place] = graph.literal[edge], ~graph.answer[child]
+        if graph.answer[child] == NO_ANSWER:
+            work.to[place] = state[QUEUED]
+            work.subtables[state[QUEUED]], work.points[state[QUEUED]] = child, steps[step, 1]
+            state[QUEUED] += 1
+        step = steps[step, 2]
 
 
 @kernel()
@@ -191,24 +244,25 @@ def sweep(
     axes: Axes,
     fronts: Fronts,
     scratch: Scratch,
-    subtables: Integers,
-    keep: bool,
+    work: Work,
     stop: Integers,
-) -> int:
-    """Solves `subtables` in turn, and returns how many were done. The last stays in `scratch`."""
-    for done, subtable in enumerate(subtables):
-        count = _solve(literals, graph, axes, fronts, scratch, subtable, stop)
-        start = fronts.state[0]
-        if count < 0 or (keep and start + count > len(fronts.points)):
-            fronts.state[1] = -count if count < 0 else POINTS_FULL
-            return done
-        if keep:
-            fronts.span[subtable, 0], fronts.span[subtable, 1] = start, start + count
-            fronts.state[0] += count
-            for axis in range(len(axes.cap)):
-                ideal = INFINITE
-                for index in range(count):
-                    fronts.points[start + index, axis] = scratch.front[index, axis]
-                    ideal = min(ideal, scratch.front[index, axis])
-                fronts.ideal[subtable, axis] = ideal
-    return len(subtables)
+) -> None:
+    """Solves the queue's subtables in turn, until it is empty or there is a REASON to return."""
+    state, tracing = work.state, len(work.points) > 0
+    while state[DONE] < state[QUEUED]:
+        subtable = work.subtables[state[DONE]]
+        count = _solve(literals, graph, axes, fronts, scratch, subtable, tracing, stop)
+        if count < 0 or is_set(stop):
+            state[REASON] = -count if count < 0 else STOPPED
+            return
+        if tracing:
+            index = work.points[state[DONE]] - fronts.summary[subtable, START]
+            is_open = graph.first[subtable] == UNLISTED
+            _trace(graph, scratch.steps, NO_STEP if is_open else scratch.front[index, -1], work)
+        elif state[POINTS] + count > len(fronts.points):
+            state[REASON] = POINTS_FULL
+            return
+        else:
+            _keep(axes, fronts, scratch.front[:count], subtable, state[POINTS])
+            state[POINTS] += count
+        state[DONE] += 1

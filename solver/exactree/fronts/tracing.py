@@ -8,20 +8,31 @@ import numpy as np
 
 from exactree.bits import Integers
 from exactree.fronts import sweeping
-from exactree.fronts.sweeping import NO_STEP, POINTS_FULL, SCRATCH_FULL, Axes, Fronts, Scratch
-from exactree.subtables.graph import Subtables, enlarged
-from exactree.subtables.layout import INFINITE, NO_ANSWER, ROOT
+from exactree.fronts.sweeping import (
+    DONE,
+    EDGES,
+    IDEAL,
+    POINTS,
+    POINTS_FULL,
+    QUEUED,
+    REASON,
+    SCRATCH_FULL,
+    Axes,
+    Fronts,
+    Scratch,
+    Work,
+)
+from exactree.packed import NO_LEAF, Packed
+from exactree.subtables.graph import Subtables, bytes_in, enlarged
+from exactree.subtables.layout import INFINITE, ROOT
 from exactree_models.costs import Cost
 from exactree_models.errors import InputError, LimitError
 from exactree_models.listing import Listing
-from exactree_models.tree import Tree, TreeBuilder
+from exactree_models.tree import Tree
 from exactree_models.values import Exact
 
 FIRST_SCRATCH = 2**8
 LEAST_WITH_A_QUESTION = {Cost.DEPTH: 1, Cost.AVERAGE_DEPTH: 1, Cost.NODES: 3, Cost.LEAVES: 2}
-
-# (literal, child, index of the child's point) for each branch of a question.
-Branches = list[tuple[int, int, int]]
 
 
 class Scale:
@@ -56,12 +67,12 @@ class Scale:
         ]
         self.axes = Axes(
             charge=np.array(charges, np.int64).T.copy(),
-            leaf=np.array([cost in (Cost.NODES, Cost.LEAVES) for cost in costs], np.int64),
-            least=np.array([LEAST_WITH_A_QUESTION.get(cost, 0) for cost in costs]),
-            cap=np.array(whole_caps),
-            worst=np.array([cost.is_worst_case for cost in costs]),
-            weighted=np.array([cost.is_average for cost in costs]),
-            priced=np.array([cost.is_priced for cost in costs]),
+            leaf=tuple(int(cost in (Cost.NODES, Cost.LEAVES)) for cost in costs),
+            least=tuple(LEAST_WITH_A_QUESTION.get(cost, 0) for cost in costs),
+            cap=tuple(whole_caps),
+            worst=tuple(cost.is_worst_case for cost in costs),
+            weighted=tuple(cost.is_average for cost in costs),
+            priced=tuple(cost.is_priced for cost in costs),
         )
 
     def exact(self, point: Sequence[int]) -> tuple[Exact, ...]:
@@ -75,71 +86,55 @@ class Front:
     def __init__(self, subtables: Subtables, scale: Scale) -> None:
         self._subtables, self._axes = subtables, scale.axes
         count, axes = len(subtables), len(scale.units)
-        self._require_room(8 * count * (3 + 2 * axes))
+        self._require_room(8 * count * (3 + 3 * axes))
         self._fronts = Fronts(
-            span=np.empty((count, 2), np.int64),
-            ideal=np.empty((count, axes), np.int64),
-            points=np.empty((count, axes), np.int64),
-            state=np.zeros(2, np.int64),
+            np.empty((count, IDEAL + axes), np.int64), np.empty((count * 5 // 4, axes), np.int64)
         )
         self._scratch = self._new_scratch(FIRST_SCRATCH)
-        self._sweep(subtables.children_first(), keep=True)
-        self._root_points = range(*self._fronts.span[ROOT])
-        self._branches: dict[int, Branches] = {}
+        self._sweep(_work(subtables.children_first(), count, traced=0))
+        self._root_points = range(*self._fronts.summary[ROOT, :IDEAL])
         self.points = [scale.exact(self._fronts.points[at].tolist()) for at in self._root_points]
 
     def tree(self, index: int) -> Tree | None:
         """A tree with the costs `points[index]`, or None if it would reach an open subtable."""
-        subtables, answers = self._subtables, self._subtables.graph.answer
-        builder = TreeBuilder(subtables.listing.features)
-        built: dict[int, int] = {}
-        waiting = [(ROOT, self._root_points[index])]
-        while waiting:
-            subtable, point = waiting[-1]
-            if point in built:
-                waiting.pop()
-            elif (answer := answers[subtable]) != NO_ANSWER:
-                built[point] = builder.leaf(subtables.answers[answer])
-            elif subtables.is_open(subtable):
-                return None
-            else:
-                if point not in self._branches:
-                    self._trace(subtable, point)
-                branches = self._branches[point]
-                if unbuilt := [(child, at) for _, child, at in branches if at not in built]:
-                    waiting += unbuilt
-                else:
-                    edges = [(literal, built[at]) for literal, _, at in branches]
-                    built[point] = subtables.ask(builder, edges)
-        return builder.tree(built[self._root_points[index]])
+        subtables, rows = self._subtables, len(self._subtables.listing)
+        if leaf := subtables.lone_leaf():
+            return leaf
+        work = _work(np.full(rows, ROOT), 1, traced=rows)
+        work.points[0] = self._root_points[index]
+        self._sweep(work)
+        queries, edges = work.state[DONE], work.state[EDGES]
+        if subtables.is_open(work.subtables[:queries]).any():
+            return None
+        end = work.end[:queries].copy()
+        packed = Packed(
+            start=np.append(0, end[:-1]),
+            end=end,
+            is_guess=np.zeros(queries, np.bool_),
+            guess=np.zeros((queries, 0), np.uint16),
+            confirmed=np.full(queries, NO_LEAF),
+            literal=work.literal[:edges].copy(),
+            to=work.to[:edges].copy(),
+        )
+        return subtables.tree(packed)
 
-    def _trace(self, subtable: int, point: int) -> None:
-        """Solves one subtable again, to read how a point of its front was made."""
-        self._sweep(np.array([subtable]), keep=False)
-        graph = self._subtables.graph
-        step = self._scratch.front[point - self._fronts.span[subtable, 0], -1]
-        branches: Branches = []
-        while step != NO_STEP:
-            edge, at, step = self._scratch.steps[step].tolist()
-            branches.append((graph.literal.item(edge), graph.child.item(edge), at))
-        self._branches[point] = branches[::-1]
-
-    def _sweep(self, waiting: Integers, *, keep: bool) -> None:
+    def _sweep(self, work: Work) -> None:
         subtables = self._subtables
         while True:
             subtables.deadline.check()
             arrays = subtables.literals, subtables.graph, self._axes, self._fronts, self._scratch
-            waiting = waiting[sweeping.sweep(*arrays, waiting, keep, subtables.deadline.flag) :]
-            if not len(waiting):
+            sweeping.sweep(*arrays, work, subtables.deadline.flag)
+            if work.state[DONE] == work.state[QUEUED]:
                 return
-            used, reason = self._fronts.state.tolist()
-            if reason == POINTS_FULL:
+            if work.state[REASON] == POINTS_FULL:
                 points = self._fronts.points
                 length = len(points) * 3 // 2 + FIRST_SCRATCH
-                self._require_room(_bytes(self._fronts, self._scratch) + points[0].nbytes * length)
-                self._fronts = self._fronts._replace(points=enlarged(points, used, length))
-            elif reason == SCRATCH_FULL:
-                self._require_room(_bytes(self._fronts) + 4 * _bytes(self._scratch))
+                held = bytes_in(work, self._fronts, self._scratch)
+                self._require_room(held + points[0].nbytes * length)
+                points = enlarged(points, work.state[POINTS], length)
+                self._fronts = self._fronts._replace(points=points)
+            elif work.state[REASON] == SCRATCH_FULL:
+                self._require_room(bytes_in(work, self._fronts) + 4 * bytes_in(self._scratch))
                 self._scratch = self._new_scratch(4 * len(self._scratch.steps))
 
     def _new_scratch(self, length: int) -> Scratch:
@@ -156,5 +151,10 @@ class Front:
         self._subtables.require_room(self._subtables.nbytes + wanted)
 
 
-def _bytes(*groups: Sequence[Integers]) -> int:
-    return sum(array.nbytes for group in groups for array in group)
+def _work(subtables: Integers, queued: int, traced: int) -> Work:
+    """A queue with room to trace a tree over so many rows."""
+    state = np.zeros(REASON + 1, np.int64)
+    state[QUEUED] = queued
+    per_query = np.empty((2, traced), np.int64)
+    per_edge = np.empty((2, 2 * traced), np.int32)
+    return Work(subtables, state, *per_query, *per_edge)

@@ -43,7 +43,11 @@ def _search(listing: Listing, run: Run, most_subtables: int) -> None:
     player = Player(subtables, goal.queries, summed)
     for _ in subtables.rounds(most_subtables):
         values = _prove_bound(player, run)
-        if values and not run.finished and (tree := player.tree(values)):
+        if (
+            values
+            and not run.finished
+            and (tree := player.tree(values, by_level=len(goal.costs) > 1))
+        ):
             run.offer(tree)
         if run.finished:
             return

@@ -98,7 +98,7 @@ def measure(
 def _halve(subtables: Subtables, name: str, measures: Measures, most_subtables: int) -> None:
     """Bounds a depth by the tree that always leaves the fewest rows. For h2 that is halving."""
     player, depth = Player(subtables, DEPTHS[name], Cost.DEPTH), 0
-    for depth, _ in enumerate(player.levels(player.sizes, listing=True), 1):
+    for depth, _ in enumerate(player.levels(player.sizes, listing=True, once=False), 1):
         if name == "h2":
             measures.narrow("halving", depth)
         if len(subtables) > most_subtables:

@@ -1,7 +1,6 @@
 """Values of subtables in the game with hypotheses, and the tree that follows any such values."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,15 +8,15 @@ import numpy as np
 from exactree.bits import Integers
 from exactree.hypotheses import choosing
 from exactree.hypotheses.choosing import GUESSED, NO_ROW, Choices, Game, Scratch
+from exactree.packed import NO_LEAF, Packed
 from exactree.subtables.graph import OutOfRoom, Subtables
 from exactree.subtables.layout import INFINITE, NO_ANSWER, ROOT
 from exactree_models.costs import Cost, Queries
-from exactree_models.tree import Counterexample, Hypothesis, Tree, TreeBuilder
+from exactree_models.tree import Tree
 
 # What a stored node, and each of its edges or guessed values, takes as Python objects.
 NODE_BYTES = 400
 ENTRY_BYTES = 48
-NODES_BETWEEN_CHECKS = 256
 
 # From a level's number, the value of each subtable as a child of that level.
 Values: TypeAlias = Callable[[int], Integers]
@@ -28,9 +27,9 @@ class Level(NamedTuple):
 
     subtables: Integers
     choices: Choices
-    #: The edges that the queries use, in order, and where those of each query end.
+    #: The edges that the queries use, in order, and how many each query has.
     edges: Integers
-    ends: Integers
+    counts: Integers
 
 
 class Player:
@@ -95,13 +94,14 @@ class Player:
 
         return values
 
-    def levels(self, values: Values, *, listing: bool = False) -> Iterator[Level | None]:
+    def levels(self, values: Values, *, listing: bool, once: bool) -> Iterator[Level | None]:
         """The tree that takes the best query by `values`, from its root down.
 
         With `listing` it lists open subtables as it meets them. Otherwise one ends it with None.
+        With `once` a subtable is left out of every level after the first that has it.
         """
         subtables = self.subtables
-        reached, depth = np.array([ROOT]), 0
+        reached, met, depth = np.array([ROOT]), np.zeros(0, np.int64), 0
         while len(reached := reached[subtables.graph.answer[reached] == NO_ANSWER]):
             if listing:
                 subtables.expand(reached)
@@ -110,17 +110,23 @@ class Player:
                 return
             level = self._level(reached, values(depth))
             yield level
-            reached, depth = (
-                np.unique(subtables.graph.child[level.edges]).astype(np.int64),
-                depth + 1,
-            )
+            met = np.append(met, reached) if once else met
+            marks = np.zeros(len(subtables), np.bool_)
+            marks[subtables.graph.child[level.edges]] = True
+            marks[met] = False
+            reached, depth = np.flatnonzero(marks), depth + 1
 
     def tree(
-        self, values: Values, *, listing: bool = False, most_queries: int = INFINITE
+        self,
+        values: Values,
+        *,
+        listing: bool = False,
+        by_level: bool = False,
+        most_queries: int = INFINITE,
     ) -> Tree | None:
-        """The tree of `levels`, with equal subtrees stored once."""
+        """The tree of `levels`. Unless `values` differ `by_level`, a subtable has one query."""
         levels, queries, tree_bytes = [], 0, 0
-        for level in self.levels(values, listing=listing):
+        for level in self.levels(values, listing=listing, once=not by_level):
             if level is None:
                 return None
             levels.append(level)
@@ -130,13 +136,7 @@ class Player:
             self.subtables.require_room(self.subtables.nbytes + tree_bytes)
             if queries > most_queries:
                 raise OutOfRoom
-        builder = TreeBuilder(self.subtables.listing.features)
-        built: dict[int, int] = {}
-        for level in reversed(levels):
-            built |= self._build(builder, level, built)
-        if not levels:
-            built[ROOT] = builder.leaf(self.subtables.answers[self.subtables.graph.answer[ROOT]])
-        return builder.tree(built[ROOT])
+        return self.subtables.lone_leaf() or self.subtables.tree(self._pack(levels, by_level))
 
     def _choose(
         self, batch: Integers, values: Integers, costs: Integers, *, recording: bool
@@ -164,43 +164,33 @@ class Player:
         attribute, asked = literals.question[literal], choices.asked[owner]
         refutes = literal != literals.first[attribute] + choices.guess[owner, attribute]
         used = np.where(asked == GUESSED, refutes, asked == attribute)
-        return Level(batch, choices, edges[used], np.cumsum(used)[np.cumsum(counts) - 1])
+        return Level(batch, choices, edges[used], np.bincount(owner[used]))
 
-    @cached_property
-    def _equations(self) -> list[tuple[str, str]]:
-        return [(f.name, value) for f in self.subtables.listing.features for value in f.values]
-
-    def _build(self, builder: TreeBuilder, level: Level, below: dict[int, int]) -> dict[int, int]:
-        """Adds a level's nodes. Returns the node of each of its subtables."""
-        subtables, equations = self.subtables, self._equations
-        graph, listing = subtables.graph, subtables.listing
-        children, which = np.unique(graph.child[level.edges], return_inverse=True)
-        targets = [
-            below[child] if answer == NO_ANSWER else builder.leaf(subtables.answers[answer])
-            for child, answer in zip(
-                children.tolist(), graph.answer[children].tolist(), strict=True
-            )
-        ]
-        # Most edges repeat, so each distinct (literal, node) becomes one object.
-        coded = np.array(targets)[which] * len(equations) + graph.literal[level.edges]
-        distinct, inverse = np.unique(coded, return_inverse=True)
-        branches = [divmod(code, len(equations))[::-1] for code in distinct.tolist()]
-        replies = [Counterexample(*equations[literal], to) for literal, to in branches]
-        edges, built, start = inverse.tolist(), {}, 0
-        guesses = level.choices.guess + subtables.literals.first[:-1]
-        columns = level.subtables, level.choices.asked, level.choices.confirmed, level.ends
-        for index, (subtable, asked, row, end) in enumerate(np.column_stack(columns).tolist()):
-            if not index % NODES_BETWEEN_CHECKS:
-                subtables.deadline.check()
-            if asked == GUESSED:
-                answer = None if row == NO_ROW else listing.choices[listing.labels[row]]
-                node = Hypothesis(
-                    tuple([equations[literal] for literal in guesses[index].tolist()]),
-                    None if answer is None else builder.leaf(answer[0]),
-                    tuple([replies[edge] for edge in edges[start:end]]),
-                )
-                built[subtable] = builder.add(node)
-            else:
-                built[subtable] = subtables.ask(builder, [branches[at] for at in edges[start:end]])
-            start = end
-        return built
+    def _pack(self, levels: list[Level], by_level: bool) -> Packed:
+        graph = self.subtables.graph
+        queries = np.concatenate([level.subtables for level in levels])
+        order = np.argsort(-graph.size[queries], kind="stable")
+        ranks = np.split(np.argsort(order), np.cumsum([len(level.subtables) for level in levels]))
+        # For each subtable, where an edge to it leads.
+        target = ~graph.answer[: len(self.subtables)]
+        target[queries] = np.concatenate(ranks)
+        to = []
+        for index, level in enumerate(levels, 1):
+            if by_level and index < len(levels):
+                target[levels[index].subtables] = ranks[index]
+            to.append(target[graph.child[level.edges]])
+        counts = np.concatenate([level.counts for level in levels])
+        end = np.cumsum(counts)
+        asked, guess, row = (
+            np.concatenate(column)[order]
+            for column in zip(*(level.choices for level in levels), strict=True)
+        )
+        return Packed(
+            start=(end - counts)[order],
+            end=end[order],
+            is_guess=asked == GUESSED,
+            guess=guess,
+            confirmed=np.where(row == NO_ROW, NO_LEAF, self.subtables.answer_of(row)),
+            literal=np.concatenate([graph.literal[level.edges] for level in levels]),
+            to=np.concatenate(to),
+        )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -11,19 +10,21 @@ from numpy.typing import NDArray
 
 from exactree.bits import Integers, pack, words_for
 from exactree.deadline import Deadline, Stop
+from exactree.packed import Packed, PackedTree
 from exactree.plans import numbered_answers
 from exactree.subtables import expanding
 from exactree.subtables.expanding import EDGES, EMPTY_SLOT, SUBTABLES, Inputs, Scratch, Store
 from exactree.subtables.layout import NO_ANSWER, ROOT, UNLISTED, Graph, Literals
-from exactree_models.features import Test
 from exactree_models.listing import Listing
-from exactree_models.tree import TreeBuilder
+from exactree_models.tree import Leaf, Tree
 
 FIRST_ROUND = 2**10
 ROUND_GROWTH = 6
 MOST_SUBTABLES = 2**30
-# The part of the memory cap that the graph may take. The rest is for what is computed on it.
-GRAPH_SHARE = 0.75
+MOST_ENTRIES_LEFT_PACKED = 2**21
+# The graph leaves this much for each subtable's values, and a share of the cap for the trees.
+VALUE_BYTES = 64
+GRAPH_SHARE = 0.9
 
 
 class OutOfRoom(Exception):
@@ -58,14 +59,16 @@ class Subtables:
 
         count, row_words = self.literals.rows.shape
         paid_bits = int(self.literals.paid_bit.max(initial=0)) + 1
-        key_words = max(self.literals.of_row.shape[1] or row_words, words_for(paid_bits))
+        key_words = max(len(self.literals.of_row) or row_words, words_for(paid_bits))
         self.require_room(8 * count * key_words)
         self._scratch = Scratch(
             rows=np.zeros(row_words, np.int64),
-            child_rows=np.zeros(row_words, np.int64),
+            busy=np.zeros(row_words, np.uint32),
             members=np.zeros(len(listing), np.uint32),
+            of_member=np.empty_like(self.literals.of_row),
             keys=np.zeros((count, key_words), np.int64),
             splitting=np.zeros(words_for(count), np.int64),
+            homes=np.zeros(count, np.int64),
         )
         self.graph = self._root(key_words)
         self._store = Store(np.zeros(0, np.int32), np.array([1, 0]))
@@ -79,7 +82,7 @@ class Subtables:
 
     @property
     def nbytes(self) -> int:
-        return sum(a.nbytes for a in (*self.literals, *self._scratch, *self.graph, *self._store))
+        return bytes_in(self.literals, self._scratch, self.graph, self._store)
 
     def require_room(self, wanted: int) -> None:
         if wanted > self.memory_bytes:
@@ -118,28 +121,32 @@ class Subtables:
             goal *= ROUND_GROWTH
 
     def children_first(self) -> Integers:
-        """Every subtable, after all its children."""
-        sizes = self.graph.size[: len(self)].astype(np.min_scalar_type(len(self.listing)))
-        return np.argsort(sizes, kind="stable")
+        """Every subtable, after all its children, which have fewer edges."""
+        edges = self.graph.last[: len(self)] - self.graph.first[: len(self)]
+        narrow = np.min_scalar_type(len(self.literals.question))
+        return np.argsort(edges.astype(narrow), kind="stable")
 
     def is_open(self, subtables: Integers | slice | int) -> Any:
         """Whether each needs a question, and its edges are not yet listed."""
         graph = self.graph
         return (graph.answer[subtables] == NO_ANSWER) & (graph.first[subtables] == UNLISTED)
 
-    def ask(self, builder: TreeBuilder, branches: Iterable[tuple[int, int]]) -> int:
-        """Adds a question, from the (literal, node in the builder) of each branch."""
-        edges = [(self._tests[literal], to) for literal, to in branches]
-        return builder.ask(edges[0][0][0], [(test, to) for (_, test), to in edges])
+    def answer_of(self, rows: Integers) -> Integers:
+        """For each row, the index of an answer that will do."""
+        inputs = self._inputs
+        return inputs.answers[inputs.first_answer[inputs.labels[rows]]]
 
-    @cached_property
-    def _tests(self) -> list[tuple[str, Test]]:
+    def lone_leaf(self) -> Tree | None:
+        """The tree without a question, if one answer will do for all the rows."""
+        answer = self.graph.answer[ROOT]
         features = self.listing.features
-        return [
-            (features[feature].name, test)
-            for feature, cut in self.listing.questions
-            for test in features[feature].tests(cut)
-        ]
+        return None if answer == NO_ANSWER else Tree(features, (Leaf(self.answers[answer]),), (0,))
+
+    def tree(self, packed: Packed) -> Tree:
+        tree = PackedTree(self.listing.features, self.answers, packed)
+        # Unpacking a large tree takes long, so it must happen under the deadline.
+        is_large = len(packed.to) + packed.guess.size > MOST_ENTRIES_LEFT_PACKED
+        return tree.unpacked(self.deadline.check) if is_large else tree
 
     def _literals(self, priced: bool) -> Literals:
         listing, features = self.listing, self.listing.features
@@ -148,9 +155,9 @@ class Subtables:
         first = np.array([0, *accumulate(branches)])
         count, row_words = int(first[-1]), words_for(len(listing))
         literal_words = words_for(count) if row_words > words_for(count) + 2 else 0
-        self.require_room(8 * (count * row_words + len(listing) * literal_words))
+        self.require_room(8 * (count * row_words + 2 * len(listing) * literal_words))
         rows = np.zeros((count, row_words), np.int64)
-        of_row = np.zeros((len(listing), literal_words), np.int64)
+        of_row = np.zeros((literal_words, len(listing)), np.int64)
         row = np.arange(len(listing))
         row_word, row_bit = row >> 6, 1 << (row & 63)
         for question in range(len(branches)):
@@ -158,7 +165,7 @@ class Subtables:
             held = first[question] + listing.replies(question)
             np.add.at(rows.ravel(), held * row_words + row_word, row_bit)
             if literal_words:
-                of_row.ravel()[row * literal_words + (held >> 6)] |= 1 << (held & 63)
+                of_row.ravel()[(held >> 6) * len(listing) + row] |= 1 << (held & 63)
         asked_again = np.array([priced and f.price > 0 and f.intervals > 2 for f in features], bool)
         bit = 64 * (literal_words or row_words) + np.cumsum(asked_again) - 1
         return Literals(
@@ -166,17 +173,21 @@ class Subtables:
             first=first,
             feature=np.array(feature_of, np.int64),
             paid_bit=np.where(asked_again, bit, -1)[feature_of],
+            has_thresholds=any(feature.is_number for feature in features),
             rows=rows,
+            all_rows=pack(np.ones(len(listing), np.bool_)),
             of_row=of_row,
         )
 
     def _root(self, key_words: int) -> Graph:
         rows = len(self.listing)
-        by_literals = np.bitwise_and.reduce(self.literals.of_row)
-        key = by_literals if len(by_literals) else pack(np.ones(rows, np.bool_))
+        by_literals = np.bitwise_and.reduce(self.literals.of_row, axis=1)
+        key = by_literals if len(by_literals) else self.literals.all_rows
         common = self.listing.common_answers(np.arange(rows))
         return Graph(
             keys=np.pad(key, (0, key_words - len(key)))[None],
+            parent=np.zeros(1, np.int32),
+            entry=np.zeros(1, np.int32),
             size=np.array([rows], np.int32),
             weight=np.array([self._inputs.weights.sum()]),
             answer=np.array([self.answers.index(common[0]) if common else NO_ANSWER], np.int32),
@@ -194,7 +205,7 @@ class Subtables:
         if len(self) + children > len(self.graph.size):
             fields = [name for name in Graph._fields if name not in ("literal", "child")]
             slot_bytes = 4 * self._store.slots.itemsize
-            self._enlarge(fields, len(self), len(self) + children, slot_bytes)
+            self._enlarge(fields, len(self), len(self) + children, slot_bytes + VALUE_BYTES)
             slots = np.full(2 ** (2 * len(self.graph.size) - 1).bit_length(), EMPTY_SLOT, np.int32)
             self._store = self._store._replace(slots=slots)
             expanding.rehash(self.graph.keys[: len(self)], slots)
@@ -204,7 +215,8 @@ class Subtables:
     def _enlarge(self, fields: list[str], used: int, needed: int, extra_bytes: int) -> None:
         arrays = [getattr(self.graph, name) for name in fields]
         entry_bytes = extra_bytes + sum(a.itemsize * int(np.prod(a.shape[1:])) for a in arrays)
-        spare = int(GRAPH_SHARE * self.memory_bytes) - self.nbytes
+        taken = self.nbytes + VALUE_BYTES * len(self.graph.size)
+        spare = int(GRAPH_SHARE * self.memory_bytes) - taken
         # Half of what is spare stays for the other part of the graph.
         length = min(max(4 * needed, FIRST_ROUND), len(arrays[0]) + spare // 2 // entry_bytes)
         if length < needed + used // 16 or (extra_bytes and length > MOST_SUBTABLES):
@@ -220,3 +232,7 @@ def enlarged(array: NDArray[Any], used: int, length: int) -> NDArray[Any]:
     larger = np.empty((length, *array.shape[1:]), array.dtype)
     larger[:used] = array[:used]
     return larger
+
+
+def bytes_in(*groups: Iterable[object]) -> int:
+    return sum(part.nbytes for group in groups for part in group if isinstance(part, np.ndarray))

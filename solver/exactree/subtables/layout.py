@@ -26,11 +26,13 @@ class Literals(NamedTuple):
     first: Integers
     #: For each question, its feature.
     feature: Integers
+    has_thresholds: bool
     #: For each question, the bit of a key that says "its feature is paid for", or -1.
     paid_bit: Integers
     #: For each literal, the rows on which it holds.
     rows: Words
-    #: For each row, the literals that hold on it. It has no columns where keys are row sets.
+    all_rows: Words
+    #: words × rows: the literals that hold on each row. It has no words where keys are row sets.
     of_row: Words
 
 
@@ -42,6 +44,9 @@ class Graph(NamedTuple):
     """
 
     keys: Words
+    #: The subtable and the literal by which it was first reached.
+    parent: NDArray[np.int32]
+    entry: NDArray[np.int32]
     size: NDArray[np.int32]
     weight: Integers
     #: An answer that will do for all its rows, or NO_ANSWER. One with an answer has no edges.
@@ -55,23 +60,14 @@ class Graph(NamedTuple):
 
 @kernel(inline=True)
 def find_rows(literals: Literals, graph: Graph, subtable: int, rows: Words) -> None:
-    literal_words = literals.of_row.shape[1]
-    if not literal_words:
+    keyed_by_rows = not len(literals.of_row)
+    for word in range(len(rows)):
+        rows[word] = graph.keys[subtable, word] if keyed_by_rows else literals.all_rows[word]
+    while subtable != ROOT and not keyed_by_rows:
+        literal = graph.entry[subtable]
         for word in range(len(rows)):
-            rows[word] = graph.keys[subtable, word]
-        return
-    # The first question's branches cover the rows and leave the bits past the last row clear.
-    rows[:] = 0
-    for literal in range(literals.first[1]):
-        for word in range(len(rows)):
-            rows[word] |= literals.rows[literal, word]
-    for part in range(literal_words):
-        held = graph.keys[subtable, part]
-        while held:
-            literal = 64 * part + lowest_bit(held)
-            held &= held - 1
-            for word in range(len(rows)):
-                rows[word] &= literals.rows[literal, word]
+            rows[word] &= literals.rows[literal, word]
+        subtable = graph.parent[subtable]
 
 
 @kernel(inline=True)
