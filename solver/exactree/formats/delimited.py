@@ -40,7 +40,7 @@ def find_separator(text: str) -> str:
     if len(candidates) > 1:
         import clevercsv
 
-        dialect = clevercsv.Sniffer().sniff(sample, delimiters=candidates)
+        dialect = clevercsv.Sniffer().sniff(sample.replace("\0", ""), delimiters=candidates)
         if dialect and dialect.delimiter in candidates:
             return str(dialect.delimiter)
     if candidates:

@@ -16,8 +16,10 @@ from exactree_models.rules import Rule, RuleSystem
 from exactree_models.tasks import TaskLike
 from exactree_models.values import Answer, symbol
 
-_NAME = re.compile(r"[^\W\d](?:[\w.'’?]|(?<=\w)[- ](?=\w))*")
-_OPERATOR_WORD = re.compile(r"\b(if|for|some|every|between|instance of)\b| (and|or|in) ")
+_COMPUTED = re.compile(
+    r"""[+*/()<>=!,"\[\]{}]|^-| - |^[\d.]+$"""
+    r"|^(if|for|some|every) | (and|or|in|between|instance of) "
+)
 _POLICIES = ("UNIQUE", "FIRST", "PRIORITY", "ANY", "COLLECT", "RULE ORDER", "OUTPUT ORDER")
 
 
@@ -113,8 +115,7 @@ def _input(element: Element, table: Element, model: Element) -> Input:
     variables = {holder.get("name"): holder.find("variable") for holder in model.children}
     if not name:
         raise InputError("an input has no expression")
-    is_name = _NAME.fullmatch(name) and not _OPERATOR_WORD.search(name)
-    if not is_name and name not in variables and element.text("inputExpression", "text"):
+    if _COMPUTED.search(element.text("inputExpression", "text")) and name not in variables:
         cause = "an input must be a variable, or a field of one"
         raise InputError(f"the input expression {excerpt(name)} is not supported; {cause}")
     root, *fields = [name] if name in variables else name.split(".")

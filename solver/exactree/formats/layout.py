@@ -102,9 +102,11 @@ def _header_row(grid: Grid) -> int:
     filled = [[index for index, cell in enumerate(row) if cell] for row in rows]
     for at, row in enumerate(rows[: min(_MOST_TITLE_ROWS, len(rows) - 1)]):
         rest = rows[at + 1 :]
-        # Row names often have no header. One stray cell does not make a column.
+        # One stray cell does not make a column, and row names often have no header.
         used = np.bincount([index for cells in filled[at + 1 :] for index in cells])
-        needed = set(np.flatnonzero(2 * used > len(rest))[1:].tolist())
+        needed = set(np.flatnonzero(2 * used > len(rest)).tolist())
+        if len(needed) > 1 and 10 * len(_below(rest, min(needed))) >= 9 * len(rest):
+            needed.remove(min(needed))
         if not needed <= set(filled[at]):
             continue
         after_gap = grid.lines[at] > grid.lines[at - 1] + 1
@@ -119,10 +121,16 @@ def _header_row(grid: Grid) -> int:
         titles = all(len(filled[up]) == 1 or rows[up][0].startswith("#") for up in range(at))
         if titles and (len(rows[0]) < len(row) or len(row) > 2):
             return at
-        if _names_numbers(row, rest) or (after_gap and not any(_data_like(row, rest))):
+        set_apart = after_gap or (titles and _repeats(rest, len(row)))
+        if _names_numbers(row, rest) or (set_apart and not any(_data_like(row, rest))):
             return at
         break
     return 0
+
+
+def _repeats(rows: list[list[str]], width: int) -> bool:
+    """Whether values recur in every column, so that a row of new ones stands out."""
+    return all(len(_below(rows, index)) < len(rows) for index in range(width))
 
 
 def _is_only_gap(grid: Grid) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from exactree.formats.delimited import Record
 from exactree.formats.sheet import Sheet
 
+_PEEK_ROWS = 30
 _TYPES = {
     **dict.fromkeys(["c", "continuous", "n", "numeric"], "C"),
     **dict.fromkeys(["d", "discrete", "categorical"], "D"),
@@ -28,39 +29,64 @@ class Declaration(NamedTuple):
 
 def split_header(
     records: Iterator[Record], is_tab: bool
-) -> tuple[list[Declaration], Iterator[Record]]:
-    """What an Orange header declares, if there is one, and the rows under a plain header."""
-    top = list(islice(records, 3))
-    rows = [[cell.strip() for cell in cells] for _, cells in top]
-    if len(rows) == 3 and _declares(rows[1], rows[2], is_tab):
-        declared = [
-            Declaration(name, _TYPES.get(kind.lower(), "D") + "".join(_roles(flags)))
-            for name, kind, flags in zip_longest(*rows, fillvalue="")
-        ]
-        return declared, chain(top[:1], records)
-    prefixed = [_PREFIXED.fullmatch(name) for name in rows[0]] if rows and is_tab else []
-    if not any(prefixed):
-        return [], chain(top, records)
-    declared = [
-        Declaration(match[2].strip(), match[1]) if match else Declaration(name, "")
-        for name, match in zip(rows[0], prefixed, strict=True)
-    ]
-    return declared, chain([(top[0][0], [name for name, _ in declared])], top[1:], records)
+) -> tuple[list[Declaration], int | None, Iterator[Record]]:
+    """What an Orange header declares, its line, and the rows under a plain header."""
+    top = list(islice(records, _PEEK_ROWS))
+    rows = [(line, [cell.strip() for cell in cells]) for line, cells in top]
+    rows = [(line, cells) for line, cells in rows if any(cells)]
+    # The names come after any title, which is narrower.
+    filled = [sum(map(bool, cells)) for _, cells in rows]
+    at = next((at for at, count in enumerate(filled) if count >= max(filled) - 1 > 0), 0)
+    for start in range(at, min(at + 2, len(rows))):
+        (line, names), *below = rows[start : start + 3]
+        if found := _three_rows(line, below, is_tab):
+            types, flags, last = found
+            declared = [
+                Declaration(name, _TYPES.get(kind.lower(), "D") + "".join(_roles(flag)))
+                for name, kind, flag in zip_longest(names, types, flags, fillvalue="")
+            ]
+            kept = (record for record in top if not line < record[0] <= last)
+            return declared, line, chain(kept, records)
+        prefixed = [_PREFIXED.fullmatch(name) for name in names]
+        if is_tab and any(prefixed):
+            declared = [
+                Declaration(match[2].strip(), match[1]) if match else Declaration(name, "")
+                for name, match in zip(names, prefixed, strict=True)
+            ]
+            renamed = dict(top) | {line: [name for name, _ in declared]}
+            return declared, line, chain(renamed.items(), records)
+    return [], None, chain(top, records)
+
+
+def _three_rows(
+    line: int, below: list[Record], is_tab: bool
+) -> tuple[list[str], list[str], int] | None:
+    """The types, the flags, and the last line of them. Either row may be empty."""
+    if len(below) < 2:
+        return None
+    (second_line, second), (third_line, third) = below
+    if _are_types(second) and _are_flags(third) and (is_tab or "class" in third):
+        return second, third, third_line
+    if is_tab and _are_types(second) and third_line > second_line + 1:
+        return second, [], second_line
+    if is_tab and _are_flags(second) and second_line > line + 1:
+        return [], second, second_line
+    return None
 
 
 def _roles(flags: str) -> list[str]:
     return [flag[0] for flag in flags.lower().split() if flag in _FLAGS]
 
 
-def _declares(types: list[str], flags: list[str], is_tab: bool) -> bool:
-    if not is_tab and "class" not in flags:
-        return False
-    # A type may also be the list of a column's values.
-    if not all(kind.lower() in _TYPES or " " in kind for kind in types):
-        return False
-    # Rows of data whose values are letters such as c and d have no gaps and no whole words.
-    marked = "" in flags or len(flags) < len(types) or any(len(flag) > 1 for flag in flags)
-    return marked and all(not cell or _roles(cell) or "=" in cell for cell in flags)
+def _are_types(cells: list[str]) -> bool:
+    """A type may also be the list of a column's values."""
+    return all(cell.lower() in _TYPES or " " in cell for cell in cells)
+
+
+def _are_flags(cells: list[str]) -> bool:
+    # Rows of data whose values are letters such as c and m have no gaps and no whole words.
+    marked = any(len(cell) != 1 for cell in cells)
+    return marked and all(not cell or _roles(cell) or "=" in cell for cell in cells)
 
 
 def declare(sheet: Sheet, declared: list[Declaration]) -> None:

@@ -95,8 +95,13 @@ def read_sheet(
         content, reading = _open(source, options)
         if not isinstance(content, Sheet):
             raise InputError(f"a table is needed, and this file's format is {reading['format']}")
-        columns = [content.columns[name] for name in numeric if name in content.columns]
-        plain = with_plain_numbers(columns, dict.fromkeys(numeric, True), content, options.decimal)
+        # A name in another letter case counts only where the name itself is not there.
+        alike = {name.casefold() for name in numeric if name not in content.columns}
+        wanted = {
+            name: True for name in content.columns if name in numeric or name.casefold() in alike
+        }
+        columns = [content.columns[name] for name in wanted]
+        plain = with_plain_numbers(columns, wanted, content, options.decimal)
     content.columns |= {column.name: column for column in plain}
     return content
 
@@ -140,8 +145,9 @@ def _open(source: Any, options: Options) -> tuple[Sheet | str, dict[str, str]]:
 
 def _delimited_sheet(text: str, kind: Format, header: int | None) -> Sheet:
     separator = delimited.find_separator(text)
-    declared, rows = orange.split_header(delimited.records(text, separator), kind is Format.ORANGE)
-    sheet = find_table(collect(rows, delimited.cell_text), 1 if declared else header)
+    records = delimited.records(text, separator)
+    declared, line, records = orange.split_header(records, kind is Format.ORANGE)
+    sheet = find_table(collect(records, delimited.cell_text), line or header)
     sheet.comma_separated = separator == ","
     orange.declare(sheet, declared)
     if len(sheet.columns) == 1 and any(mark in min(sheet.columns) for mark in ",;\t"):

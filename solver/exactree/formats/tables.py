@@ -1,6 +1,8 @@
 """From a file's columns to a Table."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
 
 from exactree.formats.numerals import loose_number, plain_numbers
 from exactree.formats.options import DecimalMark, Options
@@ -9,6 +11,9 @@ from exactree.formats.text import excerpt
 from exactree_models import limits
 from exactree_models.table import MOST_CATEGORIES, Column, Conflicts, Table
 from exactree_models.values import MISSING, as_number, exact
+
+_FEW_WORDS = 3
+_WORD = re.compile(r"[^\W\d_]{3}|^no\.?$", re.IGNORECASE)
 
 
 def sheet_table(sheet: Sheet, options: Options, reading: Mapping[str, object]) -> Table:
@@ -27,7 +32,8 @@ def sheet_table(sheet: Sheet, options: Options, reading: Mapping[str, object]) -
     plain = with_plain_numbers(measured, is_number, sheet, options.decimal)
     priors = row_weights(plain.pop(), sheet) if weights else None
     for column in (*plain, decision):
-        sheet.notes += _doubts(column, is_number)
+        if column.name not in is_number:
+            _examine_words(column, sheet)
     names = [column.name for column in plain]
     return Table(
         [_ordered(column) for column in plain],
@@ -137,16 +143,21 @@ def _settled(
     raise sheet.error_at(column, value, cause)
 
 
-def _doubts(column: Column, is_number: Mapping[str, bool]) -> Iterator[str]:
-    """Cells are text, so these are read as they stand. They are often slips all the same."""
-    if column.name in is_number or not (strays := _strays(column)):
-        return
-    if len(column.values) > MOST_CATEGORIES + len(strays) and len(strays) <= 3:
-        stray = excerpt(strays[0])
-        yield f"column {column.name} is categorical, as {stray} is no number; ? means missing"
+def _examine_words(column: Column, sheet: Sheet) -> None:
+    """Cells are text, but some are more often slips than values of their own."""
+    strays = _strays(column)
+    if 0 < len(strays) <= _FEW_WORDS and len(column.values) > MOST_CATEGORIES + len(strays):
+        why = f"{excerpt(strays[0])} is no number; an empty cell or ? means missing"
+        sheet.notes.append(f"column {column.name} is categorical, as {why}")
     seen: dict[str, str] = {}
-    for value in strays:
-        other = seen.setdefault(value.casefold().removesuffix("."), value)
-        if other != value and len(value) > 1:
-            yield f"column {column.name} has {excerpt(other)} and {excerpt(value)} as two values"
-            return
+    for value in column.values if strays else ():
+        key = unicodedata.normalize("NFKC", value)
+        # In short codes, such as the genotypes Aa and aa, letter case does tell values apart.
+        key = (key.casefold() if _WORD.search(key) else key).removesuffix(".")
+        if (other := seen.setdefault(key, value)) != value:
+            cause = (
+                f"are {excerpt(other)} and {excerpt(value)} in column {column.name} one value?"
+                f' Spell them alike, or give --categorical "{column.name}" to keep both'
+            )
+            rarer = min(other, value, key=lambda v: (column.codes == column.values.index(v)).sum())
+            raise sheet.error_at(column, rarer, cause)

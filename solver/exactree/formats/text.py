@@ -38,7 +38,7 @@ def read_bytes(path: Location) -> bytes:
         try:
             limits.require_at_most(Path(path).stat().st_size, limits.MAX_FILE_BYTES, "bytes")
             with open(path, "rb") as file:
-                data = b"".join(_blocks(file))
+                data = file.read() if Path(path).is_file() else b"".join(_blocks(file))
             if not data.startswith(_GZIP_MAGIC):
                 return data
             # A first pass that keeps nothing refuses a bomb before it takes any memory.
