@@ -1,0 +1,1 @@
+"""Many instances at once: `bench`, its report, and the hunt for worst cases."""

@@ -1,0 +1,83 @@
+"""What a job computes."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import exactree
+from exactree.batch.jobs import BOUNDS, HEURISTICS, REDUCT, Failure, Job, Record, TreeMeasure
+from exactree.checker.verifying import checker_for
+from exactree.deadline import Deadline, Stop
+from exactree.formats.reading import read
+from exactree.greedy.tables import MEASURES, greedy_tree
+from exactree.problems import Problem, RuleSystem
+from exactree.results import Status
+from exactree.routing import Router
+from exactree.run import LEAST_MEMORY_MB, Run
+from exactree_models.costs import Goal
+from exactree_models.errors import InputError, WrongAnswerError
+
+# The parts of a result that a record has no use for, or states in its own way.
+_LEFT_OUT = ("tree", "problem", "minimize", "engine")
+
+
+def measure(job: Job, path: Path) -> Record:
+    """The outcome of a job whose instance has been copied to `path`. It raises nothing."""
+    started = time.perf_counter()
+    try:
+        problem = read(path, **job.reading)
+        if job.task and isinstance(problem, RuleSystem):
+            problem = problem.with_task(job.task)
+        spent = time.perf_counter() - started
+        found = _result(job, problem, job.time_limit and max(0.0, job.time_limit - spent))
+    except InputError as error:
+        error.file = None
+        return {"stopped": Failure.BAD_INPUT, "error": str(error)}
+    except WrongAnswerError as error:
+        return {"stopped": Failure.WRONG_ANSWER, "error": str(error)}
+    except MemoryError:
+        return {"stopped": Stop.MEMORY_LIMIT, "error": "the machine ran out of memory"}
+    except Exception as error:
+        return {"stopped": Failure.CRASH, "error": f"{type(error).__name__}: {error}"}
+    kind = "rules" if isinstance(problem, RuleSystem) else "table"
+    kept = {key: value for key, value in found.items() if key not in _LEFT_OUT}
+    return {**kept, "kind": kind, "solved_by": found.get("engine")}
+
+
+def _result(job: Job, problem: Problem, time_limit: float | None) -> dict[str, Any]:
+    if job.measure == HEURISTICS:
+        return _heuristics(problem, Deadline(time_limit))
+    # The other half is for the interpreter, the problem and the check.
+    memory = max(LEAST_MEMORY_MB, job.memory_limit // 2)
+    shared: dict[str, Any] = {"time_limit": time_limit, "seed": job.seed, "memory": memory}
+    if job.measure == BOUNDS:
+        return _bounds(problem, shared)
+    shared["engine"] = job.engine
+    if job.measure == REDUCT:
+        return exactree.reduct(problem, **shared).to_json()
+    return exactree.solve(problem, **TreeMeasure.parse(job.measure)._asdict(), **shared).to_json()
+
+
+def _bounds(problem: Problem, settings: dict[str, Any]) -> dict[str, Any]:
+    return exactree.bounds(problem, **settings).to_json()
+
+
+def _heuristics(problem: Problem, deadline: Deadline) -> dict[str, Any]:
+    """The checked costs of each table heuristic's tree."""
+    costs: dict[str, object] = {}
+
+    def work() -> None:
+        listing = Router(problem, deadline).listing
+        run = Run(Goal(), checker_for(problem), deadline)
+        for name in MEASURES:
+            verdict = run.offer(greedy_tree(listing, name, deadline))
+            costs[name] = verdict.costs_to_json()
+
+    deadline.supervise(work)
+    return {
+        "status": Status.FEASIBLE if costs else Status.UNKNOWN,
+        "stopped": deadline.reason,
+        "seconds": deadline.seconds,
+        "loading_seconds": deadline.loading_seconds,
+        "heuristics": dict(costs),
+    }

@@ -1,0 +1,54 @@
+"""report.html, which needs no other file and no script, and its tables as CSV and LaTeX."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from exactree.batch import tables
+from exactree.batch.claims import Findings
+from exactree.batch.jobs import Record, problem_key
+from exactree.batch.journal import REPORT
+from exactree.extras import needs
+from exactree.formats.delimited import save_rows
+from exactree.formats.files import write_atomically
+
+with needs("bench"):
+    import jinja2
+
+    from exactree.batch import charts
+
+MOST_SHOWN_ROWS = 500
+
+
+def write_report(records: Sequence[Record], findings: Findings, folder: Path) -> None:
+    ratios, slacks = tables.ratios(findings), tables.slacks(records)
+    pairs = tables.depth_pairs(findings)
+    sections = {
+        "greedy": (tables.greedy_table(ratios), charts.greedy_chart(ratios)),
+        "slack": (tables.slack_table(slacks), charts.slack_chart(slacks)),
+        "depths": (tables.depths_table(pairs), charts.depths_chart(pairs)),
+        "engines": (tables.engines_table(records), charts.engines_chart(records)),
+        "jobs": (tables.jobs_table(records), ""),
+    }
+    for name, (table, _) in sections.items():
+        save_rows(folder / f"{name}.csv", [table.header, *table.rows])
+        write_atomically(folder / f"{name}.tex", tables.latex(table))
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        trim_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters |= {"cell": tables.cell_text, "number_columns": tables.number_columns}
+    versions = {pair for record in records for pair in record.get("versions", {}).items()}
+    page = templates.get_template("report.html.jinja").render(
+        sections=sections,
+        most_rows=MOST_SHOWN_ROWS,
+        faults=findings.faults,
+        instances=len({problem_key(record)[:2] for record in records}),
+        jobs=len(records),
+        statuses=Counter(record["status"] for record in records),
+        failed=sum(record["error"] is not None for record in records),
+        versions=sorted(versions),
+    )
+    write_atomically(folder / REPORT, page)

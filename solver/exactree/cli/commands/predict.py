@@ -1,0 +1,33 @@
+from typing import Any
+
+import click
+
+from exactree.cli import options
+from exactree.cli.output import print_json
+from exactree.cli.reading import layout_options
+
+
+@click.command()
+@click.argument("tree_file", metavar="TREE")
+@click.argument("file")
+@click.option("--out", metavar="FILE", help="Write the table there, as CSV or TSV.")
+@layout_options
+@options.as_json
+def command(tree_file: str, file: str, out: str | None, as_json: bool, **layout: Any) -> None:
+    """Print a table with a saved tree's answer for each row.
+
+    A row for which the tree has no branch gets an empty cell, and the exit code is then 1.
+    """
+    from exactree.predicting import predict
+    from exactree.render.labels import printable
+
+    predictions = predict(tree_file, file, out=out, **layout)
+    if as_json:
+        print_json(predictions.to_json())
+    elif not out:
+        click.echo(str(predictions))
+    if predictions.unanswered:
+        row, reason = predictions.unanswered[0]
+        count = f"{len(predictions.unanswered):,} of {len(predictions.answers):,} rows"
+        click.echo(f"no answer for {count}; row {row}: {printable(reason)}", err=True)
+        raise SystemExit(1)
