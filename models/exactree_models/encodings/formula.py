@@ -26,6 +26,26 @@ class Limit(NamedTuple):
     bound: int
 
 
+class Sum(NamedTuple):
+    constant: int
+    integers: Sequence[int] = ()
+
+
+class Inequality(NamedTuple):
+    """`smaller` is at most `larger`, if the literals in `when` are true."""
+
+    smaller: Sum
+    larger: Sum
+    when: Sequence[int] = ()
+
+
+class Minimum(NamedTuple):
+    """An integer variable equals the least of some sums."""
+
+    target: int
+    sums: Sequence[Sum]
+
+
 class Formula:
     """`watch` is called now and then as it grows, and may raise to end the building."""
 
@@ -35,6 +55,9 @@ class Formula:
         self.limits: list[Limit] = []
         #: The positive weight of each variable that costs something when it is true.
         self.objective: dict[int, int] = {}
+        #: The integer variables' ranges, and the constraints on them. These are for CP-SAT only.
+        self.ranges: dict[int, tuple[int, int]] = {}
+        self.arithmetic: list[Inequality | Minimum] = []
         #: How many literals the clauses and limits hold.
         self.size = 0
         self._watch = watch
@@ -47,6 +70,15 @@ class Formula:
     def several(self, count: int) -> range:
         self.variables += count
         return range(self.variables - count + 1, self.variables + 1)
+
+    def integer(self, least: int, most: int) -> int:
+        self.ranges[self.variable()] = least, most
+        return self.variables
+
+    def require(self, constraint: Inequality | Minimum) -> None:
+        self.arithmetic.append(constraint)
+        sums = constraint.sums if isinstance(constraint, Minimum) else constraint[:2]
+        self._grow(sum([1 + len(integers) for _, integers in sums]))
 
     def add(self, clause: Clause) -> None:
         self.clauses.append(clause)
@@ -77,6 +109,8 @@ class Formula:
 
     def lower_limits(self) -> None:
         """Replaces each limit by clauses, for a back end that takes nothing else."""
+        if self.arithmetic:
+            raise ValueError("a formula with integers has no CNF")
         limits, self.limits = self.limits, []
         for weights, bound in limits:
             self.extend([-literal] for literal, weight in weights.items() if weight > bound)

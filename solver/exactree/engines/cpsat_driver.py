@@ -6,7 +6,7 @@ Importing this module takes half a second, so import it under `deadline.loading(
 import math
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import wait
-from itertools import chain, compress, count, islice
+from itertools import compress, count, islice
 
 from ortools.sat.python import cp_model
 
@@ -51,7 +51,7 @@ class CpSat:
         self._formula, self._deadline, self._settings = formula, deadline, settings
         self._parameters = parameters
         self._model = cp_model.CpModel()
-        self._clauses = self._limits = 0
+        self._known = exchange.Extent()
         self.spent = 0.0
 
     def hint(self, literals: Iterable[int]) -> None:
@@ -97,17 +97,11 @@ class CpSat:
         return model
 
     def _catch_up(self) -> None:
-        formula = self._formula
-        missing = formula.variables - len(self._model.proto.variables)
-        lines = chain(
-            [exchange.CP_VARIABLE] * missing,
-            map(exchange.cp_clause, formula.clauses[self._clauses :]),
-            map(exchange.cp_limit, formula.limits[self._limits :]),
-        )
+        lines = exchange.cp_additions(self._formula, self._known)
         while text := "".join(islice(lines, CONSTRAINTS_PER_CHECK)):
             self._deadline.check()
             _merge(self._model, text)
-        self._clauses, self._limits = len(formula.clauses), len(formula.limits)
+        self._known = exchange.Extent.of(self._formula)
 
     def _solver(self, effort: float | None, *, relaxed: bool) -> cp_model.CpSolver:
         solver = cp_model.CpSolver()

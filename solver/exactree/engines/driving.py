@@ -15,6 +15,7 @@ from exactree_models.encodings.formula import Formula, Model
 BYTES_PER_VARIABLE = 200
 BYTES_PER_CLAUSE = 200
 BYTES_PER_LITERAL = 30
+BYTES_PER_ARITHMETIC = 2000
 
 
 class GaveUp(Exception):
@@ -54,6 +55,7 @@ def bytes_needed(formula: Formula) -> int:
     return (
         formula.variables * BYTES_PER_VARIABLE
         + len(formula.clauses) * BYTES_PER_CLAUSE
+        + len(formula.arithmetic) * BYTES_PER_ARITHMETIC
         + formula.size * BYTES_PER_LITERAL
     )
 

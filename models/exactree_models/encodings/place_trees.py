@@ -1,0 +1,208 @@
+"""Deterministic trees over listed places: a variable for each option says that it is asked there.
+
+A tree's nodes, and its leaves, are 1 plus a weight for each of its questions.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from math import gcd
+from typing import NamedTuple
+
+from exactree_models.costs import Cost
+from exactree_models.encodings.formula import Formula, Inequality, Minimum, Model, Sum
+from exactree_models.encodings.places import ROOT, Option, Places
+from exactree_models.encodings.row_sets import Plan
+
+
+def weight(option: Option, cost: Cost) -> int:
+    return len(option.children) - (cost is Cost.LEAVES)
+
+
+class Tally(NamedTuple):
+    """A number in unary: it is at least `least`, and above `least + i` if `above[i]` is true."""
+
+    least: int
+    above: Sequence[int]
+
+
+class Span(NamedTuple):
+    """The weights of a place's subtree that matter.
+
+    Either a subtree within them is known to exist, or a heavier one breaks the cap.
+    """
+
+    least: int
+    most: int
+    suffices: bool
+
+
+class PlaceTrees:
+    """Keeps the options that a tree within `caps` on its nodes and leaves may need.
+
+    The root must be unsettled. The formula says that they make a tree, and `add_tallies` or
+    `add_integers` then holds it to a cap. `check` may raise.
+    """
+
+    def __init__(
+        self,
+        places: Places,
+        caps: Mapping[Cost, int],
+        formula: Formula,
+        check: Callable[[], object],
+    ) -> None:
+        self._places, self._caps, self._formula, self._check = places, caps, formula, check
+        self._options = {place: places.options[place] for place in places.smallest_first()}
+        if caps:
+            self._drop_dead_ends()
+        self._spans = {cost: self._narrow(cost) for cost in caps}
+        self._asks = {place: formula.several(len(kept)) for place, kept in self._options.items()}
+        self._require_tree()
+
+    def _below(self, option: Option) -> list[int]:
+        return [child for child in option.children if not self._places.settled[child]]
+
+    def _heaviest(self, place: int, cost: Cost) -> int:
+        return (self._places.rows[place].bit_count() - 1) * (1 if cost is Cost.LEAVES else 2)
+
+    def _drop_dead_ends(self) -> None:
+        alive: dict[int, list[Option]] = {}
+        for place, options in self._options.items():
+            self._check()
+            if kept := [o for o in options if all(child in alive for child in self._below(o))]:
+                alive[place] = kept
+        self._options = alive
+
+    def _narrow(self, cost: Cost) -> dict[int, Span]:
+        """The weights that each place's subtree can have. Drops what is too heavy."""
+        rows = self._places.rows
+        least: dict[int, int] = {}
+        most: dict[int, int] = {}
+        for place, options in self._options.items():
+            self._check()
+            least[place] = min(weight(option, cost) for option in options)
+            if len(self._caps) > 1:  # A heavier subtree may be lighter by the other cost.
+                most[place] = self._heaviest(place, cost)
+            else:
+                greedy = min(
+                    options, key=lambda o: sum(rows[c].bit_count() for c in self._below(o))
+                )
+                most[place] = weight(greedy, cost) + sum(most[c] for c in self._below(greedy))
+        room = {ROOT: self._caps[cost] - 1}
+        spans: dict[int, Span] = {}
+        kept: dict[int, list[Option]] = {}
+        for place in reversed(self._options):
+            self._check()
+            if place in room:
+                top = min(most[place], room[place])
+                spans[place], kept[place] = Span(least[place], top, top == most[place]), []
+                for option in self._options[place]:
+                    below = self._below(option)
+                    spare = top - weight(option, cost) - sum(least[child] for child in below)
+                    if spare >= 0:
+                        kept[place].append(option)
+                        for child in below:
+                            room[child] = max(room.get(child, 0), least[child] + spare)
+        self._options = dict(reversed(kept.items()))
+        self._drop_dead_ends()
+        return spans
+
+    def weights(self, cost: Cost) -> dict[int, int]:
+        return {
+            ask: weight(option, cost)
+            for place, options in self._options.items()
+            for ask, option in zip(self._asks[place], options, strict=True)
+        }
+
+    def _require_tree(self) -> None:
+        """The root is reached, and an unsettled place that is reached asks something."""
+        formula = self._formula
+        reached = dict(zip(self._options, formula.several(len(self._options)), strict=True))
+        formula.add([reached[ROOT]] if ROOT in reached else [])
+        for place, options in self._options.items():
+            # With no dead ends left every place can ask, which lets a solver choose without search.
+            formula.add([*self._asks[place], *([] if self._caps else [-reached[place]])])
+            for ask, option in zip(self._asks[place], options, strict=True):
+                formula.extend([(-ask, reached[child]) for child in self._below(option)])
+
+    def add_integers(self, cost: Cost) -> dict[int, int]:
+        """As `add_tallies`, with an integer for each subtree's weight."""
+        formula, spans = self._formula, self._spans[cost]
+        weights: dict[int, int] = {}
+        for place, options in self._options.items():
+            # A place that is not reached may break the cap.
+            top = spans[place].most if spans[place].suffices else self._heaviest(place, cost)
+            floor = weights[place] = formula.integer(spans[place].least, top)
+            if len(self._caps) > 1:
+                floor = formula.integer(spans[place].least, top)
+                formula.require(Inequality(Sum(0, [floor]), Sum(0, [weights[place]])))
+            sums = [Sum(weight(o, cost), [weights[c] for c in self._below(o)]) for o in options]
+            formula.require(Minimum(floor, sums))
+            for ask, total in zip(self._asks[place], sums, strict=True):
+                formula.require(Inequality(total, Sum(0, [weights[place]]), [ask]))
+        if ROOT not in weights:
+            return {}
+        values = range(spans[ROOT].least, spans[ROOT].most + 1)
+        above = formula.several(len(values))
+        for value, literal in zip(values, above, strict=True):
+            formula.require(Inequality(Sum(0, [weights[ROOT]]), Sum(value), [-literal]))
+        formula.add([-above[-1]])
+        return {1 + value: -literal for value, literal in zip(values, above, strict=True)}
+
+    def add_tallies(self, cost: Cost) -> dict[int, int]:
+        """Counts each subtree in unary. Maps lower sizes to literals that hold the tree to them.
+
+        A place is above a number if all its options are. So with one cost, unit propagation alone
+        refutes a size that is too small.
+        """
+        formula = self._formula
+        unit = gcd(*set(self.weights(cost).values()))
+        tallies: dict[int, Tally] = {}
+        for place, options in self._options.items():
+            span = self._spans[cost][place]
+            least, most = span.least // unit, span.most // unit
+            above = formula.several(most - least + 1)
+            if span.suffices:
+                formula.add([-above[-1]])
+            tallies[place] = Tally(least, above)
+            unless = [[literal] for literal in above]
+            for ask, option in zip(self._asks[place], options, strict=True):
+                total = Tally(weight(option, cost) // unit, [])
+                for child in self._below(option):
+                    total = self._sum(total, tallies[child], most)
+                certain = total.least - least
+                formula.extend([(-ask, literal) for literal in above[:certain]])
+                del unless[certain + len(total.above) :]
+                for reason, literal in zip(total.above, above[certain:], strict=False):
+                    formula.add((-ask, -reason, literal))
+                for reason, clause in zip(total.above, unless[certain:], strict=False):
+                    clause.append(-reason)
+            formula.extend(unless)
+        least, above = tallies.get(ROOT, Tally(0, []))
+        formula.extend([-literal] for literal in above[-1:])
+        return {1 + value * unit: -literal for value, literal in enumerate(above, least)}
+
+    def _sum(self, left: Tally, right: Tally, most: int) -> Tally:
+        """The sum, counted no further than "above `most`"."""
+        least = left.least + right.least
+        length = max(0, min(len(left.above) + len(right.above), most + 1 - least))
+        if not left.above:
+            return Tally(least, right.above[:length])
+        above = self._formula.several(length)
+        for side in (left, right):
+            self._formula.extend(
+                [(-part, total) for part, total in zip(side.above, above, strict=False)]
+            )
+        not_right = [-literal for literal in right.above]
+        for at, first in enumerate(left.above, 1):
+            self._formula.extend(
+                [(-first, b, c) for b, c in zip(not_right, above[at:], strict=False)]
+            )
+        return Tally(least, above)
+
+    def plan(self, model: Model) -> Plan:
+        plan, waiting = {}, [ROOT]
+        for place in waiting:
+            asked = zip(self._asks[place], self._options[place], strict=True)
+            option = next(option for ask, option in asked if ask in model)
+            plan[self._places.rows[place]] = option.question
+            waiting += self._below(option)
+        return plan

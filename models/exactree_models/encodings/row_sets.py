@@ -1,0 +1,120 @@
+"""A listing as sets of rows, each an integer with a bit per row."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree_models.costs import Cost
+from exactree_models.features import Compare, Question
+from exactree_models.listing import Listing, Path
+from exactree_models.tree import Ask, Tree
+from exactree_models.values import Answer
+
+# A deterministic tree, as the question that splits each unsettled set of rows in it.
+Plan: TypeAlias = dict[int, int]
+
+
+class Split(NamedTuple):
+    """A question of the listing, and the rows of each branch that has any, the largest first."""
+
+    question: int
+    parts: tuple[int, ...]
+
+
+def row_set(flags: NDArray[np.bool_]) -> int:
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+
+
+def members(rows: int) -> NDArray[np.intp]:
+    octets = np.frombuffer(rows.to_bytes((rows.bit_length() + 7) // 8, "little"), np.uint8)
+    return np.flatnonzero(np.unpackbits(octets, bitorder="little"))
+
+
+class RowSets:
+    """`watch` is told the bytes taken so far, and may raise."""
+
+    def __init__(self, listing: Listing, watch: Callable[[int], object] = lambda _: None) -> None:
+        self.listing = listing
+        self.everything = (1 << len(listing)) - 1
+        self.bytes_per_set = 32 + len(listing) // 7
+        self.bytes = 0
+        self._watch = watch
+        #: For each answer, the rows for which it will do.
+        self.accepting: dict[Answer, int] = {}
+        for label in np.unique(listing.labels).tolist():
+            rows = self._counted(listing.labels == label)
+            for answer in listing.choices[label]:
+                self.accepting[answer] = self.accepting.get(answer, 0) | rows
+        self._labels: list[int] = listing.labels.tolist()
+        self._sharing = [[self.accepting.get(a, 0) for a in ok] for ok in listing.choices]
+        #: For each question, the rows of each of its branches.
+        self.parts = [list(self._parts(question)) for question in range(len(listing.questions))]
+        distinct: dict[tuple[int, ...], Split] = {}
+        for split in map(self.split, range(len(self.parts))):
+            distinct.setdefault(split.parts, split)
+        #: One question for each way to split the rows.
+        self.splits = [split for split in distinct.values() if len(split.parts) > 1]
+        self.arity = max([2, *map(len, distinct)])
+
+    def _counted(self, flags: NDArray[np.bool_]) -> int:
+        self.bytes += self.bytes_per_set
+        self._watch(self.bytes)
+        return row_set(flags)
+
+    def _parts(self, question: int) -> Iterator[int]:
+        replies = np.ascontiguousarray(self.listing.replies(question))
+        return (self._counted(replies == branch) for branch in range(int(replies.max()) + 1))
+
+    def split(self, question: int) -> Split:
+        parts = sorted(filter(None, self.parts[question]), key=lambda p: (-p.bit_count(), p))
+        return Split(question, tuple(parts))
+
+    def children(self, rows: int, question: int) -> list[int]:
+        return [inside for part in self.parts[question] if (inside := part & rows)]
+
+    def is_settled(self, rows: int) -> bool:
+        """Whether one answer will do for all these rows, of which there is at least one."""
+        for accepting in self._sharing[self._labels[rows.bit_length() - 1]]:
+            if rows & accepting == rows:
+                return True
+        return False
+
+    def most(self, cost: Cost) -> int:
+        """What no tree needs to exceed."""
+        rows = len(self.listing)
+        if cost is Cost.DEPTH:
+            return min(rows - 1, len(self.splits))
+        return rows if cost is Cost.LEAVES else 2 * rows - 1
+
+    def tree(self, plan: Plan) -> Tree:
+        reached: dict[Path, int] = {(): self.everything}
+
+        def choose(_: object, path: Path) -> int:
+            if path:
+                question, branch = path[-1]
+                reached[path] = reached[path[:-1]] & self.parts[question][branch]
+            return plan[reached[path]]
+
+        return self.listing.grow(choose)
+
+    def plan(self, tree: Tree) -> Plan:
+        """The inverse of `tree`, for a tree that asks the listing's own questions."""
+        listing = self.listing
+        positions = {feature.name: index for index, feature in enumerate(listing.features)}
+        numbers = {question: index for index, question in enumerate(listing.questions)}
+        plan: Plan = {}
+        waiting = [(self.everything, tree.roots[0])]
+        for rows, index in waiting:
+            if isinstance(node := tree.stored[index], Ask) and not self.is_settled(rows):
+                cuts = listing.features[positions[node.feature]].cuts or ()
+                cut = next(
+                    (cuts.index(t.cut) for t, _ in node.edges if isinstance(t, Compare)), None
+                )
+                plan[rows] = question = numbers[Question(positions[node.feature], cut)]
+                targets = dict(node.edges)
+                for test, part in zip(listing.tests(question), self.parts[question], strict=False):
+                    if rows & part:
+                        waiting.append((rows & part, targets[test]))
+        return plan

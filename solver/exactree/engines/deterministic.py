@@ -1,0 +1,130 @@
+"""Least depth, nodes or leaves of a deterministic tree, on either back end.
+
+Three ways take turns: the model over places, which wins where there are few subtables; the model
+with rows on demand, which wins where the tree is small; and improving the best tree in pieces.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from exactree.deadline import Stop
+from exactree.engines.deciding import ByPlaces, ByRows, Caps, size_caps
+from exactree.engines.improving import improve
+from exactree.engines.turns import TooLarge, Work, Workshop, take_turns
+from exactree.greedy.tables import greedy_tree
+from exactree.run import Run
+from exactree_models.costs import Cost
+from exactree_models.encodings.places import Places
+from exactree_models.encodings.row_sets import Plan, RowSets
+from exactree_models.listing import Listing
+from exactree_models.tree import Tree
+
+# Shares of the memory cap.
+SETS_SHARE, PLACES_SHARE, ROWS_SHARE, IMPROVING_SHARE = 0.15, 0.6, 0.15, 0.1
+
+
+def run_on(listing: Listing, run: Run, shop: Workshop) -> None:
+    try:
+        sets = RowSets(listing, shop.share(SETS_SHARE).watch)
+    except TooLarge:
+        run.deadline.stop(Stop.MEMORY_LIMIT)
+        return
+    if sets.is_settled(sets.everything):
+        run.offer(sets.tree({}))
+        if run.best is None:
+            run.refute()
+        return
+    ways = _Ways(sets, run)
+    take_turns(
+        run,
+        [
+            ways.by_places(shop.share(PLACES_SHARE)),
+            ways.by_rows(shop.share(ROWS_SHARE)),
+            ways.improving(shop.share(IMPROVING_SHARE)),
+        ],
+    )
+
+
+class _Ways:
+    def __init__(self, sets: RowSets, run: Run) -> None:
+        self.sets, self.run, self.cost = sets, run, run.goal.cost
+        # A cap that no tree needs to exceed only makes a model larger.
+        self.caps = {c: int(cap) for c, cap in run.goal.caps.items() if cap < sets.most(c)}
+
+    def by_rows(self, shop: Workshop) -> Work[None]:
+        rows = ByRows(self.sets, shop)
+        if self.run.best is None and Cost.DEPTH in self.caps:
+            yield from self._look(rows.decide, {Cost.DEPTH: self.caps[Cost.DEPTH]})
+        yield from self._climb(rows.decide)
+
+    def by_places(self, shop: Workshop) -> Work[None]:
+        run, cost = self.run, self.cost
+        if cost is Cost.DEPTH:
+            decide = partial(self._decide_by_places, shop)
+            if run.best is None and size_caps(self.caps):
+                yield from self._look(decide, self.caps)
+            yield from self._climb(decide)
+            return
+        places = yield from shop.explore(Places(self.sets, self.caps.get(Cost.DEPTH)))
+        cap = self.caps.get(cost, self.sets.most(cost)) if run.upper is None else int(run.upper) - 1
+        model = ByPlaces(places, {**self.caps, cost: cap}, shop)
+        yield from model.minimize(cost, self._offer, lambda bound: run.prove(min(bound, cap + 1)))
+        if run.upper is None:
+            run.refute()
+        else:
+            run.prove(run.upper)
+
+    def improving(self, shop: Workshop) -> Work[None]:
+        best = self.run.best
+        if best and isinstance(best.strategy, Tree):
+            tree = best.strategy
+        else:
+            self.run.offer(tree := greedy_tree(self.sets.listing, "entropy", self.run.deadline))
+        yield from improve(self.sets, self.sets.plan(tree), self.caps, self.run, shop)
+
+    def _offer(self, plan: Plan) -> None:
+        self.run.offer(self.sets.tree(plan))
+
+    def _decide_by_places(self, shop: Workshop, caps: Caps) -> Work[Plan | None]:
+        places = yield from shop.explore(Places(self.sets, caps.get(Cost.DEPTH)))
+        return (yield from ByPlaces(places, caps, shop).decide())
+
+    def _look(self, decide: Callable[[Caps], Work[Plan | None]], caps: Caps) -> Work[None]:
+        """Looks for a first tree within some of the goal's caps."""
+        for effort in (work := _Outcome(decide(caps))):
+            yield effort
+            if self.run.best:
+                return
+        if work.plan is None:
+            self.run.refute()
+        else:
+            self._offer(work.plan)
+
+    def _climb(self, decide: Callable[[Caps], Work[Plan | None]]) -> Work[None]:
+        """Tries the lower bound, again and again. Another way may raise it meanwhile."""
+        run = self.run
+        step = 2 if self.cost is Cost.NODES and self.sets.arity == 2 else 1
+        while not run.finished:
+            bound = int(run.lower)
+            for effort in (work := _Outcome(decide({**self.caps, self.cost: bound}))):
+                yield effort
+                if run.lower > bound:
+                    break
+            else:
+                if work.plan is not None:
+                    self._offer(work.plan)
+                elif bound >= self.sets.most(self.cost):
+                    run.refute()
+                else:
+                    run.prove(bound + 1 + (bound % 2) * (step - 1))
+
+
+class _Outcome:
+    """Work that can be left in mid-course, and its plan once it has been run through."""
+
+    def __init__(self, work: Work[Plan | None]) -> None:
+        self._work = work
+        self.plan: Plan | None = None
+
+    def __iter__(self) -> Work[None]:
+        self.plan = yield from self._work
