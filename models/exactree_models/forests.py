@@ -21,7 +21,7 @@ class Forest(NamedTuple):
 
     #: For each rule, the number of its tree. They rise from 0.
     trees: NDArray[np.int64]
-    #: rules × classes, each from 0 to 1.
+    #: rules × classes.
     votes: NDArray[np.float64]
     classes: tuple[Answer, ...]
 
@@ -29,7 +29,7 @@ class Forest(NamedTuple):
     def tolerance(self) -> float:
         """A lead in the summed votes that no rounding can undo, in any order of adding."""
         is_whole = bool((self.votes % 1 == 0).all())
-        return 0.0 if is_whole else float(self.trees[-1] + 2) ** 2 * 2.0**-48
+        return 0.0 if is_whole else float((self.trees[-1] + 2) ** 2 * abs(self.votes).max()) / 2**48
 
 
 def mean_in_order(values: NDArray[np.float64]) -> NDArray[np.float64]:

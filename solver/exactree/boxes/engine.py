@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from exactree.boxes import kernels
 from exactree.boxes.layout import Layout, features_by_use
-from exactree.boxes.planning import OutOfMemory, plan_task
+from exactree.boxes.planning import OutOfMemory, Plan, plan_states, source_of
 from exactree.boxes.records import ENDLESS, UNCAPPED, Store
 from exactree.boxes.space import Space
 from exactree.boxes.voting import plan_vote
@@ -17,13 +16,13 @@ from exactree_models.expansion import can_expand
 from exactree_models.forests import forest_of
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Task
-from exactree_models.tree import TreeBuilder
 
 # The kernels recurse once for each boundary.
 MAX_BOUNDARIES = 2048
 BYTES_PER_STEP = 64
 # Fuel counts boxes, so that a run repeats itself. A turn's fuel doubles, from at most FIRST_FUEL.
-FIRST_FUEL, MOST_FUEL, FUEL_PER_SECOND_OF_LIMIT = 2**17, 2**22, 2**16
+FIRST_FUEL, MOST_FUEL = 2**17, 2**21
+FUEL_PER_SECOND_OF_LIMIT, FUEL_PER_MB = 2**16, 2**7
 # The exact search gets this many times the fuel of each of its two aides.
 EXACT_SHARE = 8
 SIZES = (Cost.LEAVES, Cost.NODES)
@@ -46,31 +45,41 @@ def supports(system: RuleSystem, goal: Goal) -> bool:
 def _features(system: RuleSystem) -> list[int]:
     if isinstance(system.task, Task):
         return features_by_use(system)
-    return [index for index, feature in enumerate(system.features) if feature.size > 1]
+    return list(range(len(system.features)))
 
 
 def run(system: RuleSystem, run: Run) -> None:
+    layout = Layout(system.features, _features(system))
+
+    def plan(most_steps: int) -> Plan:
+        if forest := forest_of(system):
+            return plan_vote(system, forest, layout, run.deadline, most_steps)
+        return plan_states(source_of(system, layout), layout, run.deadline, most_steps)
+
+    search(layout, plan, run)
+
+
+def search(layout: Layout, plan: Callable[[int], Plan], run: Run) -> None:
+    """Pursues a run's goal. `plan` gets the number of steps that the memory cap allows."""
     try:
-        _Search(system, run).solve()
+        _Search(layout, plan(run.settings.memory_bytes // BYTES_PER_STEP), run).solve()
     except OutOfMemory:
         run.deadline.stop(Stop.MEMORY_LIMIT)
 
 
 class _Search:
-    def __init__(self, system: RuleSystem, run: Run) -> None:
-        self.system, self.run, goal = system, run, run.goal
-        layout, memory = Layout(system, _features(system)), run.settings.memory_bytes
-        forest = forest_of(system)
-        planner = partial(plan_vote, system, forest) if forest else partial(plan_task, system)
-        plan = planner(layout, run.deadline, memory // BYTES_PER_STEP)
+    def __init__(self, layout: Layout, plan: Plan, run: Run) -> None:
+        self.run, goal = run, run.goal
         counts_nodes = Cost.NODES in goal.costs and goal.cost is not Cost.LEAVES
-        self.space = Space(layout, plan, counts_nodes, run.deadline, memory)
+        self.space = Space(layout, plan, counts_nodes, run.deadline, run.settings.memory_bytes)
         self.root = self.space.root
         self.depth_cap = int(min(goal.caps.get(Cost.DEPTH, UNCAPPED), UNCAPPED))
         # Both sizes matter at once only where each question adds one leaf and two nodes.
         leaves, nodes = (int(goal.caps.get(cost, 4 * ENDLESS)) - 1 for cost in SIZES)
         self.size_cap = min(2 * leaves, nodes) if counts_nodes else min(leaves, nodes // 2)
-        self.fuel = int(min(FIRST_FUEL, FUEL_PER_SECOND_OF_LIMIT * run.deadline.limit + 64))
+        # The first turn ends early enough to leave time and room for a tree.
+        in_time = FUEL_PER_SECOND_OF_LIMIT * run.deadline.limit + 64
+        self.fuel = int(min(FIRST_FUEL, in_time, FUEL_PER_MB * run.settings.memory))
         self.offered: set[tuple[int | None, int]] = set()
 
     def solve(self) -> None:
@@ -177,7 +186,4 @@ class _Search:
             sized, upper = None, self.space.bounds(self.root).depth_upper
         if (sized, upper) not in self.offered and not self.run.finished:
             self.offered.add((sized, upper))
-            builder = TreeBuilder(self.system.features)
-            self.run.offer(
-                self.space.tree(builder, sized or self.root, UNCAPPED if sized else upper)
-            )
+            self.run.offer(self.space.tree(sized or self.root, UNCAPPED if sized else upper))

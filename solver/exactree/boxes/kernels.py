@@ -18,24 +18,29 @@ from numba import types
 
 from exactree.bits import Integers, is_set, kernel, lowest_bit, popcount
 from exactree.boxes.layout import CATEGORY, COUNTED, CUT, GUARDED, GUARDS, PRESENCE
-from exactree.boxes.records import CAPPED, DUMMY, ENDLESS, STORE, UNCAPPED, Store
+from exactree.boxes.records import CAPPED, DUMMY, ENDLESS, STORE, UNCAPPED, Store, prefetch
 
 _INT = types.int64
 _ASKED = 2**62
 
 
 @kernel(inline=True)
-def _slot(store: Store, boundary: Any, low: Any, high: Any) -> int:
-    """Where this function is listed, or the free slot where it belongs."""
+def _first_slot(store: Store, boundary: int, low: int, high: int) -> Any:
     key = np.uint64((low << 31 | high) ^ boundary << 50)
     mixed = (key ^ key >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15)
-    slot = np.int64(mixed >> np.uint64(32)) & (len(store.slots) - 1)
+    return np.int64(mixed >> np.uint64(32)) & (len(store.slots) - 1)
+
+
+@kernel(inline=True)
+def _slot(store: Store, boundary: int, low: int, high: int) -> int:
+    """Where this function is listed, or the free slot where it belongs."""
+    slot: int = _first_slot(store, boundary, low, high)
     while store.slots[slot]:
         known = store.functions[store.slots[slot]]
         if known.low == low and known.high == high and known.boundary == boundary:
             break
         slot = (slot + 1) & (len(store.slots) - 1)
-    return slot  # type: ignore[return-value]
+    return slot
 
 
 @kernel(inline=True)
@@ -186,30 +191,38 @@ def _sides(store: Store, function: int, boundary: int) -> tuple[int, int]:
 @kernel(types.void(STORE, _INT))
 def _divide(store: Store, function: int) -> None:
     """Works out a function's sides from those of its `low` and `high`."""
-    node, state = store.functions[function], store.state[0]
+    node, state, sides = store.functions[function], store.state[0], store.sides
     top, low, high = np.int64(node.boundary), int(node.low + 0), int(node.high + 0)
     for part in (low, high):
         if not store.functions[part].sides and not is_set(store.stop):
             _divide(store, part)
-    end = state.sides_used
-    if is_set(store.stop) or _lacks_room(store, end + 2 * len(store.boundaries), len(store.sides)):
+    start = end = state.sides_used
+    if is_set(store.stop) or _lacks_room(store, end + 4 * len(store.boundaries), len(sides)):
         return
+    # Three passes, so that the cache misses overlap. The parts of `low` wait in the free room.
+    spare = 2 * len(store.boundaries)
     for word in range(store.supports.shape[1]):
         bits = store.supports[function, word]
         while bits:
             boundary = 64 * word + lowest_bit(bits)
             bits ^= 1 << (boundary & 63)
-            below, above = low, high
-            if boundary > top:
-                below, above = _sides(store, high, boundary)
-                low_below, low_above = _sides(store, low, boundary)
-                below = _join(store, top, low_below, below)
-                if boundary > store.boundaries[top].last:
-                    above = _join(store, top, low_above, above)
-            store.sides[end], store.sides[end + 1] = below, above
+            sides[end], sides[end + 1] = _sides(store, high, boundary)
+            sides[end + spare], sides[end + spare + 1] = _sides(store, low, boundary)
+            if boundary <= store.boundaries[top].last:
+                sides[end + spare + 1] = 0
             end += 2
+    sides[start], sides[start + 1] = low, high
+    for at in range(start + 2, end):
+        prefetch(store.slots, _first_slot(store, top, sides[at + spare] + 0, sides[at] + 0))
+    for at in range(start + 2, end):
+        slot = _first_slot(store, top, sides[at + spare] + 0, sides[at] + 0)
+        prefetch(store.functions, store.slots[slot] or sides[at + spare])
+        prefetch(store.functions, sides[at])
+    for at in range(start + 2, end):
+        if sides[at + spare]:
+            sides[at] = _join(store, top, sides[at + spare] + 0, sides[at] + 0)
     if not state.is_full:
-        node.sides, state.sides_used = state.sides_used, end
+        node.sides, state.sides_used = start, end
 
 
 @kernel(inline=True)
@@ -237,7 +250,7 @@ def _list_questions(store: Store, subproblem: int, base: int) -> int:
     # There are more branches than questions, and as much room for each.
     if _lacks_room(store, end + 3 * len(boundaries), len(branches)):
         return top
-    guard = -1
+    guard = np.int64(-1)
     for word in range(store.supports.shape[1]):
         bits = store.supports[function, word]
         while bits:
@@ -265,6 +278,8 @@ def _list_questions(store: Store, subproblem: int, base: int) -> int:
                 branches[end], rest = _split(store, rest, cut)
                 end += 1
             branches[end], end = rest, end + 1
+            for at in range(start, end):
+                prefetch(store.functions, branches[at])
             question = store.questions[top]
             question.boundary, question.start, question.end = boundary, start, end
             top += 1
@@ -291,7 +306,9 @@ def _consider(store: Store, function: int, question: Any) -> int:
     for at in range(question.start, question.end):
         # A branch's tighter cap on depth says nothing about the other questions.
         child = store.functions[store.branches[at]]
-        _learn_from(store, function, child.low if child.boundary == CAPPED else store.branches[at])
+        _learn_from(
+            store, function, child.low + 0 if child.boundary == CAPPED else store.branches[at]
+        )
     size, depth = _upper_bounds(store, question)
     node.size_upper, node.depth_upper = min(node.size_upper, size), min(node.depth_upper, depth)
     return size
@@ -329,7 +346,8 @@ def fit_depth(store: Store, function: int, depth: int, base: int) -> None:
         if not node.depth_lower <= depth < node.depth_upper or _is_halted(store):
             return
         if part == node.low or store.boundaries[node.boundary].kind != CATEGORY:
-            fit_depth(store, part, depth, base)
+            if functions[part].depth_lower <= depth < functions[part].depth_upper:
+                fit_depth(store, part, depth, base)
             _inherit(store, function)
     if not node.depth_lower <= depth < node.depth_upper:
         return
@@ -342,7 +360,7 @@ def fit_depth(store: Store, function: int, depth: int, base: int) -> None:
     for _ in range(base, top):
         question = _next_question(store, base, top)
         while node.depth_lower <= depth < node.depth_upper:
-            hardest, hardness = 0, -1
+            hardest, hardness = np.int64(0), -1
             for at in range(question.start, question.end):
                 child = functions[store.branches[at]]
                 if (
@@ -382,7 +400,8 @@ def shrink(store: Store, subproblem: int, budget: int, base: int) -> None:
             return
         if side == plain.low or store.boundaries[plain.boundary].kind != CATEGORY:
             part = capped(store, side, node.high + 0) if node.boundary == CAPPED else side
-            shrink(store, part, target - _saving(store, subproblem, side), base)
+            if functions[part].size_lower < functions[part].size_upper:
+                shrink(store, part, target - _saving(store, subproblem, side), base)
             if node.boundary != CAPPED:
                 _inherit(store, subproblem)
             elif not store.state[0].is_full:
@@ -401,7 +420,10 @@ def shrink(store: Store, subproblem: int, budget: int, base: int) -> None:
             target = min(budget, node.size_upper - 1)
             if node.size_lower > target or _is_halted(store):
                 return
-            lower, easiest = question.end - question.start - 1 + store.state[0].counts_nodes, 0
+            lower, easiest = (
+                question.end - question.start - 1 + store.state[0].counts_nodes,
+                np.int64(0),
+            )
             for at in range(question.start, question.end):
                 child = functions[store.branches[at]]
                 lower += child.size_lower

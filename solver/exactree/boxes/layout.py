@@ -41,13 +41,15 @@ class Level(NamedTuple):
 
 
 class Layout:
-    def __init__(self, system: RuleSystem, used: list[int]) -> None:
+    def __init__(self, features: tuple[Feature, ...], used: list[int]) -> None:
         """`used` lists the indices of the features to lay out, in order."""
+        self.features = features
         self.levels: list[Level] = []
         self.level_at: list[Level] = []
         records: list[tuple[int, int, int]] = []
         for index in used:
-            feature = system.features[index]
+            if (feature := features[index]).size == 1:
+                continue
             codes = (*range(feature.intervals, feature.size), *range(feature.intervals))
             level = Level(index, feature, len(records), codes)
             self.levels.append(level)
@@ -84,5 +86,4 @@ def features_by_use(system: RuleSystem) -> list[int]:
     for box in system.masks:
         for index in box:
             use[index] = use.get(index, 0.0) + 0.5 ** len(box)
-    used = [index for index in use if system.features[index].size > 1]
-    return sorted(used, key=lambda index: (-use[index], index))
+    return sorted(use, key=lambda index: (-use[index], index))

@@ -1,8 +1,8 @@
 """From any task to the steps that build its function."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -21,6 +21,10 @@ STEPS_PER_STATE = 8
 State: TypeAlias = tuple[Hashable, int]
 
 
+#: The answer of inputs that a tree is to have no branch for. Their leaves cost nothing.
+NO_ANSWER: Answer = object()
+
+
 class OutOfMemory(Exception):
     """The work does not fit within the memory cap."""
 
@@ -33,13 +37,26 @@ class Plan(NamedTuple):
     root: int
 
 
+class Source(Protocol):
+    """States that stand for what is left of a problem once the features so far are known."""
+
+    @property
+    def start(self) -> Hashable: ...
+
+    def following(self, states: list[Any], level: Level) -> Iterable[Iterable[Hashable]]:
+        """For each state, the state after each of a level's codes."""
+
+    def answer(self, state: Any) -> Answer:
+        """The answer of a state after the last level."""
+
+
 class _Remainders:
     """Follows a task through the levels."""
 
     def __init__(self, system: RuleSystem, task: Task, layout: Layout) -> None:
         self.system, self.task = system, task
         self.add = cache(lambda summary, rule: task.add(system, summary, rule))
-        places = {level.index: place for place, level in enumerate(layout.levels, 1)}
+        self.places = places = {level.index: place for place, level in enumerate(layout.levels, 1)}
         #: For each feature, the rules by the mask that they allow.
         self.restricted: dict[int, dict[int, int]] = {index: {} for index in places}
         #: The rules with no condition left, at the start and after each level.
@@ -64,46 +81,49 @@ class _Remainders:
                 return summary, rules & (lowest - 1 if isinstance(self.task, First) else 0)
         return summary, rules
 
-    def following(self, states: list[State], level: Level, place: int) -> Iterator[list[State]]:
-        by_mask = self.restricted[level.index].items()
+    def following(self, states: list[State], level: Level) -> Iterator[list[State]]:
+        by_mask, place = self.restricted[level.index].items(), self.places[level.index]
         kept = [~sum(rules for mask, rules in by_mask if not mask >> c & 1) for c in level.codes]
         for summary, rules in states:
             yield [self.settle(summary, rules & mask, place) for mask in kept]
 
-    def answers(self, state: State) -> tuple[Answer, ...]:
-        return self.task.answers(self.system, state[0])
+    def answer(self, state: State) -> Answer:
+        (answer,) = self.task.answers(self.system, state[0])
+        return answer
 
 
 class _Inputs:
     """Stands in for a function of the whole input, of which nothing is known before the end."""
 
-    start: State = ((), 0)
+    start = ()
 
     def __init__(self, system: RuleSystem, layout: Layout) -> None:
         self.system, self.indices = system, [level.index for level in layout.levels]
 
-    def following(self, states: list[State], level: Level, place: int) -> Iterator[list[State]]:
-        return ([((*codes, code), 0) for code in level.codes] for codes, _ in states)
+    def following(self, states: list[tuple[int, ...]], level: Level) -> Iterator[list[Hashable]]:
+        return ([(*codes, code) for code in level.codes] for codes in states)
 
-    def answers(self, state: State) -> tuple[Answer, ...]:
-        codes = dict(zip(self.indices, state[0], strict=True))
-        return self.system.answers([codes.get(at, 0) for at in range(len(self.system.features))])
+    def answer(self, state: tuple[int, ...]) -> Answer:
+        codes = dict(zip(self.indices, state, strict=True))
+        return self.system.answer([codes.get(at, 0) for at in range(len(self.system.features))])
 
 
-def plan_task(system: RuleSystem, layout: Layout, deadline: Deadline, most_steps: int) -> Plan:
+def source_of(system: RuleSystem, layout: Layout) -> Source:
+    if isinstance(system.task, Task):
+        return _Remainders(system, system.task, layout)
+    return _Inputs(system, layout)
+
+
+def plan_states(source: Source, layout: Layout, deadline: Deadline, most_steps: int) -> Plan:
     """Goes down the levels to list the distinct states, and back up to join them."""
-    task = system.task
-    source = (
-        _Remainders(system, task, layout) if isinstance(task, Task) else _Inputs(system, layout)
-    )
     states, tables = [source.start], []
-    for place, level in enumerate(layout.levels, 1):
-        numbers: dict[State, int] = {}
+    for level in layout.levels:
+        numbers: dict[Hashable, int] = {}
         table = []
-        for row in source.following(states, level, place):
+        for row in source.following(states, level):
             deadline.check()
             table.append([numbers.setdefault(state, len(numbers)) for state in row])
-            most_steps -= len(row)
+            most_steps -= len(level.codes)
             if most_steps < STEPS_PER_STATE * len(numbers):
                 raise OutOfMemory
         tables.append(np.array(table))
@@ -112,11 +132,11 @@ def plan_task(system: RuleSystem, layout: Layout, deadline: Deadline, most_steps
     parts = np.empty(len(states), np.int64)
     for at, state in enumerate(states):
         deadline.check()
-        (answer,) = source.answers(state)
-        parts[at] = answers.setdefault(answer, len(answers))
+        parts[at] = answers.setdefault(source.answer(state), len(answers))
     steps, used = [np.empty((0, 3), np.int64)], len(answers)
     for level, following in zip(reversed(layout.levels), reversed(tables), strict=True):
         lows, parts = parts[following].T, parts[following[:, -1]]
+        deadline.check()
         for boundary, low in zip(reversed(level.boundaries), lows[-2::-1], strict=True):
             steps.append(np.column_stack([np.full(len(low), boundary), low, parts]))
             parts, used = np.arange(used, used + len(low)), used + len(low)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactree.boxes import kernels
-from exactree.boxes.layout import PRESENCE, Layout
-from exactree.boxes.planning import OutOfMemory, Plan
+from exactree.boxes.layout import COUNTED, PRESENCE, Layout
+from exactree.boxes.planning import NO_ANSWER, OutOfMemory, Plan
 from exactree.boxes.records import (
     CONSTANT,
     FIRST_ANSWER,
@@ -55,10 +55,16 @@ class Space:
         while self._capacities[-1] // GROWTH > max(LEAST_CAPACITY // 2, self._constants):
             self._capacities.append(self._capacities[-1] // GROWTH)
         self.state = np.array([(self._constants, 1, 0, 1, counts_nodes, False)], STATE)
+        self._masks = layout.masks()
         self._allocate()
         self._rows[: self._constants] = 0
         constants = self.store.functions[: self._constants]
         constants["boundary"], constants["sides"] = CONSTANT, 1
+        self._void = 0
+        if NO_ANSWER in plan.answers:
+            self._void = FIRST_ANSWER + plan.answers.index(NO_ANSWER)
+            constants["size_lower"][self._void] = constants["size_upper"][self._void] = -1
+            self._masks[:, COUNTED] = 0  # A question may now add no leaf.
         parts = np.arange(FIRST_ANSWER, self._constants + len(plan.steps))
         self.call(lambda store: kernels.load(store, plan.steps, parts))
         self.root = int(parts[plan.root])
@@ -74,7 +80,7 @@ class Space:
             np.empty(capacity // FUNCTIONS_PER_BRANCH + 1, QUESTION),
             np.empty(capacity // FUNCTIONS_PER_BRANCH + 1, np.int64),
             layout.boundaries,
-            layout.masks(),
+            self._masks,
             self.state,
             self.deadline.flag,
         )
@@ -102,7 +108,7 @@ class Space:
     def bounds(self, subproblem: int) -> Bounds:
         return Bounds(*self.store.functions[list(Bounds._fields)][subproblem].item())
 
-    def tree(self, builder: TreeBuilder, subproblem: int, depth: int = UNCAPPED) -> Tree:
+    def tree(self, subproblem: int, depth: int = UNCAPPED) -> Tree:
         """A tree that meets a subproblem's upper bound on size, or else one within `depth`."""
         self.state["reserve"] = 0
         levels, frontier = [], [subproblem]
@@ -114,6 +120,7 @@ class Space:
             levels.append((frontier, questions, branches))
             frontier = list(dict.fromkeys(branches))
         self.state["reserve"] = 1
+        builder = TreeBuilder(self.layout.features)
         built: dict[int, int] = {}
 
         def node(part: int) -> int:
@@ -128,9 +135,12 @@ class Space:
                 if boundary not in asked:
                     asked[boundary] = self.layout.question(boundary)
                 name, tests = asked[boundary]
-                children = [node(branch) for branch in branches[start:end]]
+                children = branches[start:end]
                 if len(children) == 3 and self.layout.level_at[boundary].kind == PRESENCE:
                     children.append(children.pop(0))  # A tree lists "missing" last.
-                nodes[part] = builder.ask(name, zip(tests, children, strict=False))
+                edges = zip(tests, children, strict=False)
+                nodes[part] = builder.ask(
+                    name, [(t, node(to)) for t, to in edges if to != self._void]
+                )
             built = nodes
         return builder.tree(node(subproblem))

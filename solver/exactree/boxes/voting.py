@@ -84,7 +84,7 @@ def _plan(ballot: _Ballot, level: int, count: int, tolerance: float) -> int:
     )
     rest = part = _OPEN
     for code in range(codes - 1, -1, -1):
-        is_new, kept, above = code == codes - 1, 0, part
+        is_new, kept, above = code == codes - 1, np.int64(0), part
         for leaf in leaves:
             is_new = (
                 is_new or ballot.allowed[row + code, leaf] != ballot.allowed[row + code + 1, leaf]

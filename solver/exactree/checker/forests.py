@@ -121,10 +121,10 @@ class _Vote:
         for step in range(1, classes):
             rivals = (claims + step) % classes
             margins = (self.votes - np.roll(self.votes, -step, axis=-1))[..., claims]
-            worst = np.where(reached, margins, 2.0).min(axis=0)
+            worst = np.where(reached, margins, np.inf).min(axis=0)
             lead = worst.sum(axis=0)
             may_lose = (lead < self.tolerance) | ((lead == self.tolerance) & (rivals < claims))
-            stakes += (np.where(reached, margins, -2.0).max(axis=0) - worst) * may_lose
+            stakes += (np.where(reached, margins, -np.inf).max(axis=0) - worst) * may_lose
             is_open |= may_lose
         return is_open, stakes
 

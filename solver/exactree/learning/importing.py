@@ -1,0 +1,221 @@
+"""Fitted scikit-learn trees and forests, as problems and trees that answer exactly as they do."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from math import inf, nextafter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.extras import needs
+from exactree.trees import Tree
+from exactree_models import limits
+from exactree_models.conditions import Between, Option, Rule, Term
+from exactree_models.errors import InputError, unknown
+from exactree_models.features import Compare, Cut, Feature
+from exactree_models.forests import Forest, MeanVote, mean_in_order
+from exactree_models.rules import RuleSystem
+from exactree_models.tasks import Rules, Task
+from exactree_models.tree import TreeBuilder
+from exactree_models.values import MISSING, Answer
+
+_LEAF = -1
+
+
+def from_sklearn(
+    model: Any,
+    feature_names: Sequence[str] | None = None,
+    *,
+    missing: bool | Collection[str] = True,
+) -> RuleSystem:
+    """A fitted decision tree, random forest or extra-trees model, with a rule for each leaf.
+
+    Every input's answer is what `model.predict` gives. Such a model also answers for missing
+    values, which costs a tree more branches: `missing` may be False, or name the features that
+    can be missing.
+    """
+    fitted = _Fitted.of(model, feature_names, missing)
+    count = sum(tree.n_leaves for tree in fitted.trees)
+    limits.require_at_most(count, limits.MAX_RULES, "leaves")
+    rules, numbers, values = [], [], []
+    for number, tree in enumerate(fitted.trees):
+        value = tree.value
+        for leaf, terms in _leaves(tree, fitted.features):
+            numbers.append(number)
+            values.append(value[leaf])
+            rules.append(Rule(terms, fitted.answer(values[-1])))
+    task: Task | str = "first"
+    if len(fitted.trees) > 1 and len(fitted.classes) == 1:
+        task = MeanVote(Forest(np.array(numbers), np.array(values)[:, 0].copy(), fitted.classes[0]))
+    elif len(fitted.trees) > 1:
+        task = _MeanPrediction(fitted, np.array(values))
+    return RuleSystem(rules, fitted.features, task=task, reading={"model": type(model).__name__})
+
+
+def tree_from_sklearn(
+    model: Any,
+    feature_names: Sequence[str] | None = None,
+    *,
+    missing: bool | Collection[str] = True,
+) -> Tree:
+    """A fitted decision tree, question for question. The options are those of `from_sklearn`."""
+    fitted = _Fitted.of(model, feature_names, missing)
+    if len(fitted.trees) > 1:
+        raise InputError("this is a forest; solve(from_sklearn(model)) finds one tree for it")
+    tree, builder, built = fitted.trees[0], TreeBuilder(()), {}
+    cuts: list[set[Cut]] = [set() for _ in fitted.features]
+    # scikit-learn numbers a node before its children.
+    for node, split in reversed(list(enumerate(_splits(tree)))):
+        if split.left == _LEAF:
+            built[node] = builder.leaf(fitted.answer(tree.value[node]))
+            continue
+        left, right = built[split.left], built[split.right]
+        children = [left, right, left if split.missing_goes_left else right]
+        cut = Cut(split.last_left)
+        if split.last_left == inf:  # It only parts the missing values from the rest.
+            children[1], cut = left, Cut(0.0)
+        cuts[split.feature].add(cut)
+        feature = replace(fitted.features[split.feature], cuts=(cut,))
+        built[node] = builder.ask(feature.name, zip(feature.tests(0), children, strict=False))
+    features = tuple(
+        replace(feature, cuts=tuple(sorted(used)))
+        for feature, used in zip(fitted.features, cuts, strict=True)
+    )
+    return Tree(features, builder.tree().stored, (built[0],))
+
+
+class _Fitted(NamedTuple):
+    #: The model's `tree_` objects, in the order in which it adds up their values.
+    trees: list[Any]
+    features: tuple[Feature, ...]
+    #: The classes of each output. A regressor has none.
+    classes: list[tuple[Answer, ...]]
+
+    @classmethod
+    def of(
+        cls, model: Any, names: Sequence[str] | None, missing: bool | Collection[str]
+    ) -> "_Fitted":
+        with needs("sklearn"):
+            from sklearn import ensemble, tree
+            from sklearn.utils import get_tags
+
+        kinds = (
+            *(tree.DecisionTreeClassifier, tree.DecisionTreeRegressor),
+            *(ensemble.RandomForestClassifier, ensemble.RandomForestRegressor),
+            *(ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor),
+        )
+        if not isinstance(model, kinds):
+            cause = f"a {type(model).__name__} is no decision tree, random forest or extra trees"
+            raise InputError(f"{cause} of scikit-learn")
+        if not hasattr(model, "tree_") and not hasattr(model, "estimators_"):
+            raise InputError(f"this {type(model).__name__} is not fitted")
+        trees = [member.tree_ for member in getattr(model, "estimators_", [model])]
+        names = feature_names_of(model, names)
+        if isinstance(missing, bool):
+            missing = names if missing and get_tags(model).input_tags.allow_nan else ()
+        missable = {missing} if isinstance(missing, str) else set(missing)
+        if strange := missable.difference(names):
+            raise unknown("feature", min(strange, key=str), names)
+        features = tuple(Feature(name, (MISSING,) * (name in missable), ()) for name in names)
+        classes = getattr(model, "classes_", [])
+        by_output = classes if isinstance(classes, list) else [classes]
+        return cls(trees, features, [tuple(labels.tolist()) for labels in by_output])
+
+    def answer(self, value: NDArray[np.float64]) -> Answer:
+        """What `predict` makes of outputs × classes. Several outputs give a tuple."""
+        answers = value[:, 0].tolist()
+        for output, labels in enumerate(self.classes):
+            answers[output] = labels[value[output, : len(labels)].argmax()]
+        return tuple(answers) if len(answers) > 1 else answers[0]
+
+
+def feature_names_of(model: Any, given: Sequence[str] | None = None) -> list[str]:
+    """The given names, those that the model saw, or x0, x1, … as in scikit-learn."""
+    count = model.n_features_in_
+    if given is None:
+        given = getattr(model, "feature_names_in_", [f"x{index}" for index in range(count)])
+    if len(names := [str(name) for name in given]) != count or len(set(names)) != count:
+        raise InputError(f"the model needs {count} different feature names")
+    return names
+
+
+class _MeanPrediction(Task):
+    name = "mean-prediction"
+
+    def __init__(self, fitted: _Fitted, values: NDArray[np.float64]) -> None:
+        self.fitted, self.values = fitted, values
+
+    def answers(self, system: RuleSystem, summary: Rules) -> tuple[Answer, ...]:
+        return (self.fitted.answer(mean_in_order(self.values[list(summary)])),)
+
+
+class _Split(NamedTuple):
+    feature: int
+    #: The greatest 64-bit float that goes left.
+    last_left: float
+    missing_goes_left: bool
+    left: int
+    right: int
+
+
+def _splits(tree: Any) -> list[_Split]:
+    columns = (tree.feature, tree.threshold, tree.missing_go_to_left)
+    return [
+        _Split(feature, _last_left(threshold), bool(goes_left), left, right)
+        for feature, threshold, goes_left, left, right in zip(
+            *(column.tolist() for column in (*columns, tree.children_left, tree.children_right)),
+            strict=True,
+        )
+    ]
+
+
+def _last_left(threshold: float) -> float:
+    """scikit-learn rounds an input to 32 bits before it compares it with a 64-bit threshold."""
+    if threshold >= float(np.finfo(np.float32).max):
+        return inf
+    below = np.float32(threshold)
+    if float(below) > threshold:
+        below = np.nextafter(below, np.float32(-inf))
+    middle = (float(below) + float(np.nextafter(below, np.float32(inf)))) / 2
+    return middle if np.float32(middle) == below else nextafter(middle, -inf)
+
+
+class _Range(NamedTuple):
+    """The numbers above `low` and up to `high`, and perhaps "missing"."""
+
+    low: float
+    high: float
+    has_missing: bool
+
+    def term(self, name: str) -> Term:
+        above, up_to = Compare(">", self.low), Compare("<=", self.high)
+        if (self.low, self.high) == (-inf, inf):
+            return Term(name, (MISSING,), negated=True)
+        options: list[Option] = []
+        if self.low < self.high:
+            is_bounded = self.low > -inf and self.high < inf
+            options.append(
+                Between(above, up_to) if is_bounded else up_to if self.high < inf else above
+            )
+        return Term(name, (*options, *[MISSING] * self.has_missing))
+
+
+def _leaves(tree: Any, features: Sequence[Feature]) -> Iterator[tuple[int, list[Term]]]:
+    """Each leaf that an input can reach, with one condition for each feature on its path."""
+    splits = _splits(tree)
+    waiting: list[tuple[int, dict[int, _Range]]] = [(0, {})]
+    while waiting:
+        node, ranges = waiting.pop()
+        at, last_left, goes_left, left, right = splits[node]
+        if left == _LEAF:
+            yield node, [allowed.term(features[at].name) for at, allowed in ranges.items()]
+            continue
+        before = ranges.get(at, _Range(-inf, inf, bool(features[at].values)))
+        low, high, has_missing = before
+        for child, part in (
+            (right, _Range(max(low, last_left), high, has_missing and not goes_left)),
+            (left, _Range(low, min(high, last_left), has_missing and goes_left)),
+        ):
+            if part.low < part.high or part.has_missing:
+                waiting.append((child, ranges if part == before else {**ranges, at: part}))
