@@ -9,6 +9,7 @@ from exactree_models import limits
 from exactree_models.features import Compare, Condition, OneOf
 from exactree_models.rules import Rule, RuleSystem
 from exactree_models.tree import Leaf, Tree
+from exactree_models.values import Answer
 
 MAX_CONDITIONS = 2_000_000
 _ADVICE = "save this tree as .json, .txt or .py"
@@ -20,14 +21,15 @@ Path: TypeAlias = dict[tuple[str, str], Condition]
 def rule_list(tree: Tree) -> str:
     """A .rules text whose task `first` gives the tree's answers."""
     limits.require_at_most(tree.leaves, limits.MAX_RULES, "rules", _ADVICE)
-    rules = list(_rules(tree))
+    paths = list(_paths(tree))
+    rules = [Rule(conditions, answer) for conditions, answer in paths]
     # "None" is what `first` answers where no rule applies. But a file needs at least one rule.
     rules = [rule for rule in rules if rule.decision is not None] or rules
     features = [replace(f, cuts=()) if f.is_number else f for f in tree.features]
     return rules_text(RuleSystem(rules, features, task="first"))
 
 
-def _rules(tree: Tree) -> Iterator[Rule]:
+def _paths(tree: Tree) -> Iterator[tuple[tuple[Condition, ...], Answer]]:
     written = 0
     waiting: list[tuple[int, Path]] = [(root, {}) for root in reversed(tree.roots)]
     while waiting:
@@ -35,7 +37,7 @@ def _rules(tree: Tree) -> Iterator[Rule]:
         if isinstance(node := tree.stored[index], Leaf):
             written += len(path)
             limits.require_at_most(written, MAX_CONDITIONS, "conditions in all", _ADVICE)
-            yield Rule(path.values(), node.answer)
+            yield tuple(path.values()), node.answer
         for conditions, child in reversed(node.branches):
             longer = dict(path)
             if all(_narrow(longer, condition) for condition in conditions):

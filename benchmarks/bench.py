@@ -1,0 +1,43 @@
+"""What `bench` adds to each job: python benchmarks/bench.py [JOBS] [WORKERS]"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness import print_header, print_row
+
+import exactree
+
+
+def timed_batch(folder, workers):
+    command = ["bench", "instances", "--out", "out", "--measure", "depth", "--workers", workers]
+    started = time.perf_counter()
+    subprocess.run(
+        [sys.executable, "-m", "exactree", *map(str, command)],
+        cwd=folder,
+        check=True,
+        capture_output=True,
+    )
+    return time.perf_counter() - started
+
+
+def main(jobs=10_000, workers=2):
+    with tempfile.TemporaryDirectory() as folder:
+        (instances := Path(folder, "instances")).mkdir()
+        for seed in range(jobs):
+            exactree.generate("random-table", rows=8, n=4, seed=seed, out=instances / f"{seed}.csv")
+        exactree.solve(instances / "0.csv")  # Compiles the kernels, if that is still to do.
+        seconds, resuming = timed_batch(folder, workers), timed_batch(folder, workers)
+        records = exactree.bench(instances, Path(folder, "out"), measures=["depth"]).records
+    solving = sum(record["seconds"] for record in records)
+    print_header(
+        "jobs", "workers", "seconds", "of which solving", "overhead, ms a job", "run again"
+    )
+    overhead = 1000 * (seconds * workers - solving) / jobs
+    print_row(jobs, workers, seconds, solving / workers, overhead, resuming)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
