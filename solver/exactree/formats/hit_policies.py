@@ -43,12 +43,9 @@ class HitPolicy(Task):
 class Unique(HitPolicy):
     name = "unique"
 
-    def add(self, system: RuleSystem, summary: Rules, rule: int) -> Rules:
-        return tuple(sorted((*summary, rule))[:2])
-
     def result(self, system: RuleSystem, hits: Rules) -> Answer:
         if len(hits) > 1:
-            raise forbidden_overlap(system, hits, "which the hit policy UNIQUE forbids")
+            raise forbidden_overlap(system, hits[:2], "which the hit policy UNIQUE forbids")
         return system.decisions[hits[0]]
 
 
@@ -56,6 +53,7 @@ class Agreeing(HitPolicy):
     """The summary keeps the first rule of each decision."""
 
     name = "agreeing"
+    skips_rules = True
 
     def add(self, system: RuleSystem, summary: Rules, rule: int) -> Rules:
         firsts = {system.ranks[hit]: hit for hit in sorted((*summary, rule), reverse=True)}
@@ -74,6 +72,7 @@ class Priority(HitPolicy):
 
     name: str
     places: tuple[int, ...]
+    skips_rules = True
 
     def add(self, system: RuleSystem, summary: Rules, rule: int) -> Rules:
         return (min((*summary, rule), key=self.places.__getitem__),)

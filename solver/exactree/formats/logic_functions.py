@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
@@ -38,16 +37,18 @@ class Cube(NamedTuple):
     line: int | None
 
 
-@dataclass(frozen=True)
 class LogicFunction(Task):
     """An output that some cube sets has that value. Otherwise it is free if a cube says so."""
 
-    effects: tuple[Outputs, ...]
-    width: int
-    #: The value of an output about which no cube says anything: "0", "1" or "-".
-    unlisted: str
     name = "outputs"
     start = (0, 0, 0)
+    skips_rules = True
+
+    def __init__(self, effects: Sequence[Outputs], width: int, unlisted: str) -> None:
+        self.effects, self.width = effects, width
+        #: The value of an output about which no cube says anything: "0", "1" or "-".
+        self.unlisted = unlisted
+        self.has_free_choices = unlisted == "-" or any(free for _, _, free in effects)
 
     def add(self, system: RuleSystem, summary: Outputs, rule: int) -> Outputs:
         ones, zeros, free = (a | b for a, b in zip(summary, self.effects[rule], strict=True))

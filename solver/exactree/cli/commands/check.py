@@ -1,0 +1,25 @@
+from typing import Any
+
+import click
+
+from exactree.cli import options
+from exactree.cli.output import print_json
+from exactree.cli.reading import problem_options
+
+
+@click.command()
+@problem_options
+@options.together(options.task, options.time_limit, options.as_json)
+def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
+    """Find gaps, overlaps, dead rules and irrelevant features in rules."""
+    from exactree.audit.checking import check
+    from exactree.formats.text import located
+
+    with located(file):
+        audit = check(problem, **settings)
+    if as_json:
+        print_json(audit.to_json())
+    else:
+        click.echo(audit)
+    if audit.passed is False:
+        raise SystemExit(1)
