@@ -88,6 +88,10 @@ def test_caps_match_brute_force(table, queries, summed, deepest, slack):
     assert optimum(table, queries, "depth", {summed: most}) == depth
 
 
+def test_a_cap_past_64_bits_is_no_cap():
+    assert optimum(generate("sorting", n=5), "hypotheses", "depth", {Cost.NODES: 10**30}) == 6
+
+
 def test_one_hypothesis_decides_a_disjunction():
     rows = list(product((0, 1), repeat=6))
     table = Table(rows, [int(any(row)) for row in rows])

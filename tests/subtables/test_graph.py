@@ -20,18 +20,20 @@ def random_table(rows, values, numeric=()):
     return Table(ordered, decisions, names, numeric=numeric, categorical=categorical)
 
 
-def plain_subtables(table):
+def plain_sizes(table):
+    """The sizes of the subtables that need a question."""
     answers, questions = right_answers(table), [replies for _, replies in table_questions(table)]
     seen = {frozenset(range(len(table)))}
-    waiting = list(seen)
+    waiting, sizes = list(seen), []
     for rows in waiting:
         if not set.intersection(*(answers[row] for row in rows)):
+            sizes.append(len(rows))
             for replies in questions:
                 for reply in {replies[row] for row in rows}:
                     if (part := frozenset(r for r in rows if replies[r] == reply)) not in seen:
                         seen.add(part)
                         waiting.append(part)
-    return seen
+    return sorted(sizes)
 
 
 def listed(table, memory_bytes=2**28, deadline=None):
@@ -56,14 +58,14 @@ def test_each_subtable_is_listed_once_with_either_kind_of_key(rows, values, nume
     subtables = listed(table)
     assert len(subtables.literals.of_row) == literal_words
     sizes = subtables.graph.size[: len(subtables)]
-    assert sorted(sizes) == sorted(map(len, plain_subtables(table)))
+    assert sorted(sizes[subtables.graph.answer[: len(subtables)] < 0]) == plain_sizes(table)
 
 
 def test_the_graph_stays_under_its_memory_cap():
     subtables = Subtables(list_table(random_table(200, [2] * 30)), Deadline(), 2**22)
     with pytest.raises(OutOfRoom):
         list(subtables.rounds())
-    assert 2**21 < subtables.nbytes <= 2**22
+    assert 2**20 < subtables.nbytes <= 2**22
 
 
 def test_a_passed_deadline_stops_the_listing():

@@ -1,8 +1,6 @@
 """How a front is found: from all subtables, or where they are too many from single optima."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from itertools import takewhile
 from math import inf
 from typing import Any
 
@@ -25,7 +23,6 @@ from exactree_models.costs import Cost
 from exactree_models.errors import WrongAnswerError
 from exactree_models.expansion import can_expand
 from exactree_models.listing import Listing
-from exactree_models.values import Exact
 
 # Nothing tells beforehand which way will end, so each gets a short try before its long one.
 SUBTABLES_BEFORE_SOLVING = 2**20
@@ -70,14 +67,20 @@ class FrontSearch:
         scale, priced = Scale(listing, self.axes, {}), any(axis.is_priced for axis in self.axes)
         with suppress(OutOfRoom):
             subtables = Subtables(listing, self.deadline, self.settings.memory_bytes, priced=priced)
-            for _ in subtables.rounds(most_subtables):
-                front = Front(subtables, scale)
-                trees = list(takewhile(bool, map(front.tree, range(len(front.points)))))
-                if len(trees) == len(front.points):
-                    for tree in filter(None, trees):
-                        self._check_and_keep(tree)
-                    return self._confirm(front.points)
+            rounds = subtables.rounds(most_subtables)
+            return any(self._attains(Front(subtables, scale)) for _ in rounds)
         return False
+
+    def _attains(self, front: Front) -> bool:
+        """Whether every point has a tree, which makes the front exact."""
+        for index in range(len(front.points)):
+            if not (tree := front.tree(index)):
+                return False
+            self._check_and_keep(tree)
+        if [point.values for point in self.points] != front.points:
+            raise WrongAnswerError("the checked trees do not have the costs of the front")
+        self.is_exact = True
+        return True
 
     def _solve_by_depth(self, seconds: float) -> bool:
         """The least of the other cost, under a cap on depth that falls until no tree is left."""
@@ -121,9 +124,3 @@ class FrontSearch:
         known = {point.values: point for point in self.points}
         known.setdefault(values, Point(values, Tree.of(tree), verdict))
         self.points = tuple(known[corner] for corner in Staircase.under(known).corners)
-
-    def _confirm(self, front: Sequence[tuple[Exact, ...]]) -> bool:
-        if [point.values for point in self.points] != list(front):
-            raise WrongAnswerError("the checked trees do not have the costs of the front")
-        self.is_exact = True
-        return True

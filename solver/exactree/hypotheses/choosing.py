@@ -108,6 +108,18 @@ def _dodge_rows(literals: Literals, graph: Graph, scratch: Scratch, splits: int)
 
 
 @kernel(inline=True)
+def _count_guesses(graph: Graph, scratch: Scratch, splits: int) -> tuple[float, float]:
+    """How many guesses use only values that occur, and how many of them are best."""
+    guesses = best = 1.0
+    for split in scratch.splits[:splits]:
+        tied = 0
+        for edge in range(split[START], split[END]):
+            tied += scratch.refutation[graph.literal[edge]] == scratch.refutation[split[BEST]]
+        guesses, best = guesses * (split[END] - split[START]), best * tied
+    return guesses, best
+
+
+@kernel(inline=True)
 def _best_row(
     literals: Literals, game: Game, scratch: Scratch, splits: int, floor: int, ceiling: int
 ) -> tuple[int, int]:
@@ -119,6 +131,8 @@ def _best_row(
             attribute = scratch.splits[split, ATTRIBUTE]
             literal = literals.first[attribute] + scratch.codes[row, attribute]
             cost = _join(game, cost, scratch.refutation[literal])
+            if cost >= ceiling:
+                break
         if cost < ceiling:
             ceiling, best = cost, int(np.int64(row))
             if cost == floor:
@@ -184,14 +198,20 @@ def choose(
         )
         if game.hypotheses and floor < cost:
             guessing, row, any_row = floor, NO_ROW, NO_ROW
-            if game.proper or game.additive or recording:
+            needs_rows, is_row = recording, False
+            if not recording and (game.proper or game.additive):
+                # Counting often settles whether a best guess can be, or must be, a row.
+                guesses, best = _count_guesses(graph, scratch, splits)
+                is_row = guesses == graph.size[subtable]
+                needs_rows = not is_row and (game.proper or best <= graph.size[subtable])
+            if needs_rows:
                 find_rows(literals, graph, subtable, scratch.rows)
                 any_row = _first_row(scratch.rows)
                 if game.proper:
                     guessing, row = _best_row(literals, game, scratch, splits, floor, cost)
                 else:
                     row = _dodge_rows(literals, graph, scratch, splits)
-            if row != NO_ROW:
+            if is_row or row != NO_ROW:
                 guessing = _join(game, guessing, game.leaf)
             if guessing < cost:
                 asked, cost = GUESSED, guessing

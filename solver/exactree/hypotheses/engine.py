@@ -1,6 +1,7 @@
 """Least depth, nodes or leaves of a tree with hypotheses, over all distinct subtables."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from exactree.bits import Integers
 from exactree.hypotheses import greedy
@@ -37,17 +38,14 @@ def run(listing: Listing, run: Run) -> None:
 
 
 def _search(listing: Listing, run: Run, most_subtables: int) -> None:
-    goal = run.goal
+    # A cap past what the kernels count is left to the check of each tree.
+    goal = replace(run.goal, caps={c: cap for c, cap in run.goal.caps.items() if cap < INFINITE})
     subtables = Subtables(listing, run.deadline, run.settings.memory_bytes)
-    (summed,) = goal.costs - {Cost.DEPTH} or {Cost.DEPTH}
-    player = Player(subtables, goal.queries, summed)
+    (counted,) = goal.costs - {Cost.DEPTH} or {Cost.DEPTH}
+    player, by_level = Player(subtables, goal.queries, counted), len(goal.costs) > 1
     for _ in subtables.rounds(most_subtables):
-        values = _prove_bound(player, run)
-        if (
-            values
-            and not run.finished
-            and (tree := player.tree(values, by_level=len(goal.costs) > 1))
-        ):
+        values = _prove_bound(player, goal, run)
+        if values and not run.finished and (tree := player.tree(values, by_level=by_level)):
             run.offer(tree)
         if run.finished:
             return
@@ -55,9 +53,9 @@ def _search(listing: Listing, run: Run, most_subtables: int) -> None:
     raise OutOfRoom
 
 
-def _prove_bound(player: Player, run: Run) -> Values | None:
+def _prove_bound(player: Player, goal: Goal, run: Run) -> Values | None:
     """Proves what the listed subtables show. Returns the values of a tree that may attain it."""
-    goal, free = run.goal, player.costs()
+    free = player.costs()
     if len(goal.costs) == 1:
         run.prove(int(free[ROOT]))
         return lambda _: free

@@ -73,7 +73,7 @@ class Player:
             self._choose(everything, shallower, costs, recording=False)
 
     def sizes(self, _: int) -> Integers:
-        """The halving algorithm's values: each subtable's rows."""
+        """The halving algorithm's values: each subtable's rows, or 0 if they have one label."""
         return self.subtables.graph.size[: len(self.subtables)].astype(np.int64)
 
     def pairs(self) -> Values:

@@ -9,8 +9,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, Words, is_set, kernel, lowest_bit
+from exactree.bits import Integers, Words, highest_bit, is_set, kernel, lowest_bit, popcount
 from exactree.subtables.layout import (
+    FIRST_LEAF,
     NO_ANSWER,
     UNLISTED,
     Graph,
@@ -45,11 +46,11 @@ class Scratch(NamedTuple):
     members: NDArray[np.uint32]
     #: `Literals.of_row` for just the members.
     of_member: Words
-    #: For each literal, the key of its child.
-    keys: Words
     #: The literals that hold on some of the rows but not on all.
     splitting: Words
-    #: For each new edge, where the search for its child's key starts.
+    #: For each child that must be looked up: its key, its edge, and its first slot to try.
+    keys: Words
+    edges: Integers
     homes: Integers
 
 
@@ -70,20 +71,20 @@ def _prefetch(_: Any, array: Any) -> Any:
 
 
 @kernel(inline=True)
-def _home(keys: Words, index: int, slots: NDArray[np.int32]) -> int:
+def _home(key: Words, slots: NDArray[np.int32]) -> int:
     mixed = 0
-    for word in range(keys.shape[1]):
-        mixed = (mixed ^ keys[index, word]) * _GOLDEN
+    for word in range(len(key)):
+        mixed = (mixed ^ key[word]) * _GOLDEN
         mixed ^= (mixed >> 32) & 0xFFFFFFFF
     return ((mixed * _GOLDEN) >> 32) & (len(slots) - 1)
 
 
 @kernel(inline=True)
-def _same(keys: Words, index: int, other_keys: Words, other: int) -> bool:
+def _same(key: Words, other: Words) -> bool:
     word = 0
-    while word < keys.shape[1] and keys[index, word] == other_keys[other, word]:
+    while word < len(key) and key[word] == other[word]:
         word += 1
-    return bool(word == keys.shape[1])
+    return word == len(key)
 
 
 @kernel(inline=True)
@@ -96,29 +97,15 @@ def _accepts(inputs: Inputs, label: int, answer: int) -> bool:
 
 @kernel(inline=True)
 def _common_answer(inputs: Inputs, members: NDArray[np.uint32], count: int) -> int:
-    label = inputs.labels[members[0]]
+    label = inputs.labels[members[count - 1]]
     for at in range(inputs.first_answer[label], inputs.first_answer[label + 1]):
         answer: int = inputs.answers[at]
-        for member in range(1, count):
-            other = inputs.labels[members[member]]
-            if other != label and not _accepts(inputs, other, answer):
+        for member in range(count):
+            if not _accepts(inputs, inputs.labels[members[member]], answer):
                 break
         else:
             return answer
     return NO_ANSWER
-
-
-@kernel(inline=True)
-def _keys_from_rows(literals: Literals, scratch: Scratch) -> None:
-    scratch.splitting[:] = 0
-    for literal in range(len(literals.question)):
-        inside = outside = 0
-        for word in range(len(scratch.rows)):
-            part = scratch.rows[word] & literals.rows[literal, word]
-            scratch.keys[literal, word] = part
-            inside |= part
-            outside |= part ^ scratch.rows[word]
-        scratch.splitting[literal >> 6] |= ((inside != 0) & (outside != 0)) << (literal & 63)
 
 
 @kernel(inline=True)
@@ -135,60 +122,80 @@ def _list_within(scratch: Scratch, busy: int, within: Words) -> int:
 
 
 @kernel(inline=True)
-def _keys_from_literals(literals: Literals, scratch: Scratch, busy: int, stop: Integers) -> None:
-    """A child's key is the AND over its rows of the literals that hold there."""
-    count, held = _list_within(scratch, busy, scratch.rows), scratch.of_member
-    for word in range(len(held)):
-        on_some, on_all = 0, -1
-        for member in range(count):
-            found = literals.of_row[word, scratch.members[member]]
-            held[word, member] = found
-            on_some, on_all = on_some | found, on_all & found
-        scratch.splitting[word] = on_some & ~on_all
-    for part in range(len(held)):
-        left = scratch.splitting[part]
-        while left and not is_set(stop):
-            literal, bit = 64 * part + lowest_bit(left), left & -left
-            left ^= bit
-            for word in range(len(held)):
-                key = -1
-                for member in range(count):
-                    key &= held[word, member] | -((held[part, member] & bit) == 0)
-                scratch.keys[literal, word] = key
+def _only_label(inputs: Inputs, scratch: Scratch, busy: int, within: Words) -> int:
+    """The label of all the subtable's rows in a set, or -1. The rows are sorted by label."""
+    rows, words, low, high = scratch.rows, scratch.busy, 0, busy - 1
+    while not rows[words[low]] & within[words[low]]:
+        low += 1
+    while not rows[words[high]] & within[words[high]]:
+        high -= 1
+    first = 64 * words[low] + lowest_bit(rows[words[low]] & within[words[low]])
+    last = 64 * words[high] + highest_bit(rows[words[high]] & within[words[high]])
+    return int(inputs.labels[first]) if inputs.labels[first] == inputs.labels[last] else -1
 
 
 @kernel(inline=True)
-def _list_edges(
-    literals: Literals, graph: Graph, store: Store, scratch: Scratch, subtable: int
-) -> int:
-    """Writes the new edges' literals and completes their keys. Returns how many there are."""
-    paid_from = len(literals.of_row) or len(scratch.rows)
-    count, previous, leader, repeated = 0, -1, -1, False
+def _find_splitting(literals: Literals, scratch: Scratch, busy: int) -> int:
+    """Fills `splitting` and, for keys of literals, `of_member`. Returns how many members."""
+    if not len(literals.of_row):
+        scratch.splitting[:] = 0
+        for literal in range(len(literals.question)):
+            inside = outside = 0
+            for word in range(len(scratch.rows)):
+                inside |= scratch.rows[word] & literals.rows[literal, word]
+                outside |= scratch.rows[word] & ~literals.rows[literal, word]
+            scratch.splitting[literal >> 6] |= ((inside != 0) & (outside != 0)) << (literal & 63)
+        return 0
+    members = _list_within(scratch, busy, scratch.rows)
+    for word in range(len(literals.of_row)):
+        on_some, on_all = 0, -1
+        for member in range(members):
+            held = literals.of_row[word, scratch.members[member]]
+            scratch.of_member[word, member] = held
+            on_some, on_all = on_some | held, on_all & held
+        scratch.splitting[word] = on_some & ~on_all
+    return members
+
+
+@kernel(inline=True)
+def _child_key(
+    literals: Literals, scratch: Scratch, members: int, parent_key: Words, literal: int, key: Words
+) -> None:
+    held, part, bit = scratch.of_member, literal >> 6, 1 << (literal & 63)
+    for word in range(len(held)):
+        on_all = -1
+        for member in range(members):
+            on_all &= held[word, member] | -((held[part, member] & bit) == 0)
+        key[word] = on_all
+    for word in range(0 if len(held) else len(scratch.rows)):
+        key[word] = scratch.rows[word] & literals.rows[literal, word]
+    for word in range(len(held) or len(scratch.rows), len(key)):
+        key[word] = parent_key[word]
+    paid = literals.paid_bit[literals.question[literal]]
+    if paid >= 0:
+        key[paid >> 6] |= 1 << (paid & 63)
+
+
+@kernel(inline=True)
+def _list_edges(literals: Literals, graph: Graph, scratch: Scratch, busy: int, edge: int) -> int:
+    """Writes the literals of the subtable's edges from `edge` on. Returns where they end."""
+    previous, previous_size, repeated = -1, 0, False
     for part in range(len(scratch.splitting)):
         left = scratch.splitting[part]
         while left:
             literal = 64 * part + lowest_bit(left)
             left &= left - 1
-            question = literals.question[literal]
-            for word in range(paid_from, graph.keys.shape[1]):
-                scratch.keys[literal, word] = graph.keys[subtable, word]
-            bit = literals.paid_bit[question]
-            if bit >= 0:
-                scratch.keys[literal, bit >> 6] |= 1 << (bit & 63)
-            # Two thresholds of a number that start with the same child split alike.
-            if literals.has_thresholds and question != previous:
-                repeated = (
-                    previous >= 0
-                    and literals.feature[previous] == literals.feature[question]
-                    and _same(scratch.keys, literal, scratch.keys, leader)
-                )
-                previous, leader = question, literal
-            if not repeated:
-                graph.literal[store.counts[EDGES] + count] = literal
-                scratch.homes[count] = _home(scratch.keys, literal, store.slots)
-                _prefetch(store.slots[scratch.homes[count] :])
-                count += 1
-    return count
+            if literals.has_thresholds and literals.question[literal] != previous:
+                # Two thresholds of a number split alike if their first branches are as large.
+                question, size = literals.question[literal], 0
+                for word in scratch.busy[:busy]:
+                    size += popcount(scratch.rows[word] & literals.rows[literal, word])
+                same_number = literals.feature[previous] == literals.feature[question]
+                repeated = same_number and size == previous_size
+                previous, previous_size = question, size
+            graph.literal[edge] = literal
+            edge += not repeated
+    return edge
 
 
 @kernel(inline=True)
@@ -226,39 +233,43 @@ def expand(
         for word in range(len(scratch.rows)):
             scratch.busy[busy] = word
             busy += scratch.rows[word] != 0
-        if len(literals.of_row):
-            _keys_from_literals(literals, scratch, busy, stop)
-        else:
-            _keys_from_rows(literals, scratch)
-        if is_set(stop):
-            return done
-        count = _list_edges(literals, graph, store, scratch, subtable)
-        for slot in scratch.homes[:count]:
+        members = _find_splitting(literals, scratch, busy)
+        last, sought = _list_edges(literals, graph, scratch, busy, first), 0
+        for edge in range(first, last):
+            if is_set(stop):
+                return done
+            literal = graph.literal[edge]
+            label = _only_label(inputs, scratch, busy, literals.rows[literal])
+            graph.child[edge] = FIRST_LEAF + label
+            if label < 0:
+                key = scratch.keys[sought]
+                _child_key(literals, scratch, members, graph.keys[subtable], literal, key)
+                scratch.edges[sought], scratch.homes[sought] = edge, _home(key, slots)
+                _prefetch(slots[scratch.homes[sought] :])
+                sought += 1
+        for slot in scratch.homes[:sought]:
             _prefetch(graph.keys[max(slots[slot], 0)])
-        for edge in range(first, first + count):
-            literal, slot = graph.literal[edge], scratch.homes[edge - first]
-            while slots[slot] != EMPTY_SLOT:
-                if _same(scratch.keys, literal, graph.keys, slots[slot]):
-                    break
+        for index in range(sought):
+            key, edge, slot = scratch.keys[index], scratch.edges[index], scratch.homes[index]
+            while slots[slot] != EMPTY_SLOT and not _same(key, graph.keys[slots[slot]]):
                 slot = (slot + 1) & (len(slots) - 1)
-            else:
-                new = store.counts[SUBTABLES]
+            if slots[slot] == EMPTY_SLOT:
+                new, literal = store.counts[SUBTABLES], graph.literal[edge]
                 store.counts[SUBTABLES] += 1
                 slots[slot], graph.parent[new], graph.entry[new] = new, subtable, literal
-                for word in range(graph.keys.shape[1]):
-                    graph.keys[new, word] = scratch.keys[literal, word]
+                for word in range(len(key)):
+                    graph.keys[new, word] = key[word]
                 size = _list_within(scratch, busy, literals.rows[literal])
                 _describe(inputs, graph, scratch, new, size)
             graph.child[edge] = slots[slot]
-        graph.first[subtable], graph.last[subtable] = first, first + count
-        store.counts[EDGES] += count
+        graph.first[subtable], graph.last[subtable], store.counts[EDGES] = first, last, last
     return len(subtables)
 
 
 @kernel()
-def rehash(keys: Words, slots: NDArray[np.int32]) -> None:
-    for subtable in range(len(keys)):
-        slot = _home(keys, subtable, slots)
+def rehash(keys: Words, first: int, slots: NDArray[np.int32]) -> None:
+    for subtable in range(first, len(keys)):
+        slot = _home(keys[subtable], slots)
         while slots[slot] != EMPTY_SLOT:
             slot = (slot + 1) & (len(slots) - 1)
         slots[slot] = subtable

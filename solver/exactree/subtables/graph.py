@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,14 @@ from exactree.packed import Packed, PackedTree
 from exactree.plans import numbered_answers
 from exactree.subtables import expanding
 from exactree.subtables.expanding import EDGES, EMPTY_SLOT, SUBTABLES, Inputs, Scratch, Store
-from exactree.subtables.layout import NO_ANSWER, ROOT, UNLISTED, Graph, Literals
+from exactree.subtables.layout import FIRST_LEAF, NO_ANSWER, ROOT, UNLISTED, Graph, Literals
 from exactree_models.listing import Listing
 from exactree_models.tree import Leaf, Tree
 
 FIRST_ROUND = 2**10
-ROUND_GROWTH = 6
+ROUND_GROWTH = 4
+SMALL_GRAPH = 2**17
+WIDE_FRONTIER = 4
 MOST_SUBTABLES = 2**30
 MOST_ENTRIES_LEFT_PACKED = 2**21
 # The graph leaves this much for each subtable's values, and a share of the cap for the trees.
@@ -48,7 +51,7 @@ class Subtables:
     def __init__(
         self, listing: Listing, deadline: Deadline, memory_bytes: int, *, priced: bool = False
     ) -> None:
-        self.listing = listing
+        self.listing = listing = listing.subset(np.argsort(listing.labels, kind="stable"))
         self.deadline = deadline
         self.memory_bytes = memory_bytes
         self.answers, *choices = numbered_answers(listing)
@@ -68,10 +71,11 @@ class Subtables:
             of_member=np.empty_like(self.literals.of_row),
             keys=np.zeros((count, key_words), np.int64),
             splitting=np.zeros(words_for(count), np.int64),
+            edges=np.zeros(count, np.int64),
             homes=np.zeros(count, np.int64),
         )
-        self.graph = self._root(key_words)
-        self._store = Store(np.zeros(0, np.int32), np.array([1, 0]))
+        self.graph = self._root_and_leaves(key_words)
+        self._store = Store(np.zeros(0, np.int32), np.array([len(self.graph.size), 0]))
 
     def __len__(self) -> int:
         return int(self._store.counts[SUBTABLES])
@@ -92,8 +96,10 @@ class Subtables:
         """Lists the edges of these subtables."""
         while True:
             self.deadline.check()
-            arrays = self.literals, self._inputs, self.graph, self._store, self._scratch
-            subtables = subtables[expanding.expand(*arrays, subtables, self.deadline.flag) :]
+            # No local name may hold the graph, or its old arrays would outlive an enlargement.
+            fixed, stop = (self.literals, self._inputs), self.deadline.flag
+            done = expanding.expand(*fixed, self.graph, self._store, self._scratch, subtables, stop)
+            subtables = subtables[done:]
             if not len(subtables):
                 return
             self._make_room()
@@ -115,7 +121,9 @@ class Subtables:
             except OutOfRoom:
                 yield
                 raise
-            yield
+            # With a narrow frontier, a small graph is finished sooner than it is swept.
+            if self.complete or goal > SMALL_GRAPH or len(self) > WIDE_FRONTIER * goal:
+                yield
             if self.complete:
                 return
             goal *= ROUND_GROWTH
@@ -179,23 +187,31 @@ class Subtables:
             of_row=of_row,
         )
 
-    def _root(self, key_words: int) -> Graph:
-        rows = len(self.listing)
-        by_literals = np.bitwise_and.reduce(self.literals.of_row, axis=1)
-        key = by_literals if len(by_literals) else self.literals.all_rows
+    def _root_and_leaves(self, key_words: int) -> Graph:
+        inputs, rows = self._inputs, len(self.listing)
+        count = FIRST_LEAF + len(self.listing.choices)
+        self.require_room(8 * count * key_words)
         common = self.listing.common_answers(np.arange(rows))
-        return Graph(
-            keys=np.pad(key, (0, key_words - len(key)))[None],
-            parent=np.zeros(1, np.int32),
-            entry=np.zeros(1, np.int32),
-            size=np.array([rows], np.int32),
-            weight=np.array([self._inputs.weights.sum()]),
-            answer=np.array([self.answers.index(common[0]) if common else NO_ANSWER], np.int32),
-            first=np.array([UNLISTED]),
-            last=np.array([UNLISTED]),
+        root_answer = self.answers.index(common[0]) if common else NO_ANSWER
+        graph = Graph(
+            keys=np.zeros((count, key_words), np.int64),
+            parent=np.zeros(count, np.int32),
+            entry=np.zeros(count, np.int32),
+            size=np.zeros(count, np.int32),
+            weight=np.zeros(count, np.int64),
+            answer=np.append(root_answer, inputs.answers[inputs.first_answer[:-1]]).astype(
+                np.int32
+            ),
+            first=np.full(count, UNLISTED),
+            last=np.full(count, UNLISTED),
             literal=np.zeros(0, np.int32),
             child=np.zeros(0, np.int32),
         )
+        graph.size[ROOT], graph.weight[ROOT] = rows, inputs.weights.sum()
+        # Nothing looks the root up, so its key is read only where it is the set of rows.
+        if not len(self.literals.of_row):
+            graph.keys[ROOT, : words_for(rows)] = self.literals.all_rows
+        return graph
 
     def _make_room(self) -> None:
         """Enlarges whichever part of the graph could not take one more subtable's children."""
@@ -208,20 +224,21 @@ class Subtables:
             self._enlarge(fields, len(self), len(self) + children, slot_bytes + VALUE_BYTES)
             slots = np.full(2 ** (2 * len(self.graph.size) - 1).bit_length(), EMPTY_SLOT, np.int32)
             self._store = self._store._replace(slots=slots)
-            expanding.rehash(self.graph.keys[: len(self)], slots)
+            first = FIRST_LEAF + len(self.listing.choices)
+            expanding.rehash(self.graph.keys[: len(self)], first, slots)
         if edges + children > len(self.graph.child):
             self._enlarge(["literal", "child"], edges, edges + children, 0)
 
     def _enlarge(self, fields: list[str], used: int, needed: int, extra_bytes: int) -> None:
-        arrays = [getattr(self.graph, name) for name in fields]
-        entry_bytes = extra_bytes + sum(a.itemsize * int(np.prod(a.shape[1:])) for a in arrays)
+        arrays = (getattr(self.graph, name) for name in fields)
+        entry_bytes = extra_bytes + sum(a.itemsize * prod(a.shape[1:]) for a in arrays)
         taken = self.nbytes + VALUE_BYTES * len(self.graph.size)
         spare = int(GRAPH_SHARE * self.memory_bytes) - taken
         # Half of what is spare stays for the other part of the graph.
-        length = min(max(4 * needed, FIRST_ROUND), len(arrays[0]) + spare // 2 // entry_bytes)
+        affordable = len(getattr(self.graph, fields[0])) + spare // 2 // entry_bytes
+        length = min(max(4 * needed, FIRST_ROUND), affordable)
         if length < needed + used // 16 or (extra_bytes and length > MOST_SUBTABLES):
             raise OutOfRoom
-        del arrays
         for name in fields:
             larger = enlarged(getattr(self.graph, name), used, length)
             self.graph = self.graph._replace(**{name: larger})

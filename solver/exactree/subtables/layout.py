@@ -16,6 +16,8 @@ INFINITE = 2**61
 NO_ANSWER = -1
 UNLISTED = -1
 ROOT = 0
+# All subtables whose rows have one label are stored as one: FIRST_LEAF + that label.
+FIRST_LEAF = 1
 
 
 class Literals(NamedTuple):
