@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, is_set, kernel
+from exactree.bits import Integers, helper, is_set, kernel
 
 Cells = NDArray[np.uint8]
 
@@ -51,7 +51,7 @@ def run_automaton(p: Cells, q: Cells) -> int:
     return state
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _holds(p: Cells, q: Cells) -> bool:
     """Definitions 7 and 8: p + q = p in every cell, and p ≠ q in some."""
     cell = 0
@@ -65,7 +65,7 @@ def _holds(p: Cells, q: Cells) -> bool:
     return cell < len(p)
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _relate(p: Cells, q: Cells, by_automaton: bool) -> int:
     """Equal lines count as incomparable by the definitions, since neither is deleted."""
     if by_automaton:
@@ -73,7 +73,7 @@ def _relate(p: Cells, q: Cells, by_automaton: bool) -> int:
     return P_HOLDS_Q if _holds(p, q) else Q_HOLDS_P if _holds(q, p) else INCOMPARABLE
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _admit(lines: Lines, standing: int, by_automaton: bool, is_sorted: bool) -> int:
     """Compares the row at `standing` with those before it, and returns how many rows then stand."""
     new, kept = lines.cells[standing], 0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, Words, is_set, kernel, lowest_bit, popcount
+from exactree.bits import Integers, Words, helper, is_set, kernel, lowest_bit, popcount
 
 # How `advance` can end.
 EXHAUSTED, CANDIDATE, PAUSED = range(3)
@@ -47,7 +47,7 @@ class Tree(NamedTuple):
     state: Integers
 
 
-@kernel()
+@helper()
 def _extend(tree: Tree, level: int) -> bool:
     """Filters one more chunk down towards a level's list. False if there is none left to read."""
     top = level
@@ -72,7 +72,7 @@ def _extend(tree: Tree, level: int) -> bool:
     return True
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _least(keys: Integers) -> int:
     least = PACKED << 32
     for entry in range(len(keys)):
@@ -80,7 +80,7 @@ def _least(keys: Integers) -> int:
     return least
 
 
-@kernel()
+@helper()
 def _pack(tree: Tree, level: int, keys: Integers, slack: int) -> None:
     """Bounds the cost by charging entries to their attributes' prices, the smallest first.
 
@@ -104,6 +104,7 @@ def _pack(tree: Tree, level: int, keys: Integers, slack: int) -> None:
                 charge = min(charge, residues[64 * word + lowest_bit(bits)])
                 bits &= bits - 1
         slack -= charge
+        tree.state[EFFORT] -= len(keys) * len(allowed) // CHUNK**2
         for word in range(len(allowed)):
             bits, paid = entries[word, entry] & allowed[word], 0
             while bits:
@@ -124,7 +125,7 @@ def _pack(tree: Tree, level: int, keys: Integers, slack: int) -> None:
                 tree.used[level, other] |= union[other]
 
 
-@kernel()
+@helper()
 def _open(tree: Tree, level: int, cheapest: int) -> bool:
     """Bounds a node and picks its branches. False if its path meets every known entry."""
     room = tree.state[BUDGET] - tree.spent[level]
@@ -166,7 +167,7 @@ def _open(tree: Tree, level: int, cheapest: int) -> bool:
     return True
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _next_branch(tree: Tree, level: int, is_ordered: bool) -> int:
     best, best_merit = -1, -1.0
     for word in range(tree.allowed.shape[1]):
@@ -181,7 +182,7 @@ def _next_branch(tree: Tree, level: int, is_ordered: bool) -> int:
     return best
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _can_finish(tree: Tree, level: int) -> bool:
     """Narrows a node that can afford one more attribute to those in all of its entries.
 
@@ -209,7 +210,7 @@ def _can_finish(tree: Tree, level: int) -> bool:
         start = stop
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _strike(tree: Tree, level: int) -> None:
     """Takes in the refutation of a node's child.
 

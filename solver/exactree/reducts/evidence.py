@@ -5,13 +5,16 @@ import numpy as np
 from exactree.bits import Integers, Words
 from exactree.deadline import Deadline
 from exactree.reducts import scanning
-from exactree.reducts.objects import Objects, as_set
-from exactree.reducts.scanning import NONE, Entries
+from exactree.reducts.objects import FEW_ROWS, Objects, as_set
+from exactree.reducts.scanning import NONE, Entries, Rows
 from exactree_models.reducts import Reduction, members
 
 # A scan compares this many clashes at most, and keeps the smallest few.
 CLASHES_PER_SCAN = 512
+CLASHES_PER_STEP = 64
 ENTRIES_PER_SCAN = 32
+# Each scan starts this many blocks on, so that scans see different rows.
+STRIDE = 40_503
 
 
 def room_for(entries: int, words: int) -> Entries:
@@ -35,6 +38,8 @@ class Evidence:
         self._found = room_for(CLASHES_PER_SCAN, self.objects.words)
         self._scratch = np.empty((2, CLASHES_PER_SCAN), np.int64)
         self._allowed = self.objects.as_words(reduction.allowed)
+        #: The attributes that are a whole entry by themselves.
+        self._singles = np.zeros(self.objects.words, np.int64)
         self._scans = 0
         self._sufficient: set[int] = set()
 
@@ -42,37 +47,38 @@ class Evidence:
     def entries(self) -> Words:
         return self.known.words[:, : self.count]
 
-    def refutes(self, attributes: int, clashes: int = CLASHES_PER_SCAN) -> bool:
-        """Whether some rows need more than these attributes. If so, their entries are added."""
-        if not (found := self._scan(attributes, clashes)):
-            return False
-        stop = self.count + ENTRIES_PER_SCAN
+    @property
+    def pairs(self) -> Integers:
+        return self.known.pairs[:, : self.count]
+
+    def refutes(
+        self, attributes: int, clashes: int = CLASHES_PER_SCAN, rows: Rows | None = None
+    ) -> int:
+        """Counts pairs that need more than these attributes, up to `clashes`, and adds entries.
+
+        `rows` may leave out rows that the attributes are known to settle.
+        """
+        if attributes in self._sufficient:
+            return 0
+        self.deadline.check()
+        objects, stop = self.objects, self.count + ENTRIES_PER_SCAN
+        self._scans += 1
+        found = scanning.find_clashes(
+            rows or objects.rows,
+            objects.groups,
+            objects.as_words(attributes),
+            self._scans * STRIDE,
+            clashes,
+            self._found,
+        )
+        if not found:
+            self._sufficient.add(attributes)
+            return 0
         if stop > self.known.words.shape[1]:
             self._rearrange(np.arange(self.count), 2 * stop)
         self.count = scanning.keep_smallest(
             self._found, found, self._allowed, self._scratch, self.known, self.count, stop
         )
-        return True
-
-    def clash(self, attributes: int) -> tuple[int, int] | None:
-        """Two rows of the table that need more than these attributes."""
-        if not self._scan(attributes, 1):
-            return None
-        first, second = sorted(self.objects.numbers[self._found.pairs[:, 0]].tolist())
-        return first, second
-
-    def _scan(self, attributes: int, clashes: int) -> int:
-        if attributes in self._sufficient:
-            return 0
-        self.deadline.check()
-        objects = self.objects
-        self._scans += 1
-        offset = self._scans * 40503  # Strides about, so that scans see different rows.
-        found = scanning.find_clashes(
-            objects.rows, objects.groups, objects.as_words(attributes), offset, clashes, self._found
-        )
-        if not found:
-            self._sufficient.add(attributes)
         return found
 
     def sort(self, most: int) -> bool:
@@ -82,6 +88,14 @@ class Evidence:
         self.has_forgotten |= len(order) > most
         return len(order) > most
 
+    def adopt_small(self, minimal: Entries) -> None:
+        """Replaces the smaller half of the entries by all of the table's that are as small."""
+        bound = np.median(sizes(self.entries))
+        kept, taken = sizes(self.entries) > bound, sizes(minimal.words) <= bound
+        words = np.hstack([minimal.words[:, taken], self.entries[:, kept]])
+        self.known = Entries(words, np.hstack([minimal.pairs[:, taken], self.pairs[:, kept]]))
+        self._rearrange(np.arange(words.shape[1]), 2 * words.shape[1] + ENTRIES_PER_SCAN)
+
     def _rearrange(self, order: Integers, capacity: int) -> None:
         old, self.known, self.count = self.known, room_for(capacity, self.objects.words), len(order)
         for source, target in zip(old, self.known, strict=True):
@@ -89,52 +103,58 @@ class Evidence:
 
     def greedy(self, chosen: int) -> int:
         """Extends a set until it suffices, each time by the best attribute for its price."""
-        scores = np.empty(self.objects.width)
-        prices = np.maximum(self.reduction.prices, 1e-9) if self.reduction.table.prices else None
-        while True:
-            words = self.objects.as_words(chosen)
-            if not self.refutes(chosen):
-                return chosen
-            scanning.score_attributes(self.known.words, self.count, words, scores)
-            chosen |= 1 << int((scores if prices is None else scores / prices).argmax())
+        objects, reduction = self.objects, self.reduction
+        rows, scores = objects.rows, np.empty(objects.width)
+        prices = np.maximum(reduction.prices, 1e-9) if reduction.table.prices else None
+        while found := self.refutes(chosen, CLASHES_PER_STEP, rows):
+            if found < CLASHES_PER_STEP:
+                rows = objects.unsettled(rows, chosen)
+            words = objects.as_words(chosen)
+            scanning.score_attributes(self.known.words, self.count, words, scores, self._singles)
+            best = int((scores if prices is None else scores / prices).argmax())
+            chosen |= as_set(self._singles) & ~chosen or 1 << best
+        return chosen
 
     def trim(self, chosen: int) -> tuple[int, Integers]:
         """Drops the spare attributes of a sufficient set, the dearest first.
 
         With it come pairs of the table's rows, `[2, pair]`, that show the others to be needed.
         """
-        witnesses = np.empty(self.objects.width, np.int64)
-        optional = members(chosen & ~self.reduction.included)
-        needed = []
-        self._find_witnesses(chosen, witnesses)
-        for attribute in sorted(optional, key=self.reduction.prices.__getitem__, reverse=True):
-            if witnesses[attribute] == NONE:
-                if not self.refutes(chosen ^ 1 << attribute):
-                    chosen ^= 1 << attribute
-                self._find_witnesses(chosen, witnesses)
-            if chosen >> attribute & 1:
-                needed.append(attribute)
-        return chosen, self.pairs(witnesses[needed])
+        included, prices = self.reduction.included, self.reduction.prices
+        witnesses = self._witnesses(chosen)
+        doubted = [column for column in members(chosen & ~included) if witnesses[column] == NONE]
+        rows = self.objects.rows
+        if len(doubted) > 2:
+            rows = self.objects.unsettled(rows, chosen - sum(1 << column for column in doubted))
+        for column in sorted(doubted, key=prices.__getitem__, reverse=True):
+            if witnesses[column] == NONE:
+                if not self.refutes(chosen ^ 1 << column, ENTRIES_PER_SCAN, rows):
+                    chosen ^= 1 << column
+                witnesses = self._witnesses(chosen)
+        return chosen, self.known.pairs[:, witnesses[list(members(chosen & ~included))]]
 
-    def _find_witnesses(self, chosen: int, witnesses: Integers) -> None:
-        words = self.objects.as_words(chosen)
+    def _witnesses(self, chosen: int) -> Integers:
+        witnesses, words = np.empty(self.objects.width, np.int64), self.objects.as_words(chosen)
         scanning.find_sole_hits(self.known.words, self.count, words, witnesses)
+        return witnesses
 
     def core(self, sufficient: int) -> tuple[int, Integers]:
         """The attributes in every reduct of the table, and pairs that differ in one of them alone.
 
-        They all lie in any sufficient set.
+        They all lie in any sufficient set. Halving that set sheds most rows at each step.
         """
         everything = self.reduction.everything
-        core = 0
-        if not self.reduction.excluded:
-            core = as_set(np.bitwise_or.reduce(self.entries[:, sizes(self.entries) == 1], axis=1))
-        for attribute in members(sufficient & ~core):
-            core |= self.refutes(everything ^ 1 << attribute, clashes=1) << attribute
-        witnesses = np.empty(self.objects.width, np.int64)
-        self._find_witnesses(everything, witnesses)
-        return core, self.pairs(witnesses[list(members(core))])
-
-    def pairs(self, entries: Integers | slice) -> Integers:
-        """`[2, pair]`: the rows of the table that these entries come from."""
-        return self.objects.numbers[self.known.pairs[:, : self.count][:, entries]]
+        core = 0 if self.reduction.excluded else as_set(self._singles)
+        doubts = [(list(members(sufficient & ~core)), self.objects.rows)]
+        while doubts:
+            columns, rows = doubts.pop()
+            if len(columns) > 1:
+                self.deadline.check()
+                others = everything - sum(1 << column for column in columns)
+                rows = self.objects.unsettled(rows, others)
+            if len(columns) > 2 and len(rows.labels) >= FEW_ROWS:
+                doubts += [(columns[::2], rows), (columns[1::2], rows)]
+            elif len(rows.labels):
+                for column in columns:
+                    core |= self.refutes(everything ^ 1 << column, 1, rows) << column
+        return core, self.known.pairs[:, self._witnesses(everything)[list(members(core))]]

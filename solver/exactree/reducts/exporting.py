@@ -21,7 +21,7 @@ def needs_optimum(path: Location) -> bool:
 
 
 def write_model(race: ReductRun, path: Location) -> None:
-    """The whole model, with a clause for each minimal entry. As CNF it is capped at the best cost."""
+    """The whole model, with a clause for each minimal entry. CNF is capped at the best cost."""
     if race.obstacle:
         pairs = np.array([race.obstacle]).T
     else:
@@ -38,7 +38,7 @@ def write_proof(race: ReductRun, folder: Location) -> None:
     if race.obstacle:
         pairs = np.array([race.obstacle]).T
     else:
-        pairs = evidence.pairs(minimal_places(evidence.entries, race.deadline))
+        pairs = evidence.pairs[:, minimal_places(evidence.entries, race.deadline)]
     encoding, comments = _encoded(race, pairs, race.upper - 1)
     source = source_of(race.reduction.table)
     write_refutation(encoding.formula, folder, race.deadline, comments, source=source)

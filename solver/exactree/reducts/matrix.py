@@ -91,7 +91,7 @@ def bdm(
 
 def _by_streaming(reduction: Reduction, deadline: Deadline, settings: Settings) -> Simplified:
     evidence = Evidence(reduction, deadline)
-    evidence.trim(evidence.greedy(0))  # On the way it meets small entries, which absorb the most.
+    evidence.core(evidence.greedy(0))  # On the way it meets small entries, which absorb the most.
     entries, pairs = simplified_entries(evidence, settings)
     cells = unpack(entries.T, evidence.objects.width)
     # A column that no other holds is one whose complement holds no other's.

@@ -13,6 +13,9 @@ from exactree_models.listing import settle
 from exactree_models.reducts import Preserve
 from exactree_models.table import Conflicts, Table
 
+# So few rows are scanned faster than they are sorted out.
+FEW_ROWS = 512
+
 
 def as_words(attributes: int, words: int) -> Words:
     return np.frombuffer(attributes.to_bytes(8 * words, "little"), "<i8")
@@ -35,19 +38,25 @@ class Objects:
         self.groups = _groups(len(table))
         #: Per row of the table: its decision once conflicts are settled, and its label.
         self.decisions = self.labels = table.decision.codes.astype(np.int64)
-        #: The distinct rows, and where each first stands in the table.
-        self.rows = Rows(planes, self.labels)
-        self.numbers = np.arange(len(table))
+        #: The distinct rows.
+        self.rows = Rows(planes, self.labels, np.arange(len(table)))
         first = np.empty(len(table), np.int64)
         everything = self.as_words((1 << self.width) - 1)
         if scanning.find_equal_rows(self.rows, self.groups, everything, first) < len(table):
             self._label_conflicts(table, preserve, first)
-            self.numbers = np.flatnonzero(first == self.numbers)
-            self.rows = Rows(planes.take(self.numbers, axis=2), self.labels[self.numbers])
-            self.groups = _groups(len(self.numbers))
+            places = np.flatnonzero(first == self.rows.numbers)
+            self.rows = self.rows._replace(labels=self.labels).taken(places)
 
     def __len__(self) -> int:
-        return len(self.numbers)
+        return len(self.rows.labels)
+
+    def unsettled(self, rows: Rows, attributes: int) -> Rows:
+        """Those of the rows that matter to a set that holds these attributes, or a few more."""
+        if len(rows.labels) < FEW_ROWS:
+            return rows
+        marks = np.zeros(len(rows.labels), np.bool_)
+        scanning.mark_unsettled(rows, self.groups, self.as_words(attributes), marks)
+        return rows.taken(marks.nonzero()[0])
 
     def as_words(self, attributes: int) -> Words:
         return as_words(attributes, self.words)
@@ -102,5 +111,5 @@ def _pack(table: Table, deadline: Deadline) -> Words:
 
 
 def _groups(rows: int) -> Groups:
-    slots = np.empty(2 << (2 * rows).bit_length(), np.int32)
+    slots = np.empty(4 << rows.bit_length(), np.int32)
     return Groups(slots, np.empty(rows, np.int64), *np.empty((2, rows), np.int32))

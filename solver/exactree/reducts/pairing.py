@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactree.bits import Integers, Words, is_set, kernel, lowest_bit
+from exactree.bits import Integers, Words, helper, is_set, kernel, lowest_bit
 from exactree.reducts.scanning import Entries, Rows
 
 LEAF = 16
@@ -30,7 +30,7 @@ class Clusters(NamedTuple):
     in_any: Words
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _inside(entries: Words, start: int, stop: int, entry: Words) -> int:
     """A bit for each of up to 64 entries, set if that one is a subset of `entry`."""
     inside = -1
@@ -44,7 +44,7 @@ def _inside(entries: Words, start: int, stop: int, entry: Words) -> int:
     return inside
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _is_absorbed(sieve: Words, entry: Words) -> bool:
     start = 0
     while start < sieve.shape[1] and not _inside(sieve, start, start + FAN, entry):
@@ -79,7 +79,7 @@ def find_minimal(entries: Words, flag: Integers) -> Integers:
     return places[:length]
 
 
-@kernel()
+@helper()
 def _has_subset(kept: Words, runs: Words, long_runs: Words, length: int, entry: Words) -> bool:
     run_count = (length + FAN - 1) // FAN
     long_count = (run_count + FAN - 1) // FAN
@@ -98,9 +98,9 @@ def _has_subset(kept: Words, runs: Words, long_runs: Words, length: int, entry: 
 
 
 @kernel()
-def cluster(rows: Rows, numbers: Integers, order: Integers, tree: Clusters, flag: Integers) -> None:
-    """Builds the tree, reordering `rows` and their `numbers`. Attributes split in `order`."""
-    planes, labels = rows
+def cluster(rows: Rows, order: Integers, tree: Clusters, flag: Integers) -> None:
+    """Builds the tree, reordering the rows. Attributes split in `order`."""
+    planes, labels, numbers = rows
     tree.starts[0], tree.stops[0] = 0, len(labels)
     node, count = 0, 1
     while node < count and not is_set(flag):
@@ -136,12 +136,12 @@ def cluster(rows: Rows, numbers: Integers, order: Integers, tree: Clusters, flag
         node += 1
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _swap(values: Integers, first: int, second: int) -> None:
     values[first], values[second] = values[second], values[first]
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _summarize(rows: Rows, tree: Clusters, node: int) -> None:
     start, stop = tree.starts[node], tree.stops[node]
     labels, differing = rows.labels[start:stop], 0
@@ -172,7 +172,7 @@ def sift(
 
     It collects the entries that hold none of the sieve's, and returns both new lengths.
     """
-    planes, labels = rows
+    planes, labels, numbers = rows
     count = 0
     while waiting and count + LEAF**2 <= found.words.shape[1] and not is_set(flag):
         waiting -= 1
@@ -207,6 +207,6 @@ def sift(
                     for plane in range(planes.shape[1]):
                         differing |= planes[word, plane, row] ^ planes[word, plane, partner]
                     found.words[word, count] = entry[word] = differing
-                found.pairs[0, count], found.pairs[1, count] = row, partner
+                found.pairs[0, count], found.pairs[1, count] = numbers[row], numbers[partner]
                 count += not _is_absorbed(sieve, entry)
     return waiting, count

@@ -10,10 +10,11 @@ from typing import Any
 from exactree.checker.reducts import ReductChecker
 from exactree.deadline import Deadline, Stop
 from exactree.formats.files import Location, require_writable, write_atomically
-from exactree.reducts import search, solvers, walking
+from exactree.reducts import portfolio, solvers, walking
 from exactree.reducts.enumerating import checked_batches
 from exactree.reducts.results import Clash, Names, ReductResult, source_of
 from exactree.reducts.run import ReductRun
+from exactree.reducts.search import Search
 from exactree.reducts.streaming import simplified_entries
 from exactree.reducts.tables import as_reduction
 from exactree.results import Status
@@ -23,6 +24,7 @@ from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.values import Exact
 
 DEFAULT_LIMIT = 1_000_000
+QUICK_EFFORT = 20_000
 ANSWER_FILE = "answer.json"
 
 
@@ -117,6 +119,8 @@ class _Job:
         if export and exports_first:
             exporting.write_model(race, export)
             self.written.add("export")
+        if self.engine is Engine.AUTO and (self.limit or self.counts) and not race.finished:
+            Search(race).run(QUICK_EFFORT)  # Listing or counting may well take all the time.
         if race.obstacle:
             self.total = 0
         elif self.limit:
@@ -151,9 +155,10 @@ class _Job:
 
     def _minimize(self) -> None:
         race = self.race
-        if self.engine in (Engine.AUTO, Engine.SEARCH):
-            self.engine = Engine.SEARCH
-            search.run(race)
+        if self.engine is Engine.AUTO:
+            portfolio.run(race)
+        elif self.engine is Engine.SEARCH:
+            Search(race).run()
         elif self.engine is not Engine.GREEDY:
             solvers.run(race, self.engine)
 
@@ -190,7 +195,7 @@ class _Job:
             problem=reduction.table,
             preserve=reduction.preserve,
             status=status,
-            engine=(Engine.SEARCH if self.engine is Engine.AUTO else self.engine).value,
+            engine=race.engine if self.engine is Engine.AUTO else self.engine.value,
             value=None if value is None else _priced(value, reduction.unit),
             lower_bound=None if obstacle else _priced(lower, reduction.unit),
             reduct=reduction.names(best.attributes) if best else None,

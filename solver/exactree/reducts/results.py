@@ -1,8 +1,9 @@
 """What `reduct`, `is_reduct` and `bdm` return."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from exactree.deadline import Stop
 from exactree.formats.delimited import save_rows, table_rows
 from exactree.formats.files import Location
+from exactree.render.labels import printable
+from exactree.render.summary import exact_text, problem_text
 from exactree.results import Status
 from exactree_models.errors import InputError
 from exactree_models.reducts import Preserve
@@ -27,7 +30,7 @@ def source_of(table: Table) -> str | None:
 
 
 def listed(names: Sequence[str]) -> str:
-    return ", ".join(names) or "(none)"
+    return printable(", ".join(names)) or "(none)"
 
 
 class Clash(NamedTuple):
@@ -51,13 +54,13 @@ class Clash(NamedTuple):
         if self.decisions[0] == self.decisions[1]:
             why = "one equals a row with another decision"
         else:
-            why = f"decisions {' and '.join(self.decisions)}"
+            why = f"decisions {printable(' and '.join(self.decisions))}"
         rows = f"rows {self.rows[0]} and {self.rows[1]} ({why})"
         return f"{rows} differ only in {listed(self.attributes)}"
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Outcome:
+class _Outcome(ABC):
     problem: Table = field(repr=False)
     preserve: Preserve
     stopped: Stop
@@ -72,6 +75,12 @@ class _Outcome:
             "loading_seconds": self.loading_seconds,
             "problem": self.problem.describe(),
         }
+
+    def __str__(self) -> str:
+        return "\n".join([problem_text(self.problem.describe()), "", *self._lines()])
+
+    @abstractmethod
+    def _lines(self) -> Iterator[str]: ...
 
     def _ending(self) -> str:
         why = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
@@ -130,11 +139,8 @@ class ReductResult(_Outcome):
             fields["reducts"] = list(map(list, self.reducts))
         return {**fields, **self.files, **self._shared_json()}
 
-    def __str__(self) -> str:
-        return "\n".join(self._lines())
-
     def _lines(self) -> Iterator[str]:
-        yield f"{self.status}: {self._summary()} ({self.engine}, {self._ending()})"
+        yield f"{self.status}: {self._summary()}"
         if self.reduct is not None:
             yield f"reduct: {listed(self.reduct)}"
         if self.core is not None:
@@ -145,22 +151,19 @@ class ReductResult(_Outcome):
             yield f"reducts: at least {self.count_lower_bound:,}"
         for option, path in self.files.items():
             yield f"{option}: {path or 'not written'}"
+        yield f"engine: {self.engine}, {self._ending()}"
 
     def _summary(self) -> str:
         if self.counterexample:
             return str(self.counterexample)
         if self.reduct is None:
-            return "no reduct was found in time"
+            return "the run was stopped before it had a reduct"
         size = f"{len(self.reduct)} of {len(self.problem.columns)} attributes"
         if self.problem.prices:
-            size += f" at cost {_amount(self.value)}"
+            size += f" at cost {exact_text(self.value)}"
         if self.value == self.lower_bound:
             return size
-        return f"{size}, lower bound {_amount(self.lower_bound)}"
-
-
-def _amount(value: Exact | None) -> object:
-    return exact_to_json("amount", value)["amount"]
+        return f"{size}, lower bound {exact_text(self.lower_bound)}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -184,12 +187,15 @@ class ReductVerdict(_Outcome):
             **self._shared_json(),
         }
 
-    def __str__(self) -> str:
+    def _lines(self) -> Iterator[str]:
         if self.valid is None:
-            return f"unknown ({self._ending()})"
-        if self.valid:
-            return f"a reduct: {listed(self.attributes)}"
-        return f"not a reduct: {self.counterexample or f'{self.spare} is spare'}"
+            yield f"unknown after {self._ending()}"
+        elif self.valid:
+            yield f"a reduct: {listed(self.attributes)}"
+        elif self.spare is not None:
+            yield f"not a reduct: {printable(self.spare)} is spare"
+        else:
+            yield f"not a reduct: {self.counterexample}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -231,17 +237,15 @@ class MatrixResult(_Outcome):
             **self._shared_json(),
         }
 
-    def __str__(self) -> str:
+    def _lines(self) -> Iterator[str]:
         if self.matrix is None:
-            return f"no matrix ({self.algorithm}, {self._ending()})"
-        lines = [
-            f"{self.rows:,} rows × {self.columns} columns ({self.algorithm}, {self._ending()})"
-        ]
+            yield "the run was stopped before it had the matrix"
+        else:
+            yield f"matrix: {self.rows:,} × {self.columns:,}"
+            for row in self.matrix if len(self.matrix) <= LARGEST_SHOWN_MATRIX else ():
+                yield f"  {{{listed(list(compress(self.attributes, row)))}}}"
         if self.empty_columns:
-            lines.append(f"removed, all zeros: {listed(self.empty_columns)}")
+            yield f"removed, all zeros: {listed(self.empty_columns)}"
         if self.dominated_columns:
-            lines.append(f"removed, dominated: {listed(self.dominated_columns)}")
-        if 0 < len(self.matrix) <= LARGEST_SHOWN_MATRIX:
-            names = np.array(self.attributes)
-            lines += ["{" + ", ".join(names[row]) + "}" for row in self.matrix]
-        return "\n".join(lines)
+            yield f"removed, dominated: {listed(self.dominated_columns)}"
+        yield f"algorithm: {self.algorithm}, {self._ending()}"

@@ -22,6 +22,8 @@ class ReductRun:
 
     def __init__(self, reduction: Reduction, deadline: Deadline, settings: Settings) -> None:
         self.reduction, self.deadline, self.settings = reduction, deadline, settings
+        #: The engine that ran last.
+        self.engine = "greedy"
         self.best: Found | None = None
         self.upper = sum(reduction.prices) + 1
         self.lower = reduction.cost(reduction.included)
@@ -39,8 +41,9 @@ class ReductRun:
         """Finds a greedy reduct and the core, or else the obstacle."""
         reduction = self.reduction
         self.evidence = Evidence(reduction, self.deadline)
-        if reduction.excluded and (obstacle := self.evidence.clash(reduction.allowed)):
-            self.obstacle = obstacle
+        if reduction.excluded and self.evidence.refutes(reduction.allowed, clashes=1):
+            first, second = sorted(self.evidence.pairs[:, 0].tolist())
+            self.obstacle = first, second
             return
         core, witnesses = self.evidence.core(self.offer(self.evidence.greedy(reduction.included)))
         self.core = Found(core, witnesses)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, Words, kernel, popcount
+from exactree.bits import Integers, Words, helper, highest_bit, kernel, popcount
 
 BLOCK = 256
 # How many earlier rows of its group a row is compared with, in search of the closest.
@@ -20,12 +20,17 @@ class Rows(NamedTuple):
     planes: Words
     #: Two rows must be told apart exactly if their labels differ.
     labels: Integers
+    #: Where each row stands in the table.
+    numbers: Integers
+
+    def taken(self, places: Integers) -> "Rows":
+        return Rows(self.planes.take(places, axis=2), self.labels[places], self.numbers[places])
 
 
 class Groups(NamedTuple):
     """Scratch space for chaining the rows that agree on some attributes."""
 
-    #: A hash table of each group's latest row. Its size is a power of two.
+    #: Room for a hash table of each group's latest row.
     slots: NDArray[np.int32]
     hashes: Integers
     #: Per row: the one before it in its group, and the last one before it with another label.
@@ -37,7 +42,7 @@ class Entries(NamedTuple):
     """A list with room to grow. Its owner keeps the count."""
 
     words: Words
-    #: `[2, entry]`: the two rows that each entry comes from.
+    #: `[2, entry]`: the two rows of the table that each entry comes from.
     pairs: Integers
 
 
@@ -53,7 +58,12 @@ def pack_word(codes: NDArray[np.unsignedinteger], planes: Words) -> None:
                     words[row] |= (np.int64(values[row]) >> plane & 1) << column
 
 
-@kernel(inline=True)
+@helper(inline=True)
+def _slots_for(rows: int) -> int:
+    return 8 << max(0, highest_bit(rows))
+
+
+@helper(inline=True)
 def _difference(planes: Words, word: int, first: int, second: int) -> int:
     differing = 0
     for plane in range(planes.shape[1]):
@@ -61,10 +71,10 @@ def _difference(planes: Words, word: int, first: int, second: int) -> int:
     return differing
 
 
-@kernel()
+@helper()
 def _chain(rows: Rows, groups: Groups, attributes: Words, start: int, stop: int) -> None:
     """Adds a run of rows to their groups. A hash only finds the slot: rows are compared in full."""
-    planes, labels = rows
+    planes, labels, _ = rows
     hashes = groups.hashes[start:stop]
     hashes[:] = 0
     for word in range(len(planes)):
@@ -75,7 +85,7 @@ def _chain(rows: Rows, groups: Groups, attributes: Words, start: int, stop: int)
                 mixed = hashes[at] + (values[at] & mask)
                 mixed = (mixed ^ mixed >> 32 & 0xFFFFFFFF) * MIXER
                 hashes[at] = (mixed ^ mixed >> 32 & 0xFFFFFFFF) * MIXER
-    last_slot = len(groups.slots) - 1
+    last_slot = _slots_for(len(labels)) - 1
     for row in range(start, stop):
         slot = groups.hashes[row] >> 32 & last_slot
         other = groups.slots[slot]
@@ -98,7 +108,7 @@ def _chain(rows: Rows, groups: Groups, attributes: Words, start: int, stop: int)
 @kernel()
 def find_equal_rows(rows: Rows, groups: Groups, everything: Words, first: Integers) -> int:
     """Sets `first[row]` to the first row that equals it, and counts the distinct rows."""
-    groups.slots[:] = NONE
+    groups.slots[: _slots_for(len(rows.labels))] = NONE
     distinct = 0
     for start in range(0, len(first), BLOCK):
         stop = min(start + BLOCK, len(first))
@@ -111,6 +121,20 @@ def find_equal_rows(rows: Rows, groups: Groups, everything: Words, first: Intege
 
 
 @kernel()
+def mark_unsettled(rows: Rows, groups: Groups, attributes: Words, marks: NDArray[np.bool_]) -> None:
+    """Marks each row that agrees on `attributes` with a row of another label."""
+    groups.slots[: _slots_for(len(rows.labels))] = NONE
+    for start in range(0, len(marks), BLOCK):
+        stop = min(start + BLOCK, len(marks))
+        _chain(rows, groups, attributes, start, stop)
+        for row in range(start, stop):
+            other = NONE if groups.rival[row] == NONE else row
+            while other != NONE and not marks[other]:
+                marks[other] = True
+                other = groups.earlier[other]
+
+
+@kernel()
 def find_clashes(
     rows: Rows, groups: Groups, attributes: Words, offset: int, wanted: int, found: Entries
 ) -> int:
@@ -118,8 +142,8 @@ def find_clashes(
 
     It starts from the block numbered `offset` and returns 0 only if the table has no such pair.
     """
-    planes, labels = rows
-    groups.slots[:] = NONE
+    planes, labels, numbers = rows
+    groups.slots[: _slots_for(len(rows.labels))] = NONE
     blocks = (len(labels) + BLOCK - 1) // BLOCK
     count = 0
     for block in range(blocks):
@@ -144,7 +168,7 @@ def find_clashes(
                     break
             for word in range(len(planes)):
                 found.words[word, count] = _difference(planes, word, row, closest)
-            found.pairs[0, count], found.pairs[1, count] = closest, row
+            found.pairs[0, count], found.pairs[1, count] = numbers[closest], numbers[row]
             count += 1
             if count == wanted:
                 return count
@@ -187,23 +211,26 @@ def keep_smallest(
 
 
 @kernel()
-def score_attributes(entries: Words, count: int, chosen: Words, scores: NDArray[np.float64]) -> int:
-    """Scores each attribute by the entries that `chosen` misses, small ones most; counts those."""
+def score_attributes(
+    entries: Words, count: int, chosen: Words, scores: NDArray[np.float64], singles: Words
+) -> None:
+    """Scores each attribute by the entries that `chosen` misses, the small ones most.
+
+    It adds to `singles` the attributes that are such an entry by themselves.
+    """
     scores[:] = 0
-    missed = 0
     for entry in range(count):
         size = met = 0
         for word in range(len(chosen)):
             size += popcount(entries[word, entry])
             met |= entries[word, entry] & chosen[word]
         if not met:
-            missed += 1
             weight = 1 / (size * size)
             for word in range(len(chosen)):
                 bits, shares = entries[word, entry], scores[64 * word : 64 * word + 64]
+                singles[word] |= bits if size == 1 else 0
                 for bit in range(len(shares)):
                     shares[bit] += weight if bits >> bit & 1 else 0.0
-    return missed
 
 
 @kernel()

@@ -3,39 +3,40 @@
 from bisect import bisect_left
 from itertools import accumulate
 
+import numpy as np
+
+from exactree.bits import Words
 from exactree.deadline import Stop
+from exactree.reducts import swapping
 from exactree.reducts.evidence import ENTRIES_PER_SCAN
 from exactree.reducts.hitting import ENDLESS, Hitter
+from exactree.reducts.objects import as_set
 from exactree.reducts.run import ReductRun
+from exactree.reducts.streaming import simplified_entries
 from exactree_models.reducts import members
 
-# Effort counts nodes, so that a run repeats. A scan of the table is charged as so many.
+# Effort counts nodes, so that a run repeats. Other work is charged in the same coin.
 EFFORT_PER_SCAN = 100
-# A bound that took this much effort to prove earns as much for a better reduct.
-EFFORT_BEFORE_DIVING = 20_000
+WORDS_PER_EFFORT = 256
+PAIRS_PER_EFFORT = 4
+# At this effort, and each time that it has doubled, a share goes to local search.
+FIRST_IMPROVEMENT = 4_000
+SHARE = 8
 LEAST_CAPACITY = 4 * ENTRIES_PER_SCAN
 
 
-def run(race: ReductRun, effort: int = ENDLESS) -> None:
-    """Raises the lower bound about an attribute's price at a time, until the effort is spent."""
-    search = _Search(race)
-    while not race.finished and effort > 0:
-        spent = search.explore(min(race.lower + search.step, race.upper) - 1, effort)
-        effort -= spent
-        if spent > EFFORT_BEFORE_DIVING and race.lower + search.step < race.upper:
-            effort -= search.explore(race.upper - 1, min(spent, effort))
+class Search:
+    """It needs an unfinished run that has its greedy start."""
 
-
-class _Search:
     def __init__(self, race: ReductRun) -> None:
         self.race, self.evidence = race, race.evidence
         reduction, objects = race.reduction, race.evidence.objects
         self.base_cost = reduction.cost(race.base)
-        optional = reduction.allowed & ~race.base
+        self.optional = reduction.allowed & ~race.base
         depth = gap = race.upper - self.base_cost
         cheapest = self.step = 1
         if reduction.table.prices:
-            prices = sorted(reduction.prices[column] for column in members(optional))
+            prices = sorted(reduction.prices[column] for column in members(self.optional))
             depth = bisect_left(list(accumulate(prices)), gap) + 1
             cheapest, self.step = prices[0], -(-gap // depth)
         depth = min(depth, len(objects))
@@ -44,23 +45,53 @@ class _Search:
         if self.most_entries < LEAST_CAPACITY:
             race.deadline.stop(Stop.MEMORY_LIMIT)
             race.deadline.check()
-        self.hitter = Hitter(reduction.prices, optional, depth, cheapest)
+        self.hitter = Hitter(reduction.prices, self.optional, depth, cheapest)
+        #: The budget of the tree that is being walked, and how far it is above the one before.
+        self.budget, self.stride = -1, self.step
+        #: The effort that each tree has taken, and the total at which to improve next.
+        self.efforts, self.improve_at = [0, 0], FIRST_IMPROVEMENT
+        self.has_matrix = False
         self._reload()
 
-    def explore(self, budget: int, effort: int) -> int:
-        """Looks for the cheapest reduct within a budget, and returns the effort that it took."""
-        race, left = self.race, effort
+    def run(self, effort: int = ENDLESS) -> None:
+        """Raises the lower bound by walking a tree for each budget in turn. It can be resumed."""
+        race, race.engine = self.race, "search"
+        while not race.finished and effort > 0:
+            if self.budget < race.lower or self._leeway() <= 0:
+                self._next_tree()
+            spent = self._explore(min(effort, self._leeway(), self.improve_at - sum(self.efforts)))
+            effort, self.efforts[-1] = effort - spent, self.efforts[-1] + spent
+            if sum(self.efforts) >= self.improve_at and not race.finished:
+                self._improve(sum(self.efforts))
+                self.improve_at = 2 * sum(self.efforts)
+
+    def _next_tree(self) -> None:
+        """Strides double while a higher budget costs hardly more effort."""
+        before, last = self.efforts[-2:]
+        is_level = max(EFFORT_PER_SCAN, 0.8 * before) < last < 1.3 * before
+        self.stride = 2 * self.stride if is_level else self.step
+        self.budget = self.race.lower + self.stride - 1
+        self.efforts.append(0)
         if self.evidence.count > 1.25 * self.sorted_count:
             self._reload()
         self.hitter.restart()
+
+    def _leeway(self) -> int:
+        """The effort left before a long stride is given up for a single step."""
+        return 4 * self.efforts[-2] - self.efforts[-1] if self.stride > self.step else ENDLESS
+
+    def _explore(self, effort: int) -> int:
+        """Looks for the cheapest reduct within the budget, and returns the effort that it took."""
+        race, left = self.race, effort
         while not race.finished:
-            chosen, left = self.hitter.advance(budget - self.base_cost, left, race.deadline)
+            self.budget = min(self.budget, race.upper - 1)
+            chosen, left = self.hitter.advance(self.budget - self.base_cost, left, race.deadline)
             if chosen is None:
                 if left:
-                    race.prove(budget + 1)
+                    race.prove(self.budget + 1)
                 break
             self._try(race.base | chosen)
-            budget, left = min(budget, race.upper - 1), left - EFFORT_PER_SCAN
+            left -= EFFORT_PER_SCAN
         return effort - left
 
     def _try(self, attributes: int) -> None:
@@ -73,11 +104,45 @@ class _Search:
             self._reload(attributes)
 
     def _reload(self, refuted: int | None = None) -> None:
-        """Hands over the smallest entries that the base misses, with room for as many again."""
+        """Hands over the smallest entries, with room for as many again."""
         evidence = self.evidence
         if evidence.sort(self.most_entries // 2) and refuted is not None:
             evidence.refutes(refuted)  # What refuted it may just have been forgotten.
-        base = evidence.objects.as_words(self.race.base)
-        entries = evidence.entries[:, ~(evidence.entries & base[:, None]).any(axis=0)]
-        self.hitter.load(entries, min(2 * evidence.count + LEAST_CAPACITY, self.most_entries))
+        capacity = min(2 * evidence.count + LEAST_CAPACITY, self.most_entries)
+        self.hitter.load(self._missed_by_base(), capacity)
         self.sorted_count = evidence.count
+
+    def _missed_by_base(self) -> Words:
+        entries, base = self.evidence.entries, self.evidence.objects.as_words(self.race.base)
+        return entries.compress(~(entries & base[:, None]).any(axis=0), axis=1)
+
+    def _improve(self, so_far: int) -> None:
+        """Spends a share of the effort so far on better entries and on a better reduct."""
+        evidence, pairs = self.evidence, len(self.evidence.objects) ** 2 // 2
+        if not self.has_matrix and pairs <= min(PAIRS_PER_EFFORT * so_far, self.most_entries // 2):
+            evidence.adopt_small(simplified_entries(evidence, self.race.settings))
+            self.has_matrix, self.budget = True, -1
+        self._swap(so_far // SHARE)
+        self._reload()
+
+    def _swap(self, effort: int) -> None:
+        race, evidence, objects = self.race, self.evidence, self.evidence.objects
+        swaps = swapping.start(
+            self._missed_by_base(),
+            np.array(race.reduction.prices, np.int64),
+            objects.as_words(self.optional),
+            objects.as_words(race.best.attributes & self.optional if race.best else 0),
+        )
+        step = 0
+        while effort > 0 and not race.finished and evidence.count < self.most_entries // 2:
+            price = 2 + swaps.entries.size // WORDS_PER_EFFORT
+            slack = race.upper - 1 - race.reduction.cost(race.base | as_set(swaps.chosen))
+            start, stop = step, step + effort // price + 1
+            is_candidate, step = swapping.wander(swaps, slack, start, stop, race.deadline.flag)
+            race.deadline.check()
+            effort -= (step - start) * price + EFFORT_PER_SCAN
+            attributes, known = race.base | as_set(swaps.chosen), evidence.count
+            if is_candidate and evidence.refutes(attributes):
+                swaps = swapping.extended(swaps, evidence.entries[:, known:])
+            elif is_candidate:
+                race.offer(attributes)

@@ -1,9 +1,12 @@
 """The `sat` and `cpsat` engines: a hitting-set model that gains its clauses on demand."""
 
+from contextlib import suppress
+
 from exactree.deadline import Deadline
-from exactree.engines.driving import Backend, watched_formula
+from exactree.engines.driving import Backend, GaveUp, watched_formula
 from exactree.reducts.objects import as_sets
 from exactree.reducts.run import ReductRun
+from exactree_models.encodings.formula import Model
 from exactree_models.encodings.hitting_set import HittingSet
 
 # The model starts from this many of the smallest known entries.
@@ -21,16 +24,30 @@ def _backend(engine: str, deadline: Deadline) -> Backend:
         return CpSat
 
 
-def run(race: ReductRun, engine: str) -> None:
-    """Each model's optimum is a lower bound. Completed greedily, its answer is an upper one."""
-    evidence = race.evidence
+def run(race: ReductRun, engine: str, effort: float | None = None) -> int:
+    """Works until the optimum is proved or the effort is spent, and returns its own bound.
+
+    Each model's optimum is a lower bound. Completed greedily, each answer is an upper one.
+    """
+    evidence, race.engine = race.evidence, engine
     encoding = HittingSet(race.reduction, watched_formula(race.deadline, race.settings))
     driver = _backend(engine, race.deadline)(encoding.formula, race.deadline, race.settings)
+    own_bound = 0
+
+    def prove(bound: int) -> None:
+        nonlocal own_bound
+        own_bound = max(own_bound, bound)
+        race.prove(bound)
+
+    def complete(model: Model) -> None:
+        race.offer(evidence.greedy(encoding.decode(model)))
+
     evidence.sort(evidence.count)
     fresh = slice(FIRST_ENTRIES)
-    while race.best and not race.finished:
-        encoding.require(as_sets(evidence.entries[:, fresh]))
-        fresh = slice(evidence.count, None)
-        driver.hint(encoding.literals(race.best.attributes))
-        if (model := driver.minimize(on_bound=race.prove)) is not None:
-            race.offer(evidence.greedy(encoding.decode(model)))
+    with suppress(GaveUp):
+        while race.best and not race.finished and (effort is None or driver.spent < effort):
+            encoding.require(as_sets(evidence.entries[:, fresh]))
+            fresh = slice(evidence.count, None)
+            driver.hint(encoding.literals(race.best.attributes))
+            driver.minimize(complete, prove, effort and effort - driver.spent)
+    return own_bound

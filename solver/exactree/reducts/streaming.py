@@ -6,6 +6,7 @@ from exactree.bits import Integers, Words, pack
 from exactree.deadline import Deadline, Stop
 from exactree.reducts import pairing, scanning
 from exactree.reducts.evidence import Evidence, room_for, sizes
+from exactree.reducts.objects import as_set
 from exactree.reducts.pairing import Clusters
 from exactree.reducts.scanning import NONE, Entries, Rows
 from exactree.run import Settings
@@ -26,18 +27,18 @@ def minimal_places(entries: Words, deadline: Deadline) -> Integers:
 
 
 def simplified_entries(evidence: Evidence, settings: Settings) -> Entries:
-    """The minimal entries, the smallest first, with the table's row numbers in their pairs.
+    """The minimal entries, the smallest first.
 
     They are cut down to the allowed attributes, which must suffice. Entries that an included
     attribute meets are left out. The more evidence there is, the more pairs are skipped.
     """
     objects, deadline = evidence.objects, evidence.deadline
-    rows, numbers, tree = _clustered(evidence)
+    rows, tree = _clustered(evidence)
     included = np.array(list(members(evidence.reduction.included)), np.int64)
     singles = pack(included[:, None] == np.arange(objects.width)).T
     kept = _merged(
         Entries(singles, np.full((2, len(included)), NONE)),
-        Entries(evidence.entries, evidence.pairs(slice(None))),
+        Entries(evidence.entries, evidence.pairs),
         deadline,
     )
     most = settings.memory_bytes // (8 * COPIES * (objects.words + 2))
@@ -57,7 +58,7 @@ def simplified_entries(evidence: Evidence, settings: Settings) -> Entries:
             rows, tree, pending, waiting, sieve, found, entry, deadline.flag
         )
         deadline.check()
-        new = Entries(found.words[:, :count], numbers[found.pairs[:, :count]])
+        new = Entries(found.words[:, :count], found.pairs[:, :count])
         kept = _merged(kept, new, deadline)
     return _taken(kept, np.flatnonzero(~(kept.words & _union(singles)[:, None]).any(axis=0)))
 
@@ -77,18 +78,20 @@ def _merged(old: Entries, new: Entries, deadline: Deadline) -> Entries:
     return _taken(both, places[np.argsort(sizes(both.words.take(places, axis=1)), kind="stable")])
 
 
-def _clustered(evidence: Evidence) -> tuple[Rows, Integers, Clusters]:
+def _clustered(evidence: Evidence) -> tuple[Rows, Clusters]:
     """The attributes of the smallest entries split first, so that subtrees differ on them."""
     objects = evidence.objects
-    scores = np.empty(objects.width)
-    scanning.score_attributes(evidence.known.words, evidence.count, objects.as_words(0), scores)
-    scores[list(members(evidence.reduction.included))] = np.inf
+    scores, singles = np.empty(objects.width), np.zeros(objects.words, np.int64)
+    nothing = objects.as_words(0)
+    scanning.score_attributes(evidence.known.words, evidence.count, nothing, scores, singles)
+    scores[list(members(evidence.reduction.included | as_set(singles)))] = np.inf
+    planes, labels, numbers = objects.rows
     allowed = objects.as_words(evidence.reduction.allowed)
-    rows = Rows(objects.rows.planes & allowed[:, None, None], objects.rows.labels.copy())
-    numbers, nodes = objects.numbers.copy(), 2 * len(objects)
-    starts, stops, children, labels = np.empty((4, nodes), np.int64)
-    in_all, in_any = np.empty((2, nodes, *rows.planes.shape[:2]), np.int64)
-    tree = Clusters(starts, stops, children, labels, in_all, in_any)
-    pairing.cluster(rows, numbers, np.argsort(-scores, kind="stable"), tree, evidence.deadline.flag)
+    rows = Rows(planes & allowed[:, None, None], labels.copy(), numbers.copy())
+    nodes = 2 * len(objects)
+    tree = Clusters(
+        *np.empty((4, nodes), np.int64), *np.empty((2, nodes, *planes.shape[:2]), np.int64)
+    )
+    pairing.cluster(rows, np.argsort(-scores, kind="stable"), tree, evidence.deadline.flag)
     evidence.deadline.check()
-    return rows, numbers, tree
+    return rows, tree

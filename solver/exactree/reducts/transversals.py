@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactree.bits import Integers, Words, is_set, kernel, lowest_bit, popcount
+from exactree.bits import Integers, Words, helper, is_set, kernel, lowest_bit, popcount
 
 # How `advance` can end, and the places in `Walk.state`.
 DONE, PAUSED, STACK_FULL = range(3)
@@ -35,7 +35,7 @@ class Walk(NamedTuple):
     state: Integers
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _common(walk: Walk, word: int, start: int, stop: int, attribute: int, having: int) -> int:
     """A word of the intersection of those entries whose bit for the attribute equals `having`."""
     words, tests = walk.stack[word, start:stop], walk.stack[attribute >> 6, start:stop]
@@ -45,7 +45,7 @@ def _common(walk: Walk, word: int, start: int, stop: int, attribute: int, having
     return common
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _copy(walk: Walk, start: int, stop: int, attribute: int, having: int, to: int) -> int:
     """Copies those entries whose bit for the attribute equals `having`, and returns their end."""
     tests, shift = walk.stack[attribute >> 6, start:stop], attribute & 63
@@ -59,7 +59,7 @@ def _copy(walk: Walk, start: int, stop: int, attribute: int, having: int, to: in
     return to + np.int64(kept)
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _look_ahead(walk: Walk, level: int, attribute: int) -> bool:
     """Works out a child's attributes from its parent's lists. True if the child has branches."""
     bounds, child = walk.bounds[level], level + 1
@@ -89,7 +89,7 @@ def _look_ahead(walk: Walk, level: int, attribute: int) -> bool:
     return least >> 32 > 0
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _descend(walk: Walk, level: int, attribute: int) -> None:
     above, below = walk.bounds[level], walk.bounds[level + 1]
     below[0] = above[level + 1]
@@ -98,7 +98,7 @@ def _descend(walk: Walk, level: int, attribute: int) -> None:
     below[level + 2] = _copy(walk, above[0], above[1], attribute, 1, below[level + 1])
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _record(walk: Walk, level: int, reducts: Words, at: int) -> None:
     for word in range(len(walk.stack)):
         bits = walk.completing[word]

@@ -1,0 +1,43 @@
+"""The `auto` engine: the search, and on sparse matrices the two solvers in turns with it.
+
+The search is far ahead where entries are large and reducts short. Where many small entries force a
+long reduct, clause learning and the linear relaxation find bounds that it does not.
+"""
+
+import numpy as np
+
+from exactree.reducts import solvers
+from exactree.reducts.evidence import sizes
+from exactree.reducts.run import ReductRun
+from exactree.reducts.search import Search
+
+# Turns are measured in a solver's effort, which is very roughly seconds.
+FIRST_TURN = 0.01
+SEARCH_EFFORT_PER_TURN = 1_000_000
+# Each solver joins at this length of turn. CP-SAT is slow to start.
+JOINS_AT = {"sat": FIRST_TURN, "cpsat": 10 * FIRST_TURN}
+# A solver that cannot even match the bound in a turn this long is dropped.
+TRIAL_TURN = 0.1
+SHORTEST_LONG_REDUCT = 12
+LARGEST_SMALL_ENTRY = 24
+
+
+def run(race: ReductRun) -> None:
+    search, turn = Search(race), FIRST_TURN
+    search.run(int(turn * SEARCH_EFFORT_PER_TURN))
+    rivals = list(JOINS_AT) if not race.finished and _is_sparse(race) else []
+    while rivals and not race.finished:
+        for engine in tuple(rivals):
+            if turn >= JOINS_AT[engine] and not race.finished:
+                bound = solvers.run(race, engine, turn)
+                if bound < race.lower and turn >= TRIAL_TURN:
+                    rivals.remove(engine)
+        turn *= 4
+        search.run(int(turn * SEARCH_EFFORT_PER_TURN))
+    search.run()
+
+
+def _is_sparse(race: ReductRun) -> bool:
+    length = (race.best.attributes & ~race.base).bit_count() if race.best else 0
+    typical = np.median(sizes(race.evidence.entries))
+    return bool(length >= SHORTEST_LONG_REDUCT and typical <= LARGEST_SMALL_ENTRY)
