@@ -7,10 +7,9 @@ with rows on demand, which wins where the tree is small; and improving the best 
 from collections.abc import Callable
 from functools import partial
 
-from exactree.deadline import Stop
 from exactree.engines.deciding import ByPlaces, ByRows, Caps, size_caps
 from exactree.engines.improving import improve
-from exactree.engines.turns import TooLarge, Work, Workshop, take_turns
+from exactree.engines.turns import Work, Workshop, take_turns
 from exactree.greedy.tables import greedy_tree
 from exactree.run import Run
 from exactree_models.costs import Cost
@@ -24,11 +23,7 @@ SETS_SHARE, PLACES_SHARE, ROWS_SHARE, IMPROVING_SHARE = 0.15, 0.6, 0.15, 0.1
 
 
 def run_on(listing: Listing, run: Run, shop: Workshop) -> None:
-    try:
-        sets = RowSets(listing, shop.share(SETS_SHARE).watch)
-    except TooLarge:
-        run.deadline.stop(Stop.MEMORY_LIMIT)
-        return
+    sets = RowSets(listing, shop.share(SETS_SHARE).watch)
     if sets.is_settled(sets.everything):
         run.offer(sets.tree({}))
         if run.best is None:

@@ -5,6 +5,7 @@ repeats exactly.
 """
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -25,6 +26,15 @@ EFFORT_PER_SPLIT_BYTE = 2e-9
 
 class TooLarge(Exception):
     """A way needs more than its share of the memory. The other ways go on."""
+
+
+@contextmanager
+def within_memory(deadline: Deadline) -> Iterator[None]:
+    """Goes around work that has no other way to go on."""
+    try:
+        yield
+    except TooLarge:
+        deadline.stop(Stop.MEMORY_LIMIT)
 
 
 class Solvers(NamedTuple):
@@ -97,7 +107,7 @@ def take_turns(run: Run, ways: Iterable[Iterator[float]]) -> None:
     spent = {way: position * EFFORT_PER_TURN for position, way in enumerate(ways)}
     while not run.finished:
         if not spent:
-            run.deadline.stop(Stop.MEMORY_LIMIT)
+            raise TooLarge
         run.deadline.check()
         way = min(spent, key=spent.__getitem__)
         try:

@@ -1,0 +1,1 @@
+"""Certificates, and the nondeterministic trees that are made of them."""

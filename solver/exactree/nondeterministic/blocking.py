@@ -1,0 +1,71 @@
+"""The largest smallest certificate among inputs that are too many to list.
+
+A solver finds an input that no known certificate covers. That input's certificate raises the bound
+if it must, and is then blocked. When no input is left, the certificates are a tree.
+"""
+
+from collections.abc import Callable, Iterator
+
+from exactree.checker.omissions import check_omissions
+from exactree.engines.turns import Workshop
+from exactree.nondeterministic.certifying import Certifier
+from exactree.nondeterministic.hitting import Hitting
+from exactree.nondeterministic.rivals import Codes, EncodedRivals, ListedRivals
+from exactree.run import Run
+from exactree_models.certificates import Certificate, Omissions, tree_of
+from exactree_models.encodings.uncovered import UncoveredInput
+from exactree_models.listing import Listing
+from exactree_models.rules import RuleSystem
+from exactree_models.tasks import FamilyTask
+
+BYTES_PER_CONDITION = 400
+
+
+def _inputs_left(unknown: UncoveredInput, shop: Workshop) -> Iterator[Codes]:
+    driver = shop.searching(unknown.formula)
+    while (model := driver.solve()) is not None:
+        yield unknown.decode(model)
+
+
+def least_depth(system: RuleSystem, run: Run, shop: Workshop, hitting: Hitting) -> None:
+    """h^a of a rule system whose task can be encoded."""
+    unknown = UncoveredInput(shop.share(0.4).formula(), system)
+    rivals = EncodedRivals(system, shop.share(0.3))
+    # Where the answer names the rules, there are nearly as many certificates as inputs.
+    omits = isinstance(system.task, FamilyTask) and not any(f.is_number for f in system.features)
+    rarest_first = sorted(range(len(system.features)), key=lambda f: len(unknown.rules_on[f]))
+    certificates: list[Certificate] = []
+    omissions: list[frozenset[int]] = []
+    for codes in _inputs_left(unknown, shop):
+        certifier = Certifier(rivals, codes, system.answers(codes))
+        found = certifier.at_least(int(run.lower), hitting, run.prove)
+        if run.finished:
+            return
+        if omits:
+            asked = {reply.feature for reply in found.replies}
+            spare = [feature for feature in rarest_first if feature not in asked]
+            omissions.append(frozenset(spare[: len(system.features) - int(run.lower)]))
+            unknown.block_omission(omissions[-1])
+        else:
+            certificates.append(found.certificate(system.features))
+            shop.share(0.3).watch(len(certificates) * int(run.lower) * BYTES_PER_CONDITION)
+            unknown.block(found.replies)
+    if omits:
+        strategy = Omissions(system, tuple(omissions))
+        run.accept(strategy, check_omissions(strategy, run.deadline))
+    else:
+        run.offer(tree_of(system.features, certificates, run.deadline.check))
+
+
+def over_all_tuples(
+    listing: Listing, shop: Workshop, hitting: Hitting, on_bound: Callable[[int], object]
+) -> int:
+    """M of a table: for any tuple of values, so many replies leave one answer or no row."""
+    unknown = UncoveredInput(shop.formula(), RuleSystem([], listing.features))
+    rivals, largest = ListedRivals(listing), 0
+    for codes in _inputs_left(unknown, shop):
+        certifier = Certifier(rivals, codes, rivals.nearest_answers(codes))
+        found = certifier.at_least(largest, hitting, on_bound)
+        largest = max(largest, len(found.replies))
+        unknown.block(found.replies)
+    return largest

@@ -1,0 +1,93 @@
+"""Small certificates of one input: replies that between them rule out every rival."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.bits import Words, pack
+from exactree.nondeterministic.hitting import Hitting, irredundant
+from exactree.nondeterministic.rivals import Codes, Rivals
+from exactree_models.certificates import Certificate, Reply, tightest_replies
+from exactree_models.features import Feature
+from exactree_models.values import Answer
+
+CELLS_PER_BLOCK = 2**22
+
+
+class Found(NamedTuple):
+    replies: list[Reply]
+    answer: Answer
+
+    def certificate(self, features: Sequence[Feature]) -> Certificate:
+        return Certificate(tuple([r.condition(features) for r in self.replies]), self.answer)
+
+
+class Certifier:
+    """For one input, and any one of `answers`."""
+
+    def __init__(self, rivals: Rivals, codes: Codes, answers: Sequence[Answer]) -> None:
+        self.replies = tightest_replies(rivals.features, codes)
+        self._rivals, self._codes, self._answers = rivals, codes, answers
+        #: For each answer: per rival, the replies that rule it out.
+        self._sets: dict[Answer, Words] = {}
+
+    def any_size(self, hitting: Hitting) -> Found:
+        found = self.within(len(self.replies), hitting)
+        assert found is not None, "all of an input's replies make its answer certain"
+        return found
+
+    def at_least(self, least: int, hitting: Hitting, on_bound: Callable[[int], object]) -> Found:
+        """One of at most `least` replies, or else a smallest one. Reports each higher bound."""
+        while (found := self.within(least, hitting)) is None:
+            on_bound(least := least + 1)
+        return found
+
+    def within(self, budget: int, hitting: Hitting) -> Found | None:
+        """One of at most `budget` replies, or None if there is none."""
+        for answer in self._answers:
+            if (replies := self._within(budget, hitting, answer)) is not None:
+                return Found(self._widened(replies, answer), answer)
+        return None
+
+    def _within(self, budget: int, hitting: Hitting, answer: Answer) -> list[Reply] | None:
+        count, sets = len(self.replies), self._sets.get(answer)
+        if sets is None:
+            sets = self._ruling_out(self._rivals.known(self._codes, answer))
+        while True:
+            sizes = np.bitwise_count(sets).sum(axis=1, dtype=np.uint16)
+            sets = sets[np.argsort(sizes, kind="stable")]
+            if answer == self._answers[0]:  # Keeping every answer's sets would be quadratic.
+                self._sets[answer] = sets
+            if (chosen := hitting(sets, count, budget) if len(sets) else []) is None:
+                return None
+            replies = [self.replies[at] for at in irredundant(sets, chosen, count)]
+            if (rival := self._rivals.surviving(replies, self._codes, answer)) is None:
+                return replies
+            sets = np.vstack([sets, self._ruling_out(np.array([rival], np.uint16))])
+
+    def _ruling_out(self, rivals: NDArray[np.uint16]) -> Words:
+        features, low, high = np.array(self.replies, np.uint16).reshape(-1, 3).T
+        blocks = np.array_split(rivals, 1 + rivals.size // CELLS_PER_BLOCK)
+        # A code below `low` wraps round to a large one.
+        return np.vstack([pack(block.take(features, 1) - low > high - low) for block in blocks])
+
+    def _widened(self, replies: list[Reply], answer: Answer) -> list[Reply]:
+        """Moves each threshold as far from the input as the rivals allow."""
+        for at, (feature, low, high) in enumerate(replies):
+            intervals = self._rivals.features[feature].intervals
+            if low >= intervals or intervals <= 2:
+                continue
+            if low:
+                wider = [Reply(feature, code, high) for code in range(low - 1, 0, -1)]
+            else:
+                wider = [Reply(feature, 0, code) for code in range(high + 1, intervals - 1)]
+
+            def fails(reply: Reply, others: list[Reply] = replies[:at] + replies[at + 1 :]) -> bool:
+                return self._rivals.surviving([*others, reply], self._codes, answer) is not None
+
+            if sound := bisect_left(wider, True, key=fails):
+                replies[at] = wider[sound - 1]
+        return replies

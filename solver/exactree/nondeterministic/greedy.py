@@ -1,0 +1,28 @@
+"""Greedy nondeterministic trees of a listing. A deterministic tree is one too."""
+
+from exactree.greedy.tables import greedy_tree
+from exactree.run import Run
+from exactree_models.costs import Cost, Goal, TreeKind
+from exactree_models.listing import Listing
+
+
+def supports(listing: Listing, goal: Goal) -> bool:
+    return goal.kind is TreeKind.NDT
+
+
+def start(listing: Listing, run: Run) -> None:
+    """Offers a deterministic tree. Each forced answer needs a leaf, and two need a question."""
+    tree = greedy_tree(listing, "entropy", run.deadline)
+    asks = int(tree.depth > 0)
+    forced = {listing.choices[label] for label in set(listing.labels.tolist())}
+    leaves = max(1 + asks, sum(len(answers) == 1 for answers in forced))
+    run.prove({Cost.DEPTH: asks, Cost.NODES: leaves + asks, Cost.LEAVES: leaves}[run.goal.cost])
+    run.offer(tree)
+
+
+def run(listing: Listing, run: Run) -> None:
+    start(listing, run)
+    if not run.finished:
+        with run.deadline.loading():
+            from exactree.nondeterministic.covering import greedily
+        greedily(listing, run)

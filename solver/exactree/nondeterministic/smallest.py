@@ -1,0 +1,1 @@
+"""Fewest nodes or leaves of a nondeterministic tree."""
