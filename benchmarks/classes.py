@@ -15,14 +15,14 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 # For each family: its largest n, its attributes, and the growth of the three depths in its class.
 CLASSES = {
     "u1": (12, "all functions", ("n", "n", "n")),
-    "u2": (32, "p_i and l_(2^i)", ("n", "Θ(log n)", "Ω(log n / log log n), O(log n)")),
-    "u3": (18, "p_i", ("n", "O(1)", "O(1)")),
-    "u4": (64, "l_i", ("Θ(log n)", "Θ(log n)", "Ω(log n / log log n), O(log n)")),
+    "u2": (30, "p_i and l_(2^i)", ("n", "Θ(log n)", "Ω(log n / log log n), O(log n)")),
+    "u3": (16, "p_i", ("n", "O(1)", "O(1)")),
+    "u4": (40, "l_i", ("Θ(log n)", "Θ(log n)", "Ω(log n / log log n), O(log n)")),
 }
 DEPTHS = {
-    "attributes": {"label": "h(1), attributes", "marker": "s", "markersize": 8, "mfc": "none"},
-    "hypotheses": {"label": "h(2), hypotheses", "marker": "o", "markersize": 5, "mfc": "none"},
-    "both": {"label": "h(3), both", "marker": ".", "markersize": 4},
+    "attributes": {"label": "h(1), attributes", "marker": "s", "markersize": 6, "mfc": "none"},
+    "hypotheses": {"label": "h(2), hypotheses", "marker": "o", "markersize": 4, "mfc": "none"},
+    "both": {"label": "h(3), both", "marker": ".", "markersize": 3},
 }
 PAGE = """\
 # The four classes of information systems

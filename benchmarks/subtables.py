@@ -15,7 +15,7 @@ from harness import geometric_mean, in_child, print_header, print_row
 import exactree
 
 LIMIT = 120
-TABLES = ("house-votes", "lymphography", "mushroom", "nursery", "tic-tac-toe")
+TABLES = ("house-votes", "mushroom", "nursery")
 JOBS = (
     "average-depth",
     "pareto",

@@ -13,7 +13,6 @@ from exactree_models.tree import Counterexample, Hypothesis, Node, TreeBuilder
 from exactree_models.values import Answer
 
 NO_LEAF = -1
-NODES_BETWEEN_CHECKS = 1024
 
 
 class Packed(NamedTuple):
@@ -55,14 +54,14 @@ class PackedTree(Tree):
 
     @cached_property
     def stored(self) -> tuple[Node, ...]:  # type: ignore[override]
-        return self.unpacked().stored
+        return self.unpack()
 
     @property
     def roots(self) -> tuple[int, ...]:  # type: ignore[override]
         return (len(self.stored) - 1,)
 
-    def unpacked(self, deadline_check: Callable[[], None] = lambda: None) -> Tree:
-        """The same tree as Python nodes, with equal subtrees stored once."""
+    def unpack(self, deadline_check: Callable[[], None] = lambda: None) -> tuple[Node, ...]:
+        """Makes the Python nodes now, with equal subtrees stored once."""
         packed, builder = self.packed, TreeBuilder(self.features)
         literals = literals_of(self.features)
         equations = [(f.name, value) for f in self.features for value in f.values]
@@ -71,8 +70,7 @@ class PackedTree(Tree):
         built = {~answer: builder.leaf(self.answers[answer]) for answer in leaves.tolist()}
         replies: dict[tuple[int, int], Counterexample] = {}
         for query in reversed(range(len(packed.start))):
-            if not query % NODES_BETWEEN_CHECKS:
-                deadline_check()
+            deadline_check()
             edges = slice(packed.start[query], packed.end[query])
             targets = map(built.__getitem__, packed.to[edges].tolist())
             branches = list(zip(packed.literal[edges].tolist(), targets, strict=True))
@@ -92,4 +90,5 @@ class PackedTree(Tree):
                     tuple(map(replies.__getitem__, branches)),
                 )
             )
-        return Tree.of(builder.tree(built[0]))
+        vars(self)["stored"] = builder.tree(built[0]).stored
+        return self.stored

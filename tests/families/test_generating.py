@@ -22,7 +22,7 @@ from exactree.families.generating import FAMILIES, problem_text
         ("majority", {"n": 5}, "leaves", 20),
         ("parity", {"n": 6}, "leaves", 64),
         ("u1", {"n": 5}, "depth", 5),
-        ("u2", {"n": 2}, "depth", 2),
+        ("u2", {"n": 12}, "depth", 7),
         ("u3", {"n": 7}, "depth", 7),
         ("u4", {"n": 15}, "depth", 4),
         ("u4", {"n": 16}, "depth", 5),
@@ -51,8 +51,9 @@ def test_known_row_counts():
 
 @pytest.mark.parametrize("n", [1, 2, 5, 8, 11])
 def test_u2_has_a_row_for_each_kind_of_number(n):
-    points, powers = range(1, (n + 1) // 2 + 1), range(1, n // 2 + 1)
-    kinds = {(*(j == i for i in points), *(j > 2**i for i in powers)) for j in range(1, 100)}
+    powers = [2 ** (i + 1) for i in range(n // 2)]
+    points = [2 ** (n // 2) + i + 1 for i in range(n - n // 2)]
+    kinds = {(*(j > i for i in powers), *(j == i for i in points)) for j in range(1, 100)}
     table = generate("u2", n=n)
     rows = [tuple(cell == "1" for cell in table.row(row).values()) for row in range(len(table))]
     assert sorted(rows) == sorted(kinds)

@@ -104,15 +104,18 @@ def u1(n: Bits = 4) -> Table:
 
 
 def u2(n: Attributes = 8) -> Table:
-    """The attributes p_1 … p_a and l_2, l_4 … l_(2^b) of the system U2, with a = ⌈n/2⌉, a + b = n.
+    """The attributes l_2, l_4 … l_(2^b) of the system U2, and p_i for the next n - b numbers.
 
-    p_i(j) is 1 if j = i, and l_i(j) is 1 if j > i.
+    b is ⌊n/2⌋. p_i(j) is 1 if j = i, and l_i(j) is 1 if j > i.
     """
-    points, powers = range(1, (n + 1) // 2 + 1), range(1, n // 2 + 1)
-    numbers = sorted({*points, len(points) + 1, *(2**power + 1 for power in powers)})
-    cells = [[j == i for i in points] + [j > 2**power for power in powers] for j in numbers]
-    names = [f"p{i}" for i in points] + [f"l2^{power}" for power in powers]
-    return _identification(_without_repeats(np.array(cells, np.uint8)), names)
+    powers = n // 2
+    points = n - powers
+    # A row for each stretch up to a power, one for each point, and one for all other numbers.
+    above = np.tri(n + 1, powers, -1, dtype=np.uint8)
+    at_point = np.eye(n + 1, points, -powers, dtype=np.uint8)
+    names = [f"l(2^{i + 1})" for i in range(powers)]
+    names += [f"p(2^{powers}+{i + 1})" for i in range(points)]
+    return _identification(np.hstack([above, at_point]), names)
 
 
 def u3(n: Attributes = 8) -> Table:

@@ -9,13 +9,13 @@ from exactree.hypotheses.playing import Player, Values
 from exactree.run import Run
 from exactree.subtables.graph import MOST_SUBTABLES, OutOfRoom, Subtables, within_memory
 from exactree.subtables.layout import INFINITE, ROOT
-from exactree_models.costs import Cost, Goal
+from exactree_models.costs import Cost, Goal, Queries
 from exactree_models.listing import Listing
 
-# A greedy tree can be as large as the best one, and building a node takes as long as listing a
-# hundred subtables. So a large greedy tree waits until this many subtables have proved too few.
-QUERIES_OF_A_QUICK_START = 100
-SUBTABLES_BEFORE_GREEDY = 2**19
+# A greedy tree with hypotheses can take as long as the best one. So a large one waits until a
+# first try at the best has found the subtables too many.
+QUERIES_OF_A_QUICK_START = 200
+SUBTABLES_BEFORE_GREEDY = 2**18
 
 
 def supports(problem: object, goal: Goal) -> bool:
@@ -25,13 +25,16 @@ def supports(problem: object, goal: Goal) -> bool:
 def run(listing: Listing, run: Run) -> None:
     greedy.require_categorical(listing)
     try:
-        greedy.offer_trees(listing, run, QUERIES_OF_A_QUICK_START)
+        greedy.offer_trees(listing, run, run.goal.queries, QUERIES_OF_A_QUICK_START)
     except OutOfRoom:
+        if run.goal.queries in (Queries.BOTH, Queries.BOTH_PROPER) and run.best is None:
+            with suppress(OutOfRoom):
+                greedy.offer_trees(listing, run, Queries.ATTRIBUTES)
         with suppress(OutOfRoom):
             _search(listing, run, SUBTABLES_BEFORE_GREEDY)
         if not run.finished:
             with suppress(OutOfRoom):
-                greedy.offer_trees(listing, run)
+                greedy.offer_trees(listing, run, run.goal.queries)
     if not run.finished:
         with within_memory(run.deadline):
             _search(listing, run, MOST_SUBTABLES)

@@ -4,7 +4,7 @@ from exactree.hypotheses.playing import Player
 from exactree.run import Run
 from exactree.subtables.graph import Subtables, within_memory
 from exactree.subtables.layout import INFINITE
-from exactree_models.costs import Cost, Goal, TreeKind
+from exactree_models.costs import Cost, Goal, Queries, TreeKind
 from exactree_models.errors import InputError
 from exactree_models.listing import Listing
 
@@ -25,18 +25,18 @@ def require_categorical(listing: Listing) -> None:
 
 def run(listing: Listing, run: Run) -> None:
     with within_memory(run.deadline):
-        offer_trees(listing, run)
+        offer_trees(listing, run, run.goal.queries)
 
 
-def offer_trees(listing: Listing, run: Run, most_queries: int = INFINITE) -> None:
+def offer_trees(listing: Listing, run: Run, queries: Queries, most_queries: int = INFINITE) -> None:
     """Offers the greedy tree on pairs of rows and, where depth matters, the halving tree."""
     require_categorical(listing)
     goal = run.goal
     subtables = Subtables(listing, run.deadline, run.settings.memory_bytes)
-    player = Player(subtables, goal.queries, goal.cost)
+    player = Player(subtables, queries, goal.cost)
     plans = [(player, player.pairs())]
     if Cost.DEPTH in goal.costs:
-        halver = Player(subtables, goal.queries, Cost.DEPTH)
+        halver = Player(subtables, queries, Cost.DEPTH)
         plans.append((halver, halver.sizes))
     for player, values in plans:
         if tree := player.tree(values, listing=True, most_queries=most_queries):

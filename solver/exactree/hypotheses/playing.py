@@ -94,7 +94,9 @@ class Player:
 
         return values
 
-    def levels(self, values: Values, *, listing: bool, once: bool) -> Iterator[Level | None]:
+    def levels(
+        self, values: Values, *, listing: bool, once: bool, most_queries: int = INFINITE
+    ) -> Iterator[Level | None]:
         """The tree that takes the best query by `values`, from its root down.
 
         With `listing` it lists open subtables as it meets them. Otherwise one ends it with None.
@@ -103,6 +105,8 @@ class Player:
         subtables = self.subtables
         reached, met, depth = np.array([ROOT]), np.zeros(0, np.int64), 0
         while len(reached := reached[subtables.graph.answer[reached] == NO_ANSWER]):
+            if (most_queries := most_queries - len(reached)) < 0:
+                raise OutOfRoom
             if listing:
                 subtables.expand(reached)
             elif subtables.is_open(reached).any():
@@ -125,17 +129,16 @@ class Player:
         most_queries: int = INFINITE,
     ) -> Tree | None:
         """The tree of `levels`. Unless `values` differ `by_level`, a subtable has one query."""
-        levels, queries, tree_bytes = [], 0, 0
-        for level in self.levels(values, listing=listing, once=not by_level):
+        levels, tree_bytes = [], 0
+        for level in self.levels(
+            values, listing=listing, once=not by_level, most_queries=most_queries
+        ):
             if level is None:
                 return None
             levels.append(level)
-            queries += len(level.subtables)
             entries = level.choices.guess.size + len(level.edges)
             tree_bytes += NODE_BYTES * len(level.subtables) + ENTRY_BYTES * entries
             self.subtables.require_room(self.subtables.nbytes + tree_bytes)
-            if queries > most_queries:
-                raise OutOfRoom
         return self.subtables.lone_leaf() or self.subtables.tree(self._pack(levels, by_level))
 
     def _choose(

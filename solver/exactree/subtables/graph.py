@@ -19,7 +19,8 @@ from exactree.subtables.layout import FIRST_LEAF, NO_ANSWER, ROOT, UNLISTED, Gra
 from exactree_models.listing import Listing
 from exactree_models.tree import Leaf, Tree
 
-FIRST_ROUND = 2**10
+BATCH = 2**10
+EARLY_GROWTH = 32
 ROUND_GROWTH = 4
 SMALL_GRAPH = 2**17
 WIDE_FRONTIER = 4
@@ -109,11 +110,11 @@ class Subtables:
 
         The last pause comes when all are listed, or else OutOfRoom follows it.
         """
-        goal = FIRST_ROUND
+        goal, leaves = 1, len(self.listing.choices)
         while True:
             try:
-                while self._next < min(goal, len(self)):
-                    end = min(goal, len(self), self._next + FIRST_ROUND)
+                while self._next < min(leaves + goal, len(self)):
+                    end = min(leaves + goal, len(self), self._next + BATCH)
                     self.expand(np.arange(self._next, end))
                     self._next = end
                     if len(self) > most:
@@ -122,11 +123,11 @@ class Subtables:
                 yield
                 raise
             # With a narrow frontier, a small graph is finished sooner than it is swept.
-            if self.complete or goal > SMALL_GRAPH or len(self) > WIDE_FRONTIER * goal:
+            if self.complete or goal > SMALL_GRAPH or len(self) - leaves > WIDE_FRONTIER * goal:
                 yield
             if self.complete:
                 return
-            goal *= ROUND_GROWTH
+            goal *= ROUND_GROWTH if goal >= BATCH else EARLY_GROWTH
 
     def children_first(self) -> Integers:
         """Every subtable, after all its children, which have fewer edges."""
@@ -153,8 +154,9 @@ class Subtables:
     def tree(self, packed: Packed) -> Tree:
         tree = PackedTree(self.listing.features, self.answers, packed)
         # Unpacking a large tree takes long, so it must happen under the deadline.
-        is_large = len(packed.to) + packed.guess.size > MOST_ENTRIES_LEFT_PACKED
-        return tree.unpacked(self.deadline.check) if is_large else tree
+        if len(packed.to) + packed.guess.size > MOST_ENTRIES_LEFT_PACKED:
+            tree.unpack(self.deadline.check)
+        return tree
 
     def _literals(self, priced: bool) -> Literals:
         listing, features = self.listing, self.listing.features
@@ -236,7 +238,7 @@ class Subtables:
         spare = int(GRAPH_SHARE * self.memory_bytes) - taken
         # Half of what is spare stays for the other part of the graph.
         affordable = len(getattr(self.graph, fields[0])) + spare // 2 // entry_bytes
-        length = min(max(4 * needed, FIRST_ROUND), affordable)
+        length = min(max(4 * needed, BATCH), affordable)
         if length < needed + used // 16 or (extra_bytes and length > MOST_SUBTABLES):
             raise OutOfRoom
         for name in fields:
