@@ -32,7 +32,7 @@ class WrongAnswerError(RuntimeError):
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among the known ones, with the nearest of them."""
-    names = list(known)
+    names = list(map(str, known))
     if close := get_close_matches(str(name), names, n=1):
         return InputError(f"there is no {kind} {name!r}; did you mean {close[0]!r}?")
     listed = ", ".join(names[:12]) + (", …" if len(names) > 12 else "")

@@ -49,11 +49,14 @@ class Listing:
 
     def replies(self, question: int, rows: Rows | slice = slice(None)) -> NDArray[np.uint16]:
         """For each row, its branch of a question: an index into `tests(question)`."""
-        feature, cut = self.questions[question]
-        codes = self.codes[rows, feature]
-        if cut is None:
+        asked = self.questions[question]
+        return self.replies_of(asked, self.codes[rows, asked.feature])
+
+    def replies_of(self, question: Question, codes: NDArray[np.uint16]) -> NDArray[np.uint16]:
+        if question.cut is None:
             return codes
-        return (codes > cut).astype(np.uint16) + (codes >= self.features[feature].intervals)
+        missing = codes >= self.features[question.feature].intervals
+        return (codes > question.cut).astype(np.uint16) + missing
 
     def common_answers(self, rows: Rows) -> tuple[Answer, ...]:
         """The answers that will do for all these rows. They can share a leaf if there is one."""

@@ -133,9 +133,10 @@ class Table:
             return column.codes
         numbers = [as_number(value) for value in column.values]
         present = sorted({number for number in numbers if number is not None})
-        code = {number: rank for rank, number in enumerate(present)}
-        # "Missing" comes after the intervals, of which there are at least two.
-        return np.array([code.get(number, max(2, len(code))) for number in numbers])[column.codes]  # type: ignore[arg-type]
+        code: dict[float | None, int] = {number: rank for rank, number in enumerate(present)}
+        code[None] = len(present) + 1  # Past the interval above the largest number.
+        recode = np.array([code[number] for number in numbers])
+        return recode[column.codes]
 
     def groups(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """One row of each group of equal rows, in sorted order, and each row's group."""
@@ -263,8 +264,7 @@ def _midpoints(column: Column) -> tuple[Cut, ...]:
             )
         middle = float((low + high) / 2)
         cuts.append(Cut(middle if middle < float(high) else float(low)))
-    # A column with a single number still needs one question, to tell it from "missing".
-    return tuple(cuts or [Cut(float(value)) for value in present[:1]])
-
-
-_whole_weights = whole_weights
+    if MISSING in column.values and present:
+        # Above every number, a question only tells the present from the missing.
+        cuts.append(Cut(max(map(float, present))))
+    return tuple(cuts)

@@ -1,6 +1,7 @@
 from .asking import ask as ask
 from .audit.checking import check as check
 from .batch.hunting import hunt as hunt
+from .batch.running import DisagreementError as DisagreementError
 from .batch.running import bench as bench
 from .checker.verifying import verify as verify
 from .families.generating import generate as generate
@@ -10,8 +11,10 @@ from .formats.rules import rules_text as rules_text
 from .formats.trees import load_tree as load_tree
 from .formats.trees import save_tree as save_tree
 from .fronts.fronts import pareto as pareto
+from .greedy.systems import algorithm_u as algorithm_u
 from .guarantees.bounding import bounds as bounds
 from .learning.importing import from_sklearn as from_sklearn
+from .predicting import predict as predict
 from .problems import Between as Between
 from .problems import Compare as Compare
 from .problems import InputError as InputError

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
+import numpy.ma  # Numba imports it at a kernel's first call, which would be on the clock.
 from numba import njit, types
 from numba.core import cgutils, event
 from numba.extending import intrinsic
@@ -33,6 +34,13 @@ def kernel(
     """
     options = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiler = njit(signature, _nrt=allocates, forceinline=inline, **options)
+    return cast("Callable[[F], F]", compiler)
+
+
+def helper(signature: Any = None, *, inline: bool = False) -> Callable[[F], F]:
+    """A kernel that only kernels call. With no wrapper for Python, it compiles faster."""
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
+    compiler = njit(signature, _nrt=False, forceinline=inline, cache=not inline, **options)
     return cast("Callable[[F], F]", compiler)
 
 

@@ -85,9 +85,10 @@ class Run:
         if self.goal.kind is TreeKind.DDT and not verdict.deterministic:
             raise WrongAnswerError("an engine's tree is not deterministic")
         with self._lock:
-            better = self.upper is None or verdict.costs[self.goal.cost] < self.upper
+            offered = Checked(strategy, verdict)
+            better = self.best is None or self._rank(offered) < self._rank(self.best)
             if better and self.goal.admits(verdict.costs):
-                self.best = Checked(strategy, verdict)
+                self.best = offered
             self._require_consistent()
 
     def prove(self, lower: Exact) -> None:
@@ -102,6 +103,10 @@ class Run:
         with self._lock:
             self.infeasible = True
             self._require_consistent()
+
+    def _rank(self, checked: Checked) -> tuple[Exact, bool]:
+        """At equal cost, a stored tree is better than a rule for walking one."""
+        return checked.verdict.costs[self.goal.cost], not isinstance(checked.strategy, Tree)
 
     def _require_consistent(self) -> None:
         if self.upper is not None and (self.infeasible or self.upper < self.lower):

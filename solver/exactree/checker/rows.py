@@ -182,7 +182,7 @@ class _Walk:
             *(x.tolist() for x in (news, end_of[news], labels[news])), strict=True
         ):
             if (answer := self.ends[end][0]) not in choices[label] and not any(
-                _spelled_alike(answer, choice) for choice in choices[label]
+                spelled_alike(answer, choice) for choice in choices[label]
             ):
                 right = " or ".join(map(answer_text, choices[label]))
                 reason = f"the tree answers {answer_text(answer)}, and the right answer is {right}"
@@ -217,7 +217,7 @@ def _joined(parts: list[tuple[int, Indices]]) -> Indices:
     return np.concatenate([np.zeros(0, np.intp), *(part for _, part in parts)])
 
 
-def _spelled_alike(answer: Answer, choice: Answer) -> bool:
+def spelled_alike(answer: Answer, choice: Answer) -> bool:
     """A tree fitted on the number 1 is right about a file whose decision is the text "1"."""
     text, number = (answer, choice) if isinstance(answer, str) else (choice, answer)
     return isinstance(number, int | float) and text == answer_text(number)

@@ -148,7 +148,7 @@ def _best_cut(
     low_size = low_terms = 0.0
     best, best_cut = np.inf, -1
     if 0 < present < len(members):
-        best, best_cut = _add_branch(measure, missing, high_size, high_terms), 0
+        best, best_cut = _add_branch(measure, missing, high_size, high_terms), intervals - 2
     for at in range(present - 1):
         row = members[at]
         label, weight = rows.labels[row], rows.weights[row]

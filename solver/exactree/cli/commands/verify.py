@@ -4,11 +4,11 @@ import click
 
 from exactree.cli import options
 from exactree.cli.output import print_json
-from exactree.cli.reading import problem_options
+from exactree.cli.reading import problem_or_tree_options
 
 
 @click.command()
-@problem_options
+@problem_or_tree_options
 @click.argument("tree")
 @options.together(options.task, options.costs, options.time_limit, options.as_json)
 def command(problem: Any, file: str, tree: str, as_json: bool, **settings: Any) -> None:

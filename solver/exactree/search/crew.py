@@ -1,0 +1,154 @@
+"""The threads that run a kernel, and the memory that they work in."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from exactree.bits import words_for
+from exactree.deadline import Deadline, Stop, Stopped, in_thread
+from exactree.search import state
+from exactree.search.pointers import Matrix, Vector
+from exactree.search.space import Space
+from exactree.search.state import Frames, Pool, Prices, Search, Shared, Tally
+
+# Measured: a larger pool costs more to scan than its witnesses save.
+MOST_TIER_WORDS = 512
+# Less effort than this is over before a second thread would help.
+SHARED_EFFORT = 30_000
+ENTRIES_MOVED_AT_ONCE = 2**18
+
+
+class Ground(NamedTuple):
+    """What does not change during a search."""
+
+    kernel: Callable[[Search, int, int], int]
+    space: Space
+    prices: Prices
+    #: The pool's tiers, lowest bound and unit.
+    pool_scale: tuple[int, int, int]
+    deadline: Deadline
+
+
+class Outcome(NamedTuple):
+    """A bound, with a plan if it is below the target. `bound` is None if the effort ran out."""
+
+    bound: int | None
+    plan: Matrix | None
+    effort: int
+
+
+def _zeros(*shape: int) -> Vector:
+    return np.zeros(shape, np.int64)
+
+
+class Crew:
+    """Starts with little memory, and takes more as it is given more effort, up to `memory` bytes.
+
+    The cache may fill half of that, and a quarter more while it doubles. The threads' frames and
+    pools share the rest.
+    """
+
+    def __init__(self, ground: Ground, memory: int, threads: int, width: int = 0) -> None:
+        self._ground = ground
+        self._memory = memory
+        self._threads = threads
+        self._width = width
+        self._mask_words = words_for(len(ground.space.arity))
+        self._cache = _zeros(0, state.MASKS + 2 * self._mask_words)
+        self._hands: list[tuple[Frames, Pool, Tally, Matrix]] = []
+        self._effort = 0
+
+    def attempt(self, target: int, budget: int, effort: int) -> Outcome:
+        ground = self._ground
+        if effort > self._effort:
+            self._effort = effort
+            self._grow_cache(effort * self._threads)
+            self._equip(effort, self._threads if effort >= SHARED_EFFORT else 1)
+        halt, marks = _zeros(1), state.LOCKS if len(self._hands) > 1 else 1
+        locks, busy = _zeros(marks), _zeros(marks)
+        shared = Shared(self._cache, locks, busy, len(self._hands), ground.deadline.flag, halt)
+
+        def work(frames: Frames, pool: Pool, tally: Tally, plan: Matrix) -> Outcome:
+            control = _zeros(state.CONTROLS)
+            control[state.EFFORT], control[state.WIDTH] = effort, self._width
+            search = Search(ground.space, ground.prices, frames, pool, tally, shared, control, plan)
+            try:
+                bound = ground.kernel(search, target, budget)
+            finally:
+                halt[0] = 1
+            if control[state.TOO_DEEP]:
+                ground.deadline.stop(Stop.MEMORY_LIMIT)
+            if bound == state.ABORTED:
+                return Outcome(None, None, effort)
+            found = plan[: control[state.PLANNED]].copy() if bound < target else None
+            return Outcome(bound, found, max(0, effort - int(control[state.EFFORT])))
+
+        others = [in_thread(lambda hand=hand: work(*hand)) for hand in self._hands[1:]]  # type: ignore[misc]
+        outcomes = [work(*self._hands[0]), *(other.result() for other in others)]
+        return next((outcome for outcome in outcomes if outcome.bound is not None), outcomes[0])
+
+    def _grow_cache(self, entries: int) -> None:
+        old = self._cache
+        entries = min(entries, self._memory // 2 // (8 * old.shape[1]))
+        size = max(state.WAYS, _power_of_two_within(entries))
+        if size > len(old):
+            self._cache = _zeros(size, old.shape[1])
+            for start in range(0, len(old), ENTRIES_MOVED_AT_ONCE):
+                self._ground.deadline.check()
+                places = start + np.flatnonzero(old[start:][:ENTRIES_MOVED_AT_ONCE, state.SIZE])
+                buckets = old[places, state.HASH] & (size // state.WAYS - 1)
+                self._cache[buckets * state.WAYS + places % state.WAYS] = old[places]
+
+    def _equip(self, effort: int, threads: int) -> None:
+        space, (tiers, lowest, unit) = self._ground.space, self._ground.pool_scale
+        share = self._memory // 8 // threads
+        tier_word_bytes = 8 * tiers * (len(space.members) + 64 * (3 + self._mask_words))
+        wanted = min(MOST_TIER_WORDS, max(16, effort // 1024), share // tier_word_bytes)
+        words = _power_of_two_within(wanted)
+        if len(self._hands) == threads and self._hands[0][1].tier_words == words:
+            return
+        self._hands = []
+        for _ in range(threads):
+            slots = 64 * tiers * words
+            index, held = _zeros(len(space.members), tiers * words), _zeros(slots, self._mask_words)
+            pool = Pool(index, held, *_zeros(3, slots), _zeros(tiers), words, lowest, unit)  # type: ignore[call-arg]
+            tally = Tally(*_zeros(5, len(space.members)), *_zeros(2, self._mask_words), _zeros(128))  # type: ignore[call-arg]
+            plan = np.empty((2 * len(space.labels), 3), np.int64)
+            self._hands.append((self._frames(pool, share), pool, tally, plan))
+
+    def _frames(self, pool: Pool, memory: int) -> Frames:
+        space, mask_words = self._ground.space, self._mask_words
+        (literals, row_words), questions = space.members.shape, len(space.arity)
+        branches, pool_words = len(space.literal_starts), pool.index.shape[1]
+        level_words = row_words + pool_words + 2 * literals + (branches + 3) * (mask_words + 3)
+        levels = min(min(questions, len(space.labels)) + 3, memory // (8 * level_words))
+        if levels < 3:
+            self._ground.deadline.stop(Stop.MEMORY_LIMIT)
+            raise Stopped
+        frames = Frames(
+            rows=_zeros(levels, row_words),
+            asked=_zeros(levels, mask_words),
+            literals=_zeros(levels),
+            open=_zeros(levels, mask_words),
+            held=_zeros(levels, mask_words),
+            anchors=_zeros(levels),
+            hashes=_zeros(levels),
+            sizes=_zeros(levels),
+            chosen=_zeros(levels),
+            entries=_zeros(levels),
+            branches=_zeros(levels),
+            inside=_zeros(levels, pool_words),
+            inside_tiers=_zeros(levels),
+            hardness=np.empty((levels, literals), np.float32),
+            scores=np.empty((levels, questions), np.float32),
+            included=np.empty((levels, literals), np.int64),
+            pending=np.empty((levels, branches, 3 + mask_words), np.int64),
+        )
+        frames.rows[0] = space.members[-1]
+        frames.inside_tiers[0] = len(pool.cursors)
+        return frames
+
+
+def _power_of_two_within(limit: int) -> int:
+    return 1 << max(0, limit.bit_length() - 1)

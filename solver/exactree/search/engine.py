@@ -1,0 +1,74 @@
+"""The `search` engine for listed inputs."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from exactree.run import Run
+from exactree.search.climb import Climb, Slope
+from exactree.search.objective import Objective
+from exactree.search.whole_numbers import read_whole, with_thresholds
+from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.listing import Listing
+from exactree_models.tree import Tree
+
+
+def supports(listing: Listing, goal: Goal) -> bool:
+    return goal.kind is TreeKind.DDT and goal.queries is Queries.ATTRIBUTES
+
+
+def run(listing: Listing, run: Run) -> None:
+    """Climbs each slope in turn. A slope may ignore some caps, so its bound holds for the goal.
+
+    If the best tree of the last slope still breaks a cap, the pass over all subtables decides.
+    """
+    if listing.common_answers(np.arange(len(listing))):
+        run.offer(listing.grow(lambda rows, path: 0))
+        if not run.finished:
+            run.refute()
+    for slope in _slopes(run.goal):
+        if not run.finished and (slope.cost is run.goal.cost or run.best is None):
+            _climb(listing, slope, run)
+    if not run.finished:
+        with run.deadline.loading():
+            from exactree.fronts import engine
+        engine.run(listing, run)
+
+
+def _slopes(goal: Goal) -> Iterator[Slope]:
+    """Easier ones first. One whose cost is only a cap looks for any tree within it."""
+    cost, caps = goal.cost, goal.caps
+    others = sorted(set(caps) - {cost}, key=lambda other: (other is not goal.settled, other))
+    worst_case = [other for other in others if other.is_worst_case][:1]
+    additive = [other for other in others if not other.is_worst_case][:1]
+
+    def slope(cost: Cost, *kept: Cost) -> Slope:
+        return Slope(cost, {capped: caps[capped] for capped in (cost, *kept) if capped in caps})
+
+    yield from map(slope, worst_case)
+    if cost.is_worst_case:
+        yield slope(cost)
+        for other in additive:
+            yield slope(other)
+            yield slope(cost, other)
+    else:
+        yield from (slope(other, *worst_case) for other in additive)
+        yield slope(cost, *worst_case, *(other for other in additive if other is goal.settled))
+
+
+def _climb(listing: Listing, slope: Slope, run: Run) -> None:
+    costs = [*(cost for cost in slope.caps if cost is not slope.cost), slope.cost]
+    finish: Callable[[Tree], Tree] = _unchanged
+    paid_once = any(feature.intervals > 2 and feature.price for feature in listing.features)
+    if paid_once and any(cost.is_priced for cost in costs):
+        if not all(cost.is_priced for cost in costs):
+            return
+        listing, finish = read_whole(listing), partial(with_thresholds, listing)
+    additive = tuple(cost for cost in costs if not cost.is_worst_case)
+    limited = next((cost for cost in costs if cost.is_worst_case), None)
+    Climb(Objective(listing, additive, limited), slope, run, finish).run()
+
+
+def _unchanged(tree: Tree) -> Tree:
+    return tree
