@@ -53,11 +53,11 @@ class PackedTree(Tree):
         vars(self).update(features=features, answers=answers, packed=packed)
 
     @cached_property
-    def stored(self) -> tuple[Node, ...]:  # type: ignore[override]
+    def stored(self) -> tuple[Node, ...]:
         return self.unpack()
 
     @property
-    def roots(self) -> tuple[int, ...]:  # type: ignore[override]
+    def roots(self) -> tuple[int, ...]:
         return (len(self.stored) - 1,)
 
     def unpack(self, deadline_check: Callable[[], None] = lambda: None) -> tuple[Node, ...]:
@@ -80,7 +80,8 @@ class PackedTree(Tree):
                 continue
             # Most counterexamples recur, and one object serves them all.
             for literal, to in set(branches).difference(replies):
-                replies[literal, to] = Counterexample(*equations[literal], to)
+                name, value = equations[literal]
+                replies[literal, to] = Counterexample(name, value, to)
             confirmed = packed.confirmed[query]
             guess = map(equations.__getitem__, (packed.guess[query] + offsets).tolist())
             built[query] = builder.add(

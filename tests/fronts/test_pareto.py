@@ -2,6 +2,7 @@ import csv
 import json
 from fractions import Fraction
 from itertools import product
+from unittest.mock import patch
 
 import pytest
 from click.testing import CliRunner
@@ -10,20 +11,41 @@ from hypothesis import strategies as st
 
 from exactree import InputError, RuleSystem, Table, generate, load_tree, pareto, verify
 from exactree.cli.main import cli
+from exactree.fronts.searching import FrontSearch
 from exactree.fronts.staircase import Staircase
 from exactree.fronts.tracing import Scale
+from exactree.subtables import graph
 from exactree_models.errors import WrongAnswerError
 from tests import oracles
 from tests.strategies import tables
 
 
 @settings(max_examples=200)
-@given(tables(max_rows=20, priced=True), st.permutations(oracles.COSTS))
-def test_any_two_axes_match_brute_force(table, costs):
-    front = pareto(table, costs[:2])
+@given(tables(max_rows=20, priced=True), st.permutations(oracles.COSTS), st.booleans())
+def test_any_two_axes_match_brute_force(table, costs, keyed_by_rows):
+    with patch.object(graph, "ROW_KEY_BONUS", 9 if keyed_by_rows else -9):
+        front = pareto(table, costs[:2])
     assert front.status == "optimal"
     assert [point.values for point in front.points] == oracles.front(table, costs[:2])
     assert all(point.tree.nodes == point.costs["nodes"] for point in front.points)
+
+
+@given(tables(priced=True), st.sampled_from(oracles.COSTS[1:]))
+def test_a_front_against_depth_is_exact_without_the_subtables(table, other):
+    with patch.object(FrontSearch, "_list", return_value=False):
+        front = pareto(table, (other, "depth"))
+    assert front.status == "optimal"
+    assert [point.values for point in front.points] == oracles.front(table, (other, "depth"))
+
+
+@given(tables(max_rows=20, priced=True))
+def test_the_two_ends_alone_prove_only_a_front_of_one_point(table):
+    axes = ("nodes", "average-cost")
+    with patch.object(FrontSearch, "_list", return_value=False):
+        front = pareto(table, axes)
+    found, exact = [point.values for point in front.points], oracles.front(table, axes)
+    assert (found[0][0], found[-1][1]) == (exact[0][0], exact[-1][1])
+    assert front.status == ("optimal" if len(found) == 1 else "feasible")
 
 
 def test_a_rule_system_has_the_front_of_its_table():

@@ -6,10 +6,11 @@ reached, and whose shared queries get the same rows on every path. The others ge
 
 from fractions import Fraction
 from math import lcm
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from exactree.bits import Integers, Words, is_set, kernel, lowest_bit, pack, popcount, words_for
 from exactree.checker.rows import Inputs
@@ -24,6 +25,8 @@ CHECK = "row-sets"
 MOST_WORDS = 2**25
 MOST_COUNTED = 2**61
 DEPTH, NODES, LEAVES, LENGTH, BILL, SPENT = range(6)
+
+Flags: TypeAlias = NDArray[np.bool_]
 
 
 class _Sets(NamedTuple):
@@ -123,7 +126,7 @@ def _common(rows: Words, other: Words) -> int:
 
 @kernel(inline=True)
 def _follow(
-    tree: Packed, sets: _Sets, arriving: Words, reached: Words, query: int, edge: int
+    tree: Packed, sets: _Sets, arriving: Words, reached: Flags, query: int, edge: int
 ) -> int:
     """Sends rows along an edge. Returns how many, or 0 if they do not fit where it leads."""
     rows, passing, to = arriving[query], sets.with_value[tree.literal[edge]], tree.to[edge]
@@ -156,7 +159,7 @@ def _confirms_rightly(tree: Packed, sets: _Sets, rows: Words, query: int) -> boo
 
 @kernel()
 def _holds(
-    tree: Packed, sets: _Sets, arriving: Words, reached: Words, totals: Integers, stop: Integers
+    tree: Packed, sets: _Sets, arriving: Words, reached: Flags, totals: Integers, stop: Integers
 ) -> bool:
     has_guesses = tree.is_guess.any()
     for query in range(len(arriving)):

@@ -20,11 +20,14 @@ from exactree_models.listing import Listing
 from exactree_models.tree import Leaf, Tree
 
 BATCH = 2**10
+# How much the count of listed subtables grows between two pauses, below a batch and above.
 EARLY_GROWTH = 32
 ROUND_GROWTH = 4
 SMALL_GRAPH = 2**17
 WIDE_FRONTIER = 4
 MOST_SUBTABLES = 2**30
+# A set of rows is the quicker key to make, so it may be this many words longer.
+ROW_KEY_BONUS = 2
 MOST_ENTRIES_LEFT_PACKED = 2**21
 # The graph leaves this much for each subtable's values, and a share of the cap for the trees.
 VALUE_BYTES = 64
@@ -164,7 +167,7 @@ class Subtables:
         branches = [len(features[f].values) + 2 * features[f].is_number for f in feature_of]
         first = np.array([0, *accumulate(branches)])
         count, row_words = int(first[-1]), words_for(len(listing))
-        literal_words = words_for(count) if row_words > words_for(count) + 2 else 0
+        literal_words = words_for(count) if row_words > words_for(count) + ROW_KEY_BONUS else 0
         self.require_room(8 * (count * row_words + 2 * len(listing) * literal_words))
         rows = np.zeros((count, row_words), np.int64)
         of_row = np.zeros((literal_words, len(listing)), np.int64)
