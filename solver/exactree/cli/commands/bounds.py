@@ -1,0 +1,33 @@
+from typing import Any
+
+import click
+
+from exactree.cli import options
+from exactree.cli.output import print_json
+from exactree.cli.reading import problem_options
+
+
+@click.command()
+@options.task
+@click.option(
+    "--measure",
+    type=click.Choice(["gamma-w", "pairs", "heuristic"], case_sensitive=False),
+    help="The uncertainty measure of algorithm U, for rules.",
+)
+@options.together(
+    options.time_limit, options.workers, options.memory, options.seed, options.as_json
+)
+@problem_options
+def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
+    """Find h^a, h^d and the greedy depth, and check the guarantees that tie them."""
+    from exactree.formats.text import located
+    from exactree.guarantees.bounding import bounds
+
+    with located(file):
+        result = bounds(problem, **settings)
+    if as_json:
+        print_json(result.to_json())
+    else:
+        click.echo(result)
+    if result.broken:
+        raise SystemExit(1)

@@ -1,0 +1,1 @@
+"""The depths of a problem, and the inequalities that the papers prove between them."""
