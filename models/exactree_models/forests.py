@@ -47,6 +47,16 @@ class MeanVote(Task):
     def answers(self, system: RuleSystem, summary: Rules) -> tuple[Answer, ...]:
         return (self.forest.classes[mean_in_order(self.forest.votes[list(summary)]).argmax()],)
 
+    def is_settled(self, system: RuleSystem, summary: Rules, undecided: Sequence[int]) -> bool:
+        if not summary or not undecided:
+            return not undecided
+        trees, votes, _ = self.forest
+        winner = mean_in_order(votes[list(summary)]).argmax()
+        leaves = [*summary, *undecided]
+        worst = np.full((trees[-1] + 1, votes.shape[1]), np.inf)
+        np.minimum.at(worst, trees[leaves], votes[leaves, winner, None] - votes[leaves])
+        return bool((np.delete(worst.sum(axis=0), winner) > self.forest.tolerance).all())
+
 
 def forest_of(system: RuleSystem) -> Forest | None:
     """The system as a forest, if its task is a vote and its rules come tree by tree."""

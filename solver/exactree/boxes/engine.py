@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from exactree.boxes import kernels
+from exactree.boxes import functions, searching
 from exactree.boxes.layout import Layout, features_by_use
 from exactree.boxes.planning import OutOfMemory, Plan, plan_states, source_of
 from exactree.boxes.records import ENDLESS, UNCAPPED, Store
@@ -116,7 +116,7 @@ class _Search:
         """Whether some tree is within this depth."""
         root, bounds = self.root, self.space.bounds
         self._take_turns(
-            lambda store: kernels.fit_depth(store, root, depth, 1),
+            lambda store: searching.fit_depth(store, root, depth, 1),
             lambda: bounds(root).depth_lower <= depth < bounds(root).depth_upper,
             None,
         )
@@ -124,10 +124,10 @@ class _Search:
 
     def _is_small_enough(self, depth: int) -> bool:
         """Whether the smallest tree within a depth is within the cap on size. It is offered."""
-        subproblem = int(self.space.call(lambda store: kernels.capped(store, self.root, depth)))
+        subproblem = int(self.space.call(lambda store: functions.capped(store, self.root, depth)))
         bounds, budget = self.space.bounds, min(self.size_cap, ENDLESS - 1)
         self._take_turns(
-            lambda store: kernels.shrink(store, subproblem, budget, 1),
+            lambda store: searching.shrink(store, subproblem, budget, 1),
             lambda: bounds(subproblem).size_lower <= min(budget, bounds(subproblem).size_upper - 1),
             subproblem,
         )
@@ -161,12 +161,12 @@ class _Search:
             while state["fuel"][0] >= 0 and bounds(root).width < MAX_BOUNDARIES:
                 self.run.deadline.check()
                 state["fuel"] -= 1
-                kernels.polish(store, root, bounds(root).width + 1, for_depth, 1)
+                searching.polish(store, root, bounds(root).width + 1, for_depth, 1)
 
         def deepen(store: Store) -> None:
             while state["fuel"][0] >= 0 and bounds(root).depth_lower < bounds(root).depth_upper:
                 self.run.deadline.check()
-                kernels.fit_depth(store, root, bounds(root).depth_lower, 1)
+                searching.fit_depth(store, root, bounds(root).depth_lower, 1)
 
         self.space.call(polish, self.fuel // EXACT_SHARE)
         if self.run.goal.cost is Cost.DEPTH:

@@ -9,8 +9,8 @@ import numpy as np
 from exactree.bits import Integers
 from exactree.boxes.layout import Layout, Level
 from exactree.deadline import Deadline
-from exactree_models.rules import RuleSystem
-from exactree_models.tasks import AnyRule, First, Task
+from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.tasks import Task
 from exactree_models.values import Answer
 
 # What a state costs in Python's own objects, counted in steps.
@@ -71,14 +71,14 @@ class _Remainders:
         self.start = self.settle(task.start, live, 0)
 
     def settle(self, summary: Hashable, rules: int, place: int) -> State:
-        certain = rules & self.ending[place]
+        if not (certain := rules & self.ending[place]):
+            return summary, rules
         rules ^= certain
-        while certain:
-            lowest = certain & -certain
-            summary = self.add(summary, lowest.bit_length() - 1)
-            certain ^= lowest
-            if isinstance(self.task, First | AnyRule):
-                return summary, rules & (lowest - 1 if isinstance(self.task, First) else 0)
+        for rule in codes_in(certain):
+            summary = self.add(summary, rule)
+        for rule in codes_in(rules) if self.task.skips_rules else ():
+            if self.add(summary, rule) == summary:
+                rules ^= 1 << rule
         return summary, rules
 
     def following(self, states: list[State], level: Level) -> Iterator[list[State]]:

@@ -1,6 +1,7 @@
 """The arrays that the kernels work on. They are compiled in: see the note in `exactree.bits`."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from llvmlite import ir
@@ -33,6 +34,10 @@ CONSTANT, CAPPED = 2**15 - 1, 2**15 - 2
 UNCAPPED, ENDLESS = 2**14, 2**30
 #: Function 0 marks a free slot. Function 1 is a constant that a full store hands out.
 DUMMY, FIRST_ANSWER = 1, 2
+
+
+#: Widens a narrow field, so that numba compiles each helper for one type only.
+wide = cast("Callable[[Any], int]", np.int64)
 
 
 class Store(NamedTuple):

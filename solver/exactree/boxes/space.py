@@ -1,13 +1,15 @@
 """The kernels' store, grown within the memory cap, and the trees that can be read from it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactree.boxes import kernels
+from exactree.boxes.functions import load, rehash
 from exactree.boxes.layout import COUNTED, PRESENCE, Layout
 from exactree.boxes.planning import NO_ANSWER, OutOfMemory, Plan
+from exactree.boxes.questions import choose
 from exactree.boxes.records import (
     CONSTANT,
     FIRST_ANSWER,
@@ -66,7 +68,7 @@ class Space:
             constants["size_lower"][self._void] = constants["size_upper"][self._void] = -1
             self._masks[:, COUNTED] = 0  # A question may now add no leaf.
         parts = np.arange(FIRST_ANSWER, self._constants + len(plan.steps))
-        self.call(lambda store: kernels.load(store, plan.steps, parts))
+        self.call(lambda store: load(store, plan.steps, parts))
         self.root = int(parts[plan.root])
 
     def _allocate(self) -> None:
@@ -93,7 +95,7 @@ class Space:
         sides = self.store.sides[: self.state["sides_used"][0]]
         self._allocate()
         self._rows[: len(rows)], self.store.sides[: len(sides)] = rows, sides
-        kernels.rehash(self.store, self._constants)
+        rehash(self.store, self._constants)
 
     def call(self, kernel: Callable[[Store], Any], fuel: int = ENDLESS_FUEL) -> Any:
         """Runs a kernel until it ends or has listed the questions of `fuel` boxes."""
@@ -114,7 +116,7 @@ class Space:
         levels, frontier = [], [subproblem]
         while frontier := [part for part in frontier if part >= self._constants]:
             left = depth if depth == UNCAPPED else depth - len(levels)
-            self.call(lambda store, left=left: kernels.choose(store, np.array(frontier), left))
+            self.call(partial(choose, subproblems=np.array(frontier), depth=left))
             questions = self.store.questions[1 : len(frontier) + 1].tolist()
             branches = self.store.branches[: questions[-1][2]].tolist()
             levels.append((frontier, questions, branches))

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, is_set, kernel
+from exactree.bits import Integers, helper, is_set, kernel
 from exactree.boxes.layout import CUT, Layout
 from exactree.boxes.planning import OutOfMemory, Plan
 from exactree.deadline import Deadline
@@ -43,7 +43,7 @@ _BALLOT = types.NamedTuple(
 )
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _winner(ballot: _Ballot, leaves: NDArray[np.int32], tolerance: float) -> int:
     """The class that wins whichever of these leaves apply, or _OPEN."""
     trees, votes, totals = ballot.trees, ballot.votes, ballot.totals

@@ -1,0 +1,145 @@
+"""`simplify`: from a tree to a smaller one that is proved to give the same answers."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+
+from exactree.checker.equivalence import compare_trees
+from exactree.deadline import Deadline
+from exactree.formats.files import Location
+from exactree.formats.trees import load_tree
+from exactree.results import Bounds
+from exactree.run import Run, Settings
+from exactree.simplifier.domains import Domain, range_conditions
+from exactree.simplifier.pruning import Pruned, prune
+from exactree.simplifier.results import Simplified, shape_of
+from exactree_models.costs import Cost, Goal
+from exactree_models.errors import InputError, WrongAnswerError, unknown
+from exactree_models.features import Compare, Condition
+from exactree_models.limits import DEFAULT_MEMORY_MB
+from exactree_models.tree import Ask, Tree
+from exactree_models.values import Exact
+
+SHAPES = (Cost.NODES, Cost.LEAVES, Cost.DEPTH)
+
+
+def simplify(
+    tree: Tree | Location,
+    *,
+    ranges: Mapping[str, Iterable[object]] | None = None,
+    exact: bool = False,
+    minimize: str | None = None,
+    time_limit: float | None = None,
+    memory: int = DEFAULT_MEMORY_MB,
+) -> Simplified:
+    """A tree without its intron subtrees, and without the questions whose branches agree.
+
+    `tree` is a tree, a saved one, or a fitted scikit-learn decision tree. `ranges` gives numbers
+    their (least, greatest) values. `exact` goes on to the equivalent tree with the fewest nodes, or
+    with the least `minimize`: nodes, leaves, depth, or two of them as "a,b".
+    """
+    original = _as_tree(tree)
+    within = range_conditions(original.feature_named, ranges or {})
+    order = _order(minimize or "nodes") if exact or minimize else []
+    job = _Job(original, within, order, Deadline(time_limit), Settings(memory=memory))
+    job.deadline.supervise(job.work)
+    return job.result()
+
+
+def _as_tree(given: Tree | Location) -> Tree:
+    if isinstance(given, Tree):
+        return given
+    if isinstance(given, str | PathLike):
+        return load_tree(given)
+    if hasattr(given, "fit"):
+        from exactree.learning.importing import tree_from_sklearn
+
+        return tree_from_sklearn(given)
+    raise InputError(f"simplify takes a tree or its file, not a {type(given).__name__}")
+
+
+def _order(minimize: str) -> list[Cost]:
+    names = [name.strip() for name in minimize.split(",")]
+    for name in names:
+        if name not in SHAPES:
+            raise unknown("cost of an equivalent tree called", name, map(str, SHAPES))
+    if len(names) > 1 and (len(names) > 2 or names.count(Cost.DEPTH) != 1):
+        raise InputError(f"minimize takes one cost, or depth and one other, not {minimize!r}")
+    return [Cost(name) for name in names]
+
+
+class _Job:
+    def __init__(
+        self,
+        original: Tree,
+        within: tuple[Condition, ...],
+        order: list[Cost],
+        deadline: Deadline,
+        settings: Settings,
+    ) -> None:
+        self.original, self.within, self.order = original, within, order
+        self.deadline, self.settings = deadline, settings
+        self.pruned = Pruned(original)
+        self.runs: list[Run] = []
+
+    def work(self) -> None:
+        pruned = prune(self.original, self.within, self.deadline.check)
+        verdict = compare_trees(self.original, pruned.tree, self.within)
+        if not verdict.valid:
+            raise WrongAnswerError(f"a simplified tree is wrong: {verdict.reason}")
+        self.pruned = pruned
+        if self.order and not verdict.deterministic:
+            raise InputError("--exact needs a tree with one root, whose branches do not overlap")
+        if self.order:
+            self._require_cuts_within_ranges()
+            self._minimize()
+
+    def _require_cuts_within_ranges(self) -> None:
+        """The search knows no question that only asks whether a number is missing."""
+        tree = self.pruned.tree
+        domains = {name: Domain.of(tree.feature_named[name]) for name, _ in self.within}
+        for name, test in self.within:
+            domains[name] = domains[name].passing(test)
+        for node in tree.stored:
+            if isinstance(node, Ask) and node.feature in domains:
+                for test, _ in node.edges:
+                    if isinstance(test, Compare) and not domains[node.feature].is_cut_by(test.cut):
+                        cause = (
+                            f"{node.feature} {test} holds on its whole range, unless it is missing"
+                        )
+                        raise InputError(f"{cause}; for --exact, widen the range")
+
+    def _minimize(self) -> None:
+        with self.deadline.loading():
+            from exactree.simplifier.exact import minimize_tree
+
+        goal = Goal(self.order[0])
+        check = partial(compare_trees, self.original, within=self.within)
+        self.runs.append(first := Run(goal, check, self.deadline, self.settings))
+        minimize_tree(self.pruned.tree, first)
+        if len(self.order) > 1 and first.best and first.finished:
+            goal = replace(
+                goal, cost=self.order[1], caps={goal.cost: first.lower}, settled=goal.cost
+            )
+            second = Run(goal, check, self.deadline, self.settings)
+            second.accept(*first.best)
+            self.runs.append(second)
+            minimize_tree(self.pruned.tree, second)
+
+    def result(self) -> Simplified:
+        pruned, runs = self.pruned, list(self.runs)
+        found = [run.best.strategy for run in runs if run.best]
+        trees = [pruned.tree, *[tree for tree in found if isinstance(tree, Tree)]]
+        best = min(
+            trees, key=lambda tree: [shape_of(tree)[cost] for cost in (*self.order, *SHAPES)]
+        )
+        lowers: list[Exact] = [run.lower for run in runs] + [0, 0]
+        # A hand-written edge with several values can beat every tree with an edge for each value.
+        bounds = tuple(
+            Bounds(cost, lower if lower <= shape_of(best)[cost] else None, shape_of(best)[cost])
+            for cost, lower in zip(self.order, lowers, strict=False)
+        )
+        return Simplified.of(
+            self.original, pruned._replace(tree=best), self.within, bounds, self.deadline
+        )

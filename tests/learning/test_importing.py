@@ -1,0 +1,122 @@
+from itertools import product
+
+import numpy as np
+import pytest
+
+from exactree import InputError, from_sklearn, simplify, solve, verify
+from exactree.learning.importing import tree_from_sklearn
+
+pytest.importorskip("sklearn")
+from sklearn import ensemble, tree
+
+SMALL = {"max_depth": 2, "n_estimators": 4, "random_state": 0}
+MODELS = [
+    tree.DecisionTreeClassifier(max_depth=4, random_state=0),
+    tree.DecisionTreeRegressor(max_depth=3, random_state=0),
+    tree.ExtraTreeClassifier(max_depth=4, random_state=0),
+    ensemble.RandomForestClassifier(**SMALL),
+    ensemble.RandomForestClassifier(n_estimators=1, max_depth=3, random_state=0),
+    ensemble.ExtraTreesClassifier(**SMALL),
+    ensemble.RandomForestRegressor(**{**SMALL, "n_estimators": 3}),
+]
+
+
+def data(seed, with_missing=False, outputs=1):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 6, (40, 2)) / 10
+    y = rng.integers(0, 3, (40, outputs))
+    if with_missing:
+        X[(y[:, 0] == 1) & (rng.random(40) < 0.8), 0] = np.nan
+    return X, y[:, 0] if outputs == 1 else y
+
+
+def borderline_rows(model, system):
+    """Each threshold, the floats of both widths next to it, and NaN, in every combination."""
+    trees = [member.tree_ for member in getattr(model, "estimators_", [model])]
+    columns = []
+    for at, feature in enumerate(system.features):
+        given = np.concatenate([t.threshold[t.feature == at] for t in trees])
+        wide = np.array([0.0, *given[np.isfinite(given)], *(cut.threshold for cut in feature.cuts)])
+        near = [
+            np.nextafter(x, x.dtype.type(to)) for x in (wide, wide.astype("f4")) for to in (-9, 9)
+        ]
+        columns.append(np.unique(np.concatenate([wide, *near, [np.nan]])))
+    return np.array(list(product(*columns)))
+
+
+@pytest.mark.parametrize("with_missing", [False, True])
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+def test_the_optimal_tree_predicts_what_the_model_predicts(model, with_missing):
+    system = from_sklearn(model.fit(*data(1, with_missing)))
+    rows, result = borderline_rows(model, system), solve(system, "leaves")
+    assert result.status == "optimal"
+    assert result.tree.predict(rows) == model.predict(rows).tolist()
+    if hasattr(model, "tree_"):
+        assert tree_from_sklearn(model).predict(rows) == model.predict(rows).tolist()
+        assert verify(tree_from_sklearn(model), result.tree).valid
+        assert simplify(model, minimize="leaves").value == result.value
+
+
+@pytest.mark.parametrize("model", [MODELS[0], MODELS[3]])
+def test_several_outputs_are_a_tuple(model):
+    X, y = data(2, outputs=2)
+    y[:, 1] %= 2
+    system = from_sklearn(model.fit(X, y), missing=False)
+    assert solve(system).tree.predict(X) == list(map(tuple, model.predict(X).tolist()))
+
+
+def test_a_stump_rounds_its_input_to_32_bits():
+    model = tree.DecisionTreeClassifier().fit([[0.0], [0.2]], ["low", "high"])
+    assert model.tree_.threshold[0] == 0.10000000149011612
+    assert model.predict([[0.100000002]]).tolist() == ["low"]
+    assert solve(from_sklearn(model)).tree.predict([[0.100000002]]) == ["low"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_ties_and_rounding_of_the_mean_vote(seed):
+    """Tenths add up differently in another order, and often tie."""
+    model = ensemble.RandomForestClassifier(6, max_depth=2, random_state=seed).fit(*data(seed))
+    rng = np.random.default_rng(seed)
+    for member in model.estimators_:
+        value = member.tree_.value
+        value[:, 0] = rng.permuted(np.tile([0.1, 0.2, 0.7], (len(value), 1)), axis=1)
+    rows = np.array(list(product(np.arange(11) / 20 + 0.01, repeat=2)))
+    system = from_sklearn(model, missing=False)
+    assert solve(system).tree.predict(rows) == model.predict(rows).tolist()
+
+
+def test_names_and_labels_stay_as_they_are():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"Age": [1, 2, 3, 4], "age <b>": [0, 0, 1, 0]})
+    for labels in (["01", " a", "1", "01"], [True, False, False, True], [10, -1, 10, 7]):
+        model = ensemble.RandomForestClassifier(3, bootstrap=False, random_state=0).fit(
+            frame, labels
+        )
+        predicted = solve(from_sklearn(model)).tree.predict(frame[["age <b>", "Age"]])
+        assert list(map(repr, predicted)) == list(map(repr, labels))
+
+
+def test_which_features_can_be_missing():
+    model = tree.DecisionTreeClassifier().fit([[0, 5], [1, 5]], [0, 1])
+    sizes = [solve(from_sklearn(model, "ab", missing=m)).leaves for m in (True, ["a"], "b", False)]
+    assert sizes == [3, 3, 2, 2]
+    with pytest.raises(InputError, match="no branch"):
+        tree_from_sklearn(model, missing=False).predict([[None, 5]])
+
+
+def test_a_model_that_never_splits():
+    model = ensemble.RandomForestClassifier(3).fit([[0], [1]], ["only", "only"])
+    assert str(solve(from_sklearn(model)).tree) == "always → only"
+
+
+def test_refusals():
+    stump = tree.DecisionTreeClassifier().fit([[0, 5], [1, 5]], [0, 1])
+    for call, message in [
+        (lambda: from_sklearn(tree.DecisionTreeClassifier()), "not fitted"),
+        (lambda: from_sklearn(ensemble.GradientBoostingClassifier()), "is no decision tree"),
+        (lambda: from_sklearn(stump, ["a", "a"]), "2 different"),
+        (lambda: from_sklearn(stump, missing=["x2"]), "no feature 'x2'"),
+        (lambda: simplify(MODELS[3].fit(*data(0))), "this is a forest"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            call()
