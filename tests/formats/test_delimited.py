@@ -77,6 +77,14 @@ def test_an_accent_far_into_the_file(tmp_path):
     assert table.columns[0].values == ("Zürich", "x")
 
 
+@pytest.mark.parametrize("separator", ";\t|")
+@pytest.mark.parametrize("title", ["", "My report\n\n"])
+def test_a_comma_in_every_row_is_not_the_separator(tmp_path, separator, title):
+    rows = [["size, cm", "d"], ["1,5", "p"], ["2,5", "q"]]
+    table = read_text(tmp_path, title + "\n".join(map(separator.join, rows)))
+    assert rows_of(table) == [rows[0], ["1.5", "p"], ["2.5", "q"]]
+
+
 def test_spaces_as_separators(tmp_path):
     assert rows_of(read_text(tmp_path, "a  b d\n0  1 p\n")) == [["a", "b", "d"], ["0", "1", "p"]]
 
@@ -98,6 +106,7 @@ def test_spaces_as_separators(tmp_path):
         ("a,d,notes\nx,p,\ny,q,\n", 1, "is empty"),
         ('"a,b,d"\n"x,y,p"\n', 1, "quotes"),
         ("1.5,x,p\n2.5,y,q\n3,x,p\n", 1, "--header 0"),
+        ("ant,1,p\nbee,2,q\ncat,1,p\ndog,2,q\n", 1, "--header 0"),
         ("a,d\n", 1, "no rows"),
         (" \n", None, "empty"),
         (",,\n,,\n", None, "empty"),

@@ -10,7 +10,6 @@ from exactree.render.summary import problem_text
 from exactree_models.features import Value
 from exactree_models.values import Answer, answer_text, answer_to_json
 
-RuleName: TypeAlias = int | str
 Example: TypeAlias = dict[str, Value]
 
 _SHOWN = 10
@@ -27,7 +26,7 @@ class Gap(NamedTuple):
 
 
 class Overlap(NamedTuple):
-    rules: tuple[RuleName, ...]
+    rules: tuple[Answer, ...]
     decisions: tuple[Answer, ...]
     input: Example
     #: Whether the task has no way to settle it.
@@ -42,10 +41,10 @@ class Overlap(NamedTuple):
 class DeadRule(NamedTuple):
     """A rule has either conditions that no value meets, or rules that take all its inputs."""
 
-    rule: RuleName
+    rule: Answer
     line: int | None
     contradiction: tuple[str, ...] = ()
-    shadowed_by: tuple[RuleName, ...] = ()
+    shadowed_by: tuple[Answer, ...] = ()
 
     def __str__(self) -> str:
         rule = f"rule {self.rule}" + (f", line {self.line}" if self.line else "")

@@ -15,7 +15,7 @@ from exactree_models.values import MISSING
 _WEIGHT = "(instance weight)"
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|%.*|[,{{}}'"]|[^\s,{{}}%]++""")
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\S.*)", re.IGNORECASE)
 _NUMERIC = re.compile(r"(numeric|real|integer)\b", re.IGNORECASE)
 _TEXT = re.compile(r"(string|date)\b", re.IGNORECASE)
 _NEEDS_TOKENS = re.compile(r"""['"{%\t]""")
@@ -31,6 +31,9 @@ class _Attribute(NamedTuple):
 def arff_sheet(text: str) -> Sheet:
     lines = numbered_lines(text)
     attributes = _header(lines)
+    # A sparse row is short in the file, and as long as any other in memory.
+    cells = (text.count("\n") - len(attributes)) * len(attributes)
+    limits.require_at_most(cells, limits.MAX_CELLS, "cells")
     names = [*attributes, _WEIGHT]
     grid = collect(_rows(lines, attributes))
     if not len(grid):

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
@@ -21,10 +22,11 @@ from exactree_models.values import answer_text, as_number
 # A row's line in the file, and its cells.
 Record: TypeAlias = tuple[int, list[str]]
 
-SEPARATORS = ",;\t|"
+# A tie goes to the earlier one, as commas are the likeliest to be part of a cell.
+_SEPARATORS = "\t;|,"
 _BLOCK_ROWS = 10_000
 _SAMPLE_LINES = 40
-_SAMPLE_CHARACTERS = 20_000
+_QUOTED = re.compile(r'(?<![^,;\t| \n])"(?:[^"]++|"")*+"')
 _EXCEL_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE | re.MULTILINE)
 # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 _FORMULA = re.compile(r"['\s]*[=+\-@].", re.DOTALL)
@@ -32,21 +34,21 @@ _OTHER_SEPARATOR = re.compile("[;\t|\r]")
 
 
 def find_separator(text: str) -> str:
+    """The separator that gives the most rows one width. A title above them cannot mislead this."""
     if declared := _EXCEL_SEPARATOR.match(text):
         return declared[1]
-    lines = (line for _, line in numbered_lines(text) if line.strip())
-    sample = "\n".join(islice(lines, _SAMPLE_LINES))[:_SAMPLE_CHARACTERS]
-    candidates = [separator for separator in SEPARATORS if separator in sample]
-    if len(candidates) > 1:
-        import clevercsv
+    filled = (line for _, line in numbered_lines(text) if line.strip())
+    lines = _QUOTED.sub("x", "\n".join(islice(filled, _SAMPLE_LINES))).split("\n")
 
-        dialect = clevercsv.Sniffer().sniff(sample.replace("\0", ""), delimiters=candidates)
-        if dialect and dialect.delimiter in candidates:
-            return str(dialect.delimiter)
-    if candidates:
-        return candidates[0]
-    words = {len(line.split()) for line in sample.split("\n")}
-    return " " if len(words) == 1 and words != {1} and "\n" in sample and '"' not in sample else ","
+    def agreeing(separator: str) -> int:
+        widths = Counter(line.count(separator) for line in lines if separator in line)
+        return max(widths.values(), default=0)
+
+    best = max(_SEPARATORS, key=agreeing)
+    if agreeing(best) > 1 or best in lines[0]:
+        return best
+    words = {len(line.split()) for line in lines}
+    return " " if len(lines) > 1 and len(words) == 1 and words != {1} and '"' not in text else ","
 
 
 def records(text: str, separator: str) -> Iterator[Record]:

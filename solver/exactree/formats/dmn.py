@@ -56,10 +56,12 @@ def parse_dmn(text: str, options: Options, reading: Mapping[str, object]) -> Rul
     with located(line=table.line):
         task = _task(policy, aggregation, outputs, rows)
         defaults = tuple(_output(output.find("defaultOutputEntry")) for output in outputs)
+    names = [output.get("name") or output.get("label") or name for output in outputs]
     about = {
         "decision": name,
         "hit_policy": f"{policy} {aggregation}".strip(),
-        "outputs": [output.get("name") or output.get("label") or name for output in outputs],
+        "outputs": names,
+        "notes": [f"{name} has the outputs {', '.join(names)}"] if names[1:] else [],
         "ranges": {column.name: column.range for column in inputs.values() if column.range},
     }
     return RuleSystem(

@@ -58,6 +58,7 @@ class Grid:
     def column(self, index: int, name: str) -> Column:
         """Its values are in no order yet, and an empty cell is still ""."""
         codes = self.column_codes(index)
+        used: NDArray[np.integer]
         if len(self.texts) > len(codes):
             used, local = np.unique(codes, return_inverse=True)
         else:
@@ -78,12 +79,10 @@ def collect(records: Iterable[Record], clean: Callable[[str], str] = str.strip) 
         parts.append(part.astype(np.min_scalar_type(len(raw))))
         cells += size
         for seen, limit, what in (
-            (len(lines), limits.MAX_ROWS + _BATCH_CELLS, "rows"),
             (cells, limits.MAX_CELLS, "cells"),
             (len(raw), MAX_DISTINCT_CELLS, "different cells"),
         ):
             if seen > limit:
-                limit = limits.MAX_ROWS if what == "rows" else limit
                 raise LimitError(f"the table is past the limit of {limit:,} {what}")
     cleaned: dict[str, int] = {}
     recode = [cleaned.setdefault(clean(text), len(cleaned)) for text in raw]

@@ -87,7 +87,11 @@ def _data_like(row: list[str], rest: list[list[str]]) -> list[bool]:
 def _is_data(row: list[str], rest: list[list[str]]) -> bool:
     filled = [cell for cell in row if cell]
     numbered = any(filled == [str(n + first) for n in range(len(filled))] for first in (0, 1))
-    return not numbered and all(_data_like(row, rest))
+    data_like = _data_like(row, rest)
+    if len(row) > 2 and row[0] and row[-1] in _below(rest, len(row) - 1):
+        # Where the rows have names, the first row's name is new as well.
+        data_like[0] |= len(_below(rest, 0)) == len(rest) > 2
+    return not numbered and all(data_like)
 
 
 def _names_numbers(row: list[str], rest: list[list[str]]) -> bool:
@@ -99,42 +103,34 @@ def _names_numbers(row: list[str], rest: list[list[str]]) -> bool:
 def _header_row(grid: Grid) -> int:
     """The first row, unless it is clearly a title and a later one clearly the header."""
     rows = _sample(grid)
-    filled = [[index for index, cell in enumerate(row) if cell] for row in rows]
-    for at, row in enumerate(rows[: min(_MOST_TITLE_ROWS, len(rows) - 1)]):
-        rest = rows[at + 1 :]
-        # One stray cell does not make a column, and row names often have no header.
-        used = np.bincount([index for cells in filled[at + 1 :] for index in cells])
-        needed = set(np.flatnonzero(2 * used > len(rest)).tolist())
-        if len(needed) > 1 and 10 * len(_below(rest, min(needed))) >= 9 * len(rest):
-            needed.remove(min(needed))
-        if not needed <= set(filled[at]):
-            continue
-        after_gap = grid.lines[at] > grid.lines[at - 1] + 1
-        if at == 0:
-            if (
-                grid.lines[1] > grid.lines[0] + 1
-                and _is_only_gap(grid)
-                and _names_numbers(rest[0], rest[1:])
-            ):
-                return 1
-            return 0
-        titles = all(len(filled[up]) == 1 or rows[up][0].startswith("#") for up in range(at))
-        if titles and (len(rows[0]) < len(row) or len(row) > 2):
-            return at
-        set_apart = after_gap or (titles and _repeats(rest, len(row)))
-        if _names_numbers(row, rest) or (set_apart and not any(_data_like(row, rest))):
-            return at
-        break
-    return 0
+    after_gap = [False, *(np.diff(grid.lines[: len(rows)]) > 1)]
+    candidates = range(min(_MOST_TITLE_ROWS, len(rows) - 1))
+    at = next((at for at in candidates if _is_complete(rows[at], rows[at + 1 :])), 0)
+    if at == 0:
+        stands_alone = after_gap[1:3] == [True, False]
+        return int(stands_alone and _names_numbers(rows[1], rows[2:]))
+    row, rest = rows[at], rows[at + 1 :]
+    data_like = _data_like(row, rest)
+    titles = all(sum(map(bool, above)) == 1 or above[0].startswith("#") for above in rows[:at])
+    mostly_new = len(data_like) > 2 and 2 * sum(data_like) < len(data_like)
+    if titles and (len(rows[0]) < len(row) or mostly_new):
+        return at
+    set_apart = after_gap[at] or (titles and _repeats(rest, len(row)))
+    return at if _names_numbers(row, rest) or (set_apart and not any(data_like)) else 0
+
+
+def _is_complete(row: list[str], rest: list[list[str]]) -> bool:
+    """Whether it has a cell above each column that most rows fill. Row names may go without."""
+    used = np.bincount([index for cells in rest for index, cell in enumerate(cells) if cell])
+    needed = np.flatnonzero(2 * used > len(rest)).tolist()
+    if len(needed) > 1 and 10 * len(_below(rest, needed[0])) >= 9 * len(rest):
+        del needed[0]
+    return all(index < len(row) and row[index] for index in needed)
 
 
 def _repeats(rows: list[list[str]], width: int) -> bool:
     """Whether values recur in every column, so that a row of new ones stands out."""
     return all(len(_below(rows, index)) < len(rows) for index in range(width))
-
-
-def _is_only_gap(grid: Grid) -> bool:
-    return len(grid) > 2 and bool(grid.lines[2] == grid.lines[1] + 1)
 
 
 def _differs_by_empty_cells(body: Grid, names: list[str]) -> bool:

@@ -100,11 +100,12 @@ def _system(
         conditions = [term[bit] for term, bit in zip(terms, given, strict=True) if bit != "-"]
         rules.append(Rule(conditions, int(result) if result in ("0", "1") else result, line=line))
     unlisted = "1" if "f" not in kind else "-" if "r" in kind else "0"
+    about = {"notes": [f"an answer's bits are {', '.join(outputs)}"]} if outputs[1:] else {}
     return RuleSystem(
         rules,
         [Feature(name, ("0", "1")) for name in inputs],
         task=LogicFunction(tuple(effects), len(outputs), unlisted),
-        reading={**reading, "outputs": list(outputs)},
+        reading={**reading, "outputs": list(outputs), **about},
     )
 
 

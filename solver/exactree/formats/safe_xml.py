@@ -43,15 +43,11 @@ class _Builder:
     def __init__(self) -> None:
         self.parser = XMLParser(target=self)
         self.open = [Element("", {}, 0)]
-        self.count = 0
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         element = Element(tag.rpartition("}")[2], attributes, self.parser.parser.CurrentLineNumber)
         self.open[-1].children.append(element)
         self.open.append(element)
-        self.count += 1
-        if self.count > MAX_ELEMENTS:
-            raise LimitError(f"the XML is past the limit of {MAX_ELEMENTS:,} elements")
         if len(self.open) > limits.MAX_NESTING + 1:
             cause = f"the XML is nested past the limit of {limits.MAX_NESTING} levels"
             raise LimitError(cause, line=element.line)
@@ -64,6 +60,7 @@ class _Builder:
 
 
 def parse_xml(text: str) -> Element:
+    limits.require_at_most(text.count("<") - text.count("</"), MAX_ELEMENTS, "XML elements")
     builder = _Builder()
     try:
         builder.parser.feed(text.lstrip())

@@ -86,7 +86,7 @@ def read_text(path: Location) -> str:
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     """The lines, from 1. They are split a block at a time, so a large file is not held twice."""
-    limits.require_at_most(text.count("\n"), 2 * limits.MAX_ROWS, "lines")
+    limits.require_at_most(text.count("\n") - 1, limits.MAX_ROWS, "rows")
     start, number = 0, 1
     while start < len(text):
         if (end := text.find("\n", start + _BLOCK)) < 0:
