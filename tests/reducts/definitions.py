@@ -62,7 +62,9 @@ def table_of(entries, width, names=None):
 
 def spread(table, width, random):
     """The same table with its columns scattered among constant ones, in the same order."""
-    places = dict(zip(sorted(random.sample(range(width), len(table.names))), table.names))  # noqa: B905
+    places = dict(
+        zip(sorted(random.sample(range(width), len(table.names))), table.names, strict=True)
+    )
     names = [places.get(place, f"constant{place}") for place in range(width)]
     rows = [[table.row(row).get(name, "-") for name in names] for row in range(len(table))]
     return Table(rows, table.decision, names)

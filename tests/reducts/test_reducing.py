@@ -14,8 +14,13 @@ from hypothesis import strategies as st
 
 import exactree
 from exactree import InputError, Table, reduct
+from exactree.deadline import Deadline
+from exactree.reducts import search
 from exactree.reducts.enumerating import iter_reducts
+from exactree.reducts.run import ReductRun
 from exactree.reducts.testing import is_reduct
+from exactree.run import Settings
+from exactree_models.reducts import Reduction
 from tests.reducts.definitions import KINDS, all_reducts, kept_by, spread, table_of, tables
 
 ENGINES = ("auto", "search", "sat", "cpsat")
@@ -110,10 +115,33 @@ def test_search_agrees_with_maxsat_on_sparse_matrices(seed):
     assert (found.status, found.value) == ("optimal", expected.value)
 
 
+@pytest.mark.parametrize("seed", range(16))
+def test_local_search_and_the_adopted_matrix_change_no_optimum(seed, monkeypatch):
+    monkeypatch.setattr(search, "FIRST_IMPROVEMENT", 10)
+    monkeypatch.setattr(search, "PAIRS_PER_EFFORT", 100 * (seed % 2))
+    random, table = Random(seed), random_table(50, 18, seed=seed)
+    options = {"include": ["f1"], "exclude": ["f2"]} if seed % 3 else {}
+    costs = {name: random.randint(0, 9) if seed % 4 else 1 for name in table.names}
+    reducts = list(iter_reducts(table, **options))
+    least = min((sum(map(costs.get, each)) for each in reducts), default=None)
+    assert reduct(table, engine="search", costs=costs, **options).value == least
+
+
+def test_auto_turns_to_a_solver_where_the_search_stalls():
+    triangles = [pair for at in range(0, 120, 3) for pair in combinations(range(at, at + 3), 2)]
+    result = reduct(table_of(triangles, 120), time_limit=60)
+    assert (result.status, result.value, result.engine) == ("optimal", 80, "sat")
+
+
 def test_search_is_right_when_it_must_forget_entries():
-    table = random_table(1000, 26, 4)
-    tight, roomy = reduct(table, engine="search", memory=1), reduct(table, engine="search")
-    assert (tight.status, tight.value) == ("optimal", roomy.value)
+    table = random_table(400, 20, 4)
+    race = ReductRun(Reduction(table), Deadline(), Settings(memory=1))
+    race.start()
+    cramped = search.Search(race)
+    cramped.most_entries = search.LEAST_CAPACITY
+    cramped.run()
+    assert race.evidence.has_forgotten
+    assert race.lower == race.upper == reduct(table).value
 
 
 @pytest.mark.parametrize(("engine", "workers"), list(product(ENGINES, (1, 2, 8))))
@@ -196,6 +224,9 @@ def test_conflicts_can_be_settled_by_majority_or_refused():
         ({"include": ["f1"], "exclude": ["f1"]}, "both included and excluded"),
         ({"include": ["f9"]}, "no condition column 'f9'"),
         ({"preserve": "positive"}, "did you mean 'positive-region'"),
+        ({"out": "reduced.xlsx"}, "saved as .csv or .tsv"),
+        ({"export": "model.lp"}, "no model format"),
+        ({"proof": "folder", "engine": "greedy"}, "proves no optimum"),
         ({"engine": "magic"}, "no engine"),
         ({"costs": {"f1": -1}}, "at least 0"),
         ({"costs": {"f1": "1e-30"}}, "round the costs"),
@@ -233,6 +264,15 @@ def test_ctrl_c_gives_bounds_and_the_next_call_works():
     result = reduct(table, progress=press_once_there_is_a_reduct, time_limit=60)
     assert (result.status, result.stopped) == ("feasible", "interrupted")
     assert reduct(table_of([{0, 1}], 2)).status == "optimal"
+
+
+def test_ctrl_c_in_the_callers_own_thread_gives_bounds(monkeypatch):
+    table = random_table(100, 22)
+    least = reduct(table).value
+    monkeypatch.setattr(search.Search, "run", lambda *_: signal.raise_signal(signal.SIGINT))
+    result = reduct(table)
+    assert (result.status, result.stopped) == ("feasible", "interrupted")
+    assert result.lower_bound <= least <= result.value
 
 
 def test_threads_give_the_same_answers():

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,6 @@ from exactree_models.reducts import Preserve, members
 from exactree_models.table import Conflicts, Table
 
 CELLS_AT_ONCE = 2**18
-# A key is a row's fingerprint with its label in the lowest bits.
 _MULTIPLIERS = np.random.default_rng(0).integers(-(2**63), 2**63 - 1, limits.MAX_FEATURES)
 
 
@@ -26,6 +26,7 @@ def _fill_keys(
     label_bits: int,
     keys: Integers,
 ) -> None:
+    """A key is a row's fingerprint on a set, with its label in the lowest bits."""
     for at in range(len(sets)):
         for start in range(0, len(labels), 2048):
             block, own = keys[at, start : start + 2048], labels[start : start + 2048]
@@ -60,8 +61,8 @@ class ReductChecker:
         self.table, self.width = table, len(table.columns)
         most = max([len(column.values) for column in table.columns], default=0)
         cells = [column.codes for column in table.columns]
-        self.codes = np.array(cells, np.uint8 if most <= 256 else np.uint32)
-        self.codes = self.codes.reshape(self.width, len(table))
+        codes: NDArray[Any] = np.array(cells, np.uint8 if most <= 256 else np.uint32)
+        self.codes = codes.reshape(self.width, len(table))
         self.labels = table.decision.codes.astype(np.int64)
         self.label_bits = len(table.decision.values).bit_length()
         if self._suspects(self.as_sets([(1 << self.width) - 1])).any():
@@ -93,7 +94,7 @@ class ReductChecker:
         for suspect in np.unique(np.sort(prints)[1:][self._suspects(sets)[0]]):
             rows = np.flatnonzero(prints == suspect)
             while len(rows):
-                cells = self.codes[np.ix_(list(members(attributes)), rows)]
+                cells = self.codes.take(rows, axis=1)[list(members(attributes))]
                 is_equal = (cells == cells[:, :1]).all(axis=0)
                 if len(rivals := rows[is_equal & (self.labels[rows] != self.labels[rows[0]])]):
                     return int(rows[0]), int(rivals[0])

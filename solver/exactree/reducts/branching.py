@@ -118,7 +118,7 @@ def _pack(tree: Tree, level: int, keys: Integers, slack: int) -> None:
     for word in range(len(allowed)):
         barred, left = 0, residues[64 * word : 64 * word + 64]
         for bit in range(len(left)):
-            barred |= np.int64(left[bit] > slack) << bit
+            barred |= int(left[bit] > slack) << bit
         if barred & allowed[word]:
             allowed[word] &= ~barred
             for other in range(len(allowed)):
@@ -239,7 +239,7 @@ def advance(tree: Tree, cheapest: int, flag: Integers) -> int:
                 return PAUSED
             if not _open(tree, level, cheapest):
                 return CANDIDATE
-            state[EFFORT] -= 1 + tree.lengths[level] // CHUNK
+            state[EFFORT] -= 1 + tree.lengths[level] * tree.used.shape[1] // CHUNK
             state[IS_OPEN] = True
         room = state[BUDGET] - tree.spent[level]
         attribute = _next_branch(tree, level, room >= 3 * cheapest)
@@ -250,6 +250,7 @@ def advance(tree: Tree, cheapest: int, flag: Integers) -> int:
             _strike(tree, level)
             continue
         child = level + 1
+        state[EFFORT] -= tree.used.shape[1] // 4
         tree.allowed[level, attribute >> 6] ^= 1 << (attribute & 63)
         for word in range(tree.used.shape[1]):
             tree.allowed[child, word] = tree.allowed[level, word]

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from exactree.bits import Integers, pack, unpack
 from exactree.checker.reducts import ReductChecker
 from exactree.deadline import Deadline, Stop
-from exactree.formats.files import Location, require_writable
+from exactree.formats.files import Location
 from exactree.reducts import automata
 from exactree.reducts.automata import Lines
 from exactree.reducts.evidence import Evidence
 from exactree.reducts.objects import Objects
-from exactree.reducts.results import MatrixResult, source_of
+from exactree.reducts.results import MatrixResult, require_table_path
 from exactree.reducts.streaming import minimal_places, simplified_entries
 from exactree.reducts.tables import as_reduction
 from exactree.run import Settings
@@ -51,7 +51,7 @@ def bdm(
     reduction, settings = as_reduction(source, preserve), Settings(memory=memory)
     method, table = choose(Algorithm, algorithm, "algorithm"), reduction.table
     if out is not None:
-        require_writable(out, source_of(table))
+        require_table_path(out, table)
     deadline = Deadline(time_limit)
     finished: list[dict[str, Any]] = []
 
@@ -63,7 +63,7 @@ def bdm(
         differences = ReductChecker(table, reduction.preserve).differences(pairs)
         if not np.array_equal(differences.T, pack(cells)):
             raise WrongAnswerError("a row of the matrix is not what its pair of rows gives")
-        is_used = cells.any(axis=0)
+        is_used = np.asarray(cells.any(axis=0))
         finished.append(
             {
                 "matrix": cells.compress(stands, axis=1),

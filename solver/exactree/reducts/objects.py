@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from exactree.bits import Integers, Words, words_for
 from exactree.deadline import Deadline
@@ -105,7 +107,7 @@ def _pack(table: Table, deadline: Deadline) -> Words:
     for start in range(0, len(table.columns), 64):
         deadline.check()
         columns = [column.codes for column in table.columns[start : start + 64]]
-        codes = np.array(columns, np.uint8 if largest < 256 else np.uint32)
+        codes: NDArray[Any] = np.array(columns, np.uint8 if largest < 256 else np.uint32)
         scanning.pack_word(codes, planes[start // 64])
     return planes
 

@@ -37,7 +37,7 @@ def _inside(entries: Words, start: int, stop: int, entry: Words) -> int:
     for word in range(len(entry)):
         words, outside, within = entries[word, start:stop], ~entry[word], 0
         for at in range(len(words)):
-            within |= np.int64(words[at] & outside == 0) << at
+            within |= int(words[at] & outside == 0) << at
         inside &= within
         if not inside:
             break
@@ -49,7 +49,7 @@ def _is_absorbed(sieve: Words, entry: Words) -> bool:
     start = 0
     while start < sieve.shape[1] and not _inside(sieve, start, start + FAN, entry):
         start += FAN
-    return start < sieve.shape[1]
+    return bool(start < sieve.shape[1])
 
 
 @kernel(allocates=True)

@@ -22,8 +22,8 @@ SHORTEST_LONG_REDUCT = 12
 LARGEST_SMALL_ENTRY = 24
 
 
-def run(race: ReductRun) -> None:
-    search, turn = Search(race), FIRST_TURN
+def run(search: Search) -> None:
+    race, turn = search.race, FIRST_TURN
     search.run(int(turn * SEARCH_EFFORT_PER_TURN))
     rivals = list(JOINS_AT) if not race.finished and _is_sparse(race) else []
     while rivals and not race.finished:

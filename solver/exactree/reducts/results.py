@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, compress
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from exactree.deadline import Stop
 from exactree.formats.delimited import save_rows, table_rows
-from exactree.formats.files import Location
+from exactree.formats.files import Location, require_writable
 from exactree.render.labels import printable
 from exactree.render.summary import exact_text, problem_text
 from exactree.results import Status
@@ -27,6 +28,13 @@ LARGEST_SHOWN_MATRIX = 20
 def source_of(table: Table) -> str | None:
     """The file that a table was read from."""
     return str(file) if (file := table.reading.get("file")) else None
+
+
+def require_table_path(path: Location, source: Table) -> None:
+    suffix = Path(str(path).lower().removesuffix(".gz")).suffix
+    if suffix not in ("", ".csv", ".tsv", ".txt"):
+        raise InputError(f"a table is saved as .csv or .tsv, not as {suffix}", str(path))
+    require_writable(path, source_of(source))
 
 
 def listed(names: Sequence[str]) -> str:
@@ -119,7 +127,8 @@ class ReductResult(_Outcome):
 
     def save(self, path: Location) -> None:
         """Writes the reduced table as CSV or TSV."""
-        save_rows(path, table_rows(self.table), source=source_of(self.problem))
+        require_table_path(path, self.problem)
+        save_rows(path, table_rows(self.table))
 
     def to_json(self) -> dict[str, object]:
         fields: dict[str, object] = {
@@ -223,7 +232,8 @@ class MatrixResult(_Outcome):
         if self.matrix is None:
             raise InputError(f"there is no matrix, since the run was stopped: {self.stopped}")
         cells = (row.tolist() for row in self.matrix.view(np.uint8))
-        save_rows(path, chain([self.attributes], cells), source=source_of(self.problem))
+        require_table_path(path, self.problem)
+        save_rows(path, chain([self.attributes], cells))
 
     def to_json(self) -> dict[str, object]:
         removed = {*self.empty_columns, *self.dominated_columns}

@@ -55,8 +55,9 @@ class Search:
 
     def run(self, effort: int = ENDLESS) -> None:
         """Raises the lower bound by walking a tree for each budget in turn. It can be resumed."""
-        race, race.engine = self.race, "search"
+        race = self.race
         while not race.finished and effort > 0:
+            race.engine = "search"
             if self.budget < race.lower or self._leeway() <= 0:
                 self._next_tree()
             spent = self._explore(min(effort, self._leeway(), self.improve_at - sum(self.efforts)))

@@ -56,7 +56,7 @@ def _copy(walk: Walk, start: int, stop: int, attribute: int, having: int, to: in
         for entry in range(len(source)):
             target[kept] = source[entry]
             kept += np.uint64(tests[entry] >> shift & 1 ^ having ^ 1)
-    return to + np.int64(kept)
+    return to + int(np.int64(kept))
 
 
 @helper(inline=True)
