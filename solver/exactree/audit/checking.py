@@ -1,6 +1,6 @@
 """`check`: the gaps, overlaps, dead rules and irrelevant features of a rule system."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from itertools import islice
 from random import Random
@@ -11,6 +11,7 @@ from exactree.audit.examples import conditions_of, shown_input
 from exactree.audit.findings import Audit, DeadRule, Gap, Overlap
 from exactree.audit.meanings import Rivalry, covers_everything, with_plain_task
 from exactree.audit.relevance import Relevance
+from exactree.audit.shadows import Shadows
 from exactree.deadline import Deadline
 from exactree.engines.driving import GaveUp, watched_formula
 from exactree.engines.sat_driver import Sat
@@ -74,6 +75,8 @@ class _Auditor:
         self.irrelevant: list[int] = []
         self.settled: set[str] = set()
         self._random = Random(0)
+        self._shadowed = 0
+        self._unshrunk: list[Question] = []
 
     def run(self) -> None:
         self.coverage, self.rivalry = Coverage(self.system), Rivalry(self.system)
@@ -81,19 +84,20 @@ class _Auditor:
         self._find_overlaps()
         self.settled.add("overlaps")
         features = range(len(self.system.features))
-        waiting: dict[str, Iterator[Question]] = {
-            "gaps": iter([] if covers_everything(self.system) else [self._find_gaps]),
+        waiting: dict[str, Iterable[Question]] = {
+            "gaps": [] if covers_everything(self.system) else [self._find_gaps],
             "dead_rules": (partial(self._find_shadow, *pair) for pair in self.rivalry.shadowing()),
             "irrelevant_features": (partial(self._weigh, feature) for feature in features),
         }
         # A hard question is put off, so that it cannot take the time that easy ones need.
         effort = 0.25
-        while waiting:
+        while waiting or self._unshrunk:
             for key in list(waiting):
                 if hard := [q for q in waiting.pop(key) if not self._settles(q, effort)]:
-                    waiting[key] = iter(hard)
+                    waiting[key] = hard
                 else:
                     self.settled.add(key)
+            self._unshrunk = [q for q in self._unshrunk if not self._settles(q, effort)]
             effort *= 4
 
     def _settles(self, question: Question, effort: float) -> bool:
@@ -165,38 +169,30 @@ class _Auditor:
     def _find_shadow(self, rule: int, rivals: int, effort: float) -> None:
         system, coverage = self.system, self.coverage
         box = system.masks[rule]
-        if rule in self.dead or not (rivals := rivals & coverage.meeting(box)):
+        # What a shadowed rival takes, its own shadow takes too.
+        if rule in self.dead or not (rivals := rivals & coverage.meeting(box) & ~self._shadowed):
             return
         for _ in range(SAMPLES):
             if not rivals & coverage.applicable(coverage.sample(box, self._random)):
                 return
         others = codes_in(rivals)
-        for other in others:
-            if not any(
-                box.get(at, coverage.full[at]) & ~own for at, own in system.masks[other].items()
-            ):
-                self._shadowed(rule, [other])
-                return
-        # The shadow is reported at once, and again whenever one of its rules proves spare.
-        shadow, needed = self._cover(rule, others, effort), set()
-        while shadow:
-            self._shadowed(rule, shadow)
-            if (spare := next((other for other in shadow if other not in needed), None)) is None:
-                return
-            needed.add(spare)
-            shadow = self._cover(rule, [r for r in shadow if r != spare], effort) or shadow
+        alone = next(([other] for other in others if coverage.includes(other, box)), None)
+        if shadow := alone or self._shadows.among(rule, others, effort):
+            self._shadowed |= 1 << rule
+            self._report_shadow(rule, shadow)
+            if len(shadow) > 1:
+                self._unshrunk.append(partial(self._shrink_shadow, rule, shadow))
 
-    def _shadowed(self, rule: int, by: list[int]) -> None:
+    def _shrink_shadow(self, rule: int, shadow: list[int], effort: float) -> None:
+        self._report_shadow(rule, self._shadows.shrunk(rule, shadow, effort))
+
+    def _report_shadow(self, rule: int, by: list[int]) -> None:
         name, line = self.system.names[rule], self.system.rules[rule].line
         self.dead[rule] = DeadRule(name, line, shadowed_by=self.system.named(by))
 
-    def _cover(self, rule: int, others: list[int], effort: float) -> list[int]:
-        """Some of the others that take all of a rule's inputs, or none if not even all do."""
-        applies = self._input.applies
-        if self._sat.holds([applies[rule], *(-applies[other] for other in others)], effort):
-            return []
-        core = set(self._sat.core())
-        return [other for other in others if -applies[other] in core]
+    @cached_property
+    def _shadows(self) -> Shadows:
+        return Shadows(self.system, self.deadline)
 
     @cached_property
     def _relevance(self) -> Relevance:

@@ -37,6 +37,10 @@ class Coverage:
     def applicable(self, codes: Sequence[int]) -> int:
         return self.meeting({feature: 1 << code for feature, code in enumerate(codes)})
 
+    def includes(self, rule: int, box: Box) -> bool:
+        conditions = self.system.masks[rule].items()
+        return not any(box.get(feature, self.full[feature]) & ~own for feature, own in conditions)
+
     def corner(self, box: Box) -> list[int]:
         masks = (box.get(feature, 1) for feature in range(len(self.full)))
         return [(mask & -mask).bit_length() - 1 for mask in masks]
