@@ -67,7 +67,7 @@ def above(threshold):
     return Compare(">", float(threshold))
 
 
-def front(features, answer, free=object()):
+def front(features, answer, free=...):
     """The least (depth, leaves, nodes) over all trees. Inputs that answer `free` need no leaf."""
     answers = {codes: answer(codes) for codes in product(*(range(f.size) for f in features))}
 

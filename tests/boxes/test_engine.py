@@ -118,7 +118,8 @@ def test_the_most_boundaries_fit_on_the_stack():
     features = numbers(count, 1)
     system = RuleSystem([Rule({f.name: above(0) for f in features}, 1)], features, task="any")
     assert engine.supports(system, Goal())
-    assert pursue(system, Goal()).upper == count
+    assert pursue(system, Goal(Cost.LEAVES)).upper == count + 1
+    assert pursue(system, Goal(caps={Cost.DEPTH: 1})).infeasible
 
 
 def test_what_is_not_supported():

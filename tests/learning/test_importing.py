@@ -53,6 +53,7 @@ def test_the_optimal_tree_predicts_what_the_model_predicts(model, with_missing):
     assert result.tree.predict(rows) == model.predict(rows).tolist()
     if hasattr(model, "tree_"):
         assert tree_from_sklearn(model).predict(rows) == model.predict(rows).tolist()
+        assert with_missing or not simplify(model).introns
         assert verify(tree_from_sklearn(model), result.tree).valid
         assert simplify(model, minimize="leaves").value == result.value
 

@@ -19,7 +19,7 @@ from exactree_models.tasks import Task
 
 # The kernels recurse once for each boundary.
 MAX_BOUNDARIES = 2048
-BYTES_PER_STEP = 64
+BYTES_PER_STEP = 96
 # Fuel counts boxes, so that a run repeats itself. A turn's fuel doubles, from at most FIRST_FUEL.
 FIRST_FUEL, MOST_FUEL = 2**17, 2**21
 FUEL_PER_SECOND_OF_LIMIT, FUEL_PER_MB = 2**16, 2**7

@@ -214,7 +214,7 @@ class _Comparison:
             taken, unsure = [], None
             for needs, to in node:
                 met = [(at, self.box[at].meet(span)) for at, span in needs]
-                if all([part != _NOTHING for _, part in met]):
+                if all(part != _NOTHING for _, part in met):
                     taken.append(to)
                     unsure = next((at for at, part in met if part != self.box[at]), unsure)
             if unsure is None:

@@ -23,7 +23,7 @@ def outvoted(
     """A box's index, and the codes of an input in it that does not get the box's answer.
 
     A *case* is a box with the leaves that it may still reach. It is closed if its answer wins even
-    when each tree picks its worst leaf. Otherwise the tree with most at stake is tried leaf by leaf.
+    when each tree picks its worst leaf. Otherwise the tree with most at stake splits the case.
     """
     codes = _Codes(system)
     leaves = codes.of(system.masks)

@@ -21,6 +21,8 @@ from exactree_models.tree import TreeBuilder
 from exactree_models.values import MISSING, Answer
 
 _LEAF = -1
+# A branch for missing values repeats the subtree that the model sends them to.
+MAX_COPIES = 500_000
 
 
 def from_sklearn(
@@ -59,30 +61,30 @@ def tree_from_sklearn(
     *,
     missing: bool | Collection[str] = True,
 ) -> Tree:
-    """A fitted decision tree, question for question. The options are those of `from_sklearn`."""
+    """A fitted decision tree with its own questions. The options are those of `from_sklearn`."""
     fitted = _Fitted.of(model, feature_names, missing)
     if len(fitted.trees) > 1:
         raise InputError("this is a forest; solve(from_sklearn(model)) finds one tree for it")
-    tree, builder, built = fitted.trees[0], TreeBuilder(()), {}
+    splits, values, builder = _splits(fitted.trees[0]), fitted.trees[0].value, TreeBuilder(())
     cuts: list[set[Cut]] = [set() for _ in fitted.features]
-    # scikit-learn numbers a node before its children.
-    for node, split in reversed(list(enumerate(_splits(tree)))):
-        if split.left == _LEAF:
-            built[node] = builder.leaf(fitted.answer(tree.value[node]))
-            continue
-        left, right = built[split.left], built[split.right]
-        children = [left, right, left if split.missing_goes_left else right]
-        cut = Cut(split.last_left)
-        if split.last_left == inf:  # It only parts the missing values from the rest.
-            children[1], cut = left, Cut(0.0)
-        cuts[split.feature].add(cut)
-        feature = replace(fitted.features[split.feature], cuts=(cut,))
-        built[node] = builder.ask(feature.name, zip(feature.tests(0), children, strict=False))
+    ways = _ways(splits, fitted.features)
+    built: dict[_Visit, int] = {}
+    for visit in sorted(ways, reverse=True):
+        split, children = splits[visit.node], [built[child] for child in ways[visit]]
+        if not children:
+            built[visit] = builder.leaf(fitted.answer(values[visit.node]))
+        elif len(children) == 1:
+            built[visit] = children[0]
+        else:
+            cut = Cut(split.last_left if split.last_left < inf else 0.0)
+            cuts[split.feature].add(cut)
+            feature = Feature(fitted.features[split.feature].name, (MISSING,), (cut,))
+            built[visit] = builder.ask(feature.name, zip(feature.tests(0), children, strict=False))
     features = tuple(
         replace(feature, cuts=tuple(sorted(used)))
         for feature, used in zip(fitted.features, cuts, strict=True)
     )
-    return Tree(features, builder.tree().stored, (built[0],))
+    return Tree(features, builder.tree().stored, (built[min(ways)],))
 
 
 class _Fitted(NamedTuple):
@@ -179,6 +181,45 @@ def _last_left(threshold: float) -> float:
         below = np.nextafter(below, np.float32(-inf))
     middle = (float(below) + float(np.nextafter(below, np.float32(inf)))) / 2
     return middle if np.float32(middle) == below else nextafter(middle, -inf)
+
+
+class _Visit(NamedTuple):
+    """A node, and the masks of the features under it that are known to be present, or missing."""
+
+    node: int
+    present: int
+    absent: int
+
+
+def _ways(splits: list[_Split], features: Sequence[Feature]) -> dict[_Visit, list[_Visit]]:
+    """Where low, high and missing values go. Missing ones need a branch of their own here."""
+    asked = [0] * len(splits)
+    # scikit-learn numbers a node before its children.
+    for node, split in reversed(list(enumerate(splits))):
+        if split.left != _LEAF:
+            asked[node] = 1 << split.feature | asked[split.left] | asked[split.right]
+    ways: dict[_Visit, list[_Visit]] = {}
+    waiting = [_Visit(0, sum(1 << at for at, f in enumerate(features) if not f.values), 0)]
+    while waiting:
+        if (visit := waiting.pop()) in ways:
+            continue
+        node, present, absent = visit
+        at, last_left, goes_left, left, right = splits[node]
+        sides = []
+        if left != _LEAF and not absent >> at & 1:
+            sides = [(left, present | 1 << at, absent)]
+            # An infinite threshold only parts the missing values from the rest.
+            if last_left < inf or not present >> at & 1:
+                sides.append((right if last_left < inf else left, present | 1 << at, absent))
+        if left != _LEAF and not present >> at & 1:
+            sides.append((left if goes_left else right, present, absent | 1 << at))
+        ways[visit] = [
+            _Visit(to, these & asked[to], those & asked[to]) for to, these, those in sides
+        ]
+        waiting += ways[visit]
+        advice = "pass missing=False, or the names of the features that can be missing"
+        limits.require_at_most(len(ways) - len(splits), MAX_COPIES, "copies of nodes", advice)
+    return ways
 
 
 class _Range(NamedTuple):

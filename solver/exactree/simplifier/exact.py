@@ -26,7 +26,7 @@ class _Question(NamedTuple):
 
 
 class _Remainders:
-    """A state is the tree that is left once the features so far are known: an index into `nodes`."""
+    """A state is the tree that is left once the features so far are known: an index in `nodes`."""
 
     def __init__(self, tree: Tree, layout: Layout, run: Run, most_steps: int) -> None:
         self.check, self.most_entries = run.deadline.check, most_steps // STEPS_PER_ENTRY
