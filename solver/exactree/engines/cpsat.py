@@ -13,7 +13,7 @@ _UNPREPARED = partial(CpSat, cp_model_presolve=False, cp_model_probing_level=0, 
 
 SOLVERS = Solvers(
     searching=partial(_UNPREPARED, linearization_level=0),
-    covering=_UNPREPARED,
+    covering=CpSat,
     has_integers=True,
     is_incremental=False,
 )

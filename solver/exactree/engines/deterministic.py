@@ -29,15 +29,17 @@ def run_on(listing: Listing, run: Run, shop: Workshop) -> None:
         if run.best is None:
             run.refute()
         return
-    ways = _Ways(sets, run)
-    take_turns(
-        run,
-        [
-            ways.by_places(shop.share(PLACES_SHARE)),
-            ways.by_rows(shop.share(ROWS_SHARE)),
-            ways.improving(shop.share(IMPROVING_SHARE)),
-        ],
-    )
+    take_turns(run, ways(sets, run, shop))
+
+
+def ways(sets: RowSets, run: Run, shop: Workshop) -> list[Work[None]]:
+    """For a listing that needs at least one question."""
+    each = _Ways(sets, run)
+    return [
+        each.by_places(shop.share(PLACES_SHARE)),
+        each.by_rows(shop.share(ROWS_SHARE)),
+        each.improving(shop.share(IMPROVING_SHARE)),
+    ]
 
 
 class _Ways:

@@ -102,7 +102,7 @@ def solving(driver: Driver, assumptions: Sequence[int] = ()) -> Work[Model | Non
             return model
 
 
-def take_turns(run: Run, ways: Iterable[Iterator[float]]) -> None:
+def turns(run: Run, ways: Iterable[Iterator[float]]) -> Work[None]:
     """Gives each turn to the way that has had the least, until the run is finished."""
     spent = {way: position * EFFORT_PER_TURN for position, way in enumerate(ways)}
     while not run.finished:
@@ -111,6 +111,13 @@ def take_turns(run: Run, ways: Iterable[Iterator[float]]) -> None:
         run.deadline.check()
         way = min(spent, key=spent.__getitem__)
         try:
-            spent[way] += next(way)
+            spent[way] += (effort := next(way))
         except (StopIteration, TooLarge):
             del spent[way]
+        else:
+            yield effort
+
+
+def take_turns(run: Run, ways: Iterable[Iterator[float]]) -> None:
+    for _ in turns(run, ways):
+        pass
