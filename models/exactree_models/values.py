@@ -17,7 +17,7 @@ OTHER = "(other)"
 Answer: TypeAlias = Hashable
 Exact: TypeAlias = int | Fraction
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d++(\.\d*+)?|\.\d++)([eE][+-]?\d{1,3})?", re.ASCII)
 _DIGITS = re.compile(r"(\d{1,100})", re.ASCII)
 
 

@@ -1,7 +1,7 @@
 """What every numba kernel stands on: the decorator, the array types and the bit operations.
 
-Numba's cache does not notice a change to a callee in another file. So a kernel keeps its callees
-in its own file, and a change here calls for deleting every `__pycache__`.
+Numba's cache does not notice a change to a callee in another file. After editing a function that
+another file's kernel calls, delete the `__pycache__` folders.
 """
 
 import logging

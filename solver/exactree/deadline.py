@@ -132,6 +132,9 @@ class Deadline:
             except KeyboardInterrupt:
                 self.stop(Stop.INTERRUPTED)
                 give_up = min(give_up, time.perf_counter() + GRACE_SECONDS)
+            except BaseException:
+                self.stop(Stop.INTERRUPTED)
+                raise
             if not outcome.done() and self.expired:
                 give_up = min(give_up, time.perf_counter() + GRACE_SECONDS)
                 if time.perf_counter() >= give_up:

@@ -1,10 +1,9 @@
-"""Which engines take a goal, and whether they get the problem itself or its listed inputs."""
+"""Which engine takes a goal, and whether it gets the problem itself or its listed inputs."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from functools import cached_property
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from exactree.deadline import Deadline
@@ -17,6 +16,9 @@ from exactree_models.listing import Listing, list_table
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
 
+# Past this many inputs, certificates are found faster from the rules than from a listing.
+FEW_INPUTS = 2**16
+
 
 class Engine(StrEnum):
     AUTO = "auto"
@@ -27,16 +29,22 @@ class Engine(StrEnum):
 
 
 class Route(NamedTuple):
-    """A module with `supports(subject, goal)` and `run(subject, run)`."""
+    """A module with `supports(subject, goal)` and `run(subject, run)`.
+
+    `starter` is the module whose `start(subject, run)` offers the first tree, unless the engine
+    makes its own.
+    """
 
     engine: Engine
     module: str
+    starter: str | None = None
     listed: bool = True
 
 
-class Stage(NamedTuple):
-    engine: Engine
-    work: Callable[[Run], None]
+_LOGICAL = {Engine.SAT: "engines.sat", Engine.CPSAT: "engines.cpsat"}
+_ALGORITHM_U = Route(Engine.GREEDY, "greedy.systems", "greedy.systems", listed=False)
+_SYMBOLIC = Route(Engine.SEARCH, "symbolic.engine", "greedy.systems", listed=False)
+_BOXES = Route(Engine.SEARCH, "boxes.engine", listed=False)
 
 
 def require_weights(problem: Problem, costs: Iterable[Cost]) -> None:
@@ -63,78 +71,75 @@ class Router:
 
     def pursue(self, run: Run, engine: Engine = Engine.AUTO) -> None:
         """Works on a run's goal until it is finished or stopped."""
-        stages = self._stages(run.goal, engine)
-        self.engine = stages[-1].engine
-        for position, stage in enumerate(stages):
-            if run.finished:
-                return
-            if position:
-                self.deadline.check()
-            stage.work(run)
+        route = self._choose(run.goal, engine)
+        self.engine = route.engine
+        if route.starter and not run.finished:
+            self._module(route.starter).start(self._subject(route), run)
+            self.deadline.check()
+        if not run.finished:
+            self._module(route.module).run(self._subject(route), run)
 
-    def _stages(self, goal: Goal, engine: Engine) -> list[Stage]:
-        """The greedy start, then the exact engine if one is wanted."""
-        greedy = self._first(
-            self._greedy_routes(goal), goal, "run" if engine is Engine.GREEDY else "start"
-        )
-        if goal.queries is not Queries.ATTRIBUTES and engine is not Engine.GREEDY:
-            greedy = None  # The exact engine starts from the greedy tree by itself.
-        exact = (
-            route for route in self._exact_routes(goal) if engine in (Engine.AUTO, route.engine)
-        )
-        last = greedy if engine is Engine.GREEDY else self._first(exact, goal, "run")
-        if last is None:
-            if isinstance(self.problem, RuleSystem) and not can_expand(self.problem):
-                expand(self.problem)  # Raises the error that names the limit.
-            costs = " and ".join(sorted(goal.costs))
-            kind = f"--tree {goal.kind}" if goal.queries is Queries.ATTRIBUTES else "hypotheses"
-            advice = "" if engine is Engine.AUTO else "; try --engine auto"
-            raise InputError(f"the engine {engine} does not handle {costs} with {kind}{advice}")
-        return [last] if greedy is None or greedy is last else [greedy, last]
+    def _module(self, name: str) -> Any:
+        with self.deadline.loading():
+            return import_module(f"exactree.{name}")
 
-    def _first(self, routes: Iterator[Route], goal: Goal, entry: str) -> Stage | None:
-        for route in routes:
-            if (
-                route.listed
-                and isinstance(self.problem, RuleSystem)
-                and not can_expand(self.problem)
-            ):
-                continue
-            try:  # TEMPORARY while the engines land
-                if not find_spec(f"exactree.{route.module}"):
-                    continue
-            except ModuleNotFoundError:
-                continue
-            with self.deadline.loading():
-                module: Any = import_module(f"exactree.{route.module}")
-            subject = self.listing if route.listed else self.problem
-            if module.supports(subject, goal):
-                work = getattr(module, entry, module.run)
-                return Stage(route.engine, lambda run: work(subject, run))  # noqa: B023
-        return None
+    def _subject(self, route: Route) -> Listing | Problem:
+        return self.listing if route.listed else self.problem
 
-    def _greedy_routes(self, goal: Goal) -> Iterator[Route]:
-        if goal.queries is not Queries.ATTRIBUTES:
-            yield Route(Engine.GREEDY, "hypotheses.greedy")
-        elif goal.kind is TreeKind.NDT:
-            yield Route(Engine.GREEDY, "nondeterministic.greedy")
-        else:
-            yield Route(Engine.GREEDY, "greedy.tables")
-        if isinstance(self.problem, RuleSystem):
-            yield Route(Engine.GREEDY, "greedy.systems", listed=False)
+    def _choose(self, goal: Goal, engine: Engine) -> Route:
+        is_listable = isinstance(self.problem, Table) or can_expand(self.problem)
+        for route in self._routes(goal, engine):
+            is_exact = route.engine is not Engine.GREEDY
+            is_wanted = route.engine is engine or (engine is Engine.AUTO and is_exact)
+            if is_wanted and (is_listable or not route.listed):
+                module = self._module(route.module)
+                if module.supports(self._subject(route), goal):
+                    return route
+        if isinstance(self.problem, RuleSystem) and not is_listable:
+            expand(self.problem)  # Raises the error that names the limit.
+        costs = " and ".join(sorted(goal.costs))
+        kind = f"--tree {goal.kind}" if goal.queries is Queries.ATTRIBUTES else "hypotheses"
+        advice = "" if engine is Engine.AUTO else "; try --engine auto"
+        raise InputError(f"the engine {engine} does not handle {costs} with {kind}{advice}")
 
-    def _exact_routes(self, goal: Goal) -> Iterator[Route]:
-        """In the order that `auto` prefers."""
+    def _routes(self, goal: Goal, engine: Engine) -> Iterator[Route]:
+        """In the order that `auto` prefers: docs/engines.md has the measurements."""
         if goal.queries is not Queries.ATTRIBUTES:
             yield Route(Engine.SEARCH, "hypotheses.engine")
+            yield Route(Engine.GREEDY, "hypotheses.greedy")
             return
-        if goal.kind is TreeKind.NDT:
-            yield Route(Engine.SEARCH, "nondeterministic.search")
+        listed = list(_listed_routes(goal))
+        if isinstance(self.problem, Table):
+            yield from listed
+        elif goal.kind is TreeKind.NDT:
+            exact = {Engine.SEARCH: "nondeterministic.search", **_LOGICAL}.items()
+            unlisted = [
+                _SYMBOLIC,
+                *(Route(*each, "greedy.systems", listed=False) for each in exact),
+            ]
+            is_large = self.problem.input_count > FEW_INPUTS
+            yield from (unlisted + listed if is_large else listed + unlisted)
+            yield _ALGORITHM_U
         else:
-            yield Route(Engine.SEARCH, "search.engine")
-            yield Route(Engine.SEARCH, "fronts.engine")
-        if isinstance(self.problem, RuleSystem):
-            yield Route(Engine.SEARCH, "boxes.engine", listed=False)
-            yield Route(Engine.SEARCH, "symbolic.engine", listed=False)
-        yield Route(Engine.SAT, "engines.sat")
-        yield Route(Engine.CPSAT, "engines.cpsat")
+            if not any(cost.is_average or cost.is_priced for cost in goal.costs):
+                yield _ALGORITHM_U
+            if engine in (Engine.AUTO, Engine.SEARCH):
+                yield from self._quicker_unlisted(self.problem, goal)
+            yield from (*listed, _BOXES, _SYMBOLIC, _ALGORITHM_U)
+
+    def _quicker_unlisted(self, system: RuleSystem, goal: Goal) -> Iterator[Route]:
+        if any(feature.intervals > 1 for feature in system.features):
+            yield _BOXES
+        if self._module(_SYMBOLIC.module).is_preferred(system, goal):
+            yield _SYMBOLIC
+
+
+def _listed_routes(goal: Goal) -> Iterator[Route]:
+    if goal.kind is TreeKind.DDT:
+        greedy, search, logical = "greedy.tables", "search.engine", list(_LOGICAL.items())
+    else:
+        greedy, search = "nondeterministic.greedy", "nondeterministic.search"
+        logical = list(reversed(_LOGICAL.items()))
+    yield Route(Engine.GREEDY, greedy)
+    yield Route(Engine.SEARCH, search, greedy)
+    yield from (Route(engine, module, greedy) for engine, module in logical)

@@ -17,7 +17,11 @@ from exactree_models.tree import Tree
 from exactree_models.values import Exact
 
 # Effort is counted in nodes, not seconds, so that one worker always finds the same tree.
-FIRST_EFFORT = 2**14
+QUICK_LOOK = 2**11
+FIRST_EFFORT = 2**15
+PATIENT_EFFORT = 2**17
+WORDS_PER_EFFORT = 4096
+EFFORT_TO_START = 300
 FIRST_WIDTH = 8
 # The narrowed search gets this fraction of the effort and of the memory.
 NARROW_SHARE = 8
@@ -51,6 +55,7 @@ class Climb:
         if self._is_goal and run.upper is not None:
             self.upper = min(self.upper, self._measure(run.upper))
         self._has_tree = False
+        self._stride = max(1, (self.upper - self.lower) // 32)
         self._plan: Matrix | None = None
 
     def _measure(self, value: Exact) -> int:
@@ -91,38 +96,51 @@ class Climb:
         return Ground(attempt, bitsets, prices, scale, deadline), memory
 
     def _alternate(self, ground: Ground, memory: int) -> None:
-        workers, effort, width = self._run.settings.workers, FIRST_EFFORT, FIRST_WIDTH
-        prover = Crew(ground, memory - memory // NARROW_SHARE, workers)
-        finder = Crew(ground, memory // NARROW_SHARE, workers, width)
-        # One more question multiplies the work. Other costs rise in strides that adapt to it.
-        by_ones = self._cost is Cost.DEPTH and self._is_goal
-        stride = 1 if by_ones else self.upper - self.lower
-        while True:
-            left = effort
-            while left > 0 and not self._is_over:
-                stride = min(stride, self.upper - self.lower)
-                spent = self._attempt(prover, self.lower + stride, effort, proves=True)
-                left -= effort if spent is None else spent
-                if spent is None:
-                    stride = max(1, stride // 4)
-                elif self._cost is Cost.COST and self._is_goal:
-                    stride = max(1, (self.upper - self.lower) // 2)
-                elif spent < effort // 4 and not by_ones:
-                    stride *= 2
-            left = effort * 2 // NARROW_SHARE
-            while left > 0 and not self._is_over:
-                upper = self.upper
-                spent = self._attempt(finder, upper, effort * 2 // NARROW_SHARE, proves=False)
-                if spent is None:
-                    break
-                left -= spent + 100
-                if self.upper == upper or not self._cost.is_worst_case:
-                    width = min(width * 3 // 2, 2**40)
-                    finder = Crew(ground, memory // NARROW_SHARE, workers, width)
-            if self._is_over:
-                return
+        workers, narrow_memory = self._run.settings.workers, memory // NARROW_SHARE
+        prover = Crew(ground, memory - narrow_memory, workers)
+        finder = Crew(ground, narrow_memory, workers, FIRST_WIDTH)
+        # A node of a large table takes longer, and the rounds should not.
+        slowness = 1 + min(ground.space.members.size // WORDS_PER_EFFORT, 63)
+        if self._cost is not Cost.DEPTH:
+            self._find(finder, QUICK_LOOK // slowness // 2)
+            self._prove(prover, QUICK_LOOK // slowness)
+        # Aiming straight at the best tree is quickest, if it ends. If not, shorter strides do.
+        effort, self._stride = FIRST_EFFORT, self.upper - self.lower
+        while not self._is_over:
+            if not self._prove(prover, effort // slowness) and effort >= PATIENT_EFFORT:
+                self._stride = max(1, self._stride // 4)
+            self._find(finder, effort // slowness // NARROW_SHARE)
             self._publish()
-            effort *= 2
+            effort *= 2 if effort >= PATIENT_EFFORT else 4
+
+    def _prove(self, prover: Crew, effort: int) -> bool:
+        """Raises the lower bound in strides. False if one of them took all the effort."""
+        left = effort
+        while left > 0 and not self._is_over:
+            gap = self.upper - self.lower
+            if self._is_goal and self._cost.is_worst_case:
+                # Each further question multiplies the work, so depth rises one by one.
+                self._stride = (
+                    1 if self._cost is Cost.DEPTH else (min(2 * self._stride, gap) + 1) // 2
+                )
+            self._stride = min(self._stride, gap)
+            spent = self._attempt(prover, self.lower + self._stride, effort, proves=True)
+            if spent is None:
+                return False
+            self._stride *= 2 if spent < effort // 8 else 1
+            left -= spent
+        return True
+
+    def _find(self, finder: Crew, effort: int) -> None:
+        left = effort
+        while left > 0 and not self._is_over:
+            upper = self.upper
+            spent = self._attempt(finder, upper, effort, proves=False)
+            if spent is None:
+                return
+            left -= spent + EFFORT_TO_START
+            if self.upper == upper or not self._cost.is_worst_case:
+                finder.widen()
 
     def _arguments(self, target: int) -> tuple[int, int]:
         """A kernel's (target, budget) for the question whether the cost can be below `target`."""

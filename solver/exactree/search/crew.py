@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactree.bits import words_for
-from exactree.deadline import Deadline, Stop, Stopped, in_thread
+from exactree.deadline import Deadline, Stop, in_thread
 from exactree.search import state
 from exactree.search.pointers import Matrix, Vector
 from exactree.search.space import Space
@@ -14,8 +14,10 @@ from exactree.search.state import Frames, Pool, Prices, Search, Shared, Tally
 
 # Measured: a larger pool costs more to scan than its witnesses save.
 MOST_TIER_WORDS = 512
+EFFORT_PER_WORD = 2048
+EFFORT_PER_ENTRY = 2
 # Less effort than this is over before a second thread would help.
-SHARED_EFFORT = 30_000
+SHARED_EFFORT = 2**14
 ENTRIES_MOVED_AT_ONCE = 2**18
 
 
@@ -55,6 +57,14 @@ class Crew:
         self._threads = threads
         self._width = width
         self._mask_words = words_for(len(ground.space.arity))
+        self._forget()
+
+    def widen(self) -> None:
+        """Lets a narrowed search try more. What it concluded before does not hold any longer."""
+        self._width = min(self._width * 3 // 2, 2**40)
+        self._forget()
+
+    def _forget(self) -> None:
         self._cache = _zeros(0, state.MASKS + 2 * self._mask_words)
         self._hands: list[tuple[Frames, Pool, Tally, Matrix]] = []
         self._effort = 0
@@ -63,7 +73,7 @@ class Crew:
         ground = self._ground
         if effort > self._effort:
             self._effort = effort
-            self._grow_cache(effort * self._threads)
+            self._grow_cache(effort * self._threads // EFFORT_PER_ENTRY)
             self._equip(effort, self._threads if effort >= SHARED_EFFORT else 1)
         halt, marks = _zeros(1), state.LOCKS if len(self._hands) > 1 else 1
         locks, busy = _zeros(marks), _zeros(marks)
@@ -77,7 +87,7 @@ class Crew:
                 bound = ground.kernel(search, target, budget)
             finally:
                 halt[0] = 1
-            if control[state.TOO_DEEP]:
+            if control[state.TOO_DEEP] and not self._width:
                 ground.deadline.stop(Stop.MEMORY_LIMIT)
             if bound == state.ABORTED:
                 return Outcome(None, None, effort)
@@ -103,29 +113,32 @@ class Crew:
     def _equip(self, effort: int, threads: int) -> None:
         space, (tiers, lowest, unit) = self._ground.space, self._ground.pool_scale
         share = self._memory // 8 // threads
-        tier_word_bytes = 8 * tiers * (len(space.members) + 64 * (3 + self._mask_words))
-        wanted = min(MOST_TIER_WORDS, max(16, effort // 1024), share // tier_word_bytes)
-        words = _power_of_two_within(wanted)
+        affordable = share // (8 * (len(space.members) + 64 * (3 + self._mask_words)))
+        tiers = max(1, min(tiers, affordable))
+        useful = max(4 if self._width else 64, effort // EFFORT_PER_WORD)
+        words = _power_of_two_within(min(MOST_TIER_WORDS, useful, affordable // tiers))
         if len(self._hands) == threads and self._hands[0][1].tier_words == words:
             return
+        known = [(frames.inside[0], pool) for frames, pool, _, _ in self._hands]
         self._hands = []
-        for _ in range(threads):
+        for thread in range(threads):
             slots = 64 * tiers * words
             index, held = _zeros(len(space.members), tiers * words), _zeros(slots, self._mask_words)
             pool = Pool(index, held, *_zeros(3, slots), _zeros(tiers), words, lowest, unit)  # type: ignore[call-arg]
+            frames = self._frames(pool, share)
+            if known:
+                _move_witnesses(*known[thread % len(known)], frames.inside[0], pool)
             tally = Tally(*_zeros(5, len(space.members)), *_zeros(2, self._mask_words), _zeros(128))  # type: ignore[call-arg]
-            plan = np.empty((2 * len(space.labels), 3), np.int64)
-            self._hands.append((self._frames(pool, share), pool, tally, plan))
+            self._hands.append(
+                (frames, pool, tally, np.empty((2 * len(space.labels), 3), np.int64))
+            )
 
     def _frames(self, pool: Pool, memory: int) -> Frames:
         space, mask_words = self._ground.space, self._mask_words
         (literals, row_words), questions = space.members.shape, len(space.arity)
         branches, pool_words = len(space.literal_starts), pool.index.shape[1]
         level_words = row_words + pool_words + 2 * literals + (branches + 3) * (mask_words + 3)
-        levels = min(min(questions, len(space.labels)) + 3, memory // (8 * level_words))
-        if levels < 3:
-            self._ground.deadline.stop(Stop.MEMORY_LIMIT)
-            raise Stopped
+        levels = min(min(questions, len(space.labels)), memory // (8 * level_words)) + 3
         frames = Frames(
             rows=_zeros(levels, row_words),
             asked=_zeros(levels, mask_words),
@@ -148,6 +161,17 @@ class Crew:
         frames.rows[0] = space.members[-1]
         frames.inside_tiers[0] = len(pool.cursors)
         return frames
+
+
+def _move_witnesses(old_inside: Vector, old: Pool, inside: Vector, pool: Pool) -> None:
+    for tier in np.flatnonzero(old.cursors[: len(pool.cursors)]).tolist():
+        count = min(old.cursors[tier], 64 * min(old.tier_words, pool.tier_words))
+        source, target, words = tier * old.tier_words, tier * pool.tier_words, words_for(count)
+        pool.cursors[tier] = count
+        inside[target:][:words] = old_inside[source:][:words]
+        pool.index[:, target : target + words] = old.index[:, source : source + words]
+        for field in ("held", "anchors", "bounds", "budgets"):
+            getattr(pool, field)[64 * target :][:count] = getattr(old, field)[64 * source :][:count]
 
 
 def _power_of_two_within(limit: int) -> int:

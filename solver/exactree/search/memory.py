@@ -121,7 +121,7 @@ def _describes(at: At, level: int, entry: Vector, budget: int) -> bool:
 
 @helper()
 def recall(at: At, level: int, budget: int) -> tuple[int, int]:
-    """The cached (lower, upper) of a node, with the witness of one and the question of the other."""
+    """A node's cached (lower, upper). Restores the witness of one, and the other's question."""
     frames, shared = at[0].frames, at[0].shared
     rows, mixed, size = frames.rows[level], np.uint64(budget), 0
     for word in range(len(rows)):
@@ -145,7 +145,7 @@ def recall(at: At, level: int, budget: int) -> tuple[int, int]:
 
 @helper()
 def remember(at: At, level: int, budget: int, lower: int, upper: int) -> None:
-    """Caches what is new about a node that was recalled. A full bucket forgets its easiest entry."""
+    """Caches the news about a node that was recalled. A full bucket forgets its easiest entry."""
     frames, shared, bucket = at[0].frames, at[0].shared, _bucket(at, level)
     words = frames.held.shape[1]
     _lock(shared, bucket)

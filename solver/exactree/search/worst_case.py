@@ -126,7 +126,7 @@ def fits(at: At, level: int, budget: int) -> int:
         for position in range(space.arity[question]):
             if descend(at, level, question, _harder_first(at, level, question, position)):
                 found = fits(at, level + 1, budget - step)
-                if found == NONE or found == ABORTED:
+                if found in (NONE, ABORTED):
                     break
         release_question(at, level, question)
         if found == ABORTED:
@@ -155,7 +155,7 @@ def attempt(search: Search, target: int, budget: int) -> int:
         for above in range(level):
             left -= search.prices.steps[frames.chosen[above]]
         question = fits(at, level, left)
-        if question == NONE or question == ABORTED:
+        if question in (NONE, ABORTED):
             return target if question == NONE and level == 0 else ABORTED
         search.control[EFFORT] = IMPOSSIBLE
         level = write_node(at, level, question)
