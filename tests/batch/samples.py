@@ -23,8 +23,9 @@ def solved(engine, lower, value, measure="depth", instance="xor.csv", **more):
 
 
 def bounded(instance, ndt, ddt, greedy, holds=True):
-    checks = [{"name": "h^d ≤ (h^a)²", "holds": holds, "left": ddt, "right": ndt**2}]
+    checks = [{"name": "h^d <= (h^a)^2", "holds": holds, "left": ddt, "right": ndt**2}]
     depths = {"ndt_depth": ndt, "ddt_depth": ddt, "greedy_depth": greedy}
+    depths["intervals"] = {key: [depth, depth] for key, depth in depths.items()}
     outcome = {"status": "optimal", "kind": "rules", "seconds": 0.1, "checks": checks, **depths}
     return job(instance, "bounds", None).record(**outcome)
 

@@ -43,7 +43,7 @@ def test_the_tables_hold_the_right_figures(folder):
         ["all", "depth", "algorithm U", "3", "33.3", "1.25", "1.5", MARKUP]
     ]
     assert rows(folder, "slack") == [
-        ["all", "h^d ≤ (h^a)²", "3", "66.7", "0.0", "0.667", "0.833", "1.0"]
+        ["all", "h^d <= (h^a)^2", "3", "66.7", "0.0", "0.667", "0.833", "1.0"]
     ]
     assert rows(folder, "depths") == [["rules", "2", "2", "1"], ["rules", "2", "4", "2"]]
     assert rows(folder, "engines")[2] == ["depth", "sat", "2", "1", "0", "0.5", "0.5"]
@@ -53,6 +53,10 @@ def test_users_text_stays_text(folder):
     assert rows(folder, "jobs")[0][0] == "'=1+1.csv"
     assert r"$>$\&\_\%.rules \\" in (folder / "greedy.tex").read_text()
     assert "<img" not in (folder / "report.html").read_text()
+
+
+def test_latex_sets_a_guarantee_as_a_formula(folder):
+    assert r"all & $h^d \le (h^a)^2$ & 3 & 66.7 &" in (folder / "slack.tex").read_text()
 
 
 def test_the_page_needs_nothing_else(folder):

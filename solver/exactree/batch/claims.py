@@ -10,6 +10,7 @@ from exactree.batch.jobs import BOUNDS, HEURISTICS, Failure, Record, problem_key
 from exactree.results import Status
 from exactree.routing import Engine
 from exactree_models.costs import Cost
+from exactree_models.values import Exact
 
 _HEURISTIC_COSTS = (Cost.DEPTH, Cost.NODES, Cost.LEAVES, Cost.AVERAGE_DEPTH)
 
@@ -17,9 +18,9 @@ _HEURISTIC_COSTS = (Cost.DEPTH, Cost.NODES, Cost.LEAVES, Cost.AVERAGE_DEPTH)
 class Claim(NamedTuple):
     measure: str
     by: str
-    lower: Fraction | None
+    lower: Exact | None
     #: The cost of a checked answer.
-    upper: Fraction | None
+    upper: Exact | None
     is_greedy: bool = False
 
 
@@ -33,15 +34,15 @@ class Optimum:
     claims: list[Claim] = field(default_factory=list)
 
     @property
-    def highest_lower(self) -> tuple[Fraction, str] | None:
+    def highest_lower(self) -> tuple[Exact, str] | None:
         return max(((c.lower, c.by) for c in self.claims if c.lower is not None), default=None)
 
     @property
-    def lowest_upper(self) -> tuple[Fraction, str] | None:
+    def lowest_upper(self) -> tuple[Exact, str] | None:
         return min(((c.upper, c.by) for c in self.claims if c.upper is not None), default=None)
 
     @property
-    def proved(self) -> Fraction | None:
+    def proved(self) -> Exact | None:
         lower, upper = self.highest_lower, self.lowest_upper
         return lower[0] if lower and upper and lower[0] == upper[0] else None
 
@@ -85,7 +86,7 @@ def _claims(record: Record) -> Iterator[Claim]:
     measure = record["measure"]
     if measure == BOUNDS:
         for key, named in (("ddt_depth", "depth"), ("ndt_depth", "ndt:depth")):
-            yield Claim(named, BOUNDS, _exact(record, key), _exact(record, key))
+            yield Claim(named, BOUNDS, *record.get("intervals", {}).get(key, (None, None)))
         greedy = "algorithm U" if record.get("kind") == "rules" else "pairs"
         yield Claim("depth", greedy, None, _exact(record, "greedy_depth"), is_greedy=True)
     elif measure == HEURISTICS:
@@ -102,5 +103,6 @@ def _claims(record: Record) -> Iterator[Claim]:
             yield Claim(measure, engine, second, second)
 
 
-def _exact(fields: Record, key: str) -> Fraction | None:
-    return None if fields.get(key) is None else Fraction(fields.get(f"{key}_fraction", fields[key]))
+def _exact(fields: Record, key: str) -> Exact | None:
+    value = fields.get(f"{key}_fraction", fields.get(key))
+    return None if value is None else Fraction(value)

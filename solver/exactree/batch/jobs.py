@@ -78,7 +78,8 @@ class Job:
         if record["stopped"] == Stop.TIME_LIMIT:
             earlier = record["time_limit"]
             return earlier is None or (self.time_limit is not None and self.time_limit <= earlier)
-        return record["stopped"] != Stop.MEMORY_LIMIT or self.memory_limit <= record["memory_limit"]
+        had_less = self.memory_limit > record["memory_limit"]
+        return not (record["stopped"] == Stop.MEMORY_LIMIT and had_less)
 
 
 def problem_key(record: Record) -> tuple[object, ...]:

@@ -59,7 +59,13 @@ def _result(job: Job, problem: Problem, time_limit: float | None) -> dict[str, A
 
 
 def _bounds(problem: Problem, settings: dict[str, Any]) -> dict[str, Any]:
-    return exactree.bounds(problem, **settings).to_json()
+    """Its value is h^d, and it counts as optimal once h^a is proved too."""
+    result = exactree.bounds(problem, **settings)
+    lower, upper = result.intervals["ddt_depth"]
+    status = Status.UNKNOWN if upper is None else Status.FEASIBLE
+    if result.ddt_depth is not None and result.ndt_depth is not None:
+        status = Status.OPTIMAL
+    return {**result.to_json(), "status": status, "value": upper, "lower_bound": lower}
 
 
 def _heuristics(problem: Problem, deadline: Deadline) -> dict[str, Any]:

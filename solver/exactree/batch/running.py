@@ -119,8 +119,8 @@ def bench(
         if scheduler:
             raise InputError("a scheduler has its own workers; give only one of the two")
         Settings(workers=workers)
-    options = {"measures": measures, "engines": engines, "task": task, "reading": reading}
-    options |= {"time_limit": time_limit, "memory": memory, "seed": seed}
+    options: dict[str, object] = {"measures": measures, "engines": engines, "task": task}
+    options |= {"reading": reading, "time_limit": time_limit, "memory": memory, "seed": seed}
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     planned = plan(listed, {key: value for key, value in options.items() if value is not None})
     wanted = {job_key(each.job.record()): each for each in planned}

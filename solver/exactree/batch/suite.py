@@ -147,7 +147,7 @@ class Group:
         wanted = math.prod(map(len, choices.values())) * self.count * jobs_each
         limits.require_at_most(wanted, MAX_JOBS, "jobs")
         for *values, seed in product(*choices.values(), seeds):
-            given = dict(zip(choices, values, strict=True))
+            given: dict[str, Any] = dict(zip(choices, values, strict=True))
             family.arguments(given)
             problem = generate(name, seed=seed, **given)
             shown = {**given, "seed": seed} if family.is_random else given

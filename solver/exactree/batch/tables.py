@@ -1,5 +1,6 @@
 """The report's figures, as samples for its charts and as tables for HTML, CSV and LaTeX."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean, median
@@ -27,12 +28,15 @@ _LATEX = str.maketrans(
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
-        "≤": r"$\le$",
-        "≥": r"$\ge$",
-        "γ": r"$\gamma$",
-        "∅": r"$\emptyset$",
     }
 )
+_MATH = {
+    "<=": r"\\le",
+    r"\^\((\d)\)": r"^{(\1)}",
+    "log2": r"\\log_2",
+    r"\b(ln|gamma)\b": r"\\\1",
+    r"\b(greedy|halving)\b": r"\\mathrm{\1}",
+}
 
 
 class Summary(NamedTuple):
@@ -181,10 +185,21 @@ def number_columns(table: Summary) -> list[bool]:
 
 def latex(table: Summary) -> str:
     """A `tabular` that needs no package."""
-    header, *rows = (
-        " & ".join(cell_text(cell).translate(_LATEX) for cell in row) + r" \\"
-        for row in (table.header, *table.rows)
-    )
+    titles = [_math(title) if "^" in title else _escaped(title) for title in table.header]
+    writers = [_math if title == "guarantee" else _escaped for title in table.header]
+    cells = ([write(c) for write, c in zip(writers, row, strict=True)] for row in table.rows)
+    header, *rows = (" & ".join(row) + r" \\" for row in (titles, *cells))
     alignment = "".join("r" if is_number else "l" for is_number in number_columns(table))
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
     return "\n".join([*lines, r"\end{tabular}", ""])
+
+
+def _escaped(cell: object) -> str:
+    return cell_text(cell).translate(_LATEX)
+
+
+def _math(formula: object) -> str:
+    text = str(formula)
+    for pattern, replacement in _MATH.items():
+        text = re.sub(pattern, replacement, text)
+    return f"${text}$"

@@ -23,6 +23,7 @@ from exactree_models.values import (
 T = TypeVar("T")
 
 VERSION = 1
+_ID_TYPES = (int, float, str)
 _KIND_NAMES: dict[type, str] = {list: "a list", dict: "an object", str: "text"}
 
 
@@ -87,7 +88,7 @@ def tree_from_json(document: object) -> Tree:
     if not roots:
         raise InputError('"roots" is empty')
     for root in roots:
-        if type(root) not in (int, str) or root not in by_id:
+        if type(root) not in _ID_TYPES or root not in by_id:
             raise InputError(f"the root {_shown(root)} is no node's id")
     index_of = {name: index for index, name in enumerate(_children_first(by_id, roots))}
     stored = tuple(_node(by_id[name], index_of, f"node {_shown(name)}") for name in index_of)
@@ -129,8 +130,8 @@ def _field(entry: object, key: str, kind: type[T], where: str) -> T:
 
 
 def _id(entry: object, key: str, where: str) -> object:
-    if type(name := _present(entry, key, where)) not in (int, str):
-        raise InputError(f'"{key}" of {where} must be a whole number or text, not {_shown(name)}')
+    if type(name := _present(entry, key, where)) not in _ID_TYPES:
+        raise InputError(f'"{key}" of {where} must be a number or text, not {_shown(name)}')
     return name
 
 
