@@ -10,7 +10,7 @@ from exactree.deadline import Deadline
 from exactree.engines import cpsat, sat
 from exactree.engines.deciding import ByPlaces, ByRows
 from exactree.engines.improving import improve
-from exactree.engines.turns import Workshop
+from exactree.engines.turns import Workshop, completed
 from exactree.run import Run, Settings
 from exactree_models.costs import Cost, Goal
 from exactree_models.encodings.places import Places
@@ -26,14 +26,6 @@ orders = st.lists(st.sampled_from(SHAPES), min_size=1, max_size=2, unique=True)
 
 def shop_for(engine):
     return Workshop({"sat": sat, "cpsat": cpsat}[engine].SOLVERS, Deadline(), Settings())
-
-
-def outcome(work):
-    try:
-        while True:
-            next(work)
-    except StopIteration as end:
-        return end.value
 
 
 def random_bits(rows, columns, seed=0):
@@ -63,10 +55,10 @@ def test_each_model_decides_caps_at_the_edge(engine, model, table, costs, random
     for tighter in (None, *costs):
         caps = {Cost(c): cap - (c == tighter) for c, cap in zip(costs, edge, strict=True)}
         if model == "rows":
-            plan = outcome(ByRows(sets, shop).decide(caps))
+            plan = completed(ByRows(sets, shop).decide(caps))
         else:
-            places = outcome(shop.explore(Places(sets, caps.get(Cost.DEPTH))))
-            plan = outcome(ByPlaces(places, caps, shop).decide())
+            places = completed(shop.explore(Places(sets, caps.get(Cost.DEPTH))))
+            plan = completed(ByPlaces(places, caps, shop).decide())
         assert (plan is None) == (tighter is not None)
         if plan is not None:
             verdict = checker_for(table)(sets.tree(plan))

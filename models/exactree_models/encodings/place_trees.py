@@ -3,7 +3,7 @@
 A tree's nodes, and its leaves, are 1 plus a weight for each of its questions.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from math import gcd
 from typing import NamedTuple
 
@@ -105,7 +105,7 @@ class PlaceTrees:
         self._drop_dead_ends()
         return spans
 
-    def weights(self, cost: Cost) -> dict[int, int]:
+    def _weights(self, cost: Cost) -> dict[int, int]:
         return {
             ask: weight(option, cost)
             for place, options in self._options.items()
@@ -154,7 +154,7 @@ class PlaceTrees:
         refutes a size that is too small.
         """
         formula = self._formula
-        unit = gcd(*set(self.weights(cost).values()))
+        unit = gcd(*set(self._weights(cost).values()))
         tallies: dict[int, Tally] = {}
         for place, options in self._options.items():
             span = self._spans[cost][place]
@@ -197,6 +197,11 @@ class PlaceTrees:
                 [(-first, b, c) for b, c in zip(not_right, above[at:], strict=False)]
             )
         return Tally(least, above)
+
+    def legend(self) -> Iterator[str]:
+        for place, options in self._options.items():
+            for ask, option in zip(self._asks[place], options, strict=True):
+                yield self._places.describe(ask, place, *option)
 
     def plan(self, model: Model) -> Plan:
         plan, waiting = {}, [ROOT]

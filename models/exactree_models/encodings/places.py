@@ -3,7 +3,7 @@
 A place is a set of rows that some path selects, with the number of questions still allowed there.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from exactree_models.encodings.row_sets import RowSets, Split
@@ -81,6 +81,14 @@ class Places:
                     self.size += len(children)
             self.options.append(options)
             yield len(splits)
+
+    def describe(
+        self, variable: int, place: int, question: int | None, children: Sequence[int]
+    ) -> str:
+        if question is None:
+            return f"variable {variable}: place {place} has a leaf"
+        asks = f"place {place} asks {self.sets.name(question)}"
+        return f"variable {variable}: {asks}, which leads to {', '.join(map(str, children))}"
 
     def smallest_first(self) -> list[int]:
         """The unsettled places, each after those that its options lead to."""

@@ -71,6 +71,11 @@ class RowSets:
         parts = sorted(filter(None, self.parts[question]), key=lambda p: (-p.bit_count(), p))
         return Split(question, tuple(parts))
 
+    def name(self, question: int) -> str:
+        feature, cut = self.listing.questions[question]
+        name = self.listing.features[feature].name
+        return name if cut is None else f"{name} {self.listing.tests(question)[0]}"
+
     def children(self, rows: int, question: int) -> list[int]:
         return [inside for part in self.parts[question] if (inside := part & rows)]
 

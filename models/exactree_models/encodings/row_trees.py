@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from exactree_models.costs import Cost
 from exactree_models.encodings.formula import Formula, Model
-from exactree_models.encodings.row_sets import Plan, RowSets, Split
-from exactree_models.values import Answer
+from exactree_models.encodings.row_sets import Plan, RowSets, Split, members
+from exactree_models.values import Answer, answer_text
 
 ROOT = 0
 
@@ -50,6 +50,10 @@ class RowTrees(ABC):
     @abstractmethod
     def _node_in(self, slot: Slot, model: Model) -> int | None:
         """The question node that a slot holds."""
+
+    @abstractmethod
+    def _shape_legend(self) -> Iterator[str]:
+        """Which node stands where."""
 
     def _is_counted(self, slot: Slot, model: Model) -> bool:
         """Whether the model's size includes this slot."""
@@ -92,6 +96,21 @@ class RowTrees(ABC):
         asks = self._asks[node]
         return self.sets.splits[min(model.intersection(asks)) - asks[0]]
 
+    def legend(self) -> Iterator[str]:
+        listing = self.sets.listing
+        for number, split in enumerate(self.sets.splits):
+            yield f"question {number} is {self.sets.name(split.question)}"
+        for node, asks in enumerate(self._asks):
+            yield f"variable {asks[0]} + q: node {node} asks question q"
+        yield from self._shape_legend()
+        for row in members(self.rows).tolist():
+            values = (
+                f.example(c)
+                for f, c in zip(listing.features, listing.codes[row].tolist(), strict=True)
+            )
+            answers = " or ".join(map(answer_text, listing.choices[listing.labels[row]]))
+            yield f"row {', '.join(map(answer_text, values))} -> {answers}"
+
     def _visit(self, model: Model) -> list[tuple[int, int]]:
         """Each question node that some row reaches, with its rows, parents first."""
         visits = [(ROOT, self.sets.everything)]
@@ -120,11 +139,19 @@ class RowTrees(ABC):
 
 
 class CompleteTrees(RowTrees):
-    """Trees whose paths all have `depth` questions. A node exists once a row can reach it."""
+    """Trees whose paths all have `depth` questions. A node exists once a row can reach it.
 
-    def __init__(self, sets: RowSets, formula: Formula, depth: int) -> None:
+    If `graded`, a tree may end at an earlier level, and the objective is its depth less 1.
+    """
+
+    def __init__(
+        self, sets: RowSets, formula: Formula, depth: int, *, graded: bool = False
+    ) -> None:
         super().__init__(sets, formula)
         self._depth = min(depth, sets.most(Cost.DEPTH))
+        self._goes_on = formula.several(self._depth - 1 if graded else 0)
+        formula.objective = dict.fromkeys(self._goes_on, 1)
+        formula.extend([-lower, lower - 1] for lower in self._goes_on[1:])
         self._children: dict[Slot, int] = {}
         self._paths = [[self._new_node()]]
         self._true = formula.variable()
@@ -145,10 +172,16 @@ class CompleteTrees(RowTrees):
             node, reaches = waiting.pop()
             for branch, splits in replies.items():
                 takes = self._follow(reaches, slot := Slot(node, branch), splits)
-                if len(self._paths[node]) < self._depth:
+                level = len(self._paths[node])
+                if level < self._depth:
                     waiting.append((self._child(slot), takes))
-                else:
-                    self.formula.add([-takes, *self._answers(slot, answers)])
+                if level == self._depth or self._goes_on:
+                    goes_on = self._goes_on[level - 1 : level]
+                    self.formula.add([-takes, *goes_on, *self._answers(slot, answers)])
+
+    def _shape_legend(self) -> Iterator[str]:
+        for (parent, branch), node in self._children.items():
+            yield f"node {node} is under branch {branch} of node {parent}"
 
     def _node_in(self, slot: Slot, model: Model) -> int | None:
         return self._children.get(slot)
@@ -168,9 +201,10 @@ class NumberedTrees(RowTrees):
         self._inner: dict[Slot, int] = {}
         self._exists: dict[Slot, int] = {}
         self._link()
-        self._limit_size(nodes, leaves)
+        #: For each capped cost, weights whose sum over the true variables is that cost less 1.
+        self.weights = self._limit_size(nodes, leaves)
         if Cost.DEPTH in caps:
-            self._limit_depth(min(caps[Cost.DEPTH], count))
+            self.weights[Cost.DEPTH] = self._limit_depth(min(caps[Cost.DEPTH], count))
 
     def _link(self) -> None:
         formula, used, arity = self.formula, self._used, self.sets.arity
@@ -200,7 +234,7 @@ class NumberedTrees(RowTrees):
             formula.extend((-held, after) for held, after in zip(earlier, past, strict=False))
             earlier = holds
 
-    def _limit_size(self, nodes: int, leaves: int) -> None:
+    def _limit_size(self, nodes: int, leaves: int) -> dict[Cost, dict[int, int]]:
         """Each question has two branches, and an extra variable for each further one."""
         formula, arity = self.formula, self.sets.arity
         extras: list[int] = []
@@ -209,10 +243,13 @@ class NumberedTrees(RowTrees):
             branches = [self._exists[Slot(node, branch)] for branch in range(arity)]
             formula.at_most([*branches, *(-extra for extra in own)], arity)
             formula.extend((-extra, extra - 1) for extra in own[1:])
-        for cap, each in ((nodes, 2), (leaves, 1)):
-            formula.at_most(dict.fromkeys(self._used, each) | dict.fromkeys(extras, 1), cap - 1)
+        weights = {}
+        for cost, cap, each in ((Cost.NODES, nodes, 2), (Cost.LEAVES, leaves, 1)):
+            weights[cost] = dict.fromkeys(self._used, each) | dict.fromkeys(extras, 1)
+            formula.at_most(weights[cost], cap - 1)
+        return weights
 
-    def _limit_depth(self, depth: int) -> None:
+    def _limit_depth(self, depth: int) -> dict[int, int]:
         below = [self.formula.several(depth) for _ in self._used]
         for slot, holds in self._holds.items():
             for node, held in holds.items():
@@ -220,6 +257,17 @@ class NumberedTrees(RowTrees):
                 steps = zip(below[slot.node], below[node][1:], strict=False)
                 self.formula.extend((-held, -upper, lower) for upper, lower in steps)
         self.formula.extend([-levels[-1]] for levels in below)
+        some = self.formula.several(depth)
+        for levels in below:
+            self.formula.extend(
+                (-own, any_node) for own, any_node in zip(levels, some, strict=True)
+            )
+        return dict.fromkeys(some, 1)
+
+    def _shape_legend(self) -> Iterator[str]:
+        for (parent, branch), holds in self._holds.items():
+            for node, held in holds.items():
+                yield f"variable {held}: node {node} is under branch {branch} of node {parent}"
 
     def _route(self, replies: Mapping[int, Sequence[int]], answers: Sequence[Answer]) -> None:
         formula = self.formula

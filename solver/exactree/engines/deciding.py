@@ -33,6 +33,8 @@ class ByRows:
     def __init__(self, sets: RowSets, shop: Workshop) -> None:
         self._sets, self._shop = sets, shop
         self.rows = 0
+        #: The model of the last question that took one.
+        self.trees: RowTrees | None = None
         self._random = np.random.default_rng(shop.settings.seed)
 
     def decide(self, caps: Caps) -> Work[Plan | None]:
@@ -44,7 +46,7 @@ class ByRows:
             trees = NumberedTrees(sets, formula, caps)
         else:
             trees = CompleteTrees(sets, formula, caps.get(Cost.DEPTH, sets.most(Cost.DEPTH)))
-        driver = self._shop.searching(formula)
+        self.trees, driver = trees, self._shop.searching(formula)
         batch = ROWS_PER_ROUND if self._shop.solvers.is_incremental else ROWS_PER_RESTART
         while True:
             for row in members(self.rows & ~trees.rows).tolist():
@@ -77,34 +79,34 @@ class ByPlaces:
     """The model over explored places, whose depth is already limited."""
 
     def __init__(self, places: Places, caps: Caps, shop: Workshop) -> None:
-        self._formula = formula = shop.formula(places.bytes)
+        self.formula = formula = shop.formula(places.bytes)
         self._shop = shop
-        self._trees = PlaceTrees(places, size_caps(caps), formula, shop.deadline.check)
-        limit = self._trees.add_integers if shop.solvers.has_integers else self._trees.add_tallies
-        self._within = {cost: limit(cost) for cost in size_caps(caps)}
+        self.trees = PlaceTrees(places, size_caps(caps), formula, shop.deadline.check)
+        limit = self.trees.add_integers if shop.solvers.has_integers else self.trees.add_tallies
+        self.within = {cost: limit(cost) for cost in size_caps(caps)}
         self._driver = shop.searching(formula)
 
     def decide(self) -> Work[Plan | None]:
-        yield self._formula.size * EFFORT_PER_LITERAL
+        yield self.formula.size * EFFORT_PER_LITERAL
         model = yield from solving(self._driver)
-        return None if model is None else self._trees.plan(model)
+        return None if model is None else self.trees.plan(model)
 
     def minimize(
         self, cost: Cost, on_plan: Callable[[Plan], object], on_bound: Callable[[int], object]
     ) -> Work[bool]:
         """Finds the least of a capped size. Returns whether any tree is within the caps."""
-        yield self._formula.size * EFFORT_PER_LITERAL
-        within = self._within[cost]
+        yield self.formula.size * EFFORT_PER_LITERAL
+        within = self.within[cost]
         if not self._shop.solvers.is_incremental:
-            self._formula.objective = {-literal: 1 for literal in within.values()}
+            self.formula.objective = {-literal: 1 for literal in within.values()}
             effort, least = (
-                FIRST_EFFORT + self._formula.size * EFFORT_PER_LITERAL,
+                FIRST_EFFORT + self.formula.size * EFFORT_PER_LITERAL,
                 min(within, default=0),
             )
             while True:
                 try:
                     return None is not self._driver.minimize(
-                        lambda model: on_plan(self._trees.plan(model)),
+                        lambda model: on_plan(self.trees.plan(model)),
                         lambda bound: on_bound(least + bound),
                         effort := 4 * effort,
                     )
@@ -117,6 +119,6 @@ class ByPlaces:
                 sizes = sizes[middle + 1 :]
                 on_bound(sizes[0] if sizes else 0)
             else:
-                on_plan(self._trees.plan(model))
+                on_plan(self.trees.plan(model))
                 sizes, found = sizes[:middle], True
         return found

@@ -4,7 +4,7 @@ A way is a generator that yields the effort of each step. Effort counts work, no
 repeats exactly.
 """
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias, TypeVar
@@ -102,13 +102,15 @@ def solving(driver: Driver, assumptions: Sequence[int] = ()) -> Work[Model | Non
             return model
 
 
-def turns(run: Run, ways: Iterable[Iterator[float]]) -> Work[None]:
-    """Gives each turn to the way that has had the least, until the run is finished."""
+def turns(
+    is_done: Callable[[], bool], deadline: Deadline, ways: Iterable[Iterator[float]]
+) -> Work[None]:
+    """Gives each turn to the way that has had the least."""
     spent = {way: position * EFFORT_PER_TURN for position, way in enumerate(ways)}
-    while not run.finished:
+    while not is_done():
         if not spent:
             raise TooLarge
-        run.deadline.check()
+        deadline.check()
         way = min(spent, key=spent.__getitem__)
         try:
             spent[way] += (effort := next(way))
@@ -119,5 +121,14 @@ def turns(run: Run, ways: Iterable[Iterator[float]]) -> Work[None]:
 
 
 def take_turns(run: Run, ways: Iterable[Iterator[float]]) -> None:
-    for _ in turns(run, ways):
-        pass
+    completed(turns(lambda: run.finished, run.deadline, ways))
+
+
+def completed(work: Work[T]) -> T:
+    """Runs work through, with no turns for anything else."""
+    while True:
+        try:
+            next(work)
+        except StopIteration as end:
+            outcome: T = end.value
+            return outcome

@@ -27,8 +27,8 @@ def _inputs_left(unknown: UncoveredInput, shop: Workshop) -> Iterator[Codes]:
         yield unknown.decode(model)
 
 
-def least_depth(system: RuleSystem, run: Run, shop: Workshop, hitting: Hitting) -> None:
-    """h^a of a rule system whose task can be encoded."""
+def least_depth(system: RuleSystem, run: Run, shop: Workshop, hitting: Hitting) -> Certifier | None:
+    """h^a, for a task that can be encoded. Returns the certifier that ended the run, if one did."""
     unknown = UncoveredInput(shop.share(0.4).formula(), system)
     rivals = EncodedRivals(system, shop.share(0.3))
     # Where the answer names the rules, there are nearly as many certificates as inputs.
@@ -40,7 +40,7 @@ def least_depth(system: RuleSystem, run: Run, shop: Workshop, hitting: Hitting) 
         certifier = Certifier(rivals, codes, system.answers(codes))
         found = certifier.at_least(int(run.lower), hitting, run.prove)
         if run.finished:
-            return
+            return certifier
         if omits:
             asked = {reply.feature for reply in found.replies}
             spare = [feature for feature in rarest_first if feature not in asked]
@@ -55,6 +55,7 @@ def least_depth(system: RuleSystem, run: Run, shop: Workshop, hitting: Hitting) 
         run.accept(strategy, check_omissions(strategy, run.deadline))
     else:
         run.offer(tree_of(system.features, certificates, run.deadline.check))
+    return None
 
 
 def over_all_tuples(

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.bits import Words, pack
+from exactree.bits import Words, pack, unpack
 from exactree.nondeterministic.hitting import Hitting, irredundant
 from exactree.nondeterministic.rivals import Codes, Rivals
 from exactree_models.certificates import Certificate, Reply, tightest_replies
+from exactree_models.encodings.formula import Formula
 from exactree_models.features import Feature
 from exactree_models.values import Answer
 
@@ -48,11 +49,28 @@ class Certifier:
     def within(self, budget: int, hitting: Hitting) -> Found | None:
         """One of at most `budget` replies, or None if there is none."""
         for answer in self._answers:
-            if (replies := self._within(budget, hitting, answer)) is not None:
+            if (replies := self._within(budget, hitting, answer)[0]) is not None:
                 return Found(self._widened(replies, answer), answer)
         return None
 
-    def _within(self, budget: int, hitting: Hitting, answer: Answer) -> list[Reply] | None:
+    def write(self, formula: Formula, budget: int, hitting: Hitting) -> range:
+        """A variable for each reply, and clauses that the true ones rule out the rivals.
+
+        These are all the rivals of a listing, or of a rule system those that settle `budget`.
+        """
+        variables = formula.several(len(self.replies))
+        chosen = formula.several(len(self._answers))
+        formula.add(chosen)
+        for answer, variable in zip(self._answers, chosen, strict=True):
+            sets = np.unique(self._within(budget, hitting, answer)[1], axis=0)
+            for flags in unpack(sets, len(variables)):
+                formula.add([-variable, *(np.flatnonzero(flags) + variables.start).tolist()])
+        return variables
+
+    def _within(
+        self, budget: int, hitting: Hitting, answer: Answer
+    ) -> tuple[list[Reply] | None, Words]:
+        """The replies or None, and the sets that it took to know."""
         count, sets = len(self.replies), self._sets.get(answer)
         if sets is None:
             sets = self._ruling_out(self._rivals.known(self._codes, answer))
@@ -62,10 +80,10 @@ class Certifier:
             if answer == self._answers[0]:  # Keeping every answer's sets would be quadratic.
                 self._sets[answer] = sets
             if (chosen := hitting(sets, count, budget) if len(sets) else []) is None:
-                return None
+                return None, sets
             replies = [self.replies[at] for at in irredundant(sets, chosen, count)]
             if (rival := self._rivals.surviving(replies, self._codes, answer)) is None:
-                return replies
+                return replies, sets
             sets = np.vstack([sets, self._ruling_out(np.array([rival], np.uint16))])
 
     def _ruling_out(self, rivals: NDArray[np.uint16]) -> Words:

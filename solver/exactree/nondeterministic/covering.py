@@ -79,8 +79,9 @@ def greedily(listing: Listing, run: Run) -> None:
     cover.offer()
 
 
-def least_depth(listing: Listing, run: Run, hitting: Hitting) -> None:
-    cover, quickly = Cover(listing, run), by_search(run.deadline)
+def least_depth(listing: Listing, run: Run, hitting: Hitting) -> Certifier | None:
+    """Returns the certifier of the row that last raised the bound."""
+    cover, quickly, hardest = Cover(listing, run), by_search(run.deadline), None
     tried = np.zeros(len(listing), np.bool_)
     offered = cover.sizes.max()
     while not run.finished:
@@ -91,7 +92,9 @@ def least_depth(listing: Listing, run: Run, hitting: Hitting) -> None:
         elif not tried[row]:
             tried[row] = True
             cover.add(cover.certifier(row).any_size(quickly))
-        elif found := cover.certifier(row).within(int(run.lower), hitting):
+        elif found := (certifier := cover.certifier(row)).within(int(run.lower), hitting):
             cover.add(found)
         else:
+            hardest = certifier
             run.prove(run.lower + 1)
+    return hardest

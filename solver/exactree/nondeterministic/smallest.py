@@ -27,6 +27,8 @@ FEW_NODES = 150
 ROUNDS_PER_ROUNDING = 8
 FRUITLESS_ROUNDS = 24
 ROUNDING_EFFORT = 0.3
+# Greedy certificates only matter where the exact models take long.
+EFFORT_BEFORE_GREEDY = 1.0
 
 
 class _Finished(Exception):
@@ -53,9 +55,14 @@ def _forwarding(run: Run, goal: Goal) -> Run:
 
 def _by_ddts(sets: RowSets, run: Run, shop: Workshop) -> Work[None]:
     inner = _forwarding(run, replace(run.goal, kind=TreeKind.DDT, settled=None))
+    spent = 0.0
     with suppress(TooLarge):
-        yield from turns(inner, deterministic.ways(sets, inner, shop))
-    covering.greedily(sets.listing, run)
+        for effort in turns(
+            lambda: inner.finished, run.deadline, deterministic.ways(sets, inner, shop)
+        ):
+            yield effort
+            if spent < EFFORT_BEFORE_GREEDY <= (spent := spent + effort):
+                covering.greedily(sets.listing, run)
 
 
 def _by_places(sets: RowSets, run: Run, shop: Workshop) -> Work[None]:

@@ -1,0 +1,39 @@
+from typing import Any
+
+import click
+
+from exactree.cli import options
+from exactree.cli.output import print_json
+from exactree.cli.reading import problem_options
+
+
+@click.command()
+@click.option(
+    "--input",
+    "given",
+    multiple=True,
+    required=True,
+    callback=options.assignments,
+    metavar="NAME=VALUE,…",
+    help="A value for every feature.",
+)
+@options.task
+@click.option(
+    "--engine",
+    type=click.Choice(["auto", "search", "sat", "cpsat", "greedy"]),
+    default="auto",
+    show_default=True,
+)
+@options.together(options.time_limit, options.memory, options.as_json)
+@problem_options
+def command(problem: Any, file: str, given: dict[str, str], as_json: bool, **settings: Any) -> None:
+    """Find the shortest rule that gives one input its answer."""
+    from exactree.formats.text import located
+    from exactree.nondeterministic.explaining import certificate
+
+    with located(file):
+        result = certificate(problem, given, **settings)
+    if as_json:
+        print_json(result.to_json())
+    else:
+        click.echo(result)

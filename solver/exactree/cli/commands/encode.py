@@ -1,0 +1,43 @@
+from typing import Any
+
+import click
+
+from exactree.cli import options
+from exactree.cli.output import print_json
+from exactree.cli.reading import problem_options
+
+
+@click.command()
+@click.option("--out", required=True, metavar="FILE", help=".cnf, .wcnf or CP-SAT's .pbtxt.")
+@click.option(
+    "--minimize",
+    type=click.Choice(["depth", "nodes", "leaves"]),
+    default="depth",
+    show_default=True,
+    help="The objective of a .wcnf or .pbtxt file.",
+)
+@click.option(
+    "--tree",
+    type=click.Choice(["ddt", "ndt"], case_sensitive=False),
+    default="ddt",
+    show_default=True,
+    help="Deterministic or nondeterministic.",
+)
+@click.option("--max-depth", type=click.IntRange(min=0), help="Allow no deeper tree.")
+@click.option("--max-nodes", type=click.IntRange(min=0), help="Allow no tree with more nodes.")
+@click.option("--max-leaves", type=click.IntRange(min=0), help="Allow no tree with more leaves.")
+@options.together(options.task, options.time_limit, options.memory, options.as_json)
+@problem_options
+def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
+    """Write a tree problem as a model for another SAT, MaxSAT or CP-SAT solver."""
+    from exactree.engines.encoding import encode
+    from exactree.formats.text import located
+
+    with located(file):
+        result = encode(problem, **settings)
+    if as_json:
+        print_json(result.to_json())
+    else:
+        click.echo(result)
+    if result.file is None:
+        raise SystemExit(1)

@@ -1,0 +1,103 @@
+"""`encode`: a problem's model as a file for another solver."""
+
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+from exactree.checker.verifying import checker_for
+from exactree.deadline import Deadline, Stop
+from exactree.engines.exporting import model_suffix, write_formula
+from exactree.engines.formulating import claim, whole_model
+from exactree.engines.sat import SOLVERS
+from exactree.engines.turns import Workshop, within_memory
+from exactree.formats.files import Location, require_writable
+from exactree.formats.reading import as_problem
+from exactree.problems import Problem
+from exactree.render.labels import printable
+from exactree.routing import Engine, Router
+from exactree.run import Run, Settings
+from exactree.solving import _caps as checked_caps
+from exactree_models.costs import Cost, Goal, TreeKind
+from exactree_models.errors import InputError, choose, unknown
+from exactree_models.limits import DEFAULT_MEMORY_MB
+
+SHAPES = (Cost.DEPTH, Cost.NODES, Cost.LEAVES)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    #: None if the model was not written.
+    file: str | None
+    variables: int | None
+    constraints: int | None
+    stopped: Stop
+    seconds: float
+    loading_seconds: float
+    problem: Problem = field(repr=False)
+
+    def to_json(self) -> dict[str, object]:
+        return {**vars(self), "problem": self.problem.describe()}
+
+    def __str__(self) -> str:
+        if self.file is None:
+            return f"no model was written; stopped: {self.stopped}"
+        return printable(
+            f"{self.file}: {self.variables:,} variables, {self.constraints:,} constraints"
+        )
+
+
+def encode(
+    problem: Any,
+    out: Location,
+    minimize: str = "depth",
+    *,
+    tree: str = "ddt",
+    task: Any = None,
+    max_depth: int | None = None,
+    max_nodes: int | None = None,
+    max_leaves: int | None = None,
+    time_limit: float | None = None,
+    memory: int = DEFAULT_MEMORY_MB,
+) -> Encoding:
+    """Writes a model in the format that the suffix of `out` names.
+
+    A .cnf file has a solution if some tree is within the caps. The optimum of a .wcnf file, or of
+    CP-SAT's .pbtxt, is the least depth, nodes or leaves within them.
+    """
+    problem, suffix = as_problem(problem, task), model_suffix(out)
+    source = str(problem.reading.get("file") or "")
+    require_writable(out, source)
+    if minimize not in SHAPES:
+        raise unknown("cost with a model called", minimize, SHAPES)
+    cost, kind = Cost(minimize), choose(TreeKind, tree, "kind of tree called")
+    caps = checked_caps(dict(zip(SHAPES, (max_depth, max_nodes, max_leaves), strict=True)))
+    if suffix == ".cnf" and not caps:
+        raise InputError("CNF has no objective, so it needs a cap on the depth, nodes or leaves")
+    deadline = Deadline(time_limit)
+    shop = Workshop(
+        SOLVERS._replace(has_integers=suffix == ".pbtxt"), deadline, Settings(memory=memory)
+    )
+    sizes: list[tuple[int, int]] = []
+
+    def work() -> None:
+        router, limits = Router(problem, deadline), {c: int(cap) for c, cap in caps.items()}
+        listing, objective = router.listing, None if suffix == ".cnf" else cost
+        if objective:  # The better the tree that is known, the smaller the model.
+            router.pursue(
+                run := Run(Goal(cost, caps, kind), checker_for(problem), deadline), Engine.GREEDY
+            )
+            ample = len(listing) * (2 if kind is TreeKind.DDT else 1 + len(listing.questions))
+            limits[cost] = limits.get(cost, ample) if run.upper is None else int(run.upper)
+        with within_memory(deadline):
+            formula, comments = whole_model(listing, kind, limits, objective, shop)
+            title = [f"A solution shows that {claim(kind, limits)}."]
+            title += [f"The objective is its {cost}."] if objective else []
+            write_formula(formula, out, chain(title, comments), source=source)
+            constraints = formula.clauses, formula.limits, formula.arithmetic
+            sizes.append((formula.variables, sum(map(len, constraints))))
+
+    deadline.supervise(work)
+    clock = deadline.seconds, deadline.loading_seconds
+    if not sizes:
+        return Encoding(None, None, None, deadline.reason, *clock, problem)
+    return Encoding(str(out), *sizes[0], Stop.FINISHED, *clock, problem)

@@ -1,0 +1,136 @@
+"""Whole formulas for "some tree is within these caps", with comments that explain them."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+from exactree.engines.deciding import ByPlaces, Caps, size_caps
+from exactree.engines.turns import TooLarge, Workshop, completed
+from exactree.nondeterministic.certifying import Certifier
+from exactree.nondeterministic.hitting import by_search
+from exactree.nondeterministic.rivals import ListedRivals
+from exactree_models.costs import Cost, TreeKind
+from exactree_models.encodings.formula import Formula
+from exactree_models.encodings.place_covers import PlaceCovers
+from exactree_models.encodings.places import Places
+from exactree_models.encodings.row_sets import RowSets
+from exactree_models.encodings.row_trees import CompleteTrees, NumberedTrees, RowTrees
+from exactree_models.errors import InputError
+from exactree_models.features import Feature
+from exactree_models.listing import Listing
+
+# The model over places is preferred while it needs no more of the memory cap than this.
+PLACES_SHARE = 0.5
+
+
+class Explained(NamedTuple):
+    formula: Formula
+    comments: Iterable[str]
+
+
+def claim(kind: TreeKind, caps: Caps) -> str:
+    limits = " and ".join(f"{cost} at most {cap}" for cost, cap in caps.items())
+    return f"some {kind.upper()} has {limits}"
+
+
+def without_questions(caps: Caps, is_constant: bool, cost: Cost | None = None) -> Explained | None:
+    """The formula where a single leaf is the best tree, or the only one that the caps allow."""
+    room = min(cap - (capped is not Cost.DEPTH) for capped, cap in caps.items())
+    if room > 0 and not is_constant:
+        return None
+    formula = Formula()
+    formula.add([leaf := formula.variable()])
+    formula.extend([[-leaf]] * (room < 0 or not is_constant))
+    formula.objective = {leaf: 1} if cost in (Cost.NODES, Cost.LEAVES) else {}
+    return Explained(formula, ["variable 1: a single leaf is a tree within the caps"])
+
+
+def whole_model(
+    listing: Listing, kind: TreeKind, caps: Caps, cost: Cost | None, shop: Workshop
+) -> Explained:
+    """Its solutions are trees of all the rows. Its objective is `cost`, which must be capped."""
+    sets = RowSets(listing, shop.watch)
+    if trivial := without_questions(caps, sets.is_settled(sets.everything), cost):
+        return trivial
+    if kind is TreeKind.NDT:
+        if size_caps(caps):
+            return _over_covers(sets, caps, cost, shop)
+        return _over_certificates(listing, caps[Cost.DEPTH], shop)
+    if cost is not Cost.DEPTH:
+        try:
+            return _over_places(sets, caps, cost, shop.share(PLACES_SHARE))
+        except TooLarge:
+            pass
+    return _over_rows(sets, caps, cost, shop)
+
+
+def one_certificate(
+    certifier: Certifier, features: tuple[Feature, ...], depth: int, shop: Workshop
+) -> Explained:
+    """One input has a certificate of at most `depth` replies, as it has in any such tree."""
+    formula = shop.formula()
+    variables = certifier.write(formula, depth, by_search(shop.deadline))
+    formula.at_most(variables, depth)
+    replies = zip(variables, certifier.replies, strict=True)
+    return Explained(
+        formula, [f"variable {v}: the path has {r.condition(features)}" for v, r in replies]
+    )
+
+
+def _add_constant(formula: Formula, weight: int) -> None:
+    formula.add([always := formula.variable()])
+    formula.objective[always] = weight
+
+
+def _over_places(sets: RowSets, caps: Caps, cost: Cost | None, shop: Workshop) -> Explained:
+    model = ByPlaces(completed(shop.explore(Places(sets, caps.get(Cost.DEPTH)))), caps, shop)
+    if cost and (within := model.within[cost]):
+        steps = pairwise(within)
+        model.formula.objective = {-within[size]: larger - size for size, larger in steps}
+        _add_constant(model.formula, min(within))
+    return Explained(model.formula, model.trees.legend())
+
+
+def _over_rows(sets: RowSets, caps: Caps, cost: Cost | None, shop: Workshop) -> Explained:
+    formula = shop.formula()
+    trees: RowTrees
+    if size_caps(caps):
+        trees = NumberedTrees(sets, formula, caps)
+        formula.objective = trees.weights[cost].copy() if cost else {}
+    else:
+        trees = CompleteTrees(sets, formula, caps[Cost.DEPTH], graded=cost is not None)
+    _add_constant(formula, 1)
+    for row in range(len(sets.listing)):
+        trees.add_row(row)
+    return Explained(formula, trees.legend())
+
+
+def _over_covers(sets: RowSets, caps: Caps, cost: Cost | None, shop: Workshop) -> Explained:
+    if cost is Cost.DEPTH:
+        raise InputError(
+            "a nondeterministic tree's depth under a cap on size is written only as .cnf"
+        )
+    places = completed(shop.explore(Places(sets, caps.get(Cost.DEPTH), deterministic=False)))
+    covers, formula = PlaceCovers(places, shop.deadline.check), shop.formula(places.bytes)
+    variables = covers.write(formula, size_caps(caps))
+    for capped, cap in size_caps(caps).items():
+        counted = [variables[node] for node in covers.counted(capped)]
+        if capped is cost:
+            formula.objective = dict.fromkeys(counted, 1)
+        formula.at_most(counted, cap)
+    return Explained(formula, (places.describe(v, *covers.nodes[n]) for n, v in variables.items()))
+
+
+def _over_certificates(listing: Listing, depth: int, shop: Workshop) -> Explained:
+    formula, rivals, comments = shop.formula(), ListedRivals(listing), []
+    levels = formula.several(depth)
+    formula.objective = dict.fromkeys(levels, 1)
+    for row, codes in enumerate(listing.codes.tolist()):
+        certifier = Certifier(rivals, codes, listing.choices[listing.labels[row]])
+        variables = certifier.write(formula, 0, by_search(shop.deadline))
+        formula.at_most([*variables, *(-level for level in levels)], depth)
+        comments += [
+            f"variable {variable}: the path of row {row} has {reply.condition(listing.features)}"
+            for variable, reply in zip(variables, certifier.replies, strict=True)
+        ]
+    return Explained(formula, comments)

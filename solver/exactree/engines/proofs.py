@@ -1,0 +1,168 @@
+"""Proofs that others can check: the answer, the formula for "one better", and its refutation.
+
+The formula is a relaxation. Any better tree would give it a solution, and it has none.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from exactree.checker.verifying import checker_for
+from exactree.deadline import Deadline
+from exactree.engines.deciding import ByPlaces, ByRows, Caps
+from exactree.engines.exporting import FORMULA_FILE, REFUTATION_FILE, write_refutation
+from exactree.engines.formulating import (
+    Explained,
+    claim,
+    one_certificate,
+    whole_model,
+    without_questions,
+)
+from exactree.engines.sat import SOLVERS
+from exactree.engines.turns import Work, Workshop, completed, turns, within_memory
+from exactree.formats.files import Location, require_writable, write_atomically
+from exactree.formats.trees import save_tree
+from exactree.nondeterministic import blocking, covering
+from exactree.nondeterministic.hitting import by_search
+from exactree.problems import Problem
+from exactree.results import Result, Status
+from exactree.routing import Router
+from exactree.run import Run, Settings
+from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.encodings.answers import can_encode
+from exactree_models.encodings.formula import Formula
+from exactree_models.encodings.places import Places
+from exactree_models.encodings.row_sets import Plan, RowSets
+from exactree_models.errors import InputError, WrongAnswerError
+from exactree_models.expansion import can_expand
+from exactree_models.listing import Listing
+from exactree_models.rules import RuleSystem
+
+ANSWER_FILE, TREE_FILE, SECOND_FOLDER = "answer.json", "tree.json", "second"
+FILES = (ANSWER_FILE, TREE_FILE, FORMULA_FILE, REFUTATION_FILE)
+# The model with rows is the easier one to audit, so it has this much effort to itself.
+HEAD_START = 0.5
+# A rule system with more inputs is first tried without listing them.
+FEW_INPUTS = 2**16
+
+
+def require_provable(problem: Problem, goal: Goal, costs: Sequence[Cost], folder: Location) -> None:
+    """Refuses, before any long work, what can have no proof."""
+    shapes = {Cost.DEPTH, Cost.NODES, Cost.LEAVES}
+    if goal.queries is not Queries.ATTRIBUTES or not shapes.issuperset(costs):
+        raise InputError("proofs are for the depth, nodes and leaves of trees that ask attributes")
+    if Path(folder).exists() and not Path(folder).is_dir():
+        raise InputError("a proof needs a folder, and this is a file", str(folder))
+    for path in _files(folder):
+        if path.exists():
+            require_writable(path, _source(problem))
+
+
+def write_proof(
+    result: Result, folder: Location, deadline: Deadline, settings: Settings
+) -> str | None:
+    """Returns None if the whole proof is in the folder, or else why it is not.
+
+    `deadline` must be a fresh one. Only an `optimal` or `infeasible` result has a proof.
+    """
+    problem, source = result.problem, _source(result.problem)
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for path in _files(folder):  # An earlier run's files must not pass for this one's.
+        path.unlink(missing_ok=True)
+    write_atomically(Path(folder, ANSWER_FILE), json.dumps(result.to_json()) + "\n")
+    if result.tree:
+        save_tree(result.tree, Path(folder, TREE_FILE), source=source)
+    if result.status not in (Status.OPTIMAL, Status.INFEASIBLE):
+        return f"the answer is {result.status}, not proved best"
+    shop, written = Workshop(SOLVERS, deadline, settings), list[bool]()
+
+    def work() -> None:
+        with within_memory(deadline):
+            for caps, place in zip(
+                _better(result), (folder, Path(folder, SECOND_FOLDER)), strict=False
+            ):
+                formula, comments = _unsatisfiable(problem, result.goal.kind, caps, shop)
+                title = f"This has a solution if {claim(result.goal.kind, caps)}."
+                write_refutation(formula, place, deadline, chain([title], comments), source=source)
+            written.append(True)
+
+    try:
+        deadline.supervise(work)
+    except InputError as error:  # The answer stands without its proof.
+        return error.cause
+    return None if written else f"stopped: {deadline.reason}"
+
+
+def _files(folder: Location) -> list[Path]:
+    second = [Path(folder, SECOND_FOLDER, name) for name in (FORMULA_FILE, REFUTATION_FILE)]
+    return [*(Path(folder, name) for name in FILES), *second]
+
+
+def _source(problem: Problem) -> str:
+    return str(problem.reading.get("file") or "")
+
+
+def _better(result: Result) -> Iterator[Caps]:
+    """The caps that no tree is within, for each cost in turn."""
+    caps = {cost: int(cap) for cost, cap in result.goal.caps.items()}
+    for cost, _, value in result.bounds:
+        if value is None:
+            yield caps
+            return
+        yield {**caps, cost: int(value) - 1}
+        caps[cost] = int(value)
+
+
+def _unsatisfiable(problem: Problem, kind: TreeKind, caps: Caps, shop: Workshop) -> Explained:
+    router, depth = Router(problem, shop.deadline), caps.get(Cost.DEPTH, -1)
+    if depth >= 0 and (found := _by_one_input(router, depth, shop)):
+        return found
+    if trivial := without_questions(caps, is_constant=False):
+        return trivial
+    if kind is TreeKind.NDT:
+        return whole_model(router.listing, kind, caps, None, shop)
+    return _by_trees(router.listing, caps, shop)
+
+
+def _by_one_input(router: Router, depth: int, shop: Workshop) -> Explained | None:
+    """The shortest of proofs, where some input needs more replies than the depth allows."""
+    problem, hitting = router.problem, by_search(shop.deadline)
+    goal = Goal(caps={Cost.DEPTH: depth}, kind=TreeKind.NDT)
+    run = Run(goal, checker_for(problem), shop.deadline, shop.settings)
+    if isinstance(problem, RuleSystem) and can_encode(problem) and problem.input_count > FEW_INPUTS:
+        hardest = blocking.least_depth(problem, run, shop, hitting)
+        if not run.infeasible and not can_expand(problem):
+            raise InputError("no single input shows this depth, and there are too many to list")
+    else:
+        hardest = covering.least_depth(router.listing, run, hitting)
+    return (
+        one_certificate(hardest, problem.features, depth, shop)
+        if hardest and run.infeasible
+        else None
+    )
+
+
+def _by_trees(listing: Listing, caps: Caps, shop: Workshop) -> Explained:
+    """Whichever model of deterministic trees is refuted first, on the search's witness rows."""
+    sets = RowSets(listing, shop.share(0.1).watch)
+    refuted: list[Explained] = []
+
+    def keep(plan: Plan | None, formula: Formula, legend: Iterator[str]) -> None:
+        if plan is not None:
+            raise WrongAnswerError(f"the solver finds that {claim(TreeKind.DDT, caps)}")
+        refuted.append(Explained(formula, legend))
+
+    def by_rows() -> Work[None]:
+        plan = yield from (rows := ByRows(sets, shop.share(0.3))).decide(caps)
+        assert rows.trees
+        keep(plan, rows.trees.formula, rows.trees.legend())
+
+    def by_places() -> Work[None]:
+        yield HEAD_START
+        places = yield from shop.share(0.6).explore(Places(sets, caps.get(Cost.DEPTH)))
+        model = ByPlaces(places, caps, shop.share(0.6))
+        keep((yield from model.decide()), model.formula, model.trees.legend())
+
+    completed(turns(lambda: bool(refuted), shop.deadline, [by_rows(), by_places()]))
+    return refuted[0]

@@ -1,0 +1,121 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+from dratify import check_proof, parse_dimacs
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from ortools.sat.python import cp_model
+from pysat.examples.rc2 import RC2
+from pysat.formula import CNF, WCNF
+from pysat.solvers import Solver
+
+import exactree
+from exactree.cli.main import cli
+from exactree.deadline import Deadline
+from exactree.engines import formulating, proofs
+from exactree.engines.encoding import encode
+from exactree.run import Settings
+from tests.engines.test_deterministic import random_bits
+from tests.strategies import tables
+
+costs = st.sampled_from(["depth", "nodes", "leaves"])
+kinds = st.sampled_from(["ddt", "ndt"])
+
+
+def is_refuted(folder, proof=None):
+    formula = parse_dimacs((folder / "better.cnf").read_text())
+    return check_proof(formula, (folder / "better.drat").read_text() if proof is None else proof).ok
+
+
+def prove(result, folder, seconds=None):
+    return proofs.write_proof(result, folder, Deadline(seconds), Settings())
+
+
+def optimum_of(path):
+    if path.suffix == ".wcnf":
+        with RC2(WCNF(from_file=str(path))) as solver:
+            return None if solver.compute() is None else solver.cost
+    model, solver = cp_model.CpModel(), cp_model.CpSolver()
+    assert model.proto.parse_text_format(path.read_text())
+    solver.parameters.num_workers = 1
+    solver.parameters.catch_sigint_signal = False
+    return solver.objective_value if solver.solve(model) == cp_model.OPTIMAL else None
+
+
+@settings(max_examples=60)
+@given(tables(max_rows=5), costs, kinds, st.none() | st.integers(0, 3), st.booleans())
+def test_a_written_model_has_the_same_optimum(tmp_path_factory, table, cost, kind, depth, places):
+    folder, options = tmp_path_factory.mktemp("models"), {"tree": kind, "max_depth": depth}
+    best = exactree.solve(table, cost, **options).value
+    with pytest.MonkeyPatch.context() as patch:
+        if not places:
+            patch.setattr(formulating, "_over_places", formulating._over_rows)
+        for name in ("model.wcnf", "model.pbtxt"):
+            encode(table, folder / name, cost, **options)
+            assert optimum_of(folder / name) == best
+        for cap in () if not best else (best, best - 1):
+            encode(table, folder / "model.cnf", **options | {f"max_{cost}": cap})
+            with Solver(bootstrap_with=CNF(from_file=str(folder / "model.cnf"))) as solver:
+                assert solver.solve() == (cap == best)
+
+
+@given(
+    tables(max_rows=8),
+    st.lists(costs, min_size=1, max_size=2, unique=True),
+    kinds,
+    st.integers(0, 4),
+)
+def test_every_answer_gets_a_proof(tmp_path_factory, table, order, kind, depth):
+    folder = tmp_path_factory.mktemp("proof")
+    result = exactree.solve(table, ",".join(order), tree=kind, max_depth=depth)
+    assert prove(result, folder) is None
+    assert is_refuted(folder)
+    assert json.loads((folder / "answer.json").read_text())["value"] == result.value
+    if result.tree:
+        assert exactree.verify(table, folder / "tree.json").valid
+        assert len(order) == 1 or is_refuted(folder / "second")
+
+
+def test_a_damaged_proof_is_rejected(tmp_path):
+    system = exactree.generate("and-or", levels=2, width=2)
+    assert prove(exactree.solve(system), tmp_path) is None
+    steps = (tmp_path / "better.drat").read_text().splitlines(keepends=True)
+    assert is_refuted(tmp_path)
+    assert not is_refuted(tmp_path, "".join(steps[-2:]))
+    assert not is_refuted(tmp_path, "".join(steps[: len(steps) // 4]))
+
+
+def test_a_large_system_is_refuted_from_one_input(tmp_path):
+    system = exactree.parse_rules("\n".join(f"a{i}=1 & b{i}=1 -> {i}" for i in range(12)))
+    assert prove(exactree.solve(system), tmp_path) is None
+    assert is_refuted(tmp_path)
+
+
+def test_an_unfinished_proof_leaves_no_older_one(tmp_path):
+    assert prove(exactree.solve(random_bits(6, 3)), tmp_path) is None
+    assert "time-limit" in prove(exactree.solve(random_bits(20, 8)), tmp_path, 0)
+    assert not (tmp_path / "better.drat").exists()
+
+
+def test_a_name_cannot_break_out_of_a_comment(tmp_path):
+    table = exactree.Table([[0], [1]], "ab", ["x\n-1 0\n1 0\n"])
+    encode(table, tmp_path / "model.wcnf", "nodes")
+    assert optimum_of(tmp_path / "model.wcnf") == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "message"),
+    [
+        (["m.wcnf"], 0, "variables"),
+        (["m.cnf"], 2, "needs a cap"),
+        (["m.lp"], 2, "model format"),
+        (["m.wcnf", "--time-limit", "0"], 1, "no model was written"),
+    ],
+)
+def test_the_command(tmp_path, instances, arguments, code, message):
+    name, *rest = arguments
+    table = str(instances / "formats" / "loans.csv")
+    outcome = CliRunner().invoke(cli, ["encode", table, "--out", str(tmp_path / name), *rest])
+    assert (outcome.exit_code, (tmp_path / name).exists()) == (code, code == 0)
+    assert message in outcome.output
