@@ -111,7 +111,7 @@ def _refuse_near_twins(
             raise InputError(cause, line=rule_of(text).line)
 
 
-def _last_below(cut: Cut) -> float:
+def last_below(cut: Cut) -> float:
     """The largest float on a cut's lower side. Cuts that share it split the numbers alike."""
     return cut.threshold if cut.inclusive else nextafter(cut.threshold, -inf)
 
@@ -130,7 +130,7 @@ def _with_cuts(feature: Feature, uses: Uses) -> Feature:
 
 def distinct_cuts(cuts: Iterable[Cut]) -> tuple[Cut, ...]:
     """The cuts in order, with at least one float between each two."""
-    return tuple({_last_below(cut): cut for cut in sorted(cuts)}.values())
+    return tuple({last_below(cut): cut for cut in sorted(cuts)}.values())
 
 
 def allowed_codes(feature: Feature, term: Term) -> int:
@@ -150,7 +150,7 @@ def _option_mask(feature: Feature, option: Option) -> int:
         return 1 << feature.code(option)
     if feature.cuts is None:
         return _compared_values(feature, option)
-    lower = (2 << bisect_left(feature.cuts, _last_below(option.cut), key=_last_below)) - 1
+    lower = (2 << bisect_left(feature.cuts, last_below(option.cut), key=last_below)) - 1
     return lower if option.op in ("<", "<=") else (1 << feature.intervals) - 1 - lower
 
 

@@ -42,6 +42,23 @@ def random_system(rng, features=5, rules=7, values=3, numbers=0.0, tasks=tuple(T
     )
 
 
+def tiled_system(rng, features, length, extra=0):
+    """Rules of one length that tile the inputs, but not as a tree's paths do, and some others.
+
+    Random systems nearly always have h^a = h^d, and these often do not.
+    """
+    tiles = [dict(enumerate(bits)) for bits in product((0, 1), repeat=length)]
+    for _ in range(60 * len(tiles)):
+        tile, old, new = rng.choice(tiles), rng.randrange(features), rng.randrange(features)
+        if old in tile and new not in tile and (twin := {**tile, old: 1 - tile[old]}) in tiles:
+            for value, half in enumerate((tile, tiles[tiles.index(twin)])):
+                del half[old]
+                half[new] = value
+    for _ in range(extra):
+        tiles.append({f: rng.randrange(2) for f in rng.sample(range(features + 1), length - 1)})
+    return RuleSystem([({f"f{f}": value for f, value in tile.items()}, 0) for tile in tiles])
+
+
 def systems(**options):
     return st.integers(0, 2**32).map(lambda seed: random_system(Random(seed), **options))
 
@@ -115,7 +132,8 @@ def largest_certificate(system):
                 seen.setdefault(tuple(codes[f] for f in kept), set()).add(given)
             uncertified = {x for x in uncertified if len(seen[tuple(x[f] for f in kept)]) > 1}
         if not uncertified:
-            return size
+            break
+    return size
 
 
 def walked(system, strategy, codes):

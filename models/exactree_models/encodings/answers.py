@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from exactree_models.encodings.formula import Formula, Model
 from exactree_models.rules import Box, RuleSystem, codes_in
@@ -21,18 +22,20 @@ class EncodedInput:
         self.system = system.by_members()
         self._true = formula.variable()
         formula.add([self._true])
-        self._codes = [self._one_of(feature.size) for feature in system.features]
+        #: For each feature and each c from 0 to its size, true where its code is less than c.
+        self._below = [self._ladder(feature.size) for feature in system.features]
         self._within: dict[tuple[int, int], int] = {}
         self._differs: dict[Answer, int] = {}
 
     def literal(self, feature: int, code: int) -> int:
-        return self._codes[feature][code]
+        return self.within(feature, 1 << code)
 
     def within(self, feature: int, mask: int) -> int:
         """A literal that is true exactly where the feature's code is in the mask."""
         if (feature, mask) not in self._within:
-            codes = [self._codes[feature][code] for code in codes_in(mask)]
-            self._within[feature, mask] = self._any(codes)
+            edges = [self._below[feature][code] for code in codes_in(mask ^ mask << 1)]
+            runs = zip(edges[::2], edges[1::2], strict=True)
+            self._within[feature, mask] = self._any([self._all([-low, high]) for low, high in runs])
         return self._within[feature, mask]
 
     def inside(self, box: Box) -> list[int]:
@@ -40,10 +43,7 @@ class EncodedInput:
 
     def decode(self, model: Model) -> tuple[int, ...]:
         """The input's codes."""
-        return tuple(
-            next(code for code, x in enumerate(literals) if (abs(x) in model) == (x > 0))
-            for literals in self._codes
-        )
+        return tuple(sum([x not in model for x in below[1:-1]]) for below in self._below)
 
     @cached_property
     def applies(self) -> list[int]:
@@ -116,15 +116,13 @@ class EncodedInput:
             none_yet = self._all([none_yet, -literal])
         return {decision: self._any(literals) for decision, literals in firsts.items()}
 
-    def _one_of(self, size: int) -> Sequence[int]:
-        if size == 2:
-            return (-(variable := self.formula.variable()), variable)
-        literals = self.formula.several(size)
-        self.formula.add(literals)
-        self.formula.at_most(literals, 1)
-        return literals
+    def _ladder(self, size: int) -> list[int]:
+        rungs = self.formula.several(size - 1)
+        self.formula.extend([-low, high] for low, high in pairwise(rungs))
+        return [-self._true, *rungs, self._true]
 
     def _any(self, literals: Sequence[int]) -> int:
+        literals = [literal for literal in literals if literal != -self._true]
         if len(literals) < 2:
             return literals[0] if literals else -self._true
         either = self.formula.variable()

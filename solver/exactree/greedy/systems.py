@@ -1,0 +1,221 @@
+"""Algorithm U, which is also the `greedy` engine for rule systems."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from exactree.checker.verifying import checker_for
+from exactree.deadline import Deadline, Stop
+from exactree.formats.reading import as_problem
+from exactree.greedy.measures import Measure, MeasurePath
+from exactree.greedy.paths import GammaPath, PairPath
+from exactree.render.summary import problem_text
+from exactree.run import Run
+from exactree.symbolic.policies import by_parts, by_rule, usual_policy
+from exactree.symbolic.residuals import Residuals
+from exactree.symbolic.strategies import Outlined, offer_outline, offer_tree
+from exactree.symbolic.tracing import Tracer
+from exactree_models.costs import Cost, Goal, Queries
+from exactree_models.errors import InputError, choose
+from exactree_models.expansion import can_expand, expand
+from exactree_models.features import questions_of
+from exactree_models.outlines import Outline
+from exactree_models.rules import RuleSystem
+from exactree_models.tasks import FamilyTask, Task
+from exactree_models.tree import Strategy, Tree
+from exactree_models.values import Answer
+
+if TYPE_CHECKING:
+    from exactree import trees
+
+# The pair measure counts on the expansion, while inputs times questions stay within this.
+MOST_PAIR_COUNTS = 2**22
+
+
+class Kind(StrEnum):
+    GAMMA_W = "gamma-w"
+    PAIRS = "pairs"
+    HEURISTIC = "heuristic"
+    USER = "user"
+
+
+class Greedy(NamedTuple):
+    #: Exactly the depth of U's tree, or None where that was not established.
+    depth: int | None
+    measure: Kind
+    #: γ(∅) and |W|, where they have a meaning.
+    initial: float | None = None
+    family_size: int | None = None
+    #: Why depth ≤ h^a·ln γ(∅) + 1 is not claimed, or None if it is.
+    why_not: str | None = None
+
+    @property
+    def has_bound(self) -> bool:
+        return self.why_not is None
+
+
+def measure_kind(system: RuleSystem, measure: Measure | str | None = None) -> Kind:
+    task = system.task
+    if callable(measure):
+        return Kind.USER
+    usable = [Kind.GAMMA_W] if isinstance(task, FamilyTask) else []
+    if can_expand(system) and not (isinstance(task, Task) and task.has_free_choices):
+        is_cheap = system.input_count * len(questions_of(system.features)) <= MOST_PAIR_COUNTS
+        usable += [Kind.PAIRS] if is_cheap or measure or not isinstance(task, Task) else []
+    usable.append(Kind.HEURISTIC)
+    kind = usable[0] if measure is None else choose(Kind, measure, "measure")
+    if kind not in usable:
+        raise InputError(f"the measure {kind} does not serve this system; try {usable[0]}")
+    return kind
+
+
+def supports(system: RuleSystem, goal: Goal) -> bool:
+    return goal.queries is Queries.ATTRIBUTES and (
+        isinstance(system.task, Task) or can_expand(system)
+    )
+
+
+def start(system: RuleSystem, run: Run) -> None:
+    """Offers the strategy with the bounds that need no search: it may ask every open feature."""
+    if isinstance(system.task, Task) and not any(cost.is_average for cost in run.goal.costs):
+        offer_outline(run, system, Outline())
+
+
+def run(system: RuleSystem, run: Run) -> None:
+    run_u(system, run)
+
+
+def run_u(system: RuleSystem, run: Run, measure: Measure | str | None = None) -> Greedy:
+    """Offers U's tree, or its strategy if the tree is too large, and says what is known of it."""
+    kind, deadline = measure_kind(system, measure), run.deadline
+    whole = not any(feature.is_number for feature in system.features)
+    why_not = None if whole else "the bound is for features that are read whole"
+    if callable(measure):
+        path = MeasurePath(system, measure)
+        depth = run.offer(path.tree(deadline)).costs[Cost.DEPTH]
+        return Greedy(int(depth), kind, path.gamma({}), why_not=path.fault(deadline))
+    if kind is Kind.PAIRS:
+        with deadline.loading():
+            from exactree.greedy.tables import greedy_tree
+
+        listing = expand(system, deadline.check)
+        depth = run.offer(greedy_tree(listing, "pairs", deadline)).costs[Cost.DEPTH]
+        pairs = (len(listing) ** 2 - int((np.bincount(listing.labels) ** 2).sum())) // 2
+        return Greedy(int(depth), kind, pairs, why_not=why_not)
+    if not isinstance(system.task, Task):
+        expand(system)  # Raises the error that names the limit.
+    traced = _trace(system, run, kind)
+    if kind is Kind.HEURISTIC:
+        return Greedy(traced, kind, why_not="a heuristic stood in for the measure")
+    members = [box for box in system.by_members().masks if all(box.values())]
+    return Greedy(traced, kind, sum(map(len, members)), len(members), why_not)
+
+
+def _trace(system: RuleSystem, run: Run, kind: Kind) -> int | None:
+    start(system, run)
+    residuals = Residuals(system, forgetful=True)
+    policy = by_rule if kind is Kind.HEURISTIC else usual_policy(residuals)
+    depth = None
+    if not any(cost.is_average for cost in run.goal.costs):
+        if run.goal.costs <= {Cost.DEPTH}:
+            tracer = Tracer(residuals, policy, run.deadline)
+            verdict = offer_outline(run, system, tracer.deepest_paths(), policy)
+        else:
+            # Independent parts taken one by one give U's depth and leaves from far fewer states.
+            tracer = Tracer(residuals, policy if policy is by_rule else by_parts, run.deadline)
+            verdict = offer_outline(run, system, tracer.whole(), policy)
+        depth = int(verdict.costs[Cost.DEPTH]) if tracer.is_exact else None
+    stored = offer_tree(run, Outlined(system, (), policy))
+    return int(stored.costs[Cost.DEPTH]) if stored else depth
+
+
+class _EveryFeature(NamedTuple):
+    """All that can be done for a Python function on too many inputs to list."""
+
+    system: RuleSystem
+
+    def walk(self, read: Callable[[str], object]) -> Answer:
+        features = self.system.features
+        return self.system.answer([f.code(read(f.name)) if f.size > 1 else 0 for f in features])
+
+
+def greedy_path(system: RuleSystem, measure: Measure | str | None, deadline: Deadline) -> Strategy:
+    """What follows U for one input at a time. With no `measure`, idle questions are left out."""
+    kind = measure_kind(system, measure)
+    if callable(measure):
+        return MeasurePath(system, measure)
+    if kind is Kind.PAIRS:
+        return PairPath(expand(system, deadline.check), thrifty=measure is None)
+    if not isinstance(system.task, Task):
+        return _EveryFeature(system)
+    if kind is Kind.GAMMA_W and not any(feature.is_number for feature in system.features):
+        return GammaPath(system)
+    return Outlined(system, (), by_rule if kind is Kind.HEURISTIC else None)
+
+
+@dataclass(frozen=True)
+class GreedyResult:
+    """U's tree, if it is small enough to store, and the facts that its guarantee is made of."""
+
+    depth: int | None
+    measure: str
+    initial: float | None
+    family_size: int | None
+    has_bound: bool
+    why_not: str | None
+    stopped: Stop
+    seconds: float
+    loading_seconds: float
+    problem: RuleSystem = field(repr=False)
+    strategy: Strategy | None = field(repr=False)
+
+    @property
+    def tree(self) -> "trees.Tree | None":
+        from exactree import trees
+
+        return trees.Tree.of(self.strategy) if isinstance(self.strategy, Tree) else None
+
+    def to_json(self) -> dict[str, object]:
+        facts = {name: value for name, value in vars(self).items() if name != "strategy"}
+        return {
+            **facts,
+            "problem": self.problem.describe(),
+            "tree": self.tree and self.tree.to_json(),
+        }
+
+    def __str__(self) -> str:
+        depth = "unknown" if self.depth is None else self.depth
+        bound = (
+            f"no bound: {self.why_not}" if self.why_not else f"at most h^a·ln {self.initial} + 1"
+        )
+        return (
+            f"{problem_text(self.problem.describe())}\ndepth {depth} with {self.measure} ({bound})"
+        )
+
+
+def algorithm_u(
+    problem: Any,
+    measure: Measure | str | None = None,
+    *,
+    task: Any = None,
+    time_limit: float | None = None,
+) -> GreedyResult:
+    """The whole tree of algorithm U for a rule system. `ask` follows one path of it.
+
+    `measure` is "gamma-w", "pairs", "heuristic", or a function from {feature: value} to a whole
+    number. By default it is the first of the three that the system's task and size allow.
+    """
+    system = as_problem(problem, task)
+    if not isinstance(system, RuleSystem):
+        raise InputError("algorithm U is for rule systems; for a table use the engine greedy")
+    deadline = Deadline(time_limit)
+    work = Run(Goal(), checker_for(system), deadline)
+    found = [Greedy(None, measure_kind(system, measure), why_not="the run was stopped")]
+    deadline.supervise(lambda: found.append(run_u(system, work, measure)))
+    depth, kind, initial, family_size, why_not = found[-1]
+    facts = depth, kind.value, initial, family_size, why_not is None, why_not
+    clock = deadline.reason, deadline.seconds, deadline.loading_seconds
+    return GreedyResult(*facts, *clock, system, work.best.strategy if work.best else None)

@@ -1,0 +1,180 @@
+"""The `search` engine for rule systems whose inputs are not listed."""
+
+from contextlib import suppress
+from math import prod
+
+from exactree.checker.outlines import check_parts
+from exactree.deadline import Stop
+from exactree.run import Run
+from exactree.symbolic.degrees import DegreeSearch, OutOfFuel
+from exactree.symbolic.families import MOST_TOTAL_PRICE, Certificates, FamilySearch, whole_prices
+from exactree.symbolic.policies import by_parts, by_rule
+from exactree.symbolic.residuals import Residuals
+from exactree.symbolic.sizes import FewestLeaves, OutOfRoom, packing_bound
+from exactree.symbolic.strategies import Outlined, offer_outline, offer_tree
+from exactree.symbolic.tracing import Tracer
+from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.expansion import can_expand
+from exactree_models.outlines import Outline
+from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.tasks import FamilyTask, Task
+
+FIRST_FUEL = 1000
+# Past so many inputs, this engine finds a depth sooner than the listing can be made and searched.
+FEW_INPUTS = 2**12
+
+
+def supports(system: RuleSystem, goal: Goal) -> bool:
+    """A deterministic goal gets true bounds. Depth, and a family's cost and leaves, are exact."""
+    if not isinstance(system.task, Task) or goal.queries is not Queries.ATTRIBUTES:
+        return False
+    return goal.kind is TreeKind.DDT or (goal.costs == {Cost.DEPTH} and _is_game(system, goal))
+
+
+def is_preferred(system: RuleSystem, goal: Goal) -> bool:
+    """Whether it is quicker than the engines that list the inputs or work on boxes."""
+    if not supports(system, goal) or system.input_count <= FEW_INPUTS or len(goal.costs) > 1:
+        return False
+    assert isinstance(system.task, Task)
+    if goal.cost is Cost.DEPTH:
+        return _reads_whole(system) and not system.task.has_free_choices
+    if goal.cost.is_average or not _is_game(system, goal):
+        return False
+    is_binary = all(feature.size <= 2 for feature in system.features)
+    return goal.cost is not Cost.NODES or is_binary or not can_expand(system)
+
+
+def _reads_whole(system: RuleSystem) -> bool:
+    return not any(feature.is_number and feature.size > 1 for feature in system.features)
+
+
+def _is_game(system: RuleSystem, goal: Goal) -> bool:
+    total = sum(whole_prices(system, priced=goal.cost.is_priced)[0])
+    return isinstance(system.task, FamilyTask) and _reads_whole(system) and total < MOST_TOTAL_PRICE
+
+
+def run(system: RuleSystem, run: Run) -> None:
+    residuals, goal = Residuals(system, forgetful=True), run.goal
+    if not any(cost.is_average for cost in goal.costs):
+        offer_outline(run, system, Outline())
+    _prove_simple_bounds(residuals, run)
+    if run.infeasible:
+        return
+    if goal.cost.is_worst_case and _is_game(system, goal):
+        strategy = _play_game(system, residuals, run)
+    elif goal.cost is Cost.DEPTH and not residuals.task.has_free_choices:
+        strategy = _search_by_degree(system, residuals, run)
+    else:
+        strategy = _bound_otherwise(system, residuals, run)
+    if strategy and not run.infeasible:
+        offer_tree(run, strategy)
+
+
+def _prove(run: Run, cost: Cost, lower: int) -> None:
+    if cost is run.goal.cost:
+        run.prove(lower)
+    elif lower > run.goal.caps.get(cost, lower):
+        run.refute()
+
+
+def _prove_leaves(residuals: Residuals, run: Run, leaves: int) -> None:
+    features = [residuals.system.features[at] for at in codes_in(residuals.root.features)]
+    widest = max([len(feature.tests(0)) for feature in features], default=2)
+    _prove(run, Cost.LEAVES, leaves)
+    _prove(run, Cost.NODES, leaves + -(-(leaves - 1) // (widest - 1)))
+
+
+def _prove_depth(residuals: Residuals, run: Run, depth: int, distinct: int) -> None:
+    """Some path has `depth` questions, and some path reads `distinct` features."""
+    _prove(run, Cost.DEPTH, depth)
+    if run.goal.kind is TreeKind.DDT:
+        _prove_leaves(residuals, run, depth + 1)
+        _prove(run, Cost.NODES, 2 * depth + 1)
+    if run.goal.cost is Cost.COST:
+        features = codes_in(residuals.root.features)
+        run.prove(sum(sorted(residuals.system.features[at].price for at in features)[:distinct]))
+
+
+def _prove_simple_bounds(residuals: Residuals, run: Run) -> None:
+    if residuals.is_family and run.goal.kind is TreeKind.DDT:
+        _prove_leaves(residuals, run, packing_bound(residuals, residuals.root))
+
+
+def _play_game(system: RuleSystem, residuals: Residuals, run: Run) -> Outlined | None:
+    is_ndt = run.goal.kind is TreeKind.NDT
+    search, best = FamilySearch(residuals, run, nondeterministic=is_ndt), list[Outline]()
+    for lower, outlines in search.rounds():
+        run.prove(lower)
+        if run.infeasible:
+            return None
+        if outlines:
+            best = outlines
+            _offer_parts(system, run, outlines)
+    shallow = search.deterministic_outlines() if is_ndt else best
+    return None if shallow is None else Outlined(system, shallow)
+
+
+def _offer_parts(system: RuleSystem, run: Run, outlines: list[Outline]) -> None:
+    verdict = check_parts(system, outlines, run.goal.cost)
+    if not verdict.valid or run.goal.costs <= verdict.costs.keys():
+        run.accept((Outlined if verdict.deterministic else Certificates)(system, outlines), verdict)
+
+
+def _search_by_degree(system: RuleSystem, residuals: Residuals, run: Run) -> Outlined:
+    search = DegreeSearch(Residuals(system), run.deadline, run.settings.memory_bytes)
+    best, lower, upper = Outline(), 0, residuals.most_questions(residuals.root)
+    descent, fuel = search.descent(), FIRST_FUEL
+    while lower < upper and not run.infeasible:
+        search.fuel = fuel // 8
+        with suppress(OutOfFuel):
+            while descent and lower < upper:
+                lower = max(lower, search.degree_from(descent[0], lower + 1))
+                _prove_depth(residuals, run, lower, lower)
+                descent.pop(0)
+        search.fuel, before = fuel, best
+        with suppress(OutOfFuel):
+            while lower < upper:
+                if found := search.outline_within(upper - 1):
+                    best, upper = found
+                else:
+                    lower = upper
+        _prove_depth(residuals, run, lower, 0)
+        if best is not before:
+            offer_outline(run, system, best)
+        if search.is_full and lower < upper:
+            run.deadline.stop(Stop.MEMORY_LIMIT)
+        fuel *= 2
+    return Outlined(system, [best])
+
+
+def _bound_otherwise(system: RuleSystem, residuals: Residuals, run: Run) -> Outlined:
+    """A greedy strategy, and what a short search for the degree proves."""
+    policy = by_parts if residuals.is_family else by_rule
+    if not residuals.task.has_free_choices:
+        search = DegreeSearch(Residuals(system), run.deadline, run.settings.memory_bytes)
+        search.fuel, lower = FIRST_FUEL, 0
+        with suppress(OutOfFuel):
+            for state in search.descent():
+                lower = max(lower, search.degree_from(state, lower + 1))
+                _prove_depth(residuals, run, lower, lower)
+    if any(cost.is_average for cost in run.goal.costs):
+        return Outlined(system, (), policy)
+    offer_outline(run, system, Tracer(residuals, policy, run.deadline).whole(), policy)
+    if residuals.is_family and run.goal.cost in (Cost.NODES, Cost.LEAVES) and not run.finished:
+        return _fewest_leaves(system, residuals, run)
+    return Outlined(system, (), policy)
+
+
+def _fewest_leaves(system: RuleSystem, residuals: Residuals, run: Run) -> Outlined:
+    search = FewestLeaves(residuals, run.deadline, run.settings.memory_bytes)
+    parts = sorted(residuals.parts(residuals.root), key=lambda part: part.features.bit_count())
+    bounds = [packing_bound(residuals, part) for part in parts]
+    try:
+        for index, part in enumerate(parts):
+            bounds[index] = search.solve(part)
+            _prove_leaves(residuals, run, prod(bounds))
+    except OutOfRoom:
+        run.deadline.stop(Stop.MEMORY_LIMIT)
+    outline = Tracer(residuals, search.policy, run.deadline).whole()
+    offer_outline(run, system, outline, by_parts)
+    return Outlined(system, [outline], by_parts)
