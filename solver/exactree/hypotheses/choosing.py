@@ -44,7 +44,8 @@ class Scratch(NamedTuple):
     codes: NDArray[np.uint16]
     #: For each literal, the cost of the counterexamples to guessing it.
     refutation: Integers
-    #: For each attribute that splits the subtable: (attribute, first edge, last, best literal).
+    #: For each attribute that splits the subtable: ATTRIBUTE, its edges from START to END, the
+    #: BEST literal to guess, and how many are TIED for best.
     splits: Integers
     rows: Words
     members: NDArray[np.uint32]
@@ -60,7 +61,7 @@ class Choices(NamedTuple):
     confirmed: Integers
 
 
-ATTRIBUTE, START, END, BEST = range(4)
+ATTRIBUTE, START, END, BEST, TIED = range(5)
 
 
 @kernel(inline=True)
@@ -90,7 +91,11 @@ def _dodge_rows(literals: Literals, graph: Graph, scratch: Scratch, splits: int)
             if scratch.refutation[literal] > scratch.refutation[split[BEST]]:
                 for word in range(len(rows)):
                     rows[word] &= ~literals.rows[literal, word]
+    if _first_row(rows) == NO_ROW:
+        return NO_ROW
     for split in scratch.splits[:splits]:
+        if split[TIED] == 1:
+            continue
         fewest = INFINITE
         for edge in range(split[START], split[END]):
             literal = graph.literal[edge]
@@ -108,14 +113,11 @@ def _dodge_rows(literals: Literals, graph: Graph, scratch: Scratch, splits: int)
 
 
 @kernel(inline=True)
-def _count_guesses(graph: Graph, scratch: Scratch, splits: int) -> tuple[float, float]:
+def _count_guesses(scratch: Scratch, splits: int) -> tuple[float, float]:
     """How many guesses use only values that occur, and how many of them are best."""
     guesses = best = 1.0
     for split in scratch.splits[:splits]:
-        tied = 0
-        for edge in range(split[START], split[END]):
-            tied += scratch.refutation[graph.literal[edge]] == scratch.refutation[split[BEST]]
-        guesses, best = guesses * (split[END] - split[START]), best * tied
+        guesses, best = guesses * (split[END] - split[START]), best * split[TIED]
     return guesses, best
 
 
@@ -156,16 +158,17 @@ def _weigh_attributes(
         for edge in range(start, end):
             scratch.refutation[graph.literal[edge]] = before
             before = _join(game, before, values[graph.child[edge]])
-        best, least = 0, INFINITE
+        best, least, tied = 0, INFINITE, 0
         for edge in range(end - 1, start - 1, -1):
             literal = graph.literal[edge]
             others = _join(game, scratch.refutation[literal], after)
             scratch.refutation[literal] = others
             after = _join(game, after, values[graph.child[edge]])
+            tied = 1 if others < least else tied + (others == least)
             best, least = (literal, others) if others <= least else (best, least)
         split = scratch.splits[splits]
         split[ATTRIBUTE], split[START] = literals.question[best], start
-        split[END], split[BEST] = end, best
+        split[END], split[BEST], split[TIED] = end, best, tied
         splits += 1
         guessing = _join(game, guessing, least)
         if game.attributes and before < asking:
@@ -201,7 +204,7 @@ def choose(
             needs_rows, is_row = recording, False
             if not recording and (game.proper or game.additive):
                 # Counting often settles whether a best guess can be, or must be, a row.
-                guesses, best = _count_guesses(graph, scratch, splits)
+                guesses, best = _count_guesses(scratch, splits)
                 is_row = guesses == graph.size[subtable]
                 needs_rows = not is_row and (game.proper or best <= graph.size[subtable])
             if needs_rows:

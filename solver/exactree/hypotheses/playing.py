@@ -48,7 +48,7 @@ class Player:
         self._scratch = Scratch(
             codes=np.require(listing.codes, np.uint16, ["C", "W"]),
             refutation=np.zeros(literals, np.int64),
-            splits=np.zeros((len(listing.features), 4), np.int64),
+            splits=np.zeros((len(listing.features), choosing.TIED + 1), np.int64),
             rows=np.zeros(row_words, np.int64),
             members=np.zeros(len(listing), np.uint32),
         )
