@@ -106,6 +106,7 @@ def list_table(table: Table) -> Listing:
     np.add.at(weights, group, table.weights)
     decisions = table.decision.codes
     labels = decisions[first].astype(np.int32)
+    label_of: dict[tuple[Answer, ...], int]
     label_of = {(answer,): label for label, answer in enumerate(table.decision.values)}
     torn = table.conflicting(group)
     tallies: dict[int, dict[int, int]] = {}

@@ -135,8 +135,7 @@ class Table:
         present = sorted({number for number in numbers if number is not None})
         code: dict[float | None, int] = {number: rank for rank, number in enumerate(present)}
         code[None] = len(present) + 1  # Past the interval above the largest number.
-        recode = np.array([code[number] for number in numbers])
-        return recode[column.codes]
+        return np.array([code[number] for number in numbers], np.int64).take(column.codes)
 
     def groups(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """One row of each group of equal rows, in sorted order, and each row's group."""

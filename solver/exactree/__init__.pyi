@@ -4,6 +4,7 @@ from .batch.hunting import hunt as hunt
 from .batch.running import DisagreementError as DisagreementError
 from .batch.running import bench as bench
 from .checker.verifying import verify as verify
+from .engines.encoding import encode as encode
 from .families.generating import generate as generate
 from .formats.reading import read as read
 from .formats.rules import parse_rules as parse_rules
@@ -14,6 +15,8 @@ from .fronts.fronts import pareto as pareto
 from .greedy.systems import algorithm_u as algorithm_u
 from .guarantees.bounding import bounds as bounds
 from .learning.importing import from_sklearn as from_sklearn
+from .nondeterministic.determinizing import determinize as determinize
+from .nondeterministic.explaining import certificate as certificate
 from .predicting import predict as predict
 from .problems import Between as Between
 from .problems import Compare as Compare

@@ -5,7 +5,8 @@ another file's kernel calls, delete the `__pycache__` folders.
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -29,12 +30,27 @@ def kernel(
 ) -> Callable[[F], F]:
     """Compiles a function, cached on disk and free of the GIL.
 
-    A recursive kernel needs a `signature`. Unless it `allocates`, it skips reference counting,
+    A recursive kernel needs a `signature`, and then compiles on import. Unless it `allocates`, it skips reference counting,
     which would otherwise cost more than a node of a search.
     """
     options = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiler = njit(signature, _nrt=allocates, forceinline=inline, **options)
-    return cast("Callable[[F], F]", compiler)
+
+    def decorate(function: F) -> F:
+        dispatcher = compiler(function)
+        # A first call works out its arguments' types, which is part of loading the kernel.
+        for step in ("typeof_pyval", "_compile_for_args"):
+            setattr(dispatcher, step, _off_the_clock()(getattr(dispatcher, step)))
+        return cast("F", dispatcher)
+
+    return decorate
+
+
+@contextmanager
+def _off_the_clock() -> Iterator[None]:
+    running = deadline.current.get()
+    with running.loading() if running else nullcontext():
+        yield
 
 
 def helper(signature: Any = None, *, inline: bool = False) -> Callable[[F], F]:
@@ -100,18 +116,6 @@ def unpack(words: Words, bits: int) -> NDArray[np.bool_]:
     return np.unpackbits(octets, axis=-1, count=bits, bitorder="little").view(np.bool_)
 
 
-class _OffTheClock(event.Listener):  # type: ignore[misc]
-    """Numba holds its compiler lock while it loads or compiles a kernel."""
-
-    def on_start(self, _: Any) -> None:
-        if running := deadline.current.get():
-            running.pause()
-
-    def on_end(self, _: Any) -> None:
-        if running := deadline.current.get():
-            running.resume()
-
-
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     given = False
 
@@ -125,5 +129,4 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         pass
 
 
-event.register("numba:compiler_lock", _OffTheClock())
 event.register("numba:compile", _CompileNotice())

@@ -59,6 +59,9 @@ class Result:
     #: The tree, or a rule for walking one that is too large to store.
     strategy: model.Strategy | None = field(repr=False)
     verdict: Verdict | None = field(repr=False)
+    #: If a proof was asked for: the folder that holds it, or why there is none.
+    proof: str | None = None
+    no_proof: str | None = None
 
     @property
     def value(self) -> Exact | None:
@@ -109,6 +112,8 @@ class Result:
             "loading_seconds": self.loading_seconds,
             "check": self.verdict.check if self.verdict else None,
             **(self.verdict or Verdict(False, "")).costs_to_json(),
+            "proof": self.proof,
+            "no_proof": self.no_proof,
             "problem": self.problem.describe(),
             "tree": tree.to_json() if tree and len(tree.stored) <= MAX_STORED_NODES else None,
         }
@@ -131,7 +136,9 @@ class Result:
             sizes = ", ".join(
                 f"{cost} {exact_text(costs[cost])}" for cost in shown if cost in costs
             )
-            lines.append(f"{'tree' if self.tree else 'strategy'}: {sizes}")
+            lines.append(f"tree: {sizes}" if self.tree else f"strategy: at most {sizes}")
+        if self.proof or self.no_proof:
+            lines.append(f"proof: in {self.proof}" if self.proof else f"no proof: {self.no_proof}")
         check = f", check: {self.verdict.check}" if self.verdict else ""
         stopped = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
         return [*lines, f"engine: {self.engine}, {self.seconds:.3f} s{check}{stopped}"]

@@ -6,6 +6,7 @@ from typing import Any
 
 from exactree.checker.verifying import checker_for
 from exactree.deadline import Deadline, Stop
+from exactree.formats.files import Location
 from exactree.formats.reading import as_problem
 from exactree.problems import Problem
 from exactree.results import Bounds, Result, Status
@@ -34,6 +35,7 @@ def solve(
     workers: int = 1,
     seed: int = 0,
     memory: int = DEFAULT_MEMORY_MB,
+    proof: Location | None = None,
     progress: Callable[[Bounds], None] | None = None,
 ) -> Result:
     """The best tree for a table, a rule system or a file, with what is proved about it.
@@ -41,6 +43,7 @@ def solve(
     `minimize` is one of depth, nodes, leaves, average-depth, cost and average-cost, or two of them
     as "a,b". `costs` prices the features, and `memory` is in MB. At the time limit or on Ctrl-C the
     result has the best tree and bound so far. `progress` is called with them while the run lasts.
+    The folder `proof` gets a refutation of any better tree, for other tools to check.
     """
     problem = as_problem(problem, task, costs)
     order = [choose(Cost, name.strip(), "cost") for name in minimize.split(",")]
@@ -48,11 +51,15 @@ def solve(
         raise InputError(f"minimize takes one cost or two different ones, not {minimize!r}")
     goal = Goal(
         order[0],
-        _caps({Cost.DEPTH: max_depth, Cost.NODES: max_nodes}),
+        checked_caps({Cost.DEPTH: max_depth, Cost.NODES: max_nodes}),
         choose(TreeKind, tree, "kind of tree called"),
         choose(Queries, queries, "kind of queries called"),
     )
     _require_meaning(problem, goal, order)
+    if proof:
+        from exactree.engines.proofs import require_provable, write_proof
+
+        require_provable(problem, goal, order, proof)
     solver = _Solver(
         problem,
         goal,
@@ -62,10 +69,16 @@ def solve(
         Settings(workers, seed, memory),
     )
     solver.deadline.supervise(solver.work, progress and (lambda: progress(solver.bounds_so_far())))
-    return solver.result()
+    result = solver.result()
+    if not proof:
+        return result
+    no_proof = write_proof(
+        result, proof, Deadline(solver.deadline.remaining), solver.runs[0].settings
+    )
+    return replace(result, proof=None if no_proof else str(proof), no_proof=no_proof)
 
 
-def _caps(given: Mapping[Cost, int | None]) -> dict[Cost, Exact]:
+def checked_caps(given: Mapping[Cost, int | None]) -> dict[Cost, Exact]:
     caps: dict[Cost, Exact] = {}
     for cost, cap in given.items():
         if cap is not None:

@@ -144,7 +144,7 @@ class _Walk:
         passes: NDArray[np.bool_]
         if isinstance(test, Compare):
             numbers = self.inputs.numbers(name)[codes]
-            passes = COMPARISONS[test.op](numbers, test.threshold)  # type: ignore[arg-type,assignment]
+            passes = COMPARISONS[test.op](numbers, test.threshold)  # type: ignore[assignment]
         elif len(test.values) == 1 and test.values[0] != OTHER:
             passes = codes == self.inputs.code(name, test.values[0])
         else:

@@ -30,7 +30,7 @@ def assignments(
     ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
 ) -> dict[str, str]:
     """Parses a repeatable `a=1,b=2`."""
-    pairs = {}
+    pairs: dict[str, str] = {}
     for pair in names(ctx, param, given):
         name, sign, value = (part.strip() for part in pair.rpartition("="))
         if not sign:

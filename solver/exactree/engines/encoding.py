@@ -16,7 +16,7 @@ from exactree.problems import Problem
 from exactree.render.labels import printable
 from exactree.routing import Engine, Router
 from exactree.run import Run, Settings
-from exactree.solving import _caps as checked_caps
+from exactree.solving import checked_caps as checked_caps
 from exactree_models.costs import Cost, Goal, TreeKind
 from exactree_models.errors import InputError, choose, unknown
 from exactree_models.limits import DEFAULT_MEMORY_MB

@@ -4,9 +4,10 @@ from math import log
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, is_set, kernel
+from exactree.bits import Integers, helper, is_set, kernel
 from exactree.plans import BRANCH, LABEL, PARENT
 
 PAIRS, GINI, ENTROPY = range(3)
@@ -47,7 +48,7 @@ class Scratch(NamedTuple):
     spans: Integers
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _term(measure: int, weight: float) -> float:
     """What one decision of this weight adds to the sum that `_impurity` takes."""
     if measure != ENTROPY:
@@ -55,7 +56,7 @@ def _term(measure: int, weight: float) -> float:
     return weight * log(weight) if weight > 1 else 0.0
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _add_branch(measure: int, others: float, size: float, terms: float) -> float:
     """The uncertainty of some branches and one more. For pairs, only the worst branch counts."""
     if measure == PAIRS:
@@ -65,7 +66,7 @@ def _add_branch(measure: int, others: float, size: float, terms: float) -> float
     return others + (size - terms / size if measure == GINI else _term(measure, size) - terms)
 
 
-@kernel()
+@helper()
 def _vote(rows: Rows, votes: Integers, members: NDArray[np.int32], step: int) -> int:
     """Each label among the members adds `step` to its choices. Returns how many labels voted."""
     labels = 0
@@ -78,19 +79,19 @@ def _vote(rows: Rows, votes: Integers, members: NDArray[np.int32], step: int) ->
     return labels
 
 
-@kernel()
+@helper()
 def _common_answer(rows: Rows, votes: Integers, members: NDArray[np.int32]) -> int:
     """An answer that will do for all members, or -1. `votes` is all 0 before and after."""
-    labels = _vote(rows, votes, members, 1)
+    labels = _vote(rows, votes, members, int64(1))
     first, answer = rows.labels[members[0]], -1
     for choice in rows.choices[rows.choice_starts[first] : rows.choice_starts[first + 1]]:
         if answer < 0 and votes[choice] == labels:
             answer = choice
-    _vote(rows, votes, members, -1)
+    _vote(rows, votes, members, int64(-1))
     return answer
 
 
-@kernel()
+@helper()
 def _tally_cells(
     rows: Rows, features: Features, scratch: Scratch, members: NDArray[np.int32], measure: int
 ) -> float:
@@ -114,14 +115,14 @@ def _tally_cells(
     return _add_branch(measure, 0.0, size, own_terms)
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _move(side: NDArray[np.float64], label: int, weight: float, measure: int) -> float:
     """Adds weight to a label on one side of the cut, and returns how that side's terms change."""
     side[label] += weight
     return _term(measure, side[label]) - _term(measure, side[label] - weight)
 
 
-@kernel()
+@helper()
 def _best_cut(
     rows: Rows,
     scratch: Scratch,
@@ -160,13 +161,13 @@ def _best_cut(
             left = _add_branch(measure, missing, low_size, low_terms)
             left = _add_branch(measure, left, high_size, high_terms)
             if left < best:
-                best, best_cut = left, (np.int64(code) + np.int64(following) - 1) // 2
+                best, best_cut = left, int((np.int64(code) + following - 1) // 2)
     for row in members:
         low[rows.labels[row]] = high[rows.labels[row]] = 0.0
     return best, best_cut
 
 
-@kernel()
+@helper()
 def _best_question(
     rows: Rows, features: Features, scratch: Scratch, start: int, end: int, measure: int
 ) -> tuple[int, int]:
@@ -193,7 +194,7 @@ def _best_question(
     return best_feature, best_cut
 
 
-@kernel()
+@helper()
 def _partition(order: NDArray[np.int32], scratch: Scratch, branches: int) -> None:
     """A stable sort by reply. Afterwards places[branch] is where that branch ends."""
     places, replies, spare = scratch.places, scratch.replies, scratch.spare
@@ -227,7 +228,7 @@ def grow(
                 return 0
             feature, cut = _best_question(rows, features, scratch, start, end, measure)
             plan[node, LABEL] = features.first_question[feature] + cut
-            intervals, branches = features.intervals[feature], 0
+            intervals, branches = features.intervals[feature], int64(0)
             for row in members:
                 code = np.int64(rows.codes[row, feature])
                 scratch.replies[row] = (code > cut) + (code >= intervals) if intervals else code

@@ -1,6 +1,7 @@
 """The `greedy` engine for listed inputs."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from exactree.deadline import Deadline, Stopped
 from exactree.greedy import splitting
@@ -49,6 +50,7 @@ def greedy_tree(
         raise unknown("measure", measure, MEASURES)
     answers, choice_starts, choices = numbered_answers(listing)
     features = _features(listing, cost)
+    keys: list[NDArray[np.integer]]
     keys = [listing.labels, *(listing.codes[:, number] for number in features.numbers)]
     weighted = cost.is_average and listing.weights is not None
     rows = splitting.Rows(
@@ -62,7 +64,9 @@ def greedy_tree(
     )
     plan, cells = blank_plan(listing), features.cell_starts[-1]
     scratch = splitting.Scratch(
-        *(np.zeros(cells) for _ in range(3)),
+        cell_counts=np.zeros(cells),
+        cell_sizes=np.zeros(cells),
+        cell_terms=np.zeros(cells),
         sides=np.zeros((2, len(listing.choices))),
         votes=np.zeros(len(answers), np.int64),
         replies=np.zeros(len(listing), np.int64),

@@ -1,7 +1,7 @@
 """The least cost of a tree, where the costs of a question's branches add up."""
 
 import numpy as np
-from numba import int64
+from numba import boolean, int64
 
 from exactree.bits import helper, kernel, lowest_bit
 from exactree.search.memory import filled, find_inside, pool_witness, recall, remember, tier_of
@@ -49,7 +49,11 @@ def _best_inside(at: At, level: int, literal: int, budget: int, known: int) -> i
     frames, pool = at[0].frames, at[0].pool
     for tier in range(frames.inside_tiers[level] - 1, tier_of(pool, known + 1) - 1, -1):
         start, end = filled(pool, tier)
-        here, there, any_inside = frames.inside[level, start:end], pool.index[literal, start:end], 0
+        here, there, any_inside = (
+            frames.inside[level, start:end],
+            pool.by_literal[literal, start:end],
+            0,
+        )
         for word in range(len(here)):
             any_inside |= here[word] & there[word]
         word = 0
@@ -173,7 +177,7 @@ def least(at: At, level: int, target: int, budget: int) -> int:
         return lower
     candidates, included = frames.open[level], frames.included[level]
     copy(prices.within[affordable(prices, budget)], candidates)
-    rank_questions(at, level, False)
+    rank_questions(at, level, boolean(False))
     floor, weight = _floor(at, everything), at[0].tally.weights[everything]
     clear_witness(at, level)
     if prices.weighted:
@@ -210,7 +214,7 @@ def least(at: At, level: int, target: int, budget: int) -> int:
         if is_first and total <= space.arity[question] * prices.leaf:
             # Only a witness that is no leaf itself must be split.
             row = first_in_both(rows, rows)
-            conflict(at, level, everything, row, np.int64(PATIENCE))
+            conflict(at, level, everything, row, int64(PATIENCE))
             add_to_witness(at, level, row, at[0].tally.clash)
         bound = min(bound, own + total)
     if best <= floor or not tries or frames.anchors[level] == NONE:
@@ -224,7 +228,7 @@ def least(at: At, level: int, target: int, budget: int) -> int:
 @kernel()
 def attempt(search: Search, target: int, budget: int) -> int:
     """As `least`, or ABORTED. Plans the best tree if it costs less than `target`."""
-    at, frames, level = pointer_to(search), search.frames, np.int64(0)
+    at, frames, level = pointer_to(search), search.frames, int64(0)
     result = least(at, level, target, budget)
     if result == ABORTED or result >= target:
         return result

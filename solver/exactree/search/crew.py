@@ -136,7 +136,7 @@ class Crew:
     def _frames(self, pool: Pool, memory: int) -> Frames:
         space, mask_words = self._ground.space, self._mask_words
         (literals, row_words), questions = space.members.shape, len(space.arity)
-        branches, pool_words = len(space.literal_starts), pool.index.shape[1]
+        branches, pool_words = len(space.literal_starts), pool.by_literal.shape[1]
         level_words = row_words + pool_words + 2 * literals + (branches + 3) * (mask_words + 3)
         levels = min(min(questions, len(space.labels)), memory // (8 * level_words)) + 3
         frames = Frames(
@@ -169,7 +169,7 @@ def _move_witnesses(old_inside: Vector, old: Pool, inside: Vector, pool: Pool) -
         source, target, words = tier * old.tier_words, tier * pool.tier_words, words_for(count)
         pool.cursors[tier] = count
         inside[target:][:words] = old_inside[source:][:words]
-        pool.index[:, target : target + words] = old.index[:, source : source + words]
+        pool.by_literal[:, target : target + words] = old.by_literal[:, source : source + words]
         for field in ("held", "anchors", "bounds", "budgets"):
             getattr(pool, field)[64 * target :][:count] = getattr(old, field)[64 * source :][:count]
 

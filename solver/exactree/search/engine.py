@@ -50,7 +50,7 @@ def _slopes(goal: Goal) -> Iterator[Slope]:
     if cost.is_worst_case:
         yield slope(cost)
         for other in additive:
-            yield slope(other)
+            yield slope(other, *worst_case)
             yield slope(cost, other)
     else:
         yield from (slope(other, *worst_case) for other in additive)

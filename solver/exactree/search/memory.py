@@ -47,7 +47,7 @@ def find_inside(at: At, level: int, bound: int) -> None:
         for tier in range(frames.inside_tiers[level]):
             start, end = filled(pool, tier)
             above, inside = frames.inside[level - 1, start:end], frames.inside[level, start:end]
-            index = pool.index[frames.literals[level], start:end]
+            index = pool.by_literal[frames.literals[level], start:end]
             for word in range(len(inside)):
                 inside[word] = above[word] & index[word]
 
@@ -61,15 +61,15 @@ def pool_witness(at: At, level: int, bound: int, budget: int) -> None:
     pool.cursors[tier] += 1
     place, bit = np.uint64(slot >> 6), 1 << (slot & 63)
     if bit == 1:
-        for literal in range(len(pool.index)):
-            pool.index[literal, place] = 0
+        for literal in range(len(pool.by_literal)):
+            pool.by_literal[literal, place] = 0
     pool.anchors[slot], pool.bounds[slot], pool.budgets[slot] = anchor, bound, budget
     questions = at[0].prices.within[len(at[0].prices.within) - 1]
     for word in range(len(held)):
         left = pool.held[slot, word] = held[word] & questions[word]
         while left:
             literal = literal_of(space, anchor, 64 * word + lowest_bit(left), len(held))
-            pool.index[np.uint64(literal), place] |= bit
+            pool.by_literal[np.uint64(literal), place] |= bit
             left &= left - 1
     for above in range(level + 1):
         frames.inside[above, place] |= bit

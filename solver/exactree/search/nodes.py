@@ -1,6 +1,7 @@
 """Kernels about one node: its rows, its conflicts, and the order in which to try its questions."""
 
 import numpy as np
+from numba import int64
 
 from exactree.bits import helper, is_set, lowest_bit, popcount
 from exactree.plans import BRANCH, LABEL, PARENT
@@ -165,7 +166,7 @@ def conflict(at: At, level: int, literal: int, row: int, patience: int) -> int:
 @helper(inline=True)
 def common_answer(at: At, level: int) -> int:
     rows = at[0].frames.rows[level]
-    return conflict(at, level, len(at[0].space.members) - 1, first_in_both(rows, rows), np.int64(1))
+    return conflict(at, level, len(at[0].space.members) - 1, first_in_both(rows, rows), int64(1))
 
 
 @helper()
@@ -182,7 +183,7 @@ def one_question(at: At, level: int, budget: int) -> int:
         anchor = first_in_both(rows, rows)
     copy(wanted, care)
     clear_witness(at, level)
-    patience = np.int64(PATIENCE)
+    patience = int64(PATIENCE)
     if conflict(at, level, len(space.members) - 1, anchor, patience) != NONE:
         frames.anchors[level] = anchor
         return LEAF

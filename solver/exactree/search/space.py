@@ -127,7 +127,8 @@ def _reply_blocks(
 def _distinct_questions(
     listing: Listing, columns: NDArray[np.uint16], prices: Sequence[object], deadline: Deadline
 ) -> NDArray[np.intp]:
-    arities, kept = _arities(listing), {}
+    arities = _arities(listing)
+    kept: dict[object, int] = {}
     for start, block in _reply_blocks(listing, columns, np.arange(len(arities)), deadline):
         unlike_first = pack(block != block[:, :1])
         for question in (np.flatnonzero(unlike_first.any(axis=1)) + start).tolist():

@@ -79,7 +79,7 @@ class Pool(NamedTuple):
     """Recent witnesses, in a ring of slots for each tier of bounds."""
 
     #: [literal, word]: the slots whose witness lies within a branch.
-    index: Matrix
+    by_literal: Matrix
     held: Matrix
     anchors: Vector
     bounds: Vector

@@ -1,7 +1,7 @@
 """Does a tree fit a budget on every path? With steps of 1 the budget is a depth."""
 
 import numpy as np
-from numba import int64
+from numba import boolean, int64
 
 from exactree.bits import helper, kernel, lowest_bit, popcount
 from exactree.search.memory import filled, find_inside, pool_witness, recall, remember, tier_of
@@ -104,7 +104,7 @@ def fits(at: At, level: int, budget: int) -> int:
         return LEAF
     is_cached = budget >= 3 * cheapest
     if is_cached:
-        lower, upper = recall(at, level, np.int64(0))
+        lower, upper = recall(at, level, int64(0))
         if upper <= budget:
             return int(frames.chosen[level])
         if lower > budget:
@@ -116,7 +116,7 @@ def fits(at: At, level: int, budget: int) -> int:
     find_inside(at, level, budget)
     _strike_from_pool(at, level, budget)
     if first_in_both(candidates, candidates) != NONE:
-        rank_questions(at, level, True)
+        rank_questions(at, level, boolean(True))
     tries = questions_to_try(at, level) if budget >= 4 * cheapest else IMPOSSIBLE
     while tries:
         question = take_question(at, level, budget >= 4 * cheapest)
@@ -134,7 +134,7 @@ def fits(at: At, level: int, budget: int) -> int:
         if found != NONE:
             if is_cached:
                 frames.chosen[level] = question
-                remember(at, level, np.int64(0), np.int64(0), budget)
+                remember(at, level, int64(0), int64(0), budget)
             return question
         _strike(at, level, step - 1, frames.anchors[level + 1], frames.held[level + 1])
         tries -= 1
@@ -142,14 +142,14 @@ def fits(at: At, level: int, budget: int) -> int:
         hold_all_rows(at, level)
     pool_witness(at, level, budget + 1, budget)
     if is_cached:
-        remember(at, level, np.int64(0), budget + 1, np.int64(IMPOSSIBLE))
+        remember(at, level, int64(0), budget + 1, int64(IMPOSSIBLE))
     return NONE
 
 
 @kernel()
 def attempt(search: Search, target: int, budget: int) -> int:
     """Plans a tree within the budget and returns 0. Otherwise returns `target`, or ABORTED."""
-    at, frames, level = pointer_to(search), search.frames, np.int64(0)
+    at, frames, level = pointer_to(search), search.frames, int64(0)
     while level != NONE:
         left = budget
         for above in range(level):

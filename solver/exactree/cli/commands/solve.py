@@ -42,6 +42,7 @@ from exactree.cli.reading import problem_options
 @click.option(
     "--out", metavar="FILE", help="Save the tree: .json, .svg, .png, .dot, .rules or .py."
 )
+@click.option("--proof", metavar="DIR", help="Write a DRAT proof that no tree is better.")
 @options.together(
     options.time_limit, options.workers, options.memory, options.seed, options.as_json
 )

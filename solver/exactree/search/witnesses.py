@@ -1,0 +1,52 @@
+"""A few rows that already show that no tree is within some caps."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from exactree.checker.verdict import Verdict
+from exactree.deadline import Deadline
+from exactree.greedy.tables import start
+from exactree.run import Run
+from exactree.search import engine
+from exactree_models.costs import Cost, Goal
+from exactree_models.listing import Listing, Rows
+from exactree_models.tree import Tree
+from exactree_models.values import Exact
+
+
+def witness_rows(listing: Listing, caps: Mapping[Cost, Exact], seconds: float) -> Rows:
+    """Drops ever smaller runs of rows for as long as the rest still has no tree within `caps`.
+
+    `caps` are on depth, nodes and leaves, and the whole listing must have no tree within them.
+    Given enough `seconds`, no single row of the result can be spared.
+    """
+    kept, deadline = [np.arange(len(listing))], Deadline(seconds)
+
+    def shrink() -> None:
+        run_length = len(listing)
+        while run_length > 1:
+            run_length = (run_length + 1) // 2
+            for first in reversed(range(0, len(kept[0]), run_length)):
+                rest = np.delete(kept[0], slice(first, first + run_length))
+                if len(rest) and _has_no_tree(listing.subset(rest), caps, deadline):
+                    kept[0] = rest
+
+    deadline.supervise(shrink)
+    return kept[0]
+
+
+def _has_no_tree(listing: Listing, caps: Mapping[Cost, Exact], deadline: Deadline) -> bool:
+    deadline.check()
+    # No tree of a subset is returned, so none needs checking. Of a goal that only has caps, any
+    # tree within them is the end: its own cost counts as 0.
+    run = Run(Goal(Cost.COST, caps), _shape, deadline)
+    start(listing, run)
+    if not run.finished:
+        engine.run(listing, run)
+    return run.infeasible
+
+
+def _shape(tree: Tree) -> Verdict:
+    costs = {Cost.DEPTH: tree.depth, Cost.NODES: tree.nodes, Cost.LEAVES: tree.leaves, Cost.COST: 0}
+    return Verdict(True, "none", costs=costs)
