@@ -4,7 +4,7 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from exactree import generate, load_tree, solve, verify
+from exactree import Table, generate, load_tree, solve, verify
 from exactree.checker.packed import accept_packed
 from exactree.checker.rows import Inputs, check_rows
 from exactree.deadline import Deadline
@@ -74,7 +74,10 @@ def test_other_kinds_of_query_are_not_accepted():
 
 def test_a_packed_tree_saves_predicts_and_pickles_like_any_other(tmp_path):
     table = generate("sorting", n=4)
-    tree = solve(table, "nodes", queries="hypotheses").tree
+    result = solve(table, "nodes", queries="hypotheses")
+    tree = result.tree
+    assert result.verdict.check == "row-sets"
+    assert not verify(Table(table.columns, ["a<b<c<d"] * 24), tree).valid
     assert pickle.loads(pickle.dumps(tree)) == tree
     tree.save(tmp_path / "tree.json")
     assert verify(table, load_tree(tmp_path / "tree.json")).costs["nodes"] == tree.nodes

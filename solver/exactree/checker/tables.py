@@ -8,6 +8,8 @@ import numpy as np
 
 from exactree.checker.rows import Inputs, check_rows
 from exactree.checker.verdict import Verdict
+from exactree.packed import PackedTree
+from exactree_models.costs import Queries
 from exactree_models.table import Conflicts, Table
 from exactree_models.tree import Tree
 from exactree_models.values import Answer, as_number
@@ -32,6 +34,15 @@ class TableChecker:
             return verdict
         self._inputs = self._settled
         return check_rows(self._inputs, tree)
+
+    def accept_quickly(self, tree: Tree, queries: Queries | None) -> Verdict | None:
+        """The verdict on a valid packed tree, without unpacking it. None decides nothing."""
+        if not isinstance(tree, PackedTree) or any(f.is_number for f in self._table.features):
+            return None
+        from exactree.checker.packed import accept_packed
+
+        verdict = accept_packed(self._inputs, tree, queries)
+        return verdict or accept_packed(self._settled, tree, queries)
 
     @cached_property
     def _settled(self) -> Inputs:

@@ -60,6 +60,8 @@ def checker_for(problem: Problem, queries: Queries | None = None) -> Callable[[T
         check = partial(check_system, problem)
 
     def check_with_queries(tree: Tree) -> Verdict:
+        if isinstance(check, TableChecker) and (verdict := check.accept_quickly(tree, queries)):
+            return verdict
         fault = queries and _forbidden_query(problem, tree, queries)
         return Verdict(False, "queries", reason=fault) if fault else check(tree)
 
