@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from exactree.checker.forests import outvoted
 from exactree_models.conditions import Rule
-from exactree_models.forests import forest_of
+from exactree_models.forests import MeanVote, forest_of
 from exactree_models.rules import RuleSystem, codes_in
 from tests.boxes.samples import random_forest
 
@@ -35,3 +35,22 @@ def test_rules_that_overlap_or_leave_a_gap_are_no_forest():
     assert not is_forest({"a": 0}, {"b": 1})
     assert not is_forest({"a": 0}, {"a": 1}, {"b": 1})
     assert not is_forest()
+
+
+@given(st.integers(0, 2**32))
+def test_a_settled_mean_vote_cannot_change(seed):
+    rng = Random(seed)
+    system = random_forest(rng)
+    forest = forest_of(system)
+    task = MeanVote(forest._replace(votes=forest.votes * 0.7 + 0.1))
+    sizes = [feature.size for feature in system.features]
+    inputs = list(
+        product(*(rng.sample(range(size), min(size, rng.randint(1, 2))) for size in sizes))
+    )
+    applicable = [set(system.applicable(codes)) for codes in inputs]
+    certain = set.intersection(*applicable)
+    if task.is_settled(system, tuple(sorted(certain)), sorted(set.union(*applicable) - certain)):
+        answers = {task.answers(system, tuple(sorted(rules))) for rules in (certain, *applicable)}
+        assert len(answers) == 1
+    else:
+        assert any(rules != certain for rules in applicable)

@@ -23,7 +23,7 @@ WEATHER = pandas.DataFrame(
 PLANS = ["beach", "walk", "walk", "museum", "museum", "museum"]
 
 
-@parametrize_with_checks([OptimalTreeClassifier(time_limit=0.5), ReductSelector()])
+@parametrize_with_checks([OptimalTreeClassifier(), ReductSelector()])
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 
@@ -36,6 +36,11 @@ def test_a_pipeline_finds_the_two_bits_that_matter():
     assert pipeline[0].get_feature_names_out().tolist() == ["c", "f"]
     assert (pipeline[1].result_.status, pipeline[1].tree_.nodes) == ("optimal", 7)
     assert cross_val_score(pipeline, frame, y, cv=2).tolist() == [1, 1]
+
+
+def test_a_pipeline_passes_text_through():
+    pipeline = make_pipeline(ReductSelector(), OptimalTreeClassifier()).fit(WEATHER, PLANS)
+    assert pipeline.predict(WEATHER).tolist() == PLANS
 
 
 def test_a_value_never_seen_gets_the_commonest_class_where_it_stops():

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from exactree.boxes import functions, searching
 from exactree.boxes.layout import Layout, features_by_use
-from exactree.boxes.planning import OutOfMemory, Plan, plan_states, source_of
+from exactree.boxes.planning import Plan, plan_states, source_of
 from exactree.boxes.records import ENDLESS, UNCAPPED, Store
 from exactree.boxes.space import Space
 from exactree.boxes.voting import plan_vote
@@ -22,7 +22,7 @@ MAX_BOUNDARIES = 2048
 BYTES_PER_STEP = 96
 # Fuel counts boxes, so that a run repeats itself. A turn's fuel doubles, from at most FIRST_FUEL.
 FIRST_FUEL, MOST_FUEL = 2**17, 2**21
-FUEL_PER_SECOND_OF_LIMIT, FUEL_PER_MB = 2**16, 2**7
+FUEL_PER_SECOND_OF_LIMIT, FUEL_PER_MB = 2**13, 2**7
 # The exact search gets this many times the fuel of each of its two aides.
 EXACT_SHARE = 8
 SIZES = (Cost.LEAVES, Cost.NODES)
@@ -63,7 +63,7 @@ def search(layout: Layout, plan: Callable[[int], Plan], run: Run) -> None:
     """Pursues a run's goal. `plan` gets the number of steps that the memory cap allows."""
     try:
         _Search(layout, plan(run.settings.memory_bytes // BYTES_PER_STEP), run).solve()
-    except OutOfMemory:
+    except MemoryError:
         run.deadline.stop(Stop.MEMORY_LIMIT)
 
 
@@ -133,7 +133,7 @@ class _Search:
         )
         self._report(subproblem)
         if budget < bounds(subproblem).size_lower <= self.size_cap:
-            raise OutOfMemory  # The store cannot count this high.
+            raise MemoryError  # The store cannot count this high.
         return bounds(subproblem).size_lower <= budget
 
     def _take_turns(
@@ -147,8 +147,8 @@ class _Search:
                     self._aid(for_depth=sized != self.root)
                     self._report(sized)
                     self.fuel = min(2 * self.fuel, MOST_FUEL)
-        except OutOfMemory:
-            with suppress(OutOfMemory):
+        except MemoryError:
+            with suppress(MemoryError):
                 self._report(sized)
             raise
         finally:

@@ -25,10 +25,6 @@ State: TypeAlias = tuple[Hashable, int]
 NO_ANSWER: Answer = object()
 
 
-class OutOfMemory(Exception):
-    """The work does not fit within the memory cap."""
-
-
 class Plan(NamedTuple):
     """A step is (boundary, low, high). A part's number counts the answers, then the steps."""
 
@@ -125,7 +121,7 @@ def plan_states(source: Source, layout: Layout, deadline: Deadline, most_steps: 
             table.append([numbers.setdefault(state, len(numbers)) for state in row])
             most_steps -= len(level.codes)
             if most_steps < STEPS_PER_STATE * len(numbers):
-                raise OutOfMemory
+                raise MemoryError
         tables.append(np.array(table))
         states = list(numbers)
     answers: dict[Answer, int] = {}

@@ -8,7 +8,7 @@ import numpy as np
 
 from exactree.boxes.functions import load, rehash
 from exactree.boxes.layout import COUNTED, PRESENCE, Layout
-from exactree.boxes.planning import NO_ANSWER, OutOfMemory, Plan
+from exactree.boxes.planning import NO_ANSWER, Plan
 from exactree.boxes.questions import choose
 from exactree.boxes.records import (
     CONSTANT,
@@ -53,7 +53,7 @@ class Space:
         self._constants = FIRST_ANSWER + len(plan.answers)
         self._capacities = [min(memory // each, MOST_CAPACITY)]
         if self._capacities[0] <= self._constants:
-            raise OutOfMemory
+            raise MemoryError
         while self._capacities[-1] // GROWTH > max(LEAST_CAPACITY // 2, self._constants):
             self._capacities.append(self._capacities[-1] // GROWTH)
         self.state = np.array([(self._constants, 1, 0, 1, counts_nodes, False)], STATE)
@@ -73,10 +73,10 @@ class Space:
 
     def _allocate(self) -> None:
         capacity, layout = self._capacities.pop(), self.layout
-        self._rows = np.empty((capacity, RECORD_WORDS + layout.words), np.int64)
+        rows = np.empty((capacity, RECORD_WORDS + layout.words), np.int64)
         self.store = Store(
-            np.ndarray(capacity, FUNCTION, self._rows, strides=self._rows.strides[:1]),
-            self._rows[:, RECORD_WORDS:],
+            np.ndarray(capacity, FUNCTION, rows, strides=rows.strides[:1]),
+            rows[:, RECORD_WORDS:],
             np.zeros(1 << (3 * capacity // 2).bit_length(), np.int32),
             np.empty(SIDES_PER_FUNCTION * capacity, np.int32),
             np.empty(capacity // FUNCTIONS_PER_BRANCH + 1, QUESTION),
@@ -86,11 +86,11 @@ class Space:
             self.state,
             self.deadline.flag,
         )
-        self.store.questions[0] = 0
+        self._rows, self.store.questions[0] = rows, 0
 
     def _grow(self) -> None:
         if not self._capacities:
-            raise OutOfMemory
+            raise MemoryError
         rows = self._rows[: self.state["used"][0]]
         sides = self.store.sides[: self.state["sides_used"][0]]
         self._allocate()
@@ -113,7 +113,9 @@ class Space:
     def tree(self, subproblem: int, depth: int = UNCAPPED) -> Tree:
         """A tree that meets a subproblem's upper bound on size, or else one within `depth`."""
         self.state["reserve"] = 0
-        levels, frontier = [], [subproblem]
+        # For each depth: its subproblems, their questions, and these questions' branches.
+        levels: list[tuple[list[int], list[tuple[int, ...]], list[int]]] = []
+        frontier = [subproblem]
         while frontier := [part for part in frontier if part >= self._constants]:
             left = depth if depth == UNCAPPED else depth - len(levels)
             self.call(partial(choose, subproblems=np.array(frontier), depth=left))

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from exactree.bits import Integers, helper, is_set, kernel
 from exactree.boxes.layout import CUT, Layout
-from exactree.boxes.planning import OutOfMemory, Plan
+from exactree.boxes.planning import Plan
+from exactree.boxes.records import wide
 from exactree.deadline import Deadline
 from exactree_models.forests import Forest
 from exactree_models.rules import RuleSystem
@@ -84,7 +85,7 @@ def _plan(ballot: _Ballot, level: int, count: int, tolerance: float) -> int:
     )
     rest = part = _OPEN
     for code in range(codes - 1, -1, -1):
-        is_new, kept, above = code == codes - 1, np.int64(0), part
+        is_new, kept, above = code == codes - 1, wide(0), part
         for leaf in leaves:
             is_new = (
                 is_new or ballot.allowed[row + code, leaf] != ballot.allowed[row + code + 1, leaf]
@@ -132,4 +133,4 @@ def plan_vote(
         deadline.check()
         if used[0] < room:
             return Plan(forest.classes, steps[: used[0]], root)
-    raise OutOfMemory
+    raise MemoryError

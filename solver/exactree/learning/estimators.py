@@ -202,9 +202,9 @@ class ReductSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
 def _with_none(X: Any, cells: Cells) -> Cells:
     """pandas has several ways to say "missing". They all become None."""
-    return (
-        np.where(X.isna(), None, cells) if cells.dtype == object and hasattr(X, "isna") else cells
-    )
+    if cells.dtype == object and hasattr(X, "isna"):
+        return np.where(X.isna(), np.array(None), cells)
+    return cells
 
 
 def _passes(test: Test, values: Cells) -> NDArray[np.bool_]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from exactree.boxes import engine
 from exactree.boxes.layout import Layout, Level
-from exactree.boxes.planning import NO_ANSWER, OutOfMemory, Plan, plan_states
+from exactree.boxes.planning import NO_ANSWER, Plan, plan_states
 from exactree.run import Run
 from exactree_models import limits
 from exactree_models.conditions import Rule, term_of
@@ -55,7 +55,7 @@ class _Remainders:
             for child in node.children if is_used[at] else ():
                 is_used[child] = True
         if sum(is_used) * len(level.codes) > self.most_entries:
-            raise OutOfMemory
+            raise MemoryError
         left: dict[Leaf | _Question, int] = {}
         by_code: dict[int, list[int]] = {}
         for at, node in enumerate(self.nodes):
