@@ -30,8 +30,8 @@ def kernel(
 ) -> Callable[[F], F]:
     """Compiles a function, cached on disk and free of the GIL.
 
-    A recursive kernel needs a `signature`, and then compiles on import. Unless it `allocates`, it skips reference counting,
-    which would otherwise cost more than a node of a search.
+    A recursive kernel needs a `signature`, and then compiles on import. Unless it `allocates`, a
+    kernel skips reference counting, which would otherwise cost more than a node of a search.
     """
     options = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiler = njit(signature, _nrt=allocates, forceinline=inline, **options)

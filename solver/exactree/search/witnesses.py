@@ -38,15 +38,14 @@ def witness_rows(listing: Listing, caps: Mapping[Cost, Exact], seconds: float) -
 
 def _has_no_tree(listing: Listing, caps: Mapping[Cost, Exact], deadline: Deadline) -> bool:
     deadline.check()
-    # No tree of a subset is returned, so none needs checking. Of a goal that only has caps, any
-    # tree within them is the end: its own cost counts as 0.
-    run = Run(Goal(Cost.COST, caps), _shape, deadline)
+    run = Run(Goal(min(caps), caps), _shape, deadline)
     start(listing, run)
-    if not run.finished:
+    if not run.best and not run.infeasible:
         engine.run(listing, run)
     return run.infeasible
 
 
 def _shape(tree: Tree) -> Verdict:
-    costs = {Cost.DEPTH: tree.depth, Cost.NODES: tree.nodes, Cost.LEAVES: tree.leaves, Cost.COST: 0}
+    """No tree of a subset is ever returned, so its costs are all that matters."""
+    costs = {Cost.DEPTH: tree.depth, Cost.NODES: tree.nodes, Cost.LEAVES: tree.leaves}
     return Verdict(True, "none", costs=costs)
