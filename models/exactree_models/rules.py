@@ -12,7 +12,13 @@ from typing import Any, Self, TypeAlias
 
 from exactree_models import limits
 from exactree_models.conditions import Between, Not, Rule, Term
-from exactree_models.domains import Declared, allowed_codes, blamed_on, infer_features
+from exactree_models.domains import (
+    Declared,
+    allowed_codes,
+    blamed_on,
+    infer_features,
+    interval_ends,
+)
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Feature, Value, exact_prices
 from exactree_models.table import whole_weights
@@ -240,9 +246,31 @@ class RuleSystem:
         """The answers that will do for the input with these codes."""
         if isinstance(self.task, Task):
             return self.task.answers(self, self.task.summary(self, self.applicable(codes)))
-        given = Input([values[code] for values, code in zip(self.arguments, codes, strict=True)])
+        given, *extremes = (self._input(values, codes) for values in self._probes)
+        answer = self.task.answer(given)
+        for extreme in extremes:
+            if self.task.answer(extreme) != answer:
+                raise InputError(
+                    f"the task tells {dict(given.items())} from {dict(extreme.items())}, and no threshold does:"
+                    " give it the thresholds that it uses, in rules"
+                )
+        return (answer,)
+
+    def _input(self, values: Sequence[Sequence[object]], codes: Sequence[int]) -> Input:
+        given = Input([own[code] for own, code in zip(values, codes, strict=True)])
         given.positions = self.positions
-        return (self.task.answer(given),)
+        return given
+
+    @cached_property
+    def _probes(self) -> list[Sequence[Sequence[object]]]:
+        """A function must be constant between thresholds. It is tried at both ends of intervals."""
+        if not any(feature.is_number for feature in self.features):
+            return [self.arguments]
+        pairs = list(zip(self.features, self.arguments, strict=True))
+        ends = [
+            [[*interval_ends(f)[side], *own[f.intervals :]] for f, own in pairs] for side in (0, 1)
+        ]
+        return [self.arguments, *ends]
 
     def answer(self, codes: Sequence[int]) -> Answer:
         return self.answers(codes)[0]

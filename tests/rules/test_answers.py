@@ -132,6 +132,13 @@ def test_a_function_sees_values_by_name_and_by_position():
         system.with_task(lambda x: {}).answer((0, 0, 0))
 
 
+def test_a_function_may_only_use_the_thresholds_that_the_system_has():
+    system = parse_rules("age >= 18 -> adult")
+    assert len(expand(system.with_task(lambda x: x["age"] >= 18)).choices) == 2
+    with pytest.raises(InputError, match="no threshold does"):
+        expand(system.with_task(lambda x: x["age"] >= 65))
+
+
 def test_samples_weigh_the_averages():
     system = parse_rules("x < 5 -> a\ny = 1 -> b\nelse -> c")
     assert expand(system).weights is None

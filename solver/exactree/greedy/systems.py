@@ -19,7 +19,7 @@ from exactree.symbolic.residuals import Residuals
 from exactree.symbolic.strategies import Outlined, offer_outline, offer_tree
 from exactree.symbolic.tracing import Tracer
 from exactree_models.costs import Cost, Goal, Queries
-from exactree_models.errors import InputError, choose
+from exactree_models.errors import InputError, LimitError, choose
 from exactree_models.expansion import can_expand, expand
 from exactree_models.features import questions_of
 from exactree_models.outlines import Outline
@@ -152,7 +152,12 @@ def greedy_path(system: RuleSystem, measure: Measure | str | None, deadline: Dea
     if not isinstance(system.task, Task):
         return _EveryFeature(system)
     if kind is Kind.GAMMA_W and not any(feature.is_number for feature in system.features):
-        return GammaPath(system)
+        try:
+            return GammaPath(system)
+        except LimitError:  # W is too large to list, but the applicable rules settle it too.
+            if measure:
+                raise
+            return GammaPath(system, by_rules=True)
     return Outlined(system, (), by_rule if kind is Kind.HEURISTIC else None)
 
 

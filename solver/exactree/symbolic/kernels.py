@@ -209,10 +209,11 @@ def _is_refuted(game: Game, level: int) -> bool:
     live, asked = game.rule_sets[LIVE, level], game.feature_sets[ASKED, level]
     ring, split = game.witnesses, 1 + len(live)
     for at in range(min(game.counters[WITNESSES], len(ring))):
-        if ring[at, 1] & ~live[0] == 0 and _is_within(ring[at, 1:split], live):
-            if ring[at, 0] + _price(game.prices, asked, ring[at, split:]) > game.counters[LIMIT]:
-                _adopt(game, level, ring[at, 0], ring[at, 1:split], ring[at, split:])
-                return True
+        if ring[at, 1] & ~live[0] or not _is_within(ring[at, 1:split], live):
+            continue
+        if ring[at, 0] + _price(game.prices, asked, ring[at, split:]) > game.counters[LIMIT]:
+            _adopt(game, level, ring[at, 0], ring[at, 1:split], ring[at, split:])
+            return True
     return False
 
 
@@ -257,7 +258,7 @@ def _new_step(game: Game, level: int, feature: int) -> int:
 
 @kernel()
 def _place_in_table(game: Game, level: int) -> int:
-    """Leaves the key in SCRATCH and OPEN: the live rules with an open feature, and those features."""
+    """The key is OPEN and, left in SCRATCH, the live rules with an open feature."""
     rules, features = game.rule_sets[SCRATCH, level], game.feature_sets[OPEN, level]
     _unite(game.rules_with, features, rules)
     mixed = 0

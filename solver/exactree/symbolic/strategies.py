@@ -22,7 +22,8 @@ from exactree_models.values import Answer
 # A search for two different answers is tried with so few undecided rules, for so many steps.
 FEW_RULES, CERTAINTY_STEPS = 100, 1000
 SAMPLED_PATHS = 60
-HOPELESS = 4 * MAX_STORED_NODES
+# Estimates past which a tree is not tried: from all the paths, and from only some of them.
+HOPELESS, SURELY_HOPELESS = 4 * MAX_STORED_NODES, 2**40
 
 
 class Place(NamedTuple):
@@ -135,11 +136,12 @@ class Outlined:
             place, odds = self._start, 1
             while place.state.rules:
                 deadline.check()
-                lonely += -odds_of.get(place, -odds)
-                odds_of[place] = 0 if place in odds_of else odds
+                is_new = place not in odds_of
+                lonely += odds if is_new else -odds_of[place]
+                odds_of[place] = odds if is_new else 0
                 children = list(self._children(place, self._question(place)).values())
                 place, odds = rng.choice(children), odds * len(children)
-                if place.state.summary and lonely > HOPELESS * SAMPLED_PATHS:
+                if place.state.summary and lonely > SURELY_HOPELESS * SAMPLED_PATHS:
                     return True
         return lonely > HOPELESS * SAMPLED_PATHS
 
