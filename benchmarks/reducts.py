@@ -12,9 +12,9 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-from harness import geometric_mean, in_child, print_header, print_row
 
 import exactree
+from harness import geometric_mean, in_child, print_header, print_row
 
 LIMIT = 20
 PAIRS_PER_ROUND = 100
@@ -106,12 +106,12 @@ def name(path):
     return path.name.split(".")[0]
 
 
-def compare(tables, key, options, peer):
+def compare(tables, key, options, peer, repeat_for=0.3):
     print_header("table", key, "exactree s", f"{peer.__name__} s", "ratio")
     ratios = []
     for path in tables:
         seconds, value = in_child(ours, path, "reduct", key, options, limit=LIMIT)
-        theirs, their_value = in_child(peer, path, limit=LIMIT)
+        theirs, their_value = in_child(peer, path, limit=LIMIT, repeat_for=repeat_for)
         if None not in (value, their_value) and value != their_value:
             raise SystemExit(f"{path}: exactree says {value} and the peer {their_value}")
         ratios.append(theirs / seconds)
@@ -131,7 +131,8 @@ def keel(_):
 
 def count(tables):
     shown = ("dermatology", "lung-cancer", "promoters", "soybean-large")
-    compare([path for path in tables if name(path) in shown], "count", {"count": True}, graphillion)
+    tables = [path for path in tables if name(path) in shown]
+    compare(tables, "count", {"count": True}, graphillion, 0)  # A second run would hit its cache.
 
 
 def matrix(tables):

@@ -38,6 +38,8 @@ class Lines(NamedTuple):
 
     cells: Cells
     pairs: Integers
+    #: One number: the row that last deleted a new one. It is tried first.
+    last_inside: Integers
 
 
 @kernel(inline=True)
@@ -77,6 +79,9 @@ def _relate(p: Cells, q: Cells, by_automaton: bool) -> int:
 def _admit(lines: Lines, standing: int, by_automaton: bool, is_sorted: bool) -> int:
     """Compares the row at `standing` with those before it, and returns how many rows then stand."""
     new, kept = lines.cells[standing], 0
+    last = lines.last_inside[0]
+    if last < standing and _relate(new, lines.cells[last], by_automaton) == P_HOLDS_Q:
+        return standing
     for at in range(standing + 1):
         old = lines.cells[at]
         if at == standing:
@@ -86,11 +91,13 @@ def _admit(lines: Lines, standing: int, by_automaton: bool, is_sorted: bool) -> 
         else:
             relation = _relate(new, old, by_automaton)
         if relation == P_HOLDS_Q:  # Then it is inside no standing row, so none has been deleted.
+            lines.last_inside[0] = at
             return standing
         if relation != Q_HOLDS_P:
-            for cell in range(len(old) if kept < at else 0):
-                lines.cells[kept, cell] = old[cell]
-            lines.pairs[kept, 0], lines.pairs[kept, 1] = lines.pairs[at, 0], lines.pairs[at, 1]
+            if kept < at:
+                for cell in range(len(old)):
+                    lines.cells[kept, cell] = old[cell]
+                lines.pairs[kept, 0], lines.pairs[kept, 1] = lines.pairs[at, 0], lines.pairs[at, 1]
             kept += 1
     return kept
 

@@ -111,7 +111,8 @@ def _by_the_paper(
         values[:, attribute] = column.codes
     labels = objects.decisions if reduction.preserve is Preserve.DISCERNIBILITY else objects.labels
     by_automaton, is_sorted = method is Algorithm.DFA, method is Algorithm.IBDMR
-    lines = Lines(np.empty((64, objects.width), np.uint8), np.empty((64, 2), np.int64))
+    cells, pairs = np.empty((64, objects.width), np.uint8), np.empty((64, 2), np.int64)
+    lines = Lines(cells, pairs, np.zeros(1, np.int64))
     state = np.zeros(4, np.int64)
     while not automata.simplify_rows(
         values, labels, lines, state, by_automaton, is_sorted, deadline.flag
@@ -119,8 +120,10 @@ def _by_the_paper(
         if 3 * (lines.cells.nbytes + lines.pairs.nbytes) > settings.memory_bytes:
             deadline.stop(Stop.MEMORY_LIMIT)
         deadline.check()
-        lines = Lines(np.vstack([lines.cells] * 2), np.vstack([lines.pairs] * 2))
-    cells, pairs = (part[: state[automata.STANDING]] for part in lines)
+        lines = lines._replace(
+            cells=np.vstack([lines.cells] * 2), pairs=np.vstack([lines.pairs] * 2)
+        )
+    cells, pairs = lines.cells[: state[automata.STANDING]], lines.pairs[: state[automata.STANDING]]
     stands = np.asarray(cells.any(axis=0))
     automata.simplify_columns(np.ascontiguousarray(cells.T), stands, by_automaton, deadline.flag)
     deadline.check()

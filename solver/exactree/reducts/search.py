@@ -19,7 +19,9 @@ from exactree_models.reducts import members
 EFFORT_PER_SCAN = 100
 WORDS_PER_EFFORT = 256
 PAIRS_PER_EFFORT = 4
-# At this effort, and each time that it has doubled, a share goes to local search.
+# Past this, simplifying a dense matrix would take longer than its pairs suggest.
+MOST_PAIRS_TO_STREAM = 250_000
+# At this effort, and each time that it has doubled, a share goes to local search and one to a dive.
 FIRST_IMPROVEMENT = 4_000
 SHARE = 8
 LEAST_CAPACITY = 4 * ENTRIES_PER_SCAN
@@ -50,6 +52,8 @@ class Search:
         self.budget, self.stride = -1, self.step
         #: The effort that each tree has taken, and the total at which to improve next.
         self.efforts, self.improve_at = [0, 0], FIRST_IMPROVEMENT
+        #: The effort at which this tree is given up, and the effort owed to a dive.
+        self.patience, self.dive = ENDLESS, 0
         self.has_matrix = False
         self._reload()
 
@@ -58,28 +62,33 @@ class Search:
         race = self.race
         while not race.finished and effort > 0:
             race.engine = "search"
-            if self.budget < race.lower or self._leeway() <= 0:
+            if self.budget < race.lower or self.efforts[-1] >= self.patience:
                 self._next_tree()
-            spent = self._explore(min(effort, self._leeway(), self.improve_at - sum(self.efforts)))
+            leeway = min(self.patience - self.efforts[-1], self.improve_at - sum(self.efforts))
+            spent = self._explore(min(effort, leeway))
             effort, self.efforts[-1] = effort - spent, self.efforts[-1] + spent
             if sum(self.efforts) >= self.improve_at and not race.finished:
                 self._improve(sum(self.efforts))
                 self.improve_at = 2 * sum(self.efforts)
 
     def _next_tree(self) -> None:
-        """Strides double while a higher budget costs hardly more effort."""
-        before, last = self.efforts[-2:]
-        is_level = max(EFFORT_PER_SCAN, 0.8 * before) < last < 1.3 * before
-        self.stride = 2 * self.stride if is_level else self.step
-        self.budget = self.race.lower + self.stride - 1
+        """Picks the next budget. A tree that is more than a step above the bound may be given up.
+
+        Strides double while a higher budget costs hardly more effort. Now and then a short dive
+        just below the best cost looks for a better reduct.
+        """
+        race, (before, last) = self.race, self.efforts[-2:]
+        if self.dive and race.lower + self.step < race.upper:
+            self.budget, self.patience, self.dive = race.upper - 1, self.dive, 0
+        else:
+            is_level = max(EFFORT_PER_SCAN, 0.8 * before) < last < 1.3 * before
+            self.stride = 2 * self.stride if is_level else self.step
+            self.budget = race.lower + self.stride - 1
+            self.patience = 4 * last if is_level else ENDLESS
         self.efforts.append(0)
         if self.evidence.count > 1.25 * self.sorted_count:
             self._reload()
         self.hitter.restart()
-
-    def _leeway(self) -> int:
-        """The effort left before a long stride is given up for a single step."""
-        return 4 * self.efforts[-2] - self.efforts[-1] if self.stride > self.step else ENDLESS
 
     def _explore(self, effort: int) -> int:
         """Looks for the cheapest reduct within the budget, and returns the effort that it took."""
@@ -120,9 +129,11 @@ class Search:
     def _improve(self, so_far: int) -> None:
         """Spends a share of the effort so far on better entries and on a better reduct."""
         evidence, pairs = self.evidence, len(self.evidence.objects) ** 2 // 2
-        if not self.has_matrix and pairs <= min(PAIRS_PER_EFFORT * so_far, self.most_entries // 2):
+        affordable = min(PAIRS_PER_EFFORT * so_far, self.most_entries // 2, MOST_PAIRS_TO_STREAM)
+        if pairs <= affordable and not self.has_matrix:
             evidence.adopt_small(simplified_entries(evidence, self.race.settings))
             self.has_matrix, self.budget = True, -1
+        self.dive = so_far // SHARE
         self._swap(so_far // SHARE)
         self._reload()
 

@@ -46,9 +46,10 @@ def simplified_entries(evidence: Evidence, settings: Settings) -> Entries:
     pending = np.empty((4 * min(len(objects), objects.width * rows.planes.shape[1]) + 4, 2), int)
     pending[0], waiting = 0, 1
     entry = np.empty(objects.words, np.int64)
+    growth = 1
     while waiting:
         length = kept.words.shape[1]
-        room = min(length if length < SIEVE else 4 * length, most - length)
+        room = min(growth * length, most - length)
         if room < length // 8:
             deadline.stop(Stop.MEMORY_LIMIT)
         deadline.check()
@@ -60,6 +61,9 @@ def simplified_entries(evidence: Evidence, settings: Settings) -> Entries:
         deadline.check()
         new = Entries(found.words[:, :count], found.pairs[:, :count])
         kept = _merged(kept, new, deadline)
+        # Merging often sharpens the sieve, but is wasted once most new entries are here to stay.
+        if kept.words.shape[1] >= SIEVE:
+            growth = 32 if kept.words.shape[1] - length > count // 2 else 4
     return _taken(kept, np.flatnonzero(~(kept.words & _union(singles)[:, None]).any(axis=0)))
 
 
