@@ -94,7 +94,7 @@ def term_of(feature: str, allowed: object) -> Term:
 def comparison(op: str, threshold: object) -> Compare:
     number = as_number(symbol(threshold))
     if number is None:
-        raise InputError(f"{op} needs a number, and {symbol(threshold)!r} is not one")
+        raise InputError(f"{op} needs a number, and {symbol(threshold)[:60]!r} is not one")
     return Compare(cast("Operator", op), number)
 
 

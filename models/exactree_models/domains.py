@@ -33,9 +33,9 @@ def infer_features(rules: Sequence[Rule], declared: Declared, k: int | None) -> 
         for term in rule.terms:
             uses.setdefault(term.feature, {}).setdefault(term, rule)
     limits.require_at_most(len(uses), limits.MAX_FEATURES, "features")
-    undeclared = sorted(uses.keys() - known.keys(), key=natural_order)
+    undeclared = [name for name in uses if name not in known]
     _refuse_near_twins(known, undeclared, lambda name: next(iter(uses[name].values())), "features")
-    known |= dict.fromkeys(undeclared)
+    known |= dict.fromkeys(sorted(undeclared, key=natural_order))
     for name, feature in known.items():
         if feature is None and any(term.comparisons for term in uses[name]):
             known[name] = Feature(name, (), ())
@@ -100,16 +100,22 @@ def _open_domain(name: str, mentioned: Mapping[str, Rule]) -> tuple[str, ...]:
     return (*sorted(mentioned.keys() - {OTHER}, key=natural_order), OTHER)
 
 
+def near_twins(declared: Iterable[str], used: Iterable[str]) -> tuple[str, str] | None:
+    """`Age` beside `age`, or `1.0` beside `1`: more often a slip than a second thing."""
+    seen = {text.casefold(): text for text in declared}
+    for text in used:
+        twin = seen.setdefault(text.casefold().removesuffix(".0").removesuffix("."), text)
+        if twin != text:
+            return twin, text
+    return None
+
+
 def _refuse_near_twins(
     declared: Iterable[str], used: Iterable[str], rule_of: Callable[[str], Rule], what: str
 ) -> None:
-    """`Age` beside `age`, or `1.0` beside `1`, is more often a slip than a second thing."""
-    seen = {text.casefold(): text for text in declared}
-    for text in used:
-        twin = seen.setdefault(text.casefold().removesuffix(".0"), text)
-        if twin != text:
-            cause = f"are {twin!r} and {text!r} two {what}? Spell them alike, or declare both"
-            raise InputError(cause, line=rule_of(text).line)
+    if twins := near_twins(declared, used):
+        cause = f"are {twins[0]!r} and {twins[1]!r} two {what}? Spell them alike, or declare both"
+        raise InputError(cause, line=rule_of(twins[1]).line)
 
 
 def last_below(cut: Cut) -> float:

@@ -250,10 +250,8 @@ class RuleSystem:
         answer = self.task.answer(given)
         for extreme in extremes:
             if self.task.answer(extreme) != answer:
-                raise InputError(
-                    f"the task tells {dict(given.items())} from {dict(extreme.items())}, and no threshold does:"
-                    " give it the thresholds that it uses, in rules"
-                )
+                cause = f"the task tells {dict(given.items())} from {dict(extreme.items())}"
+                raise InputError(f"{cause}, and no threshold does; put its thresholds in rules")
         return (answer,)
 
     def _input(self, values: Sequence[Sequence[object]], codes: Sequence[int]) -> Input:

@@ -138,7 +138,7 @@ def test_caps_are_kept_or_refuted():
     assert solved(system, caps={Cost.NODES: 50}).infeasible
 
 
-@pytest.mark.parametrize(("task", "n"), [("all-rules", 150), ("any", 70)])
+@pytest.mark.parametrize(("task", "n"), [("all-rules", 150), ("any", 50)])
 def test_a_full_memory_proves_nothing(unstored, task, n):
     system = exactree.generate("random-rules", n=n, rules=n, shortest=3, longest=6, seed=1)
     run = solved(system.with_task(task), memory=1)

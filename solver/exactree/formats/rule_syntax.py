@@ -4,6 +4,7 @@ import json
 import re
 from functools import lru_cache
 
+from exactree.formats.text import excerpt
 from exactree_models.conditions import Between, Option, Term, comparison
 from exactree_models.errors import InputError
 from exactree_models.features import Compare
@@ -12,18 +13,22 @@ from exactree_models.values import as_number, symbol
 # While a line is taken apart, quoted text is held as hex digits between these two marks, where no
 # operator can be found in it.
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
+_NOT_TEXT = re.compile(f"[\0-\x08\x0e-\x1b{_OPEN}{_CLOSE}]")
 _SEALED = re.compile(f"{_OPEN}([0-9a-f]*){_CLOSE}")
 _QUOTE_OR_COMMENT = re.compile(
-    r""" (?<!\w) (?: "(?P<escaped>(?:[^"\\]|\\.)*+)" | '(?P<single>[^']*+)'
+    r""" (?<![\w\\]) (?: "(?P<escaped>(?:[^"\\]|\\.)*+)" | '(?P<single>[^']*+)'
                    | [“„](?P<curly>[^“”„]*+)[”“] | ‘(?P<curly_single>[^‘’]*+)’ )
-       | (?P<comment>\#.*) """,
+       | (?P<comment>\#.*|(?<!\S)//.*) """,
     re.VERBOSE,
 )
 _SPELLINGS = str.maketrans(
     {"≤": "<=", "⩽": "<=", "≥": ">=", "⩾": ">=", "≠": "!=", "∧": "&", "∈": " in ", "∉": " not in "}
 )
 _AND = re.compile(r"&&?|(?<=[\s)}\]])and(?=[\s(])", re.IGNORECASE)
-_MEMBERSHIP = re.compile(r"(.+?)\s(not\s)?in\s?([{\[(\]].*|[^\s=]+\s?\.\.\s?\S+)", re.IGNORECASE)
+_MEMBERSHIP = re.compile(
+    r"(.+?)\s(not\s)?in\s?([{\[(\]].*|[^\s=]{1,40}\s?\.\.\s?\S{1,40})", re.IGNORECASE
+)
+_EQUALS_SET = re.compile(r" ?(!=|(?<![<>])==?) ?\{")
 _OPERATOR = re.compile(r"(<=|>=|==|!=|<>|[=<>])")
 _RANGE = re.compile(r"([\[(\]]?)([^,;]+?)(\.\.|[,;])([^,;]+?)([\])\[]?)")
 _MEMBER = re.compile(r"[\[(][^\[\]()]*[\])]\s?(?=[,;]|$)|[^,;\s][^,;]*")
@@ -35,14 +40,14 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 def seal(line: str) -> str:
     """A line without its comment, with single spaces, and with its quoted text sealed."""
-    if _OPEN in line or _CLOSE in line or "\0" in line:
-        raise InputError("this is not text")
+    if control := _NOT_TEXT.search(line):
+        raise InputError(f"there is a control character, U+{ord(control[0]):04X}")
     return " ".join(_QUOTE_OR_COMMENT.sub(_seal_match, line).split())
 
 
 def _seal_match(match: re.Match[str]) -> str:
     if match.lastgroup == "comment":
-        if match.string[: match.start()][-1:].isalpha():
+        if match.start() and match.string[match.start() - 1].isalpha():
             raise InputError("put a space before the # of a comment, or quote text that holds a #")
         return ""
     text = match[match.lastgroup or 0]
@@ -69,8 +74,7 @@ def unsealed(text: str) -> str:
 
 def shown(text: str) -> str:
     """Sealed text for a message."""
-    whole = unsealed(text.strip())
-    return repr(whole if len(whole) <= 60 else whole[:60] + "…")
+    return excerpt(unsealed(text.strip()))
 
 
 def word(text: str, what: str) -> str:
@@ -86,9 +90,9 @@ def word(text: str, what: str) -> str:
     return text
 
 
-def quoted(text: str) -> str:
+def quoted(text: str, *, always: bool = False) -> str:
     """A name or a value, as `word` reads it back."""
-    if _PLAIN.fullmatch(text) and not _KEYWORDS.fullmatch(text):
+    if not always and _PLAIN.fullmatch(text) and not _KEYWORDS.fullmatch(text):
         return text
     return json.dumps(text, ensure_ascii=not text.isprintable())
 
@@ -116,7 +120,7 @@ def _conditions(text: str, numbers: frozenset[str]) -> tuple[Term, ...]:
     text = " ".join(text.lstrip("( ").split())
     if not text:
         raise InputError("a condition is missing")
-    text = _without_spare_parentheses(text)
+    text = _EQUALS_SET.sub(_as_membership, _without_spare_parentheses(text), count=1)
     if (match := _MEMBERSHIP.fullmatch(text)) and not _OPERATOR.search(match[1]):
         name = word(match[1], "a feature's name")
         return (Term(name, _options(match[3], name in numbers), negated=bool(match[2])),)
@@ -139,6 +143,10 @@ def _conditions(text: str, numbers: frozenset[str]) -> tuple[Term, ...]:
                 return (Term(word(name, "a feature's name"), (Between(low, high),)),)
     forms = "`colour = red`, `colour in {red, green}` or `age >= 18`, joined by &"
     raise InputError(f"{shown(text)} is not a condition; write conditions such as {forms}")
+
+
+def _as_membership(match: re.Match[str]) -> str:
+    return " not in {" if match[1] == "!=" else " in {"
 
 
 def _without_spare_parentheses(text: str) -> str:

@@ -1,16 +1,15 @@
 """The .rules format, read and written. docs/rules-format.md describes it."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from exactree.formats import rule_syntax as syntax
 from exactree.formats.rule_syntax import quoted, shown, word
+from exactree.formats.text import located
 from exactree_models import limits
 from exactree_models.conditions import Between, Option, Rule, Term
-from exactree_models.domains import NUMBER, declare
+from exactree_models.domains import NUMBER, declare, near_twins
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Compare, Feature
 from exactree_models.rules import WHOLE_NUMBER, RuleSystem
@@ -22,11 +21,14 @@ _ARROW = re.compile(r"(?<!-)[-–—−]{1,3}>|(?<![=<>!])={1,2}>|[→⇒⟶⟹]
 _THEN = re.compile(r"\sthen\s", re.IGNORECASE)
 _IF = re.compile(r"(else )?if[ (](?! ?[=<>!]|in )", re.IGNORECASE)
 _ELSE = re.compile(r"(else|otherwise)(?: ?:| )(.+)", re.IGNORECASE)
+_LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,7}[.)]) (?![=<>!≤≥≠∈∉]|in |not in )")
 _RULE_NAME = re.compile(r"([^:=<>&{(]+):(?=.)")
 _SETTING = re.compile(r"(k|task) ?[=:] ?(.*)", re.IGNORECASE)
 _DECLARATION = re.compile(r"(feature|cost) ([^:=]+)[:=](.*)", re.IGNORECASE)
 _SUBSET = re.compile(r"subset\b ?[:=]?(.*)", re.IGNORECASE)
-_NUMBER_KIND = re.compile(r"(?:number|numeric|real)( or missing|, ?\?)?", re.IGNORECASE)
+_NUMBER_KIND = re.compile(
+    r"(?:number|numeric|real|float|integer|int)( or missing|, ?\?)?", re.IGNORECASE
+)
 _WHOLE_RANGE = re.compile(r"(-?\d{1,9}) ?\.\. ?(-?\d{1,9})", re.ASCII)
 
 
@@ -83,7 +85,7 @@ class _File:
         if left.lower() in ("else", "otherwise"):
             _set_once(self.settings, "else", _Said(decision, line), "else")
             return
-        name = None
+        name, left = None, _LIST_MARK.sub("", left, count=1)
         if match := _RULE_NAME.match(left):
             name, left = word(match[1], "a rule's name"), left[match.end() :].strip()
         if match := _IF.match(left):
@@ -102,18 +104,20 @@ def parse_rules(text: str, k: int | None = None) -> RuleSystem:
     """
     file = _File()
     for line, raw in enumerate(_LINE_END.split(text.removeprefix("\ufeff")), 1):
-        with _on(line):
+        with located(line=line):
             if statement := syntax.seal(raw).rstrip(";, "):
+                if syntax.is_quoted(statement):  # A spreadsheet quotes a line that has a comma.
+                    statement = syntax.seal(syntax.unsealed(statement))
                 file.add(statement, line)
     default = file.settings.get("else")
     if not file.rules and not default:
         raise InputError("there are no rules")
-    written = [rule.decision for rule in file.rules]
-    decisions = _decisions([*written, default.text] if default else written)
+    written = [_Said(rule.decision, rule.conditions.line) for rule in file.rules]
+    decisions = _decisions([*written, default] if default else written)
     numbers = frozenset(name for name, feature in file.features.items() if feature.is_number)
     rules = []
     for name, (left, line), decision in file.rules:
-        with _on(line):
+        with located(line=line):
             terms = [] if left.lower() == "true" else syntax.conditions(left, numbers)
         rules.append(Rule(terms, decisions[decision], name, line))
     if k is None and "k" in file.settings:
@@ -124,33 +128,34 @@ def parse_rules(text: str, k: int | None = None) -> RuleSystem:
 
 def _completed(system: RuleSystem, file: _File) -> RuleSystem:
     """The system with the statements that refer to its features and rules."""
+    for feature in system.features:
+        signs = {"*"} if "+" in feature.values else {"*", "-"}
+        if feature.name not in file.features and (found := signs.intersection(feature.values)):
+            sign = min(found)
+            uses = ((rule, term) for rule in system.rules for term in rule.terms)
+            line = next(r.line for r, t in uses if t.feature == feature.name and sign in t.options)
+            advice = (
+                f"leave the condition out if it does, or declare {feature.name} with that value"
+            )
+            raise InputError(f"does {sign} mean any value? Please {advice}", line=line)
     prices = {}
     for name, (price, line) in file.costs.items():
-        with _on(line):
+        with located(line=line):
             prices[name] = exact(syntax.unsealed(price), f"the cost of {name}")
             if name not in system.positions:
                 raise unknown("feature", name, system.positions)
     system = system.priced(prices)
     family = []
     for listed, line in file.subsets:
-        with _on(line):
+        with located(line=line):
             family.append([word(member, "a rule's name") for member in syntax.members(listed)])
             system.subset(family[-1])
     if family:
         system = system.with_subsets(family).with_task(system.task)
     if task := file.settings.get("task"):
-        with _on(task.line):
+        with located(line=task.line):
             return system.with_task(syntax.unsealed(task.text))
     return system
-
-
-@contextmanager
-def _on(line: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        error.line = line
-        raise
 
 
 def _set_once(known: dict[str, _Said], key: str, said: _Said, what: str) -> None:
@@ -175,9 +180,15 @@ def _feature(name: str, domain: str) -> Feature:
     return declare(name, [syntax.value(member) for member in syntax.members(domain)])
 
 
-def _decisions(texts: list[str]) -> dict[str, Answer]:
+def _decisions(written: list[_Said]) -> dict[str, Answer]:
     """Decisions are integers if all of them are written as integers, and otherwise text."""
-    distinct = dict.fromkeys(texts)
+    distinct = dict(reversed(written))
+    plain = sorted(
+        [text for text in distinct if not syntax.is_quoted(text)], key=distinct.__getitem__
+    )
+    if twins := near_twins((), plain):
+        cause = f"are {shown(twins[0])} and {shown(twins[1])} two decisions?"
+        raise InputError(f"{cause} Spell them alike, or quote them", line=distinct[twins[1]])
     whole = all(map(WHOLE_NUMBER.fullmatch, distinct))
     return {text: int(text) if whole else syntax.unsealed(text) for text in distinct}
 
@@ -193,18 +204,22 @@ def rules_text(system: RuleSystem) -> str:
     usual = "all-rules" if system.default is None else "first"
     if system.task is TASKS.get(system.task.name) and system.task.name != usual:
         lines.append(f"task = {system.task.name}")
-    lines += map(rule_text, system.rules)
+    written = _written_decisions([*system.decisions, system.default])
+    lines += [f"{_left_side(rule)} -> {written[rule.decision]}" for rule in system.rules]
     if system.default is not None:
-        lines.append(f"else -> {_decision_text(system.default)}")
+        lines.append(f"else -> {written[system.default]}")
     for subset in system.subsets:
         lines.append("subset " + ", ".join(quoted(str(name)) for name in system.named(subset)))
     return "\n".join(lines) + "\n"
 
 
 def rule_text(rule: Rule) -> str:
+    return f"{_left_side(rule)} -> {quoted(answer_text(rule.decision))}"
+
+
+def _left_side(rule: Rule) -> str:
     name = f"{quoted(rule.name)}: " if rule.name else ""
-    left = " & ".join(map(term_text, rule.terms)) or "true"
-    return f"{name}{left} -> {_decision_text(rule.decision)}"
+    return name + (" & ".join(map(term_text, rule.terms)) or "true")
 
 
 def term_text(term: Term) -> str:
@@ -236,7 +251,10 @@ def _domain_text(feature: Feature) -> str:
     return "{" + listed + "}" if _NUMBER_KIND.fullmatch(listed) else listed
 
 
-def _decision_text(decision: Answer) -> str:
-    if isinstance(decision, str):
-        return f'"{decision}"' if WHOLE_NUMBER.fullmatch(decision) else quoted(decision)
-    return quoted(answer_text(decision))
+def _written_decisions(decisions: list[Answer]) -> dict[Answer, str]:
+    """Quotes keep text from being read as integers, or as slips of the pen."""
+    texts = {decision: answer_text(decision) for decision in decisions}
+    as_text = [text for decision, text in texts.items() if isinstance(decision, str)]
+    look_whole = as_text and all(map(WHOLE_NUMBER.fullmatch, as_text))
+    always = bool(look_whole or near_twins((), texts.values()))
+    return {decision: quoted(text, always=always) for decision, text in texts.items()}

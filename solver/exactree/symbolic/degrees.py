@@ -22,6 +22,7 @@ from exactree_models.values import Answer
 # Coefficients by the mask of their features.
 Polynomial = dict[int, int]
 
+# A feature in one more undecided rule is this much less likely to end up not mattering.
 PROMISE = 0.3
 BYTES_PER_STATE = 1000
 
@@ -89,7 +90,7 @@ class DegreeSearch:
                     if failing >> rule & 1:
                         gain += weights[rule] - own
                     else:
-                        gain += bonus * BONUS * DECAY ** (lengths[rule] - 1)
+                        gain += bonus * PROMISE ** (lengths[rule] - 1)
                 spread += 1 / gain
             scores[feature] = spread
         return sorted(features, key=scores.__getitem__)
@@ -167,6 +168,3 @@ class DegreeSearch:
                 max(children, key=lambda c: (c.features.bit_count(), c.rules.bit_count()))
             )
         return states[::-1]
-
-
-BONUS, DECAY = 1.0, 0.3
