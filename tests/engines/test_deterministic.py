@@ -79,12 +79,17 @@ def test_improving_mends_a_poor_tree(engine, cost):
 
 
 @engines
-@pytest.mark.parametrize("limits", [{"time_limit": 0.3}, {"memory": 1, "time_limit": 20}])
-def test_a_stopped_run_has_a_tree_and_a_bound(engine, limits):
-    result = exactree.solve(random_bits(200, 30), "nodes", engine=engine, **limits)
-    assert result.status in ("feasible", "unknown")
-    assert result.stopped == ("memory-limit" if "memory" in limits else "time-limit")
+def test_a_time_out_proves_nothing(engine):
+    result = exactree.solve(random_bits(200, 30), "nodes", engine=engine, time_limit=0.3)
+    assert (result.status, result.stopped) in [(s, "time-limit") for s in ("feasible", "unknown")]
     assert result.tree is None or result.lower_bound < result.value == result.tree.nodes
+
+
+@engines
+def test_the_memory_cap_ends_a_run_with_its_tree(engine):
+    result = exactree.solve(random_bits(1500, 200), "nodes", engine=engine, memory=1)
+    assert (result.status, result.stopped) == ("feasible", "memory-limit")
+    assert result.lower_bound < result.value == result.tree.nodes
 
 
 @engines

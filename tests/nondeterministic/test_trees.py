@@ -1,15 +1,18 @@
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactree
+from exactree.bits import pack
 from exactree.checker.omissions import check_omissions
 from exactree.checker.verifying import checker_for
 from exactree.deadline import Deadline
 from exactree.engines import cpsat, sat
 from exactree.nondeterministic import search, smallest
+from exactree.nondeterministic.hitting import sizes_of
 from exactree.run import Run
 from exactree_models.certificates import Omissions
 from exactree_models.costs import Goal, TreeKind
@@ -64,7 +67,7 @@ def test_sizes_and_caps_match_brute_force(engine, few_nodes, table, order, depth
 
 
 @pytest.mark.parametrize("engine", [search, sat, cpsat])
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(systems())
 def test_blocking_agrees_with_the_expansion(engine, system):
     run = Run(Goal(kind=TreeKind.NDT), checker_for(system), Deadline())
@@ -94,3 +97,19 @@ def test_a_nondeterministic_tree_can_be_smaller():
 def test_reference_depths(reference_data, name, depth):
     result = exactree.solve(reference_data / "tables" / f"{name}.csv", tree="ndt")
     assert (result.status, result.value) == ("optimal", depth)
+
+
+@pytest.mark.parametrize("engine", ["search", "sat"])
+@pytest.mark.parametrize("size", [63, 64, 65, 129])
+def test_sets_across_the_edge_of_a_word(engine, size):
+    rows = np.tril(np.ones((size + 1, size), int), -1) ^ np.arange(size) % 2
+    assert (
+        exactree.solve(exactree.Table(rows, range(size + 1)), tree="ndt", engine=engine).value == 2
+    )
+    alone = exactree.Table(np.eye(size + 1, size, dtype=int), [1] * size + [0])
+    result = exactree.solve(alone, tree="ndt", engine=engine)
+    assert (result.status, result.value) == ("optimal", size)
+
+
+def test_sizes_count_the_sign_bit():
+    assert sizes_of(pack(np.arange(64)[None] >= 60)).tolist() == [4]

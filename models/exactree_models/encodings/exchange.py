@@ -16,7 +16,7 @@ class Extent(NamedTuple):
 
     @classmethod
     def of(cls, formula: Formula) -> "Extent":
-        counts = map(len, (formula.clauses, formula.limits, formula.arithmetic))
+        counts = len(formula.clauses), len(formula.limits), len(formula.arithmetic)
         return cls(formula.variables, *counts)
 
 

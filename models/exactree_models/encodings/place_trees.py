@@ -176,9 +176,9 @@ class PlaceTrees:
                 for reason, clause in zip(total.above, unless[certain:], strict=False):
                     clause.append(-reason)
             formula.extend(unless)
-        least, above = tallies.get(ROOT, Tally(0, []))
-        formula.extend([-literal] for literal in above[-1:])
-        return {1 + value * unit: -literal for value, literal in enumerate(above, least)}
+        root = tallies.get(ROOT, Tally(0, []))
+        formula.extend([-literal] for literal in root.above[-1:])
+        return {1 + value * unit: -literal for value, literal in enumerate(root.above, root.least)}
 
     def _sum(self, left: Tally, right: Tally, most: int) -> Tally:
         """The sum, counted no further than "above `most`"."""

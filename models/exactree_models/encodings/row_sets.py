@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree_models.costs import Cost
-from exactree_models.features import Compare, Question
+from exactree_models.features import Compare, Feature, Question
 from exactree_models.listing import Listing, Path
 from exactree_models.tree import Ask, Tree
-from exactree_models.values import Answer
+from exactree_models.values import Answer, answer_text
 
 # A deterministic tree, as the question that splits each unsettled set of rows in it.
 Plan: TypeAlias = dict[int, int]
@@ -75,6 +75,13 @@ class RowSets:
         feature, cut = self.listing.questions[question]
         name = self.listing.features[feature].name
         return name if cut is None else f"{name} {self.listing.tests(question)[0]}"
+
+    def rows_legend(self, rows: int) -> Iterator[str]:
+        listing = self.listing
+        for row in members(rows).tolist():
+            values = map(Feature.example, listing.features, listing.codes[row].tolist())
+            answers = " or ".join(map(answer_text, listing.choices[listing.labels[row]]))
+            yield f"row {', '.join(map(answer_text, values))} -> {answers}"
 
     def children(self, rows: int, question: int) -> list[int]:
         return [inside for part in self.parts[question] if (inside := part & rows)]

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from exactree_models.costs import Cost
 from exactree_models.encodings.formula import Formula, Model
-from exactree_models.encodings.row_sets import Plan, RowSets, Split, members
-from exactree_models.values import Answer, answer_text
+from exactree_models.encodings.row_sets import Plan, RowSets, Split
+from exactree_models.values import Answer
 
 ROOT = 0
 
@@ -97,19 +97,12 @@ class RowTrees(ABC):
         return self.sets.splits[min(model.intersection(asks)) - asks[0]]
 
     def legend(self) -> Iterator[str]:
-        listing = self.sets.listing
         for number, split in enumerate(self.sets.splits):
             yield f"question {number} is {self.sets.name(split.question)}"
         for node, asks in enumerate(self._asks):
             yield f"variable {asks[0]} + q: node {node} asks question q"
         yield from self._shape_legend()
-        for row in members(self.rows).tolist():
-            values = (
-                f.example(c)
-                for f, c in zip(listing.features, listing.codes[row].tolist(), strict=True)
-            )
-            answers = " or ".join(map(answer_text, listing.choices[listing.labels[row]]))
-            yield f"row {', '.join(map(answer_text, values))} -> {answers}"
+        yield from self.sets.rows_legend(self.rows)
 
     def _visit(self, model: Model) -> list[tuple[int, int]]:
         """Each question node that some row reaches, with its rows, parents first."""

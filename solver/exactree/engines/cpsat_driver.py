@@ -56,7 +56,7 @@ class CpSat:
 
     def hint(self, literals: Iterable[int]) -> None:
         values = {abs(literal) - 1: int(literal > 0) for literal in literals}
-        self._model.clear_hints()
+        self._model.proto.clear_solution_hint()
         self._model.proto.solution_hint.vars.extend(list(values))
         self._model.proto.solution_hint.values.extend(list(values.values()))
 

@@ -4,7 +4,7 @@ Three ways take turns: the model over places, which wins where there are few sub
 with rows on demand, which wins where the tree is small; and improving the best tree in pieces.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from exactree.engines.deciding import ByPlaces, ByRows, Caps, size_caps
@@ -20,6 +20,8 @@ from exactree_models.tree import Tree
 
 # Shares of the memory cap.
 SETS_SHARE, PLACES_SHARE, ROWS_SHARE, IMPROVING_SHARE = 0.15, 0.6, 0.15, 0.1
+# With so few questions the places can usually be listed, so they get this many times the effort.
+FEW_QUESTIONS, PLACES_FAVOUR = 24, 8
 
 
 def run_on(listing: Listing, run: Run, shop: Workshop) -> None:
@@ -32,11 +34,12 @@ def run_on(listing: Listing, run: Run, shop: Workshop) -> None:
     take_turns(run, ways(sets, run, shop))
 
 
-def ways(sets: RowSets, run: Run, shop: Workshop) -> list[Work[None]]:
+def ways(sets: RowSets, run: Run, shop: Workshop) -> list[Iterator[float]]:
     """For a listing that needs at least one question."""
     each = _Ways(sets, run)
+    favour = PLACES_FAVOUR if len(sets.splits) <= FEW_QUESTIONS else 1
     return [
-        each.by_places(shop.share(PLACES_SHARE)),
+        (effort / favour for effort in each.by_places(shop.share(PLACES_SHARE))),
         each.by_rows(shop.share(ROWS_SHARE)),
         each.improving(shop.share(IMPROVING_SHARE)),
     ]

@@ -18,6 +18,7 @@ from exactree.routing import Engine, Router
 from exactree.run import Run, Settings
 from exactree.solving import checked_caps as checked_caps
 from exactree_models.costs import Cost, Goal, TreeKind
+from exactree_models.encodings.exchange import Extent
 from exactree_models.errors import InputError, choose, unknown
 from exactree_models.limits import DEFAULT_MEMORY_MB
 
@@ -93,8 +94,8 @@ def encode(
             title = [f"A solution shows that {claim(kind, limits)}."]
             title += [f"The objective is its {cost}."] if objective else []
             write_formula(formula, out, chain(title, comments), source=source)
-            constraints = formula.clauses, formula.limits, formula.arithmetic
-            sizes.append((formula.variables, sum(map(len, constraints))))
+            variables, *constraints = Extent.of(formula)
+            sizes.append((variables, sum(constraints)))
 
     deadline.supervise(work)
     clock = deadline.seconds, deadline.loading_seconds

@@ -43,6 +43,7 @@ ANSWER_FILE, TREE_FILE, SECOND_FOLDER = "answer.json", "tree.json", "second"
 FILES = (ANSWER_FILE, TREE_FILE, FORMULA_FILE, REFUTATION_FILE)
 # The model with rows is the easier one to audit, so it has this much effort to itself.
 HEAD_START = 0.5
+WITNESS_SECONDS = 10
 # A rule system with more inputs is first tried without listing them.
 FEW_INPUTS = 2**16
 
@@ -145,7 +146,13 @@ def _by_one_input(router: Router, depth: int, shop: Workshop) -> Explained | Non
 
 def _by_trees(listing: Listing, caps: Caps, shop: Workshop) -> Explained:
     """Whichever model of deterministic trees is refuted first, on the search's witness rows."""
-    sets = RowSets(listing, shop.share(0.1).watch)
+    with shop.deadline.loading():
+        from exactree.search.witnesses import witness_rows
+    rows = witness_rows(listing, caps, min(WITNESS_SECONDS, shop.deadline.remaining / 4))
+    # Dropping only a few rows saves little, and irregular rows make for more places.
+    sets = RowSets(
+        listing.subset(rows) if 2 * len(rows) <= len(listing) else listing, shop.share(0.1).watch
+    )
     refuted: list[Explained] = []
 
     def keep(plan: Plan | None, formula: Formula, legend: Iterator[str]) -> None:
@@ -154,15 +161,19 @@ def _by_trees(listing: Listing, caps: Caps, shop: Workshop) -> Explained:
         refuted.append(Explained(formula, legend))
 
     def by_rows() -> Work[None]:
-        plan = yield from (rows := ByRows(sets, shop.share(0.3))).decide(caps)
-        assert rows.trees
-        keep(plan, rows.trees.formula, rows.trees.legend())
+        plan = yield from (model := ByRows(sets, shop.share(0.3))).decide(caps)
+        assert model.trees
+        keep(plan, model.trees.formula, model.trees.legend())
 
     def by_places() -> Work[None]:
         yield HEAD_START
         places = yield from shop.share(0.6).explore(Places(sets, caps.get(Cost.DEPTH)))
         model = ByPlaces(places, caps, shop.share(0.6))
-        keep((yield from model.decide()), model.formula, model.trees.legend())
+        keep(
+            (yield from model.decide()),
+            model.formula,
+            chain(model.trees.legend(), sets.rows_legend(sets.everything)),
+        )
 
     completed(turns(lambda: bool(refuted), shop.deadline, [by_rows(), by_places()]))
     return refuted[0]

@@ -38,9 +38,11 @@ def least_depth(system: RuleSystem, run: Run, shop: Workshop, hitting: Hitting) 
     omissions: list[frozenset[int]] = []
     for codes in _inputs_left(unknown, shop):
         certifier = Certifier(rivals, codes, system.answers(codes))
-        found = certifier.at_least(int(run.lower), hitting, run.prove)
-        if run.finished:
-            return certifier
+        for progress in certifier.narrow(int(run.lower), hitting, run.deadline):
+            run.prove(progress.lower)
+            if run.finished:
+                return certifier
+        found = progress.best
         if omits:
             asked = {reply.feature for reply in found.replies}
             spare = [feature for feature in rarest_first if feature not in asked]
@@ -66,7 +68,7 @@ def over_all_tuples(
     rivals, largest = ListedRivals(listing), 0
     for codes in _inputs_left(unknown, shop):
         certifier = Certifier(rivals, codes, rivals.nearest_answers(codes))
-        found = certifier.at_least(largest, hitting, on_bound)
-        largest = max(largest, len(found.replies))
-        unknown.block(found.replies)
+        for progress in certifier.narrow(largest, hitting, shop.deadline):
+            on_bound(largest := max(largest, progress.lower))
+        unknown.block(progress.best.replies)
     return largest

@@ -1,14 +1,15 @@
 """Small certificates of one input: replies that between them rule out every rival."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactree.bits import Words, pack, unpack
-from exactree.nondeterministic.hitting import Hitting, irredundant
+from exactree.deadline import Deadline
+from exactree.nondeterministic.hitting import Hitting, by_greed, irredundant, sizes_of
 from exactree.nondeterministic.rivals import Codes, Rivals
 from exactree_models.certificates import Certificate, Reply, tightest_replies
 from exactree_models.encodings.formula import Formula
@@ -26,6 +27,12 @@ class Found(NamedTuple):
         return Certificate(tuple([r.condition(features) for r in self.replies]), self.answer)
 
 
+class Progress(NamedTuple):
+    #: No certificate has fewer replies.
+    lower: int
+    best: Found
+
+
 class Certifier:
     """For one input, and any one of `answers`."""
 
@@ -35,16 +42,25 @@ class Certifier:
         #: For each answer: per rival, the replies that rule it out.
         self._sets: dict[Answer, Words] = {}
 
-    def any_size(self, hitting: Hitting) -> Found:
-        found = self.within(len(self.replies), hitting)
+    def greedy(self, deadline: Deadline) -> Found:
+        found = self.within(len(self.replies), by_greed(deadline))
         assert found is not None, "all of an input's replies make its answer certain"
         return found
 
-    def at_least(self, least: int, hitting: Hitting, on_bound: Callable[[int], object]) -> Found:
-        """One of at most `least` replies, or else a smallest one. Reports each higher bound."""
-        while (found := self.within(least, hitting)) is None:
-            on_bound(least := least + 1)
-        return found
+    def narrow(self, enough: int, hitting: Hitting, deadline: Deadline) -> Iterator[Progress]:
+        """Ends with a certificate of at most `enough` replies, or else with a smallest one."""
+        if found := self.within(enough, hitting):
+            yield Progress(0, found)
+            return
+        lower, best = enough + 1, self.greedy(deadline)
+        yield Progress(lower, best)
+        while lower < len(best.replies):
+            budget = (lower + len(best.replies) - 1) // 2
+            if found := self.within(budget, hitting):
+                best = found
+            else:
+                lower = budget + 1
+            yield Progress(lower, best)
 
     def within(self, budget: int, hitting: Hitting) -> Found | None:
         """One of at most `budget` replies, or None if there is none."""
@@ -75,8 +91,7 @@ class Certifier:
         if sets is None:
             sets = self._ruling_out(self._rivals.known(self._codes, answer))
         while True:
-            sizes = np.bitwise_count(sets).sum(axis=1, dtype=np.uint16)
-            sets = sets[np.argsort(sizes, kind="stable")]
+            sets = sets[np.argsort(sizes_of(sets), kind="stable")]
             if answer == self._answers[0]:  # Keeping every answer's sets would be quadratic.
                 self._sets[answer] = sets
             if (chosen := hitting(sets, count, budget) if len(sets) else []) is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from exactree.greedy.tables import greedy_tree
 from exactree.nondeterministic.certifying import Certifier, Found
-from exactree.nondeterministic.hitting import Hitting, by_search
+from exactree.nondeterministic.hitting import Hitting
 from exactree.nondeterministic.rivals import ListedRivals
 from exactree.run import Run
 from exactree_models.certificates import Certificate, tree_of
@@ -71,17 +71,17 @@ class Cover:
 
 def greedily(listing: Listing, run: Run) -> None:
     """Gives every row a certificate with no needless reply, those with the longest paths first."""
-    cover, quickly = Cover(listing, run), by_search(run.deadline)
+    cover = Cover(listing, run)
     covered = np.zeros(len(listing), np.bool_)
     for row in np.argsort(-cover.sizes, kind="stable").tolist():
         if not covered[row]:
-            covered[cover.add(cover.certifier(row).any_size(quickly))] = True
+            covered[cover.add(cover.certifier(row).greedy(run.deadline))] = True
     cover.offer()
 
 
 def least_depth(listing: Listing, run: Run, hitting: Hitting) -> Certifier | None:
     """Returns the certifier of the row that last raised the bound."""
-    cover, quickly, hardest = Cover(listing, run), by_search(run.deadline), None
+    cover, hardest = Cover(listing, run), None
     tried = np.zeros(len(listing), np.bool_)
     offered = cover.sizes.max()
     while not run.finished:
@@ -91,10 +91,13 @@ def least_depth(listing: Listing, run: Run, hitting: Hitting) -> Certifier | Non
             cover.offer()
         elif not tried[row]:
             tried[row] = True
-            cover.add(cover.certifier(row).any_size(quickly))
-        elif found := (certifier := cover.certifier(row)).within(int(run.lower), hitting):
-            cover.add(found)
+            cover.add(cover.certifier(row).greedy(run.deadline))
         else:
-            hardest = certifier
-            run.prove(run.lower + 1)
+            certifier = cover.certifier(row)
+            for lower, best in certifier.narrow(int(run.lower), hitting, run.deadline):
+                hardest = certifier if lower else hardest
+                cover.add(best)
+                run.prove(lower)
+                if run.finished:
+                    break
     return hardest

@@ -15,7 +15,7 @@ from exactree.engines.turns import Workshop, within_memory
 from exactree.formats.reading import as_problem
 from exactree.formats.rules import rule_text
 from exactree.greedy.tables import greedy_tree
-from exactree.nondeterministic.certifying import Certifier, Found
+from exactree.nondeterministic.certifying import Certifier
 from exactree.nondeterministic.hitting import by_search, by_solver
 from exactree.nondeterministic.rivals import EncodedRivals, ListedRivals
 from exactree.problems import Problem
@@ -119,18 +119,14 @@ def certificate(
         hitting = by_solver(shop) if wanted in (Engine.SAT, Engine.CPSAT) else by_search(deadline)
         with within_memory(deadline):
             certifier, holds = _certifier(problem, codes, shop)
-
-            def keep(candidate: Found) -> None:
-                if not holds(checked := candidate.certificate(problem.features)):
+            for lower, best in certifier.narrow(0, hitting, deadline):
+                candidate = best.certificate(problem.features)
+                if candidate not in found and not holds(candidate):
                     raise WrongAnswerError("an engine's certificate does not hold")
-                found.append(checked)
-
-            keep(certifier.any_size(by_search(deadline)))
-            while wanted is not Engine.GREEDY and bounds[-1] < len(found[-1].conditions):
-                if better := certifier.within(bounds[-1], hitting):
-                    keep(better)
-                else:
-                    bounds.append(bounds[-1] + 1)
+                found.append(candidate)
+                bounds.append(lower)
+                if wanted is Engine.GREEDY:
+                    return
 
     deadline.supervise(work)
     best, lower = found[-1] if found else None, bounds[-1]

@@ -93,8 +93,8 @@ class Relaxation:
             self._shop.deadline.check()
             tails, heads, nodes = table[order[start:stop]].T
             vertices = np.unique(np.concatenate([[SINK], tails, heads]))
-            ends = (vertices.searchsorted(end).astype(np.int32) for end in (tails, heads))
-            networks.append(Network(*ends, nodes))
+            tails, heads = (vertices.searchsorted(end).astype(np.int32) for end in (tails, heads))
+            networks.append(Network(tails, heads, nodes))
         return networks
 
     def _restart(self, cuts: list[Cut]) -> None:

@@ -95,10 +95,7 @@ class EncodedRivals:
                 changes += [{f: (1 << self.features[f].size) - 1 - box[f]} for f in box]
         applicable = set(self._system.applicable(codes))
         nearest = (
-            {
-                f: min(codes_in(mask), key=lambda c, f=f: abs(c - codes[f]))
-                for f, mask in change.items()
-            }  # type: ignore[misc]
+            {feature: _nearest(mask, codes[feature]) for feature, mask in change.items()}
             for change in changes
             if all(change.values())
         )
@@ -137,3 +134,7 @@ class EncodedRivals:
             else:
                 rules.add(rule)
         return answer not in task.answers(system, task.summary(system, sorted(rules)))
+
+
+def _nearest(mask: int, code: int) -> int:
+    return min(codes_in(mask), key=lambda other: abs(other - code))
