@@ -3,16 +3,15 @@
     python benchmarks/subtables.py DATA_FOLDER [NAME…]
 
 The recursion has row sets as Python integers and returns only values. exactree's time also covers
-building the trees and checking them. Neither covers reading the file.
+building the trees as arrays and checking them. Neither covers reading the file.
 """
 
 import sys
 from functools import cache, reduce
 from pathlib import Path
 
-from harness import geometric_mean, in_child, print_header, print_row
-
 import exactree
+from harness import geometric_mean, in_child, print_header, print_row
 
 LIMIT = 120
 TABLES = ("house-votes", "mushroom", "nursery")
