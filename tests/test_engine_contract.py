@@ -84,7 +84,7 @@ def test_a_certain_answer_is_a_single_leaf(engine, table):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_time_limit_leaves_a_valid_tree_and_a_bound(engine):
-    table = noise(200, 30)
+    table = noise(400, 40)
     result = exactree.solve(table, "nodes", engine=engine, time_limit=0.3)
     assert result.status == "feasible"
     assert result.stopped == ("finished" if engine == "greedy" else "time-limit")
@@ -111,7 +111,7 @@ def test_ctrl_c_returns_the_best_so_far_and_solving_goes_on(engine):
             os.kill(os.getpid(), signal.SIGINT)
 
     result = exactree.solve(
-        noise(200, 30), "nodes", engine=engine, progress=press_once_there_is_a_tree
+        noise(400, 40), "nodes", engine=engine, progress=press_once_there_is_a_tree
     )
     assert (result.status, result.stopped) == ("feasible", "interrupted")
     assert exactree.solve(noise(10, 5), engine=engine).status == "optimal"

@@ -11,8 +11,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from math import inf, nextafter
+from math import inf, isfinite, nextafter
 from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
 
 from exactree_models.errors import InputError, unknown
 from exactree_models.values import MISSING, OTHER, as_number, exact, number_text, symbol
@@ -104,14 +106,23 @@ class Feature:
 
     def read(self, given: object) -> Value:
         """What this feature sees in a user's value. A value that it never names may be OTHER."""
+        if self.is_number and isinstance(given, float | bool | np.bool_) and isfinite(given):
+            return float(given)
         text = symbol(given)
         if not self.is_number:
-            return OTHER if text not in self._value_codes and OTHER in self._value_codes else text
+            return text if text in self._value_codes else self._unnamed(given, text)
         if text == MISSING:
             return text
         if (number := as_number(text)) is None:
             raise InputError(f"{self.name} is a number, and {text!r} is not")
         return number
+
+    def _unnamed(self, given: object, text: str) -> str:
+        if isinstance(given, bool | np.bool_):
+            for spelling in (str(given), text.upper(), str(int(given)), "yes" if given else "no"):
+                if spelling in self._value_codes:
+                    return spelling
+        return OTHER if OTHER in self._value_codes else text
 
     def code(self, given: object) -> int:
         value = self.read(given)

@@ -1,9 +1,11 @@
 """Decision trees: deterministic, nondeterministic, or with hypotheses."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
 
 from exactree_models.errors import InputError
 from exactree_models.features import Condition, Feature, OneOf, Test, Value
@@ -94,6 +96,7 @@ def _equation(feature: str, value: str) -> Condition:
 
 
 Node: TypeAlias = Leaf | Ask | Hypothesis
+Row: TypeAlias = Mapping[str, object] | Sequence[object]
 
 
 class Strategy(Protocol):
@@ -174,11 +177,41 @@ class Tree:
         path = ", ".join(f"{name} = {answer_text(value)}" for name, value in seen.items())
         raise InputError(f"the tree has no branch for {path}: no input of its problem is like that")
 
-    def predict(self, rows: Iterable[Mapping[str, object] | Sequence[object]]) -> list[Answer]:
+    def predict(self, rows: Iterable[Row]) -> list[Answer]:
         """The answer for each row: a mapping, or a sequence in the features' order."""
-        return [self.walk(self._reader(row)) for row in _plain_rows(rows)]
+        return [self._answer(row) for row in _plain_rows(rows, self.feature_named)]
 
-    def _reader(self, row: Mapping[str, object] | Sequence[object]) -> Callable[[str], object]:
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {feature.name: place for place, feature in enumerate(self.features)}
+
+    @cached_property
+    def _steps(self) -> list[dict[object, int]]:
+        """For each node, the child that a cell of text or a whole number is known to lead to."""
+        return [{} for _ in self.stored]
+
+    def _answer(self, row: Row) -> Answer:
+        """Takes the first branch that fits, and leaves anything harder to `walk`."""
+        stored, places, steps, at = self.stored, self._places, self._steps, self.roots[0]
+        if type(row) in (list, tuple) and len(row) == len(places):
+            node = stored[at]
+            while type(node) is Ask:
+                cell = row[places[node.feature]]  # type: ignore[call-overload]
+                is_plain = type(cell) in (str, int)
+                following = steps[at].get(cell) if is_plain else None
+                if following is None:
+                    value = self.feature_named[node.feature].read(cell)
+                    following = next((to for test, to in node.edges if test.holds(value)), None)
+                    if following is None:
+                        break
+                    if is_plain and isinstance(value, str):
+                        steps[at][cell] = following
+                at, node = following, stored[following]
+            if type(node) is Leaf:
+                return node.answer
+        return self.walk(self._reader(row))
+
+    def _reader(self, row: Row) -> Callable[[str], object]:
         if not isinstance(row, Mapping):
             if isinstance(row, str) or not hasattr(row, "__len__"):
                 raise InputError("predict takes a list of rows; put a single row in a list")
@@ -243,10 +276,20 @@ def _attributes(node: Node) -> dict[str, object]:
     return {"label": str(node), "hypothesis": dict(node.guess)}
 
 
-def _plain_rows(rows: Any) -> Iterable[Mapping[str, object] | Sequence[object]]:
+def _plain_rows(rows: Any, names: Collection[str]) -> Iterable[Row]:
+    """An array or a DataFrame as lists. A frame is read by position if it has no text labels."""
     if hasattr(rows, "notna"):
-        rows = rows.astype(object).where(rows.notna(), None).rename(columns=str).to_dict("records")
-    plain: Iterable[Mapping[str, object] | Sequence[object]] = rows
+        frame = rows.astype(object).where(rows.notna(), None)
+        labels = list(map(str, frame.columns))
+        if set(labels).issuperset(names):
+            rows = frame.to_numpy()[:, [labels.index(name) for name in names]]
+        elif any(isinstance(label, str) for label in frame.columns):
+            rows = frame.rename(columns=str).to_dict("records")
+        else:
+            rows = frame.to_numpy()
+    if isinstance(rows, np.ndarray) and rows.ndim == 2:
+        return map(np.ndarray.tolist, rows)
+    plain: Iterable[Row] = rows
     return plain
 
 

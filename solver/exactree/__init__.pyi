@@ -14,7 +14,10 @@ from .formats.trees import save_tree as save_tree
 from .fronts.fronts import pareto as pareto
 from .greedy.systems import algorithm_u as algorithm_u
 from .guarantees.bounding import bounds as bounds
+from .learning.estimators import OptimalTreeClassifier as OptimalTreeClassifier
+from .learning.estimators import ReductSelector as ReductSelector
 from .learning.importing import from_sklearn as from_sklearn
+from .learning.importing import tree_from_sklearn as tree_from_sklearn
 from .nondeterministic.determinizing import determinize as determinize
 from .nondeterministic.explaining import certificate as certificate
 from .predicting import predict as predict

@@ -12,6 +12,7 @@ from exactree.run import Run
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
 from exactree_models.errors import InputError
 from exactree_models.expansion import can_expand, expand
+from exactree_models.forests import forest_of
 from exactree_models.listing import Listing, list_table
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
@@ -125,13 +126,15 @@ class Router:
                 yield _ALGORITHM_U
             if engine in (Engine.AUTO, Engine.SEARCH):
                 yield from self._quicker_unlisted(self.problem, goal)
-            yield from (*listed, _BOXES, _SYMBOLIC, _ALGORITHM_U)
+            yield from (*listed, _SYMBOLIC, _ALGORITHM_U)
 
     def _quicker_unlisted(self, system: RuleSystem, goal: Goal) -> Iterator[Route]:
-        if any(feature.intervals > 1 for feature in system.features):
-            yield _BOXES
-        if self._module(_SYMBOLIC.module).is_preferred(system, goal):
+        has_thresholds = any(feature.intervals > 1 for feature in system.features)
+        if not has_thresholds and self._module(_SYMBOLIC.module).is_preferred(system, goal):
             yield _SYMBOLIC
+        # The box search has no tree until its diagram is built, which may take long.
+        is_large = system.input_count > FEW_INPUTS and forest_of(system) is None
+        yield _BOXES._replace(starter=_ALGORITHM_U.starter) if is_large else _BOXES
 
 
 def _listed_routes(goal: Goal) -> Iterator[Route]:

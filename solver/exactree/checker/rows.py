@@ -1,6 +1,6 @@
 """Checks a tree of any kind against listed inputs, by sending each input down every path."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -65,7 +65,7 @@ class _Arrival(NamedTuple):
     rows: Indices
     paths: int
     depth: int
-    paid: frozenset[str]
+    paid: int
 
 
 class _Failure(Exception):
@@ -74,9 +74,12 @@ class _Failure(Exception):
         self.reason = reason
 
 
-def check_rows(inputs: Inputs, tree: Tree, check: str = "rows") -> Verdict:
+def check_rows(
+    inputs: Inputs, tree: Tree, check: str = "rows", settled: Callable[[], Inputs] | None = None
+) -> Verdict:
+    """`settled` gives the same rows with their final answers, if `inputs` has provisional ones."""
     try:
-        return _Walk(inputs, tree).verdict(check)
+        return _Walk(inputs, tree).verdict(check, settled)
     except _Failure as failure:
         return Verdict(False, check, inputs.row(failure.row), failure.reason)
 
@@ -88,13 +91,19 @@ class _Walk:
         self.has_hypotheses = any(isinstance(node, Hypothesis) for node in tree.stored)
         self.deterministic = len(tree.roots) == 1
         self.nodes = 0
+        self.bits: dict[str, int] = {}
         self.ends: list[tuple[Answer, _Arrival]] = []
 
-    def verdict(self, check: str) -> Verdict:
+    def verdict(self, check: str, settled: Callable[[], Inputs] | None) -> Verdict:
         self._descend()
         reached = np.concatenate([end.rows for _, end in self.ends] or [np.zeros(0, np.intp)])
         end_of = np.repeat(np.arange(len(self.ends)), [len(end.rows) for _, end in self.ends])
-        self._require_right_answers(reached, end_of)
+        try:
+            self._require_right_answers(self.inputs, reached, end_of)
+        except _Failure:
+            if settled is None:
+                raise
+            self._require_right_answers(settled(), reached, end_of)
         visits = np.bincount(reached, minlength=len(self.inputs.labels))
         if not visits.all():
             raise _Failure(int(visits.argmin()), "no path of the tree accepts this input")
@@ -106,14 +115,14 @@ class _Walk:
     def _descend(self) -> None:
         waiting: dict[int, dict[object, _Arrival]] = {}
 
-        def arrive(at: int, rows: Indices, paths: int, depth: int, paid: frozenset[str]) -> None:
+        def arrive(at: int, rows: Indices, paths: int, depth: int, paid: int) -> None:
             here, key = waiting.setdefault(at, {}), (rows.tobytes(), paid)
             if earlier := here.get(key):
                 paths, depth = paths + earlier.paths, max(depth, earlier.depth)
             here[key] = _Arrival(rows, paths, depth, paid)
 
         for root in self.tree.roots:
-            arrive(root, np.arange(len(self.inputs.labels)), 1, 0, frozenset())
+            arrive(root, np.arange(len(self.inputs.labels)), 1, 0, 0)
         for at in range(max(self.tree.roots), -1, -1):
             node = self.tree.stored[at]
             for arrival in waiting.pop(at, {}).values():
@@ -126,10 +135,14 @@ class _Walk:
                     parts = list(self._replies(node, rows))
                 else:
                     parts = self._branches(node, rows)
-                    paid = paid if self.has_hypotheses else paid | {node.feature}
+                    paid = paid if self.has_hypotheses else paid | self._bit(node.feature)
                 for child, part in parts:
                     if len(part):
                         arrive(child, part, paths, depth + 1, paid)
+
+    def _bit(self, name: str) -> int:
+        """A feature's bit in a mask of those paid for."""
+        return self.bits.setdefault(name, 1 << len(self.bits))
 
     def _branches(self, node: Ask, rows: Indices) -> list[tuple[int, Indices]]:
         codes = self.inputs.column(node.feature).codes[rows]
@@ -174,8 +187,8 @@ class _Walk:
             reason = f"a hypothesis has no branch for the counterexample on {list(place)[column]}"
             raise _Failure(rows[row], reason)
 
-    def _require_right_answers(self, reached: Indices, end_of: Indices) -> None:
-        labels, choices = self.inputs.labels[reached], self.inputs.choices
+    def _require_right_answers(self, inputs: Inputs, reached: Indices, end_of: Indices) -> None:
+        labels, choices = inputs.labels[reached], inputs.choices
         # A row like the one before it needs no second look.
         news = np.flatnonzero(np.diff(end_of * len(choices) + labels, prepend=-1))
         for at, end, label in zip(
@@ -198,8 +211,14 @@ class _Walk:
         if self.has_hypotheses:
             return costs, None
         scale = lcm(*(price.denominator for price in inputs.prices.values()))
-        whole = {name: int(price * scale) for name, price in inputs.prices.items()}
-        bills = [sum([whole.get(name, scale) for name in end.paid]) for end in ends]
+        charged: dict[int, int] = {}
+        for name, bit in self.bits.items():
+            price = int(inputs.prices.get(name, 1) * scale)
+            charged[price] = charged.get(price, 0) | bit
+        bills = [
+            sum([price * (end.paid & mask).bit_count() for price, mask in charged.items()])
+            for end in ends
+        ]
         costs[Cost.COST] = Fraction(max(bills), scale)
         if inputs.weights is None or not self.deterministic:
             return costs, None

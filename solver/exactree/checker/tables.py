@@ -29,11 +29,7 @@ class TableChecker:
 
     def __call__(self, tree: Tree) -> Verdict:
         # A tree that gives every row its own decision shows that no equal rows disagree.
-        verdict = check_rows(self._inputs, tree)
-        if verdict.valid or self._settled is self._inputs:
-            return verdict
-        self._inputs = self._settled
-        return check_rows(self._inputs, tree)
+        return check_rows(self._inputs, tree, settled=lambda: self._settled)
 
     def accept_quickly(self, tree: Tree, queries: Queries | None) -> Verdict | None:
         """The verdict on a valid packed tree, without unpacking it. None decides nothing."""
@@ -48,20 +44,26 @@ class TableChecker:
     def _settled(self) -> Inputs:
         """The inputs with one answer for all equal rows."""
         table = self._table
-        group = np.zeros(len(table), np.intp)
+        columns = []
         for feature, (_, values, codes) in zip(table.features, table.columns, strict=True):
             keys = [as_number(value) if feature.is_number else value for value in values]
             same = {key: code for code, key in enumerate(keys)}
-            refined = group * len(values) + np.array([same[key] for key in keys])[codes]
-            group = np.unique(refined, return_inverse=True)[1]
+            columns.append(np.array([same[key] for key in keys], codes.dtype)[codes])
+        order = np.lexsort(columns) if columns else np.arange(len(table))
+        starts_group = np.zeros(len(table), np.bool_)
+        for column in columns:
+            starts_group[1:] |= np.diff(column[order]) != 0
+        group, decisions = np.cumsum(starts_group), table.decision.codes[order]
+        disagrees = (np.diff(decisions) != 0) & ~starts_group[1:]
+        torn = np.isin(group, group[1:][disagrees])
         votes: defaultdict[int, Counter[int]] = defaultdict(Counter)
-        rows = zip(
-            group.tolist(), table.decision.codes.tolist(), table.weights.tolist(), strict=True
-        )
-        for at, decision, weight in rows:
+        ballots = (group[torn], decisions[torn], table.weights[order][torn])
+        for at, decision, weight in zip(*(column.tolist() for column in ballots), strict=True):
             votes[at][decision] += weight
-        choices = [self._right_answers(votes[at]) for at in range(len(votes))]
-        return replace(self._inputs, labels=group, choices=choices)
+        labels = table.decision.codes.astype(np.intp)
+        labels[order[torn]] = len(table.decision.values) + np.searchsorted(list(votes), group[torn])
+        choices = [*self._inputs.choices, *map(self._right_answers, votes.values())]
+        return replace(self._inputs, labels=labels, choices=choices)
 
     def _right_answers(self, votes: Counter[int]) -> tuple[Answer, ...]:
         codes = sorted(votes)

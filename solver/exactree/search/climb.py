@@ -48,6 +48,7 @@ class Climb:
         self._is_goal = self._cost is run.goal.cost
         #: What the more important additive cost adds to every total.
         self._base = objective.total({**self._caps, self._cost: 0})
+        self._floor = self._measure(0)
         self.lower = self._measure(run.lower if self._is_goal else 0)
         self.upper = 1 + objective.most_steps if self._cost.is_worst_case else objective.ceiling
         if self._cost in self._caps:
@@ -108,7 +109,7 @@ class Climb:
         effort, self._stride = FIRST_EFFORT, self.upper - self.lower
         while not self._is_over:
             if not self._prove(prover, effort // slowness) and effort >= PATIENT_EFFORT:
-                self._stride = max(1, self._stride // 4)
+                self._stride = max(1, min(self._stride // 4, (self.lower - self._floor) // 3))
             self._find(finder, effort // slowness // NARROW_SHARE)
             self._publish()
             effort *= 2 if effort >= PATIENT_EFFORT else 4
@@ -165,8 +166,7 @@ class Climb:
         if proves and (plan is None or not self._cost.is_worst_case):
             self.lower = max(self.lower, min(bound, self.upper))
             if self._is_goal:
-                base = 0 if self._cost.is_worst_case else self._base
-                lower = (self.lower - base) * self._objective.unit(self._cost)
+                lower = (self.lower - self._floor) * self._objective.unit(self._cost)
                 self._run.prove(int(lower) if lower.denominator == 1 else lower)
         return spent
 

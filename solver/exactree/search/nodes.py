@@ -222,18 +222,18 @@ def _complete(space: Space, counts: Vector, total: int) -> None:
 
 
 @helper()
-def count_rows(at: At, level: int) -> None:
+def count_rows(at: At, level: int, by_entropy: bool) -> None:
     """Fills the tally for every literal, and in its last place for the node itself."""
     space, rows, tally = at[0].space, at[0].frames.rows[level], at[0].tally
-    counts, sizes, squares, labels, weights = (
+    counts, sizes, terms, labels, weights = (
         tally.counts,
         tally.sizes,
-        tally.squares,
+        tally.terms,
         tally.labels,
         tally.weights,
     )
     for literal in range(len(counts)):
-        counts[literal] = sizes[literal] = squares[literal] = labels[literal] = weights[literal] = 0
+        counts[literal] = sizes[literal] = terms[literal] = labels[literal] = weights[literal] = 0
     later_counts, later_weights = counts[len(space.arity) :], weights[len(space.arity) :]
     count = weight = 0
     for segment in range(len(space.segments)):
@@ -252,10 +252,13 @@ def count_rows(at: At, level: int) -> None:
         if count and space.segments[segment, CLOSES]:
             _complete(space, counts, count)
             loners = space.segments[segment, CLOSES] == LONERS
+            if by_entropy and not loners:
+                for literal in range(len(counts)):
+                    terms[literal] += space.entropies[np.uint64(counts[literal])]
             for literal in range(len(counts)):
                 here = counts[literal]
                 sizes[literal] += here
-                squares[literal] += here if loners else here * here
+                terms[literal] += 0 if by_entropy else here if loners else here * here
                 labels[literal] += here if loners else min(here, 1)
                 counts[literal] = 0
             count = 0
@@ -270,21 +273,27 @@ def rank_questions(at: At, level: int, worst_case: bool) -> None:
     """Scores the questions, and closes those that do not split the node.
 
     A branch is as hard as it has pairs of rows with different labels: to a high power where only
-    the worst branch counts, and to a low one where costs add up.
+    the worst branch counts, and to a low one where costs add up. That makes for short proofs.
+    A narrowed search for small trees goes by entropy instead, which finds better ones.
     """
-    count_rows(at, level)
-    space, frames, sizes, squares = (
+    by_entropy = at[0].control[WIDTH] > 0 and not worst_case
+    count_rows(at, level, by_entropy)
+    space, frames, sizes, terms = (
         at[0].space,
         at[0].frames,
         at[0].tally.sizes,
-        at[0].tally.squares,
+        at[0].tally.terms,
     )
     hardness, scores, candidates = frames.hardness[level], frames.scores[level], frames.open[level]
     for literal in range(len(sizes)):
         size = np.float32(sizes[literal])
-        pairs = np.float32(sizes[literal] * sizes[literal] - squares[literal])
+        pairs = np.float32(sizes[literal] * sizes[literal] - terms[literal])
         weighed = pairs * np.sqrt(pairs) if worst_case else pairs / np.sqrt(size + np.float32(1))
         hardness[literal] = weighed + size * np.float32(0.001)
+    if by_entropy:
+        for literal in range(len(sizes)):
+            entropy = space.entropies[np.uint64(sizes[literal])] - terms[literal]
+            hardness[literal] = entropy + min(sizes[literal], 1)
     copy(hardness, scores)
     for branch in range(1, len(space.literal_starts) - 1):
         others = hardness[space.literal_starts[branch] : space.literal_starts[branch + 1]]

@@ -42,6 +42,8 @@ class Space(NamedTuple):
     choices: Vector
     rejection_starts: Vector
     rejections: Matrix
+    #: [count]: count * ln(count), scaled to a whole number.
+    entropies: Vector
     #: Whether rows with different labels always conflict.
     strict: int
 
@@ -85,6 +87,7 @@ def build_space(
             replies[:, plane, start // 64 :][:, : bits.shape[1]] = bits
     labels = listing.labels[rows].astype(np.int64)
     _, choice_starts, choices = numbered_answers(listing)
+    counts = np.arange(len(rows) + 1)
     space = Space(
         members,
         np.ascontiguousarray(members[len(questions) : -1].T),
@@ -97,6 +100,7 @@ def build_space(
         choice_starts,
         choices,
         *_rejections(labels, choice_starts.tolist(), choices.tolist()),
+        (1024 * counts * np.log(np.maximum(counts, 1))).astype(np.int64),
         int(not listing.has_free_choices),
     )
     return space, Origins(rows, questions)

@@ -96,7 +96,8 @@ class Tally(NamedTuple):
 
     counts: Vector
     sizes: Vector
-    squares: Vector
+    #: The sum over the labels of each one's count squared, or of its entropy term.
+    terms: Vector
     labels: Vector
     weights: Vector
     #: [word]: the questions that some conflicting rows answer alike, and those worth keeping so.
