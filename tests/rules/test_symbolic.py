@@ -136,6 +136,7 @@ def test_caps_are_kept_or_refuted():
     assert solved(system, caps={Cost.DEPTH: depth}).upper == depth
     assert solved(system, caps={Cost.DEPTH: depth - 1}).infeasible
     assert solved(system, caps={Cost.NODES: 50}).infeasible
+    assert solved(system, "nodes", caps={Cost.DEPTH: depth - 1}).infeasible
 
 
 @pytest.mark.parametrize(("task", "n"), [("all-rules", 150), ("any", 50)])

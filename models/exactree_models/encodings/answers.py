@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from exactree_models.encodings.formula import Formula, Model
 from exactree_models.rules import Box, RuleSystem, codes_in
-from exactree_models.tasks import AnyRule, Count, Decisions, FamilyTask, First, Majority
+from exactree_models.tasks import AnyRule, Count, Decisions, FamilyTask, First, Majority, Task
 from exactree_models.values import Answer
 
 
@@ -71,8 +71,10 @@ class EncodedInput:
             others = len(self.applies) - answer
             absent = [-literal for literal in self.applies]
             return [self._at_most(self.applies, answer - 1), self._at_most(absent, others - 1)]
-        assert isinstance(task, First | Majority)
-        by_default = [] if answer in task.answers(system, task.start) else [-self._some]
+        assert isinstance(system.task, Task)
+        by_default = (
+            [] if answer in system.task.answers(system, system.task.start) else [-self._some]
+        )
         if isinstance(task, First):
             return by_default + [x for given, x in self._comes_first.items() if given != answer]
         return by_default + self._outvoted(answer)

@@ -147,7 +147,7 @@ class _Descent:
 
     def descend(self) -> None:
         tree, waiting = self.atoms.tree, dict[int, list[_Paths]]()
-        whole = self.regions and self.regions.whole
+        whole = self.regions.whole if self.regions else None
         for root in tree.roots:
             waiting.setdefault(root, []).append(_Paths({}, whole, inputs=self.inputs))
         for at in range(max(tree.roots), -1, -1):

@@ -102,7 +102,8 @@ class PairPath:
     def walk(self, read: Callable[[str], object]) -> Answer:
         listing, features = self.listing, self.listing.features
         # `labels` is the grid of the inputs that are left, flat, with these codes along its axes.
-        labels, axes = listing.labels, [np.arange(feature.size) for feature in features]
+        labels: NDArray[np.integer] = listing.labels
+        axes = [np.arange(feature.size) for feature in features]
         given: dict[int, int] = {}
         while (labels != labels[0]).any():
             compact = np.unique(labels, return_inverse=True)[1]
@@ -114,7 +115,7 @@ class PairPath:
             mask = next(m for m in map(feature.mask, feature.tests(cut)) if m >> given[at] & 1)
             kept = np.isin(axes[at], codes_in(mask))
             labels, axes[at] = _along(labels, axes, at)[:, kept].ravel(), axes[at][kept]
-        return listing.choices[labels[0]][0]
+        return listing.choices[int(labels[0])][0]
 
     def _options(
         self, labels: NDArray[np.intp], axes: list[NDArray[np.intp]], at: int

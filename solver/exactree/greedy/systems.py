@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 # The pair measure counts on the expansion, while inputs times questions stay within this.
 MOST_PAIR_COUNTS = 2**22
+STARTING_EFFORT = 40_000
 
 
 class Kind(StrEnum):
@@ -79,9 +80,17 @@ def supports(system: RuleSystem, goal: Goal) -> bool:
 
 
 def start(system: RuleSystem, run: Run) -> None:
-    """Offers the strategy with the bounds that need no search: it may ask every open feature."""
-    if isinstance(system.task, Task) and not any(cost.is_average for cost in run.goal.costs):
-        offer_outline(run, system, Outline())
+    """Offers the strategy with bounds that take little or no search."""
+    if not isinstance(system.task, Task) or any(cost.is_average for cost in run.goal.costs):
+        return
+    offer_outline(run, system, Outline())
+    if not run.goal.cost.is_worst_case and not can_expand(system):
+        residuals = Residuals(system, forgetful=True)
+        policy = by_parts if residuals.is_family else by_rule
+        tracer = Tracer(residuals, policy, run.deadline, STARTING_EFFORT)
+        outline = tracer.whole()
+        if tracer.is_exact:
+            offer_outline(run, system, outline, policy)
 
 
 def run(system: RuleSystem, run: Run) -> None:

@@ -1,9 +1,10 @@
 """The `search` engine for rule systems whose inputs are not listed."""
 
 from contextlib import suppress
+from dataclasses import replace
 from math import prod
 
-from exactree.checker.outlines import check_parts
+from exactree.checker.outlines import check_outline, check_parts
 from exactree.deadline import Stop
 from exactree.run import Run
 from exactree.symbolic.degrees import DegreeSearch, OutOfFuel
@@ -14,14 +15,16 @@ from exactree.symbolic.sizes import FewestLeaves, OutOfRoom, packing_bound
 from exactree.symbolic.strategies import Outlined, offer_outline, offer_tree
 from exactree.symbolic.tracing import Tracer
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
-from exactree_models.expansion import can_expand
+from exactree_models.expansion import can_expand, expand
 from exactree_models.outlines import Outline
-from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.rules import Box, RuleSystem, codes_in
 from exactree_models.tasks import FamilyTask, Task
 
 FIRST_FUEL = 1000
 # Past so many inputs, this engine finds a depth sooner than the listing can be made and searched.
 FEW_INPUTS = 2**12
+# With a cap on a second cost it has only bounds, but past so many features no engine has more.
+MANY_FEATURES = 30
 
 
 def supports(system: RuleSystem, goal: Goal) -> bool:
@@ -33,7 +36,11 @@ def supports(system: RuleSystem, goal: Goal) -> bool:
 
 def is_preferred(system: RuleSystem, goal: Goal) -> bool:
     """Whether it is quicker than the engines that list the inputs or work on boxes."""
-    if not supports(system, goal) or system.input_count <= FEW_INPUTS or len(goal.costs) > 1:
+    if (
+        not supports(system, goal)
+        or system.input_count <= FEW_INPUTS
+        or (len(goal.costs) > 1 and len(system.features) <= MANY_FEATURES)
+    ):
         return False
     assert isinstance(system.task, Task)
     if goal.cost is Cost.DEPTH:
@@ -58,6 +65,8 @@ def run(system: RuleSystem, run: Run) -> None:
     if not any(cost.is_average for cost in goal.costs):
         offer_outline(run, system, Outline())
     _prove_simple_bounds(residuals, run)
+    if goal.cost is not Cost.DEPTH and Cost.DEPTH in goal.caps and not run.best:
+        _meet_depth_cap(system, run)
     if run.infeasible:
         return
     if goal.cost.is_worst_case and _is_game(system, goal):
@@ -68,6 +77,8 @@ def run(system: RuleSystem, run: Run) -> None:
         strategy = _bound_otherwise(system, residuals, run)
     if strategy and not run.infeasible:
         offer_tree(run, strategy)
+    if goal.cost.is_average and not run.best and not can_expand(system):
+        expand(system)  # Raises the error that names the limit.
 
 
 def _prove(run: Run, cost: Cost, lower: int) -> None:
@@ -96,8 +107,29 @@ def _prove_depth(residuals: Residuals, run: Run, depth: int, distinct: int) -> N
 
 
 def _prove_simple_bounds(residuals: Residuals, run: Run) -> None:
-    if residuals.is_family and run.goal.kind is TreeKind.DDT:
+    """For a family: rules that can apply together have all their features read."""
+    if not residuals.is_family:
+        return
+    box: Box = {}
+    for own in sorted(residuals.system.masks, key=len, reverse=True):
+        if all(mask & box.get(feature, mask) for feature, mask in own.items()):
+            box |= {feature: mask & box.get(feature, mask) for feature, mask in own.items()}
+    _prove_depth(residuals, run, len(box), len(box))
+    if run.goal.kind is TreeKind.DDT:
         _prove_leaves(residuals, run, packing_bound(residuals, residuals.root))
+
+
+def _meet_depth_cap(system: RuleSystem, outer: Run) -> None:
+    """Offers a shallowest strategy, whose other costs are at most those of asking everything."""
+    goal = Goal(caps={Cost.DEPTH: outer.goal.caps[Cost.DEPTH]})
+    run(system, inner := Run(goal, outer.check, outer.deadline, outer.settings))
+    if inner.infeasible:
+        outer.refute()
+    elif inner.best:
+        strategy, verdict = inner.best
+        costs = {**check_outline(system, Outline(), outer.goal.costs).costs, **verdict.costs}
+        if outer.goal.costs <= costs.keys():
+            outer.accept(strategy, replace(verdict, costs=costs))
 
 
 def _play_game(system: RuleSystem, residuals: Residuals, run: Run) -> Outlined | None:

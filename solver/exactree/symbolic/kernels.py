@@ -11,7 +11,7 @@ import numpy as np
 from numba import typeof, types
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, Words, is_set, kernel, lowest_bit, popcount
+from exactree.bits import Integers, Words, helper, is_set, kernel, lowest_bit, popcount
 
 # What a search returns in the place of a step. Ends are -1 and below; these lie below them all.
 END, FAILS, STOPPED = -1, -(2**40), -(2**41)
@@ -131,7 +131,7 @@ def _is_contested(game: Game, feature: int, rules: Words) -> bool:
     return True
 
 
-@kernel()
+@helper
 def _rate(game: Game, level: int) -> None:
     """Each slot's gain: the promise of the other open features in the rules that it breaks."""
     live, features = game.rule_sets[LIVE, level], game.feature_sets[OPEN, level]
@@ -163,7 +163,7 @@ def _rate(game: Game, level: int) -> None:
                     gains[slot] = gain
 
 
-@kernel()
+@helper
 def _best_question(game: Game, level: int, rules: Words) -> int:
     """The untried feature of most gain among those that `rules` contest, or -1."""
     features, tried = game.feature_sets[OPEN, level], game.feature_sets[TRIED, level]
@@ -192,7 +192,7 @@ def _descend(game: Game, level: int, feature: int, slot: int) -> None:
     _add(game.feature_sets[ASKED, level + 1], feature)
 
 
-@kernel()
+@helper
 def _hardest_slot(game: Game, level: int, feature: int) -> int:
     """The slot of least gain that has no child yet, or -1."""
     first, chosen = game.first_slot[feature], -1
@@ -203,7 +203,7 @@ def _hardest_slot(game: Game, level: int, feature: int) -> int:
     return chosen
 
 
-@kernel()
+@helper
 def _is_refuted(game: Game, level: int) -> bool:
     """Whether a known witness shows that this level fails. It then becomes the level's own."""
     live, asked = game.rule_sets[LIVE, level], game.feature_sets[ASKED, level]
@@ -224,7 +224,7 @@ def _adopt(game: Game, level: int, value: int, rules: Words, covered: Words) -> 
     _copy(game.feature_sets[COVERED, level], covered)
 
 
-@kernel()
+@helper
 def _learn(game: Game, level: int, value: int, rules: Words, covered: Words) -> int:
     _adopt(game, level, value, rules, covered)
     witness = game.witnesses[game.counters[WITNESSES] % len(game.witnesses)]
@@ -246,7 +246,7 @@ def _is_spent(game: Game, level: int) -> bool:
     return counters[FUEL] < 0 or counters[FULL] != 0 or is_set(game.stop) != 0
 
 
-@kernel()
+@helper
 def _new_step(game: Game, level: int, feature: int) -> int:
     step = game.counters[STEPS]
     game.counters[STEPS] += 1
@@ -256,7 +256,7 @@ def _new_step(game: Game, level: int, feature: int) -> int:
     return int(step)
 
 
-@kernel()
+@helper
 def _place_in_table(game: Game, level: int) -> int:
     """The key is OPEN and, left in SCRATCH, the live rules with an open feature."""
     rules, features = game.rule_sets[SCRATCH, level], game.feature_sets[OPEN, level]
@@ -271,13 +271,11 @@ def _place_in_table(game: Game, level: int) -> int:
 
 
 def _blank_game() -> Game:
-    ints, floats = (
-        (lambda dims: np.zeros((1,) * dims, np.int64)),
-        (lambda dims: np.zeros((1,) * dims)),
-    )
-    rules = ints(2), ints(2), ints(1), ints(2), ints(1), floats(1)
-    levels = ints(3), ints(3), ints(1), floats(2), floats(1), ints(2)
-    return Game(*rules, *levels, ints(2), ints(2), np.zeros(1, np.int32), ints(1), ints(1))
+    """A game of the right types, since a recursive kernel must state them."""
+    line, grid, cube = (np.zeros((1,) * axes, np.int64) for axes in (1, 2, 3))
+    rules = grid, grid, line, grid, line, np.zeros(1)
+    levels = cube, cube, line, np.zeros((1, 1)), np.zeros(1), grid
+    return Game(*rules, *levels, grid, grid, np.zeros(1, np.int32), line, line)
 
 
 _GAME = typeof(_blank_game())
@@ -298,7 +296,7 @@ def fits(game: Game, level: int, spent: int) -> int:
         unread[word] &= ~asked[word]
     place, key = _place_in_table(game, level), game.rule_sets[SCRATCH, level]
     key_start = game.steps.shape[1] - len(key) - len(unread)
-    step = np.int64(game.table[place]) - 1
+    step = int(game.table[place]) - 1
     if step >= 0 and spent + game.steps[step, NEEDS] <= limit:
         differs = 0
         for word in range(len(key)):
@@ -373,7 +371,7 @@ def fits(game: Game, level: int, spent: int) -> int:
     return _learn(game, level, value, union if is_contested else live, in_any)
 
 
-@kernel()
+@helper
 def _can_omit(game: Game, level: int, count: int, omitted: Words) -> bool:
     """Whether `count` more of the path's features can join `omitted` with no dead rule revived."""
     path, slots = game.values, game.children[:, 0]
@@ -405,7 +403,7 @@ def _can_omit(game: Game, level: int, count: int, omitted: Words) -> bool:
     return True
 
 
-@kernel()
+@helper
 def _end_of_cover(game: Game, level: int, omitted: Words) -> int:
     """Stores the omitted features from the far end of `steps`, and notes which features it took."""
     reason, rules = game.feature_sets[REASON, level], game.rule_sets[SCRATCH, level]
@@ -422,7 +420,7 @@ def _end_of_cover(game: Game, level: int, omitted: Words) -> int:
     return int(-game.counters[ENDS])
 
 
-@kernel()
+@helper
 def _second_breaker(game: Game, level: int) -> int:
     """The unasked feature in most dead rules that no feature of a live rule has broken, or -1."""
     rules, needed = game.rule_sets[SCRATCH, level], game.feature_sets[COVERED, level]

@@ -52,7 +52,7 @@ def by_rule(residuals: Residuals, state: State) -> Question:
     if isinstance(residuals.task, First):
         features = residuals.open_features(state, (state.rules & -state.rules).bit_length() - 1)
     else:
-        rules, options = state.rules, []
+        rules, options = state.rules, list[int]()
         while rules and len(options) < RULES_IN_VIEW:
             options.append(residuals.open_features(state, (rules & -rules).bit_length() - 1))
             rules &= rules - 1

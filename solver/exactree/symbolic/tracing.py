@@ -34,9 +34,11 @@ def unwound(call: Recursion[T]) -> T:
 class Tracer:
     """Follows a policy. Once its effort is spent every state is an end, and `is_exact` is False."""
 
-    def __init__(self, residuals: Residuals, policy: Policy, deadline: Deadline) -> None:
+    def __init__(
+        self, residuals: Residuals, policy: Policy, deadline: Deadline, effort: int = EFFORT
+    ) -> None:
         self.residuals, self.policy, self.deadline = residuals, policy, deadline
-        self._effort = EFFORT
+        self._effort = effort
         self._steps: list[Step] = []
         #: For each state, its step and the most questions from there.
         self._known: dict[State, tuple[int, int]] = {}

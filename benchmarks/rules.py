@@ -1,0 +1,129 @@
+"""Rule systems: the reference files, random systems, reach per task, and algorithm U per input.
+
+Usage: python benchmarks/rules.py DATA [PART…] [--limit SECONDS]
+DATA holds rules/random-*.rules. The parts are files, random, reach, boofun and u.
+"""
+
+import argparse
+import json
+import random
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import exactree
+from harness import in_child, print_header, print_row
+
+TASKS = ("all-rules", "conflicts", "any", "first", "decisions", "count", "majority")
+SIZES = (12, 16, 20, 24, 30, 40, 50, 60, 80, 100, 120, 140, 160, 180, 200)
+
+
+def random_system(n, seed, rules=None):
+    options = {"n": n, "rules": rules or n, "shortest": 3, "longest": 6, "seed": seed}
+    return exactree.generate("random-rules", **options)
+
+
+def proved(system, limit, **options):
+    """The seconds that a proof took, or None."""
+    result = exactree.solve(system, time_limit=limit, **options)
+    return result.seconds if result.status == "optimal" else None
+
+
+def files(data, limit):
+    print_header("file", "h^d", "command, s", "h^a", "command, s")
+    for path in sorted(data.glob("rules/random-*.rules")):
+        cells = []
+        for tree in ("ddt", "ndt"):
+            command = [sys.executable, "-m", "exactree", "solve", path, "--tree", tree, "--json"]
+            started = time.perf_counter()
+            result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+            value = result["value"] if result["status"] == "optimal" else "open"
+            cells += [value, time.perf_counter() - started]
+        print_row(path.stem, *cells)
+
+
+def random_systems(data, limit):
+    print_header("features", "rules", "task", "tree", "proved of 10", "median, s", "most, s")
+    cases = [(n, n, "all-rules", tree) for n in (40, 60, 100) for tree in ("ddt", "ndt")]
+    cases += [(24, rules, task, "ddt") for rules in (24, 72) for task in ("any", "first")]
+    for n, rules, task, tree in cases:
+        runs = [proved(random_system(n, s, rules), limit, task=task, tree=tree) for s in range(10)]
+        times = [seconds for seconds in runs if seconds is not None] or [limit]
+        count = sum(seconds is not None for seconds in runs)
+        print_row(n, rules, task, tree.upper(), count, statistics.median(times), max(times))
+
+
+def largest(solver, sizes):
+    """The largest size before the first that fails, with the seconds that it took."""
+    best = ("none", "")
+    for n in sizes:
+        if (seconds := solver(n)) is None:
+            break
+        best = (n, seconds)
+    return best
+
+
+def reach(data, limit, tasks=TASKS):
+    print_header("task", f"largest n with h^d proved in {limit:g} s", "s")
+    for task in tasks:
+        found = largest(lambda n, task=task: proved(random_system(n, 1), limit, task=task), SIZES)
+        print_row(task, *found)
+
+
+def boofun_depth(n):
+    import boofun
+    from boofun.analysis.complexity import decision_tree_depth
+
+    from exactree_models.expansion import expand
+
+    listing = expand(random_system(n, 1).with_task("any"))
+    function = boofun.create([int(listing.choices[label][0]) for label in listing.labels])
+    return lambda: decision_tree_depth(function)
+
+
+def boofun_reach(data, limit):
+    def solver(n):
+        seconds, depth = in_child(boofun_depth, n, limit=limit)
+        if depth is not None:
+            assert depth == exactree.solve(random_system(n, 1), task="any").value
+        return None if depth is None else seconds
+
+    print_header("task", f"largest n with boofun's D(f) in {limit:g} s", "s")
+    print_row("any", *largest(solver, range(12, 25)))
+
+
+def algorithm_u(data, limit):
+    print_header("task", "first input, ms", "later inputs, median ms", "features asked")
+    base, rng = random_system(1000, 1, rules=10_000), random.Random(0)
+    exactree.ask(random_system(12, 1), [0] * 12)  # The imports are not timed.
+    for task in TASKS:
+        system, times, asked = base.with_task(task), [], []
+        for _ in range(6):
+            row = [rng.randrange(2) for _ in system.features]
+            started = time.perf_counter()
+            asked.append(len(exactree.ask(system, row).asked))
+            times.append(1000 * (time.perf_counter() - started))
+        print_row(task, times[0], statistics.median(times[1:]), round(statistics.mean(asked)))
+
+
+PARTS = {
+    "files": files,
+    "random": random_systems,
+    "reach": reach,
+    "boofun": boofun_reach,
+    "u": algorithm_u,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
+    parser.add_argument("--limit", type=float, default=60.0)
+    parser.add_argument("--task", action="append", help="Measure reach for this task only.")
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        only = {"tasks": arguments.task} if part == "reach" and arguments.task else {}
+        PARTS[part](arguments.data, arguments.limit, **only)
+        print()
