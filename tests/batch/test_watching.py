@@ -28,6 +28,8 @@ def test_one_process_does_job_after_job(batch):
     assert (broken["status"], broken["stopped"]) == ("unknown", "bad-input")
     assert broken["error"].startswith("line 3")
     assert perform(batch, reading={"ignore": "a"})["value"] == 0
+    surveyed = perform(batch, measure="bounds")
+    assert (surveyed["status"], surveyed["value"], surveyed["ndt_depth"]) == ("optimal", 2, 2)
     assert perform(batch, measure="reduct")["reduct"] == ["a", "b"]
     assert perform(batch, measure="heuristics")["heuristics"]["pairs"]["nodes"] == 7
     assert perform(batch, measure="depth,leaves")["second_value"] == 4

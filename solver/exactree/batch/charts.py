@@ -65,12 +65,14 @@ def depths_chart(pairs: Counter[tuple[str, int, int]]) -> str:
         ndt, ddt, counts = np.array(points).T
         xs = np.linspace(1, max(ndt.max(), 2) + 0.5, 60)
         panel.fill_between(xs, xs, xs**2, color="#EEF2F7")
-        panel.plot(xs, xs**2, "--", color=_COLOURS[4], label="hᵈ = (hᵃ)²")
-        panel.plot(xs, xs, color=_COLOURS[2], label="hᵈ = hᵃ")
+        panel.plot(xs, xs**2, "--", color=_COLOURS[4], label="$h^d = (h^a)^2$")
+        panel.plot(xs, xs, color=_COLOURS[2], label="$h^d = h^a$")
         areas = 14 + 300 * counts / max(counts.max(), 10)
         panel.scatter(ndt, ddt, areas, _COLOURS[0], alpha=0.65, linewidths=0, zorder=3)
         title = "rule systems" if kind == "rules" else "tables"
-        panel.set(title=title, xlabel="hᵃ", ylabel="hᵈ", ylim=(-0.3, 1.15 * max(ddt.max(), 4) + 1))
+        panel.set(
+            title=title, xlabel="$h^a$", ylabel="$h^d$", ylim=(-0.3, 1.15 * max(ddt.max(), 4) + 1)
+        )
         panel.xaxis.set_major_locator(MaxNLocator(integer=True))
         panel.yaxis.set_major_locator(MaxNLocator(integer=True))
         panel.legend(frameon=False, loc="lower right")
@@ -105,7 +107,8 @@ def _line_styles(names: Iterable[str]) -> dict[str, dict[str, str]]:
 def _panels(count: int, width: float = 3.7, height: float = 3) -> tuple[Figure, list[Any]]:
     rows = max(1, -(-count // MOST_PANELS_IN_A_ROW))
     columns = max(1, -(-count // rows))
-    figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
+    figure = Figure(figsize=(width * columns, height * rows))
+    figure.set_layout_engine("constrained", h_pad=0.1, w_pad=0.1)
     panels = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)

@@ -13,10 +13,12 @@ from exactree.greedy.tables import MEASURES, greedy_tree
 from exactree.problems import Problem, RuleSystem
 from exactree.results import Status
 from exactree.routing import Router
-from exactree.run import LEAST_MEMORY_MB, Run
+from exactree.run import Run
 from exactree_models.costs import Goal
 from exactree_models.errors import InputError, WrongAnswerError
 
+LIBRARIES_MB = 400
+LEAST_ENGINE_MB = 16
 # The parts of a result that a record has no use for, or states in its own way.
 _LEFT_OUT = ("tree", "problem", "minimize", "engine")
 
@@ -47,8 +49,8 @@ def measure(job: Job, path: Path) -> Record:
 def _result(job: Job, problem: Problem, time_limit: float | None) -> dict[str, Any]:
     if job.measure == HEURISTICS:
         return _heuristics(problem, Deadline(time_limit))
-    # The other half is for the interpreter, the problem and the check.
-    memory = max(LEAST_MEMORY_MB, job.memory_limit // 2)
+    # An engine that keeps to its cap hands in its bounds, and one that is killed does not.
+    memory = max(LEAST_ENGINE_MB, min(job.memory_limit // 2, job.memory_limit - LIBRARIES_MB))
     shared: dict[str, Any] = {"time_limit": time_limit, "seed": job.seed, "memory": memory}
     if job.measure == BOUNDS:
         return _bounds(problem, shared)

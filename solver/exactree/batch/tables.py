@@ -64,7 +64,7 @@ class Slack(NamedTuple):
 
     @property
     def used(self) -> float:
-        return self.left / self.right if self.right else 1.0
+        return self.left / self.right
 
 
 def grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
@@ -88,11 +88,12 @@ def ratios(findings: Findings) -> list[Ratio]:
 
 
 def slacks(records: Iterable[Record]) -> list[Slack]:
+    """The guarantees with both sides proved, but for the 0 ≤ 0 of a constant answer."""
     return [
         Slack(record["group"], check["name"], check["left"], check["right"])
         for record in records
         for check in record.get("checks", ())
-        if check.get("left") is not None and check.get("right") is not None
+        if check.get("left") is not None and check.get("right")
     ]
 
 
