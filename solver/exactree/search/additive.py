@@ -4,7 +4,15 @@ import numpy as np
 from numba import boolean, int64
 
 from exactree.bits import helper, kernel, lowest_bit
-from exactree.search.memory import filled, find_inside, pool_witness, recall, remember, tier_of
+from exactree.search.memory import (
+    filled,
+    find_inside,
+    pool_witness,
+    recall,
+    remember,
+    tier_of,
+    trade_witnesses,
+)
 from exactree.search.nodes import (
     PATIENCE,
     add_to_witness,
@@ -220,7 +228,7 @@ def least(at: At, level: int, target: int, budget: int) -> int:
     if best <= floor or not tries or frames.anchors[level] == NONE:
         bound = best if not tries else floor if best <= floor else bound
         hold_all_rows(at, level)
-    pool_witness(at, level, bound, budget)
+    trade_witnesses(at, level, bound, budget)
     remember(at, level, budget, bound, bound if bound < target else IMPOSSIBLE)
     return bound
 

@@ -1,6 +1,7 @@
 """The threads that run a kernel, and the memory that they work in."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ EFFORT_PER_WORD = 2048
 EFFORT_PER_ENTRY = 2
 # Less effort than this is over before a second thread would help.
 SHARED_EFFORT = 2**14
+LETTERS = 256
 ENTRIES_MOVED_AT_ONCE = 2**18
 
 
@@ -73,15 +75,30 @@ class Crew:
         ground = self._ground
         if effort > self._effort:
             self._effort = effort
-            self._grow_cache(effort * self._threads // EFFORT_PER_ENTRY)
+            self._grow_cache(effort // EFFORT_PER_ENTRY)
             self._equip(effort, self._threads if effort >= SHARED_EFFORT else 1)
-        halt, marks = _zeros(1), state.LOCKS if len(self._hands) > 1 else 1
-        locks, busy = _zeros(marks), _zeros(marks)
-        shared = Shared(self._cache, locks, busy, len(self._hands), ground.deadline.flag, halt)
+        threads, halt = len(self._hands), _zeros(1)
+        marks = state.LOCKS if threads > 1 else 1
+        mail = _zeros(min(marks, LETTERS), state.SENT_HELD + self._mask_words)
+        shared = Shared(
+            self._cache,
+            _zeros(marks),
+            _zeros(marks),
+            mail,
+            _zeros(2),
+            threads,
+            ground.deadline.flag,
+            halt,
+        )
 
-        def work(frames: Frames, pool: Pool, tally: Tally, plan: Matrix) -> Outcome:
+        def work(thread: int) -> Outcome:
+            frames, pool, tally, plan = self._hands[thread]
             control = _zeros(state.CONTROLS)
-            control[state.EFFORT], control[state.WIDTH] = effort, self._width
+            control[[state.EFFORT, state.WIDTH, state.THREAD]] = (
+                effort // threads,
+                self._width,
+                thread,
+            )
             search = Search(ground.space, ground.prices, frames, pool, tally, shared, control, plan)
             try:
                 bound = ground.kernel(search, target, budget)
@@ -92,10 +109,10 @@ class Crew:
             if bound == state.ABORTED:
                 return Outcome(None, None, effort)
             found = plan[: control[state.PLANNED]].copy() if bound < target else None
-            return Outcome(bound, found, max(0, effort - int(control[state.EFFORT])))
+            return Outcome(bound, found, threads * int(control[state.SPENT]))
 
-        others = [in_thread(lambda hand=hand: work(*hand)) for hand in self._hands[1:]]  # type: ignore[misc]
-        outcomes = [work(*self._hands[0]), *(other.result() for other in others)]
+        others = [in_thread(partial(work, thread)) for thread in range(1, threads)]
+        outcomes = [work(0), *(other.result() for other in others)]
         return next((outcome for outcome in outcomes if outcome.bound is not None), outcomes[0])
 
     def _grow_cache(self, entries: int) -> None:

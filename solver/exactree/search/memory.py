@@ -12,9 +12,18 @@ from exactree.search.state import (
     IMPOSSIBLE,
     LOCKS,
     LOWER,
+    MAIL_READ,
     MASKS,
+    POST_LOCK,
+    POSTED,
     QUESTION,
+    SENDER,
+    SENT_ANCHOR,
+    SENT_BOUND,
+    SENT_BUDGET,
+    SENT_HELD,
     SIZE,
+    THREAD,
     UPPER,
     WAYS,
     At,
@@ -53,10 +62,10 @@ def find_inside(at: At, level: int, bound: int) -> None:
 
 
 @helper()
-def pool_witness(at: At, level: int, bound: int, budget: int) -> None:
-    """Keeps a node's witness in place of the oldest of its tier."""
+def _add_to_pool(at: At, level: int, bound: int, budget: int, anchor: int, held: Vector) -> None:
+    """Keeps a witness in place of the oldest of its tier, marked as inside the nodes above too."""
     space, frames, pool = at[0].space, at[0].frames, at[0].pool
-    tier, held, anchor = tier_of(pool, bound), frames.held[level], frames.anchors[level]
+    tier = tier_of(pool, bound)
     slot = 64 * tier * pool.tier_words + (pool.cursors[tier] & (64 * pool.tier_words - 1))
     pool.cursors[tier] += 1
     place, bit = np.uint64(slot >> 6), 1 << (slot & 63)
@@ -66,13 +75,46 @@ def pool_witness(at: At, level: int, bound: int, budget: int) -> None:
     pool.anchors[slot], pool.bounds[slot], pool.budgets[slot] = anchor, bound, budget
     questions = at[0].prices.within[len(at[0].prices.within) - 1]
     for word in range(len(held)):
-        left = pool.held[slot, word] = held[word] & questions[word]
+        left = held[word] & questions[word]
+        pool.held[slot, word] = left
         while left:
             literal = literal_of(space, anchor, 64 * word + lowest_bit(left), len(held))
             pool.by_literal[np.uint64(literal), place] |= bit
             left &= left - 1
-    for above in range(level + 1):
-        frames.inside[above, place] |= bit
+    inside = bit
+    frames.inside[0, place] |= bit
+    for above in range(1, level + 1):
+        inside &= pool.by_literal[frames.literals[above], place]
+        frames.inside[above, place] = frames.inside[above, place] & ~bit | inside
+
+
+@helper(inline=True)
+def pool_witness(at: At, level: int, bound: int, budget: int) -> None:
+    _add_to_pool(at, level, bound, budget, at[0].frames.anchors[level], at[0].frames.held[level])
+
+
+@helper()
+def trade_witnesses(at: At, level: int, bound: int, budget: int) -> None:
+    """Pools a node's hard-won witness, posts it to the other threads, and pools theirs."""
+    pool_witness(at, level, bound, budget)
+    shared, control = at[0].shared, at[0].control
+    if shared.threads == 1:
+        return
+    while swap(shared.post, POST_LOCK, 1):
+        pass
+    letter = shared.mail[shared.post[POSTED] & (len(shared.mail) - 1)]
+    letter[SENDER], letter[SENT_BOUND], letter[SENT_BUDGET] = control[THREAD], bound, budget
+    letter[SENT_ANCHOR] = at[0].frames.anchors[level]
+    copy(at[0].frames.held[level], letter[SENT_HELD:])
+    shared.post[POSTED] += 1
+    posted = shared.post[POSTED]
+    for number in range(max(control[MAIL_READ], posted - len(shared.mail)), posted):
+        letter = shared.mail[number & (len(shared.mail) - 1)]
+        if letter[SENDER] != control[THREAD]:
+            bound, budget, anchor = letter[SENT_BOUND], letter[SENT_BUDGET], letter[SENT_ANCHOR]
+            _add_to_pool(at, level, bound, budget, anchor, letter[SENT_HELD:])
+    control[MAIL_READ] = posted
+    swap(shared.post, POST_LOCK, 0)
 
 
 @helper(inline=True)

@@ -13,6 +13,7 @@ from exactree.search.state import (
     LEAF,
     NONE,
     PLANNED,
+    SPENT,
     TOO_DEEP,
     WIDTH,
     At,
@@ -76,12 +77,12 @@ def affordable(prices: Prices, budget: int) -> int:
 def must_stop(at: At, level: int) -> bool:
     """Spends a unit of effort."""
     search = at[0]
-    search.control[EFFORT] -= 1
+    search.control[SPENT] += 1
     if level + 2 >= len(search.frames.rows):
         search.control[TOO_DEEP] = 1
         return True
     stopped = is_set(search.shared.deadline) | is_set(search.shared.halt)
-    return bool(search.control[EFFORT] < 0 or stopped != 0)
+    return bool(search.control[SPENT] > search.control[EFFORT] or stopped != 0)
 
 
 @helper()

@@ -14,11 +14,15 @@ NONE, LEAF, ABORTED = -1, -2, -3
 IMPOSSIBLE = 2**61
 # The entries of Search.control.
 # A WIDTH above 0 narrows the search, which then finds trees but proves nothing.
-EFFORT, WIDTH, TOO_DEEP, PLANNED, CONTROLS = range(5)
+EFFORT, SPENT, WIDTH, TOO_DEEP, PLANNED, THREAD, MAIL_READ, CONTROLS = range(8)
 # A cache entry's columns. The masks of the questions held and asked follow them.
 HASH, SIZE, BUDGET, LOWER, UPPER, QUESTION, ANCHOR, MASKS = range(8)
 WAYS = 2
 LOCKS = 4096
+# A letter's columns. The questions that its witness holds follow them.
+SENDER, SENT_BOUND, SENT_BUDGET, SENT_ANCHOR, SENT_HELD = range(5)
+# The entries of Shared.post.
+POST_LOCK, POSTED = range(2)
 
 
 class Prices(NamedTuple):
@@ -113,6 +117,9 @@ class Shared(NamedTuple):
     locks: Vector
     #: Which questions of which nodes are being tried, so that threads spread out. Only a hint.
     busy: Vector
+    #: A ring of the latest witnesses, which each thread copies into its own pool.
+    mail: Matrix
+    post: Vector
     threads: int
     deadline: Vector
     halt: Vector

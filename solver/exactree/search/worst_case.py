@@ -4,7 +4,15 @@ import numpy as np
 from numba import boolean, int64
 
 from exactree.bits import helper, kernel, lowest_bit, popcount
-from exactree.search.memory import filled, find_inside, pool_witness, recall, remember, tier_of
+from exactree.search.memory import (
+    filled,
+    find_inside,
+    pool_witness,
+    recall,
+    remember,
+    tier_of,
+    trade_witnesses,
+)
 from exactree.search.nodes import (
     add_to_witness,
     affordable,
@@ -117,9 +125,10 @@ def fits(at: At, level: int, budget: int) -> int:
     _strike_from_pool(at, level, budget)
     if first_in_both(candidates, candidates) != NONE:
         rank_questions(at, level, boolean(True))
-    tries = questions_to_try(at, level) if budget >= 4 * cheapest else IMPOSSIBLE
+    is_large = budget >= 4 * cheapest
+    tries = questions_to_try(at, level) if is_large else IMPOSSIBLE
     while tries:
-        question = take_question(at, level, budget >= 4 * cheapest)
+        question = take_question(at, level, is_large)
         if question == NONE:
             break
         step, found = prices.steps[question], LEAF
@@ -137,12 +146,16 @@ def fits(at: At, level: int, budget: int) -> int:
                 remember(at, level, int64(0), int64(0), budget)
             return question
         _strike(at, level, step - 1, frames.anchors[level + 1], frames.held[level + 1])
+        if is_large and at[0].shared.threads > 1:
+            _strike_from_pool(at, level, budget)
         tries -= 1
     if frames.anchors[level] == NONE or not tries:
         hold_all_rows(at, level)
-    pool_witness(at, level, budget + 1, budget)
     if is_cached:
+        trade_witnesses(at, level, budget + 1, budget)
         remember(at, level, int64(0), budget + 1, int64(IMPOSSIBLE))
+    else:
+        pool_witness(at, level, budget + 1, budget)
     return NONE
 
 
