@@ -6,9 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import print_header, print_row
-
 import exactree
+from harness import print_header, print_row
 
 
 def timed_batch(folder, workers):
