@@ -8,7 +8,7 @@ one feature's codes, and a set of codes is an integer mask.
 import operator
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from math import inf, isfinite, nextafter
@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from exactree_models.errors import InputError, unknown
-from exactree_models.values import MISSING, OTHER, as_number, exact, number_text, symbol
+from exactree_models.values import MISSING, OTHER, Answer, as_number, exact, number_text, symbol
 
 Operator: TypeAlias = Literal["<", "<=", ">", ">="]
 COMPARISONS: dict[str, Callable[[float, float], bool]] = {
@@ -86,6 +86,11 @@ class Feature:
     values: tuple[str, ...] = ()
     cuts: tuple[Cut, ...] | None = None
     price: Fraction = Fraction(1)
+    #: For a number with no branch for "missing": what answers a row that lacks it all the same.
+    #: It gets the row as a function from names to cells. Saved trees do not have it.
+    fallback: Callable[[Callable[[str], object]], Answer] | None = field(
+        default=None, compare=False, repr=False
+    )
 
     @property
     def is_number(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from exactree_models.errors import InputError
 from exactree_models.features import Condition, Feature, OneOf, Test, Value
 from exactree_models.limits import MAX_STORED_NODES
-from exactree_models.values import Answer, answer_text
+from exactree_models.values import MISSING, Answer, answer_text
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -179,7 +179,19 @@ class Tree:
 
     def predict(self, rows: Iterable[Row]) -> list[Answer]:
         """The answer for each row: a mapping, or a sequence in the features' order."""
-        return [self._answer(row) for row in _plain_rows(rows, self.feature_named)]
+        answer = self._answer_or_fall_back if self._falling_back else self._answer
+        return [answer(row) for row in _plain_rows(rows, self.feature_named)]
+
+    @cached_property
+    def _falling_back(self) -> list[Feature]:
+        return [feature for feature in self.features if feature.fallback]
+
+    def _answer_or_fall_back(self, row: Row) -> Answer:
+        read = self._reader(row)
+        for feature in self._falling_back:
+            if feature.fallback and feature.read(read(feature.name)) == MISSING:
+                return feature.fallback(read)
+        return self._answer(row)
 
     @cached_property
     def _places(self) -> dict[str, int]:

@@ -77,7 +77,7 @@ def predict(
         tree = load_tree(tree)
     nodes = (tree.stored[index] for index in node_ids(tree))
     asked = {name for node in nodes for branch in node.branches for name, _ in branch.conditions}
-    features = [feature for feature in tree.features if feature.name in asked]
+    features = [feature for feature in tree.features if feature.name in asked or feature.fallback]
     sheet = read_sheet(source, numeric=[f.name for f in features if f.is_number], **layout)
     with located(source if isinstance(source, str | os.PathLike) else None):
         columns = {f.name: sheet.columns[find_name(f.name, sheet.columns)] for f in features}
@@ -99,7 +99,7 @@ def _answers(tree: Tree, columns: Mapping[str, Column], sheet: Sheet) -> Predict
             continue
         try:  # A walk settles which path comes first, or says where the row got stuck.
             cells = {name: column.values[column.codes[row]] for name, column in columns.items()}
-            answers.append(tree.walk(cells.__getitem__))
+            answers.append(tree.predict([cells])[0])
         except InputError as error:
             answers.append(None)
             unanswered.append(Unanswered(row + 1, error.cause))
@@ -141,4 +141,6 @@ def _leaves(tree: Tree, columns: Mapping[str, Column], size: int) -> NDArray[np.
                     following = following[passing(condition)[codes]]
             if len(following):
                 arrived[child].append(following)
+    for name in (feature.name for feature in tree.features if feature.fallback):
+        leaves[np.isnan(numbers(name))[columns[name].codes]] = _NO_LEAF
     return leaves
