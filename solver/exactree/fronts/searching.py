@@ -25,7 +25,8 @@ from exactree_models.expansion import can_expand
 from exactree_models.listing import Listing
 
 # Nothing tells beforehand which way will end, so each gets a short try before its long one.
-SUBTABLES_BEFORE_SOLVING = 2**20
+SUBTABLES_BEFORE_DEPTHS = 2**17
+SUBTABLES_BEFORE_ENDS = 2**20
 SECONDS_OF_SOLVING = 15.0
 
 
@@ -50,7 +51,7 @@ class FrontSearch:
         if isinstance(self.problem, Table) or can_expand(self.problem) or not by_depth:
             listing = Router(self.problem, deadline).listing
             self._check_and_keep(greedy_tree(listing, "entropy", deadline, self.axes[1]))
-            if self._list(listing, SUBTABLES_BEFORE_SOLVING):
+            if self._list(listing, SUBTABLES_BEFORE_DEPTHS if by_depth else SUBTABLES_BEFORE_ENDS):
                 return
             seconds = min(deadline.remaining / 2, SECONDS_OF_SOLVING)
             if self._solve_by_depth(seconds) if by_depth else self._solve_ends(seconds):
