@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree_models.rules import RuleSystem
-from exactree_models.tasks import Majority, Rules, Task
+from exactree_models.tasks import First, Majority, Rules, Task
+from exactree_models.tree import Tree
 from exactree_models.values import Answer
 
 # Recognizing the trees among plain rules compares each tree's leaves in pairs.
@@ -36,6 +37,13 @@ def mean_in_order(values: NDArray[np.float64]) -> NDArray[np.float64]:
     """The mean over the first axis, rounded as scikit-learn's forests round it."""
     mean: NDArray[np.float64] = np.add.accumulate(values)[-1] / len(values)
     return mean
+
+
+class LeavesOf(First):
+    """The task of rules that are one tree's leaves. A search can start from that tree."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
 
 
 class MeanVote(Task):

@@ -36,9 +36,16 @@ def random_system(rng, most_features=4):
             )
         return Rule(conditions, rng.randrange(3))
 
-    task = rng.choice(
-        [*TASKS, lambda given: sum(len(str(value)) + (value == 1) for value in given) % 3]
-    )
+    def by_codes(given):
+        return (
+            sum(
+                at * f.code(value)
+                for at, (f, value) in enumerate(zip(features, given, strict=True), 1)
+            )
+            % 3
+        )
+
+    task = rng.choice([*TASKS, by_codes])
     return RuleSystem([rule() for _ in range(rng.randint(0, 7))], features, task=task)
 
 

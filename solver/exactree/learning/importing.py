@@ -1,9 +1,10 @@
 """Fitted scikit-learn trees and forests, as problems and trees that answer exactly as they do."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from math import inf, nextafter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +13,9 @@ from exactree.extras import needs
 from exactree.trees import Tree
 from exactree_models import limits
 from exactree_models.conditions import Between, Option, Rule, Term
-from exactree_models.errors import InputError, unknown
+from exactree_models.errors import InputError, LimitError, unknown
 from exactree_models.features import Compare, Cut, Feature
-from exactree_models.forests import Forest, MeanVote, mean_in_order
+from exactree_models.forests import Forest, LeavesOf, MeanVote, mean_in_order
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Rules, Task
 from exactree_models.tree import TreeBuilder
@@ -24,18 +25,21 @@ _LEAF = -1
 # A branch for missing values repeats the subtree that the model sends them to.
 MAX_COPIES = 500_000
 
+Missing: TypeAlias = bool | Collection[str] | None
+
 
 def from_sklearn(
     model: Any,
     feature_names: Sequence[str] | None = None,
     *,
-    missing: bool | Collection[str] = True,
+    missing: Missing = None,
 ) -> RuleSystem:
     """A fitted decision tree, random forest or extra-trees model, with a rule for each leaf.
 
-    Every input's answer is what `model.predict` gives. Such a model also answers for missing
-    values, which costs a tree more branches: `missing` may be False, or name the features that
-    can be missing.
+    Every input's answer is what `model.predict` gives. `missing` says which features get a third
+    branch for a missing value: all, none, or those named. By default all do if the model shows that
+    it was fitted on missing values, and otherwise none. A tree's `predict` follows the model's own
+    splits for a row that lacks a feature with no such branch.
     """
     fitted = _Fitted.of(model, feature_names, missing)
     count = sum(tree.n_leaves for tree in fitted.trees)
@@ -52,6 +56,9 @@ def from_sklearn(
         task = MeanVote(Forest(np.array(numbers), np.array(values)[:, 0].copy(), fitted.classes[0]))
     elif len(fitted.trees) > 1:
         task = _MeanPrediction(fitted, np.array(values))
+    else:
+        with suppress(LimitError):
+            task = LeavesOf(_own_tree(fitted))
     return RuleSystem(rules, fitted.features, task=task, reading={"model": type(model).__name__})
 
 
@@ -59,12 +66,16 @@ def tree_from_sklearn(
     model: Any,
     feature_names: Sequence[str] | None = None,
     *,
-    missing: bool | Collection[str] = True,
+    missing: Missing = None,
 ) -> Tree:
     """A fitted decision tree with its own questions. The options are those of `from_sklearn`."""
     fitted = _Fitted.of(model, feature_names, missing)
     if len(fitted.trees) > 1:
         raise InputError("this is a forest; solve(from_sklearn(model)) finds one tree for it")
+    return _own_tree(fitted)
+
+
+def _own_tree(fitted: "_Fitted") -> Tree:
     splits, values, builder = _splits(fitted.trees[0]), fitted.trees[0].value, TreeBuilder(())
     cuts: list[set[Cut]] = [set() for _ in fitted.features]
     ways = _ways(splits, fitted.features)
@@ -95,9 +106,7 @@ class _Fitted(NamedTuple):
     classes: list[tuple[Answer, ...]]
 
     @classmethod
-    def of(
-        cls, model: Any, names: Sequence[str] | None, missing: bool | Collection[str]
-    ) -> "_Fitted":
+    def of(cls, model: Any, names: Sequence[str] | None, missing: Missing) -> "_Fitted":
         with needs("sklearn"):
             from sklearn import ensemble, tree
             from sklearn.utils import get_tags
@@ -114,15 +123,43 @@ class _Fitted(NamedTuple):
             raise InputError(f"this {type(model).__name__} is not fitted")
         trees = [member.tree_ for member in getattr(model, "estimators_", [model])]
         names = feature_names_of(model, names)
+        takes_nan = get_tags(model).input_tags.allow_nan
+        if missing is None:
+            missing = any(map(_saw_missing_values, trees))
         if isinstance(missing, bool):
-            missing = names if missing and get_tags(model).input_tags.allow_nan else ()
+            missing = names if missing and takes_nan else ()
         missable = {missing} if isinstance(missing, str) else set(missing)
         if strange := missable.difference(names):
             raise unknown("feature", min(strange, key=str), names)
         features = tuple(Feature(name, (MISSING,) * (name in missable), ()) for name in names)
         classes = getattr(model, "classes_", [])
         by_output = classes if isinstance(classes, list) else [classes]
-        return cls(trees, features, [tuple(labels.tolist()) for labels in by_output])
+        plain = cls(trees, features, [tuple(labels.tolist()) for labels in by_output])
+        asked = {at for tree in trees for at in tree.feature.tolist()} if takes_nan else set()
+        features = tuple(
+            replace(feature, fallback=plain.predict)
+            if at in asked and not feature.values
+            else feature
+            for at, feature in enumerate(features)
+        )
+        return plain._replace(features=features)
+
+    def predict(self, read: Callable[[str], object]) -> Answer:
+        """The model's answer for one row. Only the features that it asks are read."""
+        values = []
+        for tree in self.trees:
+            node = 0
+            while (left := tree.children_left[node]) != _LEAF:
+                feature = self.features[tree.feature[node]]
+                value = feature.read(read(feature.name))
+                goes_left = (
+                    tree.missing_go_to_left[node]
+                    if isinstance(value, str)
+                    else value <= _last_left(tree.threshold[node])
+                )
+                node = left if goes_left else tree.children_right[node]
+            values.append(tree.value[node])
+        return self.answer(mean_in_order(np.array(values)))
 
     def answer(self, value: NDArray[np.float64]) -> Answer:
         """What `predict` makes of outputs × classes. Several outputs give a tuple."""
@@ -130,6 +167,14 @@ class _Fitted(NamedTuple):
         for output, labels in enumerate(self.classes):
             answers[output] = labels[value[output, : len(labels)].argmax()]
         return tuple(answers) if len(answers) > 1 else answers[0]
+
+
+def _saw_missing_values(tree: Any) -> bool:
+    """A split that saw none sends them to its larger side, and to the right on a tie."""
+    splits, sizes = tree.children_left != _LEAF, tree.n_node_samples
+    is_left_larger = sizes[tree.children_left] > sizes[tree.children_right]
+    is_learnt = (tree.missing_go_to_left != is_left_larger) | np.isinf(tree.threshold)
+    return bool(is_learnt[splits].any())
 
 
 def feature_names_of(model: Any, given: Sequence[str] | None = None) -> list[str]:
