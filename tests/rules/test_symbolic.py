@@ -10,9 +10,11 @@ from exactree.checker.outlines import check_outline, check_parts
 from exactree.checker.verifying import checker_for
 from exactree.deadline import Deadline
 from exactree.run import Run, Settings
-from exactree.symbolic import engine, games, strategies
+from exactree.search import engine as listed_search
+from exactree.symbolic import degrees, engine, games, strategies
 from exactree.symbolic.families import Certificates
 from exactree_models.costs import Cost, Goal, TreeKind
+from exactree_models.expansion import expand
 from exactree_models.outlines import CERTAIN, END, Outline, Step
 from exactree_models.rules import RuleSystem
 from exactree_models.tree import Tree
@@ -21,6 +23,7 @@ from tests.rules.brute import (
     answers,
     largest_certificate,
     least,
+    random_system,
     systems,
     tiled_system,
     walked,
@@ -140,10 +143,26 @@ def test_caps_are_kept_or_refuted():
 
 
 @pytest.mark.parametrize(("task", "n"), [("all-rules", 150), ("any", 50)])
-def test_a_full_memory_proves_nothing(unstored, task, n):
+def test_a_full_memory_proves_nothing(unstored, monkeypatch, task, n):
+    monkeypatch.setattr(degrees, "BYTES_PER_STATE", 2**16)
     system = exactree.generate("random-rules", n=n, rules=n, shortest=3, longest=6, seed=1)
     run = solved(system.with_task(task), memory=1)
     assert run.deadline.reason == "memory-limit" and run.lower < run.upper
+
+
+def test_the_symbolic_search_agrees_with_the_search_on_the_expansion(unstored, rounds=12):
+    for seed in range(rounds):
+        rng = Random(seed)
+        if seed % 3:
+            system = random_system(rng, features=rng.randint(7, 9), rules=12, longest=4)
+        else:
+            system = tiled_system(rng, rng.randint(6, 9), rng.randint(3, 5), rng.randrange(4))
+        system = system.priced({f.name: rng.choice([1, 1, 2, 5]) for f in system.features})
+        for cost in ("depth", "cost") if system.task.name in FAMILY_TASKS else ("depth",):
+            listed = Run(Goal(Cost(cost)), checker_for(system), Deadline())
+            listed_search.run(expand(system), listed)
+            run = solved(system, cost)
+            assert run.lower == run.upper == listed.lower, seed
 
 
 def test_word_boundaries_change_nothing(unstored):

@@ -14,7 +14,7 @@ from exactree_models.errors import InputError, unknown
 from exactree_models.features import Compare, Feature
 from exactree_models.rules import WHOLE_NUMBER, RuleSystem
 from exactree_models.tasks import TASKS
-from exactree_models.values import MISSING, Answer, answer_text, exact, number_text
+from exactree_models.values import MISSING, Answer, answer_text, exact, number_text, symbol
 
 _LINE_END = re.compile(r"\r\n|[\r\n\u2028\u2029\x85]")
 _ARROW = re.compile(r"(?<!-)[-–—−]{1,3}>|(?<![=<>!])={1,2}>|[→⇒⟶⟹]")
@@ -190,7 +190,7 @@ def _decisions(written: list[_Said]) -> dict[str, Answer]:
         cause = f"are {shown(twins[0])} and {shown(twins[1])} two decisions?"
         raise InputError(f"{cause} Spell them alike, or quote them", line=distinct[twins[1]])
     whole = all(map(WHOLE_NUMBER.fullmatch, distinct))
-    return {text: int(text) if whole else syntax.unsealed(text) for text in distinct}
+    return {text: int(text) if whole else symbol(syntax.unsealed(text)) for text in distinct}
 
 
 def rules_text(system: RuleSystem) -> str:

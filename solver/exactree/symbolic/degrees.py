@@ -15,6 +15,7 @@ from random import Random
 from exactree.deadline import Deadline
 from exactree.symbolic.residuals import Residuals, State
 from exactree.symbolic.tracing import Recursion, unwound
+from exactree_models.features import Question
 from exactree_models.outlines import CERTAIN, END, Outline, Step
 from exactree_models.rules import codes_in
 from exactree_models.values import Answer
@@ -139,21 +140,34 @@ class DegreeSearch:
         useful = reduce(and_, top, state.features) if degree <= depth else 0
         for feature in self._ranked(state) if useful else ():
             for question in residuals.questions(state, feature) if useful >> feature & 1 else ():
-                children, found = residuals.children(state, question), {}
-                for child in sorted(
-                    filter(None, children), key=residuals.most_questions, reverse=True
-                ):
-                    if not (outcome := (yield self._fits(child, depth - 1))):
-                        break
-                    found[child] = outcome
-                else:
-                    self._steps.append(
-                        Step(*question, [found[c][0] if c else END for c in children])
-                    )
-                    self._upper[state] = len(self._steps) - 1, 1 + max(d for _, d in found.values())
+                if found := (yield self._question_fits(state, question, depth)):
+                    self._upper[state] = found
                     return self._upper[state]
         self._lower[state] = max(degree, depth + 1)
         return None
+
+    def _question_fits(
+        self, state: State, question: Question, depth: int
+    ) -> Recursion[tuple[int, int] | None]:
+        """All branches have their degree looked at before any is searched, the tightest first."""
+        children = self.residuals.children(state, question)
+        if any(self._lower.get(child, 0) >= depth for child in children if child):
+            return None
+        tightness = {}
+        for child in filter(None, children):
+            top = yield self._top(child, depth - 1)
+            if any(monomial.bit_count() >= depth for monomial in top):
+                return None
+            tightness[child] = len(top), child.features.bit_count()
+        found = {}
+        for child in sorted(tightness, key=tightness.__getitem__, reverse=True):
+            found[child] = yield self._fits(child, depth - 1)
+            if not found[child]:
+                return None
+        self._steps.append(
+            Step(*question, [found[child][0] if child else END for child in children])
+        )
+        return len(self._steps) - 1, 1 + max(most for _, most in found.values())
 
     def descent(self) -> list[State]:
         """Ever smaller states that keep as many features as they can, the smallest first."""

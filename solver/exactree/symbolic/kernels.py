@@ -52,29 +52,29 @@ class Game(NamedTuple):
     stop: Integers
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _has(words: Words, bit: int) -> bool:
     return bool(words[bit >> 6] >> (bit & 63) & 1)
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _add(words: Words, bit: int) -> None:
     words[bit >> 6] |= 1 << (bit & 63)
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _copy(target: Words, source: Words) -> None:
     for word in range(len(source)):
         target[word] = source[word]
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _fill(words: Words, value: int) -> None:
     for word in range(len(words)):
         words[word] = value
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _shared(first: Words, second: Words) -> int:
     count = 0
     for word in range(len(first)):
@@ -82,7 +82,7 @@ def _shared(first: Words, second: Words) -> int:
     return count
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _is_within(part: Words, whole: Words) -> bool:
     outside = 0
     for word in range(len(part)):
@@ -90,7 +90,7 @@ def _is_within(part: Words, whole: Words) -> bool:
     return outside == 0
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _unite(members: Words, chosen: Words, union: Words) -> None:
     """The union of the rows of `members` that `chosen` names."""
     _fill(union, 0)
@@ -103,7 +103,7 @@ def _unite(members: Words, chosen: Words, union: Words) -> None:
                 union[word] |= members[row, word]
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _price(prices: Integers, features: Words, without: Words) -> int:
     """The price of some features without others. No prices means that each costs 1."""
     total = 0
@@ -118,12 +118,12 @@ def _price(prices: Integers, features: Words, without: Words) -> int:
     return total
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _price_of(prices: Integers, feature: int) -> int:
     return prices[feature] if len(prices) else 1
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _is_contested(game: Game, feature: int, rules: Words) -> bool:
     for slot in range(game.first_slot[feature], game.first_slot[feature + 1]):
         if _shared(game.breaks[slot], rules) == 0:
@@ -131,7 +131,7 @@ def _is_contested(game: Game, feature: int, rules: Words) -> bool:
     return True
 
 
-@helper
+@helper()
 def _rate(game: Game, level: int) -> None:
     """Each slot's gain: the promise of the other open features in the rules that it breaks."""
     live, features = game.rule_sets[LIVE, level], game.feature_sets[OPEN, level]
@@ -163,7 +163,7 @@ def _rate(game: Game, level: int) -> None:
                     gains[slot] = gain
 
 
-@helper
+@helper()
 def _best_question(game: Game, level: int, rules: Words) -> int:
     """The untried feature of most gain among those that `rules` contest, or -1."""
     features, tried = game.feature_sets[OPEN, level], game.feature_sets[TRIED, level]
@@ -183,7 +183,7 @@ def _best_question(game: Game, level: int, rules: Words) -> int:
     return chosen
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _descend(game: Game, level: int, feature: int, slot: int) -> None:
     live, below = game.rule_sets[LIVE, level], game.rule_sets[LIVE, level + 1]
     for word in range(len(live)):
@@ -192,7 +192,7 @@ def _descend(game: Game, level: int, feature: int, slot: int) -> None:
     _add(game.feature_sets[ASKED, level + 1], feature)
 
 
-@helper
+@helper()
 def _hardest_slot(game: Game, level: int, feature: int) -> int:
     """The slot of least gain that has no child yet, or -1."""
     first, chosen = game.first_slot[feature], -1
@@ -203,7 +203,7 @@ def _hardest_slot(game: Game, level: int, feature: int) -> int:
     return chosen
 
 
-@helper
+@helper()
 def _is_refuted(game: Game, level: int) -> bool:
     """Whether a known witness shows that this level fails. It then becomes the level's own."""
     live, asked = game.rule_sets[LIVE, level], game.feature_sets[ASKED, level]
@@ -217,14 +217,14 @@ def _is_refuted(game: Game, level: int) -> bool:
     return False
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _adopt(game: Game, level: int, value: int, rules: Words, covered: Words) -> None:
     game.values[level] = value
     _copy(game.rule_sets[PROOF, level], rules)
     _copy(game.feature_sets[COVERED, level], covered)
 
 
-@helper
+@helper()
 def _learn(game: Game, level: int, value: int, rules: Words, covered: Words) -> int:
     _adopt(game, level, value, rules, covered)
     witness = game.witnesses[game.counters[WITNESSES] % len(game.witnesses)]
@@ -235,7 +235,7 @@ def _learn(game: Game, level: int, value: int, rules: Words, covered: Words) -> 
     return FAILS
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _is_spent(game: Game, level: int) -> bool:
     counters = game.counters
     counters[FUEL] -= 1
@@ -246,7 +246,7 @@ def _is_spent(game: Game, level: int) -> bool:
     return counters[FUEL] < 0 or counters[FULL] != 0 or is_set(game.stop) != 0
 
 
-@helper
+@helper()
 def _new_step(game: Game, level: int, feature: int) -> int:
     step = game.counters[STEPS]
     game.counters[STEPS] += 1
@@ -256,7 +256,7 @@ def _new_step(game: Game, level: int, feature: int) -> int:
     return int(step)
 
 
-@helper
+@helper()
 def _place_in_table(game: Game, level: int) -> int:
     """The key is OPEN and, left in SCRATCH, the live rules with an open feature."""
     rules, features = game.rule_sets[SCRATCH, level], game.feature_sets[OPEN, level]
@@ -371,7 +371,7 @@ def fits(game: Game, level: int, spent: int) -> int:
     return _learn(game, level, value, union if is_contested else live, in_any)
 
 
-@helper
+@helper()
 def _can_omit(game: Game, level: int, count: int, omitted: Words) -> bool:
     """Whether `count` more of the path's features can join `omitted` with no dead rule revived."""
     path, slots = game.values, game.children[:, 0]
@@ -403,7 +403,7 @@ def _can_omit(game: Game, level: int, count: int, omitted: Words) -> bool:
     return True
 
 
-@helper
+@helper()
 def _end_of_cover(game: Game, level: int, omitted: Words) -> int:
     """Stores the omitted features from the far end of `steps`, and notes which features it took."""
     reason, rules = game.feature_sets[REASON, level], game.rule_sets[SCRATCH, level]
@@ -420,7 +420,7 @@ def _end_of_cover(game: Game, level: int, omitted: Words) -> int:
     return int(-game.counters[ENDS])
 
 
-@helper
+@helper()
 def _second_breaker(game: Game, level: int) -> int:
     """The unasked feature in most dead rules that no feature of a live rule has broken, or -1."""
     rules, needed = game.rule_sets[SCRATCH, level], game.feature_sets[COVERED, level]
