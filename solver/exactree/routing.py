@@ -12,7 +12,7 @@ from exactree.run import Run
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
 from exactree_models.errors import InputError
 from exactree_models.expansion import can_expand, expand
-from exactree_models.forests import forest_of
+from exactree_models.forests import LeavesOf, forest_of
 from exactree_models.listing import Listing, list_table
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
@@ -74,6 +74,9 @@ class Router:
         """Works on a run's goal until it is finished or stopped."""
         route = self._choose(run.goal, engine)
         self.engine = route.engine
+        task = None if isinstance(self.problem, Table) else self.problem.task
+        if isinstance(task, LeavesOf) and run.goal.queries is Queries.ATTRIBUTES:
+            run.offer(task.tree)  # A fitted tree is the one to beat.
         if route.starter and not run.finished:
             self._module(route.starter).start(self._subject(route), run)
             self.deadline.check()
