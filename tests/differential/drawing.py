@@ -1,0 +1,201 @@
+"""Random problems of the shapes that the other tests' generators leave out."""
+
+from fractions import Fraction
+from itertools import product
+
+from exactree import Rule, RuleSystem, Table
+from tests.differential.plain import AnyDecision
+from tests.rules.brute import inputs, random_system, tiled_system
+from tests.strategies import random_table
+
+PRICES = [0, 1, 1, 2, 3, 7, Fraction(5, 2), Fraction(2_000_001, 1_000_000)]
+
+
+def word_edge(rng):
+    """A size at which a bitset takes another word."""
+    return rng.choice([64, 128]) + rng.choice([-1, 0, 0, 1, 1, 2])
+
+
+def priced(rng, problem):
+    return problem.priced({feature.name: rng.choice(PRICES) for feature in problem.features})
+
+
+def small_table(rng):
+    rows, features, values = rng.choice([(8, 4, 3), (14, 4, 3), (16, 6, 2), (22, 5, 2), (20, 3, 5)])
+    return random_table(rng, rows, features, values, priced=rng.random() < 0.7)
+
+
+def _decided(rng, rows, **options):
+    """Decisions that are noise, or follow from two columns but for a few rows."""
+    decisions = range(rng.choice([2, 2, 3, 8, len(rows)]))
+    noise = rng.choice([1, 0.1, 0.02])
+    first, second = rng.choices(range(len(rows[0])), k=2)
+    planted = {(row[first], row[second]): rng.choice(decisions) for row in rows}
+    table = Table(
+        rows,
+        [
+            rng.choice(decisions) if rng.random() < noise else planted[row[first], row[second]]
+            for row in rows
+        ],
+        conflicts=rng.choice(["set", "majority", "any"]),
+        weights=rng.choice([None, [1, *rng.choices([0, 1, 2, 9], k=len(rows) - 1)]]),
+        **options,
+    )
+    return priced(rng, table)
+
+
+def tall_table(rng):
+    """About 64 or 128 distinct rows, a few of them twice."""
+    count = word_edge(rng)
+    shapes = [(3, 3, 3, 3), (5, 5, 3), (2, 2, 3, 3, 2)] if count < 70 else [(6, 6, 4), (4, 4, 3, 3)]
+    shape = rng.choice([*shapes, (count, 2)])
+    rows = rng.sample(list(product(*map(range, shape))), count)
+    rows += rng.choices(rows, k=rng.choice([0, 0, 3]))
+    numeric = ["f3"] if len(shape) == 3 and rng.random() < 0.3 else []
+    return _decided(rng, rows, numeric=numeric, categorical=["f1"])
+
+
+def wide_table(rng):
+    """About 64 or 128 columns, most of them nearly constant, so that few are any good."""
+    width, count = word_edge(rng), rng.randint(5, 7)
+    values = rng.choice(["0000001", "000012", "00123"])
+    return _decided(rng, [rng.choices(values, k=width) for _ in range(count)])
+
+
+def small_system(rng, most_inputs=72, numbers=True):
+    while True:
+        if rng.random() < 0.1:
+            system = tiled_system(rng, rng.randint(3, 5), rng.randint(2, 3), rng.randint(0, 2))
+        else:
+            system = random_system(
+                rng,
+                features=rng.randint(2, 5),
+                rules=rng.choice([2, 4, 7, 10]),
+                values=rng.choice([2, 2, 3, 4]),
+                numbers=rng.choice([0, 0, 0.4]) if numbers else 0,
+            )
+        if system.input_count <= most_inputs:
+            return _with_extras(rng, system)
+
+
+def _with_extras(rng, system):
+    every, luck = inputs(system), rng.random()
+    if luck < 0.08:
+        system = system.with_task(AnyDecision())
+    elif luck < 0.14 and system.is_uniform:
+        truth = {codes: rng.choice([0, 0, 1, 2]) for codes in every}
+        system = system.with_task(lambda values: truth[tuple(values)])
+    if not system.is_uniform or rng.random() < 0.2:
+        rows = [system.example(codes) for codes in rng.choices(every, k=rng.randint(1, 12))]
+        system = system.weighted(rows, [rng.choice([1, 1, 3, 0.5]) for _ in rows])
+    return priced(rng, system)
+
+
+def long_system(rng):
+    """About 64 or 128 rules over a few features."""
+    domains = {
+        f"f{index}": range(size) for index, size in enumerate(rng.choice([(4, 4, 3), (3,) * 4]))
+    }
+    names, count = list(domains), word_edge(rng)
+    pool = [
+        {name: rng.choice(domains[name]) for name in rng.sample(names, rng.randint(2, len(names)))}
+        for _ in range(rng.choice([3, 8, count]))
+    ]
+    rules = [Rule(rng.choice(pool[:-1]), rng.randint(1, 3)) for _ in range(count - 1)]
+    task = rng.choice(["all-rules", "first", "any", "count", "decisions", "majority"])
+    return priced(rng, RuleSystem([*rules, Rule(pool[-1], 2)], domains, task=task))
+
+
+def side_by_side(rng):
+    """A system of about 64 or 128 features, and the small systems that it joins.
+
+    They share no feature, so their depths and costs add up, and their leaves multiply.
+    """
+    width, values = word_edge(rng), rng.choice([2, 2, 3])
+    kinds = [priced(rng, random_system(rng, 4, 3, values, tasks=["all-rules"])) for _ in range(3)]
+    parts, rules, domains, prices = [], [], {}, {}
+    while len(domains) < width:
+        parts.append(part := rng.choice(kinds))
+        own = f"p{len(parts)}"
+        rules += [
+            Rule([term._replace(feature=own + term.feature) for term in rule.terms], rule.decision)
+            for rule in part.rules
+        ]
+        domains |= {own + feature.name: feature.values for feature in part.features}
+        prices |= {own + feature.name: feature.price for feature in part.features}
+    rng.shuffle(rules)
+    domains = dict(rng.sample(list(domains.items()), len(domains)))
+    return RuleSystem(rules, domains).priced(prices), parts
+
+
+def disguised(rng, table):
+    """The table with rows and columns repeated and shuffled, and its names and symbols changed."""
+    rows = list(range(len(table)))
+    # A majority may change if only some rows are repeated, and a tie if the decisions are renamed.
+    is_vote = table.conflicts == "majority"
+    rows += rows if is_vote else rng.choices(rows, k=rng.choice([0, 3, 70]))
+    columns = list(range(len(table.names)))
+    columns += rng.choices(columns, k=rng.choice([0, 2, word_edge(rng) - len(columns)]))
+    rng.shuffle(rows)
+    rng.shuffle(columns)
+    cells, features = [], {}
+    for place, index in enumerate(columns):
+        feature, (_, values, codes) = table.features[index], table.columns[index]
+        if feature.is_number:
+            values = [value if value == "?" else str(3 * float(value) - 8) for value in values]
+        else:
+            values = [f"v{number}" for number in rng.sample(range(999), len(values))]
+        cells.append([values[codes[row]] for row in rows])
+        features[f"c{rng.randrange(999)}_{place}"] = feature
+    decisions = table.decision.values
+    decisions = decisions if is_vote else rng.sample(range(999), len(decisions))
+    return Table(
+        list(zip(*cells, strict=True)),
+        [decisions[table.decision.codes[row]] for row in rows],
+        list(features),
+        numeric=[name for name, feature in features.items() if feature.is_number],
+        conflicts=table.conflicts,
+        weights=table.weights[rows],
+    ).priced({name: feature.price for name, feature in features.items()})
+
+
+def tiny_table(rng):
+    return random_table(rng, 12, 4, 3)
+
+
+def tiny_system(rng):
+    return small_system(rng, most_inputs=18)
+
+
+def any_small(rng):
+    return small_table(rng) if rng.random() < 0.6 else small_system(rng, 36)
+
+
+def any_tiny(rng):
+    return rng.choice([tiny_table, tiny_system])(rng)
+
+
+def any_edge(rng):
+    return rng.choice([tall_table, wide_table])(rng)
+
+
+def medium_table(rng):
+    """Too large for a greedy tree to be the best, or for a cache of a few entries."""
+    return _noise(rng, rng.randint(20, 36), rng.randint(6, 7))
+
+
+def large_table(rng):
+    """Past brute force."""
+    return _noise(rng, rng.choice([30, 45, 63, 65]), rng.randint(8, 11))
+
+
+def _noise(rng, count, width):
+    domains = [rng.choice(["01", "01", "01", "0001", "012"]) for _ in range(width)]
+    rows = [[rng.choice(domain) for domain in domains] for _ in range(count)]
+    return _decided(rng, rows, numeric=rng.choice([[], [], ["f1", "f2"]]))
+
+
+def large_system(rng):
+    """Past brute force, and on both sides of the size at which `auto` stops listing the inputs."""
+    features, values, numbers = rng.choice([(9, 2, 0), (13, 2, 0), (7, 3, 0), (6, 2, 0.5)])
+    return priced(rng, random_system(rng, features, rng.choice([5, 8, 12]), values, numbers))

@@ -1,0 +1,44 @@
+"""The kinds of instance, and how often each is drawn."""
+
+from functools import partial
+from random import Random
+
+from tests.differential import drawing, engines, reducts, trees
+from tests.differential.trial import SEARCHES, SOLVERS, Trial
+
+#: Each kind's share of the instances, and its trial. Slow kinds have small shares.
+TRIALS = {
+    "table": (175, partial(trees.deterministic, drawing.small_table, SEARCHES)),
+    "table, sat": (30, partial(trees.deterministic, drawing.tiny_table, ["sat"])),
+    "table, cpsat": (15, partial(trees.deterministic, drawing.tiny_table, ["cpsat"])),
+    "table in disguise": (50, trees.in_disguise),
+    "64 or 128 rows": (20, partial(trees.deterministic, drawing.tall_table, SEARCHES)),
+    "64 or 128 columns": (15, partial(trees.deterministic, drawing.wide_table, SEARCHES)),
+    "table, tiny cache": (30, partial(engines.against_brute_force, drawing.medium_table)),
+    "table, engine against engine": (25, partial(engines.against_each_other, drawing.large_table)),
+    "rules": (120, partial(trees.deterministic, drawing.small_system, SEARCHES)),
+    "rules, sat and cpsat": (10, partial(trees.deterministic, drawing.tiny_system, SOLVERS)),
+    "rules, each engine": (80, partial(engines.against_brute_force, drawing.small_system)),
+    "rules, engine against engine": (20, partial(engines.against_each_other, drawing.large_system)),
+    "64 or 128 rules": (8, partial(engines.against_brute_force, drawing.long_system)),
+    "64 or 128 features of rules": (2, trees.side_by_side),
+    "ndt depth": (50, partial(trees.ndt_depth, drawing.any_small, SEARCHES)),
+    "ndt depth, sat and cpsat": (15, partial(trees.ndt_depth, drawing.any_tiny, SOLVERS)),
+    "ndt depth, 64 or 128": (4, partial(trees.ndt_depth, drawing.any_edge, SEARCHES)),
+    "ndt size": (15, trees.ndt_size),
+    "hypotheses": (80, trees.hypotheses),
+    "pareto": (60, partial(trees.pareto, drawing.any_small)),
+    "pareto, 64 or 128": (5, partial(trees.pareto, drawing.any_edge)),
+    "bounds, certificate and ask": (30, trees.one_input),
+    "reducts": (110, partial(reducts.compare, reducts.small, SEARCHES)),
+    "reducts, sat and cpsat": (20, partial(reducts.compare, reducts.small, SOLVERS)),
+    "reducts, 64 or 128 rows": (3, partial(reducts.compare, reducts.tall, SEARCHES + SOLVERS)),
+    "reducts, 64 or 128 columns": (8, partial(reducts.compare, reducts.wide, SEARCHES + SOLVERS)),
+}
+
+
+def drawn(seed, index, kinds=TRIALS):
+    """A run's instance: its kind, and a trial that `TRIALS[kind]` has yet to fill."""
+    shares = [TRIALS[kind][0] for kind in kinds]
+    (kind,) = Random(f"kind {seed} {index}").choices(list(kinds), shares)
+    return kind, Trial(Random(f"{seed} {index}"))
