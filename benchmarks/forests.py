@@ -30,7 +30,7 @@ def fitted(name, trees, depth):
     X = KBinsDiscretizer(BINS, encode="ordinal", strategy="uniform").fit_transform(X)
     model = RandomForestClassifier(trees, max_depth=depth, max_features=0.5, random_state=0)
     model.fit(X, y > y.mean() if name == "diabetes" else y)
-    return exactree.from_sklearn(model, missing=False)
+    return exactree.from_sklearn(model)
 
 
 def prepare(make, arguments, cost, limit):

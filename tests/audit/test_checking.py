@@ -181,6 +181,7 @@ def test_the_command(instances):
     assert failed.exit_code == 1
     assert json.loads(failed.stdout)["gaps"][0]["conditions"] == ["kg in (10..20]", "zone = far"]
     assert run("jrip.txt").exit_code == 0
+    assert run("jrip.txt", "--time-limit", "0").exit_code == 1
     assert run("loans.csv").exit_code == 2
     with pytest.raises(InputError, match="--as rules"):
         exactree.check(instances / "formats" / "loans.csv")

@@ -114,6 +114,22 @@ def test_a_merged_cell_fills_its_rows(tmp_path):
     assert [row[0] for row in rows_of(read_text(tmp_path, data, "a.xlsx"))] == ["a", "x", "x", "?"]
 
 
+def test_a_cell_merged_sideways_fills_its_columns_unless_it_is_a_heading(tmp_path):
+    def merge(sheet):
+        for span in ("A1:C1", "A2:B2", "A4:B5", "A8:C8"):
+            sheet.merge_cells(span)
+
+    table = [["a", "b", "d"], ["x", None, "p"], [None, None, "q"], ["x", "y", "p"]]
+    data = workbook(merge, data=[["Title"], ["In", None, "Out"], *table, [], ["A footnote"]])
+    expected = [["x", "x", "p"], ["x", "x", "q"], ["x", "y", "p"]]
+    assert rows_of(read_text(tmp_path, data, "a.xlsx", header=3))[1:] == expected
+
+
+def test_a_slip_in_an_orange_header_does_not_make_it_data(tmp_path):
+    error = refusal(tmp_path, "a\tb\ty\nd\tdisc\td\n\t\tclass\nx\tu\tp\n", "a.tab")
+    assert (error.line, "Orange's types" in error.cause) == (2, True)
+
+
 def test_workbook_faults(tmp_path):
     two = workbook(one=[["a", "d"], ["x", "p"]], two=[["b", "d"], ["y", "q"]])
     assert "one, two" in refusal(tmp_path, two, "a.xlsx").cause

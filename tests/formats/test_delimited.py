@@ -55,6 +55,7 @@ SAVED = {
     "group names": "Inputs,,Place,\n" + CLEAN,
     "units": f"{HEADER}\n,cm,,\n{BODY}",
     "totals": CLEAN + "Total,9,,\n",
+    "footnotes": CLEAN + ",,,\nSource: the author,,,\nAll rights reserved,,,\n",
     "header again": CLEAN.replace("sun,3.5", HEADER + "\nsun,3.5"),
     "fence": f"```csv\n{CLEAN}```\n",
     "markdown": joined(" | ", line="| {} |\n").replace("\n", "\n|---|---|---|---|\n", 1),
@@ -107,6 +108,9 @@ def test_spaces_as_separators(tmp_path):
         ('"a,b,d"\n"x,y,p"\n', 1, "quotes"),
         ("1.5,x,p\n2.5,y,q\n3,x,p\n", 1, "--header 0"),
         ("ant,1,p\nbee,2,q\ncat,1,p\ndog,2,q\n", 1, "--header 0"),
+        ("Exported,today,\na,b,d\nx,u,p\ny,v,q\n", 1, "--header 2"),
+        ("Report, May\n\na,d\nx,p\ny,q\nx,q\n", 1, "--header 3"),
+        ("a,b,c\na,b,c\nb,c,a\nc,a,b\n", 1, "--header 0"),
         ("a,d\n", 1, "no rows"),
         (" \n", None, "empty"),
         (",,\n,,\n", None, "empty"),
@@ -128,8 +132,15 @@ def test_a_missing_file_or_a_folder(tmp_path):
         assert caught.value.file == str(path)
 
 
+def test_a_title_with_a_comma_above_words(tmp_path):
+    table = read_text(tmp_path, "My data, v2\nif,then,d\nx,u,p\ny,v,q\nx,v,q\n", "a.txt")
+    assert (table.names, len(table)) == (("if", "then"), 3)
+
+
 def test_the_header_can_be_placed(tmp_path):
     assert rows_of(read_text(tmp_path, "x,p\nx,p\n", header=0))[:2] == [["f1", "f2"], ["x", "p"]]
+    assert rows_of(read_text(tmp_path, ",x,p,\n", header=0)) == [["f1", "f2"], ["x", "p"]]
+    assert len(read_text(tmp_path, "x,y\nx,y\ny,x\n", header=1)) == 2
     assert rows_of(read_text(tmp_path, "u,v\na,d\nx,p\n", header=2)) == [["a", "d"], ["x", "p"]]
 
 
@@ -142,6 +153,8 @@ def test_the_header_can_be_placed(tmp_path):
         "damage,cost,d\nnone,1,0\nsome,2,1\ntotal,9,1\n",
         "a,b,d\nNA,NA,p\n1,2,q\n3,4,q\n",
         "d\np\nq\np\n",
+        "a,d\nNA,None\n1,0\n01,1\n",
+        "a,b,d\nx,u,p\ny,v,q\n\nx,,\n",
     ],
 )
 def test_no_row_of_data_is_taken_for_a_title_a_unit_or_a_total(tmp_path, text):

@@ -66,18 +66,30 @@ TESTS = st.lists(
 @given(
     cells=st.lists(st.tuples(st.booleans(), TESTS), min_size=1, max_size=4),
     kind=st.sampled_from(["number", "integer"]),
+    hole=st.booleans(),
 )
-def test_allowed_ranges_and_integers_change_no_allowed_answer(tmp_path, cells, kind):
+def test_allowed_ranges_and_integers_change_no_allowed_answer(tmp_path, cells, kind, hole):
     texts = [
         ("not({})" if no else "{}").format(",".join(f"{o}{n}" for o, n in t)) for no, t in cells
     ]
     rules = [(text, str(index)) for index, text in enumerate(texts)]
-    system = table(tmp_path, [("x", kind, "[2..6]")], rules, "RULE ORDER")
+    system = table(
+        tmp_path, [("x", kind, "[5..6],[2..3)" if hole else "[2..6]")], rules, "RULE ORDER"
+    )
     values = range(2, 7) if kind == "integer" else [half / 2 for half in range(4, 13)]
+    values = [x for x in values if not (hole and 3 <= x < 5)]
     for x in values:
         passed = (no != any(OPERATORS[op](x, n) for op, n in tests) for no, tests in cells)
         assert answer(system, x=x) == tuple(index for index, yes in enumerate(passed) if yes)
     assert len({system.codes({"x": x}) for x in values}) == system.input_count
+
+
+def test_a_hole_between_allowed_ranges_is_no_gap_and_needs_no_leaf(tmp_path):
+    inputs = [("x", "number", "[0..5],[10..20]")]
+    whole = table(tmp_path, inputs, [("[0..5]", "1"), ("[10..20]", "2")], "UNIQUE")
+    assert (exactree.check(whole).passed, exactree.solve(whole, "leaves").value) == (True, 2)
+    (gap,) = exactree.check(table(tmp_path, inputs, [("<= 7", "1")], "UNIQUE")).gaps
+    assert gap.input == {"x": 10}
 
 
 @pytest.mark.parametrize(

@@ -53,15 +53,27 @@ def test_a_pla_keeps_the_order_of_its_labels(tmp_path):
     ("kind", "expected"),
     [
         ("f", [(1,), (0,), (0,), (0,)]),
-        ("fd", [(1,), (0,), (0, 1), (0,)]),
+        ("fd", [(0, 1), (0,), (0, 1), (0,)]),
         ("fr", [(1,), (0,), (0, 1), (0, 1)]),
-        ("fdr", [(1,), (0,), (0, 1), (0, 1)]),
+        ("fdr", [(0, 1), (0,), (0, 1), (0, 1)]),
         ("r", [(1,), (0,), (1,), (1,)]),
     ],
 )
 def test_pla_types(tmp_path, kind, expected):
     text = f"# c\n.i 2\n.o 1\n.type {kind}\n0 0|1\n01\n0\n-0 -\n11 ~\n.e\nrest"
     assert acceptable(read_text(tmp_path, text, "a.txt")) == expected
+
+
+@pytest.mark.parametrize("kind", ["fd", "fdr"])
+def test_an_input_that_is_both_1_and_a_dont_care_is_free(tmp_path, kind):
+    system = read_text(tmp_path, f".i 1\n.o 1\n.type {kind}\n- 1\n1 -\n", "a.pla")
+    assert acceptable(system) == [(1,), (0, 1)]
+    assert exactree.check(system).irrelevant_features == ()
+
+
+def test_pla_labels_over_several_lines_and_a_stale_count(tmp_path):
+    system = read_text(tmp_path, ".i 3\n.o 1\n.p 9\n.ilb a\n xa b\nx01 1\n.e\n", "a.pla")
+    assert (list(system.positions), system.masks) == (["a", "xa", "b"], ({1: 1, 2: 2},))
 
 
 def test_a_dont_care_is_a_free_choice(instances):

@@ -1,9 +1,11 @@
+import pickle
+import runpy
 from itertools import product
 
 import numpy as np
 import pytest
 
-from exactree import InputError, from_sklearn, simplify, solve, verify
+from exactree import InputError, from_sklearn, predict, simplify, solve, verify
 from exactree.learning.importing import tree_from_sklearn
 
 pytest.importorskip("sklearn")
@@ -44,14 +46,15 @@ def borderline_rows(model, system):
     return np.array(list(product(*columns)))
 
 
-@pytest.mark.parametrize("with_missing", [False, True])
+@pytest.mark.parametrize(("with_missing", "missing"), [(False, None), (True, None), (True, False)])
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
-def test_the_optimal_tree_predicts_what_the_model_predicts(model, with_missing):
-    system = from_sklearn(model.fit(*data(1, with_missing)))
+def test_the_optimal_tree_predicts_what_the_model_predicts(model, with_missing, missing):
+    system = from_sklearn(model.fit(*data(1, with_missing)), missing=missing)
     rows, result = borderline_rows(model, system), solve(system, "leaves")
     assert result.status == "optimal"
     assert result.tree.predict(rows) == model.predict(rows).tolist()
-    if hasattr(model, "tree_"):
+    if hasattr(model, "tree_") and missing is None:
+        assert with_missing or result.value <= model.get_n_leaves()
         assert tree_from_sklearn(model).predict(rows) == model.predict(rows).tolist()
         assert with_missing or not simplify(model).introns
         assert verify(tree_from_sklearn(model), result.tree).valid
@@ -102,7 +105,39 @@ def test_which_features_can_be_missing():
     sizes = [solve(from_sklearn(model, "ab", missing=m)).leaves for m in (True, ["a"], "b", False)]
     assert sizes == [3, 3, 2, 2]
     with pytest.raises(InputError, match="no branch"):
-        tree_from_sklearn(model, missing=False).predict([[None, 5]])
+        tree_from_sklearn(model, missing=False).walk({"x0": None}.get)
+
+
+def test_only_a_model_that_saw_missing_values_gets_branches_for_them():
+    for model, with_missing in product(MODELS, [False, True]):
+        system = from_sklearn(model.fit(*data(1, with_missing)))
+        assert with_missing or not any(feature.values for feature in system.features)
+    assert from_sklearn(MODELS[0].fit(*data(1, True))).features[0].values == ("?",)
+
+
+def test_a_stopped_search_is_no_larger_than_the_fitted_tree():
+    rng = np.random.default_rng(0)
+    model = tree.DecisionTreeRegressor(random_state=0).fit(rng.random((150, 12)), rng.random(150))
+    result = solve(from_sklearn(model), "leaves", memory=1)
+    assert (result.stopped, result.value) == ("memory-limit", model.get_n_leaves())
+
+
+def test_missing_values_in_a_table_and_in_saved_trees(tmp_path):
+    pandas = pytest.importorskip("pandas")
+    model = MODELS[3].fit(*data(1))
+    found = solve(from_sklearn(model), "leaves").tree
+    rows = [[np.nan, 0.1], [0.3, np.nan], [0.3, 0.1]]
+    frame = pandas.DataFrame(rows, columns=["x0", "x1"])
+    expected = model.predict(rows).tolist()
+    assert list(predict(found, frame).answers) == expected
+    assert pickle.loads(pickle.dumps(found)).predict(rows) == expected
+    for name in ("a.json", "a.py"):
+        found.save(tmp_path / name)
+    assert [row for row, _ in predict(tmp_path / "a.json", frame).unanswered] == [1, 2]
+    exported = runpy.run_path(tmp_path / "a.py")["predict"]
+    assert exported(rows[2]) == expected[2]
+    with pytest.raises(ValueError, match="x1 is missing"):
+        exported(rows[1])
 
 
 def test_a_model_that_never_splits():

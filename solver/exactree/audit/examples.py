@@ -22,8 +22,9 @@ def shown_input(
     """An input with these codes, once the rules as written confirm what is claimed of it."""
     example = system.example(codes)
     ranges: Any = system.reading.get("ranges", {})
-    for name, (least, greatest) in ranges.items():
+    for name, allowed in ranges.items():
         if not isinstance(value := example[name], str):
+            least, greatest = next((ends for ends in allowed[:-1] if value <= ends[1]), allowed[-1])
             value = value if least is None else max(value, least)
             example[name] = value if greatest is None else min(value, greatest)
     for rules, claim in ((applying, True), (failing, False)):

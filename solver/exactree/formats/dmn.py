@@ -62,7 +62,7 @@ def parse_dmn(text: str, options: Options, reading: Mapping[str, object]) -> Rul
         "hit_policy": f"{policy} {aggregation}".strip(),
         "outputs": names,
         "notes": [f"{name} has the outputs {', '.join(names)}"] if names[1:] else [],
-        "ranges": {column.name: column.range for column in inputs.values() if column.range},
+        "ranges": {column.name: column.ranges for column in inputs.values() if column.ranges},
     }
     return RuleSystem(
         rules,
@@ -190,13 +190,9 @@ def _task(policy: str, aggregation: str, outputs: list[Element], rows: list[_Row
         return ranked(name, _places(policy, outputs, rows))
     if policy in ("COLLECT", "RULE ORDER"):
         return policies.Ordered(name, tuple(range(len(rows))))
-    return (
-        "first"
-        if policy == "FIRST"
-        else policies.Unique()
-        if policy == "UNIQUE"
-        else policies.Agreeing()
-    )
+    if policy == "FIRST":
+        return "first"
+    return policies.Unique() if policy == "UNIQUE" else policies.Agreeing()
 
 
 def _aggregation(name: str, rows: list[_Row]) -> TaskLike:

@@ -1,11 +1,13 @@
 """The inputs of a DMN table: their types, their allowed values and their rules' conditions."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from exactree.formats.feel import Tests
 from exactree_models.conditions import Between, Option, Term
+from exactree_models.domains import last_below
 from exactree_models.errors import InputError
 from exactree_models.features import Compare, Cut, Feature
 from exactree_models.values import MISSING, OTHER, natural_order
@@ -34,14 +36,17 @@ class Input:
         if self.allowed and self.allowed.negated:
             self.allowed = None
         self.listed: list[str] = []
-        self.lowest, self.highest = _BOTTOM, _TOP
+        #: The allowed numbers, as the cuts below and above each range, in order and apart.
+        self.spans = [(_BOTTOM, _TOP)]
         if self.allowed:
             self.add(self.allowed)
             options = [option for option in self.allowed.options if option != MISSING]
             self.listed = [option for option in options if isinstance(option, str)]
             if len(self.listed) < len(options):
-                lows, highs = zip(*map(self._span, options), strict=True)
-                self.listed, self.lowest, self.highest = [], min(lows), max(highs)
+                self.listed, self.spans = [], _joined(map(self._span, options))
+        if not self.spans:
+            raise InputError(f"the allowed values of {self.name} hold no number")
+        self.lowest, self.highest = self.spans[0][0], self.spans[-1][1]
 
     def add(self, cell: Tests) -> None:
         for kind in sorted(cell.kinds):
@@ -94,7 +99,7 @@ class Input:
         if option == MISSING:
             yield option
             return
-        low, high = self._span(option)
+        low, high = map(self._out_of_holes, self._span(option))
         if max(low, self.lowest) >= min(high, self.highest):
             return
         above = Compare(">" if low.inclusive else ">=", low.threshold)
@@ -104,17 +109,32 @@ class Input:
         else:
             yield below if high < self.highest else _EVERY_NUMBER
 
+    def _out_of_holes(self, cut: Cut) -> Cut:
+        """The numbers between two allowed ranges go with the least of the upper range."""
+        holes = ((below, above) for (_, below), (above, _) in pairwise(self.spans))
+        return next((below for below, above in holes if below <= cut <= above), cut)
+
     @property
-    def range(self) -> list[float | None] | None:
-        """The least and the greatest allowed number, with None for no bound."""
-        if (self.lowest, self.highest) == (_BOTTOM, _TOP):
-            return None
-        (low, low_is_out), (high, high_is_in) = self.lowest, self.highest
-        if low_is_out:
-            low = low + 1 if self.type in _INTEGERS else math.nextafter(low, math.inf)
-        if not high_is_in:
-            high = math.nextafter(high, -math.inf)
-        return [None if self.lowest == _BOTTOM else low, None if self.highest == _TOP else high]
+    def ranges(self) -> list[list[float | None]]:
+        """Each allowed range's least and greatest number, with None for no bound."""
+        ranges = []
+        for low, high in self.spans:
+            is_whole = self.type in _INTEGERS
+            least = low.threshold + 1 if is_whole else math.nextafter(last_below(low), math.inf)
+            ranges.append(
+                [None if low == _BOTTOM else least, None if high == _TOP else last_below(high)]
+            )
+        return [] if ranges == [[None, None]] else ranges
+
+
+def _joined(spans: Iterable[tuple[Cut, Cut]]) -> list[tuple[Cut, Cut]]:
+    joined: list[tuple[Cut, Cut]] = []
+    for low, high in sorted(spans):
+        if joined and low <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(joined[-1][1], high)
+        elif low < high:
+            joined.append((low, high))
+    return joined
 
 
 def _whole(cut: Cut) -> Cut:

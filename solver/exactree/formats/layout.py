@@ -1,4 +1,4 @@
-"""Finding the table among a file's rows: below any title, and without units or totals."""
+"""Finding the table among a file's rows: below any title, and without units, totals or footnotes."""
 
 import math
 import re
@@ -18,6 +18,7 @@ _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 100_000
 # The line under the header of a Markdown table.
 _RULED = re.compile(r":?-{3,}:?")
+_NO_VALUE = {MISSING, "na", "n/a", "nan", "none", "null"}
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
@@ -28,7 +29,10 @@ def find_table(grid: Grid, header: int | None, *, ragged: bool = False) -> Sheet
     notes: list[str] = []
     if header == 0:
         body, line = grid, None
-        names = [f"f{index + 1}" for index in range(grid.widths.max())]
+        used = [index for index in range(grid.widths.max()) if grid.column_codes(index).any()]
+        names = [""] * (used[-1] + 1)
+        for number, index in enumerate(used, 1):
+            names[index] = f"f{number}"
         if not ragged:
             grid.require_width(grid.widths[0], "the first row")
     else:
@@ -45,13 +49,11 @@ def find_table(grid: Grid, header: int | None, *, ragged: bool = False) -> Sheet
         else:
             body.require_width(len(names), "the header")
         limits.require_at_most(len(body) * len(names), limits.MAX_CELLS, "cells")
-        unrepeated = _without_repeated_header(body, grid, top)
-        if header is None and _is_data(names, _sample(unrepeated)):
+        body = _without_repeated_header(body, grid, top, notes)
+        if header is None and _is_data(names, _sample(body)):
             advice = f"give --header 0 if there is no header, or --header {line} if this is it"
             raise InputError(f"the first row looks like data; {advice}", line=line)
-        if len(unrepeated) < len(body):
-            notes.append("rows that repeat the header are set aside")
-        body = _without_summaries(unrepeated, notes)
+        body = _without_summaries(_without_footnotes(body, len(names), notes), notes)
     columns = [body.column(index, name) for index, name in enumerate(names)]
     return Sheet.of(columns, body.lines, header_line=line, notes=notes)
 
@@ -106,17 +108,33 @@ def _header_row(grid: Grid) -> int:
     after_gap = [False, *(np.diff(grid.lines[: len(rows)]) > 1)]
     candidates = range(min(_MOST_TITLE_ROWS, len(rows) - 1))
     at = next((at for at in candidates if _is_complete(rows[at], rows[at + 1 :])), 0)
-    if at == 0:
-        stands_alone = after_gap[1:3] == [True, False]
-        return int(stands_alone and _names_numbers(rows[1], rows[2:]))
+    if at == 0 and after_gap[1:3] != [True, False]:
+        return 0
+    is_first_complete, at = at == 0, at or 1
     row, rest = rows[at], rows[at + 1 :]
     data_like = _data_like(row, rest)
+    if _names_numbers(row, rest):
+        return at
+    stands_out = not any(data_like) and _repeats(rest, len(row))
+    if is_first_complete:
+        _refuse_if(stands_out, grid, at)
+        return 0
     titles = all(sum(map(bool, above)) == 1 or above[0].startswith("#") for above in rows[:at])
     mostly_new = len(data_like) > 2 and 2 * sum(data_like) < len(data_like)
-    if titles and (len(rows[0]) < len(row) or mostly_new):
+    is_wider = len(rows[0]) < len(row)
+    if (titles and (is_wider or mostly_new)) or (stands_out and (titles or is_wider)):
         return at
-    set_apart = after_gap[at] or (titles and _repeats(rest, len(row)))
-    return at if _names_numbers(row, rest) or (set_apart and not any(data_like)) else 0
+    if after_gap[at] and not any(data_like):
+        return at
+    _refuse_if(not rows[0][-1] and not any(data_like), grid, at)
+    return 0
+
+
+def _refuse_if(is_rival: bool, grid: Grid, row: int) -> None:
+    if is_rival:
+        first, rival = grid.lines[0], grid.lines[row]
+        advice = f"give --header {first} or --header {rival}"
+        raise InputError(f"this line or line {rival} may be the header; {advice}", line=int(first))
 
 
 def _is_complete(row: list[str], rest: list[list[str]]) -> bool:
@@ -143,15 +161,32 @@ def _differs_by_empty_cells(body: Grid, names: list[str]) -> bool:
     )
 
 
-def _without_repeated_header(body: Grid, grid: Grid, top: int) -> Grid:
-    """Files that were joined end to end have a header each."""
+def _without_repeated_header(body: Grid, grid: Grid, top: int, notes: list[str]) -> Grid:
+    """Files that were joined end to end have a header each. Its names are not values, too."""
     header = grid.codes[grid.starts[top] :][: grid.widths[top]]
     repeats = np.full(len(body), len(header) > 1)
     for index, code in enumerate(header):
         if not repeats.any():
             return body
         repeats &= body.column_codes(index) == code
-    return body if repeats.all() else body.rows(~repeats)
+    rest, names = body.rows(~repeats), set(grid.cells(top)) - {""}
+    if not repeats.any() or repeats.all() or any(names.intersection(row) for row in _sample(rest)):
+        return body
+    notes.append("rows that repeat the header are set aside")
+    return rest
+
+
+def _without_footnotes(body: Grid, width: int, notes: list[str]) -> Grid:
+    """Below an empty row at the end, lines that each have only one cell, with a new text."""
+    gaps = np.flatnonzero(np.diff(body.lines) > 1) + 1
+    for start in gaps[gaps >= len(body) - _MOST_TITLE_ROWS].tolist() if width > 2 else ():
+        rows = [list(filter(None, body.cells(row))) for row in range(start, len(body))]
+        if all(len(cells) == 1 and not loose_number(cells[0]) for cells in rows):
+            table = body.rows(slice(start))
+            if not any(cell in other for other in _sample(table) for (cell,) in rows):
+                notes.append(f"the lines from {body.lines[start]} on are set aside as footnotes")
+                return table
+    return body
 
 
 def _without_summaries(body: Grid, notes: list[str]) -> Grid:
@@ -166,7 +201,7 @@ def _without_summaries(body: Grid, notes: list[str]) -> Grid:
 
 def _is_units(row: list[str], rest: Grid) -> bool:
     """Words above the columns of numbers, and nothing above the others."""
-    if any(map(loose_number, row)) or MISSING in row:
+    if any(loose_number(cell) or cell.lower() in _NO_VALUE for cell in row):
         return False
     sample = _sample(rest)
     words = (cell for cell in row if cell)

@@ -19,6 +19,8 @@ from exactree_models.values import Answer
 MAX_FREE_OUTPUTS = 12
 
 _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")
+# Labels may go on over several lines.
+_LABEL = re.compile(r"[xX]*+[^-~|0-4xX]")
 _INPUT_SYNONYMS = str.maketrans("2xX", "---")
 _OUTPUT_SYNONYMS = str.maketrans("2xX43", "---1~")
 _CELLS = {
@@ -38,7 +40,7 @@ class Cube(NamedTuple):
 
 
 class LogicFunction(Task):
-    """An output that some cube sets has that value. Otherwise it is free if a cube says so."""
+    """As in Espresso, a don't-care frees an output that a cube sets to 1, but not one set to 0."""
 
     name = "outputs"
     start = (0, 0, 0)
@@ -52,7 +54,7 @@ class LogicFunction(Task):
 
     def add(self, system: RuleSystem, summary: Outputs, rule: int) -> Outputs:
         ones, zeros, free = (a | b for a, b in zip(summary, self.effects[rule], strict=True))
-        return ones, zeros, free & ~(ones | zeros)
+        return ones, zeros, free
 
     def answers(self, system: RuleSystem, summary: Outputs) -> tuple[Answer, ...]:
         ones, zeros, free = summary
@@ -60,7 +62,7 @@ class LogicFunction(Task):
             raise self._contradiction(system)
         bits = [1 << place for place in reversed(range(self.width))]
         marks = [
-            "1" if b & ones else "0" if b & zeros else "-" if b & free else self.unlisted
+            "0" if b & zeros else "-" if b & free else "1" if b & ones else self.unlisted
             for b in bits
         ]
         what, advice = "free outputs of one input", "pick fewer outputs with --decision"
@@ -113,15 +115,19 @@ def parse_pla(text: str, options: Options, reading: Mapping[str, object]) -> Rul
     options.allow_only("a PLA file", "decision", "read_as")
     said: dict[str, list[str]] = {}
     rows: list[tuple[int, str]] = []
+    keyword = ""
     for number, raw in numbered_lines(text):
-        keyword, *words = raw.partition("#")[0].split() or [""]
-        if (keyword := keyword.lower()) in (".e", ".end"):
-            break
+        words = raw.partition("#")[0].split()
         with located(line=number):
-            if keyword.startswith("."):
-                _declare(said, keyword, words)
-            elif keyword:
-                rows.append((number, "".join([keyword, *words]).replace("|", "")))
+            if words and words[0].startswith("."):
+                if (keyword := words[0].lower()) in (".e", ".end"):
+                    said.pop(".p", None)  # The count only serves to show a file that is cut short.
+                    break
+                _declare(said, keyword, words[1:])
+            elif keyword in (".ilb", ".ob") and not rows and words and _LABEL.match(words[0]):
+                said[keyword] += words
+            elif words:
+                rows.append((number, "".join(words).replace("|", "")))
                 limits.require_at_most(len(rows), limits.MAX_RULES, "cubes")
     inputs, outputs = _names(said, ".i", ".ilb", "x"), _names(said, ".o", ".ob", "y")
     cubes = _cubes(rows, len(inputs), len(outputs))
@@ -220,5 +226,5 @@ def sheet_truth_table(sheet: Sheet, options: Options, reading: Mapping[str, obje
     rows = zip(*columns, sheet.row_lines(), strict=True)
     cubes = [Cube("".join(given), result, line) for *given, result, line in rows]
     about = {**reading, "set_aside": set_aside, "notes": sheet.notes}
-    kind = "fdr" if "0" in columns[-1] else "fd"
+    kind = "fr" if "0" in columns[-1] else "fd"
     return _system(cubes, [column.name for column in conditions], [decision.name], kind, about)

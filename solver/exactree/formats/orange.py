@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from exactree.formats.delimited import Record
 from exactree.formats.sheet import Sheet
+from exactree.formats.text import excerpt
+from exactree_models.errors import InputError
 
 _PEEK_ROWS = 30
 _TYPES = {
@@ -71,6 +73,11 @@ def _three_rows(
         return second, [], second_line
     if is_tab and _are_flags(second) and second_line > line + 1:
         return [], second, second_line
+    if is_tab and "class" in third and 2 * sum(cell in _TYPES for cell in second) > len(second):
+        at, row, kind = (
+            (third_line, third, "flags") if _are_types(second) else (second_line, second, "types")
+        )
+        raise InputError(f"{excerpt(', '.join(row))} is not a row of Orange's {kind}", line=at)
     return None
 
 

@@ -38,7 +38,7 @@ _BY_CONTENT = {
     Format.PLA: r"^[ \t]*+\.(i|mv)[ \t]++\d",
     Format.JRIP: r"JRIP rules:|^[ \t]*+=> [^=\n]++=",
     Format.TRUTH_TABLE: r"\A[-01x*]{2}[-01x* ]*+\s*+\Z",
-    Format.RULES: r"\A((#|(feature|cost|k|task)\b).*+\n|\s)*+.*?(->|→|=>|\bthen\b)",
+    Format.RULES: r"\A((#|(feature|cost|k|task)\b).*+\n|\s)*+.*?(->|→|=>| then )",
 }
 
 

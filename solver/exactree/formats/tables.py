@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 
+import numpy as np
+
 from exactree.formats.numerals import loose_number, plain_numbers
 from exactree.formats.options import DecimalMark, Options
 from exactree.formats.sheet import Sheet, any_value_marks, assign_roles, cells_of
@@ -13,6 +15,8 @@ from exactree_models.table import MOST_CATEGORIES, Column, Conflicts, Table
 from exactree_models.values import MISSING, as_number, exact
 
 _FEW_WORDS = 3
+# A spelling looks like a slip if the other one is this many times as common.
+_SLIP_ODDS = 4
 _WORD = re.compile(r"[^\W\d_]{3}|^no\.?$", re.IGNORECASE)
 
 
@@ -150,14 +154,19 @@ def _examine_words(column: Column, sheet: Sheet) -> None:
         why = f"{excerpt(strays[0])} is no number; an empty cell or ? means missing"
         sheet.notes.append(f"column {column.name} is categorical, as {why}")
     seen: dict[str, str] = {}
+    twins = []
     for value in column.values if strays else ():
         key = unicodedata.normalize("NFKC", value)
         # In short codes, such as the genotypes Aa and aa, letter case does tell values apart.
         key = (key.casefold() if _WORD.search(key) else key).removesuffix(".")
         if (other := seen.setdefault(key, value)) != value:
-            cause = (
-                f"are {excerpt(other)} and {excerpt(value)} in column {column.name} one value?"
-                f' Spell them alike, or give --categorical "{column.name}" to keep both'
-            )
-            rarer = min(other, value, key=lambda v: (column.codes == column.values.index(v)).sum())
-            raise sheet.error_at(column, rarer, cause)
+            twins.append((other, value))
+    counts = dict(zip(column.values, np.bincount(column.codes), strict=False)) if twins else {}
+    for pair in twins:
+        rarer, commoner = sorted(pair, key=counts.__getitem__)
+        both = f"{excerpt(commoner)} and {excerpt(rarer)} in column {column.name}"
+        if counts[commoner] >= _SLIP_ODDS * counts[rarer]:
+            advice = f'Spell them alike, or give --categorical "{column.name}" to keep both'
+            raise sheet.error_at(column, rarer, f"are {both} one value? {advice}")
+        if pair is twins[0]:
+            sheet.notes.append(f"{both} are two values")

@@ -81,16 +81,23 @@ def _records(sheet: Any, xml: bytes) -> Iterator[Record]:
         raise InputError(f"cell {formula[1].decode()} has a formula but no value; {advice}")
     merged = defaultdict(list)
     for span in _MERGED.findall(xml):
-        left, top, _, bottom = range_boundaries(span.decode())
-        merged[top].append((left - 1, bottom))
+        left, top, right, bottom = range_boundaries(span.decode())
+        merged[top].append((left - 1, right, bottom))
     carried: dict[int, tuple[str, int]] = {}
+    is_below_header = False
     for number, row in enumerate(_rows(sheet), 1):
         cells = ["" if cell is None else _text(cell) for cell in row]
+        filled = len(cells) - cells.count("")
+        spans = [span for span in merged.get(number, ()) if span[0] < len(cells)]
         carried = {at: (text, last) for at, (text, last) in carried.items() if last >= number}
+        for left, right, bottom in spans:
+            # A title, a group of columns or a footnote is one cell however wide it is.
+            end = right if is_below_header and filled > 1 else left + 1
+            carried |= dict.fromkeys(range(left, end), (cells[left], bottom))
+        is_below_header |= filled > 1 and all(right == left + 1 for left, right, _ in spans)
         for at, (text, _) in carried.items():
             cells += [""] * (at + 1 - len(cells))
             cells[at] = text
-        carried |= {at: (cells[at], last) for at, last in merged.get(number, ()) if at < len(cells)}
         while cells and not cells[-1]:
             cells.pop()
         yield number, cells

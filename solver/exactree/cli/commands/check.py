@@ -21,5 +21,5 @@ def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
         print_json(audit.to_json())
     else:
         click.echo(audit)
-    if audit.passed is False:
+    if not audit.passed:
         raise SystemExit(1)
