@@ -47,6 +47,7 @@ class DegreeSearch:
         #: For each state, the best step found and its depth.
         self._upper: dict[State, tuple[int, int]] = {}
         self._steps: list[Step] = []
+        self._failed_last: dict[Question, int] = {}
 
     @property
     def is_full(self) -> bool:
@@ -149,25 +150,19 @@ class DegreeSearch:
     def _question_fits(
         self, state: State, question: Question, depth: int
     ) -> Recursion[tuple[int, int] | None]:
-        """All branches have their degree looked at before any is searched, the tightest first."""
+        """Starts with the branch that failed last, so that a bad corner is met again soon."""
         children = self.residuals.children(state, question)
-        if any(self._lower.get(child, 0) >= depth for child in children if child):
-            return None
-        tightness = {}
-        for child in filter(None, children):
-            top = yield self._top(child, depth - 1)
-            if any(monomial.bit_count() >= depth for monomial in top):
+        reached = {branch: child for branch, child in enumerate(children) if child}
+        order = sorted(reached, key=lambda branch: -reached[branch].features.bit_count())
+        order.sort(key=lambda branch: branch != self._failed_last.get(question))
+        steps, most = [END] * len(children), 0
+        for branch in order:
+            if not (found := (yield self._fits(reached[branch], depth - 1))):
+                self._failed_last[question] = branch
                 return None
-            tightness[child] = len(top), child.features.bit_count()
-        found = {}
-        for child in sorted(tightness, key=tightness.__getitem__, reverse=True):
-            found[child] = yield self._fits(child, depth - 1)
-            if not found[child]:
-                return None
-        self._steps.append(
-            Step(*question, [found[child][0] if child else END for child in children])
-        )
-        return len(self._steps) - 1, 1 + max(most for _, most in found.values())
+            steps[branch], most = found[0], max(most, found[1])
+        self._steps.append(Step(*question, steps))
+        return len(self._steps) - 1, 1 + most
 
     def descent(self) -> list[State]:
         """Ever smaller states that keep as many features as they can, the smallest first."""
