@@ -47,7 +47,6 @@ class DegreeSearch:
         #: For each state, the best step found and its depth.
         self._upper: dict[State, tuple[int, int]] = {}
         self._steps: list[Step] = []
-        self._failed_last: dict[Question, int] = {}
 
     @property
     def is_full(self) -> bool:
@@ -150,15 +149,12 @@ class DegreeSearch:
     def _question_fits(
         self, state: State, question: Question, depth: int
     ) -> Recursion[tuple[int, int] | None]:
-        """Starts with the branch that failed last, so that a bad corner is met again soon."""
         children = self.residuals.children(state, question)
         reached = {branch: child for branch, child in enumerate(children) if child}
-        order = sorted(reached, key=lambda branch: -reached[branch].features.bit_count())
-        order.sort(key=lambda branch: branch != self._failed_last.get(question))
+        order = sorted(reached, key=lambda branch: -self.residuals.most_questions(reached[branch]))
         steps, most = [END] * len(children), 0
         for branch in order:
             if not (found := (yield self._fits(reached[branch], depth - 1))):
-                self._failed_last[question] = branch
                 return None
             steps[branch], most = found[0], max(most, found[1])
         self._steps.append(Step(*question, steps))
