@@ -99,7 +99,7 @@ def list_table(table: Table) -> Listing:
     for feature in table.features:
         what, advice = f"values in {feature.name}", "round the column or leave it out"
         limits.require_at_most(feature.size, limits.MAX_VALUES, what, advice)
-    first, group = table.groups()
+    first, group, torn = table.groups
     columns = [table.feature_codes(index) for index in range(len(table.columns))]
     codes = np.array(columns, np.uint16).reshape(-1, len(table)).T[first]
     weights = np.zeros(len(first), np.int64)
@@ -108,7 +108,6 @@ def list_table(table: Table) -> Listing:
     labels = decisions[first].astype(np.int32)
     label_of: dict[tuple[Answer, ...], int]
     label_of = {(answer,): label for label, answer in enumerate(table.decision.values)}
-    torn = table.conflicting(group)
     tallies: dict[int, dict[int, int]] = {}
     for at, decision, weight in zip(
         *(column[torn].tolist() for column in (group, decisions, table.weights)), strict=True

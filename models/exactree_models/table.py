@@ -2,11 +2,9 @@
 
 import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from decimal import Decimal
 from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property
-from itertools import pairwise
 from math import lcm
 from typing import Any, NamedTuple, Self
 
@@ -15,10 +13,9 @@ from numpy.typing import NDArray
 
 from exactree_models import limits
 from exactree_models.errors import InputError, choose, unknown
-from exactree_models.features import Cut, Feature, exact_prices
-from exactree_models.values import MISSING, Answer, as_number, exact, natural_order, symbol
-
-MOST_CATEGORIES = 12
+from exactree_models.features import Feature, exact_prices
+from exactree_models.scales import Scale, scale_of
+from exactree_models.values import MISSING, Answer, exact, natural_order, symbol
 
 
 class Conflicts(StrEnum):
@@ -53,6 +50,15 @@ class Column(NamedTuple):
         rank = {value: code for code, value in enumerate(values)}
         recode = np.array([rank[value] for value in spelled], np.min_scalar_type(len(values)))
         return cls(name, values, recode[codes])
+
+
+class Groups(NamedTuple):
+    """The sets of equal rows, in sorted order."""
+
+    first_rows: NDArray[np.intp]
+    #: For each row: its group, and whether that has several decisions.
+    of_row: NDArray[np.intp]
+    conflicting: NDArray[np.bool_]
 
 
 class Table:
@@ -126,22 +132,33 @@ class Table:
     def row(self, index: int) -> dict[str, str]:
         return {column.name: column.values[column.codes[index]] for column in self.columns}
 
-    def feature_codes(self, index: int) -> NDArray[np.integer]:
-        """A column as its feature's codes. Unlike symbols, the numbers 1 and 1.0 are equal."""
-        column = self.columns[index]
-        if not self._is_numeric(column):
-            return column.codes
-        numbers = [as_number(value) for value in column.values]
-        present = sorted({number for number in numbers if number is not None})
-        code: dict[float | None, int] = {number: rank for rank, number in enumerate(present)}
-        code[None] = len(present) + 1  # Past the interval above the largest number.
-        return np.array([code[number] for number in numbers], np.int64).take(column.codes)
+    @cached_property
+    def _scales(self) -> list[Scale | None]:
+        declared = self._is_number.get
+        return [
+            scale_of(name, values, declared(name, False)) if declared(name, True) else None
+            for name, values, _ in self.columns
+        ]
 
-    def groups(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """One row of each group of equal rows, in sorted order, and each row's group."""
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        """The columns as a tree sees them: read whole, or compared with thresholds."""
+        features = []
+        for (name, values, _), scale in zip(self.columns, self._scales, strict=True):
+            named = (MISSING,) * scale.has_missing if scale else values
+            cuts = scale.cuts() if scale else None
+            features.append(Feature(name, named, cuts, self.prices.get(name, _UNIT_PRICE)))
+        return tuple(features)
+
+    def feature_codes(self, index: int) -> NDArray[np.integer]:
+        scale, codes = self._scales[index], self.columns[index].codes
+        return scale.codes[codes] if scale else codes
+
+    @cached_property
+    def groups(self) -> Groups:
         keys, span = np.zeros(len(self), np.int64), 1
         for index, column in enumerate(self.columns):
-            size = len(column.values) + self._is_numeric(column)
+            size = len(column.values) + bool(self._scales[index])
             if span * size >= 2**63:
                 distinct, keys = np.unique(keys, return_inverse=True)
                 if (span := len(distinct)) == len(self):
@@ -149,50 +166,26 @@ class Table:
             keys *= size
             keys += self.feature_codes(index)
             span *= size
-        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-        return first, group
-
-    def conflicting(self, group: NDArray[np.intp]) -> NDArray[np.bool_]:
-        """For each row, whether its group has several decisions."""
-        one_decision = np.zeros(len(self), self.decision.codes.dtype)
-        one_decision[group] = self.decision.codes
-        torn = np.zeros(len(self), np.bool_)
-        torn[group[one_decision[group] != self.decision.codes]] = True
-        return torn[group]
+        _, first, of_row = np.unique(keys, return_index=True, return_inverse=True)
+        torn = np.zeros(len(first), np.bool_)
+        torn[of_row[self.decision.codes[first][of_row] != self.decision.codes]] = True
+        return Groups(first, of_row, torn[of_row])
 
     def describe(self) -> dict[str, object]:
         """How the table was read."""
+        domains = {
+            name: "number" + " or missing" * scale.has_missing if scale else list(values)
+            for (name, values, _), scale in zip(self.columns, self._scales, strict=True)
+        }
         return {
             "kind": "table",
             "rows": len(self),
             "decision": self.decision.name,
-            "domains": {column.name: self._domain(column) for column in self.columns},
+            "domains": domains,
             "conflicts": self.conflicts.value,
-            "conflicting_rows": int(np.count_nonzero(self.conflicting(self.groups()[1]))),
+            "conflicting_rows": int(np.count_nonzero(self.groups.conflicting)),
             **self.reading,
         }
-
-    def _domain(self, column: Column) -> list[str] | str:
-        if not self._is_numeric(column):
-            return list(column.values)
-        return "number or missing" if MISSING in column.values else "number"
-
-    def _is_numeric(self, column: Column) -> bool:
-        if column.name not in self._is_number:
-            self._is_number[column.name] = _looks_numeric(column.values)
-        return self._is_number[column.name]
-
-    @cached_property
-    def features(self) -> tuple[Feature, ...]:
-        """The columns as a tree sees them: read whole, or compared with thresholds."""
-        return tuple(map(self._feature, self.columns))
-
-    def _feature(self, column: Column) -> Feature:
-        name, values, _ = column
-        price = self.prices.get(name, _UNIT_PRICE)
-        if not self._is_numeric(column):
-            return Feature(name, values, None, price)
-        return Feature(name, (MISSING,) if MISSING in values else (), _midpoints(column), price)
 
 
 _UNIT_PRICE = Fraction(1)
@@ -238,32 +231,3 @@ def whole_weights(
     advice = "round the weights to fewer digits"
     limits.require_at_most(total, limits.MAX_TOTAL_WEIGHT, "units of weight", advice)
     return np.array(whole, np.int64)[codes], Fraction(1, scale)
-
-
-def _looks_numeric(values: Sequence[str]) -> bool:
-    if len(values) <= MOST_CATEGORIES and "".join(values).isdigit():
-        return False
-    numbers = {as_number(value) for value in values if value != MISSING}
-    if None in numbers:
-        return False
-    return len(numbers) > MOST_CATEGORIES or any(number and number % 1 for number in numbers)
-
-
-def _midpoints(column: Column) -> tuple[Cut, ...]:
-    present = [value for value in column.values if value != MISSING]
-    for value in present:
-        if as_number(value) is None:
-            raise InputError(f"column {column.name} is numeric but holds {value!r}")
-    cuts = []
-    for low, high in pairwise(sorted(set(map(Decimal, present)))):
-        if float(low) == float(high):
-            raise InputError(
-                f"column {column.name} holds {low} and {high}, which no 64-bit threshold tells"
-                " apart; round them or make the column categorical"
-            )
-        middle = float((low + high) / 2)
-        cuts.append(Cut(middle if middle < float(high) else float(low)))
-    if MISSING in column.values and present:
-        # Above every number, a question only tells the present from the missing.
-        cuts.append(Cut(max(map(float, present))))
-    return tuple(cuts)

@@ -11,7 +11,8 @@ from exactree.formats.options import DecimalMark, Options
 from exactree.formats.sheet import Sheet, any_value_marks, assign_roles, cells_of
 from exactree.formats.text import excerpt
 from exactree_models import limits
-from exactree_models.table import MOST_CATEGORIES, Column, Conflicts, Table
+from exactree_models.scales import MOST_CATEGORIES
+from exactree_models.table import Column, Conflicts, Table
 from exactree_models.values import MISSING, as_number, exact
 
 _FEW_WORDS = 3
