@@ -1,19 +1,18 @@
 """A rule system that is a forest: a rule for each leaf, and a vote among the trees."""
 
 from collections.abc import Sequence
-from itertools import combinations
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree_models.rules import RuleSystem
+from exactree_models.rules import Box, RuleSystem
 from exactree_models.tasks import First, Majority, Rules, Task
 from exactree_models.tree import Tree
 from exactree_models.values import Answer
 
-# Recognizing the trees among plain rules compares each tree's leaves in pairs.
+# Recognizing the trees among plain rules compares each tree's conditions in pairs.
 MOST_RECOGNIZED_LEAVES = 512
 
 
@@ -87,9 +86,25 @@ def _tree_numbers(system: RuleSystem) -> Sequence[int] | None:
         if covered > system.input_count or end - start > MOST_RECOGNIZED_LEAVES:
             return None
         if covered == system.input_count:
-            if any(system.box(pair) is not None for pair in combinations(range(start, end), 2)):
+            if not _are_disjoint(system.masks[start:end]):
                 return None
             numbers += [numbers[-1] + 1 if numbers else 0] * (end - start)
             start, covered = end, 0
     # Rules that are left over cover nothing if they are the last tree's dead leaves.
     return None if covered else numbers + numbers[-1:] * (len(system.masks) - start)
+
+
+def _are_disjoint(boxes: Sequence[Box]) -> bool:
+    # Sets of boxes are masks. For each feature, the earlier boxes by the codes that they allow.
+    allowing: dict[int, dict[int, int]] = {}
+    for at, box in enumerate(box for box in boxes if all(box.values())):
+        meeting = (1 << at) - 1
+        for feature, mask in box.items():
+            earlier = allowing.setdefault(feature, {})
+            for codes, others in earlier.items():
+                if not codes & mask:
+                    meeting &= ~others
+            earlier[mask] = earlier.get(mask, 0) | 1 << at
+        if meeting:
+            return False
+    return True

@@ -1,4 +1,4 @@
-"""Finding the table among a file's rows: below any title, and without units, totals or footnotes."""
+"""Finding the table among a file's rows, without any title, units, totals or footnotes."""
 
 import math
 import re
