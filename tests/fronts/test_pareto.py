@@ -23,7 +23,7 @@ from tests.strategies import tables
 @settings(max_examples=200)
 @given(tables(max_rows=20, priced=True), st.permutations(oracles.COSTS), st.booleans())
 def test_any_two_axes_match_brute_force(table, costs, keyed_by_rows):
-    with patch.object(graph, "ROW_KEY_BONUS", 9 if keyed_by_rows else -9):
+    with patch.object(graph, "LITERAL_KEY_BONUS", -9 if keyed_by_rows else 9):
         front = pareto(table, costs[:2])
     assert front.status == "optimal"
     assert [point.values for point in front.points] == oracles.front(table, costs[:2])
@@ -54,6 +54,22 @@ def test_a_rule_system_has_the_front_of_its_table():
     table = Table(rows, [system.answer(row) for row in rows])
     axes = ("nodes", "average-depth")
     assert [point.values for point in pareto(system).points] == oracles.front(table, axes)
+
+
+def test_a_point_too_large_to_store_has_its_costs_and_no_tree(tmp_path):
+    generate("q-m", m=40, out=tmp_path / "q.rules")
+    front = pareto(tmp_path / "q.rules", "leaves,depth")
+    assert (front.status, front.stopped) == ("optimal", "finished")
+    assert [(point.values, point.tree) for point in front.points] == [((2**40, 40), None)]
+    arguments = ["pareto", str(tmp_path / "q.rules"), "--axes", "leaves,depth", "--point", "1"]
+    result = CliRunner().invoke(cli, [*arguments, "--out", str(tmp_path / "tree.json")])
+    assert result.exit_code == 2
+    assert "too large" in result.stderr
+
+
+def test_a_system_too_large_to_list_is_refused_with_the_remedy():
+    with pytest.raises(InputError, match="depth as an axis"):
+        pareto(generate("q-m", m=40), "nodes,leaves")
 
 
 def test_an_average_without_natural_weights_is_refused():

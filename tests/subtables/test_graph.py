@@ -1,9 +1,12 @@
 from random import Random
 
+import numpy as np
 import pytest
 
+from exactree.bits import unpack
 from exactree.deadline import Deadline, Stopped
 from exactree.subtables.graph import OutOfRoom, Subtables
+from exactree.subtables.layout import FIRST_LEAF
 from exactree_models.listing import list_table
 from exactree_models.table import Table
 from tests.oracles import right_answers, table_questions
@@ -42,23 +45,44 @@ def listed(table, memory_bytes=2**28, deadline=None):
     return subtables
 
 
+def rows_of(subtables, subtable):
+    graph, rows = subtables.graph, subtables.literals.all_rows.copy()
+    while subtable:
+        rows &= subtables.literals.rows[graph.entry[subtable]]
+        subtable = graph.parent[subtable]
+    return rows
+
+
+@pytest.mark.parametrize("keyed_by_rows", [False, True])
 @pytest.mark.parametrize(
-    ("rows", "values", "numeric", "literal_words"),
+    ("rows", "values", "numeric"),
     [
-        *[(rows, [4, 4, 4, 3], (), 0) for rows in (1, 63, 64, 65, 128, 129)],
-        (100, [40, 30, 2], (), 0),
-        (256, [5, 5, 5, 4], (), 1),
-        (257, [8, 8, 6], ("f0", "f2"), 1),
-        (400, [32, 32], (), 1),
-        (400, [32, 31, 2], (), 2),
+        *[(rows, [4, 4, 4, 3], ()) for rows in (1, 63, 64, 65, 128, 129)],
+        (100, [40, 30, 2], ()),
+        (60, [60, 60, 5, 4, 3], ()),
+        (257, [8, 8, 6], ("f0", "f2")),
+        (40, [20, 18, 3], ("f0", "f1")),
+        (400, [32, 32], ()),
+        (400, [32, 31, 2], ()),
     ],
 )
-def test_each_subtable_is_listed_once_with_either_kind_of_key(rows, values, numeric, literal_words):
+def test_each_subtable_is_listed_once_and_each_edge_leads_to_its_rows(
+    monkeypatch, rows, values, numeric, keyed_by_rows
+):
+    monkeypatch.setattr("exactree.subtables.graph.LITERAL_KEY_BONUS", -9 if keyed_by_rows else 9)
     table = random_table(rows, values, numeric)
     subtables = listed(table)
-    assert len(subtables.literals.of_row) == literal_words
-    sizes = subtables.graph.size[: len(subtables)]
-    assert sorted(sizes[subtables.graph.answer[: len(subtables)] < 0]) == plain_sizes(table)
+    graph, labels = subtables.graph, subtables.listing.labels
+    inner = np.flatnonzero(graph.answer[: len(subtables)] < 0)
+    assert sorted(graph.size[inner]) == plain_sizes(table)
+    rows_in = {subtable: rows_of(subtables, subtable) for subtable in inner}
+    for subtable in inner:
+        for edge in range(graph.first[subtable], graph.last[subtable]):
+            part = rows_in[subtable] & subtables.literals.rows[graph.literal[edge]]
+            if (child := graph.child[edge]) in rows_in:
+                assert part.tolist() == rows_in[child].tolist()
+            else:
+                assert set(labels[unpack(part, len(labels))]) == {child - FIRST_LEAF}
 
 
 def test_the_graph_stays_under_its_memory_cap():

@@ -6,13 +6,22 @@ reached, and whose shared queries get the same rows on every path. The others ge
 
 from fractions import Fraction
 from math import lcm
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
-from exactree.bits import Integers, Words, is_set, kernel, lowest_bit, pack, popcount, words_for
+from exactree.bits import (
+    Integers,
+    Words,
+    helper,
+    is_set,
+    kernel,
+    lowest_bit,
+    pack,
+    popcount,
+    words_for,
+)
 from exactree.checker.rows import Inputs
 from exactree.checker.verdict import Verdict
 from exactree.deadline import current
@@ -26,8 +35,6 @@ MOST_WORDS = 2**25
 MOST_COUNTED = 2**61
 DEPTH, NODES, LEAVES, LENGTH, BILL, SPENT = range(6)
 
-Flags: TypeAlias = NDArray[np.bool_]
-
 
 class _Sets(NamedTuple):
     #: For each value of each feature, its rows. `first` has each feature's first value.
@@ -36,8 +43,19 @@ class _Sets(NamedTuple):
     feature: Integers
     #: For each answer, the rows for which it is right.
     right: Words
+    all_rows: Words
     weights: Integers
     prices: Integers
+
+
+class _Walk(NamedTuple):
+    #: For each query, the values on the first path to it. Its rows are those that have them all.
+    paths: Words
+    #: For each query, how many rows that is, or 0 until it is reached.
+    counts: Integers
+    #: The rows of the query at hand, and those of them that equal its guess so far.
+    rows: Words
+    matching: Words
 
 
 _prepared: WeakKeyDictionary[Inputs, tuple[object, _Sets]] = WeakKeyDictionary()
@@ -50,9 +68,12 @@ def accept_packed(inputs: Inputs, tree: PackedTree, queries: Queries | None) -> 
     scale = lcm(*(price.denominator for price in prices))
     weights = np.ones(rows, np.int64) if inputs.weights is None else inputs.weights
     total, values = int(weights.sum()), sum(feature.size for feature in features)
+    count, row_words = len(packed.start), words_for(rows)
     if (
         [feature.name for feature in features if not feature.is_number] != list(inputs.columns)
-        or (len(packed.start) + values + len(tree.answers)) * words_for(rows) > MOST_WORDS
+        or (values + len(tree.answers)) * row_words + count * words_for(values) > MOST_WORDS
+        # Without guesses a row follows one path, so on many rows the general check is quicker.
+        or (count * row_words > MOST_WORDS and not packed.is_guess.any())
         or not _asks_only(packed, queries)
         or total * (len(features) + sum(prices) * scale) >= MOST_COUNTED
     ):
@@ -61,16 +82,23 @@ def accept_packed(inputs: Inputs, tree: PackedTree, queries: Queries | None) -> 
     if sets is None or key != (features, tree.answers):
         whole = np.array([int(price * scale) for price in prices])
         sets = _Sets(
-            *_values(inputs, features), _right(inputs, tree.answers), weights.copy(), whole
+            *_values(inputs, features),
+            _right(inputs, tree.answers),
+            pack(np.ones(rows, np.bool_)),
+            weights.copy(),
+            whole,
         )
         _prepared[inputs] = (features, tree.answers), sets
-    arriving = np.empty((len(packed.start), words_for(rows)), np.int64)
-    arriving[0] = pack(np.ones(rows, np.bool_))
-    reached, totals = np.zeros(len(arriving), np.bool_), np.zeros((len(arriving), 6), np.int64)
-    reached[0] = True
+    walk = _Walk(
+        np.zeros((count, words_for(values)), np.int64),
+        np.zeros(count, np.int64),
+        *np.empty((2, row_words), np.int64),
+    )
+    walk.counts[0] = rows
+    totals = np.zeros((count, SPENT + 1), np.int64)
     deadline = current.get()
     stop = deadline.flag if deadline else np.zeros(1, np.int64)
-    if not _holds(packed, sets, arriving, reached, totals, stop):
+    if not _holds(packed, sets, walk, totals, stop):
         if deadline:
             deadline.check()
         return None
@@ -116,7 +144,7 @@ def _right(inputs: Inputs, answers: list[Answer]) -> Words:
     return right
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _common(rows: Words, other: Words) -> int:
     count = 0
     for word in range(len(rows)):
@@ -124,70 +152,106 @@ def _common(rows: Words, other: Words) -> int:
     return count
 
 
-@kernel(inline=True)
-def _follow(
-    tree: Packed, sets: _Sets, arriving: Words, reached: Flags, query: int, edge: int
-) -> int:
-    """Sends rows along an edge. Returns how many, or 0 if they do not fit where it leads."""
-    rows, passing, to = arriving[query], sets.with_value[tree.literal[edge]], tree.to[edge]
-    if 0 <= to <= query:
-        return 0
-    target, count, misfits = (sets.right[~to] if to < 0 else arriving[to]), 0, 0
-    if to >= 0 and not reached[to]:
-        reached[to] = True
-        for word in range(len(rows)):
-            target[word] = rows[word] & passing[word]
+@helper(inline=True)
+def _narrow(rows: Words, other: Words) -> None:
     for word in range(len(rows)):
-        part = rows[word] & passing[word]
-        count += popcount(part)
-        misfits |= part & ~target[word] if to < 0 else part ^ target[word]
-    return 0 if misfits else count
+        rows[word] &= other[word]
 
 
-@kernel(inline=True)
-def _confirms_rightly(tree: Packed, sets: _Sets, rows: Words, query: int) -> bool:
-    """Whether there is a confirmed leaf just if a row is the guess. It uses up `rows`."""
-    for feature in range(tree.guess.shape[1]):
-        guessed = sets.with_value[sets.first[feature] + tree.guess[query, feature]]
-        for word in range(len(rows)):
-            rows[word] &= guessed[word]
-    count = _common(rows, rows)
-    if tree.confirmed[query] == NO_LEAF:
-        return count == 0
-    return 0 < count == _common(rows, sets.right[tree.confirmed[query]])
+@helper(inline=True)
+def _lie_in(rows: Words, passing: Words, target: Words) -> bool:
+    """Whether all the rows that pass are in the target."""
+    outside = 0
+    for word in range(len(rows)):
+        outside |= rows[word] & passing[word] & ~target[word]
+    return outside == 0
+
+
+@helper(inline=True)
+def _arrive(sets: _Sets, walk: _Walk, query: int) -> None:
+    for word in range(len(walk.rows)):
+        walk.rows[word] = sets.all_rows[word]
+    for part in range(walk.paths.shape[1]):
+        left = walk.paths[query, part]
+        while left:
+            _narrow(walk.rows, sets.with_value[64 * part + lowest_bit(left)])
+            left &= left - 1
+
+
+@helper(inline=True)
+def _follow(tree: Packed, sets: _Sets, walk: _Walk, query: int, edge: int) -> int:
+    """Sends rows along an edge. Returns how many, or 0 if they do not fit where it leads."""
+    value, to, paths = tree.literal[edge], tree.to[edge], walk.paths
+    rows, passing = walk.rows, sets.with_value[value]
+    if to < 0:
+        return _common(rows, passing) if _lie_in(rows, passing, sets.right[~to]) else 0
+    if to <= query:
+        return 0
+    is_first, differences = walk.counts[to] == 0, 0
+    for part in range(paths.shape[1]):
+        path = paths[query, part] | (part == value >> 6) << (value & 63)
+        if is_first:
+            paths[to, part] = path
+        differences |= paths[to, part] ^ path
+        # The rows are the target's if they have all its values, and are as many.
+        left = paths[to, part] & ~path
+        while left:
+            if not _lie_in(rows, passing, sets.with_value[64 * part + lowest_bit(left)]):
+                return 0
+            left &= left - 1
+    if is_first:
+        walk.counts[to] = _common(rows, passing)
+    elif differences and _common(rows, passing) != walk.counts[to]:
+        return 0
+    return int(walk.counts[to])
+
+
+@helper(inline=True)
+def _is_answered(tree: Packed, sets: _Sets, walk: _Walk, query: int) -> bool:
+    """Whether every reply to a query has an edge that fits, and every edge is such a reply."""
+    rows, count, edge, end = walk.rows, walk.counts[query], tree.start[query], tree.end[query]
+    asked, is_guess = sets.feature[tree.literal[edge]], tree.is_guess[query]
+    for word in range(len(rows) if is_guess else 0):
+        walk.matching[word] = rows[word]
+    # A feature's values part the rows, so distinct values cover them if their counts add up.
+    for feature in range(0 if is_guess else asked, len(sets.prices) if is_guess else asked + 1):
+        guessed, covered, least = -1, 0, sets.first[feature]
+        if is_guess:
+            guessed = least + tree.guess[query, feature]
+            is_on_path = walk.paths[query, guessed >> 6] >> (guessed & 63) & 1
+            covered = count if is_on_path else _common(rows, sets.with_value[guessed])
+            if covered < count:
+                _narrow(walk.matching, sets.with_value[guessed])
+        while edge < end and least <= tree.literal[edge] < sets.first[feature + 1]:
+            followed = _follow(tree, sets, walk, query, edge)
+            if not 0 < followed < count or tree.literal[edge] == guessed:
+                return False
+            covered, least, edge = covered + followed, tree.literal[edge] + 1, edge + 1
+        if covered != count:
+            return False
+    if edge != end or not is_guess:
+        return bool(edge == end)
+    matches, answer = _common(walk.matching, rows), tree.confirmed[query]
+    if answer == NO_LEAF:
+        return matches == 0
+    return matches > 0 and _lie_in(walk.matching, rows, sets.right[answer])
 
 
 @kernel()
-def _holds(
-    tree: Packed, sets: _Sets, arriving: Words, reached: Flags, totals: Integers, stop: Integers
-) -> bool:
+def _holds(tree: Packed, sets: _Sets, walk: _Walk, totals: Integers, stop: Integers) -> bool:
     has_guesses = tree.is_guess.any()
-    for query in range(len(arriving)):
-        if is_set(stop) or not reached[query]:
+    for query in range(len(totals)):
+        if is_set(stop) or not walk.counts[query]:
             return False
-        rows, edge, end = arriving[query], tree.start[query], tree.end[query]
-        count, asked = _common(rows, rows), sets.feature[tree.literal[edge]]
-        is_guess = tree.is_guess[query]
-        # A feature's values part the rows, so distinct values cover them if their counts add up.
-        for feature in range(0 if is_guess else asked, len(sets.prices) if is_guess else asked + 1):
-            guessed = sets.first[feature] + tree.guess[query, feature] if is_guess else -1
-            covered = _common(rows, sets.with_value[guessed]) if is_guess else 0
-            least = sets.first[feature]
-            while edge < end and least <= tree.literal[edge] < sets.first[feature + 1]:
-                followed = _follow(tree, sets, arriving, reached, query, edge)
-                if not 0 < followed < count or tree.literal[edge] == guessed:
-                    return False
-                covered, least, edge = covered + followed, tree.literal[edge] + 1, edge + 1
-            if covered != count:
-                return False
-        if edge != end or (is_guess and not _confirms_rightly(tree, sets, rows, query)):
+        _arrive(sets, walk, query)
+        if not _is_answered(tree, sets, walk, query):
             return False
-        for word in range(0 if has_guesses else len(rows)):
-            left = rows[word]
+        for word in range(0 if has_guesses else len(walk.rows)):
+            left = walk.rows[word]
             while left:
                 totals[query, LENGTH] += sets.weights[64 * word + lowest_bit(left)]
                 left &= left - 1
-    for query in range(len(arriving) - 1, -1, -1):
+    for query in range(len(totals) - 1, -1, -1):
         # Every question splits its rows by a whole feature, so no path asks a feature twice.
         own, price = totals[query], sets.prices[sets.feature[tree.literal[tree.start[query]]]]
         leaves = int(tree.is_guess[query] and tree.confirmed[query] != NO_LEAF)

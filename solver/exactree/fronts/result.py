@@ -23,7 +23,8 @@ class Point:
     """A checked tree, and its costs on the two axes."""
 
     values: tuple[Exact, Exact]
-    tree: Tree = field(repr=False)
+    #: None for a rule system's tree that is too large to store.
+    tree: Tree | None = field(repr=False)
     verdict: Verdict = field(repr=False)
 
     @property

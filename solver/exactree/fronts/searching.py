@@ -1,7 +1,6 @@
 """How a front is found: from all subtables, or where they are too many from single optima."""
 
 from contextlib import suppress
-from math import inf
 from typing import Any
 
 from exactree.checker.verdict import Verdict
@@ -22,6 +21,7 @@ from exactree_models import tree as model
 from exactree_models.costs import Cost
 from exactree_models.errors import WrongAnswerError
 from exactree_models.expansion import can_expand
+from exactree_models.limits import MAX_EXPANSION, require_at_most
 from exactree_models.listing import Listing
 
 # Nothing tells beforehand which way will end, so each gets a short try before its long one.
@@ -42,13 +42,15 @@ class FrontSearch:
         self.settings = settings
         self.points: tuple[Point, ...] = ()
         self.is_exact = False
+        #: Why the last unfinished call of `solve` ended.
+        self._solve_stopped = Stop.FINISHED
         with deadline.loading():
             self._check = checker_for(problem)
 
     def run(self) -> None:
         """Lists the subtables. Where they are too many, `solve` finds points, or the front."""
         deadline, by_depth = self.deadline, Cost.DEPTH in self.axes
-        if isinstance(self.problem, Table) or can_expand(self.problem) or not by_depth:
+        if isinstance(self.problem, Table) or can_expand(self.problem):
             listing = Router(self.problem, deadline).listing
             self._check_and_keep(greedy_tree(listing, "entropy", deadline, self.axes[1]))
             if self._list(listing, SUBTABLES_BEFORE_DEPTHS if by_depth else SUBTABLES_BEFORE_ENDS):
@@ -58,11 +60,13 @@ class FrontSearch:
                 return
             if self._list(listing, MOST_SUBTABLES):
                 return
-            if not by_depth:
-                deadline.stop(Stop.MEMORY_LIMIT)
-                return
-        if not self._solve_by_depth(deadline.remaining):
-            deadline.stop(Stop.TIME_LIMIT if deadline.limit < inf else Stop.MEMORY_LIMIT)
+        elif not by_depth:
+            advice = "for a system this large, take depth as an axis"
+            require_at_most(self.problem.input_count, MAX_EXPANSION, "inputs", advice)
+        if not by_depth:
+            deadline.stop(Stop.MEMORY_LIMIT)
+        elif not self._solve_by_depth(deadline.remaining):
+            deadline.stop(self._solve_stopped)
 
     def _list(self, listing: Listing, most_subtables: int) -> bool:
         scale, priced = Scale(listing, self.axes, {}), any(axis.is_priced for axis in self.axes)
@@ -89,11 +93,11 @@ class FrontSearch:
         end, proved, cap = self.deadline.seconds + seconds, True, None
         while cap is None or cap >= 0:
             result = self._solve(other, cap, (end - self.deadline.seconds) / 2)
-            if result.tree is None:
+            if result.depth is None:
                 proved &= result.status is Status.INFEASIBLE
                 break
             proved &= result.status is Status.OPTIMAL
-            cap = result.tree.depth - 1
+            cap = int(result.depth) - 1
         if not proved:
             self._solve(Cost.DEPTH, None, end - self.deadline.seconds)
         self.is_exact = proved
@@ -109,7 +113,9 @@ class FrontSearch:
         self.deadline.check()
         limits: dict[str, Any] = {"time_limit": max(0.0, seconds), "memory": self.settings.memory}
         result = solve(self.problem, cost, max_depth=max_depth, **limits)
-        if result.tree and result.verdict:
+        if result.stopped is not Stop.FINISHED:
+            self._solve_stopped = result.stopped
+        if result.verdict:
             self._keep(result.tree, result.verdict)
         return result
 
@@ -118,10 +124,10 @@ class FrontSearch:
         verdict = self._check(tree)
         if not (verdict.valid and verdict.deterministic):
             raise WrongAnswerError(f"an engine's tree is wrong: {verdict.reason}")
-        self._keep(tree, verdict)
+        self._keep(Tree.of(tree), verdict)
 
-    def _keep(self, tree: model.Tree, verdict: Verdict) -> None:
+    def _keep(self, tree: Tree | None, verdict: Verdict) -> None:
         values = verdict.costs[self.axes[0]], verdict.costs[self.axes[1]]
         known = {point.values: point for point in self.points}
-        known.setdefault(values, Point(values, Tree.of(tree), verdict))
+        known.setdefault(values, Point(values, tree, verdict))
         self.points = tuple(known[corner] for corner in Staircase.under(known).corners)

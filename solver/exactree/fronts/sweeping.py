@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, is_set, kernel
+from exactree.bits import Integers, helper, is_set, kernel
 from exactree.subtables.layout import (
     INFINITE,
     NO_ANSWER,
@@ -18,6 +18,7 @@ from exactree.subtables.layout import (
     Graph,
     Literals,
     end_of_question,
+    look_ahead,
 )
 
 NO_STEP = -1
@@ -76,7 +77,7 @@ class Scratch(NamedTuple):
     charge: Integers
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _at_most(axes: Axes, front: Integers, index: int, point: Integers) -> bool:
     holds = True
     for axis in range(len(axes.cap)):
@@ -84,7 +85,7 @@ def _at_most(axes: Axes, front: Integers, index: int, point: Integers) -> bool:
     return holds
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _is_useless(axes: Axes, front: Integers, count: int, point: Integers) -> bool:
     """Whether a point is past a cap, or no better than one on the front."""
     for axis in range(len(axes.cap)):
@@ -101,7 +102,7 @@ def _is_useless(axes: Axes, front: Integers, count: int, point: Integers) -> boo
     return low > farthest
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _insert(axes: Axes, front: Integers, count: int, point: Integers) -> int:
     """Adds a point that is not useless, drops those that it dominates, and returns the count."""
     kept = 0
@@ -122,18 +123,18 @@ def _insert(axes: Axes, front: Integers, count: int, point: Integers) -> int:
     return kept + 1
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _join(worst: bool, joined: int, branch: int, charge: int) -> int:
     """The cost with one more branch. Before the first branch it is the question's charge."""
     return max(joined, branch + charge) if worst else min(joined + branch, INFINITE)
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _add(axes: Axes, front: Integers, count: int, point: Integers) -> int:
     return count if _is_useless(axes, front, count, point) else _insert(axes, front, count, point)
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _solve(
     literals: Literals,
     graph: Graph,
@@ -207,7 +208,7 @@ def _solve(
     return count
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _keep(axes: Axes, fronts: Fronts, front: Integers, subtable: int, start: int) -> None:
     fronts.summary[subtable, START], fronts.summary[subtable, END] = start, start + len(front)
     for axis in range(len(axes.cap)):
@@ -218,7 +219,7 @@ def _keep(axes: Axes, fronts: Fronts, front: Integers, subtable: int, start: int
         fronts.summary[subtable, IDEAL + axis] = ideal
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _trace(graph: Graph, steps: Integers, last_step: int, work: Work) -> None:
     """Writes the question that a chain of steps stands for, and queues its children."""
     state, step = work.state, last_step
@@ -251,6 +252,7 @@ def sweep(
     state, tracing = work.state, len(work.points) > 0
     while state[DONE] < state[QUEUED]:
         subtable = work.subtables[state[DONE]]
+        look_ahead(graph, work.subtables, state[DONE])
         count = _solve(literals, graph, axes, fronts, scratch, subtable, tracing, stop)
         if count < 0 or is_set(stop):
             state[REASON] = -count if count < 0 else STOPPED

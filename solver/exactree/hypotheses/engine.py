@@ -9,12 +9,11 @@ from exactree.hypotheses.playing import Player, Values
 from exactree.run import Run
 from exactree.subtables.graph import MOST_SUBTABLES, OutOfRoom, Subtables, within_memory
 from exactree.subtables.layout import INFINITE, ROOT
-from exactree_models.costs import Cost, Goal, Queries
+from exactree_models.costs import Cost, Goal
 from exactree_models.listing import Listing
 
 # A greedy tree with hypotheses can take as long as the best one. So a large one waits until a
 # first try at the best has found the subtables too many.
-QUERIES_OF_A_QUICK_START = 200
 SUBTABLES_BEFORE_GREEDY = 2**18
 
 
@@ -23,13 +22,7 @@ def supports(problem: object, goal: Goal) -> bool:
 
 
 def run(listing: Listing, run: Run) -> None:
-    greedy.require_categorical(listing)
-    try:
-        greedy.offer_trees(listing, run, run.goal.queries, QUERIES_OF_A_QUICK_START)
-    except OutOfRoom:
-        if run.goal.queries in (Queries.BOTH, Queries.BOTH_PROPER) and run.best is None:
-            with suppress(OutOfRoom):
-                greedy.offer_trees(listing, run, Queries.ATTRIBUTES)
+    if not greedy.start(listing, run):
         with suppress(OutOfRoom):
             _search(listing, run, SUBTABLES_BEFORE_GREEDY)
         if not run.finished:

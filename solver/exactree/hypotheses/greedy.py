@@ -1,21 +1,24 @@
 """Greedy trees with hypotheses, which list only the subtables next to their own nodes."""
 
+from contextlib import suppress
+
 from exactree.hypotheses.playing import Player
 from exactree.run import Run
-from exactree.subtables.graph import Subtables, within_memory
+from exactree.subtables.graph import OutOfRoom, Subtables, within_memory
 from exactree.subtables.layout import INFINITE
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
 from exactree_models.errors import InputError
 from exactree_models.listing import Listing
 
 COSTS = frozenset({Cost.DEPTH, Cost.NODES, Cost.LEAVES})
+QUERIES_OF_A_QUICK_START = 200
 
 
 def supports(problem: object, goal: Goal) -> bool:
     return isinstance(problem, Listing) and goal.kind is TreeKind.DDT and goal.costs <= COSTS
 
 
-def require_categorical(listing: Listing) -> None:
+def _require_categorical(listing: Listing) -> None:
     if numbers := [feature.name for feature in listing.features if feature.is_number]:
         raise InputError(
             f"a hypothesis gives every feature a value, and {numbers[0]} is read by thresholds;"
@@ -23,14 +26,30 @@ def require_categorical(listing: Listing) -> None:
         )
 
 
+def start(listing: Listing, run: Run) -> bool:
+    """Offers the greedy trees if they are small, and says so.
+
+    A guess has a branch for each attribute, so they can be vast. A tree that only asks attributes
+    never is, and stands in where it is allowed.
+    """
+    _require_categorical(listing)
+    with suppress(OutOfRoom):
+        offer_trees(listing, run, run.goal.queries, QUERIES_OF_A_QUICK_START)
+        return True
+    if run.goal.queries in (Queries.BOTH, Queries.BOTH_PROPER) and run.best is None:
+        with suppress(OutOfRoom):
+            offer_trees(listing, run, Queries.ATTRIBUTES)
+    return False
+
+
 def run(listing: Listing, run: Run) -> None:
-    with within_memory(run.deadline):
-        offer_trees(listing, run, run.goal.queries)
+    if not start(listing, run):
+        with within_memory(run.deadline):
+            offer_trees(listing, run, run.goal.queries)
 
 
 def offer_trees(listing: Listing, run: Run, queries: Queries, most_queries: int = INFINITE) -> None:
     """Offers the greedy tree on pairs of rows and, where depth matters, the halving tree."""
-    require_categorical(listing)
     goal = run.goal
     subtables = Subtables(listing, run.deadline, run.settings.memory_bytes)
     player = Player(subtables, queries, goal.cost)

@@ -1,13 +1,14 @@
 """Values of subtables in the game with hypotheses, and the tree that follows any such values."""
 
 from collections.abc import Callable, Iterator
+from math import prod
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from exactree.bits import Integers
 from exactree.hypotheses import choosing
-from exactree.hypotheses.choosing import GUESSED, NO_ROW, Choices, Game, Scratch
+from exactree.hypotheses.choosing import NO_ROW, Choices, Game, Scratch
 from exactree.packed import NO_LEAF, Packed
 from exactree.subtables.graph import OutOfRoom, Subtables
 from exactree.subtables.layout import INFINITE, NO_ANSWER, ROOT
@@ -27,9 +28,6 @@ class Level(NamedTuple):
 
     subtables: Integers
     choices: Choices
-    #: The edges that the queries use, in order, and how many each query has.
-    edges: Integers
-    counts: Integers
 
 
 class Player:
@@ -47,8 +45,9 @@ class Player:
         listing, (literals, row_words) = subtables.listing, subtables.literals.rows.shape
         self._scratch = Scratch(
             codes=np.require(listing.codes, np.uint16, ["C", "W"]),
-            refutation=np.zeros(literals, np.int64),
+            loss=np.zeros(literals, np.int64),
             splits=np.zeros((len(listing.features), choosing.TIED + 1), np.int64),
+            attributes=np.zeros(len(listing.features), np.int64),
             rows=np.zeros(row_words, np.int64),
             members=np.zeros(len(listing), np.uint32),
         )
@@ -112,11 +111,12 @@ class Player:
             elif subtables.is_open(reached).any():
                 yield None
                 return
-            level = self._level(reached, values(depth))
-            yield level
+            below = values(depth)
+            choices = self._choose(reached, below, np.empty_like(below), recording=True)
+            yield Level(reached, choices)
             met = np.append(met, reached) if once else met
             marks = np.zeros(len(subtables), np.bool_)
-            marks[subtables.graph.child[level.edges]] = True
+            marks[subtables.graph.child[choices.edges]] = True
             marks[met] = False
             reached, depth = np.flatnonzero(marks), depth + 1
 
@@ -136,7 +136,7 @@ class Player:
             if level is None:
                 return None
             levels.append(level)
-            entries = level.choices.guess.size + len(level.edges)
+            entries = level.choices.guess.size + len(level.choices.edges)
             tree_bytes += NODE_BYTES * len(level.subtables) + ENTRY_BYTES * entries
             self.subtables.require_room(self.subtables.nbytes + tree_bytes)
         return self.subtables.lone_leaf() or self.subtables.tree(self._pack(levels, by_level))
@@ -144,30 +144,21 @@ class Player:
     def _choose(
         self, batch: Integers, values: Integers, costs: Integers, *, recording: bool
     ) -> Choices:
-        subtables, recorded = self.subtables, len(batch) if recording else 0
+        subtables, recorded = self.subtables, batch if recording else batch[:0]
+        edges = int((subtables.graph.last[recorded] - subtables.graph.first[recorded]).sum())
+        guesses = len(recorded), len(subtables.listing.features)
+        subtables.require_room(subtables.nbytes + 8 * edges + 2 * prod(guesses))
         choices = Choices(
-            asked=np.zeros(recorded, np.int64),
-            guess=np.zeros((recorded, len(subtables.listing.features)), np.uint16),
-            confirmed=np.full(recorded, NO_ROW),
+            is_guess=np.zeros(len(recorded), np.bool_),
+            guess=np.zeros(guesses, np.uint16),
+            confirmed=np.full(len(recorded), NO_ROW),
+            counts=np.zeros(len(recorded), np.int64),
+            edges=np.empty(edges, np.int64),
         )
         arrays = subtables.literals, subtables.graph, self.game, self._scratch
         choosing.choose(*arrays, batch, values, costs, choices, subtables.deadline.flag)
         subtables.deadline.check()
-        return choices
-
-    def _level(self, batch: Integers, values: Integers) -> Level:
-        subtables = self.subtables
-        graph, literals = subtables.graph, subtables.literals
-        counts = graph.last[batch] - graph.first[batch]
-        subtables.require_room(subtables.nbytes + ENTRY_BYTES * int(counts.sum()))
-        choices = self._choose(batch, values, np.empty_like(values), recording=True)
-        owner = np.repeat(np.arange(len(batch)), counts)
-        edges = np.arange(len(owner)) + (graph.last[batch] - np.cumsum(counts))[owner]
-        literal = graph.literal[edges]
-        attribute, asked = literals.question[literal], choices.asked[owner]
-        refutes = literal != literals.first[attribute] + choices.guess[owner, attribute]
-        used = np.where(asked == GUESSED, refutes, asked == attribute)
-        return Level(batch, choices, edges[used], np.bincount(owner[used]))
+        return choices._replace(edges=choices.edges[: choices.counts.sum()])
 
     def _pack(self, levels: list[Level], by_level: bool) -> Packed:
         graph = self.subtables.graph
@@ -181,19 +172,15 @@ class Player:
         for index, level in enumerate(levels, 1):
             if by_level and index < len(levels):
                 target[levels[index].subtables] = ranks[index]
-            to.append(target[graph.child[level.edges]])
-        counts = np.concatenate([level.counts for level in levels])
-        end = np.cumsum(counts)
-        asked, guess, row = (
-            np.concatenate(column)[order]
-            for column in zip(*(level.choices for level in levels), strict=True)
-        )
+            to.append(target[graph.child[level.choices.edges]])
+        chosen = Choices(*map(np.concatenate, zip(*(lv.choices for lv in levels), strict=True)))
+        end, row = np.cumsum(chosen.counts), chosen.confirmed[order]
         return Packed(
-            start=(end - counts)[order],
+            start=(end - chosen.counts)[order],
             end=end[order],
-            is_guess=asked == GUESSED,
-            guess=guess,
+            is_guess=chosen.is_guess[order],
+            guess=chosen.guess[order],
             confirmed=np.where(row == NO_ROW, NO_LEAF, self.subtables.answer_of(row)),
-            literal=np.concatenate([graph.literal[level.edges] for level in levels]),
+            literal=graph.literal[chosen.edges],
             to=np.concatenate(to),
         )

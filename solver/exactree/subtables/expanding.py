@@ -1,25 +1,28 @@
-"""The one pass over subtables: it finds a subtable's children, and stores each of them once."""
+"""The one pass over subtables: it finds a subtable's children, and stores each of them once.
 
-from typing import Any, NamedTuple
+Most children are not computed but copied. If S was first reached from P by the literal a, then its
+child by b is also the child by a of P's child by b, whose edges are often listed already.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, Words, highest_bit, is_set, kernel, lowest_bit, popcount
+from exactree.bits import Integers, Words, helper, highest_bit, is_set, kernel, lowest_bit, popcount
 from exactree.subtables.layout import (
     FIRST_LEAF,
     NO_ANSWER,
+    ROOT,
     UNLISTED,
     Graph,
     Literals,
     find_rows,
+    prefetch,
 )
 
 EMPTY_SLOT = -1
+UNKNOWN = -1
 SUBTABLES, EDGES = 0, 1
 _GOLDEN = -0x61C8864680B583EB
 
@@ -30,6 +33,8 @@ class Inputs(NamedTuple):
     #: The answers that will do for a label are answers[first_answer[label]:first_answer[label+1]].
     first_answer: Integers
     answers: Integers
+    #: Whether every row weighs 1, and rows with different labels never share an answer.
+    is_plain: bool
 
 
 class Store(NamedTuple):
@@ -46,31 +51,17 @@ class Scratch(NamedTuple):
     members: NDArray[np.uint32]
     #: `Literals.of_row` for just the members.
     of_member: Words
-    #: The literals that hold on some of the rows but not on all.
+    #: `Graph.splitting` of the subtable at hand, where keys are row sets.
     splitting: Words
-    #: For each child that must be looked up: its key, its edge, and its first slot to try.
-    keys: Words
+    #: For each child that must be looked up: its edge, its key, the literals that hold on some of
+    #: its rows, and its first slot to try.
     edges: Integers
+    keys: Words
+    on_some: Words
     homes: Integers
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(_: Any, array: Any) -> Any:
-    """Starts to load an array's first entry, so that several cache misses overlap."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        arguments = [builder.bitcast(data, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))]
-        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind), arguments
-        )
-        return context.get_dummy_value()
-
-    return types.none(array), generate
-
-
-@kernel(inline=True)
+@helper(inline=True)
 def _home(key: Words, slots: NDArray[np.int32]) -> int:
     mixed = 0
     for word in range(len(key)):
@@ -79,7 +70,7 @@ def _home(key: Words, slots: NDArray[np.int32]) -> int:
     return ((mixed * _GOLDEN) >> 32) & (len(slots) - 1)
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _same(key: Words, other: Words) -> bool:
     word = 0
     while word < len(key) and key[word] == other[word]:
@@ -87,7 +78,7 @@ def _same(key: Words, other: Words) -> bool:
     return word == len(key)
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _accepts(inputs: Inputs, label: int, answer: int) -> bool:
     at, last = inputs.first_answer[label], inputs.first_answer[label + 1]
     while at < last and inputs.answers[at] != answer:
@@ -95,7 +86,7 @@ def _accepts(inputs: Inputs, label: int, answer: int) -> bool:
     return bool(at < last)
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _common_answer(inputs: Inputs, members: NDArray[np.uint32], count: int) -> int:
     label = inputs.labels[members[count - 1]]
     for at in range(inputs.first_answer[label], inputs.first_answer[label + 1]):
@@ -108,7 +99,7 @@ def _common_answer(inputs: Inputs, members: NDArray[np.uint32], count: int) -> i
     return NO_ANSWER
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _list_within(scratch: Scratch, busy: int, within: Words) -> int:
     """Lists the subtable's rows that are in a set, and returns how many there are."""
     count = 0
@@ -121,7 +112,7 @@ def _list_within(scratch: Scratch, busy: int, within: Words) -> int:
     return count
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def _only_label(inputs: Inputs, scratch: Scratch, busy: int, within: Words) -> int:
     """The label of all the subtable's rows in a set, or -1. The rows are sorted by label."""
     rows, words, low, high = scratch.rows, scratch.busy, 0, busy - 1
@@ -134,39 +125,114 @@ def _only_label(inputs: Inputs, scratch: Scratch, busy: int, within: Words) -> i
     return int(inputs.labels[first]) if inputs.labels[first] == inputs.labels[last] else -1
 
 
-@kernel(inline=True)
-def _find_splitting(literals: Literals, scratch: Scratch, busy: int) -> int:
-    """Fills `splitting` and, for keys of literals, `of_member`. Returns how many members."""
-    if not len(literals.of_row):
-        scratch.splitting[:] = 0
-        for literal in range(len(literals.question)):
-            inside = outside = 0
-            for word in range(len(scratch.rows)):
-                inside |= scratch.rows[word] & literals.rows[literal, word]
-                outside |= scratch.rows[word] & ~literals.rows[literal, word]
-            scratch.splitting[literal >> 6] |= ((inside != 0) & (outside != 0)) << (literal & 63)
-        return 0
+@helper(inline=True)
+def _load_rows(literals: Literals, graph: Graph, scratch: Scratch, subtable: int) -> int:
+    """Fills `rows` and `busy`, and returns how many words are busy."""
+    find_rows(literals, graph, subtable, scratch.rows)
+    busy = 0
+    for word in range(len(scratch.rows)):
+        scratch.busy[busy] = word
+        busy += scratch.rows[word] != 0
+    return busy
+
+
+@helper(inline=True)
+def _load_members(literals: Literals, scratch: Scratch, busy: int) -> int:
+    """Fills `of_member`, and returns how many members there are."""
     members = _list_within(scratch, busy, scratch.rows)
     for word in range(len(literals.of_row)):
-        on_some, on_all = 0, -1
         for member in range(members):
-            held = literals.of_row[word, scratch.members[member]]
-            scratch.of_member[word, member] = held
-            on_some, on_all = on_some | held, on_all & held
-        scratch.splitting[word] = on_some & ~on_all
+            scratch.of_member[word, member] = literals.of_row[word, scratch.members[member]]
     return members
 
 
-@kernel(inline=True)
+@helper(inline=True)
+def _find_splitting(literals: Literals, rows: Words, splitting: Words) -> None:
+    splitting[:] = 0
+    for literal in range(len(literals.question)):
+        inside = outside = 0
+        for word in range(len(rows)):
+            inside |= rows[word] & literals.rows[literal, word]
+            outside |= rows[word] & ~literals.rows[literal, word]
+        splitting[literal >> 6] |= ((inside != 0) & (outside != 0)) << (literal & 63)
+
+
+@helper(inline=True)
+def _drop_repeats(literals: Literals, scratch: Scratch, busy: int, splitting: Words) -> None:
+    """Two thresholds of a number split alike if their first branches are as large."""
+    previous, previous_size, repeated = -1, 0, False
+    for part in range(len(splitting)):
+        left = splitting[part]
+        while left:
+            literal = 64 * part + lowest_bit(left)
+            left &= left - 1
+            if literals.question[literal] != previous:
+                question, size = literals.question[literal], 0
+                for word in scratch.busy[:busy]:
+                    size += popcount(scratch.rows[word] & literals.rows[literal, word])
+                same_number = literals.feature[previous] == literals.feature[question]
+                repeated = same_number and size == previous_size
+                previous, previous_size = question, size
+            splitting[part] ^= repeated << (literal & 63)
+
+
+@helper(inline=True)
+def _listed_child(literals: Literals, graph: Graph, subtable: int, literal: int) -> int:
+    """Where a literal that holds on some of a subtable's rows leads, or UNKNOWN."""
+    edge, part, bit = graph.first[subtable], literal >> 6, 1 << (literal & 63)
+    if edge == UNLISTED:
+        return UNKNOWN
+    if not graph.splitting[subtable, part] & bit:
+        return UNKNOWN if literals.has_thresholds else subtable
+    for word in range(part):
+        edge += popcount(graph.splitting[subtable, word])
+    return int(graph.child[edge + popcount(graph.splitting[subtable, part] & (bit - 1))])
+
+
+@helper(inline=True)
+def _list_edges(
+    literals: Literals,
+    inputs: Inputs,
+    graph: Graph,
+    scratch: Scratch,
+    subtable: int,
+    splitting: Words,
+    edge: int,
+) -> tuple[int, int]:
+    """Writes the subtable's edges from `edge` on, with the children that can be copied.
+
+    Returns where they end, and how many children are left for `scratch.edges`.
+    """
+    parent, entry, unknown = graph.parent[subtable], graph.entry[subtable], 0
+    copies = subtable != ROOT and len(literals.of_row) > 0
+    beyond_leaves = FIRST_LEAF + len(inputs.first_answer) - 1
+    for part in range(len(splitting)):
+        left = splitting[part]
+        while left:
+            literal = 64 * part + lowest_bit(left)
+            left &= left - 1
+            child = _listed_child(literals, graph, parent, literal) if copies else UNKNOWN
+            if child >= beyond_leaves:
+                child = _listed_child(literals, graph, child, entry)
+            graph.literal[edge], graph.child[edge], scratch.edges[unknown] = literal, child, edge
+            unknown += child == UNKNOWN
+            edge += 1
+    return edge, unknown
+
+
+@helper(inline=True)
 def _child_key(
-    literals: Literals, scratch: Scratch, members: int, parent_key: Words, literal: int, key: Words
+    literals: Literals, scratch: Scratch, members: int, parent_key: Words, literal: int, index: int
 ) -> None:
-    held, part, bit = scratch.of_member, literal >> 6, 1 << (literal & 63)
+    held, key = scratch.of_member, scratch.keys[index]
+    part, bit = literal >> 6, 1 << (literal & 63)
     for word in range(len(held)):
-        on_all = -1
+        on_all, on_some = -1, 0
         for member in range(members):
-            on_all &= held[word, member] | -((held[part, member] & bit) == 0)
-        key[word] = on_all
+            outside = -((held[part, member] & bit) == 0)
+            on_all &= held[word, member] | outside
+            on_some |= held[word, member] & ~outside
+        key[word], scratch.on_some[index, word] = on_all, on_some
     for word in range(0 if len(held) else len(scratch.rows)):
         key[word] = scratch.rows[word] & literals.rows[literal, word]
     for word in range(len(held) or len(scratch.rows), len(key)):
@@ -176,35 +242,21 @@ def _child_key(
         key[paid >> 6] |= 1 << (paid & 63)
 
 
-@kernel(inline=True)
-def _list_edges(literals: Literals, graph: Graph, scratch: Scratch, busy: int, edge: int) -> int:
-    """Writes the literals of the subtable's edges from `edge` on. Returns where they end."""
-    previous, previous_size, repeated = -1, 0, False
-    for part in range(len(scratch.splitting)):
-        left = scratch.splitting[part]
-        while left:
-            literal = 64 * part + lowest_bit(left)
-            left &= left - 1
-            if literals.has_thresholds and literals.question[literal] != previous:
-                # Two thresholds of a number split alike if their first branches are as large.
-                question, size = literals.question[literal], 0
-                for word in scratch.busy[:busy]:
-                    size += popcount(scratch.rows[word] & literals.rows[literal, word])
-                same_number = literals.feature[previous] == literals.feature[question]
-                repeated = same_number and size == previous_size
-                previous, previous_size = question, size
-            graph.literal[edge] = literal
-            edge += not repeated
-    return edge
-
-
-@kernel(inline=True)
-def _describe(inputs: Inputs, graph: Graph, scratch: Scratch, new: int, count: int) -> None:
-    weight = 0
-    for member in range(count):
-        weight += inputs.weights[scratch.members[member]]
-    graph.size[new], graph.weight[new] = count, weight
-    graph.answer[new] = _common_answer(inputs, scratch.members, count)
+@helper(inline=True)
+def _describe(
+    inputs: Inputs, graph: Graph, scratch: Scratch, busy: int, within: Words, new: int
+) -> None:
+    size, weight, answer = 0, 0, NO_ANSWER
+    if inputs.is_plain:
+        for word in range(len(within)):
+            size += popcount(scratch.rows[word] & within[word])
+        weight = size
+    else:
+        size = _list_within(scratch, busy, within)
+        for member in range(size):
+            weight += inputs.weights[scratch.members[member]]
+        answer = _common_answer(inputs, scratch.members, size)
+    graph.size[new], graph.weight[new], graph.answer[new] = size, weight, answer
     graph.first[new], graph.last[new] = UNLISTED, UNLISTED
 
 
@@ -220,6 +272,7 @@ def expand(
 ) -> int:
     """Lists the edges of `subtables`. Returns how many were done before a stop or a full graph."""
     most_children, slots = len(literals.question), store.slots
+    keyed_by_rows = not len(literals.of_row)
     for done, subtable in enumerate(subtables):
         if graph.answer[subtable] != NO_ANSWER or graph.first[subtable] != UNLISTED:
             continue
@@ -228,27 +281,33 @@ def expand(
             return done
         if store.counts[SUBTABLES] + most_children > len(graph.size):
             return done
-        find_rows(literals, graph, subtable, scratch.rows)
-        busy = 0
-        for word in range(len(scratch.rows)):
-            scratch.busy[busy] = word
-            busy += scratch.rows[word] != 0
-        members = _find_splitting(literals, scratch, busy)
-        last, sought = _list_edges(literals, graph, scratch, busy, first), 0
-        for edge in range(first, last):
+        splitting, busy = scratch.splitting if keyed_by_rows else graph.splitting[subtable], 0
+        if keyed_by_rows or literals.has_thresholds:
+            busy = _load_rows(literals, graph, scratch, subtable)
+        if keyed_by_rows:
+            _find_splitting(literals, scratch.rows, splitting)
+        if literals.has_thresholds:
+            _drop_repeats(literals, scratch, busy, splitting)
+        last, unknown = _list_edges(literals, inputs, graph, scratch, subtable, splitting, first)
+        if unknown and not busy:
+            busy = _load_rows(literals, graph, scratch, subtable)
+        members = sought = 0
+        for edge in scratch.edges[:unknown]:
             if is_set(stop):
                 return done
             literal = graph.literal[edge]
             label = _only_label(inputs, scratch, busy, literals.rows[literal])
             graph.child[edge] = FIRST_LEAF + label
             if label < 0:
-                key = scratch.keys[sought]
-                _child_key(literals, scratch, members, graph.keys[subtable], literal, key)
-                scratch.edges[sought], scratch.homes[sought] = edge, _home(key, slots)
-                _prefetch(slots[scratch.homes[sought] :])
+                if not members and not keyed_by_rows:
+                    members = _load_members(literals, scratch, busy)
+                _child_key(literals, scratch, members, graph.keys[subtable], literal, sought)
+                home = _home(scratch.keys[sought], slots)
+                scratch.edges[sought], scratch.homes[sought] = edge, home
+                prefetch(slots[home:])
                 sought += 1
         for slot in scratch.homes[:sought]:
-            _prefetch(graph.keys[max(slots[slot], 0)])
+            prefetch(graph.keys[max(slots[slot], 0)])
         for index in range(sought):
             key, edge, slot = scratch.keys[index], scratch.edges[index], scratch.homes[index]
             while slots[slot] != EMPTY_SLOT and not _same(key, graph.keys[slots[slot]]):
@@ -259,8 +318,9 @@ def expand(
                 slots[slot], graph.parent[new], graph.entry[new] = new, subtable, literal
                 for word in range(len(key)):
                     graph.keys[new, word] = key[word]
-                size = _list_within(scratch, busy, literals.rows[literal])
-                _describe(inputs, graph, scratch, new, size)
+                for word in range(len(literals.of_row)):
+                    graph.splitting[new, word] = scratch.on_some[index, word] & ~key[word]
+                _describe(inputs, graph, scratch, busy, literals.rows[literal], new)
             graph.child[edge] = slots[slot]
         graph.first[subtable], graph.last[subtable], store.counts[EDGES] = first, last, last
     return len(subtables)

@@ -26,8 +26,8 @@ ROUND_GROWTH = 4
 SMALL_GRAPH = 2**17
 WIDE_FRONTIER = 4
 MOST_SUBTABLES = 2**30
-# A set of rows is the quicker key to make, so it may be this many words longer.
-ROW_KEY_BONUS = 2
+# Keys of literals let most children be copied, so they may be this many words longer than rows.
+LITERAL_KEY_BONUS = 1
 MOST_ENTRIES_LEFT_PACKED = 2**21
 # The graph leaves this much for each subtable's values, and a share of the cap for the trees.
 VALUE_BYTES = 64
@@ -58,22 +58,30 @@ class Subtables:
         self.listing = listing = listing.subset(np.argsort(listing.labels, kind="stable"))
         self.deadline = deadline
         self.memory_bytes = memory_bytes
-        self.answers, *choices = numbered_answers(listing)
+        self.answers, starts, indices = numbered_answers(listing)
         self.literals = self._literals(priced)
         weights = np.ones(len(listing)) if listing.weights is None else listing.weights
-        self._inputs = Inputs(listing.labels.astype(np.int32), weights.astype(np.int64), *choices)
+        is_plain = len(self.answers) == len(indices) == len(starts) - 1 and (weights == 1).all()
+        self._inputs = Inputs(
+            listing.labels.astype(np.int32),
+            weights.astype(np.int64),
+            starts,
+            indices,
+            bool(is_plain),
+        )
         self._next = ROOT
 
         count, row_words = self.literals.rows.shape
         paid_bits = int(self.literals.paid_bit.max(initial=0)) + 1
         key_words = max(len(self.literals.of_row) or row_words, words_for(paid_bits))
-        self.require_room(8 * count * key_words)
+        self.require_room(16 * count * key_words)
         self._scratch = Scratch(
             rows=np.zeros(row_words, np.int64),
             busy=np.zeros(row_words, np.uint32),
             members=np.zeros(len(listing), np.uint32),
             of_member=np.empty_like(self.literals.of_row),
             keys=np.zeros((count, key_words), np.int64),
+            on_some=np.zeros((count, len(self.literals.of_row)), np.int64),
             splitting=np.zeros(words_for(count), np.int64),
             edges=np.zeros(count, np.int64),
             homes=np.zeros(count, np.int64),
@@ -167,7 +175,7 @@ class Subtables:
         branches = [len(features[f].values) + 2 * features[f].is_number for f in feature_of]
         first = np.array([0, *accumulate(branches)])
         count, row_words = int(first[-1]), words_for(len(listing))
-        literal_words = words_for(count) if row_words > words_for(count) + ROW_KEY_BONUS else 0
+        literal_words = words_for(count) if words_for(count) <= row_words + LITERAL_KEY_BONUS else 0
         self.require_room(8 * (count * row_words + 2 * len(listing) * literal_words))
         rows = np.zeros((count, row_words), np.int64)
         of_row = np.zeros((literal_words, len(listing)), np.int64)
@@ -193,13 +201,14 @@ class Subtables:
         )
 
     def _root_and_leaves(self, key_words: int) -> Graph:
-        inputs, rows = self._inputs, len(self.listing)
+        inputs, rows, of_row = self._inputs, len(self.listing), self.literals.of_row
         count = FIRST_LEAF + len(self.listing.choices)
-        self.require_room(8 * count * key_words)
+        self.require_room(16 * count * key_words)
         common = self.listing.common_answers(np.arange(rows))
         root_answer = self.answers.index(common[0]) if common else NO_ANSWER
         graph = Graph(
             keys=np.zeros((count, key_words), np.int64),
+            splitting=np.zeros((count, len(of_row)), np.int64),
             parent=np.zeros(count, np.int32),
             entry=np.zeros(count, np.int32),
             size=np.zeros(count, np.int32),
@@ -214,7 +223,8 @@ class Subtables:
         )
         graph.size[ROOT], graph.weight[ROOT] = rows, inputs.weights.sum()
         # Nothing looks the root up, so its key is read only where it is the set of rows.
-        if not len(self.literals.of_row):
+        graph.splitting[ROOT] = np.bitwise_or.reduce(of_row, 1) & ~np.bitwise_and.reduce(of_row, 1)
+        if not len(of_row):
             graph.keys[ROOT, : words_for(rows)] = self.literals.all_rows
         return graph
 

@@ -4,12 +4,16 @@ Kernels in other files inline these primitives, so a change here calls for delet
 `__pycache__`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, Words, kernel, lowest_bit
+from exactree.bits import Integers, Words, helper, lowest_bit
 
 # Above every cost that a kernel stores. The sum of two such numbers still fits in 64 bits.
 INFINITE = 2**61
@@ -18,6 +22,7 @@ UNLISTED = -1
 ROOT = 0
 # All subtables whose rows have one label are stored as one: FIRST_LEAF + that label.
 FIRST_LEAF = 1
+LOOKAHEAD = 4
 
 
 class Literals(NamedTuple):
@@ -46,6 +51,9 @@ class Graph(NamedTuple):
     """
 
     keys: Words
+    #: The literals that hold on some of its rows but not on all, less repeated thresholds once its
+    #: edges are listed. It has no words where keys are row sets.
+    splitting: Words
     #: The subtable and the literal by which it was first reached.
     parent: NDArray[np.int32]
     entry: NDArray[np.int32]
@@ -60,11 +68,40 @@ class Graph(NamedTuple):
     child: NDArray[np.int32]
 
 
-@kernel(inline=True)
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any) -> Any:
+    """Starts to load an array's first entry, so that several cache misses overlap."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        arguments = [builder.bitcast(data, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind), arguments
+        )
+        return context.get_dummy_value()
+
+    return types.none(array), generate
+
+
+@helper(inline=True)
+def look_ahead(graph: Graph, subtables: Integers, index: int) -> None:
+    """Starts to load the edges of a later subtable in a list, which lie anywhere in memory."""
+    if index + 2 * LOOKAHEAD < len(subtables):
+        later, sooner = subtables[index + 2 * LOOKAHEAD], subtables[index + LOOKAHEAD]
+        prefetch(graph.first[later:])
+        prefetch(graph.last[later:])
+        for edge in (graph.first[sooner], graph.last[sooner] - 1):
+            prefetch(graph.literal[edge:])
+            prefetch(graph.child[edge:])
+
+
+@helper(inline=True)
 def find_rows(literals: Literals, graph: Graph, subtable: int, rows: Words) -> None:
     keyed_by_rows = not len(literals.of_row)
+    start = graph.keys[subtable] if keyed_by_rows else literals.all_rows
     for word in range(len(rows)):
-        rows[word] = graph.keys[subtable, word] if keyed_by_rows else literals.all_rows[word]
+        rows[word] = start[word]
     while subtable != ROOT and not keyed_by_rows:
         literal = graph.entry[subtable]
         for word in range(len(rows)):
@@ -72,7 +109,7 @@ def find_rows(literals: Literals, graph: Graph, subtable: int, rows: Words) -> N
         subtable = graph.parent[subtable]
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def list_members(rows: Words, members: NDArray[np.uint32]) -> int:
     """Writes out a bitset's members, and returns how many there are."""
     count = 0
@@ -85,7 +122,7 @@ def list_members(rows: Words, members: NDArray[np.uint32]) -> int:
     return count
 
 
-@kernel(inline=True)
+@helper(inline=True)
 def end_of_question(literals: Literals, graph: Graph, edge: int, last: int) -> int:
     """The first edge after `edge` that belongs to another question, or `last`."""
     beyond = literals.first[literals.question[graph.literal[edge]] + 1]

@@ -63,4 +63,6 @@ def command(
         # The front is printed by now, so a wrong number costs no work.
         tree = front.point(point).tree
         if out is not None:
+            if tree is None:
+                raise click.UsageError(f"the tree of point {point} is too large to store")
             save_tree(tree, out, source=file)
