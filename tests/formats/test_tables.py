@@ -2,10 +2,14 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import exactree
+from exactree.formats.numerals import all_plain
 from exactree.formats.reading import as_problem, read_sheet
 from exactree_models.errors import InputError
+from exactree_models.values import as_number, natural_order
 from tests.formats.samples import numbers_of, read_text, refusal, rows_of
 
 ABC = "a,b,c\nx,1,p\ny,2,q\nx,2,p\n"
@@ -65,6 +69,20 @@ def test_cells_are_text(tmp_path):
 )
 def test_which_columns_get_thresholds(tmp_path, values, numeric):
     assert numbers_of(read_text(tmp_path, column("c", values))) == ["c"] * numeric
+
+
+@given(st.lists(st.text("019.e+-_, n", max_size=6), max_size=3))
+def test_numbers_read_at_once_are_those_read_one_by_one(values):
+    numbers, expected = all_plain(values), list(map(as_number, values))
+    assert None in expected if numbers is None else numbers.tolist() == expected
+
+
+@pytest.mark.parametrize("extra", [[], ["1e1"], ["?", ""]])
+def test_many_numbers_are_in_order(tmp_path, extra):
+    cells = [*map(str, range(20, -5, -1)), *extra]
+    table = read_text(tmp_path, column("c", cells))
+    assert [table.row(at)["c"] for at in range(len(cells))] == [cell or "?" for cell in cells]
+    assert list(table.columns[0].values) == sorted(table.columns[0].values, key=natural_order)
 
 
 def test_options_override_kinds(tmp_path):

@@ -152,6 +152,7 @@ def test_refusals():
         (lambda: from_sklearn(ensemble.GradientBoostingClassifier()), "is no decision tree"),
         (lambda: from_sklearn(stump, ["a", "a"]), "2 different"),
         (lambda: from_sklearn(stump, missing=["x2"]), "no feature 'x2'"),
+        (lambda: solve(stump), "from_sklearn"),
         (lambda: simplify(MODELS[3].fit(*data(0))), "this is a forest"),
     ]:
         with pytest.raises(InputError, match=message):

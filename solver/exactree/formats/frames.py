@@ -36,6 +36,8 @@ def frame_sheet(source: Any) -> Sheet:
 
 
 def _named_cells(source: Any) -> list[tuple[object, Any]]:
+    if hasattr(source, "get_params"):
+        raise InputError("this is a model; from_sklearn(model) makes a problem of it")
     if hasattr(source, "items"):
         return list(source.items())
     if hasattr(source, "columns"):

@@ -4,6 +4,9 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from exactree.formats.options import DecimalMark
 from exactree_models.values import MISSING, as_number
 
@@ -18,6 +21,8 @@ _DIGITS = {
     DecimalMark.POINT: re.compile(r"(\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+)(?:\.(\d+))?"),
     DecimalMark.COMMA: re.compile(r"(\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,(\d+))?"),
 }
+# Of texts without these, `float` takes just those that `as_number` does.
+_NOT_PLAIN = re.compile(r"[^-+.0-9eE,]|[eE][-+]?[0-9]{4}")
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _TYPOGRAPHY = str.maketrans("−–’", "--'")
 
@@ -31,6 +36,17 @@ def _parse(text: str, mark: DecimalMark) -> tuple[str, str] | None:
         return None
     whole, fraction = re.sub(r"\D", "", digits[1]), f".{digits[2]}" if digits[2] else ""
     return sign + whole + fraction + (shown["exponent"] or ""), shown["prefix"] + shown["suffix"]
+
+
+def all_plain(values: Sequence[str]) -> NDArray[np.float64] | None:
+    """The numbers that `as_number` gives, if it gives one for every value, but all at once."""
+    if _NOT_PLAIN.search(",".join(values)):
+        return None
+    try:
+        numbers = np.fromiter(map(float, values), np.float64, len(values))
+    except ValueError:
+        return None
+    return numbers if np.isfinite(numbers).all() else None
 
 
 def loose_number(text: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from exactree.formats.numerals import loose_number, plain_numbers
+from exactree.formats.numerals import all_plain, loose_number, plain_numbers
 from exactree.formats.options import DecimalMark, Options
 from exactree.formats.sheet import Sheet, any_value_marks, assign_roles, cells_of
 from exactree.formats.text import excerpt
@@ -52,6 +52,12 @@ def sheet_table(sheet: Sheet, options: Options, reading: Mapping[str, object]) -
 
 
 def _ordered(column: Column, as_text: bool = True) -> Column:
+    numbers = all_plain(column.values) if len(column.values) > MOST_CATEGORIES and as_text else None
+    if numbers is not None and len(np.unique(numbers)) == len(numbers):
+        order = numbers.argsort()
+        ranks = order.argsort().astype(np.min_scalar_type(len(order)))
+        values = tuple([column.values[at] for at in order.tolist()])
+        return Column(column.name, values, ranks.take(column.codes))
     name, values, recode = Column.of(column.name, column.values, as_text=as_text)
     return Column(name, values, recode.take(column.codes))
 
@@ -67,9 +73,8 @@ def _refuse_any_value_marks(column: Column, sheet: Sheet) -> None:
 
 def _strays(column: Column) -> list[str]:
     """The present values that are not plain numbers."""
-    if (joined := "".join(column.values)).isascii() and joined.isdigit():
-        return []
-    return [v for v in column.values if v not in ("", MISSING) and as_number(v) is None]
+    present = [value for value in column.values if value not in ("", MISSING)]
+    return [] if all_plain(present) is not None else [v for v in present if as_number(v) is None]
 
 
 def _require_numbers(column: Column, sheet: Sheet) -> None:
