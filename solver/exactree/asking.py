@@ -10,12 +10,14 @@ from exactree.deadline import Deadline, Stop
 from exactree.formats.reading import as_problem
 from exactree.formats.rules import rule_text
 from exactree.greedy.measures import Measure
+from exactree.greedy.paths import RowPath
 from exactree.greedy.systems import greedy_path
 from exactree.problems import Problem
 from exactree.render.labels import printable
 from exactree.results import Result, Status
 from exactree_models.errors import InputError, choose
 from exactree_models.features import Feature
+from exactree_models.listing import list_table
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import AllRules
 from exactree_models.tree import Strategy, Tree
@@ -129,10 +131,17 @@ def ask(
 def _guide_of(result: Result) -> _Guide:
     if result.stopped is Stop.INTERRUPTED:
         raise KeyboardInterrupt
-    if result.strategy is None:
-        raise InputError(f"there is no strategy to follow: {result.status}, {result.stopped}")
+    if result.status is Status.INFEASIBLE:
+        raise InputError("there is no strategy to follow: no tree is within the caps")
+    problem, strategy = result.problem, result.strategy
+    if strategy is None:  # The run stopped before its first tree, and one path needs none.
+        strategy = (
+            greedy_path(problem, None, Deadline())
+            if isinstance(problem, RuleSystem)
+            else RowPath(list_table(problem))
+        )
     facts = result.status, result.stopped, result.seconds, result.loading_seconds
-    return _Guide(result.strategy, result.problem.features, result.problem, *facts)
+    return _Guide(strategy, problem.features, problem, *facts)
 
 
 def _greedy_guide(system: RuleSystem, measure: Measure | str | None, limit: float | None) -> _Guide:

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
@@ -58,6 +59,12 @@ def test_tables_results_and_trees_are_asked_too():
     for guide in (table, result, result.tree):
         reply = exactree.ask(guide, {"b": 1})
         assert (reply.answer, reply.asked) == ("q", ["b"])
+
+
+def test_a_run_that_stopped_before_its_first_tree_can_still_be_asked():
+    table = exactree.Table([[0, 0], [0, 1], [1, 1], [1, 2]], list("pqqr"), ["a", "b"])
+    stopped = replace(exactree.solve(table), strategy=None)
+    assert [exactree.ask(stopped, table.row(row)).answer for row in range(4)] == list("pqqr")
 
 
 def test_a_function_on_too_many_inputs_reads_them_all():

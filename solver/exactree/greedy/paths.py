@@ -1,7 +1,7 @@
-"""Algorithm U on one input, with no tree built."""
+"""Greedy strategies that follow one input, with no tree built."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from heapq import heappop, heapreplace
 from itertools import accumulate
 from math import prod
@@ -9,6 +9,7 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree_models.errors import InputError
 from exactree_models.features import Question
 from exactree_models.listing import Listing
 from exactree_models.rules import RuleSystem, codes_in
@@ -59,12 +60,15 @@ class GammaPath:
                 for member in members if others else ():
                     self._further[member] += others
 
-    def walk(self, read: Callable[[str], object]) -> Answer:
-        system, starts, places, further = self.system, self._starts, self._places, self._further
+    def walk(self, read: Callable[[str], object], known: Mapping[int, int] = {}) -> Answer:
+        """`known` has the codes of features that were read before, by their indices."""
+        system, starts = self.system, self._starts
         tallies, unmet = self._tallies.copy(), self._lengths.copy()
+        for at, code in known.items():
+            self._learn(tallies, unmet, at, code)
         # The heap's keys are a feature's least gain, negated, with its index in the low bits.
         count = len(system.features)
-        heap = [at - UNMET * count for at in range(count)]
+        heap = [at - UNMET * count for at in range(count) if at not in known]
         while heap and heap[0] < 0:
             own = tallies[starts[(at := heap[0] % count)] : starts[at + 1]]
             key = ((max(own) >> UNMET_BITS) - (sum(own) & UNMET)) * count + at
@@ -72,21 +76,42 @@ class GammaPath:
                 heapreplace(heap, key)
                 continue
             heappop(heap)
-            code = system.features[at].code(read(system.features[at].name))
-            for mask, members in self._members[at].items():
-                is_met = mask >> code & 1
-                for member in members:
-                    if (left := unmet[member]) > 0:
-                        unmet[member] = left - 1 if is_met else -1
-                        spared = (1 if is_met else left - 1) << UNMET_BITS
-                        both = spared + (1 if is_met else left)
-                        for place in places[member] if left > 1 else ():
-                            tallies[place] -= both
-                        for place in further.get(member, ()) if further else ():
-                            tallies[place] -= spared
+            feature = system.features[at]
+            self._learn(tallies, unmet, at, feature.code(read(feature.name)))
         assert isinstance(system.task, Task)
         applicable = tuple([member for member, left in enumerate(unmet) if not left])
         return system.task.answers(system, applicable)[0]
+
+    def _learn(self, tallies: list[int], unmet: list[int], at: int, code: int) -> None:
+        places, further = self._places, self._further
+        for mask, members in self._members[at].items():
+            is_met = mask >> code & 1
+            for member in members:
+                if (left := unmet[member]) > 0:
+                    unmet[member] = left - 1 if is_met else -1
+                    spared = (1 if is_met else left - 1) << UNMET_BITS
+                    both = spared + (1 if is_met else left)
+                    for place in places[member] if left > 1 else ():
+                        tallies[place] -= both
+                    for place in further.get(member, ()) if further else ():
+                        tallies[place] -= spared
+
+
+class RowPath:
+    """For a table with no tree yet: reads the feature whose commonest value keeps fewest rows."""
+
+    def __init__(self, listing: Listing) -> None:
+        self.listing = listing
+
+    def walk(self, read: Callable[[str], object]) -> Answer:
+        listing, rows = self.listing, np.arange(len(self.listing))
+        while not (answers := listing.common_answers(rows)):
+            columns = listing.codes[rows].T
+            at = int(np.argmin([np.bincount(column).max() for column in columns]))
+            feature = listing.features[at]
+            if not len(rows := rows[columns[at] == feature.code(read(feature.name))]):
+                raise InputError(f"no row of the table is like the input, given its {feature.name}")
+        return answers[0]
 
 
 class PairPath:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from exactree.checker.outlines import check_outline
 from exactree.checker.verdict import Verdict
 from exactree.deadline import Deadline
+from exactree.greedy.paths import GammaPath
 from exactree.run import Run
-from exactree.symbolic.policies import Policy, by_rule, usual_policy
+from exactree.symbolic.policies import Policy, by_gamma, by_rule, usual_policy
 from exactree.symbolic.residuals import Residuals, State
 from exactree_models.features import Question
 from exactree_models.limits import MAX_STORED_NODES
@@ -45,6 +46,12 @@ class Outlined:
     @cached_property
     def residuals(self) -> Residuals:
         return Residuals(self.system)
+
+    @cached_property
+    def _rest(self) -> GammaPath | None:
+        """The quick form of the usual policy, where it has one."""
+        is_usual = self.policy in (None, by_gamma) and self.residuals.is_family
+        return GammaPath(self.system) if is_usual and not self.residuals.numbers else None
 
     @property
     def _start(self) -> Place:
@@ -84,6 +91,8 @@ class Outlined:
     def walk(self, read: Callable[[str], object]) -> Answer:
         place, codes = self._start, dict[int, int]()
         while not (answers := certain_answers(self.residuals, place.state)):
+            if place.step < 0 and self._rest:
+                return self._rest.walk(read, codes)
             question = self._question(place)
             feature = self.system.features[index := question.feature]
             if index not in codes:
