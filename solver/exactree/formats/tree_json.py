@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Mapping
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
@@ -63,6 +64,7 @@ def _feature_to_json(feature: Feature) -> dict[str, object]:
     fields: dict[str, object] = {"name": feature.name}
     if feature.is_number:
         fields |= {"kind": "number", "missing": MISSING in feature.values}
+        fields |= {"required": True} if feature.fallback else {}
     else:
         fields |= {"kind": "categorical", "values": list(feature.values)}
     return fields if feature.price == 1 else {**fields, "cost": str(feature.price)}
@@ -264,4 +266,10 @@ def _feature(entry: Any, cuts: Mapping[str, set[Cut]]) -> Feature:
     if entry.get("kind") != "number":
         return Feature(name, _values(entry, f"feature {name}"), None, price)
     missing = (MISSING,) if entry.get("missing") else ()
-    return Feature(name, missing, tuple(sorted(cuts.get(name, ()))), price)
+    fallback = partial(_refuse_missing, name) if entry.get("required") else None
+    return Feature(name, missing, tuple(sorted(cuts.get(name, ()))), price, fallback)
+
+
+def _refuse_missing(name: str, _: object) -> Answer:
+    advice = "import the model with missing=True"
+    raise InputError(f"{name} is missing, and this saved tree has no branch for that; {advice}")

@@ -24,6 +24,11 @@ def predict(row):
     if not hasattr(row, "keys"):
         row = dict(zip(FEATURES, row, strict=True))'''
 
+_REQUIRE = """\
+    for name in {names!r}:
+        if _text(row[name]) == "?":
+            raise ValueError(f"{{name}} is missing, and the tree has no branch for that")"""
+
 _NO_BRANCH = '    raise ValueError("the tree has no branch for this row")'
 
 _WALK_PARTS = """\
@@ -66,6 +71,8 @@ def python_source(tree: Tree) -> str:
     """Nested `if`s. A huge or very deep tree is cut into parts, which a loop walks."""
     parts = separate_parts(tree, MOST_UNFOLDED_NODES, MOST_LEVELS)
     lines = [_HEAD.format(features=tuple(tree.feature_named))]
+    if required := tuple(feature.name for feature in tree.features if feature.fallback):
+        lines.append(_REQUIRE.format(names=required))
     if parts:
         lines += [_WALK_PARTS, _NO_BRANCH, "\n\ndef _part_0(row):"]
     for root in tree.roots:
