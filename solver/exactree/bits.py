@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 import numpy.ma  # Numba imports it at a kernel's first call, which would be on the clock.
+from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils, event
 from numba.extending import intrinsic
@@ -98,6 +99,21 @@ def is_set(_: Any, flag: Any) -> Any:
         return builder.load_atomic(array.data, "monotonic", 8)
 
     return types.int64(flag), generate
+
+
+@_typed
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Starts to bring `array[index]` into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        view = context.make_array(array)(context, builder, args[0])
+        address = cgutils.get_item_pointer(context, builder, array, view, [args[1]])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        for_reading_soon = [cgutils.int32_t(flag) for flag in (0, 3, 1)]
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *for_reading_soon])
+
+    return types.void(array, types.intp), generate
 
 
 def words_for(bits: int) -> int:

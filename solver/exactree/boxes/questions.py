@@ -4,7 +4,7 @@ from typing import Any
 
 from numba import int64, types
 
-from exactree.bits import Integers, helper, is_set, kernel, lowest_bit
+from exactree.bits import Integers, helper, is_set, kernel, lowest_bit, prefetch
 from exactree.boxes.functions import (
     capped,
     count_below,
@@ -14,7 +14,7 @@ from exactree.boxes.functions import (
     matters,
 )
 from exactree.boxes.layout import CATEGORY, CUT, PRESENCE
-from exactree.boxes.records import CAPPED, DUMMY, STORE, UNCAPPED, Store, prefetch, wide
+from exactree.boxes.records import CAPPED, DUMMY, STORE, UNCAPPED, Store, wide
 
 NO_GUARD = -1
 _ASKED = 2**62

@@ -4,10 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-from llvmlite import ir
 from numba import from_dtype, types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from exactree.bits import Integers, Words
@@ -72,18 +69,3 @@ STORE = types.NamedTuple(
     ],
     Store,
 )
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Starts to bring `array[index]` into the cache."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        view = context.make_array(array)(context, builder, args[0])
-        address = cgutils.get_item_pointer(context, builder, array, view, [args[1]])
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
-        for_reading_soon = [cgutils.int32_t(flag) for flag in (0, 3, 1)]
-        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *for_reading_soon])
-
-    return types.void(array, types.intp), generate
