@@ -17,7 +17,7 @@ import exactree
 from harness import geometric_mean, in_child, print_header, print_row
 
 LIMIT = 20
-PAIRS_PER_ROUND = 100
+PAIRS_PER_ROUND = (20, 200)
 KEEL_TABLES = (
     *("australian", "bands", "german", "housevotes", "ionosphere", "marketing", "movement_libras"),
     *("optdigits", "penbased", "satimage", "sonar", "spambase", "texture", "vehicle"),
@@ -46,48 +46,41 @@ def with_peak_memory(source):
     return lambda: (work(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
 
 
-def _classes(cells):
-    keys = np.zeros(len(cells), np.int64)
-    for column in cells.T:
-        if keys.max() >= 2**46:
-            keys = np.unique(keys, return_inverse=True)[1]
-        keys = keys * (int(column.max()) + 1) + column
-    return keys
-
-
-def hitman(source):
-    """Each round adds the closest of the neighbouring rows that the current set confuses."""
+def hitman(source, pairs_per_round):
+    """Each round sorts the rows by a hash, and adds the closest pairs that the set confuses."""
     from pysat.examples.hitman import Hitman
 
     table = load(source)
-    cells = np.array([column.codes for column in table.columns]).T
-    decisions = table.decision.codes
+    cells = np.array([column.codes for column in table.columns]).T.copy()
+    factors = np.random.default_rng(0).integers(2**62, size=len(table.columns))
 
     def work():
-        whole = _classes(cells)
+        terms = np.multiply(cells.T, factors[:, None], order="C")
+        labels = _labels(terms.sum(axis=0), table.decision.codes)
         with Hitman(htype="sorted") as solver:
             chosen = []
             while True:
-                keys = _classes(cells[:, chosen])
-                order = np.lexsort((whole, keys))
-                a, b = order[:-1], order[1:]
-                clash = (keys[a] == keys[b]) & (whole[a] != whole[b])
-                clash &= (decisions[a] != decisions[b]) | _is_torn(whole, decisions, a, b)
-                if not clash.any():
+                keys = terms[chosen].sum(axis=0)
+                order = keys.argsort()
+                keys, ordered = keys[order], labels[order]
+                clashes = np.flatnonzero((keys[1:] == keys[:-1]) & (ordered[1:] != ordered[:-1]))
+                if not len(clashes):
                     return len(chosen)
-                entries = cells[a[clash]] != cells[b[clash]]
-                closest = entries[np.argsort(entries.sum(axis=1))[:PAIRS_PER_ROUND]]
-                for entry in {tuple(np.flatnonzero(entry).tolist()) for entry in closest}:
+                entries = cells[order[clashes]] != cells[order[clashes + 1]]
+                closest = entries[entries.sum(axis=1).argsort()[:pairs_per_round]]
+                for entry in {tuple(entry.nonzero()[0].tolist()) for entry in closest}:
                     solver.hit(entry)
                 chosen = solver.get()
 
     return work
 
 
-def _is_torn(whole, decisions, a, b):
-    """Whether either row equals a row with another decision."""
-    torn = whole[a][(whole[a] == whole[b]) & (decisions[a] != decisions[b])]
-    return np.isin(whole[a], torn) | np.isin(whole[b], torn) if len(torn) else False
+def _labels(keys, decisions):
+    """Equal rows with different decisions get a label of their own."""
+    order = keys.argsort()
+    a, b = order[:-1], order[1:]
+    torn = keys[a][(keys[a] == keys[b]) & (decisions[a] != decisions[b])]
+    return np.where(np.isin(keys, torn), keys, decisions) if len(torn) else decisions
 
 
 def graphillion(source):
@@ -106,12 +99,14 @@ def name(path):
     return path.name.split(".")[0]
 
 
-def compare(tables, key, options, peer, repeat_for=0.3):
+def compare(tables, key, options, peer, settings=((),), repeat_for=0.3):
+    """The peer runs once with each of the `settings`, and its best time counts."""
     print_header("table", key, "exactree s", f"{peer.__name__} s", "ratio")
     ratios = []
     for path in tables:
         seconds, value = in_child(ours, path, "reduct", key, options, limit=LIMIT)
-        theirs, their_value = in_child(peer, path, limit=LIMIT, repeat_for=repeat_for)
+        runs = (in_child(peer, path, *s, limit=LIMIT, repeat_for=repeat_for) for s in settings)
+        theirs, their_value = min(runs, key=lambda run: run[0])
         if None not in (value, their_value) and value != their_value:
             raise SystemExit(f"{path}: exactree says {value} and the peer {their_value}")
         ratios.append(theirs / seconds)
@@ -121,7 +116,8 @@ def compare(tables, key, options, peer, repeat_for=0.3):
 
 
 def smallest(tables):
-    compare([path for path in tables if name(path) != "splice"], "value", {}, hitman)
+    settings = [(pairs,) for pairs in PAIRS_PER_ROUND]
+    compare([path for path in tables if name(path) != "splice"], "value", {}, hitman, settings)
 
 
 def keel(_):
@@ -132,7 +128,8 @@ def keel(_):
 def count(tables):
     shown = ("dermatology", "lung-cancer", "promoters", "soybean-large")
     tables = [path for path in tables if name(path) in shown]
-    compare(tables, "count", {"count": True}, graphillion, 0)  # A second run would hit its cache.
+    # A second run would hit graphillion's cache.
+    compare(tables, "count", {"count": True}, graphillion, repeat_for=0)
 
 
 def matrix(tables):

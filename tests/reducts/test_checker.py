@@ -14,7 +14,8 @@ PAIRS = np.array([[0, 0], [1, 2]])
 
 def require(attributes, included=0):
     checker = ReductChecker(TABLE, Preserve.DISCERNIBILITY)
-    checker.require_reducts(checker.as_sets([attributes]), included, checker.differences(PAIRS))
+    checker.require_sufficient(checker.as_sets([attributes]))
+    checker.require_minimal(checker.as_sets([attributes]), included, checker.differences(PAIRS))
 
 
 @pytest.mark.parametrize(

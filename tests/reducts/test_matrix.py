@@ -7,7 +7,10 @@ from hypothesis import strategies as st
 
 import exactree
 from exactree import Table, bdm
+from exactree.bits import pack
+from exactree.deadline import Deadline
 from exactree.reducts import automata
+from exactree.reducts.streaming import minimal_places
 from tests.reducts.definitions import KINDS, all_reducts, papers_matrix, spread, tables
 
 PAPERS = ("bdmr", "ibdmr", "dfa")
@@ -115,3 +118,16 @@ def test_nothing_to_tell_apart(table, algorithm):
 def test_rules_have_no_matrix():
     with pytest.raises(exactree.InputError, match="need a table"):
         bdm(exactree.RuleSystem([exactree.Rule({"a": 1}, "x")]))
+
+
+@pytest.mark.parametrize(
+    ("width", "spacing", "density"), [(20, 1, 0.6), (24, 7, 0.5), (40, 2, 0.2)]
+)
+def test_minimal_entries_of_a_long_list(width, spacing, density):
+    cells = np.random.default_rng(width).random((3000, width)) < density
+    cells = cells[cells.sum(axis=1) >= width * density - 2]
+    distinct = np.unique(pack(cells))
+    minimal = {entry for entry in distinct if np.count_nonzero(distinct & ~entry == 0) == 1}
+    places = minimal_places(pack(cells.repeat(spacing, axis=1)).T, Deadline())
+    assert sorted(pack(cells)[places, 0]) == sorted(minimal)
+    assert (np.diff(cells[places].sum(axis=1)) >= 0).all()

@@ -15,12 +15,14 @@ from hypothesis import strategies as st
 import exactree
 from exactree import InputError, Table, reduct
 from exactree.deadline import Deadline
-from exactree.reducts import search
+from exactree.reducts import scanning, search
 from exactree.reducts.enumerating import iter_reducts
+from exactree.reducts.evidence import Evidence
+from exactree.reducts.portfolio import covering_bound
 from exactree.reducts.run import ReductRun
 from exactree.reducts.testing import is_reduct
 from exactree.run import Settings
-from exactree_models.reducts import Reduction
+from exactree_models.reducts import Preserve, Reduction
 from tests.reducts.definitions import KINDS, all_reducts, kept_by, spread, table_of, tables
 
 ENGINES = ("auto", "search", "sat", "cpsat")
@@ -125,6 +127,36 @@ def test_local_search_and_the_adopted_matrix_change_no_optimum(seed, monkeypatch
     reducts = list(iter_reducts(table, **options))
     least = min((sum(map(costs.get, each)) for each in reducts), default=None)
     assert reduct(table, engine="search", costs=costs, **options).value == least
+
+
+@given(tables(), st.sampled_from(KINDS), randoms)
+def test_the_covering_bound_is_a_lower_bound(table, kind, random):
+    table = table.priced({name: random.choice(PRICES) for name in table.names})
+    race = ReductRun(Reduction(table, Preserve(kind)), Deadline(), Settings())
+    race.start()
+    bound = covering_bound(race) * race.reduction.unit
+    assert all(bound <= sum(map(table.prices.get, each)) for each in all_reducts(table, kind))
+
+
+def test_a_large_identity_table_is_settled():
+    result = reduct(Table(np.eye(300, dtype=int), range(300)), time_limit=60)
+    assert (result.status, result.value, result.core) == ("optimal", 299, ())
+
+
+def test_rows_with_one_hash_are_not_taken_for_equal():
+    def mixed(word):
+        for _ in range(2):
+            word = (word ^ word >> 32) * scanning.MIXER % 2**64
+        return word
+
+    planes = [(low, -mixed(low) % 2**64) for low in (2**63 + 5, 77)]
+    twins = [[(low >> a & 1) + 2 * (high >> a & 1) for a in range(64)] for low, high in planes]
+    table = Table([*twins, *([value] * 64 for value in range(4))], "abaaaa")
+    evidence = Evidence(Reduction(table), Deadline())
+    assert len(set(evidence.objects.groups.hashes[:2])) == 1
+    assert len(evidence.objects) == 6
+    assert not evidence.refutes(2**64 - 1)
+    assert reduct(table).value == reduct(table, engine="sat").value == 2
 
 
 def test_auto_turns_to_a_solver_where_the_search_stalls():

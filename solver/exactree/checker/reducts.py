@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, Words, kernel, pack, popcount, unpack, words_for
+from exactree.bits import Integers, Words, kernel, popcount, words_for
 from exactree_models import limits
 from exactree_models.errors import WrongAnswerError
 from exactree_models.reducts import Preserve, members
@@ -40,6 +40,34 @@ def _fill_keys(
 
 
 @kernel()
+def _fill_suspects(keys: Integers, label_bits: int, suspects: NDArray[np.bool_]) -> int:
+    """Marks and counts where sorted keys change label but not fingerprint, as every clash does."""
+    count = 0
+    for at in range(len(keys)):
+        before, after, marks = keys[at, :-1], keys[at, 1:], suspects[at]
+        for row in range(len(marks)):
+            change = before[row] ^ after[row]
+            marks[row] = (change != 0) & (change >> label_bits == 0)
+            count += marks[row]
+    return count
+
+
+@kernel()
+def _fill_differences(
+    codes: NDArray[np.integer], labels: Integers, pairs: Integers, differences: Words
+) -> bool:
+    """False if some pair need not be told apart."""
+    for pair in range(pairs.shape[1]):
+        first, second = pairs[0, pair], pairs[1, pair]
+        if labels[first] == labels[second]:
+            return False
+        for column in range(len(codes)):
+            differs = int(codes[column, first] != codes[column, second])
+            differences[column >> 6, pair] |= differs << (column & 63)
+    return True
+
+
+@kernel()
 def _fill_needed(sets: Words, differences: Words, hits: Integers, needed: Words) -> None:
     """Marks each attribute that is the only one of its set to tell some pair apart."""
     for at in range(len(sets)):
@@ -58,16 +86,21 @@ class ReductChecker:
     """Sets are arrays `[set, word]`, and pairs of row numbers `[2, pair]`."""
 
     def __init__(self, table: Table, preserve: Preserve) -> None:
-        self.table, self.width = table, len(table.columns)
+        self.table, self.preserve, self.width = table, preserve, len(table.columns)
         most = max([len(column.values) for column in table.columns], default=0)
         cells = [column.codes for column in table.columns]
         codes: NDArray[Any] = np.array(cells, np.uint8 if most <= 256 else np.uint32)
         self.codes = codes.reshape(self.width, len(table))
         self.labels = table.decision.codes.astype(np.int64)
         self.label_bits = len(table.decision.values).bit_length()
-        if self._suspects(self.as_sets([(1 << self.width) - 1])).any():
-            self.labels = _labels(table, preserve)
+        #: Whether the labels are right. They are the decisions unless the table has a conflict.
+        self._is_labelled = False
+
+    def _label(self) -> None:
+        if not self._is_labelled and self._suspects(self.as_sets([(1 << self.width) - 1]))[0]:
+            self.labels = _labels(self.table, self.preserve)
             self.label_bits = int(self.labels.max()).bit_length()
+        self._is_labelled = True
 
     def as_sets(self, sets: Iterable[int]) -> Words:
         words = words_for(self.width)
@@ -79,19 +112,17 @@ class ReductChecker:
         _fill_keys(self.codes, self.labels, sets, _MULTIPLIERS, self.label_bits, keys)
         return keys
 
-    def _suspects(self, sets: Words) -> NDArray[np.bool_]:
-        """Where a set's sorted keys change label but not fingerprint. Every clash shows here."""
-        keys = self._keys(sets)
+    def _suspects(self, sets: Words) -> tuple[int, NDArray[np.bool_]]:
+        keys, suspects = self._keys(sets), np.empty((len(sets), len(self.labels) - 1), np.bool_)
         keys.sort()
-        changes = (keys[:, 1:] ^ keys[:, :-1]).view(np.uint64)
-        suspects: NDArray[np.bool_] = changes - np.uint64(1) < (1 << self.label_bits) - 1
-        return suspects
+        return _fill_suspects(keys, self.label_bits, suspects), suspects
 
     def clash(self, attributes: int) -> tuple[int, int] | None:
         """Two rows that must be told apart, and that these attributes do not tell apart."""
+        self._label()
         sets = self.as_sets([attributes])
         prints = self._keys(sets)[0] >> self.label_bits
-        for suspect in np.unique(np.sort(prints)[1:][self._suspects(sets)[0]]):
+        for suspect in np.unique(np.sort(prints)[1:][self._suspects(sets)[1][0]]):
             rows = np.flatnonzero(prints == suspect)
             while len(rows):
                 cells = self.codes.take(rows, axis=1)[list(members(attributes))]
@@ -103,30 +134,43 @@ class ReductChecker:
 
     def differences(self, pairs: Integers) -> Words:
         """`[word, pair]`: where the rows of each pair differ. All must need telling apart."""
-        first, second = pairs
-        if (self.labels[first] == self.labels[second]).any():
+        self._label()
+        differences = np.zeros((words_for(self.width), pairs.shape[1]), np.int64)
+        if not _fill_differences(self.codes, self.labels, np.ascontiguousarray(pairs), differences):
             raise WrongAnswerError("an engine's pair of rows need not be told apart")
-        differing = self.codes.take(first, axis=1) != self.codes.take(second, axis=1)
-        return np.ascontiguousarray(pack(differing.T).T)
+        return differences
 
-    def require_reducts(self, sets: Words, included: int, differences: Words) -> None:
-        """Each set must suffice and need all but its included attributes, as the pairs show."""
+    def require_sufficient(self, sets: Words) -> None:
         step = max(1, CELLS_AT_ONCE // len(self.labels))
         for start in range(0, len(sets), step):
-            some = sets[start : start + step]
-            for doubted in some[self._suspects(some).any(axis=1)]:
-                if rows := self.clash(int.from_bytes(doubted.tobytes(), "little")):
+            count, suspects = self._suspects(some := sets[start : start + step])
+            if not count:  # A set that keeps all decisions apart shows that there is no conflict.
+                self._is_labelled = True
+                continue
+            for doubted in some[suspects.any(axis=1)]:
+                if rows := self.clash(_as_int(doubted)):
                     raise WrongAnswerError(f"an engine's reduct confuses the rows {rows}")
-        needed = np.empty_like(sets)
-        _fill_needed(sets, differences, np.empty(differences.shape[1], np.int64), needed)
-        if (needed | self.as_sets([included]) != sets).any():
+
+    def require_minimal(self, sets: Words, included: int, differences: Words) -> None:
+        """Each set must need all but its included attributes, as the pairs show."""
+        needed = _needed(sets, differences)
+        if (needed | self.as_sets([included]) if included else needed).tobytes() != sets.tobytes():
             raise WrongAnswerError("an engine's reduct has a spare or lacks an included attribute")
 
     def require_core(self, core: int, differences: Words) -> None:
         """For each of its attributes, some pair must differ there alone."""
-        flags = unpack(differences.T, self.width)
-        if not flags[flags.sum(axis=1) == 1].any(axis=0)[list(members(core))].all():
+        if core & ~_as_int(_needed(self.as_sets([(1 << self.width) - 1]), differences)):
             raise WrongAnswerError("an engine's core has an attribute that can be spared")
+
+
+def _as_int(words: Words) -> int:
+    return int.from_bytes(words.tobytes(), "little")
+
+
+def _needed(sets: Words, differences: Words) -> Words:
+    needed = np.empty_like(sets)
+    _fill_needed(sets, differences, np.empty(differences.shape[1], np.int64), needed)
+    return needed
 
 
 def _labels(table: Table, preserve: Preserve) -> Integers:

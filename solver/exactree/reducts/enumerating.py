@@ -62,7 +62,8 @@ def checked_batches(race: ReductRun) -> Iterator[list[Names]]:
         for start in range(0, len(batch), step):
             race.deadline.check()
             sets = batch[start : start + step] | included
-            checker.require_reducts(sets, reduction.included, differences)
+            checker.require_sufficient(sets)
+            checker.require_minimal(sets, reduction.included, differences)
             flags = unpack(sets, len(names))
             flat = tuple(names[flags.nonzero()[1]].tolist())
             ends = accumulate(flags.sum(axis=1).tolist(), initial=0)

@@ -5,16 +5,17 @@ import numpy as np
 from exactree.bits import Integers, Words
 from exactree.deadline import Deadline
 from exactree.reducts import scanning
-from exactree.reducts.objects import FEW_ROWS, Objects, as_set
-from exactree.reducts.scanning import NONE, Entries, Rows
+from exactree.reducts.objects import Objects, as_set
+from exactree.reducts.scanning import (
+    CLASHES_PER_SCAN,
+    ENTRIES_PER_SCAN,
+    FEW_ROWS,
+    NONE,
+    Entries,
+    Rows,
+    Scanner,
+)
 from exactree_models.reducts import Reduction, members
-
-# A scan compares this many clashes at most, and keeps the smallest few.
-CLASHES_PER_SCAN = 512
-CLASHES_PER_STEP = 64
-ENTRIES_PER_SCAN = 32
-# Each scan starts this many blocks on, so that scans see different rows.
-STRIDE = 40_503
 
 
 def room_for(entries: int, words: int) -> Entries:
@@ -35,12 +36,14 @@ class Evidence:
         self.count = 0
         self.has_forgotten = False
         self.known = room_for(1024, self.objects.words)
-        self._found = room_for(CLASHES_PER_SCAN, self.objects.words)
-        self._scratch = np.empty((2, CLASHES_PER_SCAN), np.int64)
-        self._allowed = self.objects.as_words(reduction.allowed)
+        self._scanner = Scanner(
+            self.objects.groups,
+            self.objects.as_words(reduction.allowed),
+            room_for(CLASHES_PER_SCAN, self.objects.words),
+            np.empty((2, CLASHES_PER_SCAN), np.int64),
+        )
         #: The attributes that are a whole entry by themselves.
         self._singles = np.zeros(self.objects.words, np.int64)
-        self._scans = 0
         self._sufficient: set[int] = set()
 
     @property
@@ -60,26 +63,18 @@ class Evidence:
         """
         if attributes in self._sufficient:
             return 0
-        self.deadline.check()
-        objects, stop = self.objects, self.count + ENTRIES_PER_SCAN
-        self._scans += 1
-        found = scanning.find_clashes(
-            rows or objects.rows,
-            objects.groups,
-            objects.as_words(attributes),
-            self._scans * STRIDE,
-            clashes,
-            self._found,
-        )
+        words = self.objects.as_words(attributes)
+        found, self.count = scanning.scan(*self._ready(rows, ENTRIES_PER_SCAN), words, clashes)
         if not found:
             self._sufficient.add(attributes)
-            return 0
-        if stop > self.known.words.shape[1]:
-            self._rearrange(np.arange(self.count), 2 * stop)
-        self.count = scanning.keep_smallest(
-            self._found, found, self._allowed, self._scratch, self.known, self.count, stop
-        )
         return found
+
+    def _ready(self, rows: Rows | None, more: int) -> tuple[Rows, Scanner, Entries, int]:
+        """The first arguments of a kernel that may add so many entries."""
+        self.deadline.check()
+        if self.count + more > self.known.words.shape[1]:
+            self._rearrange(np.arange(self.count), 2 * (self.count + more))
+        return rows or self.objects.rows, self._scanner, self.known, self.count
 
     def sort(self, most: int) -> bool:
         """Puts the smallest entries first and keeps `most` of them. True if any were forgotten."""
@@ -103,16 +98,18 @@ class Evidence:
 
     def greedy(self, chosen: int) -> int:
         """Extends a set until it suffices, each time by the best attribute for its price."""
-        objects, reduction = self.objects, self.reduction
-        rows, scores = objects.rows, np.empty(objects.width)
-        prices = np.maximum(reduction.prices, 1e-9) if reduction.table.prices else None
-        while found := self.refutes(chosen, CLASHES_PER_STEP, rows):
-            if found < CLASHES_PER_STEP:
+        objects, prices = self.objects, np.maximum(self.reduction.prices, 1e-9)
+        rows, words, scores = objects.rows, objects.as_words(chosen), np.empty(objects.width)
+        while chosen not in self._sufficient:
+            ready = self._ready(rows, scanning.STEPS_PER_CALL * ENTRIES_PER_SCAN)
+            found, self.count = scanning.grow(
+                *ready, words, self._singles, prices, scores, self.deadline.flag
+            )
+            chosen = as_set(words)
+            if not found:
+                self._sufficient.add(chosen)
+            elif found < scanning.CLASHES_PER_STEP:
                 rows = objects.unsettled(rows, chosen)
-            words = objects.as_words(chosen)
-            scanning.score_attributes(self.known.words, self.count, words, scores, self._singles)
-            best = int((scores if prices is None else scores / prices).argmax())
-            chosen |= as_set(self._singles) & ~chosen or 1 << best
         return chosen
 
     def trim(self, chosen: int) -> tuple[int, Integers]:
@@ -131,7 +128,7 @@ class Evidence:
                 if not self.refutes(chosen ^ 1 << column, ENTRIES_PER_SCAN, rows):
                     chosen ^= 1 << column
                 witnesses = self._witnesses(chosen)
-        return chosen, self.known.pairs[:, witnesses[list(members(chosen & ~included))]]
+        return chosen, self.known.pairs.take(witnesses[list(members(chosen & ~included))], 1)
 
     def _witnesses(self, chosen: int) -> Integers:
         witnesses, words = np.empty(self.objects.width, np.int64), self.objects.as_words(chosen)
@@ -143,18 +140,19 @@ class Evidence:
 
         They all lie in any sufficient set. Halving that set sheds most rows at each step.
         """
-        everything = self.reduction.everything
+        objects, everything = self.objects, self.reduction.everything
         core = 0 if self.reduction.excluded else as_set(self._singles)
-        doubts = [(list(members(sufficient & ~core)), self.objects.rows)]
+        doubts = [(sufficient & ~core, objects.rows)]
         while doubts:
-            columns, rows = doubts.pop()
-            if len(columns) > 1:
+            doubted, rows = doubts.pop()
+            if (count := doubted.bit_count()) > 1:
                 self.deadline.check()
-                others = everything - sum(1 << column for column in columns)
-                rows = self.objects.unsettled(rows, others)
-            if len(columns) > 2 and len(rows.labels) >= FEW_ROWS:
-                doubts += [(columns[::2], rows), (columns[1::2], rows)]
-            elif len(rows.labels):
-                for column in columns:
-                    core |= self.refutes(everything ^ 1 << column, 1, rows) << column
-        return core, self.known.pairs[:, self._witnesses(everything)[list(members(core))]]
+                rows = objects.unsettled(rows, everything ^ doubted)
+            if count > 2 and len(rows.labels) >= FEW_ROWS:
+                half = sum([1 << column for column in list(members(doubted))[::2]])
+                doubts += [(half, rows), (doubted ^ half, rows)]
+            elif count and len(rows.labels):
+                whole, columns = objects.as_words(everything), objects.as_words(doubted)
+                self.count = scanning.scan_without_each(*self._ready(rows, count), whole, columns)
+                core |= as_set(columns)
+        return core, self.known.pairs.take(self._witnesses(everything)[list(members(core))], 1)

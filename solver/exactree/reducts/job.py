@@ -25,7 +25,7 @@ from exactree_models.table import Table
 from exactree_models.values import Exact
 
 # The effort of the search that comes before all else. It settles most tables.
-QUICK_EFFORT = 3_000
+QUICK_EFFORT = 10_000
 # Up to so many cells, that search and the greedy start take milliseconds.
 MOST_CELLS_IN_PLACE = 2**20
 _kernels_are_loaded = threading.Event()
@@ -141,6 +141,8 @@ class Job:
 
     def _minimize(self) -> None:
         if self.search and self.engine is Engine.AUTO:
+            if "proof" not in self.wanted:  # A proof needs the pairs that the engines meet.
+                self.race.prove(portfolio.covering_bound(self.race))
             portfolio.run(self.search)
         elif self.search:
             self.search.run()
@@ -210,7 +212,8 @@ def _check(race: ReductRun, best: Found | None, core: Found | None, lower: int) 
         raise WrongAnswerError("the allowed attributes suffice, against an engine's proof")
     if best:
         sets = checker.as_sets([best.attributes])
-        checker.require_reducts(sets, reduction.included, checker.differences(best.witnesses))
+        checker.require_sufficient(sets)
+        checker.require_minimal(sets, reduction.included, checker.differences(best.witnesses))
         if reduction.cost(best.attributes) < lower or best.attributes & reduction.excluded:
             raise WrongAnswerError("an engine's reduct beats a proof or an exclusion")
     if core and core.attributes:

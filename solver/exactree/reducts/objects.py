@@ -7,20 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, Words, words_for
+from exactree.bits import Integers, Words, highest_bit, kernel, words_for
 from exactree.deadline import Deadline
 from exactree.reducts import scanning
-from exactree.reducts.scanning import Groups, Rows
+from exactree.reducts.scanning import BLOCK, FEW_ROWS, NONE, Groups, Rows
 from exactree_models.listing import settle
 from exactree_models.reducts import Preserve
 from exactree_models.table import Conflicts, Table
 
-# So few rows are scanned faster than they are sorted out.
-FEW_ROWS = 512
-
 
 def as_words(attributes: int, words: int) -> Words:
-    return np.frombuffer(attributes.to_bytes(8 * words, "little"), "<i8")
+    return np.frombuffer(bytearray(attributes.to_bytes(8 * words, "little")), np.int64)
 
 
 def as_set(words: Words) -> int:
@@ -56,9 +53,9 @@ class Objects:
         """Those of the rows that matter to a set that holds these attributes, or a few more."""
         if len(rows.labels) < FEW_ROWS:
             return rows
-        marks = np.zeros(len(rows.labels), np.bool_)
-        scanning.mark_unsettled(rows, self.groups, self.as_words(attributes), marks)
-        return rows.taken(marks.nonzero()[0])
+        places = np.empty(len(rows.labels), np.int64)
+        start = scanning.find_unsettled(rows, self.groups, self.as_words(attributes), places)
+        return rows if start < len(places) // 8 else rows.taken(places[start:])
 
     def as_words(self, attributes: int) -> Words:
         return as_words(attributes, self.words)
@@ -100,6 +97,21 @@ def _tallies(table: Table, first: Integers, rows: Integers) -> dict[int, dict[in
     return tallies
 
 
+@kernel()
+def _pack_word(codes: NDArray[np.unsignedinteger], planes: Words) -> None:
+    """Writes up to 64 columns, `codes[column, row]`, into the zeroed `planes[plane, row]`."""
+    for start in range(0, codes.shape[1], 4 * BLOCK):
+        for column in range(len(codes)):
+            values = codes[column, start : start + 4 * BLOCK]
+            used = 0
+            for row in range(len(values)):
+                used |= values[row]
+            for plane in range(highest_bit(used) + 1):
+                words = planes[plane, start : start + 4 * BLOCK]
+                for row in range(len(values)):
+                    words[row] |= (np.int64(values[row]) >> plane & 1) << column
+
+
 def _pack(table: Table, deadline: Deadline) -> Words:
     largest = max([len(column.values) for column in table.columns], default=1) - 1
     shape = words_for(len(table.columns)), max(1, largest.bit_length()), len(table)
@@ -108,10 +120,12 @@ def _pack(table: Table, deadline: Deadline) -> Words:
         deadline.check()
         columns = [column.codes for column in table.columns[start : start + 64]]
         codes: NDArray[Any] = np.array(columns, np.uint8 if largest < 256 else np.uint32)
-        scanning.pack_word(codes, planes[start // 64])
+        _pack_word(codes, planes[start // 64])
     return planes
 
 
 def _groups(rows: int) -> Groups:
     slots = np.empty(4 << rows.bit_length(), np.int32)
-    return Groups(slots, np.empty(rows, np.int64), *np.empty((2, rows), np.int32))
+    links = np.empty((2, rows + 1), np.int32)
+    links[:, NONE] = NONE
+    return Groups(slots, np.empty(rows, np.int64), links[0], links[1])

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactree.bits import Integers, Words, helper, is_set, kernel, lowest_bit
-from exactree.reducts.scanning import Entries, Rows
+from exactree.bits import Integers, Words, helper, is_set, kernel
+from exactree.reducts.scanning import NONE, Entries, Rows
 
 LEAF = 16
 FAN = 32
 MIXED = -1
+# Moving a word takes about as long as comparing so many pairs of entries.
+PAIRS_PER_MOVE = 8
 
 
 class Clusters(NamedTuple):
@@ -45,56 +47,111 @@ def _inside(entries: Words, start: int, stop: int, entry: Words) -> int:
 
 
 @helper(inline=True)
-def _is_absorbed(sieve: Words, entry: Words) -> bool:
-    start = 0
-    while start < sieve.shape[1] and not _inside(sieve, start, start + FAN, entry):
+def _is_absorbed(sieve: Words, start: int, stop: int, entry: Words) -> bool:
+    while start < stop and not _inside(sieve, start, min(start + FAN, stop), entry):
         start += FAN
-    return bool(start < sieve.shape[1])
+    return start < stop
 
 
-@kernel(allocates=True)
-def find_minimal(entries: Words, flag: Integers) -> Integers:
-    """Where the distinct minimal entries stand, in a list with every subset before its supersets.
-
-    In a sorted list neighbours are alike, so the intersection of a run of kept entries rules out
-    the whole run for most entries. There are two tiers of such runs.
-    """
-    words, count = entries.shape
-    kept, places, length = np.empty_like(entries), np.empty(count, np.int64), 0
-    runs = np.full((words, count // FAN + 1), -1, np.int64)
-    long_runs = np.full((words, count // FAN**2 + 1), -1, np.int64)
-    entry = np.empty(words, np.int64)
-    for place in range(count):
-        if is_set(flag):
-            break
-        for word in range(words):
-            entry[word] = entries[word, place]
-        if not _has_subset(kept, runs, long_runs, length, entry):
-            for word in range(words):
-                kept[word, length] = entry[word]
-                runs[word, length // FAN] &= entry[word]
-                long_runs[word, length // FAN**2] &= entry[word]
-            places[length] = place
-            length += 1
-    return places[:length]
+@helper(inline=True)
+def _may_absorb(words: Words, own: int) -> bool:
+    """The same test on one word. With no way out, the loop runs several times faster."""
+    inside = 0
+    for at in range(len(words)):
+        inside += words[at] & ~own == 0
+    return inside > 0
 
 
 @helper()
-def _has_subset(kept: Words, runs: Words, long_runs: Words, length: int, entry: Words) -> bool:
-    run_count = (length + FAN - 1) // FAN
-    long_count = (run_count + FAN - 1) // FAN
-    for start in range(0, long_count, FAN):
-        long_hits = _inside(long_runs, start, min(start + FAN, long_count), entry)
-        while long_hits:
-            first_run = (start + lowest_bit(long_hits)) * FAN
-            long_hits &= long_hits - 1
-            hits = _inside(runs, first_run, min(first_run + FAN, run_count), entry)
-            while hits:
-                first = (first_run + lowest_bit(hits)) * FAN
-                hits &= hits - 1
-                if _inside(kept, first, min(first + FAN, length), entry):
-                    return True
-    return False
+def _count_having(lines: Words, start: int, stop: int, attribute: int) -> int:
+    words, count = lines[attribute >> 6, start:stop], 0
+    for at in range(len(words)):
+        count += words[at] >> (attribute & 63) & 1
+    return count
+
+
+@helper()
+def _partition(lines: Words, start: int, stop: int, attribute: int) -> None:
+    """Puts the entries that lack the attribute first."""
+    for turn in range(1, len(lines) + 1):
+        # The word that is tested moves last.
+        words = lines[((attribute >> 6) + turn) % len(lines), start:stop]
+        tests, lacking = lines[attribute >> 6, start:stop], np.uint64(0)
+        for at in range(len(words)):
+            step = np.uint64(~tests[at] >> (attribute & 63) & 1)
+            words[at], words[lacking] = words[lacking], words[at]
+            lacking += step
+
+
+@helper()
+def _absorb(lines: Words, pending: Integers, entry: Words, flag: Integers) -> None:
+    """Sets to NONE the place of each new entry that holds a kept one.
+
+    A task is a run of kept entries, a run of new ones, and the first attribute to split them on.
+    No kept entry that has an attribute lies inside a new one that lacks it, so a split drops those
+    pairs. Of its two tasks the one on top reorders only what the other holds whole or not at all.
+    """
+    waiting, width = 1, 64 * len(entry)
+    while waiting and not is_set(flag):
+        waiting -= 1
+        kept, kept_end, new, new_end, attribute = _task(pending[waiting])
+        olds, news, has, lacks = kept_end - kept, new_end - new, 0, 0
+        price = PAIRS_PER_MOVE * len(lines) * (olds + news)
+        while has * lacks <= price < olds * news and attribute < width:
+            has = _count_having(lines, kept, kept_end, attribute)
+            lacks = news - _count_having(lines, new, new_end, attribute)
+            attribute += 1
+        if has * lacks > price:
+            _partition(lines, kept, kept_end, attribute - 1)
+            _partition(lines, new, new_end, attribute - 1)
+            if news > olds:
+                _push(pending[waiting], kept, kept_end, new + lacks, new_end, attribute)
+                _push(pending[waiting + 1], kept, kept_end - has, new, new + lacks, attribute)
+            else:
+                _push(pending[waiting], kept, kept_end - has, new, new_end, attribute)
+                _push(
+                    pending[waiting + 1], kept_end - has, kept_end, new + lacks, new_end, attribute
+                )
+            waiting += 2
+            continue
+        for at in range(new, new_end):
+            for word in range(len(entry)):
+                entry[word] = lines[word, at]
+            is_doubted = lines[-1, at] != NONE and _may_absorb(lines[0, kept:kept_end], entry[0])
+            if is_doubted and _is_absorbed(lines, kept, kept_end, entry):
+                lines[-1, at] = NONE
+            if is_set(flag):
+                return
+
+
+@helper(inline=True)
+def _task(task: Integers) -> tuple[int, int, int, int, int]:
+    return task[0], task[1], task[2], task[3], task[4]
+
+
+@helper(inline=True)
+def _push(task: Integers, kept: int, kept_end: int, new: int, new_end: int, attribute: int) -> None:
+    task[0], task[1], task[2], task[3], task[4] = kept, kept_end, new, new_end, attribute
+
+
+@kernel()
+def keep_minimal(
+    lines: Words, bounds: Integers, pending: Integers, entry: Words, flag: Integers
+) -> int:
+    """Moves the minimal entries to the front, in any order, and counts them.
+
+    `lines` holds distinct entries with one more word for their places. Those between two `bounds`
+    have one size, and sizes rise.
+    """
+    length = 0
+    for size in range(len(bounds) - 1):
+        _push(pending[0], 0, length, bounds[size], bounds[size + 1], 0)
+        _absorb(lines, pending, entry, flag)
+        for at in range(bounds[size], bounds[size + 1]):
+            for word in range(len(lines)):
+                lines[word, length] = lines[word, at]
+            length += lines[-1, length] != NONE
+    return length
 
 
 @kernel()
@@ -185,7 +242,7 @@ def sift(
                 surely |= tree.in_all[one, word, plane] & ~tree.in_any[other, word, plane]
                 surely |= tree.in_all[other, word, plane] & ~tree.in_any[one, word, plane]
             entry[word] = surely
-        if _is_absorbed(sieve, entry):
+        if _is_absorbed(sieve, 0, sieve.shape[1], entry):
             continue
         if tree.stops[one] - tree.starts[one] < tree.stops[other] - tree.starts[other]:
             one, other = other, one
@@ -208,5 +265,5 @@ def sift(
                         differing |= planes[word, plane, row] ^ planes[word, plane, partner]
                     found.words[word, count] = entry[word] = differing
                 found.pairs[0, count], found.pairs[1, count] = numbers[row], numbers[partner]
-                count += not _is_absorbed(sieve, entry)
+                count += not _is_absorbed(sieve, 0, sieve.shape[1], entry)
     return waiting, count

@@ -1,15 +1,24 @@
-"""Kernels that pack a table and find pairs of rows that a set of attributes leaves together."""
+"""Kernels that find the pairs of rows that some attributes leave together, and choose by them."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, Words, helper, highest_bit, kernel, popcount
+from exactree.bits import Integers, Words, helper, highest_bit, is_set, kernel, popcount
 
 BLOCK = 256
+# So few rows are scanned faster than they are sorted out.
+FEW_ROWS = 512
 # How many earlier rows of its group a row is compared with, in search of the closest.
 NEIGHBOURS = 8
+# A scan compares this many clashes at most, and keeps the smallest few.
+CLASHES_PER_SCAN = 512
+CLASHES_PER_STEP = 64
+ENTRIES_PER_SCAN = 32
+STEPS_PER_CALL = 16
+# Each entry moves a scan's start this many blocks on, so that scans see different rows.
+STRIDE = 40_503
 NONE = -1
 TAKEN = 1 << 30
 MIXER = -0x61C8864680B583EB
@@ -28,12 +37,16 @@ class Rows(NamedTuple):
 
 
 class Groups(NamedTuple):
-    """Scratch space for chaining the rows that agree on some attributes."""
+    """Scratch space for chaining the rows whose values on some attributes have one hash.
+
+    Rows that agree are always in one group. Whoever needs the converse compares them in full.
+    """
 
     #: Room for a hash table of each group's latest row.
     slots: NDArray[np.int32]
     hashes: Integers
     #: Per row: the one before it in its group, and the last one before it with another label.
+    #: A spare place at the end holds NONE, so that NONE is an index like any other.
     earlier: NDArray[np.int32]
     rival: NDArray[np.int32]
 
@@ -46,16 +59,13 @@ class Entries(NamedTuple):
     pairs: Integers
 
 
-@kernel()
-def pack_word(codes: NDArray[np.unsignedinteger], planes: Words) -> None:
-    """Writes up to 64 columns, `codes[column, row]`, into the zeroed `planes[plane, row]`."""
-    for start in range(0, codes.shape[1], 4 * BLOCK):
-        for column in range(len(codes)):
-            values = codes[column, start : start + 4 * BLOCK]
-            for plane in range(len(planes)):
-                words = planes[plane, start : start + 4 * BLOCK]
-                for row in range(len(values)):
-                    words[row] |= (np.int64(values[row]) >> plane & 1) << column
+class Scanner(NamedTuple):
+    """What every scan of one table uses. All but `allowed` is scratch space."""
+
+    groups: Groups
+    allowed: Words
+    found: Entries
+    scratch: Integers
 
 
 @helper(inline=True)
@@ -71,38 +81,41 @@ def _difference(planes: Words, word: int, first: int, second: int) -> int:
     return differing
 
 
+@helper(inline=True)
+def _agree(planes: Words, attributes: Words, first: int, second: int) -> bool:
+    differing = 0
+    for word in range(len(planes)):
+        differing |= _difference(planes, word, first, second) & attributes[word]
+    return not differing
+
+
 @helper()
-def _chain(rows: Rows, groups: Groups, attributes: Words, start: int, stop: int) -> None:
-    """Adds a run of rows to their groups. A hash only finds the slot: rows are compared in full."""
+def _chain(rows: Rows, groups: Groups, attributes: Words, start: int, stop: int) -> int:
+    """Adds a run of rows to their groups, and counts those that have a rival."""
     planes, labels, _ = rows
-    hashes = groups.hashes[start:stop]
-    hashes[:] = 0
+    slots, hashes, earlier, rival = groups
+    own = hashes[start:stop]
+    own[:] = 0
     for word in range(len(planes)):
         mask = attributes[word]
         for plane in range(planes.shape[1] if mask else 0):
             values = planes[word, plane, start:stop]
-            for at in range(len(hashes)):
-                mixed = hashes[at] + (values[at] & mask)
+            for at in range(len(own)):
+                mixed = own[at] + (values[at] & mask)
                 mixed = (mixed ^ mixed >> 32 & 0xFFFFFFFF) * MIXER
-                hashes[at] = (mixed ^ mixed >> 32 & 0xFFFFFFFF) * MIXER
-    last_slot = _slots_for(len(labels)) - 1
-    for row in range(start, stop):
-        slot = groups.hashes[row] >> 32 & last_slot
-        other = groups.slots[slot]
-        while other != NONE:
-            if groups.hashes[other] == groups.hashes[row]:
-                differing = 0
-                for word in range(len(planes)):
-                    differing |= _difference(planes, word, row, other) & attributes[word]
-                if not differing:
-                    break
+                own[at] = (mixed ^ mixed >> 32 & 0xFFFFFFFF) * MIXER
+    last_slot, rivals = max(0, _slots_for(len(labels)) - 1), 0
+    # Whether a group or a label is new cannot be predicted. This form branches on neither.
+    for at in range(len(own)):
+        row, slot = max(0, start) + at, own[at] >> 32 & last_slot
+        other = slots[slot]
+        while (hashes[other] ^ own[at]) & ~(other >> 31):
             slot = slot + 1 & last_slot
-            other = groups.slots[slot]
-        groups.slots[slot] = row
-        groups.earlier[row] = other
-        groups.rival[row] = other
-        if other != NONE and labels[other] == labels[row]:
-            groups.rival[row] = groups.rival[other]
+            other = slots[slot]
+        slots[slot], earlier[row], rival[row] = row, other, other
+        rival[row] = rival[other if labels[other] == labels[row] else row]
+        rivals += rival[row] != NONE
+    return rivals
 
 
 @kernel()
@@ -114,28 +127,33 @@ def find_equal_rows(rows: Rows, groups: Groups, everything: Words, first: Intege
         stop = min(start + BLOCK, len(first))
         _chain(rows, groups, everything, start, stop)
         for row in range(start, stop):
-            earlier = groups.earlier[row]
-            first[row] = row if earlier == NONE else first[earlier]
-            distinct += earlier == NONE
+            other = groups.earlier[row]
+            while other != NONE and not _agree(rows.planes, everything, row, other):
+                other = groups.earlier[other]
+            first[row] = row if other == NONE else first[other]
+            distinct += other == NONE
     return distinct
 
 
 @kernel()
-def mark_unsettled(rows: Rows, groups: Groups, attributes: Words, marks: NDArray[np.bool_]) -> None:
-    """Marks each row that agrees on `attributes` with a row of another label."""
+def find_unsettled(rows: Rows, groups: Groups, attributes: Words, places: Integers) -> int:
+    """Lists, at the end of `places`, the rows of each group with several labels. Returns where."""
     groups.slots[: _slots_for(len(rows.labels))] = NONE
-    for start in range(0, len(marks), BLOCK):
-        stop = min(start + BLOCK, len(marks))
-        _chain(rows, groups, attributes, start, stop)
-        for row in range(start, stop):
-            other = NONE if groups.rival[row] == NONE else row
-            while other != NONE and not marks[other]:
-                marks[other] = True
-                other = groups.earlier[other]
+    count = at = len(rows.labels)
+    for start in range(0, count, BLOCK):
+        _chain(rows, groups, attributes, start, min(start + BLOCK, count))
+    # The last row of such a group has a rival, and hands it back along the chain.
+    for row in range(count - 1, -1, -1):
+        rival = groups.rival[row]
+        groups.rival[groups.earlier[row]] = rival
+        places[at - 1] = row
+        at -= rival != NONE
+    groups.rival[NONE] = NONE
+    return at
 
 
-@kernel()
-def find_clashes(
+@helper()
+def _find_clashes(
     rows: Rows, groups: Groups, attributes: Words, offset: int, wanted: int, found: Entries
 ) -> int:
     """Finds up to `wanted` close pairs of rows with different labels that agree on `attributes`.
@@ -149,23 +167,24 @@ def find_clashes(
     for block in range(blocks):
         start = (block + offset) % blocks * BLOCK
         stop = min(start + BLOCK, len(labels))
-        _chain(rows, groups, attributes, start, stop)
+        if not _chain(rows, groups, attributes, start, stop):
+            continue
         for row in range(start, stop):
-            other = groups.rival[row]
-            if other == NONE:
-                continue
-            least, closest = TAKEN, other
-            for _ in range(NEIGHBOURS):
-                distance = 0
+            other, least, closest, compared = groups.rival[row], TAKEN, NONE, 0
+            while other != NONE and compared < NEIGHBOURS:
+                distance = differing = 0
                 for word in range(len(planes)):
-                    distance += popcount(_difference(planes, word, row, other))
-                if distance < least:
+                    difference = _difference(planes, word, row, other)
+                    distance += popcount(difference)
+                    differing |= difference & attributes[word]
+                compared += not differing
+                if distance < least and not differing:
                     least, closest = distance, other
                 other = groups.earlier[other]
-                if other != NONE and labels[other] == labels[row]:
+                if labels[other] == labels[row]:
                     other = groups.rival[other]
-                if other == NONE:
-                    break
+            if closest == NONE:
+                continue
             for word in range(len(planes)):
                 found.words[word, count] = _difference(planes, word, row, closest)
             found.pairs[0, count], found.pairs[1, count] = numbers[closest], numbers[row]
@@ -175,8 +194,8 @@ def find_clashes(
     return count
 
 
-@kernel()
-def keep_smallest(
+@helper()
+def _keep_smallest(
     found: Entries, count: int, allowed: Words, scratch: Integers, kept: Entries, at: int, stop: int
 ) -> int:
     """Copies the smallest entries, cut down to `allowed`, to `kept[at:stop]`; returns their end.
@@ -208,6 +227,67 @@ def keep_smallest(
         kept.pairs[0, at], kept.pairs[1, at] = found.pairs[0, best], found.pairs[1, best]
         at += 1
     return at
+
+
+@kernel()
+def scan(
+    rows: Rows, scanner: Scanner, known: Entries, count: int, attributes: Words, wanted: int
+) -> tuple[int, int]:
+    """Adds entries that the attributes miss. Returns the number of clashes, and of entries."""
+    groups, allowed, found, scratch = scanner
+    clashes = _find_clashes(rows, groups, attributes, count * STRIDE, wanted, found)
+    stop = count + ENTRIES_PER_SCAN
+    return clashes, _keep_smallest(found, clashes, allowed, scratch, known, count, stop)
+
+
+@kernel()
+def scan_without_each(
+    rows: Rows, scanner: Scanner, known: Entries, count: int, everything: Words, columns: Words
+) -> int:
+    """Keeps those of the columns that alone tell two rows apart, and adds an entry for each."""
+    for word in range(len(columns)):
+        bits = columns[word]
+        while bits:
+            everything[word] ^= bits & -bits
+            clashes, count = scan(rows, scanner, known, count, everything, np.int64(1))
+            everything[word] ^= bits & -bits
+            columns[word] ^= 0 if clashes else bits & -bits
+            bits &= bits - 1
+    return count
+
+
+@kernel()
+def grow(
+    rows: Rows,
+    scanner: Scanner,
+    known: Entries,
+    count: int,
+    chosen: Words,
+    singles: Words,
+    prices: NDArray[np.float64],
+    scores: NDArray[np.float64],
+    flag: Integers,
+) -> tuple[int, int]:
+    """Takes some greedy steps, and returns what the last scan did.
+
+    It ends early once a long table has so few clashes that most of its rows can be shed.
+    """
+    for _ in range(STEPS_PER_CALL):
+        clashes, count = scan(rows, scanner, known, count, chosen, np.int64(CLASHES_PER_STEP))
+        if not clashes:
+            break
+        score_attributes(known.words, count, chosen, scores, singles)
+        best = forced = 0
+        for attribute in range(len(scores)):
+            if scores[attribute] * prices[best] > scores[best] * prices[attribute]:
+                best = attribute
+        for word in range(len(chosen)):
+            forced |= singles[word] & ~chosen[word]
+            chosen[word] |= singles[word]
+        chosen[best >> 6] |= int(not forced) << (best & 63)
+        if is_set(flag) or (clashes < CLASHES_PER_STEP and len(rows.labels) >= FEW_ROWS):
+            break
+    return clashes, count
 
 
 @kernel()

@@ -8,10 +8,10 @@ import numpy as np
 from exactree.bits import Words
 from exactree.deadline import Stop
 from exactree.reducts import swapping
-from exactree.reducts.evidence import ENTRIES_PER_SCAN
 from exactree.reducts.hitting import ENDLESS, Hitter
 from exactree.reducts.objects import as_set
 from exactree.reducts.run import ReductRun
+from exactree.reducts.scanning import ENTRIES_PER_SCAN
 from exactree.reducts.streaming import simplified_entries
 from exactree_models.reducts import members
 

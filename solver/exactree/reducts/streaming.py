@@ -19,11 +19,20 @@ COPIES = 5
 
 
 def minimal_places(entries: Words, deadline: Deadline) -> Integers:
-    """Where the distinct entries stand that hold no other."""
-    order = np.lexsort(np.ascontiguousarray(entries).view(np.uint64))
-    places = pairing.find_minimal(entries.take(order, axis=1), deadline.flag)
+    """Where the distinct entries stand that hold no other, the smallest first."""
+    (words, count), lengths = entries.shape, sizes(entries)
+    order = np.lexsort(entries) if words > 1 else entries[0].argsort()
+    ordered, is_new = entries.take(order, axis=1), np.ones(count, np.bool_)
+    is_new[1:] = (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)
     deadline.check()
-    return order[places]
+    order = np.minimum.reduceat(order, np.flatnonzero(is_new))
+    order = order[lengths[order].astype(np.min_scalar_type(64 * words)).argsort(kind="stable")]
+    bounds = np.flatnonzero(np.diff(lengths[order], prepend=NONE, append=NONE))
+    lines = np.vstack([entries.take(order, axis=1), np.arange(len(order))])
+    scratch = np.empty((min(count, 64 * words) + 2, 5), np.int64), np.empty(words, np.int64)
+    length = pairing.keep_minimal(lines, bounds, *scratch, deadline.flag)
+    deadline.check()
+    return order[np.sort(lines[-1, :length])]
 
 
 def simplified_entries(evidence: Evidence, settings: Settings) -> Entries:
@@ -78,8 +87,7 @@ def _taken(entries: Entries, places: Integers) -> Entries:
 
 def _merged(old: Entries, new: Entries, deadline: Deadline) -> Entries:
     both = Entries(np.hstack([old.words, new.words]), np.hstack([old.pairs, new.pairs]))
-    places = minimal_places(both.words, deadline)
-    return _taken(both, places[np.argsort(sizes(both.words.take(places, axis=1)), kind="stable")])
+    return _taken(both, minimal_places(both.words, deadline))
 
 
 def _clustered(evidence: Evidence) -> tuple[Rows, Clusters]:
