@@ -156,6 +156,14 @@ def test_a_time_limit_leaves_true_bounds():
     assert run.lower <= 5
 
 
+@pytest.mark.parametrize("using", [engine, greedy])
+def test_a_wide_table_gets_a_tree_wherever_attributes_may_be_asked(using):
+    table = generate("random-table", rows=300, n=300)
+    run = ran(table, "both-proper", "depth", using=using, memory=1)
+    assert run.deadline.reason is Stop.MEMORY_LIMIT
+    assert run.upper >= run.lower
+
+
 def test_thresholds_are_refused_with_the_remedy():
     table = Table([[0.5], [1.5]], "ab", ["kg"])
     with pytest.raises(InputError, match="--categorical kg"):

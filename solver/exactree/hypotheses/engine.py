@@ -27,7 +27,7 @@ def run(listing: Listing, run: Run) -> None:
             _search(listing, run, SUBTABLES_BEFORE_GREEDY)
         if not run.finished:
             with suppress(OutOfRoom):
-                greedy.offer_trees(listing, run, run.goal.queries)
+                greedy.offer_trees(listing, run)
     if not run.finished:
         with within_memory(run.deadline):
             _search(listing, run, MOST_SUBTABLES)

@@ -1,7 +1,6 @@
 """Greedy trees with hypotheses, which list only the subtables next to their own nodes."""
 
-from contextlib import suppress
-
+from exactree.greedy.tables import greedy_tree
 from exactree.hypotheses.playing import Player
 from exactree.run import Run
 from exactree.subtables.graph import OutOfRoom, Subtables, within_memory
@@ -30,32 +29,32 @@ def start(listing: Listing, run: Run) -> bool:
     """Offers the greedy trees if they are small, and says so.
 
     A guess has a branch for each attribute, so they can be vast. A tree that only asks attributes
-    never is, and stands in where it is allowed.
+    never is, and comes first where it is allowed.
     """
     _require_categorical(listing)
-    with suppress(OutOfRoom):
-        offer_trees(listing, run, run.goal.queries, QUERIES_OF_A_QUICK_START)
-        return True
-    if run.goal.queries in (Queries.BOTH, Queries.BOTH_PROPER) and run.best is None:
-        with suppress(OutOfRoom):
-            offer_trees(listing, run, Queries.ATTRIBUTES)
-    return False
+    if run.goal.queries in (Queries.BOTH, Queries.BOTH_PROPER):
+        run.offer(greedy_tree(listing, "entropy", run.deadline))
+    try:
+        offer_trees(listing, run, QUERIES_OF_A_QUICK_START)
+    except OutOfRoom:
+        return False
+    return True
 
 
 def run(listing: Listing, run: Run) -> None:
     if not start(listing, run):
         with within_memory(run.deadline):
-            offer_trees(listing, run, run.goal.queries)
+            offer_trees(listing, run)
 
 
-def offer_trees(listing: Listing, run: Run, queries: Queries, most_queries: int = INFINITE) -> None:
+def offer_trees(listing: Listing, run: Run, most_queries: int = INFINITE) -> None:
     """Offers the greedy tree on pairs of rows and, where depth matters, the halving tree."""
     goal = run.goal
     subtables = Subtables(listing, run.deadline, run.settings.memory_bytes)
-    player = Player(subtables, queries, goal.cost)
+    player = Player(subtables, goal.queries, goal.cost)
     plans = [(player, player.pairs())]
     if Cost.DEPTH in goal.costs:
-        halver = Player(subtables, queries, Cost.DEPTH)
+        halver = Player(subtables, goal.queries, Cost.DEPTH)
         plans.append((halver, halver.sizes))
     for player, values in plans:
         if tree := player.tree(values, listing=True, most_queries=most_queries):

@@ -139,7 +139,9 @@ class Player:
             entries = level.choices.guess.size + len(level.choices.edges)
             tree_bytes += NODE_BYTES * len(level.subtables) + ENTRY_BYTES * entries
             self.subtables.require_room(self.subtables.nbytes + tree_bytes)
-        return self.subtables.lone_leaf() or self.subtables.tree(self._pack(levels, by_level))
+        if leaf := self.subtables.lone_leaf():
+            return leaf
+        return self.subtables.tree(self._pack(levels, by_level), is_final=not listing)
 
     def _choose(
         self, batch: Integers, values: Integers, costs: Integers, *, recording: bool

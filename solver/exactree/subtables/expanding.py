@@ -9,7 +9,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, Words, helper, highest_bit, is_set, kernel, lowest_bit, popcount
+from exactree.bits import (
+    Integers,
+    Words,
+    helper,
+    highest_bit,
+    is_set,
+    kernel,
+    lowest_bit,
+    popcount,
+    prefetch,
+)
 from exactree.subtables.layout import (
     FIRST_LEAF,
     NO_ANSWER,
@@ -18,7 +28,6 @@ from exactree.subtables.layout import (
     Graph,
     Literals,
     find_rows,
-    prefetch,
 )
 
 EMPTY_SLOT = -1
@@ -304,10 +313,10 @@ def expand(
                 _child_key(literals, scratch, members, graph.keys[subtable], literal, sought)
                 home = _home(scratch.keys[sought], slots)
                 scratch.edges[sought], scratch.homes[sought] = edge, home
-                prefetch(slots[home:])
+                prefetch(slots, home)
                 sought += 1
         for slot in scratch.homes[:sought]:
-            prefetch(graph.keys[max(slots[slot], 0)])
+            prefetch(graph.keys[max(slots[slot], 0)], 0)
         for index in range(sought):
             key, edge, slot = scratch.keys[index], scratch.edges[index], scratch.homes[index]
             while slots[slot] != EMPTY_SLOT and not _same(key, graph.keys[slots[slot]]):

@@ -162,10 +162,12 @@ class Subtables:
         features = self.listing.features
         return None if answer == NO_ANSWER else Tree(features, (Leaf(self.answers[answer]),), (0,))
 
-    def tree(self, packed: Packed) -> Tree:
+    def tree(self, packed: Packed, *, is_final: bool = True) -> Tree:
         tree = PackedTree(self.listing.features, self.answers, packed)
-        # Unpacking a large tree takes long, so it must happen under the deadline.
-        if len(packed.to) + packed.guess.size > MOST_ENTRIES_LEFT_PACKED:
+        # Unpacking a large tree takes long, so it must happen under the deadline. After a tree
+        # that is not final the run may use up its time, which leaves still less for that.
+        most = MOST_ENTRIES_LEFT_PACKED if is_final else MOST_ENTRIES_LEFT_PACKED // 8
+        if len(packed.to) + packed.guess.size > most:
             tree.unpack(self.deadline.check)
         return tree
 

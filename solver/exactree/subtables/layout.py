@@ -4,16 +4,12 @@ Kernels in other files inline these primitives, so a change here calls for delet
 `__pycache__`.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, Words, helper, lowest_bit
+from exactree.bits import Integers, Words, helper, lowest_bit, prefetch
 
 # Above every cost that a kernel stores. The sum of two such numbers still fits in 64 bits.
 INFINITE = 2**61
@@ -68,32 +64,16 @@ class Graph(NamedTuple):
     child: NDArray[np.int32]
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def prefetch(_: Any, array: Any) -> Any:
-    """Starts to load an array's first entry, so that several cache misses overlap."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        arguments = [builder.bitcast(data, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))]
-        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind), arguments
-        )
-        return context.get_dummy_value()
-
-    return types.none(array), generate
-
-
 @helper(inline=True)
 def look_ahead(graph: Graph, subtables: Integers, index: int) -> None:
     """Starts to load the edges of a later subtable in a list, which lie anywhere in memory."""
     if index + 2 * LOOKAHEAD < len(subtables):
         later, sooner = subtables[index + 2 * LOOKAHEAD], subtables[index + LOOKAHEAD]
-        prefetch(graph.first[later:])
-        prefetch(graph.last[later:])
+        prefetch(graph.first, later)
+        prefetch(graph.last, later)
         for edge in (graph.first[sooner], graph.last[sooner] - 1):
-            prefetch(graph.literal[edge:])
-            prefetch(graph.child[edge:])
+            prefetch(graph.literal, edge)
+            prefetch(graph.child, edge)
 
 
 @helper(inline=True)
