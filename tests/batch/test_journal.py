@@ -45,12 +45,23 @@ def test_one_batch_at_a_time(tmp_path):
 def test_a_changed_file_is_a_new_job_and_its_old_records_leave_the_report(tmp_path):
     changed = job(engine="search", sha256="1" * 64).record()
     assert job_key(changed) != job_key(FIRST)
-    assert job_key(job("elsewhere/xor.csv", engine="search").record()) == job_key(FIRST)
     with open_journal(tmp_path) as journal:
         for record in (FIRST, SECOND, changed):
             journal.append(record)
     assert journal.current({}) == [changed]
     assert journal.current({"xor.csv": FIRST["sha256"]}) == [FIRST, SECOND]
+
+
+def test_a_moved_instance_keeps_its_name_and_a_copy_gets_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "here.csv").touch()
+    with open_journal(tmp_path / "out") as journal:
+        for instance in ("here.csv", "gone/xor.csv"):
+            journal.append(job(instance).record())
+    planned = [str(tmp_path / "here.csv"), "copy/here.csv", "a/xor.csv", "b/xor.csv"]
+    names = journal.earlier_names(dict.fromkeys(planned, FIRST["sha256"]))
+    assert names == {planned[0]: "here.csv", "a/xor.csv": "gone/xor.csv"}
+    assert not journal.earlier_names({"a/xor.csv": "1" * 64})
 
 
 @pytest.mark.parametrize(

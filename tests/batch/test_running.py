@@ -1,14 +1,18 @@
 import json
 import subprocess
 import sys
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import psutil
 import pytest
 from click.testing import CliRunner
+from distributed import Client
 
 from exactree.batch.running import DisagreementError, bench
 from exactree.cli.main import cli
+from exactree_models.errors import InputError
 from tests.batch.samples import XOR, eventually, is_alive, lines, runners
 
 LOOPBACK = "127.0.0.1"
@@ -16,11 +20,12 @@ LOOPBACK = "127.0.0.1"
 
 @pytest.fixture
 def many(tmp_path, monkeypatch):
-    """300 instances, at a path that is right only in this working folder."""
+    """Two copies each of 150 instances, at a path that is right only in this working folder."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "many").mkdir()
     for number in range(300):
-        (tmp_path / "many" / f"{number}.csv").write_text(XOR)
+        (folder := tmp_path / "many" / str(number % 2)).mkdir(exist_ok=True)
+        (folder / f"{number // 2}.csv").write_text(XOR)
     return "many"
 
 
@@ -96,26 +101,31 @@ def test_it_resumes_after_kill_9_and_after_ctrl_c(many, tmp_path):
     assert_each_was_solved_once(out)
 
 
-def test_a_real_cluster_that_loses_a_worker(many, tmp_path):
-    from distributed import Client
-
-    (elsewhere := tmp_path / "elsewhere").mkdir()
+@contextmanager
+def cluster(folder):
+    """A scheduler's address, and its process and two workers', which run in another folder."""
+    folder.mkdir()
     quiet = ["--host", LOOPBACK, "--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
     with ExitStack() as stack:
 
         def start(program, *arguments):
             command = [sys.executable, "-m", f"distributed.cli.dask_{program}", *arguments, *quiet]
-            process = psutil.Popen(command, cwd=elsewhere, stderr=subprocess.DEVNULL)
+            process = psutil.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
             stack.callback(lambda: is_alive(process) and process.kill())
             return process
 
-        start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
-        announced = elsewhere / "scheduler.json"
+        scheduler = start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+        announced = folder / "scheduler.json"
         eventually(lambda: announced.exists() and announced.read_text().rstrip().endswith("}"))
         address = json.loads(announced.read_text())["address"]
         workers = [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
         with Client(address) as client:
             client.wait_for_workers(2, timeout=300)
+        yield address, scheduler, workers
+
+
+def test_a_real_cluster_that_loses_a_worker(many, tmp_path):
+    with cluster(tmp_path / "elsewhere") as (address, _, workers):
         orphans = []
 
         def kill_a_worker(progress):
@@ -127,3 +137,44 @@ def test_a_real_cluster_that_loses_a_worker(many, tmp_path):
         assert orphans
         eventually(lambda: not any(map(is_alive, orphans)) and not runners(workers[1]))
     assert_each_was_solved_once(tmp_path / "out")
+
+
+def test_a_job_that_dask_gives_up_and_a_lost_scheduler(many, tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    out = tmp_path / "out"
+    with cluster(tmp_path / "elsewhere") as (address, scheduler, workers):
+        # Suspended workers end no job, so the first line is that of a lost one.
+        for worker in workers:
+            worker.suspend()
+
+        def sabotage(progress):
+            if progress.done:
+                scheduler.kill()
+
+        def kill_a_busy_worker():
+            with Client(address, set_as_default=False) as client:
+                eventually(lambda: all(client.processing().values()))
+            workers[0].kill()
+
+        with ThreadPoolExecutor() as pool, pytest.raises(InputError, match="again to resume"):
+            pool.submit(kill_a_busy_worker)
+            bench(many, out, measures=["depth"], scheduler=address, progress=sabotage)
+    lost = lines(out)
+    assert {(line["status"], line["stopped"]) for line in lost} == {("unknown", "worker-lost")}
+    result = bench(many, out, measures=["depth"], workers=1)
+    assert result.statuses == {"optimal": 300 - len(lost), "unknown": len(lost)}
+
+
+def test_a_version_1_journal_opens_resumes_and_reports(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    saved = Path(__file__).with_name("version-1.jsonl").read_text()
+    (tmp_path / "xor.csv").write_text(XOR)
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "results.jsonl").write_text(saved)
+    result = bench("xor.csv", "out", measures=["bounds", "heuristics", "depth,nodes", "reduct"])
+    assert (result.ran, result.resumed) == (0, 4)
+    assert (tmp_path / "out" / "results.jsonl").read_text() == saved
+    assert (tmp_path / "out" / "depths.csv").read_text().split()[1:] == [
+        "rules,2,2,1",
+        "table,2,2,1",
+    ]

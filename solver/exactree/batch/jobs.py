@@ -83,14 +83,9 @@ class Job:
 
 
 def problem_key(record: Record) -> tuple[object, ...]:
-    """What was solved. The folder is left out, so that a batch resumes from anywhere."""
-    file_name = PurePosixPath(record["instance"]).name
-    return (
-        file_name,
-        record["sha256"],
-        record["task"],
-        json.dumps(record["reading"], sort_keys=True),
-    )
+    """What was solved."""
+    reading = json.dumps(record["reading"], sort_keys=True)
+    return record["instance"], record["sha256"], record["task"], reading
 
 
 def job_key(record: Record) -> tuple[object, ...]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -49,6 +50,23 @@ class Journal:
         self._file.write(json.dumps(record, allow_nan=False).encode() + b"\n")
         self._file.flush()
         self._keep(record)
+
+    def earlier_names(self, planned: dict[str, str | None]) -> dict[str, str]:
+        """The recorded names of those instances that have moved, or are reached by another path."""
+        recorded = {record["instance"]: record["sha256"] for record in self.latest.values()}
+        at_place, vanished = {}, defaultdict(list)
+        for name in sorted(recorded.keys() - planned.keys(), reverse=True):
+            if os.path.exists(name):
+                at_place[os.path.realpath(name)] = name
+            else:
+                vanished[Path(name).name, recorded[name]].append(name)
+        names = {}
+        for name in sorted(planned.keys() - recorded.keys()):
+            if at_place and (same := at_place.pop(os.path.realpath(name), None)):
+                names[name] = same
+            elif alike := vanished.get((Path(name).name, planned[name])):
+                names[name] = alike.pop()
+        return names
 
     def current(self, planned: dict[str, str | None]) -> list[Record]:
         """The records of each instance's present content. `planned` gives hashes by name."""

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -123,9 +123,13 @@ def bench(
     options |= {"reading": reading, "time_limit": time_limit, "memory": memory, "seed": seed}
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     planned = plan(listed, {key: value for key, value in options.items() if value is not None})
-    wanted = {job_key(each.job.record()): each for each in planned}
-    hashes = {job.instance: job.sha256 for job, _ in planned}
     with open_journal(folder := Path(out)) as journal:
+        names = journal.earlier_names({job.instance: job.sha256 for job, _ in planned})
+        for at, (job, load) in enumerate(planned):
+            if job.instance in names:
+                planned[at] = Planned(replace(job, instance=names[job.instance]), load)
+        wanted = {job_key(each.job.record()): each for each in planned}
+        hashes = {job.instance: job.sha256 for job, _ in planned}
         due = [each for key, each in wanted.items() if _is_due(each, journal.latest.get(key))]
         resumed, ran, stopped = len(wanted) - len(due), 0, Stop.FINISHED
 
