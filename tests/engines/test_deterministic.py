@@ -87,7 +87,7 @@ def test_a_time_out_proves_nothing(engine):
 
 @engines
 def test_the_memory_cap_ends_a_run_with_its_tree(engine):
-    result = exactree.solve(random_bits(1500, 200), "nodes", engine=engine, memory=1)
+    result = exactree.solve(random_bits(400, 1000), "nodes", engine=engine, memory=1)
     assert (result.status, result.stopped) == ("feasible", "memory-limit")
     assert result.lower_bound < result.value == result.tree.nodes
 

@@ -13,8 +13,8 @@ from exactree_models.encodings.formula import Formula, Model
 
 # What a formula takes in Python and in a solver together.
 BYTES_PER_VARIABLE = 200
-BYTES_PER_CLAUSE = 200
-BYTES_PER_LITERAL = 30
+BYTES_PER_CLAUSE = 100
+BYTES_PER_LITERAL = 36
 BYTES_PER_ARITHMETIC = 2000
 
 

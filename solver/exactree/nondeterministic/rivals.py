@@ -13,7 +13,7 @@ from exactree_models.encodings.answers import EncodedInput
 from exactree_models.features import Feature
 from exactree_models.listing import Listing, Rows
 from exactree_models.rules import RuleSystem, codes_in
-from exactree_models.tasks import Task
+from exactree_models.tasks import FamilyTask, Task
 from exactree_models.values import Answer
 
 Codes: TypeAlias = Sequence[int]
@@ -99,7 +99,8 @@ class EncodedRivals:
             for change in changes
             if all(change.values())
         )
-        found = [change for change in nearest if self._upsets(change, codes, applicable, answer)]
+        names_rules = isinstance(self._system.task, FamilyTask)
+        found = [c for c in nearest if names_rules or self._upsets(c, codes, applicable, answer)]
         rivals = np.tile(np.array(codes, np.uint16), (len(found), 1))
         for rival, change in zip(rivals, found, strict=True):
             rival[list(change)] = list(change.values())
@@ -126,14 +127,17 @@ class EncodedRivals:
         system, task = self._system, self._system.task
         assert isinstance(task, Task)
         touched = set[int]().union(*[self._rules_on[feature] for feature in change])
-        rules = applicable - touched
+        holding = set()
         for rule in touched:
             for feature, mask in system.masks[rule].items():
                 if not mask >> change.get(feature, codes[feature]) & 1:
                     break
             else:
-                rules.add(rule)
-        return answer not in task.answers(system, task.summary(system, sorted(rules)))
+                holding.add(rule)
+        if isinstance(task, FamilyTask):
+            return holding != applicable & touched
+        rules = sorted(applicable - touched | holding)
+        return answer not in task.answers(system, task.summary(system, rules))
 
 
 def _nearest(mask: int, code: int) -> int:
