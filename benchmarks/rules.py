@@ -7,6 +7,7 @@ DATA holds rules/random-*.rules. The parts are files, random, reach, boofun and 
 import argparse
 import json
 import random
+import signal
 import statistics
 import subprocess
 import sys
@@ -14,10 +15,18 @@ import time
 from pathlib import Path
 
 import exactree
-from harness import in_child, print_header, print_row
+from harness import print_header, print_row
 
-TASKS = ("all-rules", "conflicts", "any", "first", "decisions", "count", "majority")
-SIZES = (12, 16, 20, 24, 30, 40, 50, 60, 80, 100, 120, 140, 160, 180, 200)
+# For each task, the sizes at which its reach is tried.
+LADDERS = {
+    "all-rules": range(160, 400, 20),
+    "conflicts": range(80, 400, 20),
+    "any": range(70, 200, 10),
+    "first": range(60, 200, 10),
+    "decisions": range(60, 200, 10),
+    "count": range(80, 400, 20),
+    "majority": range(50, 200, 10),
+}
 
 
 def random_system(n, seed, rules=None):
@@ -25,10 +34,23 @@ def random_system(n, seed, rules=None):
     return exactree.generate("random-rules", **options)
 
 
+def within(limit, work):
+    """The CPU seconds that some work took, and its result. At the limit it gets a Ctrl-C."""
+    signal.signal(signal.SIGPROF, signal.default_int_handler)
+    started = time.process_time()
+    signal.setitimer(signal.ITIMER_PROF, limit)
+    try:
+        result = work()
+    except KeyboardInterrupt:
+        result = None
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    return time.process_time() - started, result
+
+
 def proved(system, limit, **options):
-    """The seconds that a proof took, or None."""
-    result = exactree.solve(system, time_limit=limit, **options)
-    return result.seconds if result.status == "optimal" else None
+    """The CPU seconds that a proof took, or None."""
+    seconds, result = within(limit, lambda: exactree.solve(system, **options))
+    return seconds if result and result.status == "optimal" else None
 
 
 def files(data, limit):
@@ -65,10 +87,10 @@ def largest(solver, sizes):
     return best
 
 
-def reach(data, limit, tasks=TASKS):
+def reach(data, limit):
     print_header("task", f"largest n with h^d proved in {limit:g} s", "s")
-    for task in tasks:
-        found = largest(lambda n, task=task: proved(random_system(n, 1), limit, task=task), SIZES)
+    for task, sizes in LADDERS.items():
+        found = largest(lambda n, task=task: proved(random_system(n, 1), limit, task=task), sizes)
         print_row(task, *found)
 
 
@@ -85,20 +107,20 @@ def boofun_depth(n):
 
 def boofun_reach(data, limit):
     def solver(n):
-        seconds, depth = in_child(boofun_depth, n, limit=limit)
+        seconds, depth = within(limit, boofun_depth(n))
         if depth is not None:
             assert depth == exactree.solve(random_system(n, 1), task="any").value
         return None if depth is None else seconds
 
     print_header("task", f"largest n with boofun's D(f) in {limit:g} s", "s")
-    print_row("any", *largest(solver, range(12, 25)))
+    print_row("any", *largest(solver, range(13, 25)))
 
 
 def algorithm_u(data, limit):
     print_header("task", "first input, ms", "later inputs, median ms", "features asked")
     base, rng = random_system(1000, 1, rules=10_000), random.Random(0)
     exactree.ask(random_system(12, 1), [0] * 12)  # The imports are not timed.
-    for task in TASKS:
+    for task in LADDERS:
         system, times, asked = base.with_task(task), [], []
         for _ in range(6):
             row = [rng.randrange(2) for _ in system.features]
@@ -121,9 +143,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
     parser.add_argument("--limit", type=float, default=60.0)
-    parser.add_argument("--task", action="append", help="Measure reach for this task only.")
     arguments = parser.parse_args()
     for part in arguments.parts:
-        only = {"tasks": arguments.task} if part == "reach" and arguments.task else {}
-        PARTS[part](arguments.data, arguments.limit, **only)
+        PARTS[part](arguments.data, arguments.limit)
         print()

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, groupby
+from itertools import combinations, compress, groupby, repeat
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -61,6 +61,9 @@ class FamilyTask(Task):
     def family(self, system: "RuleSystem") -> Iterator[Rules]:
         """The members of W, and perhaps sets that never apply."""
 
+    def summary(self, system: "RuleSystem", applicable: Sequence[int]) -> Rules:
+        return tuple(sorted(applicable))
+
 
 class AllRules(FamilyTask):
     name = "all-rules"
@@ -87,9 +90,14 @@ class ConflictingPairs(FamilyTask):
             yield from ((min(a, b), max(a, b)) for a in these for b in those)
 
     def answers(self, system: "RuleSystem", summary: Rules) -> tuple[Answer, ...]:
-        ranks = system.ranks
-        pairs = (pair for pair in combinations(summary, 2) if ranks[pair[0]] != ranks[pair[1]])
-        return (tuple(map(system.named, pairs)),)
+        names, ranks = system.named(summary), [system.ranks[rule] for rule in summary]
+        # For each decision, the rules with another one. There can be 100,000s of pairs to make.
+        rivals = {own: list(compress(names, map(own.__ne__, ranks))) for own in set(ranks)}
+        pairs, passed = list[Answer](), dict.fromkeys(rivals, 0)
+        for place, (name, own) in enumerate(zip(names, ranks, strict=True)):
+            pairs += zip(repeat(name), rivals[own][place - passed[own] :])
+            passed[own] += 1
+        return (tuple(pairs),)
 
 
 class Subsets(FamilyTask):
@@ -153,6 +161,9 @@ class Decisions(Task):
     def add(self, system: "RuleSystem", summary: Rules, rule: int) -> Rules:
         return tuple(sorted({*summary, system.ranks[rule]}))
 
+    def summary(self, system: "RuleSystem", applicable: Sequence[int]) -> Rules:
+        return tuple(sorted({system.ranks[rule] for rule in applicable}))
+
     def answers(self, system: "RuleSystem", summary: Rules) -> tuple[Answer, ...]:
         return (tuple(system.distinct_decisions[rank] for rank in summary),)
 
@@ -164,6 +175,9 @@ class Majority(Task):
 
     def add(self, system: "RuleSystem", summary: Rules, rule: int) -> Rules:
         return tuple(sorted((*summary, system.ranks[rule])))
+
+    def summary(self, system: "RuleSystem", applicable: Sequence[int]) -> Rules:
+        return tuple(sorted([system.ranks[rule] for rule in applicable]))
 
     def answers(self, system: "RuleSystem", summary: Rules) -> tuple[Answer, ...]:
         if summary:

@@ -4,21 +4,30 @@ from math import log
 from random import Random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from exactree.asking import ask
 from exactree.checker.verifying import checker_for
 from exactree.deadline import Deadline
+from exactree.greedy.rule_paths import RulePath
 from exactree.greedy.systems import algorithm_u
 from exactree.run import Run
-from exactree.symbolic.policies import by_gamma
+from exactree.symbolic.policies import by_gamma, by_rule
 from exactree.symbolic.residuals import Residuals
 from exactree.symbolic.strategies import offer_outline
 from exactree.symbolic.tracing import Tracer
 from exactree_models.costs import Goal
 from exactree_models.errors import InputError
 from exactree_models.rules import RuleSystem
-from tests.rules.brute import FAMILY_TASKS, answers, largest_certificate, systems, walked
+from tests.rules.brute import (
+    FAMILY_TASKS,
+    answers,
+    largest_certificate,
+    right_answer,
+    systems,
+    walked,
+)
 
 OTHER_TASKS = ("first", "any", "count", "decisions", "majority")
 
@@ -133,3 +142,21 @@ def test_ask_works_on_a_system_far_too_large_to_expand(task):
     system = RuleSystem(rules, task=task)
     codes = [rng.randrange(2) for _ in system.features]
     assert ask(system, codes).answer == system.answer(codes)
+
+
+@given(systems(features=7, rules=14, tasks=OTHER_TASKS), st.randoms(), st.booleans())
+@settings(max_examples=200)
+def test_the_quick_heuristic_asks_what_the_plain_one_does(system, rng, has_constant_rules):
+    if has_constant_rules:
+        rules = [*system.rules, ({}, 2), ({"f1": []}, 1)]
+        rng.shuffle(rules)
+        system = RuleSystem(rules, system.features, default=system.default, task=system.task)
+    residuals, quick = Residuals(system), RulePath(system)
+    for _ in range(10):
+        codes = [rng.randrange(feature.size) for feature in system.features]
+        state, path = residuals.root, []
+        while state.rules:
+            path.append(at := by_rule(residuals, state).feature)
+            state = residuals.after(state, at, 1 << codes[at])
+        names = [system.features[at].name for at in path]
+        assert walked(system, quick, codes) == (right_answer(system, codes), names)

@@ -12,6 +12,7 @@ from exactree.deadline import Deadline, Stop
 from exactree.formats.reading import as_problem
 from exactree.greedy.measures import Measure, MeasurePath
 from exactree.greedy.paths import GammaPath, PairPath
+from exactree.greedy.rule_paths import RulePath
 from exactree.render.summary import problem_text
 from exactree.run import Run
 from exactree.symbolic.policies import by_parts, by_rule, usual_policy
@@ -160,7 +161,10 @@ def greedy_path(system: RuleSystem, measure: Measure | str | None, deadline: Dea
         return PairPath(expand(system, deadline.check), thrifty=measure is None)
     if not isinstance(system.task, Task):
         return _EveryFeature(system)
-    if kind is Kind.GAMMA_W and not any(feature.is_number for feature in system.features):
+    is_whole = not any(feature.is_number for feature in system.features)
+    if kind is Kind.HEURISTIC and is_whole and RulePath.serves(system):
+        return RulePath(system)
+    if kind is Kind.GAMMA_W and is_whole:
         try:
             return GammaPath(system)
         except LimitError:  # W is too large to list, but the applicable rules settle it too.
