@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exactree.formats.tree_json import tree_from_json
+from exactree.formats.tree_json import tree_from_json, tree_to_json
 from exactree.formats.trees import load_tree, save_tree
 from exactree.trees import Tree
 from exactree_models.errors import InputError, LimitError
@@ -183,3 +183,17 @@ def test_saving_refuses_the_input_and_unknown_suffixes(tmp_path):
     with pytest.raises(InputError, match=r"must end in \.json"):
         save_tree(parity(2), tmp_path / "tree.docx")
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("tree.json", "mine")]
+
+
+def test_required_numbers_and_prices_survive_in_a_result():
+    low, high = ({"op": op, "threshold": 1, "to": op} for op in ("<=", ">"))
+    nodes = [{"id": 0, "ask": "x", "edges": [low, high]}]
+    nodes += [{"id": op, "answer": op} for op in ("<=", ">")]
+    bare = tree_to_json(tree_from_json({"roots": [0], "nodes": nodes, "required": ["y"]}))
+    problem = {"domains": {"x": "number", "y": "number"}, "costs": {"x": "5/2"}}
+    for document in (bare, {"tree": bare, "problem": problem}):
+        tree = tree_from_json(document)
+        assert tree.predict([{"x": 0, "y": 0}]) == ["<="]
+        with pytest.raises(InputError, match="y is missing"):
+            tree.predict([{"x": 0, "y": None}])
+    assert [feature.price for feature in tree.features] == [2.5, 1]

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
@@ -32,7 +33,9 @@ def tree_to_json(tree: Tree) -> dict[str, Any]:
     """The `roots` and `nodes` of a tree, as results carry it."""
     ids = node_ids(tree)
     nodes = [{"id": ids[index], **_node_to_json(tree.stored[index], ids)} for index in ids]
-    return {"roots": [ids[root] for root in tree.roots], "nodes": nodes}
+    fields = {"roots": [ids[root] for root in tree.roots], "nodes": nodes}
+    required = [feature.name for feature in tree.features if feature.fallback]
+    return {**fields, "required": required} if required else fields
 
 
 def tree_document(tree: Tree) -> dict[str, Any]:
@@ -64,7 +67,6 @@ def _feature_to_json(feature: Feature) -> dict[str, object]:
     fields: dict[str, object] = {"name": feature.name}
     if feature.is_number:
         fields |= {"kind": "number", "missing": MISSING in feature.values}
-        fields |= {"required": True} if feature.fallback else {}
     else:
         fields |= {"kind": "categorical", "values": list(feature.values)}
     return fields if feature.price == 1 else {**fields, "cost": str(feature.price)}
@@ -95,7 +97,9 @@ def tree_from_json(document: object) -> Tree:
     index_of = {name: index for index, name in enumerate(_children_first(by_id, roots))}
     stored = tuple(_node(by_id[name], index_of, f"node {_shown(name)}") for name in index_of)
     declared = _field(document, "features", list, "the tree") if "features" in document else None
-    return Tree(_features(stored, declared), stored, tuple(index_of[root] for root in roots))
+    required = _field(document, "required", list, "the tree") if "required" in document else []
+    features = _features(stored, declared, _symbols(required, '"required"'))
+    return Tree(features, stored, tuple(index_of[root] for root in roots))
 
 
 def _result_features(problem: object) -> dict[str, object]:
@@ -108,7 +112,9 @@ def _result_features(problem: object) -> dict[str, object]:
         else {"name": name, "values": domain}
         for name, domain in problem["domains"].items()
     ]
-    return {"features": features}
+    costs = problem.get("costs")
+    prices = costs if isinstance(costs, dict) else {}
+    return {"features": [{**f, "cost": prices.get(f["name"], 1)} for f in features]}
 
 
 def _shown(value: object) -> str:
@@ -222,10 +228,12 @@ def _test(edge: dict[str, Any], where: str) -> Test:
     return Compare(edge["op"], float(threshold))
 
 
-def _features(stored: Iterable[Node], declared: list[object] | None) -> tuple[Feature, ...]:
+def _features(
+    stored: Iterable[Node], declared: list[object] | None, required: tuple[str, ...]
+) -> tuple[Feature, ...]:
     """The declared features, or else those that the edges imply. Numbers get the edges' cuts."""
     cuts: dict[str, set[Cut]] = {}
-    named: dict[str, set[str]] = {}
+    named: dict[str, set[str]] = {name: set() for name in required}
     for node in stored:
         for name, value in node.guess if isinstance(node, Hypothesis) else ():
             named.setdefault(name, set()).add(value)
@@ -239,7 +247,7 @@ def _features(stored: Iterable[Node], declared: list[object] | None) -> tuple[Fe
     if declared is None:
         declared = [
             {"name": name, "kind": "number", "missing": MISSING in named[name]}
-            if name in cuts
+            if name in cuts or name in required
             else {"name": name, "values": sorted(named[name], key=natural_order)}
             for name in sorted(named, key=natural_order)
         ]
@@ -257,6 +265,10 @@ def _features(stored: Iterable[Node], declared: list[object] | None) -> tuple[Fe
         if strange := values.difference(features[name].values):
             kind = "is a number" if features[name].is_number else "has no such value"
             raise InputError(f"the tree tests {name} for {min(strange)!r}, but {name} {kind}")
+    for name in required:
+        if not features[name].is_number:
+            raise InputError(f'"required" names only numbers, and {name} is categorical')
+        features[name] = replace(features[name], fallback=partial(_refuse_missing, name))
     return tuple(features.values())
 
 
@@ -266,8 +278,7 @@ def _feature(entry: Any, cuts: Mapping[str, set[Cut]]) -> Feature:
     if entry.get("kind") != "number":
         return Feature(name, _values(entry, f"feature {name}"), None, price)
     missing = (MISSING,) if entry.get("missing") else ()
-    fallback = partial(_refuse_missing, name) if entry.get("required") else None
-    return Feature(name, missing, tuple(sorted(cuts.get(name, ()))), price, fallback)
+    return Feature(name, missing, tuple(sorted(cuts.get(name, ()))), price)
 
 
 def _refuse_missing(name: str, _: object) -> Answer:

@@ -1,9 +1,10 @@
 """What `reduct`, `is_reduct` and `bdm` return."""
 
+import gzip
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, compress
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.deadline import Stop
-from exactree.formats.delimited import save_rows, table_rows
-from exactree.formats.files import Location, require_writable
+from exactree.formats.delimited import csv_text, save_rows, table_rows
+from exactree.formats.files import Location, require_writable, write_atomically
 from exactree.render.labels import printable
 from exactree.render.summary import exact_text, problem_text
 from exactree.results import Status
@@ -231,9 +232,14 @@ class MatrixResult(_Outcome):
         """Writes the matrix as CSV or TSV, under the names of its attributes."""
         if self.matrix is None:
             raise InputError(f"there is no matrix, since the run was stopped: {self.stopped}")
-        cells = (row.tolist() for row in self.matrix.view(np.uint8))
         require_table_path(path, self.problem)
-        save_rows(path, chain([self.attributes], cells))
+        name = str(path).lower()
+        separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+        # Millions of rows of digits need no quoting, and would take minutes cell by cell.
+        lines = np.full((len(self.matrix), 2 * len(self.attributes)), ord(separator), np.uint8)
+        lines[:, ::2], lines[:, -1:] = self.matrix + np.uint8(ord("0")), ord("\n")
+        data = csv_text([self.attributes], separator).encode() + lines.data
+        write_atomically(path, gzip.compress(data, 1, mtime=0) if name.endswith(".gz") else data)
 
     def to_json(self) -> dict[str, object]:
         removed = {*self.empty_columns, *self.dominated_columns}
