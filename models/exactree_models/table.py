@@ -177,6 +177,7 @@ class Table:
             name: "number" + " or missing" * scale.has_missing if scale else list(values)
             for (name, values, _), scale in zip(self.columns, self._scales, strict=True)
         }
+        prices = {name: str(price) for name, price in self.prices.items() if price != 1}
         return {
             "kind": "table",
             "rows": len(self),
@@ -184,6 +185,7 @@ class Table:
             "domains": domains,
             "conflicts": self.conflicts.value,
             "conflicting_rows": int(np.count_nonzero(self.groups.conflicting)),
+            **({"costs": prices} if prices else {}),
             **self.reading,
         }
 

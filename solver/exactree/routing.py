@@ -6,7 +6,7 @@ from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from exactree.deadline import Deadline
+from exactree.deadline import Deadline, Stop, Stopped
 from exactree.problems import Problem
 from exactree.run import Run
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
@@ -72,7 +72,7 @@ class Router:
 
     def pursue(self, run: Run, engine: Engine = Engine.AUTO) -> None:
         """Works on a run's goal until it is finished or stopped."""
-        route = self._choose(run.goal, engine)
+        route = self._choose(run, engine)
         self.engine = route.engine
         task = None if isinstance(self.problem, Table) else self.problem.task
         if isinstance(task, LeavesOf) and run.goal.queries is Queries.ATTRIBUTES:
@@ -90,8 +90,11 @@ class Router:
     def _subject(self, route: Route) -> Listing | Problem:
         return self.listing if route.listed else self.problem
 
-    def _choose(self, goal: Goal, engine: Engine) -> Route:
-        is_listable = isinstance(self.problem, Table) or can_expand(self.problem)
+    def _choose(self, run: Run, engine: Engine) -> Route:
+        goal, problem = run.goal, self.problem
+        is_listable = isinstance(problem, Table) or (
+            can_expand(problem) and _listing_bytes(problem) <= run.settings.memory_bytes
+        )
         for route in self._routes(goal, engine):
             is_exact = route.engine is not Engine.GREEDY
             is_wanted = route.engine is engine or (engine is Engine.AUTO and is_exact)
@@ -99,8 +102,11 @@ class Router:
                 module = self._module(route.module)
                 if module.supports(self._subject(route), goal):
                     return route
-        if isinstance(self.problem, RuleSystem) and not is_listable:
-            expand(self.problem)  # Raises the error that names the limit.
+        if isinstance(problem, RuleSystem) and not is_listable:
+            if not can_expand(problem):
+                expand(problem)  # Raises the error that names the limit.
+            self.deadline.stop(Stop.MEMORY_LIMIT)
+            raise Stopped
         costs = " and ".join(sorted(goal.costs))
         kind = f"--tree {goal.kind}" if goal.queries is Queries.ATTRIBUTES else "hypotheses"
         advice = "" if engine is Engine.AUTO else "; try --engine auto"
@@ -138,6 +144,11 @@ class Router:
         # The box search has no tree until its diagram is built, which may take long.
         is_large = system.input_count > FEW_INPUTS and forest_of(system) is None
         yield _BOXES._replace(starter=_ALGORITHM_U.starter) if is_large else _BOXES
+
+
+def _listing_bytes(system: RuleSystem) -> int:
+    """The listing and the greedy start, each with a copy of the codes."""
+    return system.input_count * (4 * len(system.features) + 100)
 
 
 def _listed_routes(goal: Goal) -> Iterator[Route]:

@@ -1,5 +1,6 @@
 """The `exactree` command."""
 
+import gc
 import io
 import logging
 import os
@@ -63,4 +64,5 @@ def main() -> None:
             sys.stdout.flush()
             sys.stderr.flush()
             os._exit(end.code)
+        gc.freeze()  # Collecting the solvers' objects at shutdown takes up to half a second.
         raise
