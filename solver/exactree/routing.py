@@ -82,6 +82,15 @@ class Router:
             self.deadline.check()
         if not run.finished:
             self._module(route.module).run(self._subject(route), run)
+        if not (run.finished or engine is Engine.GREEDY or self._is_listable(run)):
+            self.deadline.stop(Stop.MEMORY_LIMIT)  # Only a listing could close the gap.
+
+    def _is_listable(self, run: Run) -> bool:
+        if isinstance(self.problem, Table):
+            return True
+        # The listing and the greedy start each have a copy of the codes.
+        size = self.problem.input_count * (4 * len(self.problem.features) + 100)
+        return can_expand(self.problem) and size <= run.settings.memory_bytes
 
     def _module(self, name: str) -> Any:
         with self.deadline.loading():
@@ -91,10 +100,7 @@ class Router:
         return self.listing if route.listed else self.problem
 
     def _choose(self, run: Run, engine: Engine) -> Route:
-        goal, problem = run.goal, self.problem
-        is_listable = isinstance(problem, Table) or (
-            can_expand(problem) and _listing_bytes(problem) <= run.settings.memory_bytes
-        )
+        goal, problem, is_listable = run.goal, self.problem, self._is_listable(run)
         for route in self._routes(goal, engine):
             is_exact = route.engine is not Engine.GREEDY
             is_wanted = route.engine is engine or (engine is Engine.AUTO and is_exact)
@@ -144,11 +150,6 @@ class Router:
         # The box search has no tree until its diagram is built, which may take long.
         is_large = system.input_count > FEW_INPUTS and forest_of(system) is None
         yield _BOXES._replace(starter=_ALGORITHM_U.starter) if is_large else _BOXES
-
-
-def _listing_bytes(system: RuleSystem) -> int:
-    """The listing and the greedy start, each with a copy of the codes."""
-    return system.input_count * (4 * len(system.features) + 100)
 
 
 def _listed_routes(goal: Goal) -> Iterator[Route]:
