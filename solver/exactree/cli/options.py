@@ -54,6 +54,32 @@ task = click.option(
     metavar="TASK",
     help="For rules: all-rules, first, any, count, decisions, majority, conflicts or subsets.",
 )
+tree = click.option(
+    "--tree",
+    type=click.Choice(["ddt", "ndt"], case_sensitive=False),
+    default="ddt",
+    show_default=True,
+    help="Deterministic or nondeterministic.",
+)
+engine = click.option(
+    "--engine",
+    type=click.Choice(["auto", "search", "sat", "cpsat", "greedy"], case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="What does the work. All but greedy are exact.",
+)
+measure = click.option(
+    "--measure",
+    type=click.Choice(["gamma-w", "pairs", "heuristic"], case_sensitive=False),
+    help="The uncertainty measure of algorithm U, for rules.",
+)
+max_depth = click.option("--max-depth", type=click.IntRange(min=0), help="Allow no deeper tree.")
+max_nodes = click.option(
+    "--max-nodes", type=click.IntRange(min=0), help="Allow no tree with more nodes."
+)
+tree_out = click.option(
+    "--out", metavar="FILE", help="Save the tree: .json, .svg, .png, .dot, .rules or .py."
+)
 costs = click.option(
     "--costs",
     multiple=True,

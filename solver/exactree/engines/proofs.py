@@ -27,7 +27,7 @@ from exactree.nondeterministic import blocking, covering
 from exactree.nondeterministic.hitting import by_search
 from exactree.problems import Problem
 from exactree.results import Result, Status
-from exactree.routing import Router
+from exactree.routing import FEW_INPUTS, Router
 from exactree.run import Run, Settings
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
 from exactree_models.encodings.answers import can_encode
@@ -44,8 +44,6 @@ FILES = (ANSWER_FILE, TREE_FILE, FORMULA_FILE, REFUTATION_FILE)
 # The model with rows is the easier one to audit, so it has this much effort to itself.
 HEAD_START = 0.5
 WITNESS_SECONDS = 10
-# A rule system with more inputs is first tried without listing them.
-FEW_INPUTS = 2**16
 
 
 def require_provable(problem: Problem, goal: Goal, costs: Sequence[Cost], folder: Location) -> None:

@@ -9,11 +9,7 @@ from exactree.cli.reading import problem_options
 
 @click.command()
 @options.task
-@click.option(
-    "--measure",
-    type=click.Choice(["gamma-w", "pairs", "heuristic"], case_sensitive=False),
-    help="The uncertainty measure of algorithm U, for rules.",
-)
+@options.measure
 @options.together(
     options.time_limit, options.workers, options.memory, options.seed, options.as_json
 )

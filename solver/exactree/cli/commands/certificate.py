@@ -18,12 +18,7 @@ from exactree.cli.reading import problem_options
     help="A value for every feature.",
 )
 @options.task
-@click.option(
-    "--engine",
-    type=click.Choice(["auto", "search", "sat", "cpsat", "greedy"]),
-    default="auto",
-    show_default=True,
-)
+@options.engine
 @options.together(options.time_limit, options.memory, options.as_json)
 @problem_options
 def command(problem: Any, file: str, given: dict[str, str], as_json: bool, **settings: Any) -> None:

@@ -16,15 +16,9 @@ from exactree.cli.reading import problem_options
     show_default=True,
     help="The objective of a .wcnf or .pbtxt file.",
 )
-@click.option(
-    "--tree",
-    type=click.Choice(["ddt", "ndt"], case_sensitive=False),
-    default="ddt",
-    show_default=True,
-    help="Deterministic or nondeterministic.",
-)
-@click.option("--max-depth", type=click.IntRange(min=0), help="Allow no deeper tree.")
-@click.option("--max-nodes", type=click.IntRange(min=0), help="Allow no tree with more nodes.")
+@options.tree
+@options.max_depth
+@options.max_nodes
 @click.option("--max-leaves", type=click.IntRange(min=0), help="Allow no tree with more leaves.")
 @options.together(options.task, options.time_limit, options.memory, options.as_json)
 @problem_options

@@ -15,13 +15,7 @@ from exactree.cli.reading import problem_options
     metavar="COST[,COST]",
     help="depth, nodes, leaves, average-depth, cost or average-cost. a,b is least a, then least b.",
 )
-@click.option(
-    "--tree",
-    type=click.Choice(["ddt", "ndt"], case_sensitive=False),
-    default="ddt",
-    show_default=True,
-    help="Deterministic or nondeterministic.",
-)
+@options.tree
 @options.task
 @click.option(
     "--queries",
@@ -30,18 +24,11 @@ from exactree.cli.reading import problem_options
     show_default=True,
     help="What a node may ask.",
 )
-@click.option(
-    "--engine",
-    type=click.Choice(["auto", "search", "sat", "cpsat", "greedy"]),
-    default="auto",
-    show_default=True,
-)
-@click.option("--max-depth", type=click.IntRange(min=0), help="Allow no deeper tree.")
-@click.option("--max-nodes", type=click.IntRange(min=0), help="Allow no larger tree.")
+@options.engine
+@options.max_depth
+@options.max_nodes
 @options.costs
-@click.option(
-    "--out", metavar="FILE", help="Save the tree: .json, .svg, .png, .dot, .rules or .py."
-)
+@options.tree_out
 @click.option("--proof", metavar="DIR", help="Write a DRAT proof that no tree is better.")
 @options.together(
     options.time_limit, options.workers, options.memory, options.seed, options.as_json
