@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from math import inf
 
-from exactree import Table
+from exactree import Table, solve
 from exactree.boxes import engine as boxes
 from exactree.checker.verifying import checker_for
 from exactree.deadline import Deadline
@@ -49,8 +49,10 @@ def against_each_other(draw, trial):
     rng = trial.rng
     problem = trial.problem = draw(rng)
     cost, caps = rng.choice([*_costs(problem), "depth"]), {}
-    if rng.random() < 0.3:
-        caps["depth"] = rng.randint(3, len(problem.features) + 1)
+    if rng.random() < 0.6:
+        capped = rng.choice([name for name in (*SHAPES, "cost") if name != cost])
+        near = solve(problem, capped, time_limit=SECONDS).value or 0
+        caps[capped] = max(0, near + rng.choice([-1, 0, 0, 1, 2]))
     trial.facts |= {"minimize": cost, "caps": caps}
     bounds = _bounds(trial, cost, caps, TreeKind.DDT)
     lowers, uppers = zip(*bounds.values(), strict=True)

@@ -61,6 +61,20 @@ def small(rng, options):
     return table, set(map(frozenset, all_reducts(table, options["preserve"], **forced)))
 
 
+def medium(rng, options):
+    """A matrix whose rows overlap enough for the search to branch and prune."""
+    width = rng.randint(8, 12)
+    entries = [rng.sample(range(width), rng.randint(2, 4)) for _ in range(rng.randint(6, 30))]
+    masks = [sum(1 << column for column in entry) for entry in entries]
+    hitting = {kept for kept in range(2**width) if all(kept & mask for mask in masks)}
+    table, bits = table_of(entries, width), [1 << column for column in range(width)]
+    return table, {
+        frozenset(name for name, bit in zip(table.names, bits, strict=True) if kept & bit)
+        for kept in hitting
+        if not any(kept & bit and kept ^ bit in hitting for bit in bits)
+    }
+
+
 def tall(rng, options):
     rows = rng.sample(list(product(range(9), range(5), range(4))), drawing.word_edge(rng))
     rows = [(a, b, c, (a + b) % 9, (b + c) % 5) for a, b, c in rows]

@@ -24,3 +24,9 @@ def test_the_oracle_agrees_with_the_one_for_tables(table, costs, count):
 @given(brute.systems(features=3, numbers=0.3), st.sampled_from(["depth", "nodes", "cost"]))
 def test_the_oracle_agrees_with_the_one_for_rules(system, cost):
     assert Plain.of(system).front([cost]) == [(brute.least(system, cost),)]
+
+
+@pytest.mark.parametrize("index", [95, 110, 145, 162, 436])
+def test_a_bound_under_a_small_budget_is_not_used_under_a_larger(index):
+    kind, trial = drawn(0, index, ["table, price and size"])
+    TRIALS[kind][1](trial)

@@ -22,6 +22,14 @@ def deterministic(draw, engines, trial, pairs=0.4):
     trial.solve(problem, goal, engine, plain)
 
 
+def price_and_size(trial):
+    """With unequal prices, sibling questions leave their branches unequal budgets."""
+    table = drawing.medium_table(trial.rng)
+    plain, size = Plain.of(table), trial.rng.choice(["nodes", "nodes", "leaves", "average-depth"])
+    goal = trial.goal(plain.front, ["cost", size], ["nodes"] * (size == "nodes"), pairs=0.8)
+    trial.solve(table, goal, "auto", plain)
+
+
 def in_disguise(trial):
     table = drawing.small_table(trial.rng)
     goal = trial.goal(Plain.of(table).front, (*SHAPES, "cost"), SHAPES[:2])
@@ -49,7 +57,8 @@ def ndt_size(trial):
 def hypotheses(trial):
     rng = trial.rng
     if rng.random() < 0.8:
-        problem = table = random_table(rng, 12, 4, 3, numbers=False)
+        size = rng.choice([(12, 4, 3)] * 4 + [(24, 5, 2), (30, 3, 4)])
+        problem = table = random_table(rng, *size, numbers=False)
     else:
         problem = drawing.small_system(rng, most_inputs=18, numbers=False)
         table = as_table(problem)
