@@ -135,8 +135,8 @@ def count(tables):
 def matrix(tables):
     algorithms = ("bdmr", "ibdmr", "dfa")
     print_header("table", "rows", "auto s", "peak MB", *(f"{each} s" for each in algorithms))
-    for path in (path for path in tables if name(path) != "splice"):
-        seconds, (rows, megabytes) = in_child(with_peak_memory, path, limit=LIMIT)
+    for path in tables:
+        seconds, (rows, megabytes) = in_child(with_peak_memory, path, limit=600)
         cells = []
         for algorithm in algorithms:
             took, done = in_child(ours, path, "bdm", "rows", {"algorithm": algorithm}, limit=5)

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from exactree.batch import tables
 from exactree.batch.claims import Findings
-from exactree.batch.jobs import Record, problem_key
+from exactree.batch.jobs import HEURISTICS, Record, problem_key
 from exactree.batch.journal import REPORT
 from exactree.extras import needs
 from exactree.formats.delimited import save_rows
 from exactree.formats.files import write_atomically
+from exactree.results import Status
 
 with needs("bench"):
     import jinja2
@@ -47,8 +48,14 @@ def write_report(records: Sequence[Record], findings: Findings, folder: Path) ->
         faults=findings.faults,
         instances=len({problem_key(record)[:2] for record in records}),
         jobs=len(records),
-        statuses=Counter(record["status"] for record in records),
+        statuses=Counter(map(_outcome, records)),
         failed=sum(record["error"] is not None for record in records),
         versions=sorted(versions),
     )
     write_atomically(folder / REPORT, page)
+
+
+def _outcome(record: Record) -> str:
+    """A heuristic never sets out to prove, so its `feasible` is not counted as an open job."""
+    is_done = record["measure"] == HEURISTICS and record["status"] == Status.FEASIBLE
+    return "of heuristics" if is_done else str(record["status"])
