@@ -80,3 +80,24 @@ def test_a_huge_tree_stays_shared():
     tree = build.tree(node)
     assert (tree.depth, tree.leaves, len(tree.graph)) == (5000, 2**5000, 5001)
     assert tree.predict([[1] * 5000]) == ["same"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"workers": 1.5},
+        {"seed": None},
+        {"time_limit": "3"},
+        {"costs": {"sky": "1e400"}},
+        {"minimize": []},
+    ],
+)
+def test_odd_arguments_are_input_errors(options):
+    with pytest.raises(exactree.InputError):
+        exactree.solve(WEATHER, **options)
+
+
+def test_arguments_as_numpy_users_write_them():
+    table = exactree.Table(np.eye(3), np.array([[1], [2], [2]]), numeric="f1")
+    result = exactree.solve(table, ["Depth", "nodes"], memory=np.int32(4096))
+    assert (result.status, result.tree.predict(np.eye(3))) == ("optimal", [1, 2, 2])

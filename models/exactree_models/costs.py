@@ -29,6 +29,10 @@ class Cost(StrEnum):
         return self in (Cost.COST, Cost.AVERAGE_COST)
 
 
+# The costs that need no weights and no prices.
+SHAPE_COSTS = (Cost.DEPTH, Cost.NODES, Cost.LEAVES)
+
+
 class TreeKind(StrEnum):
     DDT = "ddt"
     NDT = "ndt"

@@ -43,7 +43,10 @@ class Column(NamedTuple):
             distinct = found.tolist()
         else:
             index: dict[object, int] = {}
-            codes = np.array([index.setdefault(cell, len(index)) for cell in cells], dtype=np.intp)
+            try:
+                codes = np.array([index.setdefault(cell, len(index)) for cell in cells], np.intp)
+            except TypeError as error:
+                raise InputError(f"{name} must be a column of single values: {error}") from None
             distinct = [cell.item() if isinstance(cell, np.generic) else cell for cell in index]
         spelled = [symbol(cell) if as_text or cell != cell else cell for cell in distinct]
         values = tuple(sorted(set(spelled), key=natural_order))
@@ -86,6 +89,8 @@ class Table:
     ) -> None:
         if not isinstance(decisions, Column):
             name = str(getattr(decisions, "name", None) or "decision")
+            if getattr(decisions, "shape", ())[1:] == (1,):
+                decisions = np.ravel(decisions)  # type: ignore[call-overload]
             decisions = Column.of(name, decisions, as_text=False)
         self.decision = decisions
         self.columns = _columns(rows, names)
@@ -94,6 +99,7 @@ class Table:
         self.reading = dict(reading or {})
         self.prices: Mapping[str, Fraction] = {}
         self._check_shape()
+        numeric, categorical = ([x] if isinstance(x, str) else x for x in (numeric, categorical))
         for name in (*numeric, *categorical):
             if name not in self.names:
                 raise unknown("column", name, self.names)

@@ -46,9 +46,11 @@ def exact(value: object, what: str) -> Fraction:
     """A price or a weight as a fraction. A float counts as the decimal that it prints as."""
     text = str(value).strip()
     spelled = _NUMBER.fullmatch(text) or re.fullmatch(r"\d+/0*[1-9]\d*", text, re.ASCII)
-    if spelled and len(text) <= 100 and (number := Fraction(text)) >= 0:
-        return number
-    raise InputError(f"{what} must be a number of at least 0, not {text!r}")
+    if not spelled or len(text) > 100 or (number := Fraction(text)) < 0:
+        raise InputError(f"{what} must be a number of at least 0, not {text!r}")
+    if max(number.numerator, number.denominator) > 10**100:
+        raise InputError(f"{what} must lie between 1e-100 and 1e100, not {text}")
+    return number
 
 
 def natural_order(answer: Answer) -> tuple[object, ...]:
@@ -74,7 +76,9 @@ def answer_to_json(answer: Answer) -> object:
     if isinstance(answer, tuple):
         return [answer_to_json(member) for member in answer]
     if isinstance(answer, np.generic):
-        return answer.item()
+        answer = answer.item()
+    if isinstance(answer, float) and not math.isfinite(answer):
+        return symbol(answer)
     return answer if answer is None or isinstance(answer, str | int | float) else str(answer)
 
 

@@ -8,6 +8,7 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from enum import StrEnum
+from numbers import Real
 from typing import TypeVar
 
 import numpy as np
@@ -43,8 +44,8 @@ class Deadline:
     """
 
     def __init__(self, seconds: float | None = None) -> None:
-        if seconds is not None and not seconds >= 0:
-            raise InputError(f"the time limit must be at least 0 seconds, not {seconds}")
+        if seconds is not None and not (isinstance(seconds, Real) and float(seconds) >= 0):
+            raise InputError(f"the time limit must be at least 0 seconds, not {seconds!r}")
         self.limit = math.inf if seconds is None else seconds
         self.flag = np.zeros(1, np.int64)
         self.reason = Stop.FINISHED

@@ -28,6 +28,10 @@ class Settings:
     memory: int = DEFAULT_MEMORY_MB
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not hasattr(value, "__index__"):
+                raise InputError(f"{name} must be a whole number, not {value!r}")
+            object.__setattr__(self, name, int(value))  # A NumPy integer would overflow.
         if not 1 <= self.workers <= 256:
             raise InputError(f"the number of workers must be from 1 to 256, not {self.workers}")
         if not 0 <= self.seed < 2**31:

@@ -1,6 +1,6 @@
 """`solve`: from a problem to a checked tree and a proved bound."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,17 +12,15 @@ from exactree.problems import Problem
 from exactree.results import Bounds, Result, Status
 from exactree.routing import Engine, Router, require_weights
 from exactree.run import Run, Settings
-from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind
 from exactree_models.errors import InputError, choose
 from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.values import Exact
 
-SHAPE_COSTS = frozenset({Cost.DEPTH, Cost.NODES, Cost.LEAVES})
-
 
 def solve(
     problem: Any,
-    minimize: str = "depth",
+    minimize: str | Sequence[str] = "depth",
     *,
     tree: str = "ddt",
     task: Any = None,
@@ -46,8 +44,9 @@ def solve(
     The folder `proof` gets a refutation of any better tree, for other tools to check.
     """
     problem = as_problem(problem, task, costs)
-    order = [choose(Cost, name.strip(), "cost") for name in minimize.split(",")]
-    if len(order) > 2 or len(set(order)) < len(order):
+    names = minimize if isinstance(minimize, list | tuple) else str(minimize).split(",")
+    order = [choose(Cost, name, "cost") for name in names]
+    if len(order) not in (1, 2) or len(set(order)) < len(order):
         raise InputError(f"minimize takes one cost or two different ones, not {minimize!r}")
     goal = Goal(
         order[0],

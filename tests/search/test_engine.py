@@ -110,3 +110,14 @@ def test_prices_that_would_overflow_are_refused():
     costs = {"f1": "1e-30", "f2": "1e30"}
     with pytest.raises(exactree.LimitError, match="fewer digits"):
         exactree.solve(noise(30, 6), "average-cost", costs=costs)
+
+
+def test_a_bound_under_one_budget_is_not_used_under_a_larger_one():
+    """After a dear question less budget is left than after a cheap one."""
+    for seed in range(150):
+        rng = Random(seed)
+        table = noise(32, 7, seed)
+        table = table.priced({name: rng.choice([1, 2, 3, 7]) for name in table.names})
+        for point in exactree.pareto(table, "nodes,cost").points:
+            nodes, cost = point.values
+            assert exactree.solve(table, "cost", max_nodes=nodes).value == cost, seed

@@ -11,6 +11,7 @@ from exactree.deadline import Deadline
 from exactree.formats.reading import as_problem
 from exactree.problems import Problem
 from exactree_models.costs import Queries
+from exactree_models.errors import InputError
 from exactree_models.table import Table
 from exactree_models.tree import Ask, Hypothesis, Tree
 
@@ -30,6 +31,8 @@ def verify(
     """
     from exactree.formats.trees import load_tree
 
+    if not isinstance(tree, Tree | str | os.PathLike):
+        raise InputError(f"verify needs a tree or its file, not a {type(tree).__name__}")
     checked = tree if isinstance(tree, Tree) else load_tree(tree)
     if isinstance(problem, str | os.PathLike) and is_tree_file(problem):
         problem = load_tree(problem)

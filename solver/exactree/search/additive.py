@@ -134,8 +134,12 @@ def _next_branch(at: At, level: int, question: int, gap: int) -> tuple[int, int]
 
 @helper()
 def _include_branches(at: At, level: int, question: int) -> None:
-    """Adds the branches' witnesses to the node's. Each then bounds every branch that it lies in."""
-    space, frames = at[0].space, at[0].frames
+    """Adds the branches' witnesses to the node's. Each then bounds every branch that it lies in.
+
+    A question with a shorter step leaves a larger budget, under which those bounds may not hold.
+    """
+    space, frames, prices = at[0].space, at[0].frames, at[0].prices
+    shorter = prices.within[affordable(prices, prices.steps[question] - 1)]
     included, candidates = frames.included[level], frames.open[level]
     for branch in range(space.arity[question]):
         pending = frames.pending[level, branch]
@@ -143,7 +147,7 @@ def _include_branches(at: At, level: int, question: int) -> None:
         if anchor != NONE:
             add_to_witness(at, level, anchor, held)
             for word in range(len(candidates)):
-                left = held[word] & candidates[word]
+                left = held[word] & candidates[word] & ~shorter[word]
                 while left:
                     literal = literal_of(space, anchor, 64 * word + lowest_bit(left), len(held))
                     included[np.uint64(literal)] = max(included[np.uint64(literal)], bound)
