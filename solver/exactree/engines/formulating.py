@@ -123,6 +123,7 @@ def _over_covers(sets: RowSets, caps: Caps, cost: Cost | None, shop: Workshop) -
 
 def _over_certificates(listing: Listing, depth: int, shop: Workshop) -> Explained:
     formula, rivals, comments = shop.formula(), ListedRivals(listing), []
+    depth = min(depth, 2 * len(listing.features))  # No input has more replies.
     levels = formula.several(depth)
     formula.objective = dict.fromkeys(levels, 1)
     for row, codes in enumerate(listing.codes.tolist()):

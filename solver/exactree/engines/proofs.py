@@ -130,7 +130,7 @@ def _by_one_input(router: Router, depth: int, shop: Workshop) -> Explained | Non
     goal = Goal(caps={Cost.DEPTH: depth}, kind=TreeKind.NDT)
     run = Run(goal, checker_for(problem), shop.deadline, shop.settings)
     if isinstance(problem, RuleSystem) and can_encode(problem) and problem.input_count > FEW_INPUTS:
-        hardest = blocking.least_depth(problem, run, shop, hitting)
+        hardest = blocking.least_depth(problem, run, shop, hitting, good_enough=depth)
         if not run.infeasible and not can_expand(problem):
             raise InputError("no single input shows this depth, and there are too many to list")
     else:

@@ -27,8 +27,13 @@ def _inputs_left(unknown: UncoveredInput, shop: Workshop) -> Iterator[Codes]:
         yield unknown.decode(model)
 
 
-def least_depth(system: RuleSystem, run: Run, shop: Workshop, hitting: Hitting) -> Certifier | None:
-    """h^a, for a task that can be encoded. Returns the certifier that ended the run, if one did."""
+def least_depth(
+    system: RuleSystem, run: Run, shop: Workshop, hitting: Hitting, good_enough: int = 0
+) -> Certifier | None:
+    """h^a, or any depth up to `good_enough`. Returns the certifier that ended the run, if one did.
+
+    The task must be one that can be encoded.
+    """
     unknown = UncoveredInput(shop.share(0.4).formula(), system)
     rivals = EncodedRivals(system, shop.share(0.3))
     # Where the answer names the rules, there are nearly as many certificates as inputs.
@@ -38,19 +43,19 @@ def least_depth(system: RuleSystem, run: Run, shop: Workshop, hitting: Hitting) 
     omissions: list[frozenset[int]] = []
     for codes in _inputs_left(unknown, shop):
         certifier = Certifier(rivals, codes, system.answers(codes))
-        for progress in certifier.narrow(int(run.lower), hitting, run.deadline):
+        for progress in certifier.narrow(max(good_enough, int(run.lower)), hitting, run.deadline):
             run.prove(progress.lower)
             if run.finished:
                 return certifier
-        found = progress.best
+        found, depth = progress.best, max(good_enough, int(run.lower))
         if omits:
             asked = {reply.feature for reply in found.replies}
             spare = [feature for feature in rarest_first if feature not in asked]
-            omissions.append(frozenset(spare[: len(system.features) - int(run.lower)]))
+            omissions.append(frozenset(spare[: max(0, len(system.features) - depth)]))
             unknown.block_omission(omissions[-1])
         else:
             certificates.append(found.certificate(system.features))
-            shop.share(0.3).watch(len(certificates) * int(run.lower) * BYTES_PER_CONDITION)
+            shop.share(0.3).watch(len(certificates) * len(found.replies) * BYTES_PER_CONDITION)
             unknown.block(found.replies)
     if omits:
         strategy = Omissions(system, tuple(omissions))
