@@ -289,6 +289,7 @@ class RuleSystem:
             "task": self.task.name,
             "else": answer_to_json(self.default),
             "domains": {feature.name: _domain(feature) for feature in self.features},
+            "costs": {f.name: str(f.price) for f in self.features if f.price != 1},
             **self.reading,
         }
 

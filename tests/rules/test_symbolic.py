@@ -12,7 +12,9 @@ from exactree.deadline import Deadline
 from exactree.run import Run, Settings
 from exactree.search import engine as listed_search
 from exactree.symbolic import degrees, engine, games, strategies
+from exactree.symbolic.bounds import prove_quick_bounds
 from exactree.symbolic.families import Certificates
+from exactree.symbolic.sensitivity import sensitive_features
 from exactree_models.costs import Cost, Goal, TreeKind
 from exactree_models.expansion import expand
 from exactree_models.outlines import CERTAIN, END, Outline, Step
@@ -185,3 +187,30 @@ def test_the_checks_of_a_strategy_can_fail():
         assert not check_parts(system, [faulty], Cost.DEPTH).valid
     assert check_parts(system, [replace(wrong_cover, omitted=[0b100, 0b010])], Cost.DEPTH).valid
     assert not check_outline(system, Outline([Step(0, None, [CERTAIN, END])], 0), ()).valid
+
+
+@given(systems(features=4, numbers=0.4), st.sampled_from(["depth", "cost", "nodes", "leaves"]))
+@settings(max_examples=100)
+def test_the_quick_bounds_are_true(system, cost):
+    system = system.priced({f.name: 1 + at % 3 for at, f in enumerate(system.features)})
+    prove_quick_bounds(system, run := Run(Goal(Cost(cost)), checker_for(system), Deadline()))
+    assert run.lower <= least(system, cost)
+    if not any(feature.is_number for feature in system.features):
+        ndt = Run(Goal(kind=TreeKind.NDT), checker_for(system), Deadline())
+        prove_quick_bounds(system, ndt)
+        assert ndt.lower <= largest_certificate(system)
+
+
+def test_a_number_that_matters_on_both_sides_is_asked_twice():
+    system = exactree.parse_rules("1 < x < 2 & a = 1 -> 1\n b = 1 -> 2").with_task("any")
+    codes = list(system.codes({"x": 1.5, "a": 1, "b": 0}))
+    asked = sensitive_features(system, codes, Deadline())
+    assert {system.features[at].name: times for at, times in asked.items()} == {"a": 1, "x": 2}
+
+
+@pytest.mark.parametrize("task", ["any", "first", "count", "decisions", "majority"])
+def test_a_large_system_has_a_bound_before_any_search(task):
+    system = exactree.generate("random-rules", n=200, rules=400, shortest=3, longest=6, seed=1)
+    run = Run(Goal(), checker_for(system := system.with_task(task)), Deadline())
+    prove_quick_bounds(system, run)
+    assert run.lower >= 20

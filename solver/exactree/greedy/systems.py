@@ -15,6 +15,7 @@ from exactree.greedy.paths import GammaPath, PairPath
 from exactree.greedy.rule_paths import RulePath
 from exactree.render.summary import problem_text
 from exactree.run import Run
+from exactree.symbolic.bounds import prove_quick_bounds
 from exactree.symbolic.policies import by_parts, by_rule, usual_policy
 from exactree.symbolic.residuals import Residuals
 from exactree.symbolic.strategies import Outlined, offer_outline, offer_tree
@@ -85,7 +86,12 @@ def start(system: RuleSystem, run: Run) -> None:
     if not isinstance(system.task, Task) or any(cost.is_average for cost in run.goal.costs):
         return
     offer_outline(run, system, Outline())
-    if not run.goal.cost.is_worst_case and not can_expand(system):
+    if can_expand(system):
+        return
+    prove_quick_bounds(system, run)
+    if run.upper == run.lower:  # No engine will run, so the tree is stored here if it fits.
+        offer_tree(run, Outlined(system))
+    elif not run.goal.cost.is_worst_case:
         residuals = Residuals(system, forgetful=True)
         policy = by_parts if residuals.is_family else by_rule
         tracer = Tracer(residuals, policy, run.deadline, STARTING_EFFORT)
@@ -125,11 +131,11 @@ def run_u(system: RuleSystem, run: Run, measure: Measure | str | None = None) ->
 
 
 def _trace(system: RuleSystem, run: Run, kind: Kind) -> int | None:
-    start(system, run)
     residuals = Residuals(system, forgetful=True)
     policy = by_rule if kind is Kind.HEURISTIC else usual_policy(residuals)
     depth = None
     if not any(cost.is_average for cost in run.goal.costs):
+        offer_outline(run, system, Outline(), policy)
         if run.goal.costs <= {Cost.DEPTH}:
             tracer = Tracer(residuals, policy, run.deadline)
             verdict = offer_outline(run, system, tracer.deepest_paths(), policy)

@@ -7,6 +7,7 @@ from math import prod
 from exactree.checker.outlines import check_outline, check_parts
 from exactree.deadline import Stop
 from exactree.run import Run
+from exactree.symbolic.bounds import prove_degree, prove_depth, prove_leaves, prove_quick_bounds
 from exactree.symbolic.degrees import DegreeSearch, OutOfFuel
 from exactree.symbolic.families import MOST_TOTAL_PRICE, Certificates, FamilySearch, whole_prices
 from exactree.symbolic.policies import by_parts, by_rule
@@ -17,7 +18,7 @@ from exactree.symbolic.tracing import Tracer
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
 from exactree_models.expansion import can_expand, expand
 from exactree_models.outlines import Outline
-from exactree_models.rules import Box, RuleSystem, codes_in
+from exactree_models.rules import RuleSystem
 from exactree_models.tasks import FamilyTask, Task
 
 FIRST_FUEL = 1000
@@ -64,7 +65,7 @@ def run(system: RuleSystem, run: Run) -> None:
     residuals, goal = Residuals(system, forgetful=True), run.goal
     if not any(cost.is_average for cost in goal.costs):
         offer_outline(run, system, Outline())
-    _prove_simple_bounds(residuals, run)
+    prove_quick_bounds(system, run)
     if goal.cost is not Cost.DEPTH and Cost.DEPTH in goal.caps and not run.best:
         _meet_depth_cap(system, run)
     if run.infeasible:
@@ -79,44 +80,6 @@ def run(system: RuleSystem, run: Run) -> None:
         offer_tree(run, strategy)
     if goal.cost.is_average and not run.best and not can_expand(system):
         expand(system)  # Raises the error that names the limit.
-
-
-def _prove(run: Run, cost: Cost, lower: int) -> None:
-    if cost is run.goal.cost:
-        run.prove(lower)
-    elif lower > run.goal.caps.get(cost, lower):
-        run.refute()
-
-
-def _prove_leaves(residuals: Residuals, run: Run, leaves: int) -> None:
-    features = [residuals.system.features[at] for at in codes_in(residuals.root.features)]
-    widest = max([len(feature.tests(0)) for feature in features], default=2)
-    _prove(run, Cost.LEAVES, leaves)
-    _prove(run, Cost.NODES, leaves + -(-(leaves - 1) // (widest - 1)))
-
-
-def _prove_depth(residuals: Residuals, run: Run, depth: int, distinct: int) -> None:
-    """Some path has `depth` questions, and some path reads `distinct` features."""
-    _prove(run, Cost.DEPTH, depth)
-    if run.goal.kind is TreeKind.DDT:
-        _prove_leaves(residuals, run, depth + 1)
-        _prove(run, Cost.NODES, 2 * depth + 1)
-    if run.goal.cost is Cost.COST:
-        features = codes_in(residuals.root.features)
-        run.prove(sum(sorted(residuals.system.features[at].price for at in features)[:distinct]))
-
-
-def _prove_simple_bounds(residuals: Residuals, run: Run) -> None:
-    """For a family: rules that can apply together have all their features read."""
-    if not residuals.is_family:
-        return
-    box: Box = {}
-    for own in sorted(residuals.system.masks, key=len, reverse=True):
-        if all(mask & box.get(feature, mask) for feature, mask in own.items()):
-            box |= {feature: mask & box.get(feature, mask) for feature, mask in own.items()}
-    _prove_depth(residuals, run, len(box), len(box))
-    if run.goal.kind is TreeKind.DDT:
-        _prove_leaves(residuals, run, packing_bound(residuals, residuals.root))
 
 
 def _meet_depth_cap(system: RuleSystem, outer: Run) -> None:
@@ -154,14 +117,14 @@ def _offer_parts(system: RuleSystem, run: Run, outlines: list[Outline]) -> None:
 
 def _search_by_degree(system: RuleSystem, residuals: Residuals, run: Run) -> Outlined:
     search = DegreeSearch(Residuals(system), run.deadline, run.settings.memory_bytes)
-    best, lower, upper = Outline(), 0, residuals.most_questions(residuals.root)
+    best, lower, upper = Outline(), int(run.lower), residuals.most_questions(residuals.root)
     descent, fuel = search.descent(), FIRST_FUEL
     while lower < upper and not run.infeasible:
         search.fuel = fuel // 8
         with suppress(OutOfFuel):
             while descent and lower < upper:
                 lower = max(lower, search.degree_from(descent[0], lower + 1))
-                _prove_depth(residuals, run, lower, lower)
+                prove_degree(residuals, run, lower)
                 descent.pop(0)
         search.fuel, before = fuel, best
         with suppress(OutOfFuel):
@@ -170,7 +133,7 @@ def _search_by_degree(system: RuleSystem, residuals: Residuals, run: Run) -> Out
                     best, upper = found
                 else:
                     lower = upper
-        _prove_depth(residuals, run, lower, 0)
+        prove_depth(run, lower)
         if best is not before:
             offer_outline(run, system, best)
         if search.is_full and lower < upper:
@@ -188,7 +151,7 @@ def _bound_otherwise(system: RuleSystem, residuals: Residuals, run: Run) -> Outl
         with suppress(OutOfFuel):
             for state in search.descent():
                 lower = max(lower, search.degree_from(state, lower + 1))
-                _prove_depth(residuals, run, lower, lower)
+                prove_degree(residuals, run, lower)
     if any(cost.is_average for cost in run.goal.costs):
         return Outlined(system, (), policy)
     offer_outline(run, system, Tracer(residuals, policy, run.deadline).whole(), policy)
@@ -204,7 +167,7 @@ def _fewest_leaves(system: RuleSystem, residuals: Residuals, run: Run) -> Outlin
     try:
         for index, part in enumerate(parts):
             bounds[index] = search.solve(part)
-            _prove_leaves(residuals, run, prod(bounds))
+            prove_leaves(residuals, run, prod(bounds))
     except OutOfRoom:
         run.deadline.stop(Stop.MEMORY_LIMIT)
     outline = Tracer(residuals, search.policy, run.deadline).whole()

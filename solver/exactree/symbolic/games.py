@@ -1,6 +1,8 @@
 """One independent part of an `all-rules` problem, laid out for the kernels."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +59,7 @@ class Part:
         self.total = sum(own_prices)
         self.game = kernels.Game(
             features_of=_words([sum(1 << place[f] for f in box) for box in boxes], feature_words),
-            rules_with=_words([_union(breaks) for breaks in by_code], rule_words),
+            rules_with=_words([reduce(or_, breaks) for breaks in by_code], rule_words),
             first_slot=np.cumulative_sum([len(own) for own in slots], include_initial=True),
             breaks=_words([breaks for own in slots for breaks in own], rule_words),
             prices=np.array(own_prices if set(own_prices) != {1} else [], np.int64),
@@ -138,13 +140,6 @@ class Part:
         flags = np.zeros((len(rows), self.scope.bit_length()), np.uint8)
         flags[:, self.features] = np.unpackbits(octets, 1, len(self.features), "little")
         return [int.from_bytes(row, "little") for row in np.packbits(flags, 1, "little")]
-
-
-def _union(masks: Sequence[int]) -> int:
-    union = 0
-    for mask in masks:
-        union |= mask
-    return union
 
 
 def _words(masks: Sequence[int], count: int) -> Words:

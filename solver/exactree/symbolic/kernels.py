@@ -178,7 +178,8 @@ def _best_question(game: Game, level: int, rules: Words) -> int:
             for slot in range(first, last):
                 spread += 1.0 / (game.gains[level, slot] + 1e-30)
             score = 1.0 / spread / (_price_of(game.prices, feature) + 1e-3)
-            if score > best and _is_contested(game, feature, rules):
+            # The scores only order the questions. Rounding must never leave one out.
+            if (chosen < 0 or score > best) and _is_contested(game, feature, rules):
                 best, chosen = score, feature
     return chosen
 
@@ -239,9 +240,8 @@ def _learn(game: Game, level: int, value: int, rules: Words, covered: Words) -> 
 def _is_spent(game: Game, level: int) -> bool:
     counters = game.counters
     counters[FUEL] -= 1
-    if counters[STEPS] + counters[ENDS] + level + 2 >= len(game.steps) or level + 2 >= len(
-        game.values
-    ):
+    stored = counters[STEPS] + counters[ENDS]
+    if stored + level + 2 >= len(game.steps) or level + 2 >= len(game.values):
         counters[FULL] = 1
     return counters[FUEL] < 0 or counters[FULL] != 0 or is_set(game.stop) != 0
 
@@ -396,7 +396,7 @@ def _can_omit(game: Game, level: int, count: int, omitted: Words) -> bool:
         at = level - 1
         while at >= 0 and not _has(omitted, path[at]):
             at -= 1
-        if at < 0:
+        if at < 0 or is_set(game.stop):
             return False
         omitted[path[at] >> 6] ^= 1 << (path[at] & 63)
         count, at = count + 1, at + 1
@@ -459,6 +459,8 @@ def covers(game: Game, level: int) -> int:
     excess = size - game.counters[LIMIT]
     if excess <= _price(game.prices, asked, needed) and _can_omit(game, level, excess, omitted):
         return _end_of_cover(game, level, omitted)
+    if is_set(game.stop):  # Then `_can_omit` may have given up.
+        return STOPPED
     _rate(game, level)
     _fill(sets[TRIED, level], 0)
     feature = _best_question(game, level, live)

@@ -1,0 +1,59 @@
+"""Lower bounds that take no search, and what a bound on one cost says of the others."""
+
+from exactree.run import Run
+from exactree.symbolic.residuals import Residuals
+from exactree.symbolic.sensitivity import compatible_box, sensitive_features, telling_inputs
+from exactree.symbolic.sizes import packing_bound
+from exactree_models.costs import Cost, TreeKind
+from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.tasks import FamilyTask
+
+
+def _prove(run: Run, cost: Cost, lower: int) -> None:
+    if cost is run.goal.cost:
+        run.prove(lower)
+    elif lower > run.goal.caps.get(cost, lower):
+        run.refute()
+
+
+def prove_leaves(residuals: Residuals, run: Run, leaves: int) -> None:
+    features = [residuals.system.features[at] for at in codes_in(residuals.root.features)]
+    widest = max([len(feature.tests(0)) for feature in features], default=2)
+    _prove(run, Cost.LEAVES, leaves)
+    _prove(run, Cost.NODES, leaves + -(-(leaves - 1) // (widest - 1)))
+
+
+def prove_depth(run: Run, depth: int) -> None:
+    _prove(run, Cost.DEPTH, depth)
+    if run.goal.kind is TreeKind.DDT:
+        _prove(run, Cost.LEAVES, depth + 1)
+        _prove(run, Cost.NODES, 2 * depth + 1)
+
+
+def prove_degree(residuals: Residuals, run: Run, degree: int) -> None:
+    """Some path reads so many different features."""
+    prove_depth(run, degree)
+    if run.goal.cost is Cost.COST:
+        features = codes_in(residuals.root.features)
+        run.prove(sum(sorted(residuals.system.features[at].price for at in features)[:degree]))
+
+
+def _prove_path(system: RuleSystem, run: Run, asked: dict[int, int]) -> None:
+    """Some path asks these features, each so often."""
+    prove_depth(run, sum(asked.values()))
+    if run.goal.cost is Cost.COST:
+        run.prove(sum(system.features[at].price for at in asked))
+
+
+def prove_quick_bounds(system: RuleSystem, run: Run) -> None:
+    if isinstance(system.task, FamilyTask):
+        system = system.by_members()
+        # Rules that apply together have all their features read.
+        _prove_path(system, run, dict.fromkeys(compatible_box(system), 1))
+        if run.goal.kind is TreeKind.DDT and run.goal.costs & {Cost.LEAVES, Cost.NODES}:
+            residuals = Residuals(system)
+            prove_leaves(residuals, run, packing_bound(residuals, residuals.root))
+        if not any(feature.is_number for feature in system.features):
+            return
+    for codes in telling_inputs(system, run.deadline):
+        _prove_path(system, run, sensitive_features(system, codes, run.deadline))
