@@ -3,7 +3,8 @@
     python benchmarks/subtables.py DATA_FOLDER [NAME…]
 
 The recursion has row sets as Python integers and returns only values. exactree's time also covers
-building the trees as arrays and checking them. Neither covers reading the file.
+building the trees as arrays and checking them. Neither covers reading the file, or making the Python
+nodes of those trees.
 """
 
 import sys
@@ -14,7 +15,7 @@ import exactree
 from harness import geometric_mean, in_child, print_header, print_row
 
 LIMIT = 120
-TABLES = ("house-votes", "mushroom", "nursery")
+TABLES = ("house-votes", "lymphography", "mushroom", "nursery")
 JOBS = (
     "average-depth",
     "pareto",
@@ -153,7 +154,7 @@ def main(folder, *names):
     for name in names or (*TABLES, "sorting-6"):
         for job in JOBS:
             plain, expected = in_child(by_recursion, folder, name, job, limit=LIMIT)
-            ours, value = in_child(by_exactree, folder, name, job, limit=LIMIT)
+            ours, value = in_child(by_exactree, folder, name, job, limit=LIMIT, repeat_for=0.8)
             if expected not in (None, value):
                 raise SystemExit(f"{name}, {job}: the recursion has {expected}, exactree {value}")
             print_row(name, job, plain, ours, plain / ours)

@@ -19,6 +19,10 @@ from tests.strategies import tables
 categorical_tables = tables(max_rows=20, numbers=False, priced=True).filter(
     lambda table: not list_table(table).common_answers(slice(None))
 )
+# Over 64 values, so that a path takes two words.
+wide_tables = st.integers(0, 99).map(
+    lambda seed: generate("random-table", seed=seed, rows=8, n=24, k=5, decisions=8)
+)
 
 
 def packed_case(table, queries):
@@ -34,14 +38,14 @@ def packed_case(table, queries):
 
 
 @settings(max_examples=100)
-@given(categorical_tables, st.sampled_from(list(Queries)))
+@given(categorical_tables | wide_tables, st.sampled_from(list(Queries)))
 def test_the_quick_check_agrees_with_the_general_one(table, queries):
     inputs, tree = packed_case(table, queries)
     assert replace(accept_packed(inputs, tree, queries), check="rows") == check_rows(inputs, tree)
 
 
 @settings(max_examples=400)
-@given(categorical_tables, st.sampled_from(list(Queries)), st.randoms())
+@given(categorical_tables | wide_tables, st.sampled_from(list(Queries)), st.randoms())
 def test_a_damaged_tree_is_accepted_only_if_it_is_still_right(table, queries, rng):
     inputs, tree = packed_case(table, queries)
     packed, answers = tree.packed, len(tree.answers)

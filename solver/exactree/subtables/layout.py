@@ -42,7 +42,7 @@ class Literals(NamedTuple):
 class Graph(NamedTuple):
     """Subtables, and an edge for each literal that leads to a smaller one that is not empty.
 
-    A key is the subtable's rows or, where that is shorter, the literals that hold on all of them.
+    A key is the subtable's rows or the literals that hold on all of them.
     Either one determines the other. The paid bits, if there are any, follow in words of their own.
     """
 
