@@ -111,7 +111,7 @@ def test_ctrl_c_returns_the_best_so_far_and_solving_goes_on(engine):
             os.kill(os.getpid(), signal.SIGINT)
 
     result = exactree.solve(
-        noise(400, 40), "nodes", engine=engine, progress=press_once_there_is_a_tree
+        noise(400, 40), "nodes", engine=engine, progress=press_once_there_is_a_tree, time_limit=60
     )
     assert (result.status, result.stopped) == ("feasible", "interrupted")
     assert exactree.solve(noise(10, 5), engine=engine).status == "optimal"
