@@ -3,8 +3,8 @@
     python benchmarks/subtables.py DATA_FOLDER [NAME…]
 
 The recursion has row sets as Python integers and returns only values. exactree's time also covers
-building the trees as arrays and checking them. Neither covers reading the file, or making the Python
-nodes of those trees.
+building the trees as arrays and checking them. Neither covers reading the file, or making the
+Python nodes of those trees.
 """
 
 import sys
