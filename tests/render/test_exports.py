@@ -167,3 +167,19 @@ def test_a_picture_too_large_to_read_is_refused(tmp_path):
 def test_a_notebook_gets_a_picture_only_of_a_small_tree():
     assert "child" in svg_texts(MIXED._repr_svg_())
     assert staircase(500)._repr_svg_() is None
+
+
+def assert_the_rest_is_counted(tree):
+    lines = tree_text(tree).split("\n")
+    assert tree_text(tree, len(lines)).split("\n") == lines
+    assert tree_text(tree, 0).startswith(f"… and {len(lines):,} more line")
+
+
+@given(trees())
+def test_short_text_counts_the_lines_that_it_leaves_out(tree):
+    assert_the_rest_is_counted(tree)
+
+
+def test_short_text_counts_the_lines_of_parts():
+    assert_the_rest_is_counted(parity(30))
+    assert_the_rest_is_counted(staircase(100))

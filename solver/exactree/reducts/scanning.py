@@ -231,11 +231,16 @@ def _keep_smallest(
 
 @kernel()
 def scan(
-    rows: Rows, scanner: Scanner, known: Entries, count: int, attributes: Words, wanted: int
+    rows: Rows,
+    scanner: Scanner,
+    known: Entries,
+    count: int,
+    attributes: Words,
+    wanted: int | np.int64,
 ) -> tuple[int, int]:
     """Adds entries that the attributes miss. Returns the number of clashes, and of entries."""
     groups, allowed, found, scratch = scanner
-    clashes = _find_clashes(rows, groups, attributes, count * STRIDE, wanted, found)
+    clashes = _find_clashes(rows, groups, attributes, count * STRIDE, int(wanted), found)
     stop = count + ENTRIES_PER_SCAN
     return clashes, _keep_smallest(found, clashes, allowed, scratch, known, count, stop)
 

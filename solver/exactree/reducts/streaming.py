@@ -32,7 +32,8 @@ def minimal_places(entries: Words, deadline: Deadline) -> Integers:
     scratch = np.empty((min(count, 64 * words) + 2, 5), np.int64), np.empty(words, np.int64)
     length = pairing.keep_minimal(lines, bounds, *scratch, deadline.flag)
     deadline.check()
-    return order[np.sort(lines[-1, :length])]
+    places: Integers = order[np.sort(lines[-1, :length])]
+    return places
 
 
 def simplified_entries(evidence: Evidence, settings: Settings) -> Entries:

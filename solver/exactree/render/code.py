@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from exactree.render.layout import separate_parts
 from exactree_models.features import Compare, Condition, Feature
 from exactree_models.tree import Leaf, Tree
-from exactree_models.values import OTHER, answer_to_json
+from exactree_models.values import OTHER, answer_to_json, symbol
 
 MOST_UNFOLDED_NODES = 2_000
 # Python allows 100 levels of indentation.
@@ -17,6 +17,8 @@ _HEAD = '''\
 from math import isinf, nan
 
 FEATURES = {features!r}
+# The values that False and True stand for, where those are not "false" and "true".
+TRUTHS = {truths!r}
 
 
 def predict(row):
@@ -26,7 +28,7 @@ def predict(row):
 
 _REQUIRE = """\
     for name in {names!r}:
-        if _text(row[name]) == "?":
+        if _text(row, name) == "?":
             raise ValueError(f"{{name}} is missing, and the tree has no branch for that")"""
 
 _NO_BRANCH = '    raise ValueError("the tree has no branch for this row")'
@@ -44,12 +46,13 @@ _WALK_PARTS = """\
 
 _READERS = '''
 
-def _text(value):
+def _text(row, name):
     """1, 1.0 and " 1" are all "1". None, NaN and "" are "?", the missing value."""
+    value = row[name]
     if hasattr(value, "item"):
         value = value.item()
     if isinstance(value, bool):
-        return "true" if value else "false"
+        return TRUTHS.get(name, ("false", "true"))[value]
     if value is None or value != value:
         return "?"
     if isinstance(value, float):
@@ -57,9 +60,9 @@ def _text(value):
     return str(value).strip() or "?"
 
 
-def _number(value):
+def _number(row, name):
     """A missing number is NaN, which is on neither side of any threshold."""
-    text = _text(value)
+    text = _text(row, name)
     number = nan if text == "?" else float(text)
     if isinf(number):
         raise ValueError(f"{text} is not a finite number")
@@ -70,7 +73,9 @@ def _number(value):
 def python_source(tree: Tree) -> str:
     """Nested `if`s. A huge or very deep tree is cut into parts, which a loop walks."""
     parts = separate_parts(tree, MOST_UNFOLDED_NODES, MOST_LEVELS)
-    lines = [_HEAD.format(features=tuple(tree.feature_named))]
+    read = {f.name: (symbol(f.read(False)), symbol(f.read(True))) for f in tree.features}
+    truths = {name: pair for name, pair in read.items() if pair != ("false", "true")}
+    lines = [_HEAD.format(features=tuple(tree.feature_named), truths=truths)]
     if required := tuple(feature.name for feature in tree.features if feature.fallback):
         lines.append(_REQUIRE.format(names=required))
     if parts:
@@ -105,13 +110,13 @@ def _statements(
 def _test(condition: Condition, feature: Feature) -> str:
     name, test = condition
     if isinstance(test, Compare):
-        return f"_number(row[{name!r}]) {test.op} {float(test.threshold)!r}"
+        return f"_number(row, {name!r}) {test.op} {float(test.threshold)!r}"
     if OTHER in test.values:
         excluded = tuple(value for value in feature.values if value not in test.values)
-        return f"_text(row[{name!r}]) not in {excluded!r}"
+        return f"_text(row, {name!r}) not in {excluded!r}"
     if len(test.values) == 1:
-        return f"_text(row[{name!r}]) == {test.values[0]!r}"
-    return f"_text(row[{name!r}]) in {test.values!r}"
+        return f"_text(row, {name!r}) == {test.values[0]!r}"
+    return f"_text(row, {name!r}) in {test.values!r}"
 
 
 def _literal(answer: object) -> str:

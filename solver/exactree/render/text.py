@@ -13,15 +13,24 @@ MOST_LEVELS = 24
 
 def tree_text(tree: Tree, max_lines: int | None = None) -> str:
     """The tree with the user's names. After `max_lines`, one line counts the rest."""
-    lines = _lines(tree)
-    shown = list(islice(lines, max_lines))
-    if rest := sum(1 for _ in lines):
+    parts = separate_parts(tree, MOST_UNFOLDED_NODES, MOST_LEVELS)
+    shown = list(islice(_lines(tree, parts), max_lines))
+    if len(shown) == max_lines and (rest := _line_count(tree, parts) - len(shown)):
         shown.append(f"… and {rest:,} more line{'s' * (rest > 1)}")
     return "\n".join(shown)
 
 
-def _lines(tree: Tree) -> Iterator[str]:
-    parts = separate_parts(tree, MOST_UNFOLDED_NODES, MOST_LEVELS)
+def _line_count(tree: Tree, parts: dict[int, int]) -> int:
+    """A line for each drawn node but a lone root's question, and a blank one before each part."""
+    counts: list[int] = []
+    for node in tree.stored:
+        counts.append(1 + sum([1 if child in parts else counts[child] for child in node.children]))
+    is_bare = len(tree.roots) == 1 and isinstance(tree.stored[tree.roots[0]], Ask)
+    tops = sum(1 if root in parts else counts[root] for root in tree.roots) - is_bare
+    return tops + sum(1 + counts[index] for index in parts)
+
+
+def _lines(tree: Tree, parts: dict[int, int]) -> Iterator[str]:
     for number, root in enumerate(tree.roots, 1):
         if len(tree.roots) > 1:
             yield from _outline(tree, parts, f"root {number}", root)
