@@ -283,13 +283,14 @@ class RuleSystem:
 
     def describe(self) -> dict[str, object]:
         """How the problem was read, for JSON."""
+        prices = {f.name: str(f.price) for f in self.features if f.price != 1}
         return {
             "kind": "rules",
             "rules": len(self.rules),
             "task": self.task.name,
             "else": answer_to_json(self.default),
             "domains": {feature.name: _domain(feature) for feature in self.features},
-            "costs": {f.name: str(f.price) for f in self.features if f.price != 1},
+            **({"costs": prices} if prices else {}),
             **self.reading,
         }
 

@@ -193,3 +193,15 @@ def test_a_damaged_file_is_read_consistently_or_refused(rounds=1500):
 def test_bad_rules_in_python_are_refused(rules):
     with pytest.raises(InputError):
         RuleSystem(rules)
+
+
+def test_colour_codes_are_values_where_one_is_due():
+    text = "feature c: #f00, #00FF00 #bad\nc = #f00 and d in {#abc} -> #123456 #fed\nelse -> 1 #abc"
+    system = parse_rules(text)
+    assert [f.values for f in system.features] == [("#f00", "#00FF00"), ("#abc", "(other)")]
+    assert (system.decisions, system.default) == (("#123456",), "1")
+
+
+def test_a_chain_that_holds_no_number_is_written_back():
+    system = parse_rules("65 <= age < 18 -> 1")
+    assert parse_rules(rules_text(system)).masks == system.masks == ({0: 0},)

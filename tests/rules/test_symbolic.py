@@ -1,5 +1,6 @@
 from dataclasses import replace
 from random import Random
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -15,6 +16,7 @@ from exactree.symbolic import degrees, engine, games, strategies
 from exactree.symbolic.bounds import prove_quick_bounds
 from exactree.symbolic.families import Certificates
 from exactree.symbolic.sensitivity import sensitive_features
+from exactree.symbolic.subcubes import shallowest
 from exactree_models.costs import Cost, Goal, TreeKind
 from exactree_models.expansion import expand
 from exactree_models.outlines import CERTAIN, END, Outline, Step
@@ -214,3 +216,17 @@ def test_a_large_system_has_a_bound_before_any_search(task):
     run = Run(Goal(), checker_for(system := system.with_task(task)), Deadline())
     prove_quick_bounds(system, run)
     assert run.lower >= 20
+
+
+@given(systems(features=5, rules=9))
+@settings(max_examples=100)
+def test_the_table_of_subcubes_matches_brute_force(system):
+    outline, depth = shallowest(system, Deadline())
+    assert depth == least(system, "depth") == check_outline(system, outline, ()).costs[Cost.DEPTH]
+
+
+def test_a_search_that_lasts_hands_over_to_the_table_of_subcubes(unstored, monkeypatch):
+    monkeypatch.setattr(degrees.DegreeSearch, "outline_within", Mock(side_effect=degrees.OutOfFuel))
+    system = exactree.generate("multiplexer", m=2).with_task("any")
+    run = solved(system)
+    assert run.lower == run.upper == least(system, "depth") < len(system.features)

@@ -13,11 +13,12 @@ from exactree_models.values import as_number, symbol
 # While a line is taken apart, quoted text is held as hex digits between these two marks, where no
 # operator can be found in it.
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
-_NOT_TEXT = re.compile(f"[\0-\x08\x0e-\x1b{_OPEN}{_CLOSE}]")
+_NOT_TEXT = re.compile(f"[\0-\x08\x0e-\x1b\ud800-\udfff{_OPEN}{_CLOSE}]")
 _SEALED = re.compile(f"{_OPEN}([0-9a-f]*){_CLOSE}")
 _QUOTE_OR_COMMENT = re.compile(
     r""" (?<![\w\\]) (?: "(?P<escaped>(?:[^"\\]|\\.)*+)" | '(?P<single>[^']*+)'
                    | [“„](?P<curly>[^“”„]*+)[”“] | ‘(?P<curly_single>[^‘’]*+)’ )
+       | (?P<colour> [=>→{,:] \s*+ \#[0-9a-fA-F]{3,8}\b (?!\s++(?!and\b|then\b)\w) )
        | (?P<comment>\#.*|(?<!\S)//.*) """,
     re.VERBOSE,
 )
@@ -46,6 +47,8 @@ def seal(line: str) -> str:
 
 
 def _seal_match(match: re.Match[str]) -> str:
+    if match.lastgroup == "colour":  # Where a value is due, #ff0000 starts no comment.
+        return match[0]
     if match.lastgroup == "comment":
         if match.start() and match.string[match.start() - 1].isalpha():
             raise InputError("put a space before the # of a comment, or quote text that holds a #")
@@ -140,7 +143,9 @@ def _conditions(text: str, numbers: frozenset[str]) -> tuple[Term, ...]:
             if first in _MIRRORED and second in _MIRRORED:
                 tests = _compare(_MIRRORED[first], left), _compare(second, right)
                 low, high = tests if first[0] == "<" else reversed(tests)
-                return (Term(word(name, "a feature's name"), (Between(low, high),)),)
+                # A chain that holds no number stays two conditions, as no range runs backwards.
+                options = tests if low.threshold > high.threshold else [Between(low, high)]
+                return tuple(Term(word(name, "a feature's name"), (each,)) for each in options)
     forms = "`colour = red`, `colour in {red, green}` or `age >= 18`, joined by &"
     raise InputError(f"{shown(text)} is not a condition; write conditions such as {forms}")
 

@@ -22,6 +22,8 @@ from exactree_models.rules import RuleSystem
 from exactree_models.tasks import FamilyTask, Task
 
 FIRST_FUEL = 1000
+# A search that has used this much fuel, and one unit for so many subcubes, makes way for a table.
+LONG_SEARCH, SUBCUBES_PER_FUEL = 8000, 16_000
 # Past so many inputs, this engine finds a depth sooner than the listing can be made and searched.
 FEW_INPUTS = 2**12
 # With a cap on a second cost it has only bounds, but past so many features no engine has more.
@@ -133,6 +135,12 @@ def _search_by_degree(system: RuleSystem, residuals: Residuals, run: Run) -> Out
                     best, upper = found
                 else:
                     lower = upper
+        if lower < upper and _is_time_for_subcubes(system, run, fuel):
+            with run.deadline.loading():
+                from exactree.symbolic.subcubes import shallowest
+
+            best, upper = shallowest(system, run.deadline)
+            lower = upper
         prove_depth(run, lower)
         if best is not before:
             offer_outline(run, system, best)
@@ -140,6 +148,13 @@ def _search_by_degree(system: RuleSystem, residuals: Residuals, run: Run) -> Out
             run.deadline.stop(Stop.MEMORY_LIMIT)
         fuel *= 2
     return Outlined(system, [best])
+
+
+def _is_time_for_subcubes(system: RuleSystem, run: Run, fuel: int) -> bool:
+    if fuel < LONG_SEARCH or not can_expand(system) or any(f.is_number for f in system.features):
+        return False
+    subcubes = prod(feature.size + 1 for feature in system.features)
+    return subcubes <= min(fuel * SUBCUBES_PER_FUEL, run.settings.memory_bytes * 3 // 4)
 
 
 def _bound_otherwise(system: RuleSystem, residuals: Residuals, run: Run) -> Outlined:
