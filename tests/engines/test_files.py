@@ -12,10 +12,12 @@ from pysat.solvers import Solver
 
 import exactree
 from exactree.cli.main import cli
-from exactree.deadline import Deadline
+from exactree.deadline import Deadline, Stopped
 from exactree.engines import formulating, proofs
 from exactree.engines.encoding import encode
+from exactree.engines.exporting import write_formula
 from exactree.run import Settings
+from exactree_models.encodings.formula import Formula
 from tests.engines.test_deterministic import random_bits
 from tests.strategies import tables
 
@@ -77,6 +79,24 @@ def test_every_answer_gets_a_proof(tmp_path_factory, table, order, kind, depth):
         assert len(order) == 1 or is_refuted(folder / "second")
 
 
+@pytest.mark.parametrize("over_places", [False, True])
+@pytest.mark.parametrize("cost", ["depth", "nodes"])
+def test_a_proof_holds_across_the_calls_that_found_it(tmp_path, monkeypatch, over_places, cost):
+    monkeypatch.setattr(proofs, "FEW_ROWS", 0)
+    monkeypatch.setattr(proofs, "turns", lambda _, __, ways: ways[over_places])
+    system = exactree.generate("and-or", levels=2, width=2)
+    assert prove(exactree.solve(system, cost), tmp_path) is None
+    assert ("place" in (tmp_path / "better.cnf").read_text()) == over_places
+    assert is_refuted(tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["ddt", "ndt"])
+@pytest.mark.parametrize("cost", ["depth", "nodes", "leaves"])
+def test_a_huge_cap_does_not_size_the_model(tmp_path, kind, cost):
+    model = encode(random_bits(6, 3), tmp_path / "m.cnf", tree=kind, **{f"max_{cost}": 10**30})
+    assert model.variables < 1000
+
+
 def test_a_damaged_proof_is_rejected(tmp_path):
     system = exactree.generate("and-or", levels=2, width=2)
     assert prove(exactree.solve(system), tmp_path) is None
@@ -96,6 +116,19 @@ def test_an_unfinished_proof_leaves_no_older_one(tmp_path):
     assert prove(exactree.solve(random_bits(6, 3)), tmp_path) is None
     assert "time-limit" in prove(exactree.solve(random_bits(20, 8)), tmp_path, 0)
     assert not (tmp_path / "better.drat").exists()
+
+
+def test_a_proof_folder_that_cannot_be_made_is_refused_at_once(tmp_path):
+    (tmp_path / "file").touch()
+    for folder in ("file", "file/below"):
+        with pytest.raises(exactree.InputError, match="needs a folder"):
+            exactree.solve(random_bits(6, 3), proof=tmp_path / folder)
+
+
+def test_a_model_is_not_written_past_the_deadline(tmp_path):
+    with pytest.raises(Stopped):
+        write_formula(Formula(), tmp_path / "late.cnf", deadline=Deadline(0))
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_name_cannot_break_out_of_a_comment(tmp_path):

@@ -84,7 +84,9 @@ def test_too_few_omissions_fail_the_check():
     assert check_omissions(Omissions(system, (b,)), Deadline()).counterexample["a"] == "0"
 
 
-def test_a_nondeterministic_tree_can_be_smaller():
+@pytest.mark.parametrize("effort", [-1, 1], ids=["search", "solver"])
+def test_a_nondeterministic_tree_can_be_smaller(monkeypatch, effort):
+    monkeypatch.setattr(smallest, "SMALL_EFFORT", effort)
     system = exactree.parse_rules(THREE_PAIRS).with_task("any")
     assert exactree.solve(system, "nodes").value == 29
     result = exactree.solve(system, "nodes", tree="ndt", engine="cpsat")

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from exactree.engines.driving import GaveUp
+from exactree.engines.driving import Driver, GaveUp
 from exactree.engines.turns import FIRST_EFFORT, Work, Workshop, solving
 from exactree_models.costs import Cost
 from exactree_models.encodings.place_trees import PlaceTrees
@@ -30,11 +30,13 @@ def size_caps(caps: Caps) -> dict[Cost, int]:
 class ByRows:
     """Adds only rows that the current tree gets wrong, and keeps them for the next question."""
 
+    #: The model and the solver of the last question that took them.
+    trees: RowTrees
+    driver: Driver
+
     def __init__(self, sets: RowSets, shop: Workshop) -> None:
         self._sets, self._shop = sets, shop
         self.rows = 0
-        #: The model of the last question that took one.
-        self.trees: RowTrees | None = None
         self._random = np.random.default_rng(shop.settings.seed)
 
     def decide(self, caps: Caps) -> Work[Plan | None]:
@@ -46,14 +48,14 @@ class ByRows:
             trees = NumberedTrees(sets, formula, caps)
         else:
             trees = CompleteTrees(sets, formula, caps.get(Cost.DEPTH, sets.most(Cost.DEPTH)))
-        self.trees, driver = trees, self._shop.searching(formula)
+        self.trees, self.driver = trees, self._shop.searching(formula)
         batch = ROWS_PER_ROUND if self._shop.solvers.is_incremental else ROWS_PER_RESTART
         while True:
             for row in members(self.rows & ~trees.rows).tolist():
                 size = formula.size
                 trees.add_row(row)
                 yield (formula.size - size) * EFFORT_PER_LITERAL
-            if (model := (yield from solving(driver))) is None:
+            if (model := (yield from solving(self.driver))) is None:
                 return None
             yield formula.variables * EFFORT_PER_VARIABLE
             flaws = sorted(trees.flaws(model), key=lambda flaw: -flaw.wrong.bit_count())
@@ -84,11 +86,11 @@ class ByPlaces:
         self.trees = PlaceTrees(places, size_caps(caps), formula, shop.deadline.check)
         limit = self.trees.add_integers if shop.solvers.has_integers else self.trees.add_tallies
         self.within = {cost: limit(cost) for cost in size_caps(caps)}
-        self._driver = shop.searching(formula)
+        self.driver = shop.searching(formula)
 
     def decide(self) -> Work[Plan | None]:
         yield self.formula.size * EFFORT_PER_LITERAL
-        model = yield from solving(self._driver)
+        model = yield from solving(self.driver)
         return None if model is None else self.trees.plan(model)
 
     def minimize(
@@ -105,7 +107,7 @@ class ByPlaces:
             )
             while True:
                 try:
-                    return None is not self._driver.minimize(
+                    return None is not self.driver.minimize(
                         lambda model: on_plan(self.trees.plan(model)),
                         lambda bound: on_bound(least + bound),
                         effort := 4 * effort,
@@ -115,7 +117,7 @@ class ByPlaces:
         sizes, found = list(within), False
         while sizes:
             middle = len(sizes) // 2 if found else len(sizes) - 1
-            if (model := (yield from solving(self._driver, [within[sizes[middle]]]))) is None:
+            if (model := (yield from solving(self.driver, [within[sizes[middle]]]))) is None:
                 sizes = sizes[middle + 1 :]
                 on_bound(sizes[0] if sizes else 0)
             else:

@@ -16,13 +16,11 @@ from exactree.problems import Problem
 from exactree.render.labels import printable
 from exactree.routing import Engine, Router
 from exactree.run import Run, Settings
-from exactree.solving import checked_caps as checked_caps
-from exactree_models.costs import Cost, Goal, TreeKind
+from exactree.solving import checked_caps
+from exactree_models.costs import SHAPE_COSTS, Cost, Goal, TreeKind
 from exactree_models.encodings.exchange import Extent
 from exactree_models.errors import InputError, choose, unknown
 from exactree_models.limits import DEFAULT_MEMORY_MB
-
-SHAPES = (Cost.DEPTH, Cost.NODES, Cost.LEAVES)
 
 
 @dataclass(frozen=True)
@@ -68,10 +66,10 @@ def encode(
     problem, suffix = as_problem(problem, task), model_suffix(out)
     source = str(problem.reading.get("file") or "")
     require_writable(out, source)
-    if minimize not in SHAPES:
-        raise unknown("cost with a model called", minimize, SHAPES)
+    if minimize not in SHAPE_COSTS:
+        raise unknown("cost with a model called", minimize, SHAPE_COSTS)
     cost, kind = Cost(minimize), choose(TreeKind, tree, "kind of tree called")
-    caps = checked_caps(dict(zip(SHAPES, (max_depth, max_nodes, max_leaves), strict=True)))
+    caps = checked_caps(dict(zip(SHAPE_COSTS, (max_depth, max_nodes, max_leaves), strict=True)))
     if suffix == ".cnf" and not caps:
         raise InputError("CNF has no objective, so it needs a cap on the depth, nodes or leaves")
     deadline = Deadline(time_limit)
@@ -90,10 +88,10 @@ def encode(
             ample = len(listing) * (2 if kind is TreeKind.DDT else 1 + len(listing.questions))
             limits[cost] = limits.get(cost, ample) if run.upper is None else int(run.upper)
         with within_memory(deadline):
-            formula, comments = whole_model(listing, kind, limits, objective, shop)
+            formula, comments, _ = whole_model(listing, kind, limits, objective, shop)
             title = [f"A solution shows that {claim(kind, limits)}."]
             title += [f"The objective is its {cost}."] if objective else []
-            write_formula(formula, out, chain(title, comments), source=source)
+            write_formula(formula, out, chain(title, comments), source=source, deadline=deadline)
             variables, *constraints = Extent.of(formula)
             sizes.append((variables, sum(constraints)))
 

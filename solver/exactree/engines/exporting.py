@@ -1,10 +1,11 @@
 """Formulas and their refutations as files, for other solvers and checkers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from exactree.deadline import Deadline
-from exactree.engines.sat_driver import refutation
+from exactree.engines.sat_driver import Sat
 from exactree.formats.files import Location, replacing, require_writable
 from exactree_models.encodings import exchange
 from exactree_models.encodings.formula import Formula
@@ -13,6 +14,7 @@ from exactree_models.errors import WrongAnswerError, unknown
 WRITERS = {".cnf": exchange.cnf_lines, ".wcnf": exchange.wcnf_lines, ".pbtxt": exchange.cp_lines}
 FORMULA_FILE = "better.cnf"
 REFUTATION_FILE = "better.drat"
+LINES_PER_CHECK = 10_000
 
 
 def model_suffix(path: Location) -> str:
@@ -28,9 +30,10 @@ def write_formula(
     comments: Iterable[str] = (),
     *,
     source: Location | None = None,
+    deadline: Deadline | None = None,
 ) -> None:
     """Writes DIMACS CNF (.cnf), WCNF (.wcnf) or a CP-SAT model (.pbtxt)."""
-    _write_lines(path, WRITERS[model_suffix(path)](formula, comments), source)
+    _write_lines(path, WRITERS[model_suffix(path)](formula, comments), source, deadline)
 
 
 def write_refutation(
@@ -40,19 +43,29 @@ def write_refutation(
     comments: Iterable[str] = (),
     *,
     source: Location | None = None,
+    solver: Sat | None = None,
 ) -> None:
-    """Writes the formula for "one better" and then, once it is found, its DRAT refutation."""
+    """Writes the formula for "one better" and then, once it is found, its DRAT refutation.
+
+    `solver` is one that has already worked on the formula, keeping a proof.
+    """
     proof = Path(folder, REFUTATION_FILE)
     Path(folder).mkdir(parents=True, exist_ok=True)
     require_writable(proof, source)
     proof.unlink(missing_ok=True)  # An earlier run's proof must not pass for this formula's.
-    write_formula(formula, Path(folder, FORMULA_FILE), comments, source=source)
-    if (steps := refutation(formula, deadline)) is None:
+    write_formula(formula, Path(folder, FORMULA_FILE), comments, source=source, deadline=deadline)
+    solver = solver or Sat(formula, deadline, with_proof=True)
+    if (steps := solver.refutation()) is None:
         raise WrongAnswerError("the formula for a better answer has a model")
-    deadline.check()
-    _write_lines(proof, (f"{step}\n" for step in steps), source)
+    _write_lines(proof, (f"{step}\n" for step in steps), source, deadline)
 
 
-def _write_lines(path: Location, lines: Iterable[str], source: Location | None) -> None:
+def _write_lines(
+    path: Location, lines: Iterator[str], source: Location | None, deadline: Deadline | None
+) -> None:
+    """At the deadline nothing is written, so that a file never appears after its run has ended."""
     with replacing(path, source=source) as draft, draft.open("w", encoding="utf-8") as file:
-        file.writelines(lines)
+        while text := "".join(islice(lines, LINES_PER_CHECK)):
+            file.write(text)
+            if deadline:
+                deadline.check()

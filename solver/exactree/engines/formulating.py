@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from exactree.engines.deciding import ByPlaces, Caps, size_caps
+from exactree.engines.sat_driver import Sat
 from exactree.engines.turns import TooLarge, Workshop, completed
 from exactree.nondeterministic.certifying import Certifier
 from exactree.nondeterministic.hitting import by_search
@@ -26,6 +27,8 @@ PLACES_SHARE = 0.5
 class Explained(NamedTuple):
     formula: Formula
     comments: Iterable[str]
+    #: The solver that has refuted it, keeping a proof, if one has.
+    solver: Sat | None = None
 
 
 def claim(kind: TreeKind, caps: Caps) -> str:

@@ -3,7 +3,7 @@
 from exactree.engines import deterministic
 from exactree.engines.turns import Solvers, Workshop, within_memory
 from exactree.run import Run
-from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind
 from exactree_models.encodings.answers import can_encode
 from exactree_models.listing import Listing
 from exactree_models.rules import RuleSystem
@@ -13,7 +13,7 @@ def supports(subject: Listing | RuleSystem, goal: Goal) -> bool:
     if goal.queries is not Queries.ATTRIBUTES:
         return False
     if isinstance(subject, Listing):
-        return goal.costs <= {Cost.DEPTH, Cost.NODES, Cost.LEAVES}
+        return goal.costs.issubset(SHAPE_COSTS)
     return goal.kind is TreeKind.NDT and goal.costs == {Cost.DEPTH} and can_encode(subject)
 
 

@@ -5,12 +5,17 @@ The formula is a relaxation. Any better tree would give it a solution, and it ha
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
+
+import numpy as np
 
 from exactree.checker.verifying import checker_for
 from exactree.deadline import Deadline
 from exactree.engines.deciding import ByPlaces, ByRows, Caps
+from exactree.engines.driving import Driver
 from exactree.engines.exporting import FORMULA_FILE, REFUTATION_FILE, write_refutation
 from exactree.engines.formulating import (
     Explained,
@@ -20,6 +25,7 @@ from exactree.engines.formulating import (
     without_questions,
 )
 from exactree.engines.sat import SOLVERS
+from exactree.engines.sat_driver import Sat
 from exactree.engines.turns import Work, Workshop, completed, turns, within_memory
 from exactree.formats.files import Location, require_writable, write_atomically
 from exactree.formats.trees import save_tree
@@ -29,7 +35,7 @@ from exactree.problems import Problem
 from exactree.results import Result, Status
 from exactree.routing import FEW_INPUTS, Router
 from exactree.run import Run, Settings
-from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind
 from exactree_models.encodings.answers import can_encode
 from exactree_models.encodings.formula import Formula
 from exactree_models.encodings.places import Places
@@ -44,15 +50,18 @@ FILES = (ANSWER_FILE, TREE_FILE, FORMULA_FILE, REFUTATION_FILE)
 # The model with rows is the easier one to audit, so it has this much effort to itself.
 HEAD_START = 0.5
 WITNESS_SECONDS = 10
+# So few witness rows are all needed, and are not worth adding on demand.
+FEW_ROWS = 128
 
 
 def require_provable(problem: Problem, goal: Goal, costs: Sequence[Cost], folder: Location) -> None:
     """Refuses, before any long work, what can have no proof."""
-    shapes = {Cost.DEPTH, Cost.NODES, Cost.LEAVES}
-    if goal.queries is not Queries.ATTRIBUTES or not shapes.issuperset(costs):
+    if goal.queries is not Queries.ATTRIBUTES or not set(costs).issubset(SHAPE_COSTS):
         raise InputError("proofs are for the depth, nodes and leaves of trees that ask attributes")
-    if Path(folder).exists() and not Path(folder).is_dir():
-        raise InputError("a proof needs a folder, and this is a file", str(folder))
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"a proof needs a folder: {error.strerror}", str(folder)) from None
     for path in _files(folder):
         if path.exists():
             require_writable(path, _source(problem))
@@ -66,7 +75,6 @@ def write_proof(
     `deadline` must be a fresh one. Only an `optimal` or `infeasible` result has a proof.
     """
     problem, source = result.problem, _source(result.problem)
-    Path(folder).mkdir(parents=True, exist_ok=True)
     for path in _files(folder):  # An earlier run's files must not pass for this one's.
         path.unlink(missing_ok=True)
     write_atomically(Path(folder, ANSWER_FILE), json.dumps(result.to_json()) + "\n")
@@ -81,15 +89,18 @@ def write_proof(
             for caps, place in zip(
                 _better(result), (folder, Path(folder, SECOND_FOLDER)), strict=False
             ):
-                formula, comments = _unsatisfiable(problem, result.goal.kind, caps, shop)
+                formula, comments, solver = _unsatisfiable(problem, result.goal.kind, caps, shop)
                 title = f"This has a solution if {claim(result.goal.kind, caps)}."
-                write_refutation(formula, place, deadline, chain([title], comments), source=source)
+                comments = chain([title], comments)
+                write_refutation(formula, place, deadline, comments, source=source, solver=solver)
             written.append(True)
 
     try:
         deadline.supervise(work)
     except InputError as error:  # The answer stands without its proof.
         return error.cause
+    except OSError as error:
+        return str(error)
     return None if written else f"stopped: {deadline.reason}"
 
 
@@ -148,30 +159,31 @@ def _by_trees(listing: Listing, caps: Caps, shop: Workshop) -> Explained:
         from exactree.search.witnesses import witness_rows
     rows = witness_rows(listing, caps, min(WITNESS_SECONDS, shop.deadline.remaining / 4))
     # Dropping only a few rows saves little, and irregular rows make for more places.
-    sets = RowSets(
-        listing.subset(rows) if 2 * len(rows) <= len(listing) else listing, shop.share(0.1).watch
-    )
+    if 2 * len(rows) <= len(listing):
+        listing, rows = listing.subset(rows), np.arange(len(rows))
+    sets = RowSets(listing, shop.share(0.1).watch)
+    shop = replace(shop, solvers=SOLVERS._replace(searching=partial(Sat, with_proof=True)))
     refuted: list[Explained] = []
 
-    def keep(plan: Plan | None, formula: Formula, legend: Iterator[str]) -> None:
+    def keep(plan: Plan | None, formula: Formula, legend: Iterator[str], solver: Driver) -> None:
         if plan is not None:
             raise WrongAnswerError(f"the solver finds that {claim(TreeKind.DDT, caps)}")
-        refuted.append(Explained(formula, legend))
+        assert isinstance(solver, Sat)
+        refuted.append(Explained(formula, legend, solver))
 
     def by_rows() -> Work[None]:
-        plan = yield from (model := ByRows(sets, shop.share(0.3))).decide(caps)
-        assert model.trees
-        keep(plan, model.trees.formula, model.trees.legend())
+        model = ByRows(sets, shop.share(0.3))
+        if len(rows) <= FEW_ROWS:
+            model.rows = sum(1 << row for row in rows.tolist())
+        plan = yield from model.decide(caps)
+        keep(plan, model.trees.formula, model.trees.legend(), model.driver)
 
     def by_places() -> Work[None]:
         yield HEAD_START
         places = yield from shop.share(0.6).explore(Places(sets, caps.get(Cost.DEPTH)))
         model = ByPlaces(places, caps, shop.share(0.6))
-        keep(
-            (yield from model.decide()),
-            model.formula,
-            chain(model.trees.legend(), sets.rows_legend(sets.everything)),
-        )
+        legend = chain(model.trees.legend(), sets.rows_legend(sets.everything))
+        keep((yield from model.decide()), model.formula, legend, model.driver)
 
     completed(turns(lambda: bool(refuted), shop.deadline, [by_rows(), by_places()]))
     return refuted[0]

@@ -90,9 +90,17 @@ class _CoreGuided(RC2):  # type: ignore[misc]
 class Sat:
     """A `Driver`. The objective must not change after the first `minimize`."""
 
-    def __init__(self, formula: Formula, deadline: Deadline, _: Settings = Settings()) -> None:
+    def __init__(
+        self,
+        formula: Formula,
+        deadline: Deadline,
+        _: Settings = Settings(),
+        *,
+        with_proof: bool = False,
+    ) -> None:
         self._formula, self._deadline = formula, deadline
-        self._solver, self._feed = Solver(name=SOLVER), _Feed(formula, deadline)
+        self._solver = Solver(name=SOLVER, with_proof=with_proof)
+        self._feed = _Feed(formula, deadline)
         self._optimizer: tuple[_CoreGuided, _Feed] | None = None
         self._pacer = _Pacer(deadline)
 
@@ -111,6 +119,16 @@ class Sat:
     def core(self) -> list[int]:
         """After a call that found no model: assumptions that are enough to leave none."""
         return list(self._solver.get_core() or ())
+
+    def refutation(self) -> list[str] | None:
+        """If made `with_proof`: the lines of a DRAT proof that there is no model, or else None.
+
+        What earlier calls learned still follows from the grown formula, and is part of the proof.
+        """
+        if self.holds():
+            return None
+        # Deletions are left out: checkers disagree about those of clauses that are reasons.
+        return [*(step for step in self._solver.get_proof() if step[0] not in "d0"), "0"]
 
     def hint(self, literals: Iterable[int]) -> None:
         self._solver.set_phases(list(literals))
@@ -146,13 +164,3 @@ class Sat:
 
 def _true(literals: Iterable[int] | None) -> Model:
     return frozenset([literal for literal in literals or () if literal > 0])
-
-
-def refutation(formula: Formula, deadline: Deadline) -> list[str] | None:
-    """The lines of a DRAT proof that the formula's CNF has no model, or None if it has one."""
-    with Solver(name=SOLVER, with_proof=True) as solver:
-        solver.append_formula(_Feed(formula, deadline))
-        if _Pacer(deadline).decide(solver, ()):
-            return None
-        # Deletions are left out: checkers disagree about those of clauses that are reasons.
-        return [*(step for step in solver.get_proof() if step[0] not in "d0"), "0"]

@@ -113,10 +113,8 @@ class _Survey:
         is_free = isinstance(system.task, Task) and system.task.has_free_choices
         is_whole = not any(feature.is_number for feature in system.features)
         kind = systems.measure_kind(system, measure)
-        self.facts.has_square_bound, self.facts.greedy_measure = (
-            is_whole and not is_free,
-            kind.value,
-        )
+        self.facts.has_square_bound = is_whole and not is_free
+        self.facts.greedy_measure = kind.value
         self.known["features"] = _exactly(len(system.features))
         if kind is systems.Kind.HEURISTIC:
             self.facts.no_greedy_bound = "a heuristic stands in for the measure"
@@ -147,7 +145,9 @@ class _Survey:
     def facts_so_far(self) -> Facts:
         known = dict(self.known)
         for name, run in (("ndt_depth", self.ndt), ("ddt_depth", self.ddt)):
-            known[name] = Interval(int(run.lower), None if run.upper is None else int(run.upper))
+            known[name] = _interval(run)
+        if known["greedy_depth"].value is None:
+            known["greedy_depth"] = Interval(0, _interval(self.greedy).upper)
         if self.hypotheses:
             found = {
                 key: getattr(self.hypotheses, name) for key, name in HYPOTHESIS_MEASURES.items()
@@ -176,10 +176,9 @@ class _Survey:
     ) -> None:
         self.greedy.deadline = deadline
         found = systems.run_u(system, self.greedy, measure)
-        upper = None if self.greedy.upper is None else int(self.greedy.upper)
-        depth = Interval(0, upper) if found.depth is None else _exactly(found.depth)
-        self.known["greedy_depth"], self.facts.no_greedy_bound = depth, found.why_not
-        for name, value in (("gamma", found.initial), ("family_size", found.family_size)):
+        self.facts.no_greedy_bound = found.why_not
+        values = found.depth, found.initial, found.family_size
+        for name, value in zip(("greedy_depth", "gamma", "family_size"), values, strict=True):
             if value is not None:
                 self.known[name] = _exactly(int(value))
 
@@ -218,6 +217,10 @@ class _Survey:
         self.hypotheses = found = self.hypotheses or Measures.of(listing)
         limit = {} if found.is_z else {"most_subtables": MOST_SUBTABLES_OF_A_TABLE}
         measure(listing, deadline, self.settings, found, **limit)
+
+
+def _interval(run: Run) -> Interval:
+    return Interval(int(run.lower), None if run.upper is None else int(run.upper))
 
 
 def _exactly(value: int) -> Interval:

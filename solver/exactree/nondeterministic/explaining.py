@@ -143,11 +143,11 @@ def _codes(problem: Problem, given: Any) -> list[int]:
         if isinstance(given, str) or not hasattr(given, "__len__") or len(given) != len(features):
             raise InputError(f"the input is a mapping, or a row of {len(features)} values")
         given = dict(zip(features, given, strict=True))
+    strays = [name for name in given.keys() if name not in features]  # noqa: SIM118
+    if strays and isinstance(problem, RuleSystem):  # A table's row may bring its other columns.
+        raise unknown("feature", strays[0], features)
     for name in features:
         if name not in given:
-            strays = [stray for stray in given.keys() if stray not in features]  # noqa: SIM118
-            if strays and isinstance(problem, RuleSystem):
-                raise unknown("feature", strays[0], features)
             raise InputError(f"the input has no value for {name}")
     return [feature.code(spelled(feature, given[name])) for name, feature in features.items()]
 

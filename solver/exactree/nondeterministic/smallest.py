@@ -7,7 +7,10 @@ rules out most nodes, and the solver settles what is left.
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from math import ceil
 
+from exactree.deadline import Deadline, Stop
 from exactree.engines import deterministic
 from exactree.engines.deciding import size_caps
 from exactree.engines.driving import GaveUp
@@ -27,8 +30,9 @@ FEW_NODES = 150
 ROUNDS_PER_ROUNDING = 8
 FRUITLESS_ROUNDS = 24
 ROUNDING_EFFORT = 0.3
-# Greedy certificates only matter where the exact models take long.
-EFFORT_BEFORE_GREEDY = 1.0
+# Where the best deterministic tree takes less, it needs neither the search nor greedy certificates.
+SMALL_EFFORT = 0.15
+FIRST_SEARCH_SECONDS = 2
 
 
 class _Finished(Exception):
@@ -57,12 +61,28 @@ def _by_ddts(sets: RowSets, run: Run, shop: Workshop) -> Work[None]:
     inner = _forwarding(run, replace(run.goal, kind=TreeKind.DDT, settled=None))
     spent = 0.0
     with suppress(TooLarge):
-        for effort in turns(
-            lambda: inner.finished, run.deadline, deterministic.ways(sets, inner, shop)
-        ):
+        ways = deterministic.ways(sets, inner, shop)
+        for effort in turns(lambda: inner.finished, run.deadline, ways):
             yield effort
-            if spent < EFFORT_BEFORE_GREEDY <= (spent := spent + effort):
-                covering.greedily(sets.listing, run)
+            if (spent := spent + effort) > SMALL_EFFORT:
+                break
+        ways.clear()  # Their models are large, and the search needs the room.
+    if not inner.finished:
+        covering.greedily(sets.listing, run)
+        yield from _by_search(sets.listing, inner, shop)
+
+
+def _by_search(listing: Listing, run: Run, shop: Workshop) -> Work[None]:
+    """The search finds large deterministic trees far sooner. It gets ever longer turns."""
+    with shop.deadline.loading():
+        from exactree.search import engine
+    run.settings = replace(run.settings, memory=ceil(run.settings.memory * shop.portion))
+    seconds = FIRST_SEARCH_SECONDS
+    while not run.finished and run.deadline.reason is not Stop.MEMORY_LIMIT:
+        run.deadline = Deadline(seconds)
+        run.deadline.supervise(partial(engine.run, listing, run))
+        yield seconds
+        seconds *= 2
 
 
 def _by_places(sets: RowSets, run: Run, shop: Workshop) -> Work[None]:
