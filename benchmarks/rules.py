@@ -124,9 +124,9 @@ def algorithm_u(data, limit):
         system, times, asked = base.with_task(task), [], []
         for _ in range(6):
             row = [rng.randrange(2) for _ in system.features]
-            started = time.perf_counter()
+            started = time.process_time()
             asked.append(len(exactree.ask(system, row).asked))
-            times.append(1000 * (time.perf_counter() - started))
+            times.append(1000 * (time.process_time() - started))
         print_row(task, times[0], statistics.median(times[1:]), round(statistics.mean(asked)))
 
 

@@ -11,7 +11,7 @@ from exactree.formats.reading import as_problem
 from exactree.formats.rules import rule_text
 from exactree.greedy.measures import Measure
 from exactree.greedy.paths import RowPath
-from exactree.greedy.systems import greedy_path
+from exactree.greedy.systems import Kind, greedy_path
 from exactree.problems import Problem
 from exactree.render.labels import printable
 from exactree.results import Result, Status
@@ -19,7 +19,7 @@ from exactree_models.errors import InputError, choose
 from exactree_models.features import Feature
 from exactree_models.listing import list_table
 from exactree_models.rules import RuleSystem
-from exactree_models.tasks import AllRules
+from exactree_models.tasks import AllRules, FamilyTask
 from exactree_models.tree import Strategy, Tree
 from exactree_models.values import Answer, answer_text, answer_to_json, as_number, symbol
 
@@ -133,15 +133,18 @@ def _guide_of(result: Result) -> _Guide:
         raise KeyboardInterrupt
     if result.status is Status.INFEASIBLE:
         raise InputError("there is no strategy to follow: no tree is within the caps")
-    problem, strategy = result.problem, result.strategy
-    if strategy is None:  # The run stopped before its first tree, and one path needs none.
-        strategy = (
-            greedy_path(problem, None, Deadline())
-            if isinstance(problem, RuleSystem)
-            else RowPath(list_table(problem))
-        )
+    problem = result.problem
+    strategy = _path_at_once(problem) if result.strategy is None else result.strategy
     facts = result.status, result.stopped, result.seconds, result.loading_seconds
     return _Guide(strategy, problem.features, problem, *facts)
+
+
+def _path_at_once(problem: Problem) -> Strategy:
+    """For when time ran out before there was a strategy. One path needs no tree or expansion."""
+    if not isinstance(problem, RuleSystem):
+        return RowPath(list_table(problem))
+    measure = None if isinstance(problem.task, FamilyTask) else Kind.HEURISTIC
+    return greedy_path(problem, measure, Deadline())
 
 
 def _greedy_guide(system: RuleSystem, measure: Measure | str | None, limit: float | None) -> _Guide:
@@ -153,12 +156,11 @@ def _greedy_guide(system: RuleSystem, measure: Measure | str | None, limit: floa
         deadline.supervise(lambda: found.append(greedy_path(twin, measure, deadline)))
     if deadline.reason is Stop.INTERRUPTED:
         raise KeyboardInterrupt
-    if not found:
-        raise InputError("the time limit ran out before the first question")
-    if measure is None:
-        _greedy_paths[system] = found[0]
+    path, stopped = (found[0], Stop.FINISHED) if found else (_path_at_once(system), deadline.reason)
+    if measure is None and stopped is Stop.FINISHED:
+        _greedy_paths[system] = path
     clock = deadline.seconds, deadline.loading_seconds
-    return _Guide(found[0], system.features, system, Status.FEASIBLE, Stop.FINISHED, *clock)
+    return _Guide(path, system.features, system, Status.FEASIBLE, stopped, *clock)
 
 
 def _source(given: Any, names: list[str]) -> Callable[[str], object]:

@@ -102,3 +102,9 @@ def test_the_command_takes_an_input_or_prompts(pump):
 def test_the_command_names_what_is_wrong(pump, options, cause):
     result = CliRunner().invoke(cli, ["ask", pump, *options], input="")
     assert result.exit_code == 2 and cause in result.stderr
+
+
+def test_a_time_limit_that_runs_out_still_gives_the_answer():
+    system = exactree.parse_rules("a = 1 & b = 1 -> 1\n c = 1 -> 2").with_task("count")
+    reply = exactree.ask(system, [1, 1, 1], time_limit=0)
+    assert (reply.answer, reply.stopped) == (2, "time-limit")

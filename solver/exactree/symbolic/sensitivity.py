@@ -31,8 +31,8 @@ def sensitive_features(system: RuleSystem, codes: Codes, deadline: Deadline) -> 
         broken = [feature for feature, mask in box.items() if not mask >> codes[feature] & 1]
         if not broken:
             applicable.add(rule)
-        for feature in (broken or box) if len(broken) < 2 else ():
-            hinging[feature].append(rule)
+        for at in (broken or box) if len(broken) < 2 else ():
+            hinging[at].append(rule)
     answers = set(task.answers(system, task.summary(system, sorted(applicable))))
 
     @cache

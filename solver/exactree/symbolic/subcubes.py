@@ -45,7 +45,7 @@ def _fill(
         for place in range(height - 1, -1, -1):
             at, worst = free[place], 0
             for back in range(1, sizes[at] + 1):
-                worst = max(worst, np.int64(depths[cube - back * strides[at]]))
+                worst = max(worst, int(depths[cube - back * strides[at]]))
             if worst == 0:
                 least = -1
                 for code in range(1, sizes[at]):
