@@ -8,7 +8,8 @@ from hypothesis import given, settings
 
 import exactree
 from exactree.cli.main import cli
-from exactree.greedy.systems import Greedy
+from exactree.deadline import Stopped
+from exactree.greedy.systems import Greedy, start
 from exactree.guarantees.checks import Facts, Interval, compare, is_below_logarithm
 from tests.nondeterministic.oracles import certificate_sizes, largest_over_all_tuples
 from tests.nondeterministic.test_trees import THREE_PAIRS, systems
@@ -77,6 +78,16 @@ def test_without_time_nothing_is_said_to_hold(problem):
 )
 def test_intervals_decide_only_when_they_do_not_overlap(left, right, holds):
     assert compare("", Interval(*left), Interval(*right)).holds is holds
+
+
+def test_a_stopped_greedy_run_keeps_the_depth_that_it_is_within():
+    def stopped_after_start(system, run, measure):
+        start(system, run)
+        raise Stopped
+
+    with patch("exactree.greedy.systems.run_u", stopped_after_start):
+        result = exactree.bounds(exactree.parse_rules(THREE_PAIRS))
+    assert (result.greedy_depth, result.intervals["greedy_depth"]) == (None, (0, 6))
 
 
 def test_logarithms_are_compared_beyond_floating_point():

@@ -63,6 +63,11 @@ def test_bad_inputs(given, message):
         certificate(table, given)
 
 
+def test_a_misspelled_feature_of_a_rule_system_is_refused():
+    with pytest.raises(exactree.InputError, match="no feature 'g'"):
+        certificate(exactree.parse_rules(THREE_PAIRS), dict.fromkeys("abcdefg", 0))
+
+
 def test_the_command(tmp_path):
     (path := tmp_path / "pairs.rules").write_text(THREE_PAIRS)
     arguments = [str(path), "--task", "any", "--input", "a=0,b=1,c=1,d=1,e=1,f=0", "--json"]

@@ -24,7 +24,8 @@ class Found(NamedTuple):
     answer: Answer
 
     def certificate(self, features: Sequence[Feature]) -> Certificate:
-        return Certificate(tuple([r.condition(features) for r in self.replies]), self.answer)
+        in_order = sorted(self.replies, key=lambda reply: (reply.feature, -reply.low))
+        return Certificate(tuple([reply.condition(features) for reply in in_order]), self.answer)
 
 
 class Progress(NamedTuple):

@@ -78,9 +78,11 @@ def _by_search(listing: Listing, run: Run, shop: Workshop) -> Work[None]:
         from exactree.search import engine
     run.settings = replace(run.settings, memory=ceil(run.settings.memory * shop.portion))
     seconds = FIRST_SEARCH_SECONDS
-    while not run.finished and run.deadline.reason is not Stop.MEMORY_LIMIT:
+    while not run.finished:
         run.deadline = Deadline(seconds)
         run.deadline.supervise(partial(engine.run, listing, run))
+        if run.deadline.reason is not Stop.TIME_LIMIT:
+            return
         yield seconds
         seconds *= 2
 
