@@ -28,6 +28,8 @@ LONG_SEARCH, SUBCUBES_PER_FUEL = 8000, 16_000
 FEW_INPUTS = 2**12
 # With a cap on a second cost it has only bounds, but past so many features no engine has more.
 MANY_FEATURES = 30
+# With more features, a short search for the degree only holds up the first tree.
+MOST_FOR_A_SHORT_SEARCH = 200
 
 
 def supports(system: RuleSystem, goal: Goal) -> bool:
@@ -160,7 +162,7 @@ def _is_time_for_subcubes(system: RuleSystem, run: Run, fuel: int) -> bool:
 def _bound_otherwise(system: RuleSystem, residuals: Residuals, run: Run) -> Outlined:
     """A greedy strategy, and what a short search for the degree proves."""
     policy = by_parts if residuals.is_family else by_rule
-    if not residuals.task.has_free_choices:
+    if not residuals.task.has_free_choices and len(system.features) <= MOST_FOR_A_SHORT_SEARCH:
         search = DegreeSearch(Residuals(system), run.deadline, run.settings.memory_bytes)
         search.fuel, lower = FIRST_FUEL, 0
         with suppress(OutOfFuel):
