@@ -30,7 +30,7 @@ class Scale(NamedTuple):
             for neater in (middle, np.rint(middle * power) / power):
                 thresholds = np.where((low <= neater) & (neater < high), neater, thresholds)
         # Above every number, a question only tells the present from the missing.
-        top = self.numbers[-1:] if self.has_missing else []
+        top = self.numbers[-1:][: self.has_missing]
         return tuple(map(Cut, np.append(thresholds, top).tolist()))
 
 

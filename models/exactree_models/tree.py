@@ -208,7 +208,7 @@ class Tree:
         if type(row) in (list, tuple) and len(row) == len(places):
             node = stored[at]
             while type(node) is Ask:
-                cell = row[places[node.feature]]  # type: ignore[call-overload]
+                cell = row[places[node.feature]]  # type: ignore[index]
                 is_plain = type(cell) in (str, int)
                 following = steps[at].get(cell) if is_plain else None
                 if following is None:
