@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from math import ceil
 
-from exactree.deadline import Deadline, Stop
+from exactree.deadline import Deadline
 from exactree.engines import deterministic
 from exactree.engines.deciding import size_caps
 from exactree.engines.driving import GaveUp
@@ -32,7 +32,8 @@ FRUITLESS_ROUNDS = 24
 ROUNDING_EFFORT = 0.3
 # Where the best deterministic tree takes less, it needs neither the search nor greedy certificates.
 SMALL_EFFORT = 0.15
-FIRST_SEARCH_SECONDS = 2
+FIRST_SEARCH_EFFORT = 2
+NODES_PER_EFFORT = 2**18
 
 
 class _Finished(Exception):
@@ -76,15 +77,17 @@ def _by_search(listing: Listing, run: Run, shop: Workshop) -> Work[None]:
     """The search finds large deterministic trees far sooner. It gets ever longer turns."""
     with shop.deadline.loading():
         from exactree.search import engine
+        from exactree.search.climb import OutOfEffort
     run.settings = replace(run.settings, memory=ceil(run.settings.memory * shop.portion))
-    seconds = FIRST_SEARCH_SECONDS
+    effort = FIRST_SEARCH_EFFORT
     while not run.finished:
-        run.deadline = Deadline(seconds)
-        run.deadline.supervise(partial(engine.run, listing, run))
-        if run.deadline.reason is not Stop.TIME_LIMIT:
+        run.deadline = Deadline()  # Its own, so that running out of memory ends only the search.
+        try:
+            run.deadline.supervise(partial(engine.run, listing, run, effort * NODES_PER_EFFORT))
             return
-        yield seconds
-        seconds *= 2
+        except OutOfEffort:
+            yield effort
+            effort *= 2
 
 
 def _by_places(sets: RowSets, run: Run, shop: Workshop) -> Work[None]:

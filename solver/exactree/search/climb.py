@@ -27,6 +27,10 @@ FIRST_WIDTH = 8
 NARROW_SHARE = 8
 
 
+class OutOfEffort(Exception):
+    """The next round would take more effort than the caller allows."""
+
+
 class Slope(NamedTuple):
     """One cost to minimize, within caps on at most one worst-case and one additive cost.
 
@@ -67,12 +71,12 @@ class Climb:
     def _is_over(self) -> bool:
         return self.lower >= self.upper or (self._has_tree and not self._is_goal)
 
-    def run(self) -> None:
+    def run(self, most_effort: float) -> None:
         """Ends at the slope's optimum, or at any tree if its cost is only a cap of the goal."""
         if not self._is_over:
             ground, memory = self._prepare()
             try:
-                self._alternate(ground, memory)
+                self._alternate(ground, memory, most_effort)
             finally:
                 self._publish()
         if self.lower >= self.upper and not self._has_tree and self._run.best is None:
@@ -96,7 +100,7 @@ class Climb:
         scale = objective.pool_scale(prices, self._arguments(self.upper)[0])
         return Ground(attempt, bitsets, prices, scale, deadline), memory
 
-    def _alternate(self, ground: Ground, memory: int) -> None:
+    def _alternate(self, ground: Ground, memory: int, most_effort: float) -> None:
         workers, narrow_memory = self._run.settings.workers, memory // NARROW_SHARE
         prover = Crew(ground, memory - narrow_memory, workers)
         finder = Crew(ground, narrow_memory, workers, FIRST_WIDTH)
@@ -108,6 +112,8 @@ class Climb:
         # Aiming straight at the best tree is quickest, if it ends. If not, shorter strides do.
         effort, self._stride = FIRST_EFFORT, self.upper - self.lower
         while not self._is_over:
+            if effort > most_effort:
+                raise OutOfEffort
             if not self._prove(prover, effort // slowness) and effort >= PATIENT_EFFORT:
                 self._stride = max(1, min(self._stride // 4, (self.lower - self._floor) // 3))
             self._find(finder, effort // slowness // NARROW_SHARE)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from math import inf
 
 import numpy as np
 
@@ -18,10 +19,11 @@ def supports(listing: Listing, goal: Goal) -> bool:
     return goal.kind is TreeKind.DDT and goal.queries is Queries.ATTRIBUTES
 
 
-def run(listing: Listing, run: Run) -> None:
+def run(listing: Listing, run: Run, most_effort: float = inf) -> None:
     """Climbs each slope in turn. A slope may ignore some caps, so its bound holds for the goal.
 
     If the best tree of the last slope still breaks a cap, the pass over all subtables decides.
+    `most_effort` bounds the nodes of one round, for a caller that takes turns with the search.
     """
     if listing.common_answers(np.arange(len(listing))):
         run.offer(listing.grow(lambda rows, path: 0))
@@ -29,7 +31,7 @@ def run(listing: Listing, run: Run) -> None:
             run.refute()
     for slope in _slopes(run.goal):
         if not run.finished and (slope.cost is run.goal.cost or run.best is None):
-            _climb(listing, slope, run)
+            _climb(listing, slope, run, most_effort)
     if not run.finished:
         with run.deadline.loading():
             from exactree.fronts import engine
@@ -57,7 +59,7 @@ def _slopes(goal: Goal) -> Iterator[Slope]:
         yield slope(cost, *worst_case, *(other for other in additive if other is goal.settled))
 
 
-def _climb(listing: Listing, slope: Slope, run: Run) -> None:
+def _climb(listing: Listing, slope: Slope, run: Run, most_effort: float) -> None:
     costs = [*(cost for cost in slope.caps if cost is not slope.cost), slope.cost]
     finish: Callable[[Tree], Tree] = _unchanged
     paid_once = any(feature.intervals > 2 and feature.price for feature in listing.features)
@@ -67,7 +69,7 @@ def _climb(listing: Listing, slope: Slope, run: Run) -> None:
         listing, finish = read_whole(listing), partial(with_thresholds, listing)
     additive = tuple(cost for cost in costs if not cost.is_worst_case)
     limited = next((cost for cost in costs if cost.is_worst_case), None)
-    Climb(Objective(listing, additive, limited), slope, run, finish).run()
+    Climb(Objective(listing, additive, limited), slope, run, finish).run(most_effort)
 
 
 def _unchanged(tree: Tree) -> Tree:

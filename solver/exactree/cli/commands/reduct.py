@@ -12,12 +12,7 @@ CHECK_SETTINGS = ("preserve", "time_limit")
 
 
 @click.command()
-@click.option(
-    "--engine",
-    type=click.Choice(["auto", "search", "sat", "cpsat", "greedy"]),
-    default="auto",
-    show_default=True,
-)
+@options.engine
 @options.costs
 @preserve
 @click.option("--include", multiple=True, metavar="COLUMN,…", help="Force these attributes in.")

@@ -34,9 +34,7 @@ def _ranges(
     metavar="COST[,COST]",
     help="For --exact, which it implies: nodes (the default), leaves or depth.",
 )
-@click.option(
-    "--out", metavar="FILE", help="Save the tree: .json, .svg, .png, .dot, .rules or .py."
-)
+@options.tree_out
 @options.together(options.time_limit, options.memory, options.as_json)
 def command(tree_file: str, out: str | None, as_json: bool, **settings: Any) -> None:
     """Remove a saved tree's dead branches and needless questions."""
