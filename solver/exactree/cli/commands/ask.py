@@ -29,12 +29,7 @@ from exactree_models.errors import InputError, unknown
 @click.option(
     "--minimize", default="depth", show_default=True, metavar="COST", help="What optimal means."
 )
-@click.option(
-    "--measure",
-    type=click.Choice(["gamma-w", "pairs", "heuristic"], case_sensitive=False),
-    help="The uncertainty measure of algorithm U, for rules.",
-)
-@options.together(options.task, options.costs, options.time_limit, options.as_json)
+@options.together(options.measure, options.task, options.costs, options.time_limit, options.as_json)
 @problem_options
 def command(problem: Any, file: str, given: dict[str, str], as_json: bool, **settings: Any) -> None:
     """Find one input's answer, asking only for the features that it takes."""
