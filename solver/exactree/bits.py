@@ -1,12 +1,9 @@
-"""What every numba kernel stands on: the decorator, the array types and the bit operations.
-
-Numba's cache does not notice a change to a callee in another file. After editing a function that
-another file's kernel calls, delete the `__pycache__` folders.
-"""
+"""What every numba kernel stands on: the decorator, the array types and the bit operations."""
 
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -18,6 +15,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from exactree import deadline
+from exactree.fingerprints import fingerprint
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,11 +32,10 @@ def kernel(
     A recursive kernel needs a `signature`, and then compiles on import. Unless it `allocates`, a
     kernel skips reference counting, which would otherwise cost more than a node of a search.
     """
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiler = njit(signature, _nrt=allocates, forceinline=inline, **options)
 
     def decorate(function: F) -> F:
-        dispatcher = compiler(function)
+        options = {"cache": True, "nogil": True, "_nrt": allocates, "forceinline": inline}
+        dispatcher = _compiled(function, signature, options)
         # A first call works out its arguments' types, which is part of loading the kernel.
         for step in ("typeof_pyval", "_compile_for_args"):
             setattr(dispatcher, step, _off_the_clock()(getattr(dispatcher, step)))
@@ -56,9 +53,24 @@ def _off_the_clock() -> Iterator[None]:
 
 def helper(signature: Any = None, *, inline: bool = False) -> Callable[[F], F]:
     """A kernel that only kernels call. With no wrapper for Python, it compiles faster."""
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
-    compiler = njit(signature, _nrt=False, forceinline=inline, cache=not inline, **options)
-    return cast("Callable[[F], F]", compiler)
+    options = {
+        "cache": not inline,
+        "no_cpython_wrapper": True,
+        "_nrt": False,
+        "forceinline": inline,
+    }
+    return lambda function: cast("F", _compiled(function, signature, options))
+
+
+def _compiled(function: Callable[..., Any], signature: Any, options: dict[str, bool]) -> Any:
+    # Numba finds a cached kernel by this name, and watches only the kernel's own file. An upgrade
+    # that mends a callee or a constant in another file would otherwise leave the old code running.
+    function.__qualname__ = f"v{fingerprint(function.__module__)}.{function.__qualname__}"
+    compiler = partial(njit, signature, error_model="numpy", no_cfunc_wrapper=True)
+    try:
+        return compiler(**options)(function)
+    except RuntimeError:  # No folder can hold the cache.
+        return compiler(**options | {"cache": False})(function)
 
 
 def _typed(definition: Callable[..., Any]) -> Callable[..., int]:

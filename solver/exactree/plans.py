@@ -36,7 +36,7 @@ def planned_tree(
     children: dict[int, list[tuple[int, int]]] = {}
     built: dict[object, int] = {}
     for at, (parent, branch, label) in reversed(list(enumerate(plan.tolist()))):
-        if at % 100_000 == 99_999:
+        if at % 20_000 == 19_999:
             deadline.check()
         below = sorted(children.pop(at, ()))
         # Numbers hash faster than nodes do.

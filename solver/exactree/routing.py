@@ -1,14 +1,13 @@
 """Which engine takes a goal, and whether it gets the problem itself or its listed inputs."""
 
 from collections.abc import Iterable, Iterator
-from enum import StrEnum
 from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from exactree.deadline import Deadline, Stop, Stopped
 from exactree.problems import Problem
-from exactree.run import Run
+from exactree.run import Engine, Run
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
 from exactree_models.errors import InputError
 from exactree_models.expansion import can_expand, expand
@@ -19,14 +18,6 @@ from exactree_models.table import Table
 
 # Past this many inputs, certificates are found faster from the rules than from a listing.
 FEW_INPUTS = 2**16
-
-
-class Engine(StrEnum):
-    AUTO = "auto"
-    SEARCH = "search"
-    SAT = "sat"
-    CPSAT = "cpsat"
-    GREEDY = "greedy"
 
 
 class Route(NamedTuple):

@@ -7,6 +7,7 @@ each higher bound as soon as it has them, so that it can be stopped at any momen
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple
 
 from exactree.checker.verdict import Verdict
@@ -18,6 +19,14 @@ from exactree_models.tree import Strategy, Tree
 from exactree_models.values import Exact
 
 LEAST_MEMORY_MB = 1
+
+
+class Engine(StrEnum):
+    AUTO = "auto"
+    SEARCH = "search"
+    SAT = "sat"
+    CPSAT = "cpsat"
+    GREEDY = "greedy"
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from exactree.formats.files import Location
 from exactree.formats.reading import as_problem
 from exactree.problems import Problem
 from exactree.results import Bounds, Result, Status
-from exactree.routing import Engine, Router, require_weights
-from exactree.run import Run, Settings
+from exactree.routing import Router, require_weights
+from exactree.run import Engine, Run, Settings
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind
 from exactree_models.errors import InputError, choose
 from exactree_models.limits import DEFAULT_MEMORY_MB

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from exactree.batch.jobs import BOUNDS, HEURISTICS, Failure, Record, problem_key
 from exactree.results import Status
-from exactree.routing import Engine
+from exactree.run import Engine
 from exactree_models.costs import Cost
 from exactree_models.values import Exact
 

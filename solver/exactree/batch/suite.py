@@ -19,8 +19,7 @@ from exactree.formats.files import Location
 from exactree.formats.reading import read
 from exactree.formats.text import located, read_text
 from exactree.problems import Table
-from exactree.routing import Engine
-from exactree.run import Settings
+from exactree.run import Engine, Settings
 from exactree_models import limits
 from exactree_models.errors import InputError, choose, unknown
 from exactree_models.tasks import TASKS

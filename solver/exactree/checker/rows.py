@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from itertools import count
 from math import lcm, nan
 from typing import NamedTuple, TypeAlias
 
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.checker.verdict import Verdict
+from exactree.deadline import current
 from exactree_models.costs import Cost
 from exactree_models.errors import unknown
 from exactree_models.features import COMPARISONS, Compare, Test
@@ -19,6 +21,9 @@ from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
 from exactree_models.values import OTHER, Answer, Exact, answer_text, as_number
 
 Indices: TypeAlias = NDArray[np.intp]
+
+# A smaller tree is checked even after the deadline, since it may be the only one there is.
+VISITS_BETWEEN_CHECKS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +119,7 @@ class _Walk:
 
     def _descend(self) -> None:
         waiting: dict[int, dict[object, _Arrival]] = {}
+        deadline, visits = current.get(), count(1)
 
         def arrive(at: int, rows: Indices, paths: int, depth: int, paid: int) -> None:
             here, key = waiting.setdefault(at, {}), (rows.tobytes(), paid)
@@ -128,6 +134,8 @@ class _Walk:
             for arrival in waiting.pop(at, {}).values():
                 rows, paths, depth, paid = arrival
                 self.nodes += paths
+                if not next(visits) % VISITS_BETWEEN_CHECKS and deadline:
+                    deadline.check()
                 if isinstance(node, Leaf):
                     self.ends.append((node.answer, arrival))
                     continue

@@ -14,8 +14,8 @@ from exactree.formats.files import Location, require_writable
 from exactree.formats.reading import as_problem
 from exactree.problems import Problem
 from exactree.render.labels import printable
-from exactree.routing import Engine, Router
-from exactree.run import Run, Settings
+from exactree.routing import Router
+from exactree.run import Engine, Run, Settings
 from exactree.solving import checked_caps
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, TreeKind
 from exactree_models.encodings.exchange import Extent

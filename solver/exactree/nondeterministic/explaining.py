@@ -22,8 +22,8 @@ from exactree.problems import Problem
 from exactree.render.labels import printable
 from exactree.render.summary import problem_text
 from exactree.results import Status
-from exactree.routing import Engine, Router
-from exactree.run import Settings
+from exactree.routing import Router
+from exactree.run import Engine, Settings
 from exactree_models.certificates import Certificate
 from exactree_models.encodings.answers import can_encode
 from exactree_models.errors import InputError, WrongAnswerError, choose, unknown

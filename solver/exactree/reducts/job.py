@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable
 from contextvars import copy_context
 from dataclasses import dataclass, field
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from exactree.reducts.run import Found, ReductRun
 from exactree.reducts.search import Search
 from exactree.reducts.streaming import simplified_entries
 from exactree.results import Status
-from exactree.run import Settings
+from exactree.run import Engine, Settings
 from exactree_models.errors import InputError, WrongAnswerError
 from exactree_models.reducts import Reduction
 from exactree_models.table import Table
@@ -29,14 +28,6 @@ QUICK_EFFORT = 10_000
 # Up to so many cells, that search and the greedy start take milliseconds.
 MOST_CELLS_IN_PLACE = 2**20
 _kernels_are_loaded = threading.Event()
-
-
-class Engine(StrEnum):
-    AUTO = "auto"
-    SEARCH = "search"
-    SAT = "sat"
-    CPSAT = "cpsat"
-    GREEDY = "greedy"
 
 
 @dataclass

@@ -8,11 +8,11 @@ from typing import Any
 
 from exactree.deadline import Deadline
 from exactree.formats.files import Location, write_atomically
-from exactree.reducts.job import Engine, Job
+from exactree.reducts.job import Job
 from exactree.reducts.results import Names, ReductResult, source_of
 from exactree.reducts.run import ReductRun
 from exactree.reducts.tables import as_reduction
-from exactree.run import Settings
+from exactree.run import Engine, Settings
 from exactree_models.errors import InputError, choose
 from exactree_models.limits import DEFAULT_MEMORY_MB
 

@@ -1,8 +1,4 @@
-"""The arrays that hold a graph of subtables, and the primitives that read them.
-
-Kernels in other files inline these primitives, so a change here calls for deleting every
-`__pycache__`.
-"""
+"""The arrays that hold a graph of subtables, and the primitives that read them."""
 
 from typing import NamedTuple
 
