@@ -59,7 +59,7 @@ def helper(signature: Any = None, *, inline: bool = False) -> Callable[[F], F]:
         "_nrt": False,
         "forceinline": inline,
     }
-    return lambda function: cast("F", _compiled(function, signature, options))
+    return cast("Callable[[F], F]", partial(_compiled, signature=signature, options=options))
 
 
 def _compiled(function: Callable[..., Any], signature: Any, options: dict[str, bool]) -> Any:

@@ -4,6 +4,7 @@ import numpy as np
 from numba import boolean, int64
 
 from exactree.bits import helper, kernel, lowest_bit
+from exactree.bitsets import copy, first_in_both
 from exactree.search.memory import (
     filled,
     find_inside,
@@ -20,9 +21,7 @@ from exactree.search.nodes import (
     clear_witness,
     common_answer,
     conflict,
-    copy,
     descend,
-    first_in_both,
     hold_all_rows,
     literal_of,
     must_stop,

@@ -3,7 +3,8 @@
 import numpy as np
 
 from exactree.bits import helper, highest_bit, lowest_bit, popcount
-from exactree.search.nodes import copy, first_in_both, has, literal_of
+from exactree.bitsets import copy, first_in_both, has
+from exactree.search.nodes import literal_of
 from exactree.search.pointers import Vector, swap
 from exactree.search.state import (
     ANCHOR,

@@ -4,6 +4,7 @@ import numpy as np
 from numba import int64
 
 from exactree.bits import helper, is_set, lowest_bit, popcount
+from exactree.bitsets import copy, first_in_both, has
 from exactree.plans import BRANCH, LABEL, PARENT
 from exactree.search.pointers import Vector
 from exactree.search.space import CLOSES, LONERS, MASK, WEIGHT, WORD, Space
@@ -22,25 +23,6 @@ from exactree.search.state import (
 
 # How many conflicting rows are compared to find a close one.
 PATIENCE = 8
-
-
-@helper(inline=True)
-def has(mask: Vector, bit: int) -> bool:
-    return bool(mask[bit >> 6] >> (bit & 63) & 1)
-
-
-@helper(inline=True)
-def first_in_both(first: Vector, second: Vector) -> int:
-    for word in range(len(first)):
-        if first[word] & second[word]:
-            return 64 * word + lowest_bit(first[word] & second[word])
-    return NONE
-
-
-@helper(inline=True)
-def copy(source: Vector, target: Vector) -> None:
-    for word in range(len(target)):
-        target[word] = source[word]
 
 
 @helper(inline=True)

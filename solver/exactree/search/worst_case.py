@@ -4,6 +4,7 @@ import numpy as np
 from numba import boolean, int64
 
 from exactree.bits import helper, kernel, lowest_bit, popcount
+from exactree.bitsets import copy, first_in_both
 from exactree.search.memory import (
     filled,
     find_inside,
@@ -18,9 +19,7 @@ from exactree.search.nodes import (
     affordable,
     clear_witness,
     common_answer,
-    copy,
     descend,
-    first_in_both,
     hold_all_rows,
     must_stop,
     one_question,

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from exactree.bits import Words, words_for
 from exactree.deadline import Deadline
-from exactree.symbolic import kernels
+from exactree.symbolic import positions
+from exactree.symbolic.covering import covers
+from exactree.symbolic.fitting import fits
 from exactree.symbolic.residuals import Residuals, State
 from exactree_models.outlines import END, Outline, Step
 from exactree_models.rules import codes_in
@@ -54,18 +56,18 @@ class Part:
         slots = [self._slots(breaks) for breaks in by_code]
         rule_words, feature_words = words_for(len(rules)), words_for(len(self.features))
         widest, levels = max(map(len, slots)), min(len(self.features), MOST_LEVELS) + 3
-        width = kernels.CHILDREN + widest + rule_words + feature_words
+        width = positions.CHILDREN + widest + rule_words + feature_words
         own_prices = [prices[feature] for feature in self.features]
         self.total = sum(own_prices)
-        self.game = kernels.Game(
+        self.game = positions.Game(
             features_of=_words([sum(1 << place[f] for f in box) for box in boxes], feature_words),
             rules_with=_words([reduce(or_, breaks) for breaks in by_code], rule_words),
             first_slot=np.cumulative_sum([len(own) for own in slots], include_initial=True),
             breaks=_words([breaks for own in slots for breaks in own], rule_words),
             prices=np.array(own_prices if set(own_prices) != {1} else [], np.int64),
             promise=PROMISE ** np.minimum(np.arange(len(rules) + 1), 12),
-            rule_sets=np.zeros((kernels.SCRATCH + 1, levels, rule_words), np.int64),
-            feature_sets=np.zeros((kernels.REASON + 1, levels, feature_words), np.int64),
+            rule_sets=np.zeros((positions.SCRATCH + 1, levels, rule_words), np.int64),
+            feature_sets=np.zeros((positions.REASON + 1, levels, feature_words), np.int64),
             values=np.zeros(levels, np.int64),
             gains=np.zeros((levels, sum(map(len, slots)))),
             weights=np.zeros(len(rules)),
@@ -73,10 +75,10 @@ class Part:
             witnesses=np.zeros((WITNESSES, 1 + rule_words + feature_words), np.int64),
             steps=np.empty((min(MOST_STEPS, memory // (8 * width)) + 2 * levels, width), np.int64),
             table=np.zeros(min(TABLE_SIZE, 4 ** len(self.features)), np.int32),
-            counters=np.zeros(kernels.FULL + 1, np.int64),
+            counters=np.zeros(positions.FULL + 1, np.int64),
             stop=deadline.flag,
         )
-        self.game.rule_sets[kernels.LIVE, 0] = _words([(1 << len(rules)) - 1], rule_words)
+        self.game.rule_sets[positions.LIVE, 0] = _words([(1 << len(rules)) - 1], rule_words)
 
     def _slots(self, breaks: list[int]) -> list[int]:
         """A value that breaks all that another one breaks is no harder, and follows that one."""
@@ -91,16 +93,16 @@ class Part:
 
     @property
     def is_full(self) -> bool:
-        return bool(self.game.counters[kernels.FULL])
+        return bool(self.game.counters[positions.FULL])
 
     def attempt(self, limit: int, fuel: int, *, nondeterministic: bool) -> Outcome | None:
         """Whether the part can be done within a limit. None if fuel, room or time ran out."""
         game = self.game
-        game.counters[[kernels.LIMIT, kernels.FUEL]] = limit, fuel
-        root = kernels.covers(game, 0) if nondeterministic else kernels.fits(game, 0, 0)
-        if root == kernels.STOPPED:
+        game.counters[[positions.LIMIT, positions.FUEL]] = limit, fuel
+        root = covers(game, 0) if nondeterministic else fits(game, 0, 0)
+        if root == positions.STOPPED:
             return None
-        if root == kernels.FAILS:
+        if root == positions.FAILS:
             return Outcome(int(game.values[0]), None)
         return Outcome(limit if nondeterministic else int(game.values[0]), root)
 
@@ -112,9 +114,9 @@ class Part:
         ends = [frontier[frontier < 0]]
         while len(frontier := frontier[frontier >= 0]):
             seen[frontier] = True
-            rows = stored[frontier, : kernels.CHILDREN + widths.max()]
-            used = np.arange(widths.max()) < widths[rows[:, kernels.FEATURE], None]
-            children = rows[:, kernels.CHILDREN :][used]
+            rows = stored[frontier, : positions.CHILDREN + widths.max()]
+            used = np.arange(widths.max()) < widths[rows[:, positions.FEATURE], None]
+            children = rows[:, positions.CHILDREN :][used]
             ends.append(children[children < 0])
             frontier = np.unique(children[children >= 0])
             frontier = frontier[~seen[frontier]]
@@ -125,8 +127,10 @@ class Part:
                 old < 0, ~np.searchsorted(-kept_ends, -old), np.searchsorted(reached, old)
             )
 
-        own = stored[reached, kernels.FEATURE].tolist()
-        children = renumbered(stored[reached, kernels.CHILDREN : kernels.CHILDREN + widths.max()])
+        own = stored[reached, positions.FEATURE].tolist()
+        children = renumbered(
+            stored[reached, positions.CHILDREN : positions.CHILDREN + widths.max()]
+        )
         steps = [
             Step(self.features[feature], None, [row[slot] for slot in self._slot_of[feature]])
             for feature, row in zip(own, children.tolist(), strict=True)
