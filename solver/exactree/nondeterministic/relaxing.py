@@ -4,16 +4,21 @@ The program runs in floating point, and only suggests a price for each cut. The 
 up from those prices in whole numbers, so rounding can weaken it but never falsify it.
 """
 
+from importlib import import_module
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from ortools.graph.python import max_flow
-from ortools.linear_solver import pywraplp
 
 from exactree.engines.turns import Work, Workshop
 from exactree_models.encodings.place_covers import SINK, PlaceCovers
+
+try:
+    from ortools.linear_solver import pywraplp
+except ImportError:  # OR-Tools 10, the first for Python 3.15, has it elsewhere.
+    pywraplp = import_module("ortools.linear_solver.python.pywraplp")
 
 Cut: TypeAlias = tuple[int, ...]
 
