@@ -115,7 +115,7 @@ def test_spaces_as_separators(tmp_path):
         (" \n", None, "empty"),
         (",,\n,,\n", None, "empty"),
         (bytes(range(256)), None, "not a text file"),
-        (gzip.compress(b"a,d\nx,p\n")[:-6], None, "damaged"),
+        (gzip.compress(b"a,d\nx,p\n", mtime=0)[:-6], None, "damaged"),
         (b"\xd0\xcf\x11\xe0", None, "xlsx"),
     ],
 )
