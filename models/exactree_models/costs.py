@@ -1,9 +1,10 @@
 """What can be minimized, and under which constraints."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from exactree_models.errors import choose
 from exactree_models.values import Exact
 
 
@@ -31,6 +32,12 @@ class Cost(StrEnum):
 
 # The costs that need no weights and no prices.
 SHAPE_COSTS = (Cost.DEPTH, Cost.NODES, Cost.LEAVES)
+
+
+def costs_named(names: str | Iterable[str]) -> list[Cost]:
+    """The costs in "a,b" or in a sequence, in any letter case and with _ for -."""
+    entries = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    return [choose(Cost, name, "cost") for entry in entries for name in str(entry).split(",")]
 
 
 class TreeKind(StrEnum):

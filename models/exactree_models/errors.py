@@ -42,6 +42,6 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
 def choose(options: type[Choice], name: str, kind: str) -> Choice:
     """The member of `options` that a user named."""
     try:
-        return options(str(name).strip().lower())
+        return options(str(name).strip().lower().replace("_", "-"))
     except ValueError:
         raise unknown(kind, name, options) from None

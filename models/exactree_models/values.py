@@ -16,8 +16,11 @@ OTHER = "(other)"
 # Text, a number, a truth value, None, or a tuple of answers. A set is a sorted tuple.
 Answer: TypeAlias = Hashable
 Exact: TypeAlias = int | Fraction
+# A number in a cell or a threshold. It is an int where a float would round a whole number.
+Number: TypeAlias = int | float
 
 _NUMBER = re.compile(r"[+-]?(\d++(\.\d*+)?|\.\d++)([eE][+-]?\d{1,3})?", re.ASCII)
+_WHOLE_WITH_POINT = re.compile(r"(0|-?[1-9]\d*)\.0+", re.ASCII)
 _DIGITS = re.compile(r"(\d{1,100})", re.ASCII)
 
 
@@ -30,6 +33,25 @@ def symbol(value: object) -> str:
     if isinstance(value, float | np.floating):
         return MISSING if math.isnan(value) else number_text(float(value))
     return MISSING if value is None else str(value)
+
+
+def identity(value: object) -> str:
+    """Two values are the same exactly when their identities are equal.
+
+    `2`, `2.0` and `"2.0"` are one value, and so are `True` and `"TRUE"`. `True` is not `1`, and
+    `"01"` is a code, not the number 1.
+    """
+    text = symbol(value)
+    if whole := _WHOLE_WITH_POINT.fullmatch(text):
+        return whole[1]
+    return folded if (folded := text.lower()) in ("true", "false") else text
+
+
+def answer_key(answer: Answer) -> Hashable:
+    """Two answers are the same exactly when their keys are equal. Python's `True == 1` is not."""
+    if isinstance(answer, tuple):
+        return tuple(map(answer_key, answer))
+    return (bool, bool(answer)) if isinstance(answer, bool | np.bool_) else answer
 
 
 def number_text(number: float) -> str:
