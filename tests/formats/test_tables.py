@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import exactree
 from exactree.formats.numerals import all_plain
 from exactree.formats.reading import as_problem, read_sheet
+from exactree.formats.sheet import cells_of
 from exactree_models.errors import InputError
 from exactree_models.values import as_number, natural_order
 from tests.formats.samples import numbers_of, read_text, refusal, rows_of
@@ -237,6 +238,19 @@ def test_samples_weigh_a_rule_system(tmp_path):
     samples.write_text("age,a\n1,1\n2,5\n")
     with pytest.raises(InputError, match=r"samples\.csv, line 3"):
         read_text(tmp_path, rules, "a.rules", samples=samples)
+
+
+@pytest.mark.parametrize(
+    ("text", "cells"),
+    [
+        ("u,v\n,\n1,2\n\n ,\n3,4\n,\n", ["", "1", "", "3", ""]),
+        (",\nu,v\n,\n", [""]),
+        ('u\n1\n\n""\n2\n', ["1", "", "", "2"]),
+    ],
+)
+def test_a_sheet_keeps_every_row_that_has_cells(tmp_path, text, cells):
+    (tmp_path / "rows.csv").write_text(text)
+    assert cells_of(read_sheet(tmp_path / "rows.csv").columns["u"]).tolist() == cells
 
 
 def test_a_sheet_keeps_every_column(instances):

@@ -52,12 +52,17 @@ _OPTIONS = {
     "decimal": click.option(
         "--decimal", type=_choice("point", "comma"), help="The decimal mark, where it is unclear."
     ),
+    "encoding": click.option(
+        "--encoding",
+        metavar="NAME",
+        help="The text's encoding, such as cp1250. By default it is found.",
+    ),
     "samples": click.option(
         "--samples", metavar="FILE", help="For rules: a table of inputs to take averages over."
     ),
 }
 
-layout_options = together(*(_OPTIONS[name] for name in ("header", "sheet", "decimal")))
+layout_options = together(*(_OPTIONS[name] for name in ("header", "sheet", "decimal", "encoding")))
 
 
 def problem_options(command: Callable[..., Any], *, or_tree: bool = False) -> Callable[..., Any]:

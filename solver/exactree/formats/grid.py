@@ -3,8 +3,9 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,9 @@ class Grid:
     starts: NDArray[np.int64]
     widths: NDArray[np.int64]
     lines: NDArray[np.int64]
+    #: The rows that have cells, all of them empty. A blank line is one such cell.
+    empty_lines: NDArray[np.int64]
+    empty_widths: NDArray[np.int64]
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -38,9 +42,16 @@ class Grid:
         codes = self.codes[self.starts[row] :][: self.widths[row]]
         return [self.texts[code] for code in codes.tolist()]
 
-    def rows(self, chosen: slice | NDArray[np.bool_]) -> "Grid":
-        layout = self.starts[chosen], self.widths[chosen], self.lines[chosen]
-        return Grid(self.texts, self.codes, *layout)
+    def rows(self, chosen: slice | NDArray[Any]) -> "Grid":
+        starts, widths, lines = self.starts[chosen], self.widths[chosen], self.lines[chosen]
+        return replace(self, starts=starts, widths=widths, lines=lines)
+
+    def with_empty_rows(self, below: int, width: int) -> "Grid":
+        """Puts back the empty rows below a line. A blank line is a row only of a single column."""
+        lines = self.empty_lines[(self.empty_lines > below) & (self.empty_widths >= min(width, 2))]
+        at = np.searchsorted(self.lines, lines)
+        starts, widths = np.insert(self.starts, at, 0), np.insert(self.widths, at, 0)
+        return replace(self, starts=starts, widths=widths, lines=np.insert(self.lines, at, lines))
 
     def require_width(self, width: int, source: str) -> None:
         for row in np.flatnonzero(self.widths != width)[:1].tolist():
@@ -92,8 +103,10 @@ def collect(records: Iterable[Record], clean: Callable[[str], str] = str.strip) 
     codes = np.concatenate(parts)
     sizes = np.asarray(widths)
     starts = np.cumsum(sizes) - sizes
-    grid = Grid(list(cleaned), codes, starts, sizes, np.asarray(lines))
-    return grid.rows(np.maximum.reduceat(codes, starts) != EMPTY)
+    places = np.asarray(lines)
+    empty = np.maximum.reduceat(codes, starts) == EMPTY
+    grid = Grid(list(cleaned), codes, starts, sizes, places, places[empty], sizes[empty])
+    return grid.rows(~empty)
 
 
 def _batches(

@@ -22,17 +22,15 @@ _NO_VALUE = {MISSING, "na", "n/a", "nan", "none", "null"}
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
-def find_table(grid: Grid, header: int | None, *, ragged: bool = False) -> Sheet:
+def find_table(
+    grid: Grid, header: int | None, *, ragged: bool = False, keep_empty: bool = False
+) -> Sheet:
     """`header` is its line, or 0 for none. `ragged` rows leave out their last empty cells."""
     if not len(grid):
         raise InputError("the file is empty")
     notes: list[str] = []
     if header == 0:
-        body, line = grid, None
-        used = [index for index in range(grid.widths.max()) if grid.column_codes(index).any()]
-        names = [""] * (used[-1] + 1)
-        for number, index in enumerate(used, 1):
-            names[index] = f"f{number}"
+        body, line, names = grid, None, _numbered_names(grid)
         if not ragged:
             grid.require_width(grid.widths[0], "the first row")
     else:
@@ -42,20 +40,36 @@ def find_table(grid: Grid, header: int | None, *, ragged: bool = False) -> Sheet
             notes.append(f"the header is line {line}, and the lines above it are set aside")
         if len(body) and all(map(_RULED.fullmatch, filter(None, body.cells(0)))):
             body = body.rows(slice(1, None))
-        if not len(body):
-            raise InputError("the table has a header but no rows", line=line)
-        if ragged or _differs_by_empty_cells(body, names):
-            names += [""] * (body.widths.max() - len(names))
-        else:
-            body.require_width(len(names), "the header")
-        limits.require_at_most(len(body) * len(names), limits.MAX_CELLS, "cells")
-        body = _without_repeated_header(body, grid, top, notes)
-        if header is None and _is_data(names, _sample(body)):
-            advice = f"give --header 0 if there is no header, or --header {line} if this is it"
-            raise InputError(f"the first row looks like data; {advice}", line=line)
-        body = _without_summaries(_without_footnotes(body, len(names), notes), notes)
+        if len(body):
+            names = _fitted(names, body, ragged)
+            limits.require_at_most(len(body) * len(names), limits.MAX_CELLS, "cells")
+            body = _without_repeated_header(body, grid, top, notes)
+            if header is None and _is_data(names, _sample(body)):
+                advice = f"give --header 0 if there is no header, or --header {line} if this is it"
+                raise InputError(f"the first row looks like data; {advice}", line=line)
+            body = _without_summaries(_without_footnotes(body, len(names), notes), notes)
+    if keep_empty:
+        body = body.with_empty_rows(line or 0, len(names))
+    if not len(body):
+        raise InputError("the table has a header but no rows", line=line)
     columns = [body.column(index, name) for index, name in enumerate(names)]
     return Sheet.of(columns, body.lines, header_line=line, notes=notes)
+
+
+def _numbered_names(grid: Grid) -> list[str]:
+    used = [index for index in range(grid.widths.max()) if grid.column_codes(index).any()]
+    names = [""] * (used[-1] + 1)
+    for number, index in enumerate(used, 1):
+        names[index] = f"f{number}"
+    return names
+
+
+def _fitted(names: list[str], body: Grid, ragged: bool) -> list[str]:
+    """A name, or "", for each column of the rows."""
+    if ragged or _differs_by_empty_cells(body, names):
+        return names + [""] * (body.widths.max() - len(names))
+    body.require_width(len(names), "the header")
+    return names
 
 
 def _row_at(grid: Grid, line: int) -> int:

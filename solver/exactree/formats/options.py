@@ -37,6 +37,9 @@ class Options:
     header: int | None = None
     sheet: str | None = None
     decimal: DecimalMark | None = None
+    encoding: str | None = None
+    #: Whether a row of empty cells stays, as it must where each row gets an answer.
+    keep_empty: bool = False
 
     def refuse(self, source: str, *names: str) -> None:
         """Refuses the named options, so that none is given and silently has no effect."""
@@ -46,7 +49,8 @@ class Options:
                 raise InputError(f"--{flag} does not apply to {source}")
 
     def allow_only(self, source: str, *names: str) -> None:
-        self.refuse(source, *(field.name for field in fields(self) if field.name not in names))
+        allowed = {*names, "encoding", "keep_empty"}
+        self.refuse(source, *(field.name for field in fields(self) if field.name not in allowed))
 
 
 def decimal_mark(given: str | None) -> DecimalMark | None:

@@ -13,7 +13,7 @@ from exactree.formats.options import Names, Options, ReadAs, as_names, decimal_m
 from exactree.formats.recognizing import Format, recognize
 from exactree.formats.sheet import Sheet, cells_of
 from exactree.formats.tables import row_weights, sheet_table, with_plain_numbers
-from exactree.formats.text import decode, located, read_bytes
+from exactree.formats.text import decode, find_encoding, located, read_bytes
 from exactree_models.errors import InputError, choose
 from exactree_models.table import Table
 
@@ -41,6 +41,7 @@ def read(
     header: int | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     samples: Any = None,
 ) -> "Problem":
     """The table or rule system in a file, a DataFrame, a 2-D array or a list of rows.
@@ -51,8 +52,9 @@ def read(
     "majority", "any" or "error". `weights` names a column of priors. `k` gives the undeclared
     features of rules the values 0 to k - 1. `read_as` is "table", "rules" or "truth-table".
     `header` is the header's line, or 0 if there is none. `sheet` names a workbook's sheet.
-    `decimal` is "point" or "comma". `samples` is a table of inputs over which the averages of a
-    rule system are taken, and `weights` then names one of its columns.
+    `decimal` is "point" or "comma". `encoding` names a text file's encoding. `samples` is a table
+    of inputs over which the averages of a rule system are taken, and `weights` then names one of
+    its columns.
     """
     options = Options(
         None if decision is None else str(decision),
@@ -67,6 +69,7 @@ def read(
         header,
         sheet,
         decimal_mark(decimal),
+        encoding,
     )
     with located(_file(source)):
         content, reading = _open(source, options)
@@ -88,9 +91,14 @@ def read_sheet(
     header: int | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
+    keep_empty: bool = True,
 ) -> Sheet:
-    """Every column of a table, with no decision. Those named in `numeric` must hold numbers."""
-    options = Options(header=header, sheet=sheet, decimal=decimal_mark(decimal))
+    """Every column and row of a table. The columns named in `numeric` must hold numbers."""
+    mark = decimal_mark(decimal)
+    options = Options(
+        header=header, sheet=sheet, decimal=mark, encoding=encoding, keep_empty=keep_empty
+    )
     with located(_file(source)):
         content, reading = _open(source, options)
         if not isinstance(content, Sheet):
@@ -113,7 +121,7 @@ def _file(source: Any) -> str | None:
 def _open(source: Any, options: Options) -> tuple[Sheet | str, dict[str, str]]:
     """A table's columns or the text of rules, and what there is to say about the file."""
     if (file := _file(source)) is None:
-        options.refuse("a table in memory", "header", "sheet")
+        options.refuse("a table in memory", "header", "sheet", "encoding")
         return frame_sheet(source), {}
     data = read_bytes(file)
     if data.startswith(_OLD_EXCEL_MAGIC):
@@ -121,11 +129,12 @@ def _open(source: Any, options: Options) -> tuple[Sheet | str, dict[str, str]]:
     if data.startswith(_ZIP_MAGIC):
         from exactree.formats.xlsx import workbook_grid
 
+        options.refuse("a workbook", "encoding")
         title, grid = workbook_grid(data, options.sheet)
         reading = {"file": file, "format": "xlsx", "sheet": title}
-        return find_table(grid, options.header, ragged=True), reading
+        return find_table(grid, options.header, ragged=True, keep_empty=options.keep_empty), reading
     options.refuse("a file that is no workbook", "sheet")
-    text = decode(data)
+    text = decode(data, options.encoding or find_encoding(data))
     del data
     if fenced := _FENCED.match(text):
         text = "\n" * fenced[0].count("\n") + text[fenced.end() :].rstrip().removesuffix("```")
@@ -134,7 +143,7 @@ def _open(source: Any, options: Options) -> tuple[Sheet | str, dict[str, str]]:
     kind = recognize(file, text)
     reading = {"file": file, "format": kind.value}
     if kind in (Format.CSV, Format.ORANGE):
-        return _delimited_sheet(text, kind, options.header), reading
+        return _delimited_sheet(text, kind, options), reading
     if kind is Format.ARFF:
         from exactree.formats.arff import arff_sheet
 
@@ -143,11 +152,12 @@ def _open(source: Any, options: Options) -> tuple[Sheet | str, dict[str, str]]:
     return text, reading
 
 
-def _delimited_sheet(text: str, kind: Format, header: int | None) -> Sheet:
+def _delimited_sheet(text: str, kind: Format, options: Options) -> Sheet:
     separator = delimited.find_separator(text)
     records = delimited.records(text, separator)
     declared, line, records = orange.split_header(records, kind is Format.ORANGE)
-    sheet = find_table(collect(records, delimited.cell_text), line or header)
+    grid = collect(records, delimited.cell_text)
+    sheet = find_table(grid, line or options.header, keep_empty=options.keep_empty)
     sheet.comma_separated = separator == ","
     orange.declare(sheet, declared)
     if len(sheet.columns) == 1 and any(mark in min(sheet.columns) for mark in ",;\t"):
@@ -196,7 +206,9 @@ def _rule_system(text: str, options: Options, reading: Mapping[str, str]) -> "Ru
 
 def _weighted(system: "RuleSystem", samples: Any, weights: str | None) -> "RuleSystem":
     numbers = [feature.name for feature in system.features if feature.is_number]
-    sheet = read_sheet(samples, numeric=[*numbers, weights] if weights else numbers)
+    sheet = read_sheet(
+        samples, numeric=[*numbers, weights] if weights else numbers, keep_empty=False
+    )
     with located(_file(samples)):
         columns = [sheet.columns[find_name(name, sheet.columns)] for name in system.positions]
         for feature, column in zip(system.features, columns, strict=True):

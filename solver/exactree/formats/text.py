@@ -59,8 +59,7 @@ def _blocks(stream: io.BufferedIOBase) -> Iterator[bytes]:
         yield block
 
 
-def decode(data: bytes) -> str:
-    """The text in any common encoding, with `\\n` for line ends and accents composed."""
+def find_encoding(data: bytes) -> str:
     import chardet
 
     encoding = chardet.detect(
@@ -72,16 +71,25 @@ def decode(data: bytes) -> str:
     )["encoding"]
     if encoding is None:
         raise InputError("this is not a text file: it holds NUL or other control bytes")
+    return encoding
+
+
+def decode(data: bytes, encoding: str) -> str:
+    """The text, with `\\n` for line ends and accents composed."""
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+    except LookupError:
+        raise InputError(f"there is no encoding {encoding!r}; try utf-8 or cp1252") from None
     except UnicodeError:
-        raise InputError(f"this is damaged {encoding} text; save it again as UTF-8") from None
-    return unicodedata.normalize("NFC", text)
+        advice = "name its encoding with --encoding, or save it again as UTF-8"
+        raise InputError(f"this is not {encoding} text, or it is damaged; {advice}") from None
+    return unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
 
 
 def read_text(path: Location) -> str:
     with located(path):
-        return decode(read_bytes(path))
+        data = read_bytes(path)
+        return decode(data, find_encoding(data))
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -90,7 +98,7 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     start, number = 0, 1
     while start < len(text):
         if (end := text.find("\n", start + _BLOCK)) < 0:
-            end = len(text)
+            end = len(text) - text.endswith("\n")
         lines = text[start:end].split("\n")
         yield from enumerate(lines, number)
         start, number = end + 1, number + len(lines)

@@ -84,7 +84,7 @@ def _records(sheet: Any, xml: bytes) -> Iterator[Record]:
         left, top, right, bottom = range_boundaries(span.decode())
         merged[top].append((left - 1, right, bottom))
     carried: dict[int, tuple[str, int]] = {}
-    is_below_header = False
+    is_below_header, last_filled = False, 0
     for number, row in enumerate(_rows(sheet), 1):
         cells = ["" if cell is None else _text(cell) for cell in row]
         filled = len(cells) - cells.count("")
@@ -100,7 +100,10 @@ def _records(sheet: Any, xml: bytes) -> Iterator[Record]:
             cells[at] = text
         while cells and not cells[-1]:
             cells.pop()
-        yield number, cells
+        if cells:
+            # Only a later row shows that empty ones lie within the table.
+            yield from ((empty, ["", ""]) for empty in range(last_filled + 1, number))
+            yield (last_filled := number), cells
 
 
 def _text(cell: object) -> str:
