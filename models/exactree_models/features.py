@@ -7,34 +7,49 @@ one feature's codes, and a set of codes is an integer mask.
 
 import operator
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from math import inf, isfinite, nextafter
+from math import ceil, floor, inf, isfinite, nextafter
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from exactree_models.errors import InputError, unknown
-from exactree_models.values import MISSING, OTHER, Answer, as_number, exact, number_text, symbol
+from exactree_models.values import (
+    FLOAT_WHOLE_LIMIT,
+    MISSING,
+    OTHER,
+    Answer,
+    Number,
+    as_number,
+    exact,
+    identity,
+    means_no_number,
+    number_text,
+    symbol,
+)
 
 Operator: TypeAlias = Literal["<", "<=", ">", ">="]
-COMPARISONS: dict[str, Callable[[float, float], bool]] = {
+COMPARISONS: dict[str, Callable[[Number, Number], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
 }
 
-# What a feature reads from an input: a float for a present number, otherwise a symbol.
-Value: TypeAlias = str | float
+# What a feature reads from an input: a present number, or else a symbol.
+Value: TypeAlias = str | Number
+
+# The pairs of values that stand for False and True in a feature that has no others.
+_TRUTH_PAIRS = (("0", "1"), ("no", "yes"))
 
 
 class Cut(NamedTuple):
     """Splits the numbers in two. `inclusive` puts the threshold itself on the lower side."""
 
-    threshold: float
+    threshold: Number
     inclusive: bool = True
 
 
@@ -54,7 +69,7 @@ class OneOf:
 @dataclass(frozen=True, slots=True)
 class Compare:
     op: Operator
-    threshold: float
+    threshold: Number
 
     @property
     def cut(self) -> Cut:
@@ -109,25 +124,33 @@ class Feature:
     def _value_codes(self) -> dict[str, int]:
         return {value: code for code, value in enumerate(self.values, self.intervals)}
 
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """Each value by its identity."""
+        spellings = {identity(value): value for value in reversed(self.values)}
+        folded = {key.lower(): value for key, value in spellings.items() if key != MISSING}
+        for pair in _TRUTH_PAIRS:
+            if len(folded) + (MISSING in spellings) == len(spellings) and set(folded) <= set(pair):
+                truths = zip(("false", "true"), pair, strict=True)
+                spellings |= {truth: folded[word] for truth, word in truths if word in folded}
+        return spellings
+
+    def named(self, given: object) -> str | None:
+        """The one of `values` that `given` is, in whatever spelling."""
+        text = symbol(given)
+        return text if text in self._value_codes else self._spellings.get(identity(text))
+
     def read(self, given: object) -> Value:
         """What this feature sees in a user's value. A value that it never names may be OTHER."""
-        if self.is_number and isinstance(given, float | bool | np.bool_) and isfinite(given):
-            return float(given)
-        text = symbol(given)
         if not self.is_number:
-            return text if text in self._value_codes else self._unnamed(given, text)
-        if text == MISSING:
-            return text
-        if (number := as_number(text)) is None:
-            raise InputError(f"{self.name} is a number, and {text!r} is not")
-        return number
-
-    def _unnamed(self, given: object, text: str) -> str:
-        if isinstance(given, bool | np.bool_):
-            for spelling in (str(given), text.upper(), str(int(given)), "yes" if given else "no"):
-                if spelling in self._value_codes:
-                    return spelling
-        return OTHER if OTHER in self._value_codes else text
+            return self.named(given) or (OTHER if OTHER in self._value_codes else symbol(given))
+        if isinstance(given, float | bool | np.bool_) and isfinite(given):
+            return float(given)
+        if (number := as_number(text := symbol(given))) is not None:
+            return number
+        if means_no_number(text):
+            return MISSING
+        raise InputError(f"{self.name} is a number, and {text!r} is not")
 
     def code(self, given: object) -> int:
         value = self.read(given)
@@ -145,16 +168,14 @@ class Feature:
             return self.values[code - self.intervals]
         below = self.cuts[code - 1] if code else Cut(-inf)
         above = self.cuts[code] if code < len(self.cuts) else Cut(inf, inclusive=False)
-        low, high = below.threshold, above.threshold
-        candidates = (high, low, low / 2 + high / 2, low + 1, high - 1, 0.0)
-        closest = (nextafter(low, inf), nextafter(high, -inf))
-        inside = (x for x in candidates + closest if below < Cut(x) <= above and abs(x) < inf)
-        return next(inside, low)
+        candidates = _numbers_near(below.threshold, above.threshold)
+        inside = (x for x in candidates if below < Cut(x) <= above and abs(x) < inf)
+        return next(inside, below.threshold)
 
     def mask(self, test: Test) -> int:
         """The codes that pass a test. A comparison must be at one of the cuts."""
         if isinstance(test, OneOf):
-            return sum({1 << self._value_codes[v] for v in test.values if v in self._value_codes})
+            return sum({1 << self._value_codes[v] for v in map(self.named, test.values) if v})
         lower = (2 << (self.cuts or ()).index(test.cut)) - 1
         return lower if test.op in ("<", "<=") else (1 << self.intervals) - 1 - lower
 
@@ -166,6 +187,16 @@ class Feature:
         threshold, inclusive = self.cuts[cut]
         low = Compare("<=" if inclusive else "<", threshold)
         return (low, Compare(">" if inclusive else ">=", threshold), *named)
+
+
+def _numbers_near(low: Number, high: Number) -> Iterator[Number]:
+    """Numbers that may lie from `low` to `high`, the plainest first."""
+    yield from (high, low)
+    if any(FLOAT_WHOLE_LIMIT <= abs(end) < inf for end in (low, high)):
+        yield floor(low) + 1 if low > -inf else ceil(high) - 1
+    else:
+        yield from (low / 2 + high / 2, low + 1, high - 1, 0.0)
+        yield from (nextafter(low, inf), nextafter(high, -inf))
 
 
 class Question(NamedTuple):

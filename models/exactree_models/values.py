@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Hashable
+from decimal import Decimal
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -16,52 +17,101 @@ OTHER = "(other)"
 # Text, a number, a truth value, None, or a tuple of answers. A set is a sorted tuple.
 Answer: TypeAlias = Hashable
 Exact: TypeAlias = int | Fraction
-# A number in a cell or a threshold. It is an int where a float would round a whole number.
+# A number in a cell or a threshold. It is an int where a float might round a whole number.
 Number: TypeAlias = int | float
 
+# From here on, floats skip whole numbers.
+FLOAT_WHOLE_LIMIT = 2**53
+# Python refuses to print a longer integer than 4,300 digits. A longer numeral is a name.
+_MOST_DIGITS = 4_000
+
 _NUMBER = re.compile(r"[+-]?(\d++(\.\d*+)?|\.\d++)([eE][+-]?\d{1,3})?", re.ASCII)
-_WHOLE_WITH_POINT = re.compile(r"(0|-?[1-9]\d*)\.0+", re.ASCII)
+_LEADING_ZERO = re.compile(r"[+-]?0\d", re.ASCII)
 _DIGITS = re.compile(r"(\d{1,100})", re.ASCII)
+_NO_NUMBER = re.compile(
+    r"na|[+-]?nan|n/a|null|<na>|#n/a|#(div/0|value|ref|num|null|spill|calc)!|#name\?|err:\d{3}",
+    re.IGNORECASE,
+)
+
+
+def is_null(value: object) -> bool:
+    """Whether an object stands for no value: None, NaN, NaT, pandas' NA or a masked cell."""
+    if isinstance(value, Decimal):
+        return value.is_nan()
+    if value is None or isinstance(value, str | int | np.bool_):
+        return value is None
+    differs = value != value
+    return differs is True or differs is np.True_ or differs is value
 
 
 def symbol(value: object) -> str:
-    """The text that stands for a value: `1`, `1.0` and `" 1"` are all "1"; None and NaN are "?"."""
+    """The text that stands for a value: `1`, `1.0` and `" 1"` are all "1", and a null is "?"."""
     if isinstance(value, str):
         return value.strip() or MISSING
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
+    if isinstance(value, int):
+        return number_text(int(value))
     if isinstance(value, float | np.floating):
         return MISSING if math.isnan(value) else number_text(float(value))
-    return MISSING if value is None else str(value)
+    if isinstance(value, Fraction):
+        is_whole = value.denominator == 1 or abs(value) >= FLOAT_WHOLE_LIMIT
+        return number_text(round(value) if is_whole else float(value))
+    if isinstance(value, bytes):
+        return symbol(value.decode(errors="backslashreplace"))
+    return MISSING if is_null(value) else str(value)
 
 
 def identity(value: object) -> str:
     """Two values are the same exactly when their identities are equal.
 
-    `2`, `2.0` and `"2.0"` are one value, and so are `True` and `"TRUE"`. `True` is not `1`, and
-    `"01"` is a code, not the number 1.
+    `1000`, `"1000.0"` and `"1e3"` are one value, and so are `True` and `"TRUE"`. `True` is not `1`,
+    and `"01"` is a code, not the number 1.
     """
     text = symbol(value)
-    if whole := _WHOLE_WITH_POINT.fullmatch(text):
-        return whole[1]
-    return folded if (folded := text.lower()) in ("true", "false") else text
+    if (number := as_number(text)) is None:
+        return folded if (folded := text.lower()) in ("true", "false") else text
+    if _LEADING_ZERO.match(text):
+        return text
+    shortest = number_text(number)
+    if shortest != text and Decimal(shortest) != Decimal(text):
+        return text  # It has more digits than a float keeps.
+    return shortest if abs(number) < FLOAT_WHOLE_LIMIT else number_text(int(number))
+
+
+def means_no_number(text: str) -> bool:
+    """Whether a text means "missing" among numbers: NA, NaN, n/a, null or a spreadsheet's error."""
+    return text == MISSING or _NO_NUMBER.fullmatch(text) is not None
 
 
 def answer_key(answer: Answer) -> Hashable:
     """Two answers are the same exactly when their keys are equal. Python's `True == 1` is not."""
     if isinstance(answer, tuple):
         return tuple(map(answer_key, answer))
+    if isinstance(answer, frozenset):
+        return frozenset(map(answer_key, answer))
     return (bool, bool(answer)) if isinstance(answer, bool | np.bool_) else answer
 
 
-def number_text(number: float) -> str:
+def number_text(number: Number) -> str:
     """The shortest text that reads back as exactly this number."""
-    return repr(number).removesuffix(".0") if number else "0"
+    if isinstance(number, int):
+        return str(number) if number.bit_length() < 3 * _MOST_DIGITS else str(Decimal(number))
+    return repr(float(number)).removesuffix(".0") if number else "0"
 
 
-def as_number(text: str) -> float | None:
-    """The finite number that a text spells, if it spells one."""
-    return number if _NUMBER.fullmatch(text) and math.isfinite(number := float(text)) else None
+def as_number(text: str) -> Number | None:
+    """The finite number that a text spells, if it spells one. A whole number is never rounded."""
+    if not _NUMBER.fullmatch(text):
+        return None
+    if -FLOAT_WHOLE_LIMIT < (number := float(text)) < FLOAT_WHOLE_LIMIT:
+        return number
+    written, has_exponent = Decimal(text), "e" in text.lower()
+    # 1e+23 is how a float prints, so it has to read back as that float.
+    is_float = has_exponent and (math.isinf(number) or Decimal(repr(number)) == written)
+    if not is_float and len(text) <= _MOST_DIGITS and written == written.to_integral_value():
+        return int(written)
+    return number if math.isfinite(number) else None
 
 
 def exact(value: object, what: str) -> Fraction:
@@ -89,6 +139,8 @@ def natural_order(answer: Answer) -> tuple[object, ...]:
 def answer_text(answer: Answer) -> str:
     if isinstance(answer, tuple):
         return "{" + ", ".join(map(answer_text, answer)) + "}"
+    if isinstance(answer, Fraction):
+        return str(answer)
     return "none" if answer is None else symbol(answer)
 
 

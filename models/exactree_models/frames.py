@@ -1,0 +1,139 @@
+"""Data in memory as columns: DataFrames, arrays, mappings of columns and lists of rows.
+
+No row is dropped and no value changes its type on the way.
+"""
+
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree_models.errors import InputError
+
+# One column. A missing cell is NaN among floats, and among objects any null that `symbol` knows.
+Cells: TypeAlias = NDArray[Any]
+
+
+class Frame(NamedTuple):
+    columns: list[Cells]
+    rows: int
+    #: None where the source knows its columns only by position.
+    header: list[str] | None = None
+    #: The positions of the columns whose type says that they hold categories.
+    categorical: frozenset[int] = frozenset()
+
+    @property
+    def names(self) -> list[str]:
+        return self.header or [f"f{index + 1}" for index in range(len(self.columns))]
+
+
+def frame_of(source: Any) -> Frame:
+    """The columns of a DataFrame, a 2-D or structured array, a mapping, or an iterable of rows."""
+    if isinstance(source, Mapping):
+        return _of_columns(source)
+    if isinstance(source, np.ndarray) and source.dtype.names:
+        return _of_columns({name: source[name] for name in source.dtype.names})
+    if isinstance(source, np.ndarray) and source.ndim == 2:
+        matrix = np.asarray(source) if isinstance(source, np.matrix) else source
+        return Frame([cells_of(column) for column in matrix.T], len(source))
+    if (frame := _as_narwhals(source)) is not None and hasattr(frame, "columns"):
+        frame = frame.collect() if hasattr(frame, "collect") else frame
+        return _of_columns({series.name: series for series in frame.iter_columns()}, len(frame))
+    if not _is_sequence(source) or hasattr(source, "read"):
+        raise InputError(f"expected a DataFrame, an array or rows, not a {type(source).__name__}")
+    return _of_rows(list(source))
+
+
+def cells_of(column: Any, name: str = "a column") -> Cells:
+    """One column's cells, from a series, an array or any other iterable."""
+    if isinstance(column, np.ndarray) and column.ndim == 1:
+        if column.dtype.kind in "mM" and np.datetime_data(column.dtype)[0] == "ns":
+            column = column.astype(f"{column.dtype.kind}8[us]")  # Else they come out as integers.
+        if column.dtype.kind in "biufO" and not np.ma.isMaskedArray(column):
+            return column
+        column = column.tolist()
+    elif (series := _as_narwhals(column)) is not None:
+        if not hasattr(series, "columns"):
+            return _series_cells(series)
+        if len(columns := frame_of(series).columns) != 1:
+            raise InputError(f"{name} must be one column, not {len(columns)}")
+        return columns[0]
+    elif isinstance(column, np.ndarray) and column.shape[1:] == (1,):
+        return cells_of(np.ravel(column), name)
+    if not isinstance(column, Iterable):
+        raise InputError(f"{name} must be a sequence of values, not {column!r}")
+    return np.fromiter(column, object)
+
+
+def _is_sequence(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def _as_narwhals(source: Any) -> Any:
+    """A DataFrame or a series of any library in one form, or None for anything else."""
+    if type(source).__module__.partition(".")[0] in ("builtins", "numpy"):
+        return None
+    import narwhals
+
+    try:
+        wrapped = narwhals.from_native(source, pass_through=True, allow_series=True)
+    except narwhals.exceptions.DuplicateError:
+        names = list(getattr(source, "column_names", None) or source.columns)
+        raise InputError(f"two columns are called {max(names, key=names.count)!r}") from None
+    kinds = (narwhals.DataFrame, narwhals.LazyFrame, narwhals.Series)
+    if isinstance(wrapped, kinds):
+        return wrapped
+    if hasattr(source, "to_pylist"):  # narwhals takes pyarrow's data only in chunks.
+        import pyarrow
+
+        is_table = hasattr(source, "schema")
+        return _as_narwhals(pyarrow.table(source) if is_table else pyarrow.chunked_array([source]))
+    return None
+
+
+def _series_cells(series: Any) -> Cells:
+    import narwhals
+
+    dtype = series.dtype
+    is_plain = dtype.is_integer() or dtype.is_float() or dtype == narwhals.Boolean
+    is_text = dtype in (narwhals.String, narwhals.Object) or _holds_categories(series)
+    if dtype in (narwhals.Int128, narwhals.UInt128) or not (is_plain or is_text):
+        return np.fromiter(series.to_list(), object)
+    if not series.null_count():
+        return cells_of(series.to_numpy())
+    # With its nulls, a column of whole numbers would come out as floats.
+    present = cells_of(series.drop_nulls().to_numpy())
+    cells = np.full(len(series), np.nan if present.dtype.kind == "f" else None)
+    cells[~series.is_null().to_numpy()] = present
+    return cells
+
+
+def _holds_categories(column: Any) -> bool:
+    return str(getattr(column, "dtype", "")).lower().startswith(("categor", "enum"))
+
+
+def _of_columns(columns: Mapping[Any, Any], rows: int = 0) -> Frame:
+    for name, column in columns.items():
+        if not _is_sequence(column):
+            raise InputError(f"column {name} must be a sequence of values, not {column!r:.60}")
+    cells = [cells_of(column, f"column {name}") for name, column in columns.items()]
+    if len(set(map(len, cells))) > 1:
+        raise InputError("the columns differ in length")
+    categorical = frozenset(at for at, c in enumerate(columns.values()) if _holds_categories(c))
+    return Frame(cells, len(cells[0]) if cells else rows, list(map(str, columns)), categorical)
+
+
+def _of_rows(rows: list[Any]) -> Frame:
+    kinds = set(map(type, rows))
+    if rows and all(issubclass(kind, Mapping) for kind in kinds):
+        names = dict.fromkeys(name for row in rows for name in row)
+        return _of_columns({name: [row.get(name) for row in rows] for name in names}, len(rows))
+    if not kinds <= {list, tuple} or len(set(map(len, rows))) > 1:
+        for number, row in enumerate(rows, 1):
+            if not _is_sequence(row) or isinstance(row, Set) or not hasattr(row, "__len__"):
+                raise InputError(f"row {number} is not a sequence of values")
+            if len(row) != len(rows[0]):
+                first = len(rows[0])
+                raise InputError(f"row {number} has {len(row)} values, and row 1 has {first}")
+    return Frame([cells_of(column) for column in zip(*rows, strict=True)], len(rows))
