@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import exactree
-from exactree.deadline import Deadline
+from exactree.deadline import Deadline, in_thread
 from tests.test_engine_contract import noise
 
 
@@ -14,11 +14,32 @@ def spin(deadline):
         deadline.check()
 
 
-def test_work_that_ignores_the_deadline_is_left_behind():
-    release, deadline = threading.Event(), Deadline(0.01)
+def never_look():
+    while True:
+        pass
+
+
+@pytest.mark.parametrize(
+    "work", [never_look, lambda: Deadline().supervise(never_look)], ids=["plain", "nested"]
+)
+def test_work_that_ignores_the_deadline_is_ended(work):
+    before, deadline = set(threading.enumerate()), Deadline(0.01)
+    deadline.supervise(work)
+    assert deadline.reason == "time-limit" and set(threading.enumerate()) <= before
+
+
+def test_a_call_that_hangs_does_not_hang_the_caller(monkeypatch):
+    monkeypatch.setattr("exactree.deadline.PATIENCE_SECONDS", 0)
+    release, deadline = threading.Event(), Deadline(0)
     deadline.supervise(release.wait)
     assert deadline.reason == "time-limit"
     release.set()
+
+
+def test_the_threads_that_work_starts_end_before_the_return():
+    before, deadline = set(threading.enumerate()), Deadline(0.01)
+    deadline.supervise(lambda: in_thread(lambda: spin(deadline)))
+    assert set(threading.enumerate()) <= before
 
 
 def test_an_error_in_the_work_reaches_the_caller():
@@ -36,15 +57,14 @@ def test_loading_is_off_the_clock():
 
 
 def test_an_inner_deadline_ends_with_the_outer():
-    ended = threading.Event()
+    inner = []
 
     def work():
-        inner = Deadline()
-        inner.supervise(lambda: spin(inner))
-        ended.set()
+        inner.append(Deadline())
+        inner[0].supervise(lambda: spin(inner[0]))
 
     Deadline(0.01).supervise(work)
-    assert ended.wait(30)
+    assert inner[0].reason == "time-limit"
 
 
 def test_a_failing_progress_callback_stops_the_work():

@@ -1,3 +1,17 @@
-from exactree.cli.main import main
+"""Starts the `exactree` command."""
 
-main()
+from exactree.interrupts import EXIT_INTERRUPTED, exit_on_interrupted_import
+
+
+def main() -> None:
+    exit_on_interrupted_import()
+    try:
+        from exactree.cli import main as command_line
+
+        command_line.main()
+    except KeyboardInterrupt:
+        raise SystemExit(EXIT_INTERRUPTED) from None
+
+
+if __name__ == "__main__":
+    main()

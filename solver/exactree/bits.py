@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -10,12 +10,13 @@ import numpy as np
 import numpy.ma  # Numba imports it at a kernel's first call, which would be on the clock.
 from llvmlite import ir
 from numba import njit, types
-from numba.core import cgutils, event
+from numba.core import cgutils, event, typeinfer
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from exactree import deadline
 from exactree.fingerprints import fingerprint
+from exactree.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,7 +35,7 @@ def kernel(
     """
 
     def decorate(function: F) -> F:
-        options = {"cache": True, "nogil": True, "_nrt": allocates, "forceinline": inline}
+        options = {"nogil": True, "_nrt": allocates, "forceinline": inline}
         dispatcher = _compiled(function, signature, options)
         # A first call works out its arguments' types, which is part of loading the kernel.
         for step in ("typeof_pyval", "_compile_for_args"):
@@ -53,24 +54,26 @@ def _off_the_clock() -> Iterator[None]:
 
 def helper(signature: Any = None, *, inline: bool = False) -> Callable[[F], F]:
     """A kernel that only kernels call. With no wrapper for Python, it compiles faster."""
-    options = {
-        "cache": not inline,
-        "no_cpython_wrapper": True,
-        "_nrt": False,
-        "forceinline": inline,
-    }
-    return cast("Callable[[F], F]", partial(_compiled, signature=signature, options=options))
+    options = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": inline}
+    decorate = partial(_compiled, signature=signature, options=options, cached=not inline)
+    return cast("Callable[[F], F]", decorate)
 
 
-def _compiled(function: Callable[..., Any], signature: Any, options: dict[str, bool]) -> Any:
+def _compiled(
+    function: Callable[..., Any], signature: Any, options: dict[str, bool], cached: bool = True
+) -> Any:
     # Numba finds a cached kernel by this name, and watches only the kernel's own file. An upgrade
     # that mends a callee or a constant in another file would otherwise leave the old code running.
     function.__qualname__ = f"v{fingerprint(function.__module__)}.{function.__qualname__}"
-    compiler = partial(njit, signature, error_model="numpy", no_cfunc_wrapper=True)
-    try:
-        return compiler(**options)(function)
-    except RuntimeError:  # No folder can hold the cache.
-        return compiler(**options | {"cache": False})(function)
+    dispatcher = njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    if cached:
+        with suppress(RuntimeError, OSError):  # No folder can hold the cache.
+            dispatcher._cache = KernelCache(function)
+    if signature is not None:
+        with typeinfer.register_dispatcher(dispatcher):  # So that it can call itself.
+            dispatcher.compile(signature)
+        dispatcher.disable_compile()
+    return dispatcher
 
 
 def _typed(definition: Callable[..., Any]) -> Callable[..., int]:

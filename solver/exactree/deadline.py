@@ -1,25 +1,30 @@
 """One clock and one stop signal for everything that a command does."""
 
+import ctypes
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from enum import StrEnum
 from numbers import Real
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from exactree.interrupts import is_importing
 from exactree_models.errors import InputError
 
 T = TypeVar("T")
 
 TICK_SECONDS = 0.01
-# How long stopped work may take to hand in what it has. After that it is left behind.
+# How long stopped work may take to hand in what it has. After that it is unwound by force.
 GRACE_SECONDS = 0.3
+# Native code cannot be unwound, so it is waited for. Only a call that hangs takes longer than this.
+PATIENCE_SECONDS = 5.0
 
 current: ContextVar["Deadline | None"] = ContextVar("deadline", default=None)
 
@@ -37,6 +42,10 @@ class Stopped(Exception):
     """Unwinds work whose deadline has passed."""
 
 
+class _Dismissed(BaseException):
+    """Unwinds work from wherever it stands. Its state may be torn, so no engine catches this."""
+
+
 class Deadline:
     """Python code calls `check()`. Kernels poll `flag` with `bits.is_set`.
 
@@ -51,7 +60,7 @@ class Deadline:
         self.reason = Stop.FINISHED
         self._outer = current.get()
         self._started = time.perf_counter()
-        self._lock = threading.RLock()
+        self._lock: threading.RLock = self._outer._lock if self._outer else threading.RLock()
         self._loaders = 0
         self._loading_since = 0.0
         self._loaded_seconds = 0.0
@@ -90,17 +99,17 @@ class Deadline:
             raise Stopped
 
     def pause(self) -> None:
-        if self._outer:
-            self._outer.pause()
         with self._lock:
+            if self._outer:
+                self._outer.pause()
             self._loaders += 1
             if self._loaders == 1:
                 self._loading_since = time.perf_counter()
 
     def resume(self) -> None:
-        if self._outer:
-            self._outer.resume()
         with self._lock:
+            if self._outer:
+                self._outer.resume()
             self._loaded_seconds, self._loading_since = self.loading_seconds, time.perf_counter()
             self._loaders -= 1
 
@@ -117,42 +126,102 @@ class Deadline:
         """Runs `work` until it ends, time runs out or Ctrl-C is pressed.
 
         The work runs in a thread of its own, because only a free main thread sees Ctrl-C. It must
-        publish each result as it gets it. Afterwards `reason` says why it ended.
+        publish each result as it gets it. Afterwards `reason` says why it ended, and the thread is
+        gone, with all that it started.
         """
         token = current.set(self)
         try:
-            outcome = in_thread(work)
+            worker = _Worker(work, is_supervised=True)
         finally:
             current.reset(token)
-        give_up = math.inf
-        while not outcome.done():
-            try:
-                wait([outcome], min(TICK_SECONDS, self.remaining) or TICK_SECONDS)
+        try:
+            worker.start()
+            while not worker.ends_within(min(TICK_SECONDS, self.remaining)) and not self.expired:
                 if tick:
                     tick()
-            except KeyboardInterrupt:
-                self.stop(Stop.INTERRUPTED)
-                give_up = min(give_up, time.perf_counter() + GRACE_SECONDS)
-            except BaseException:
-                self.stop(Stop.INTERRUPTED)
-                raise
-            if not outcome.done() and self.expired:
-                give_up = min(give_up, time.perf_counter() + GRACE_SECONDS)
-                if time.perf_counter() >= give_up:
-                    return
-        if (error := outcome.exception()) and not isinstance(error, Stopped):
+        except KeyboardInterrupt:
+            self.stop(Stop.INTERRUPTED)
+        except BaseException:
+            self.stop(Stop.INTERRUPTED)
+            raise
+        finally:
+            self._wind_up(worker)
+        error = worker.outcome.exception() if worker.outcome.done() else None
+        if error and not isinstance(error, Stopped | _Dismissed):
             raise error
+
+    def _wind_up(self, worker: "_Worker[object]") -> None:
+        """Waits for stopped work to end, and ends it if it does not look at the deadline."""
+        stopped_at = self.seconds
+        with suppress(KeyboardInterrupt):  # The user will not wait.
+            while worker.is_alive() and not worker.ends_within(TICK_SECONDS):
+                with self._lock:
+                    waited = self.seconds - stopped_at
+                    # Compiling cannot be broken off, and takes too long to wait for after Ctrl-C.
+                    is_compiling = self._loaders and self.reason is Stop.INTERRUPTED
+                    if is_compiling or waited > PATIENCE_SECONDS:
+                        return
+                    if waited > GRACE_SECONDS and not self._loaders:
+                        worker.dismiss()
+
+
+class _Worker(threading.Thread, Generic[T]):
+    """A thread that shares its maker's deadline, and outlives the workers that it starts."""
+
+    def __init__(self, work: Callable[[], T], *, is_supervised: bool = False) -> None:
+        super().__init__(daemon=True)
+        self._is_supervised = is_supervised
+        self.outcome: Future[T] = Future()
+        self._work, self._variables = work, copy_context()
+        self._children: list[_Worker[Any]] = []
+        self._may_dismiss = False
+        self._dismissing = threading.Lock()
+        self._ended = threading.Event()
+
+    def start(self) -> None:
+        if isinstance(parent := threading.current_thread(), _Worker):
+            parent._children = [*filter(threading.Thread.is_alive, parent._children), self]
+        super().start()
+
+    def run(self) -> None:
+        try:
+            self.outcome.set_result(self._dismissable_work())
+        except BaseException as error:
+            self.outcome.set_exception(error)
+        for child in filter(threading.Thread.is_alive, self._children):
+            child.join()
+        self._ended.set()
+
+    def _dismissable_work(self) -> T:
+        try:
+            # The others run native solvers, whose callbacks must not raise.
+            self._may_dismiss = self._is_supervised
+            return self._variables.run(self._work)
+        finally:
+            with self._dismissing:
+                self._may_dismiss = False
+
+    def ends_within(self, seconds: float) -> bool:
+        # Ctrl-C inside `join` can mark a running thread as ended, so the long wait is on an event.
+        if has_ended := self._ended.wait(seconds):
+            self.join()
+        return has_ended
+
+    def dismiss(self) -> None:
+        """Raises an exception in the thread, once, as Ctrl-C does in the main thread."""
+        for child in self._children:
+            child.dismiss()
+        with self._dismissing:
+            ident = self.ident or 0
+            if self._may_dismiss and not is_importing(sys._current_frames().get(ident)):
+                self._may_dismiss = False
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                    ctypes.c_ulong(ident), ctypes.py_object(_Dismissed)
+                )
 
 
 def in_thread(work: Callable[[], T]) -> Future[T]:
     """Starts work in a daemon thread that shares the caller's deadline."""
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
-    return outcome
+    worker = _Worker(work)
+    worker.start()
+    return worker.outcome
