@@ -22,7 +22,7 @@ class Outline:
 
     A step on a feature that no undecided rule depends on asks nothing, and leads to its first
     child. From an end, the features that undecided rules depend on are asked until the answer is
-    certain.
+    certain. A number is bisected there: k intervals take at most ⌈log2 k⌉ questions.
     """
 
     steps: Sequence[Step] = ()

@@ -1,4 +1,4 @@
-"""Ways to pick the next question in a state, without looking ahead."""
+"""Ways to pick the next question in a state, without looking ahead. Each bisects numbers."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -27,7 +27,7 @@ def by_gamma(residuals: Residuals, state: State) -> Question:
     best, chosen = -1, Question(-1)
     for feature in features:
         concerned = residuals.hanging_on(state, feature)
-        for question in residuals.questions(state, feature):
+        for question in residuals.bisections(state, feature):
             gains = []
             for mask in filter(None, residuals.branches(state, question)):
                 failing, hanging = residuals.effect(feature, mask)

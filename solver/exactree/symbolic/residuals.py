@@ -98,6 +98,15 @@ class Residuals:
         # With no edge, the rules only tell a number from "missing", as any cut does.
         return [Question(feature, cut) for cut in codes_in(edges or 1)]
 
+    def bisections(self, state: State, feature: int) -> list[Question]:
+        """Those of `questions` that lose nothing against halving the cuts each time.
+
+        d questions can settle 2^d - 1 cuts, so fewer than 2^(d-1) may stay on either side.
+        """
+        questions = self.questions(state, feature)
+        half = 1 << len(questions).bit_length() - 1
+        return questions[len(questions) - half : half]
+
     def after(self, state: State, feature: int, mask: int) -> State:
         """The state once one of its features is known to be in a mask of its possible codes."""
         failing, hanging = self.effect(feature, mask)
@@ -158,11 +167,12 @@ class Residuals:
         return self.task.answers(self.system, state.summary)
 
     def most_questions(self, state: State) -> int:
-        """How many questions it can take to settle all of a state's features."""
+        """How many questions it can take to settle a state's features, bisecting each number."""
         count = state.features.bit_count()
         for feature in codes_in(state.features & self.numbers):
             present = (1 << self.system.features[feature].intervals) - 1
-            count += max(0, (self.possible(state, feature) & present).bit_count() - 2)
+            intervals = (self.possible(state, feature) & present).bit_count()
+            count += max(0, (intervals - 1).bit_length() - 1)
         return count
 
     def parts(self, state: State) -> Iterator[State]:
