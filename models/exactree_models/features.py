@@ -16,6 +16,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from exactree_models import limits
+from exactree_models.amounts import rounded_prices
 from exactree_models.errors import InputError, unknown
 from exactree_models.values import (
     FLOAT_WHOLE_LIMIT,
@@ -128,11 +130,11 @@ class Feature:
     def _spellings(self) -> dict[str, str]:
         """Each value by its identity."""
         spellings = {identity(value): value for value in reversed(self.values)}
-        folded = {key.lower(): value for key, value in spellings.items() if key != MISSING}
+        present = {key.lower(): value for key, value in spellings.items() if key != MISSING}
         for pair in _TRUTH_PAIRS:
-            if len(folded) + (MISSING in spellings) == len(spellings) and set(folded) <= set(pair):
+            if present.keys() <= set(pair):
                 truths = zip(("false", "true"), pair, strict=True)
-                spellings |= {truth: folded[word] for truth, word in truths if word in folded}
+                spellings |= {truth: present[word] for truth, word in truths if word in present}
         return spellings
 
     def named(self, given: object) -> str | None:
@@ -221,4 +223,6 @@ def exact_prices(costs: Mapping[str, object], names: Iterable[str]) -> dict[str,
     for name in costs:
         if name not in known:
             raise unknown("feature", name, known)
-    return {name: exact(price, f"the cost of {name}") for name, price in costs.items()}
+    given = [exact(price, f"the cost of {name}") for name, price in costs.items()]
+    others = [Fraction(1)] * (len(known) - len(given))
+    return dict(zip(costs, rounded_prices(given + others, limits.MAX_TOTAL_WEIGHT), strict=False))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree_models.errors import InputError
+from exactree_models.values import answer_key
 
 # One column. A missing cell is NaN among floats, and among objects any null that `symbol` knows.
 Cells: TypeAlias = NDArray[Any]
@@ -64,6 +65,32 @@ def cells_of(column: Any, name: str = "a column") -> Cells:
     if not isinstance(column, Iterable):
         raise InputError(f"{name} must be a sequence of values, not {column!r}")
     return np.fromiter(column, object)
+
+
+def distinct_cells(cells: Cells, name: str) -> tuple[list[Any], NDArray[np.intp]]:
+    """A column's distinct cells as plain Python objects, and for each row the index of its own."""
+    if cells.dtype != object:
+        found, codes = np.unique(cells, return_inverse=True)
+        return found.tolist(), codes
+    keys = listed = cells.tolist()
+    try:
+        index = dict.fromkeys(keys)
+    except TypeError as error:
+        raise InputError(f"{name} must be a column of single values: {error}") from None
+    distinct = list(index)
+    if 0 in index or 1 in index or tuple in set(map(type, index)):
+        kinds = set(map(type, listed))
+        if tuple in kinds or (len(kinds) > 1 and kinds & {bool, np.bool_}):
+            keys = list(map(answer_key, listed))  # A dict alone takes True for 1.
+            index = dict(zip(keys, listed, strict=True))
+            distinct = list(index.values())
+    ranks = dict(zip(index, range(len(index)), strict=True))
+    codes = np.fromiter(map(ranks.__getitem__, keys), np.intp, len(keys))
+    return [_plain(cell) if isinstance(cell, np.generic) else cell for cell in distinct], codes
+
+
+def _plain(scalar: np.generic) -> object:
+    return cells_of(np.array([scalar])).tolist()[0]
 
 
 def _is_sequence(value: object) -> bool:

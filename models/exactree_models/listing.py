@@ -13,7 +13,7 @@ from exactree_models.errors import InputError
 from exactree_models.features import Feature, Question, Test, questions_of
 from exactree_models.table import Conflicts, Table
 from exactree_models.tree import Tree, TreeBuilder
-from exactree_models.values import Answer, answer_text
+from exactree_models.values import Answer, answer_key, answer_text
 
 Rows: TypeAlias = NDArray[np.intp]
 # The (question's index, branch) pairs that lead from the root to a node.
@@ -61,7 +61,11 @@ class Listing:
     def common_answers(self, rows: Rows) -> tuple[Answer, ...]:
         """The answers that will do for all these rows. They can share a leaf if there is one."""
         first, *others = (self.choices[label] for label in set(self.labels[rows].tolist()))
-        return tuple(answer for answer in first if all(answer in other for other in others))
+        for other in others:
+            keys = set(map(answer_key, other))
+            if not (first := tuple(answer for answer in first if answer_key(answer) in keys)):
+                break
+        return first
 
     def subset(self, rows: Rows) -> "Listing":
         weights = None if self.weights is None else self.weights[rows]
@@ -106,8 +110,8 @@ def list_table(table: Table) -> Listing:
     np.add.at(weights, group, table.weights)
     decisions = table.decision.codes
     labels = decisions[first].astype(np.int32)
-    label_of: dict[tuple[Answer, ...], int]
-    label_of = {(answer,): label for label, answer in enumerate(table.decision.values)}
+    choices: list[tuple[Answer, ...]] = [(answer,) for answer in table.decision.values]
+    label_of = {answer_key(answers): label for label, answers in enumerate(choices)}
     tallies: dict[int, dict[int, int]] = {}
     for at, decision, weight in zip(
         *(column[torn].tolist() for column in (group, decisions, table.weights)), strict=True
@@ -116,8 +120,10 @@ def list_table(table: Table) -> Listing:
         tally[decision] = tally.get(decision, 0) + weight
     for at, tally in tallies.items():
         answers = settle(table, tally, rows=lambda at=at: np.flatnonzero(group == at))
-        labels[at] = label_of.setdefault(answers, len(label_of))
-    return Listing(table.features, codes, labels, tuple(label_of), weights)
+        labels[at] = label_of.setdefault(answer_key(answers), len(choices))
+        if labels[at] == len(choices):
+            choices.append(answers)
+    return Listing(table.features, codes, labels, tuple(choices), weights)
 
 
 def settle(

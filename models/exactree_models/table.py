@@ -1,21 +1,30 @@
 """A decision table as the user gave it: every row, with every value as a symbol."""
 
 import copy
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property
-from math import lcm
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactree_models import limits
+from exactree_models.amounts import in_units
 from exactree_models.errors import InputError, choose, unknown
 from exactree_models.features import Feature, exact_prices
-from exactree_models.scales import Scale, scale_of
-from exactree_models.values import MISSING, Answer, exact, natural_order, symbol
+from exactree_models.frames import cells_of, distinct_cells, frame_of
+from exactree_models.scales import Scale, respellings, scale_of
+from exactree_models.values import (
+    MISSING,
+    Answer,
+    answer_key,
+    exact,
+    is_null,
+    natural_order,
+    symbol,
+)
 
 
 class Conflicts(StrEnum):
@@ -37,22 +46,25 @@ class Column(NamedTuple):
     @classmethod
     def of(cls, name: str, cells: Iterable[object], *, as_text: bool = True) -> "Column":
         """A column of symbols, or with `as_text=False` of the cells as they are."""
-        distinct: list[Any]
-        if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
-            found, codes = np.unique(cells, return_inverse=True)
-            distinct = found.tolist()
+        distinct, codes = distinct_cells(cells_of(cells, name), name)
+        if as_text:
+            spelled: list[Any] = list(map(symbol, distinct))
+            keys = spelled
         else:
-            index: dict[object, int] = {}
-            try:
-                codes = np.array([index.setdefault(cell, len(index)) for cell in cells], np.intp)
-            except TypeError as error:
-                raise InputError(f"{name} must be a column of single values: {error}") from None
-            distinct = [cell.item() if isinstance(cell, np.generic) else cell for cell in index]
-        spelled = [symbol(cell) if as_text or cell != cell else cell for cell in distinct]
-        values = tuple(sorted(set(spelled), key=natural_order))
-        rank = {value: code for code, value in enumerate(values)}
-        recode = np.array([rank[value] for value in spelled], np.min_scalar_type(len(values)))
-        return cls(name, values, recode[codes])
+            spelled = [MISSING if c is not None and is_null(c) else c for c in distinct]
+            keys = list(map(answer_key, spelled))
+        found = dict(zip(keys, spelled, strict=True))
+        order = sorted(found, key=lambda key: natural_order(found[key]))
+        rank = {key: code for code, key in enumerate(order)}
+        recode = np.array([rank[key] for key in keys], np.min_scalar_type(len(order)))
+        return cls(name, tuple([found[key] for key in order]), recode[codes])
+
+    def respelled(self, spellings: Mapping[str, str]) -> "Column":
+        """The column with some of its values replaced, perhaps by others of them."""
+        if not spellings:
+            return self
+        _, values, recode = Column.of(self.name, [spellings.get(v, v) for v in self.values])
+        return Column(self.name, values, recode[self.codes])
 
 
 class Groups(NamedTuple):
@@ -70,9 +82,9 @@ class Table:
     >>> Table([["sun", 30], ["rain", 12]], ["beach", "museum"], names=["sky", "degrees"])
     <Table of 2 rows and 2 columns>
 
-    `rows` is a sequence of rows, a 2-D array, a DataFrame, or a list of `Column`s. `numeric` and
-    `categorical` name the columns whose kind is not left to their values. `reading` holds what a
-    reader has to say about the file, such as the columns that it set aside.
+    `rows` is a sequence of rows, a 2-D array, a DataFrame, a mapping of columns, or a list of
+    `Column`s. `numeric` and `categorical` name the columns whose kind is not left to their values.
+    `reading` holds what a reader has to say about the file, such as the columns that it set aside.
     """
 
     def __init__(
@@ -89,11 +101,9 @@ class Table:
     ) -> None:
         if not isinstance(decisions, Column):
             name = str(getattr(decisions, "name", None) or "decision")
-            if getattr(decisions, "shape", ())[1:] == (1,):
-                decisions = np.ravel(decisions)  # type: ignore[call-overload]
             decisions = Column.of(name, decisions, as_text=False)
         self.decision = decisions
-        self.columns = _columns(rows, names)
+        self.columns, categories = _columns(rows, names)
         self.names = tuple(column.name for column in self.columns)
         self.conflicts = choose(Conflicts, conflicts, "way to treat conflicts called")
         self.reading = dict(reading or {})
@@ -105,7 +115,9 @@ class Table:
                 raise unknown("column", name, self.names)
         if both := set(numeric) & set(categorical):
             raise InputError(f"{min(both)} cannot be both numeric and categorical")
-        self._is_number = dict.fromkeys(numeric, True) | dict.fromkeys(categorical, False)
+        self._is_number = dict.fromkeys((*categories, *categorical), False)
+        self._is_number |= dict.fromkeys(numeric, True)
+        self.columns = tuple(map(self._with_one_spelling, self.columns))
         #: Whole numbers. A row's weight as the user gave it is its entry times `weight_unit`.
         self.weights, self.weight_unit = whole_weights(weights, len(self))
 
@@ -127,6 +139,18 @@ class Table:
         for column in self.columns:
             if len(column.codes) != len(self):
                 raise InputError(f"there are {len(column.codes)} rows but {len(self)} decisions")
+
+    def _with_one_spelling(self, column: Column) -> Column:
+        """A column that is declared categorical keeps its cells as they are written."""
+        is_number = self._is_number.get(column.name)
+        if is_number is False or not (spellings := respellings(*column[:2], bool(is_number))):
+            return column
+        old, new = next(iter(spellings.items()))
+        meaning = "missing" if new == MISSING else repr(new)
+        self.reading = with_note(
+            self.reading, f"{old!r} in column {column.name} is read as {meaning}"
+        )
+        return column.respelled(spellings)
 
     def priced(self, costs: Mapping[str, object]) -> Self:
         """The same table with a price for some of its columns. The others cost 1."""
@@ -199,27 +223,22 @@ class Table:
 _UNIT_PRICE = Fraction(1)
 
 
-def _columns(rows: Any, names: Sequence[str] | None) -> tuple[Column, ...]:
-    cells: Sequence[Iterable[object]]
-    if hasattr(rows, "notna"):
-        names = [str(name) for name in rows.columns] if names is None else names
-        cells = rows.astype(object).where(rows.notna(), None).to_numpy().T
-    elif isinstance(rows, np.ndarray) and rows.ndim == 2:
-        cells = list(rows.T)
-    else:
-        rows = list(rows)
-        if all(isinstance(column, Column) for column in rows):
-            return tuple(rows)
-        for number, row in enumerate(rows, 1):
-            if not hasattr(row, "__len__") or isinstance(row, Mapping):
-                raise InputError(f"row {number} is not a sequence of values")
-            if len(row) != len(rows[0]):
-                raise InputError(f"row {number} has {len(row)} values, and row 1 {len(rows[0])}")
-        cells = list(zip(*rows, strict=True))
-    names = [f"f{index + 1}" for index in range(len(cells))] if names is None else names
-    if len(names) != len(cells):
-        raise InputError(f"there are {len(names)} names for {len(cells)} columns")
-    return tuple(Column.of(str(name), column) for name, column in zip(names, cells, strict=True))
+def with_note(reading: Mapping[str, Any], note: str) -> dict[str, object]:
+    return {**reading, "notes": [*reading.get("notes", ()), note]}
+
+
+def _columns(rows: Any, names: Sequence[str] | None) -> tuple[tuple[Column, ...], list[str]]:
+    """The columns, and the names of those whose type says that they hold categories."""
+    rows = list(rows) if isinstance(rows, Iterator) else rows
+    if isinstance(rows, list | tuple) and all(isinstance(column, Column) for column in rows):
+        return tuple(rows), []
+    if isinstance(rows, list | tuple) and isinstance(rows[0], str):  # "011" has three values.
+        rows = [list(row) if isinstance(row, str) else row for row in rows]
+    frame = frame_of(rows)
+    names = frame.names if names is None else list(map(str, names))
+    if len(names) != len(frame.columns):
+        raise InputError(f"there are {len(names)} names for {len(frame.columns)} columns")
+    return tuple(map(Column.of, names, frame.columns)), [names[at] for at in frame.categorical]
 
 
 def whole_weights(
@@ -227,15 +246,15 @@ def whole_weights(
 ) -> tuple[NDArray[np.int64], Fraction]:
     if weights is None:
         return np.ones(rows, np.int64), Fraction(1)
-    _, values, codes = Column.of("weights", weights)
+    values, codes = distinct_cells(cells_of(weights, "weights"), "weights")
     if len(codes) != rows:
         raise InputError(f"there are {len(codes)} weights for {rows} rows")
-    fractions = [exact(value, "a weight") for value in values]
-    scale = lcm(*(fraction.denominator for fraction in fractions))
-    whole = [int(fraction * scale) for fraction in fractions]
-    total = sum(w * count for w, count in zip(whole, np.bincount(codes).tolist(), strict=True))
+    counts = np.bincount(codes).tolist()
+    amounts = [exact(value, "a weight") for value in values]
+    whole, unit = in_units(amounts, counts, limits.MAX_TOTAL_WEIGHT)
+    total = sum(weight * count for weight, count in zip(whole, counts, strict=True))
     if not total:
         raise InputError("every weight is 0")
     advice = "round the weights to fewer digits"
     limits.require_at_most(total, limits.MAX_TOTAL_WEIGHT, "units of weight", advice)
-    return np.array(whole, np.int64)[codes], Fraction(1, scale)
+    return np.array(whole, np.int64)[codes], unit

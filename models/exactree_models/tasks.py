@@ -11,7 +11,7 @@ import numpy as np
 
 from exactree_models import limits
 from exactree_models.errors import InputError, unknown
-from exactree_models.values import Answer, natural_order
+from exactree_models.values import Answer, answer_key, is_null, natural_order
 
 if TYPE_CHECKING:
     from exactree_models.rules import RuleSystem
@@ -126,7 +126,8 @@ class First(Task):
         self, system: "RuleSystem", summary: int | None, undecided: Sequence[int]
     ) -> bool:
         (answer,) = self.answers(system, summary)
-        return all(system.decisions[rule] == answer for rule in undecided)
+        key = answer_key(answer)
+        return all(answer_key(system.decisions[rule]) == key for rule in undecided)
 
 
 class AnyRule(Task):
@@ -187,9 +188,10 @@ class Majority(Task):
 
     def is_settled(self, system: "RuleSystem", summary: Rules, undecided: Sequence[int]) -> bool:
         (answer,) = self.answers(system, summary)
-        rivals = [rule for rule in undecided if system.decisions[rule] != answer]
+        key = answer_key(answer)
+        rivals = [rule for rule in undecided if answer_key(system.decisions[rule]) != key]
         at_worst = tuple(sorted([*summary, *(system.ranks[rule] for rule in rivals)]))
-        return self.answers(system, at_worst) == (answer,)
+        return answer_key(self.answers(system, at_worst)) == (key,)
 
 
 def _is_integer(decision: Answer) -> bool:
@@ -232,7 +234,7 @@ def _frozen(answer: object) -> Answer:
         return tuple(sorted(map(_frozen, answer), key=natural_order))
     if isinstance(answer, list | tuple):
         return tuple(map(_frozen, answer))
-    if not isinstance(answer, Hashable) or answer != answer:
+    if not isinstance(answer, Hashable) or (answer is not None and is_null(answer)):
         raise InputError(f"the task gave {answer!r}, which cannot be compared with other answers")
     return answer
 
@@ -250,6 +252,6 @@ def task_of(task: TaskLike) -> Task | Function:
         return task
     if callable(task):
         return Function(task)
-    if (name := str(task).lower().replace("_", "-")) not in TASKS:
+    if (name := str(task).strip().lower().replace("_", "-")) not in TASKS:
         raise unknown("task", task, TASKS)
     return TASKS[name]

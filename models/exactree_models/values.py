@@ -24,6 +24,9 @@ Number: TypeAlias = int | float
 FLOAT_WHOLE_LIMIT = 2**53
 # Python refuses to print a longer integer than 4,300 digits. A longer numeral is a name.
 _MOST_DIGITS = 4_000
+# A spreadsheet prints this many digits of a float, and Python up to two more.
+_FLOAT_DIGITS = 15
+_SIMPLE_DENOMINATOR = 100_000
 
 _NUMBER = re.compile(r"[+-]?(\d++(\.\d*+)?|\.\d++)([eE][+-]?\d{1,3})?", re.ASCII)
 _LEADING_ZERO = re.compile(r"[+-]?0\d", re.ASCII)
@@ -115,14 +118,25 @@ def as_number(text: str) -> Number | None:
 
 
 def exact(value: object, what: str) -> Fraction:
-    """A price or a weight as a fraction. A float counts as the decimal that it prints as."""
+    """A price or a weight as a fraction: 0.1 is 1/10, and 0.3333333333333333 is 1/3."""
     text = str(value).strip()
-    spelled = _NUMBER.fullmatch(text) or re.fullmatch(r"\d+/0*[1-9]\d*", text, re.ASCII)
+    is_decimal = _NUMBER.fullmatch(text)
+    spelled = is_decimal or re.fullmatch(r"\d+/0*[1-9]\d*", text, re.ASCII)
     if not spelled or len(text) > 100 or (number := Fraction(text)) < 0:
         raise InputError(f"{what} must be a number of at least 0, not {text!r}")
-    if max(number.numerator, number.denominator) > 10**100:
+    if number and not 1e-100 <= number <= 1e100:
         raise InputError(f"{what} must lie between 1e-100 and 1e100, not {text}")
-    return number
+    return _repeating(number, text) if is_decimal and len(text) > _FLOAT_DIGITS else number
+
+
+def _repeating(number: Fraction, text: str) -> Fraction:
+    """The simple fraction that a decimal of a float's full length was cut from, or else itself."""
+    _, digits, exponent = Decimal(text).as_tuple()
+    if len(digits) < _FLOAT_DIGITS or number >= _SIMPLE_DENOMINATOR:
+        return number
+    simple = number.limit_denominator(_SIMPLE_DENOMINATOR)
+    is_cut = 2 * abs(simple - number) * 10 ** -int(exponent) <= 1
+    return simple if is_cut or repr(float(simple)) == text else number
 
 
 def natural_order(answer: Answer) -> tuple[object, ...]:

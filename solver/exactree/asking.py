@@ -21,9 +21,8 @@ from exactree_models.listing import list_table
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import AllRules, FamilyTask
 from exactree_models.tree import Strategy, Tree
-from exactree_models.values import Answer, answer_text, answer_to_json, as_number, symbol
+from exactree_models.values import Answer, answer_text, answer_to_json, symbol
 
-_TRUTHS = {"true": ("1", "yes"), "false": ("0", "no")}
 # γ_W's tallies take longer to set up than a path takes, so a system keeps them while it lives.
 _greedy_paths: "WeakKeyDictionary[RuleSystem, Strategy]" = WeakKeyDictionary()
 
@@ -90,7 +89,7 @@ def ask(
     input: Callable[[str], object] | Mapping[str, object] | Sequence[object],
     *,
     strategy: str = "greedy",
-    minimize: str = "depth",
+    minimize: str | Sequence[str] = "depth",
     measure: Measure | str | None = None,
     task: Any = None,
     costs: Mapping[str, object] | None = None,
@@ -182,16 +181,10 @@ def _source(given: Any, names: list[str]) -> Callable[[str], object]:
 
 
 def spelled(feature: Feature, given: object) -> str:
-    """A value as its feature has it: `Red` may mean `red`, `1.0` mean `1` and True mean `yes`."""
-    text = symbol(given)
+    """A value as its feature has it. A person at a prompt may also type `Red` for `red`."""
+    text = feature.named(given) or symbol(given)
     if not feature.is_number and text not in feature.values:
-        forms = (text.casefold(), *_TRUTHS.get(text.casefold(), ()))
-        number = as_number(text) if "." in text else None
-        alike = [
-            value
-            for value in feature.values
-            if value.casefold() in forms or (number is not None and as_number(value) == number)
-        ]
+        alike = [value for value in feature.values if value.casefold() == text.casefold()]
         text = alike[0] if len(alike) == 1 else text
     feature.code(text)  # Refuses a value that the feature cannot have.
     return text

@@ -8,11 +8,12 @@ from exactree.checker.verifying import checker_for
 from exactree.deadline import Deadline, Stop
 from exactree.formats.files import Location
 from exactree.formats.reading import as_problem
+from exactree.precision import within_precision
 from exactree.problems import Problem
 from exactree.results import Bounds, Result, Status
 from exactree.routing import Router, require_weights
 from exactree.run import Engine, Run, Settings
-from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind
+from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind, costs_named
 from exactree_models.errors import InputError, choose
 from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.values import Exact
@@ -44,8 +45,7 @@ def solve(
     The folder `proof` gets a refutation of any better tree, for other tools to check.
     """
     problem = as_problem(problem, task, costs)
-    names = minimize if isinstance(minimize, list | tuple) else str(minimize).split(",")
-    order = [choose(Cost, name, "cost") for name in names]
+    order = costs_named(minimize)
     if len(order) not in (1, 2) or len(set(order)) < len(order):
         raise InputError(f"minimize takes one cost or two different ones, not {minimize!r}")
     goal = Goal(
@@ -60,7 +60,7 @@ def solve(
 
         require_provable(problem, goal, order, proof)
     solver = _Solver(
-        problem,
+        within_precision(problem, order),
         goal,
         order,
         choose(Engine, engine, "engine"),

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from exactree.deadline import Stop
 from exactree.results import Status
-from exactree_models.costs import Cost, Queries, TreeKind
-from exactree_models.errors import unknown
+from exactree_models.costs import Cost, Queries, TreeKind, costs_named
+from exactree_models.errors import InputError, unknown
 
 Record: TypeAlias = dict[str, Any]
 
@@ -43,10 +43,11 @@ class TreeMeasure(NamedTuple):
         prefix, _, minimize = measure.rpartition(":")
         if prefix not in _PREFIXES:
             raise unknown("prefix of a measure called", prefix, filter(None, _PREFIXES))
-        for cost in minimize.split(","):
-            if cost not in set(Cost):
-                raise unknown("measure", cost, [*map(str, Cost), BOUNDS, HEURISTICS, REDUCT])
-        return cls(minimize, *_PREFIXES[prefix])
+        try:
+            return cls(",".join(costs_named(minimize)), *_PREFIXES[prefix])
+        except InputError:
+            measures = [*map(str, Cost), BOUNDS, HEURISTICS, REDUCT]
+            raise unknown("measure", minimize, measures) from None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -121,8 +121,9 @@ def bench(
         Settings(workers=workers)
     options: dict[str, object] = {"measures": measures, "engines": engines, "task": task}
     options |= {"reading": reading, "time_limit": time_limit, "memory": memory, "seed": seed}
-    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    planned = plan(listed, {key: value for key, value in options.items() if value is not None})
+    planned = plan(
+        _listed(paths), {key: value for key, value in options.items() if value is not None}
+    )
     with open_journal(folder := Path(out)) as journal:
         names = journal.earlier_names({job.instance: job.sha256 for job, _ in planned})
         for at, (job, load) in enumerate(planned):
@@ -153,6 +154,15 @@ def bench(
     if faults:
         raise DisagreementError(result)
     return result
+
+
+def _listed(paths: Any) -> list[Location]:
+    is_one = isinstance(paths, str) or hasattr(paths, "columns") or not isinstance(paths, Iterable)
+    listed = [paths] if is_one else list(paths)
+    for path in listed:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"bench takes paths, not a {type(path).__name__}; save it as a file")
+    return listed
 
 
 def _is_due(planned: Planned, earlier: Record | None) -> bool:

@@ -22,7 +22,7 @@ from exactree.problems import Table
 from exactree.run import Engine, Settings
 from exactree_models import limits
 from exactree_models.errors import InputError, choose, unknown
-from exactree_models.tasks import TASKS
+from exactree_models.tasks import task_of
 
 MAX_JOBS = 2_000_000
 DEFAULT_TIME_LIMIT = 60.0
@@ -86,7 +86,8 @@ class Group:
             key: [str(item) for item in _listed(settings[key])]
             for key in settings.keys() & {"paths", "measures", "engines"}
         }
-        return cls(**{**settings, **lists})
+        task = {"task": task_of(settings["task"]).name} if "task" in settings else {}
+        return cls(**{**settings, **lists, **task})
 
     def __post_init__(self) -> None:
         if bool(self.paths) == bool(self.family):
@@ -97,8 +98,6 @@ class Group:
             raise InputError(f"count must be at least 1, not {self.count}")
         if not self.time_limit >= 0:
             raise InputError(f"the time limit must be at least 0 seconds, not {self.time_limit}")
-        if self.task is not None and self.task not in TASKS:
-            raise unknown("task", self.task, TASKS)
         for option, value in self.reading.items():
             if option not in (known := list(signature(read).parameters)[1:]):
                 raise unknown("reading option", option, known)
@@ -112,7 +111,9 @@ class Group:
         # `bounds` picks its own engines, so named ones get its two exact measures.
         default = [BOUNDS, "depth", "ndt:depth"] if engines else [BOUNDS]
         runs: list[tuple[str, str | None]] = []
-        for measure in ("".join(given.split()) for given in self.measures or default):
+        for given in self.measures or default:
+            # One spelling for each measure, or its jobs would run again and miss the cross-checks.
+            measure = "".join(given.split()).lower().replace("_", "-")
             if measure in (BOUNDS, HEURISTICS):
                 runs.append((measure, None))
                 continue

@@ -1,73 +1,46 @@
-"""Tables that are already in memory: DataFrames, arrays, rows and mappings of columns."""
+"""A table that is already in memory, as a sheet."""
 
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from exactree.formats.sheet import Sheet
 from exactree_models.errors import InputError
+from exactree_models.frames import distinct_cells, frame_of
 from exactree_models.table import Column
-from exactree_models.values import MISSING, symbol
+from exactree_models.values import MISSING, is_null, symbol
 
 
-def frame_sheet(source: Any) -> Sheet:
-    named = _named_cells(source)
-    try:
-        objects = [_distinct(str(name).strip(), cells) for name, cells in named]
-    except TypeError:
-        raise InputError("a cell must be one value, such as a text or a number") from None
-    if len({len(column.codes) for column in objects}) > 1:
-        raise InputError("the columns differ in length")
-    if not objects or not len(objects[0].codes):
+def frame_sheet(source: Any, keep_empty: bool = False) -> Sheet:
+    """Rows in which every cell is missing are dropped, unless `keep_empty`."""
+    if hasattr(source, "get_params"):
+        raise InputError("this is a model; from_sklearn(model) makes a problem of it")
+    frame = frame_of(source)
+    names = [name.strip() for name in frame.names]
+    if not frame.columns or not frame.rows:
         raise InputError("the table has no rows")
-    filled = np.zeros(len(objects[0].codes), bool)
-    texts = [_as_text(column) for column in objects]
+    objects = list(map(_as_given, names, frame.columns))
+    texts = list(map(_as_text, objects))
+    filled = np.full(frame.rows, keep_empty)
     for _, values, codes in texts:
         filled |= np.array([bool(value) for value in values]).take(codes)
+    if not filled.any():
+        raise InputError("the table has no rows")
     if not filled.all():
-        return frame_sheet({c.name: [c.values[at] for at in c.codes[filled]] for c in objects})
+        objects = list(map(_as_given, names, (cells[filled] for cells in frame.columns)))
+        texts = list(map(_as_text, objects))
     sheet = Sheet.of(texts, None)
-    sheet.objects = {c.name: c for c in objects if not any(isinstance(v, str) for v in c.values)}
-    for column, (_, cells) in zip(objects, named, strict=True):
-        if str(getattr(cells, "dtype", "")).lower().startswith(("categor", "enum")):
-            sheet.is_number[column.name] = False
+    for column in objects:
+        if not any(isinstance(value, str) for value in column.values):
+            values = tuple([MISSING if is_null(value) else value for value in column.values])
+            sheet.objects[column.name] = column._replace(values=values)
+    sheet.is_number |= {names[at]: False for at in frame.categorical}
     return sheet
 
 
-def _named_cells(source: Any) -> list[tuple[object, Any]]:
-    if hasattr(source, "get_params"):
-        raise InputError("this is a model; from_sklearn(model) makes a problem of it")
-    if hasattr(source, "items"):
-        return list(source.items())
-    if hasattr(source, "columns"):
-        return [(name, source[name]) for name in source.columns]
-    if isinstance(source, np.ndarray) and source.dtype.names:
-        return [(name, source[name]) for name in source.dtype.names]
-    if isinstance(source, np.ndarray) and source.ndim == 2:
-        return [(f"f{index}", cells) for index, cells in enumerate(np.asarray(source).T, 1)]
-    if not isinstance(source, Iterable) or isinstance(source, bytes) or hasattr(source, "read"):
-        kind = type(source).__name__
-        raise InputError(f"a problem is a path, a DataFrame, an array or rows, not a {kind}")
-    rows = list(source)
-    if all(isinstance(row, Mapping) for row in rows):
-        names = dict.fromkeys(name for row in rows for name in row)
-        return [(name, [row.get(name) for row in rows]) for name in names]
-    for number, row in enumerate(rows, 1):
-        if not isinstance(row, list | tuple | np.ndarray):
-            raise InputError(f"row {number} is not a sequence of values")
-        if len(row) != len(rows[0]):
-            raise InputError(f"row {number} has {len(row)} values, and row 1 has {len(rows[0])}")
-    return [(f"f{index}", cells) for index, cells in enumerate(zip(*rows, strict=True), 1)]
-
-
-def _distinct(name: str, cells: Any) -> Column:
-    """The cells as they are, but with "?" for every kind of missing value."""
-    if hasattr(cells, "factorize"):
-        codes, found = cells.factorize()
-        values = (*found.tolist(), MISSING) if (codes < 0).any() else tuple(found.tolist())
-        return Column(name, values, codes % max(1, len(values)))
-    return Column.of(name, cells, as_text=False)
+def _as_given(name: str, cells: Any) -> Column:
+    values, codes = distinct_cells(cells, f"column {name}")
+    return Column(name, tuple(values), codes.astype(np.min_scalar_type(len(values))))
 
 
 def _as_text(column: Column) -> Column:

@@ -8,11 +8,12 @@ from exactree.formats.files import Location
 from exactree.formats.reading import as_problem
 from exactree.fronts.plotting import require_plot_path
 from exactree.fronts.result import ParetoFront
+from exactree.precision import within_precision
 from exactree.results import Status
 from exactree.routing import require_weights
 from exactree.run import Settings
-from exactree_models.costs import Cost
-from exactree_models.errors import InputError, choose
+from exactree_models.costs import Cost, costs_named
+from exactree_models.errors import InputError
 from exactree_models.limits import DEFAULT_MEMORY_MB
 
 
@@ -35,6 +36,8 @@ def pareto(
     """
     problem, two_costs = as_problem(problem, task, costs), _two_costs(axes)
     require_weights(problem, two_costs)
+    for cost in two_costs:
+        problem = within_precision(problem, [cost])
     if plot is not None:
         require_plot_path(plot)
     deadline = Deadline(time_limit)
@@ -58,8 +61,7 @@ def pareto(
 
 
 def _two_costs(axes: str | Sequence[str]) -> tuple[Cost, Cost]:
-    names = axes.split(",") if isinstance(axes, str) else axes
-    costs = [choose(Cost, str(name).strip().lower().replace("_", "-"), "axis") for name in names]
+    costs = costs_named(axes)
     if len(costs) != 2 or costs[0] is costs[1]:
         raise InputError("the axes must be two different costs, such as nodes,average-depth")
     return costs[0], costs[1]
