@@ -40,7 +40,7 @@ def test_a_threshold_separates_neighbouring_floats():
         ([[1], [2]], {"weights": [1, -1]}, "at least 0"),
         ([["x"], [2]], {"numeric": ["f1"]}, "holds 'x'"),
         ([[1], [1]], {"conflicts": "error"}, "rows 1, 2 are equal"),
-        ([[2**53], [2**53 + 1]], {"numeric": ["f1"]}, "no 64-bit threshold"),
+        ([["0.1"], ["0.10000000000000000001"]], {}, "no 64-bit threshold"),
     ],
 )
 def test_bad_tables_name_their_cause(rows, options, message):

@@ -122,7 +122,7 @@ def _open(source: Any, options: Options) -> tuple[Sheet | str, dict[str, str]]:
     """A table's columns or the text of rules, and what there is to say about the file."""
     if (file := _file(source)) is None:
         options.refuse("a table in memory", "header", "sheet", "encoding")
-        return frame_sheet(source), {}
+        return frame_sheet(source, options.keep_empty), {}
     data = read_bytes(file)
     if data.startswith(_OLD_EXCEL_MAGIC):
         raise InputError("this is an old or an encrypted workbook; save it as xlsx or CSV")
