@@ -132,3 +132,8 @@ def test_costs_have_the_same_names_everywhere(minimize):
 def test_bench_refuses_what_is_no_path(problem, tmp_path):
     with pytest.raises(InputError, match="bench takes paths"):
         exactree.bench(problem, tmp_path)
+
+
+def test_a_feature_finds_a_value_that_was_printed_without_its_spaces():
+    feature = Feature("job", ("selfemployed", OTHER), unprinted=" ")
+    assert [feature.code(given) for given in ("self employed", "self-employed")] == [0, 1]

@@ -103,6 +103,8 @@ class Feature:
     values: tuple[str, ...] = ()
     cuts: tuple[Cut, ...] | None = None
     price: Fraction = Fraction(1)
+    #: Characters that the source of `values` left out of them, as wittgenstein does with spaces.
+    unprinted: str = field(default="", kw_only=True)
     #: For a number with no branch for "missing": what answers a row that lacks it all the same.
     #: It gets the row as a function from names to cells. Saved trees do not have it.
     fallback: Callable[[Callable[[str], object]], Answer] | None = field(
@@ -140,6 +142,8 @@ class Feature:
     def named(self, given: object) -> str | None:
         """The one of `values` that `given` is, in whatever spelling."""
         text = symbol(given)
+        if self.unprinted and text not in self._value_codes:
+            text = text.translate(dict.fromkeys(map(ord, self.unprinted)))
         return text if text in self._value_codes else self._spellings.get(identity(text))
 
     def read(self, given: object) -> Value:

@@ -123,6 +123,10 @@ def _series_cells(series: Any) -> Cells:
     import narwhals
 
     dtype = series.dtype
+    if dtype == narwhals.String and series.implementation.is_pandas():
+        # One object for each distinct text, not for each cell, is several times faster to count.
+        codes, texts = series.to_native().factorize()
+        return np.array([*texts, None], object).take(codes)
     is_plain = dtype.is_integer() or dtype.is_float() or dtype == narwhals.Boolean
     is_text = dtype in (narwhals.String, narwhals.Object) or _holds_categories(series)
     if dtype in (narwhals.Int128, narwhals.UInt128) or not (is_plain or is_text):
