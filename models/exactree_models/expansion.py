@@ -11,7 +11,7 @@ from exactree_models import limits
 from exactree_models.listing import Listing
 from exactree_models.rules import Box, RuleSystem, codes_in
 from exactree_models.tasks import Task
-from exactree_models.values import Answer
+from exactree_models.values import Answer, answer_key
 
 CHECK_EVERY = 1024
 
@@ -45,6 +45,20 @@ def expand(system: RuleSystem, deadline_check: Callable[[], None] | None = None)
 Labelling = tuple[NDArray[np.int32], tuple[tuple[Answer, ...], ...]]
 
 
+class _Choices:
+    """Numbers the distinct tuples of answers."""
+
+    def __init__(self) -> None:
+        self.listed: list[tuple[Answer, ...]] = []
+        self._labels: dict[Hashable, int] = {}
+
+    def label(self, answers: tuple[Answer, ...]) -> int:
+        label = self._labels.setdefault(answer_key(answers), len(self.listed))
+        if label == len(self.listed):
+            self.listed.append(answers)
+        return label
+
+
 def _label_by_rules(system: RuleSystem, task: Task, check: Callable[[], None]) -> Labelling:
     """Each row holds the number of its summary, and each rule updates the rows that it covers."""
     sizes = [feature.size for feature in system.features]
@@ -67,13 +81,12 @@ def _label_by_rules(system: RuleSystem, task: Task, check: Callable[[], None]) -
                 summaries.append(summary)
         states[rows] = np.array(following, np.int32)[inverse]
     present, inverse = _distinct(states, len(summaries))
-    choices: dict[tuple[Answer, ...], int] = {}
-    labels = []
+    choices, labels = _Choices(), []
     for step, state in enumerate(present):
         if not step % CHECK_EVERY:
             check()
-        labels.append(choices.setdefault(task.answers(system, summaries[state]), len(choices)))
-    return np.array(labels, np.int32)[inverse], tuple(choices)
+        labels.append(choices.label(task.answers(system, summaries[state])))
+    return np.array(labels, np.int32)[inverse], tuple(choices.listed)
 
 
 def _rows_in(box: Box, sizes: list[int], strides: dict[int, int]) -> NDArray[np.intp]:
@@ -95,21 +108,20 @@ def _distinct(states: NDArray[np.int32], count: int) -> tuple[list[int], NDArray
 
 
 def _label_by_function(system: RuleSystem, check: Callable[[], None]) -> Labelling:
-    choices: dict[tuple[Answer, ...], int] = {}
-    labels = np.empty(system.input_count, np.int32)
+    choices, labels = _Choices(), np.empty(system.input_count, np.int32)
     for row, codes in enumerate(product(*(range(feature.size) for feature in system.features))):
         check()  # A user's function may be slow.
-        labels[row] = choices.setdefault(system.answers(codes), len(choices))
-    return labels, tuple(choices)
+        labels[row] = choices.label(system.answers(codes))
+    return labels, tuple(choices.listed)
 
 
 def _weights(system: RuleSystem) -> NDArray[np.int64] | None:
     if system.samples is None:
         return np.ones(system.input_count, np.int64) if system.is_uniform else None
     weights = np.zeros(system.input_count, np.int64)
-    for codes, weight in system.samples.items():
+    for values, weight in system.samples.items():
         row = 0
-        for feature, code in zip(system.features, codes, strict=True):
-            row = row * feature.size + code
-        weights[row] = weight
+        for feature, value in zip(system.features, values, strict=True):
+            row = row * feature.size + feature.code(value)
+        weights[row] += weight
     return weights

@@ -3,7 +3,7 @@
 import copy
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -33,7 +33,7 @@ from exactree_models.tasks import (
     TaskLike,
     task_of,
 )
-from exactree_models.values import OTHER, Answer, answer_to_json, natural_order
+from exactree_models.values import OTHER, Answer, answer_key, answer_to_json, natural_order, symbol
 
 __all__ = ["Between", "Box", "Not", "Rule", "RuleSystem", "Term", "codes_in"]
 
@@ -79,8 +79,8 @@ class RuleSystem:
         self.default = default
         self.subsets = self._family(subsets)
         self.reading = dict(reading or {})
-        #: Whole weights by codes, or None. A weight as given is its entry times `weight_unit`.
-        self.samples: Mapping[tuple[int, ...], int] | None = None
+        #: Whole weights by values, or None. A weight as given is its entry times `weight_unit`.
+        self.samples: Mapping[tuple[Value, ...], int] | None = None
         self.weight_unit = Fraction(1)
         self.task = self._task(task or ("all-rules" if default is None else "first"))
 
@@ -180,16 +180,22 @@ class RuleSystem:
         self, rows: Iterable[Mapping[str, object]], weights: Iterable[object] | None = None
     ) -> Self:
         """The same system with averages taken over sample rows, each with a weight or with 1."""
-        sampled = [self.codes(row) for row in rows]
+        sampled = [self._sample(row) for row in rows]
         if not sampled:
             raise InputError("there are no sample rows")
         system = copy.copy(self)
         whole, system.weight_unit = whole_weights(weights, len(sampled))
-        totals: Counter[tuple[int, ...]] = Counter()
-        for codes, weight in zip(sampled, whole.tolist(), strict=True):
-            totals[codes] += weight
+        totals: Counter[tuple[Value, ...]] = Counter()
+        for values, weight in zip(sampled, whole.tolist(), strict=True):
+            totals[values] += weight
         system.samples = dict(totals)
         return system
+
+    def _sample(self, row: Mapping[str, object]) -> tuple[Value, ...]:
+        """A row's values in full: a tree may tell apart more of them than the rules do."""
+        self.codes(row)  # Refuses a row that is no input.
+        values = ((feature.read(row[feature.name]), feature.name) for feature in self.features)
+        return tuple([symbol(row[name]) if value == OTHER else value for value, name in values])
 
     @cached_property
     def input_count(self) -> int:
@@ -204,13 +210,16 @@ class RuleSystem:
 
     @cached_property
     def distinct_decisions(self) -> tuple[Answer, ...]:
-        return tuple(sorted(dict.fromkeys(self.decisions), key=natural_order))
+        distinct: dict[Hashable, Answer] = {}
+        for decision in self.decisions:
+            distinct.setdefault(answer_key(decision), decision)
+        return tuple(sorted(distinct.values(), key=natural_order))
 
     @cached_property
     def ranks(self) -> tuple[int, ...]:
         """For each rule, its decision's index in `distinct_decisions`."""
-        rank = {decision: index for index, decision in enumerate(self.distinct_decisions)}
-        return tuple(rank[decision] for decision in self.decisions)
+        rank = {answer_key(answer): at for at, answer in enumerate(self.distinct_decisions)}
+        return tuple(rank[answer_key(decision)] for decision in self.decisions)
 
     def named(self, rules: Iterable[int]) -> tuple[Answer, ...]:
         return tuple([self.names[rule] for rule in rules])
@@ -249,7 +258,7 @@ class RuleSystem:
         given, *extremes = (self._input(values, codes) for values in self._probes)
         answer = self.task.answer(given)
         for extreme in extremes:
-            if self.task.answer(extreme) != answer:
+            if answer_key(self.task.answer(extreme)) != answer_key(answer):
                 cause = f"the task tells {dict(given.items())} from {dict(extreme.items())}"
                 raise InputError(f"{cause}, and no threshold does; put its thresholds in rules")
         return (answer,)

@@ -27,6 +27,7 @@ class Atoms:
         self.features = tuple(_refined(f, asked.get(f.name, ())) for f in system.features)
         self.is_refined = self.features != system.features
         self._examples: dict[int, list[Value]] = {}
+        self._codes: dict[int, list[int]] = {}
         self._masks: dict[tuple[int, Test], int] = {}
 
     def examples(self, feature: int) -> list[Value]:
@@ -37,7 +38,10 @@ class Atoms:
 
     def codes(self, feature: int) -> list[int]:
         """For each atom, the system's code."""
-        return list(map(self.system.features[feature].code, self.examples(feature)))
+        if feature not in self._codes:
+            own = self.system.features[feature]
+            self._codes[feature] = list(map(own.code, self.examples(feature)))
+        return self._codes[feature]
 
     def passing(self, feature: int, test: Test) -> int:
         """The mask of the atoms that pass a test of the tree."""

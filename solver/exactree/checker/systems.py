@@ -18,6 +18,7 @@ from exactree_models import limits
 from exactree_models.costs import Cost
 from exactree_models.encodings.answers import EncodedInput
 from exactree_models.encodings.formula import Formula
+from exactree_models.features import Feature
 from exactree_models.forests import forest_of
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.table import Column
@@ -43,10 +44,11 @@ def check_system(system: RuleSystem, tree: Tree) -> Verdict:
         verdict = check_rows(_all_inputs(atoms, count), tree, ENUMERATION)
     else:
         verdict = check_boxes(atoms)
-    if not verdict.valid or system.samples is None or atoms.is_refined:
+    if not (verdict.valid and verdict.deterministic) or system.samples is None:
         return verdict
+    rows = np.array([list(map(Feature.code, atoms.features, row)) for row in system.samples], int)
     weights = np.array(list(system.samples.values()), np.int64)
-    sampled = check_rows(_inputs(atoms, np.array(list(system.samples)).T, weights), tree)
+    sampled = check_rows(_inputs(atoms, rows.T, weights), tree)
     averages = {cost: value for cost, value in sampled.costs.items() if cost.is_average}
     costs = {**verdict.costs, **averages}
     return replace(verdict, costs=costs, total_path_length=sampled.total_path_length)

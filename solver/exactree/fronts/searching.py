@@ -7,10 +7,11 @@ from exactree.checker.verdict import Verdict
 from exactree.checker.verifying import checker_for
 from exactree.deadline import Deadline, Stop
 from exactree.fronts.result import Point
+from exactree.fronts.sampled import listing_within
 from exactree.fronts.staircase import Staircase
 from exactree.fronts.tracing import Front, Scale
 from exactree.greedy.tables import greedy_tree
-from exactree.problems import Problem, Table
+from exactree.problems import Problem, RuleSystem, Table
 from exactree.results import Result, Status
 from exactree.routing import Router
 from exactree.run import Settings
@@ -23,6 +24,7 @@ from exactree_models.errors import WrongAnswerError
 from exactree_models.expansion import can_expand
 from exactree_models.limits import MAX_EXPANSION, require_at_most
 from exactree_models.listing import Listing
+from exactree_models.samples import SampleGrid
 
 # Nothing tells beforehand which way will end, so each gets a short try before its long one.
 SUBTABLES_BEFORE_DEPTHS = 2**17
@@ -44,14 +46,16 @@ class FrontSearch:
         self.is_exact = False
         #: Why the last unfinished call of `solve` ended.
         self._solve_stopped = Stop.FINISHED
+        #: What completes the listing's trees, where it has the samples' cuts.
+        self._grid: SampleGrid | None = None
         with deadline.loading():
             self._check = checker_for(problem)
 
     def run(self) -> None:
         """Lists the subtables. Where they are too many, `solve` finds points, or the front."""
         deadline, by_depth = self.deadline, Cost.DEPTH in self.axes
-        if isinstance(self.problem, Table) or can_expand(self.problem):
-            listing = Router(self.problem, deadline).listing
+        is_listable = isinstance(self.problem, Table) or can_expand(self.problem)
+        if is_listable and (listing := self._listing()):
             self._check_and_keep(greedy_tree(listing, "entropy", deadline, self.axes[1]))
             if self._list(listing, SUBTABLES_BEFORE_DEPTHS if by_depth else SUBTABLES_BEFORE_ENDS):
                 return
@@ -60,13 +64,26 @@ class FrontSearch:
                 return
             if self._list(listing, MOST_SUBTABLES):
                 return
-        elif not by_depth:
+        elif not (by_depth or is_listable):
+            assert isinstance(self.problem, RuleSystem)
             advice = "for a system this large, take depth as an axis"
             require_at_most(self.problem.input_count, MAX_EXPANSION, "inputs", advice)
         if not by_depth:
             deadline.stop(Stop.MEMORY_LIMIT)
         elif not self._solve_by_depth(deadline.remaining):
             deadline.stop(self._solve_stopped)
+
+    def _listing(self) -> Listing | None:
+        """None where the cuts between the samples make it too large."""
+        problem, deadline = self.problem, self.deadline
+        listing = Router(problem, deadline).listing
+        if isinstance(problem, Table) or not any(axis.is_average for axis in self.axes):
+            return listing
+        if not (grid := SampleGrid(problem)).is_finer:
+            return listing
+        self._check_and_keep(greedy_tree(listing, "entropy", deadline, self.axes[1]))
+        self._grid = grid
+        return listing_within(grid, listing, deadline, self.settings)
 
     def _list(self, listing: Listing, most_subtables: int) -> bool:
         scale, priced = Scale(listing, self.axes, {}), any(axis.is_priced for axis in self.axes)
@@ -121,6 +138,8 @@ class FrontSearch:
 
     def _check_and_keep(self, tree: model.Tree) -> None:
         self.deadline.check()
+        if self._grid:
+            tree = self._grid.completed(tree, self.deadline.check)
         verdict = self._check(tree)
         if not (verdict.valid and verdict.deterministic):
             raise WrongAnswerError(f"an engine's tree is wrong: {verdict.reason}")

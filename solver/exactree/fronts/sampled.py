@@ -1,0 +1,77 @@
+"""The engine for averages over sample rows, where cuts between the samples' values count."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from math import inf
+
+from exactree.checker.verdict import Verdict
+from exactree.deadline import Deadline, Stop
+from exactree.greedy import tables as greedy
+from exactree.run import Run, Settings
+from exactree.search import engine as search
+from exactree.search.climb import FIRST_EFFORT, OutOfEffort
+from exactree_models import limits
+from exactree_models.costs import Goal, Queries, TreeKind
+from exactree_models.expansion import can_expand, expand
+from exactree_models.listing import Listing
+from exactree_models.rules import RuleSystem
+from exactree_models.samples import SampleGrid
+from exactree_models.tree import Tree
+from exactree_models.values import Exact
+
+
+def supports(system: RuleSystem, goal: Goal) -> bool:
+    return (
+        goal.kind is TreeKind.DDT
+        and goal.queries is Queries.ATTRIBUTES
+        and any(cost.is_average for cost in goal.costs)
+        and can_expand(system)
+        and SampleGrid(system).is_finer
+    )
+
+
+def run(system: RuleSystem, run: Run) -> None:
+    """The rules' own thresholds give a good tree soon. Only the samples' give a bound."""
+    deadline, grid = run.deadline, SampleGrid(system)
+    cells = expand(system, deadline.check)
+    trees_only = Run(run.goal, run.offer, deadline, run.settings)
+    greedy.start(cells, trees_only)
+    listing = listing_within(grid, cells, deadline, run.settings)
+    with suppress(OutOfEffort):
+        if not trees_only.finished:
+            search.run(cells, trees_only, inf if listing is None else FIRST_EFFORT)
+    if listing is None:
+        deadline.stop(Stop.MEMORY_LIMIT)
+        return
+    relay = _Relay(run, lambda tree: grid.completed(tree, deadline.check))
+    if not run.finished:
+        greedy.start(listing, relay)
+    if not run.finished:
+        search.run(listing, relay)
+
+
+def listing_within(
+    grid: SampleGrid, cells: Listing, deadline: Deadline, settings: Settings
+) -> Listing | None:
+    """The grid's listing, if the memory cap has room to sort its rows."""
+    fitting = settings.memory_bytes // (12 * len(grid.features) + 100)
+    return grid.listing(cells, min(fitting, limits.MAX_EXPANSION), deadline.check)
+
+
+class _Relay(Run):
+    """Passes on what an engine finds, with each tree completed."""
+
+    def __init__(self, outer: Run, complete: Callable[[Tree], Tree]) -> None:
+        def check(tree: Tree) -> Verdict:
+            return outer.offer(complete(tree))
+
+        super().__init__(outer.goal, check, outer.deadline, outer.settings)
+        self._outer, self.best, self.lower = outer, outer.best, outer.lower
+
+    def prove(self, lower: Exact) -> None:
+        super().prove(lower)
+        self._outer.prove(lower)
+
+    def refute(self) -> None:
+        super().refute()
+        self._outer.refute()
