@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from functools import cache
+from itertools import product
 from math import lcm
 from operator import add, le
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from exactree import RuleSystem, Table
 from exactree_models.tasks import Task
 from tests.nondeterministic.oracles import fewest_replies
 from tests.oracles import right_answers, table_questions
-from tests.rules.brute import inputs, right_answer
+from tests.rules.brute import right_answer
 
 
 class AnyDecision(Task):
@@ -39,13 +40,15 @@ class Plain(NamedTuple):
             rows = [problem.row(index) for index in range(len(problem))]
             questions = list(table_questions(problem))
             return cls(rows, right_answers(problem), problem.weights.tolist(), prices, questions)
-        every = inputs(problem)
+        axes = [_points(problem, index) for index in range(len(prices))]
+        every = list(product(*axes))
+        rows = [dict(zip(problem.positions, values, strict=True)) for values in every]
         return cls(
-            [problem.example(codes) for codes in every],
-            [_system_answers(problem, codes) for codes in every],
-            [problem.samples.get(codes, 0) if problem.samples else 1 for codes in every],
+            rows,
+            [_system_answers(problem, problem.codes(row)) for row in rows],
+            [problem.samples.get(values, 0) if problem.samples else 1 for values in every],
             prices,
-            list(_system_questions(problem, every)),
+            list(_system_questions(problem, axes, every)),
         )
 
     def front(self, names):
@@ -149,10 +152,21 @@ def _system_answers(system, codes):
     return {right_answer(system, codes)}
 
 
-def _system_questions(system, every):
+def _points(system, index):
+    """A feature's sampled values, and one more for each code that has none."""
+    feature = system.features[index]
+    sampled = {values[index] for values in system.samples or ()}
+    unsampled = set(range(feature.size)) - set(map(feature.code, sampled))
+    points = [*sampled, *map(feature.example, unsampled)]
+    return sorted(points, key=lambda point: (feature.code(point), point))
+
+
+def _system_questions(system, axes, every):
+    """A number is cut at every gap between its points, and above them all."""
     for index, feature in enumerate(system.features):
-        codes = [each[index] for each in every]
+        values = [each[index] for each in every]
         if not feature.is_number:
-            yield index, codes
-        for cut in range(len(feature.cuts or ())):
-            yield index, [(code > cut, code >= feature.intervals) for code in codes]
+            yield index, values
+            continue
+        for cut in set(axes[index]) - {"?"}:
+            yield index, [value if value == "?" else value > cut for value in values]

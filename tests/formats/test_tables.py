@@ -234,7 +234,7 @@ def test_samples_weigh_a_rule_system(tmp_path):
     samples.write_text("Age;a;w;other\n2,5;1;1;x\n7;0;3;y\n")
     rules = "a=1 -> x\nage > 3 -> y\n"
     system = read_text(tmp_path, rules, "a.rules", samples=samples, weights="w")
-    assert system.samples == {(1, 0): 1, (0, 1): 3}
+    assert system.samples == {("1", 2.5): 1, ("0", 7): 3}
     samples.write_text("age,a\n1,1\n2,5\n")
     with pytest.raises(InputError, match=r"samples\.csv, line 3"):
         read_text(tmp_path, rules, "a.rules", samples=samples)

@@ -60,7 +60,8 @@ def _outline_costs(system: RuleSystem, outline: Outline) -> dict[Cost, Exact]:
             return
         masks = [(system.features[f], region.box.get(f, regions.full[f])) for f in features]
         unpaid = sum(system.features[f].price for f in features if f not in region.box)
-        questions = sum(max(1, (m & (1 << f.intervals) - 1).bit_count() - 1) for f, m in masks)
+        intervals = [(mask & (1 << f.intervals) - 1).bit_count() for f, mask in masks]
+        questions = sum(max(1, (count - 1).bit_length()) for count in intervals)  # By bisection.
         leaves = prod(mask.bit_count() for _, mask in masks)
         costs[Cost.DEPTH] = max(costs[Cost.DEPTH], depth + questions)
         costs[Cost.COST] = max(costs[Cost.COST], bill + unpaid)
