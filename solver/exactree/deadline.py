@@ -36,6 +36,8 @@ class Stop(StrEnum):
     TIME_LIMIT = "time-limit"
     INTERRUPTED = "interrupted"
     MEMORY_LIMIT = "memory-limit"
+    #: The problem is past a fixed limit of the engines, so more time or memory would not help.
+    SIZE_LIMIT = "size-limit"
 
 
 class Stopped(Exception):
