@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from math import isfinite
+from fractions import Fraction
+from math import inf
 from typing import Any, NamedTuple, TypeAlias, cast
 
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import COMPARISONS, Compare, Condition, OneOf, Operator
-from exactree_models.values import Answer, as_number, natural_order, symbol
+from exactree_models.values import Answer, as_number, identity, natural_order, symbol
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,8 @@ class Term(NamedTuple):
     feature: str
     options: tuple[Option, ...]
     negated: bool = False
+    #: The options that a file gives and the feature's domain rules out, for messages.
+    outside: tuple[Option, ...] = ()
 
     @property
     def comparisons(self) -> list[Compare]:
@@ -92,19 +95,28 @@ def term_of(feature: str, allowed: object) -> Term:
 
 
 def comparison(op: str, threshold: object) -> Compare:
-    number = as_number(symbol(threshold))
+    number = as_number(symbol(float(threshold) if isinstance(threshold, Fraction) else threshold))
     if number is None:
         raise InputError(f"{op} needs a number, and {symbol(threshold)[:60]!r} is not one")
     return Compare(cast("Operator", op), number)
+
+
+def meets(value: object, option: Option) -> bool:
+    if isinstance(option, str):
+        return identity(value) == identity(option)
+    if isinstance(option, Between):
+        return meets(value, option.low) and meets(value, option.high)
+    number = as_number(symbol(value))
+    return number is not None and option.holds(number)
 
 
 def _options(allowed: object) -> tuple[Option, ...]:
     if isinstance(allowed, OneOf):
         return allowed.values
     if isinstance(allowed, Compare):
-        if not isfinite(allowed.threshold):
+        if not -inf < allowed.threshold < inf:
             raise InputError(f"a threshold must be finite, not {allowed.threshold}")
-        return (Compare(allowed.op, float(allowed.threshold)),)
+        return (comparison(allowed.op, allowed.threshold),)
     if isinstance(allowed, Between):
         return (Between(*cast("tuple[Compare, Compare]", _options([allowed.low, allowed.high]))),)
     if isinstance(allowed, set | frozenset):

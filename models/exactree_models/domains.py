@@ -11,7 +11,15 @@ from exactree_models import limits
 from exactree_models.conditions import Between, Option, Rule, Term
 from exactree_models.errors import InputError
 from exactree_models.features import Compare, Cut, Feature
-from exactree_models.values import MISSING, OTHER, as_number, natural_order, symbol
+from exactree_models.values import (
+    MISSING,
+    OTHER,
+    Number,
+    as_number,
+    identity,
+    natural_order,
+    symbol,
+)
 
 NUMBER = "number"
 Declared: TypeAlias = Mapping[str, Iterable[object] | Feature] | Iterable[Feature | str]
@@ -81,12 +89,13 @@ def _declarations(declared: Declared) -> dict[str, Feature | None]:
 
 
 def _mentioned(uses: Uses) -> dict[str, Rule]:
-    mentioned: dict[str, Rule] = {}
+    """Each value in its first spelling, with the first rule that names it."""
+    mentioned: dict[str, tuple[str, Rule]] = {}
     for term, rule in uses.items():
         for option in term.options:
             if isinstance(option, str):
-                mentioned.setdefault(option, rule)
-    return mentioned
+                mentioned.setdefault(identity(option), (option, rule))
+    return dict(mentioned.values())
 
 
 def _open_domain(name: str, mentioned: Mapping[str, Rule]) -> tuple[str, ...]:
@@ -101,7 +110,7 @@ def _open_domain(name: str, mentioned: Mapping[str, Rule]) -> tuple[str, ...]:
 
 
 def near_twins(declared: Iterable[str], used: Iterable[str]) -> tuple[str, str] | None:
-    """`Age` beside `age`, or `1.0` beside `1`: more often a slip than a second thing."""
+    """`Age` beside `age`, or `1.` beside `1`: more often a slip than a second thing."""
     seen = {text.casefold(): text for text in declared}
     for text in used:
         twin = seen.setdefault(text.casefold().removesuffix(".0").removesuffix("."), text)
@@ -118,9 +127,20 @@ def _refuse_near_twins(
         raise InputError(cause, line=rule_of(twins[1]).line)
 
 
-def last_below(cut: Cut) -> float:
-    """The largest float on a cut's lower side. Cuts that share it split the numbers alike."""
-    return cut.threshold if cut.inclusive else nextafter(cut.threshold, -inf)
+def last_below(cut: Cut) -> Number:
+    """The largest number on a cut's lower side. Cuts that share it split the numbers alike."""
+    return cut.threshold if cut.inclusive else _neighbour(cut.threshold, -1)
+
+
+def first_above(cut: Cut) -> Number:
+    return _neighbour(cut.threshold, 1) if cut.inclusive else cut.threshold
+
+
+def _neighbour(number: Number, step: int) -> Number:
+    """The next float, or the next whole number where floats skip some."""
+    if 2**53 <= abs(number) < inf:
+        return int(number) + step
+    return nextafter(number, step * inf)
 
 
 def _with_cuts(feature: Feature, uses: Uses) -> Feature:
@@ -136,7 +156,7 @@ def _with_cuts(feature: Feature, uses: Uses) -> Feature:
 
 
 def distinct_cuts(cuts: Iterable[Cut]) -> tuple[Cut, ...]:
-    """The cuts in order, with at least one float between each two."""
+    """The cuts in order, with at least one number between each two."""
     return tuple({last_below(cut): cut for cut in sorted(cuts)}.values())
 
 
@@ -145,7 +165,7 @@ def interval_ends(feature: Feature) -> tuple[list[float], list[float]]:
     if feature.cuts is None:
         return [], []
     highs = [last_below(cut) for cut in feature.cuts]
-    lows = [nextafter(high, inf) for high in highs]
+    lows = [first_above(cut) for cut in feature.cuts]
     return [min([0.0, *highs]) - FAR, *lows], [*highs, max([0.0, *lows]) + FAR]
 
 
@@ -161,7 +181,7 @@ def _option_mask(feature: Feature, option: Option) -> int:
     if isinstance(option, Between):
         return _option_mask(feature, option.low) & _option_mask(feature, option.high)
     if isinstance(option, str):
-        if not feature.is_number and feature.read(option) != option:
+        if not feature.is_number and identity(feature.read(option)) != identity(option):
             raise InputError(f"{feature.name} is declared without the value {option!r}")
         return 1 << feature.code(option)
     if feature.cuts is None:

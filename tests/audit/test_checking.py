@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 import exactree
 from exactree.audit import checking, coverage, relevance
 from exactree.cli.main import cli
-from exactree.formats import hit_policies
-from exactree.formats.logic_functions import LogicFunction
 from exactree.formats.rules import parse_rules, rules_text
+from exactree_models import policies
 from exactree_models.errors import InputError, WrongAnswerError
+from exactree_models.policies import LogicFunction
 from tests.formats.samples import dmn, read_text
 
 CONDITIONS = [
@@ -34,8 +34,8 @@ def systems(draw):
     decisions = [draw(st.integers(-1, 1)) for _ in lefts]
     rules = (f"{' & '.join(left)} -> {d}\n" for left, d in zip(lefts, decisions, strict=True))
     own = [
-        hit_policies.Sum(),
-        hit_policies.extreme(decisions, largest=True),
+        policies.Sum(),
+        policies.extreme(decisions, largest=True),
         LogicFunction([(int(d == 1), 0, int(d == -1)) for d in decisions], 1, "0"),
         lambda given: given["a"],
     ]
@@ -75,7 +75,7 @@ def test_dead_rules_against_brute_force(system, task):
         "decisions": lambda a, b: a < b and decision[a] == decision[b],
         "count": lambda a, b: False,
     }[task]
-    largest = hit_policies.extreme(system.decisions, largest=True)
+    largest = policies.extreme(system.decisions, largest=True)
     audit = exactree.check(system, task=largest if task == "largest" else task)
     hits = [set(system.named(system.applicable(codes))) for codes in inputs_of(system)]
 

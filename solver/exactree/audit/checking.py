@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from itertools import islice
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 from exactree.audit.coverage import Coverage
 from exactree.audit.examples import conditions_of, shown_input
@@ -20,7 +20,7 @@ from exactree.formats.rules import term_text
 from exactree_models.encodings.answers import EncodedInput
 from exactree_models.errors import InputError
 from exactree_models.rules import RuleSystem, codes_in
-from exactree_models.tasks import AnyRule, TaskLike
+from exactree_models.tasks import Any, TaskLike
 
 MAX_LISTED_GAPS = 100
 MAX_LISTED_OVERLAPS = 10_000
@@ -57,6 +57,7 @@ def check(problem: Any, *, task: TaskLike | None = None, time_limit: float | Non
         auditor.conflict_count,
         tuple(dead for _, dead in sorted(auditor.dead.copy().items())),
         tuple(system.features[feature].name for feature in sorted(auditor.irrelevant)),
+        tuple(cast("list[str]", system.reading.get("disallowed_outputs", []))),
         undecided,
         deadline.reason,
         deadline.seconds,
@@ -112,7 +113,11 @@ class _Auditor:
         system = self.system
         for index, (rule, box) in enumerate(zip(system.rules, system.masks, strict=True)):
             if empty := [system.features[at].name for at, mask in box.items() if not mask]:
-                terms = (term_text(term) for term in rule.terms if term.feature == empty[0])
+                terms = (
+                    term_text(term._replace(options=term.options + term.outside))
+                    for term in rule.terms
+                    if term.feature == empty[0]
+                )
                 self.dead[index] = DeadRule(system.names[index], rule.line, tuple(terms))
 
     def _find_overlaps(self) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from exactree.audit.findings import Example
 from exactree.formats.rules import term_text
-from exactree_models.conditions import Between, Option, Term
+from exactree_models.conditions import Between, Option, Term, meets
 from exactree_models.errors import WrongAnswerError
 from exactree_models.features import Compare, Feature, Value
 from exactree_models.rules import Box, RuleSystem, codes_in
@@ -39,12 +39,9 @@ def _holds(term: Term, example: Mapping[str, Value]) -> bool:
 
 
 def _meets(value: Value, option: Option) -> bool:
-    if isinstance(option, str):
-        return value == (option if isinstance(value, str) else as_number(option))
-    if isinstance(option, Between):
-        return _meets(value, option.low) and _meets(value, option.high)
-    number = as_number(value) if isinstance(value, str) else value
-    return number is not None and option.holds(number)
+    if isinstance(option, str) and not isinstance(value, str):
+        return value == as_number(option)
+    return meets(value, option)
 
 
 def conditions_of(system: RuleSystem, box: Box) -> tuple[str, ...]:

@@ -33,7 +33,7 @@ class Overlap(NamedTuple):
     conflict: bool
 
     def __str__(self) -> str:
-        pairs = zip(self.rules, map(answer_text, self.decisions), strict=True)
+        pairs = zip(self.rules, map(_shown, self.decisions), strict=True)
         rules = " and ".join(f"{rule} ({decision})" for rule, decision in pairs)
         return f"{'conflict: ' * self.conflict}rules {rules} at {_listed(self.input)}"
 
@@ -66,6 +66,8 @@ class Audit:
     conflict_count: int
     dead_rules: tuple[DeadRule, ...]
     irrelevant_features: tuple[str, ...]
+    #: A sentence for each output that is not among its table's allowed values.
+    disallowed_outputs: tuple[str, ...]
     #: The keys whose lists may be incomplete, because the run was stopped.
     undecided: tuple[str, ...]
     stopped: Stop
@@ -74,8 +76,8 @@ class Audit:
 
     @property
     def passed(self) -> bool | None:
-        """Whether there is no gap, conflict or dead rule. None where that is not known."""
-        if self.gaps or self.conflict_count or self.dead_rules:
+        """Whether there is no gap, conflict, dead rule or wrong output. None if not known."""
+        if self.gaps or self.conflict_count or self.dead_rules or self.disallowed_outputs:
             return False
         return None if set(self.undecided) - {"irrelevant_features"} else True
 
@@ -85,11 +87,13 @@ class Audit:
 
     def __str__(self) -> str:
         overlaps = f"{self.overlap_count:,}, of which {self.conflict_count:,} conflict"
+        wrong = self.disallowed_outputs
         lines = [
             *self._section("gaps", self.gaps, f"{'more than ' * self.more_gaps}{len(self.gaps)}"),
             *self._section("overlaps", self.overlaps, overlaps),
             *self._section("dead_rules", self.dead_rules),
             *self._section("irrelevant_features", self.irrelevant_features),
+            *(self._section("disallowed_outputs", wrong) if wrong else ()),
             {True: "passed", False: "failed", None: f"undecided: {self.stopped}"}[self.passed],
         ]
         return "\n".join([problem_text(self.problem), *map(printable, lines)])
@@ -102,8 +106,13 @@ class Audit:
         return [f"{key.replace('_', ' ')}: {amount}", *(f"  {x}" for x in found[:_SHOWN]), *more]
 
 
+def _shown(value: Answer) -> str:
+    """A comma in a value would pass for the end of it."""
+    return repr(value) if isinstance(value, str) and "," in value else answer_text(value)
+
+
 def _listed(example: Example) -> str:
-    return ", ".join(f"{name} = {answer_text(value)}" for name, value in example.items())
+    return ", ".join(f"{name} = {_shown(value)}" for name, value in example.items())
 
 
 def _plain(value: Any) -> object:

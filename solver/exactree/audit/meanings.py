@@ -2,16 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 
-from exactree.formats.hit_policies import Agreeing, Priority, Tally, Unique
-from exactree.formats.logic_functions import LogicFunction
+from exactree_models.policies import Agreeing, LogicFunction, Ordered, Priority, Sum, Tally, Unique
 from exactree_models.rules import RuleSystem, codes_in
 from exactree_models.tasks import AllRules, AnyRule, ConflictingPairs, Decisions, First
 
 
 def covers_everything(system: RuleSystem) -> bool:
-    """An `else` is a rule, and so is a PLA's type. A DMN default is for where no rule applies."""
-    has_else = system.default is not None and "hit_policy" not in system.reading
-    return has_else or isinstance(system.task, LogicFunction)
+    """Whether it is no fault that no rule applies.
+
+    An `else` is a rule, and so is a PLA's type, but a DMN default is not. A policy that collects
+    its hits may well collect none.
+    """
+    task = system.task
+    has_else = system.default is not None and system.reading.get("format") != "dmn"
+    collects = isinstance(task, Ordered | Sum | Tally) or task.name.startswith("collect")
+    return has_else or collects or isinstance(task, LogicFunction)
 
 
 class Rivalry:

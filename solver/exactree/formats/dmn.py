@@ -2,31 +2,64 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
-from exactree.formats import hit_policies as policies
 from exactree.formats.dmn_inputs import Input
-from exactree.formats.feel import Literal, Tests, literal, unary_tests
+from exactree.formats.dmn_outputs import Output, output_faults, policy_task
+from exactree.formats.grammar import Feel, Literal, Tests, output_entry
 from exactree.formats.options import Options, find_name
 from exactree.formats.safe_xml import Element, parse_xml
 from exactree.formats.text import excerpt, located
 from exactree_models import limits
-from exactree_models.errors import InputError, unknown
+from exactree_models.errors import InputError
 from exactree_models.rules import Rule, RuleSystem
-from exactree_models.tasks import TaskLike
-from exactree_models.values import Answer, symbol
+from exactree_models.values import Answer
 
-_COMPUTED = re.compile(
-    r"""[+*/()<>=!,"\[\]{}]|^-| - |^[\d.]+$"""
-    r"|^(if|for|some|every) | (and|or|in|between|instance of) "
-)
-_POLICIES = ("UNIQUE", "FIRST", "PRIORITY", "ANY", "COLLECT", "RULE ORDER", "OUTPUT ORDER")
+_COMPUTED = re.compile(r"[+*/(<>=]| - ")
+_INTEGERS = ("integer", "int", "long")
+_KINDS = {
+    **dict.fromkeys(("number", "double", "decimal", "float", *_INTEGERS), "number"),
+    "string": "string",
+    "boolean": "boolean",
+}
+
+# A type and those that it narrows, each with its definition. A built-in one has none.
+Types = list[tuple[str, Element | None]]
 
 
-class _Row(NamedTuple):
+@dataclass
+class _Variable:
+    """What an input's columns say about it."""
+
+    name: str
+    type: str
     line: int
-    cells: list[Tests | None]
-    outputs: tuple[Literal, ...]
+    feel: Feel = field(default_factory=Feel)
+    allowed: Tests | None = None
+    cells: list[Tests] = field(default_factory=list)
+
+    def read(self, entry: Element) -> Tests | None:
+        with located(line=entry.line):
+            if cell := self.feel.cell(entry.text("text")):
+                self.cells.append(cell)
+            # Editors make every new input a string, and people often leave it so.
+            declared, found = _KINDS.get(self.type), self.feel.kind
+            if found and declared not in (None, "string", found):
+                raise InputError(f"{self.name} is a {declared}, and here it meets a {found}")
+        return cell
+
+    def input(self, notes: list[str]) -> Input:
+        kind = self.feel.kind or _KINDS.get(self.type, "string")
+        if self.type == "string" != kind:
+            notes.append(
+                f"{self.name} is declared a string, and is read as a {kind} as its rules do"
+            )
+        if _COMPUTED.search(self.name):
+            notes.append(f"{excerpt(self.name)} is one feature, independent of the others")
+        with located(line=self.line):
+            result = Input(self.name, kind, self.allowed, self.cells, self.type in _INTEGERS)
+        notes += result.notes()
+        return result
 
 
 def parse_dmn(text: str, options: Options, reading: Mapping[str, object]) -> RuleSystem:
@@ -35,34 +68,42 @@ def parse_dmn(text: str, options: Options, reading: Mapping[str, object]) -> Rul
     if model.tag != "definitions":
         raise InputError(f"this is not a DMN model: its root is <{model.tag}>, not <definitions>")
     name, table = _choose_table(model, options.decision)
-    inputs: dict[str, Input] = {}
+    variables: dict[str, _Variable] = {}
     columns = []
     for element in table.all("input"):
         with located(line=element.line):
-            column = _input(element, table, model)
-        columns.append(inputs.setdefault(column.name, column))
-    outputs = table.all("output")
-    if not outputs or not table.all("rule"):
+            variable = _variable(element, table, model)
+        columns.append(variables.setdefault(variable.name, variable))
+    heads, rows = table.all("output"), table.all("rule")
+    if not heads or not rows:
         raise InputError(
-            f"the table {name} has no {'rules' if outputs else 'output'}", line=table.line
+            f"the table {name} has no {'rules' if heads else 'output'}", line=table.line
         )
-    rows = [_row(element, columns, len(outputs)) for element in table.all("rule")]
+    cells = [_row(row, columns, len(heads)) for row in rows]
+    outputs = [_output(index, table, model) for index in range(len(heads))]
+    names = [head.get("name") or head.get("label") or name for head in heads]
+    notes = [f"{name} has the outputs {', '.join(names)}"] if names[1:] else []
+    if any(output.computed for output in outputs):
+        notes.append("an output that is an expression is not evaluated: its text is the answer")
+    inputs = {variable.name: variable.input(notes) for variable in variables.values()}
     rules = []
-    for line, cells, values in rows:
-        terms = [column.term(cell) for column, cell in zip(columns, cells, strict=True) if cell]
-        rules.append(Rule(terms, _answer(values), line=line))
-    policy = (table.get("hitPolicy") or "UNIQUE").upper().replace("_", " ")
-    aggregation = table.get("aggregation").upper()
+    for index, (row, tests) in enumerate(zip(rows, cells, strict=True)):
+        terms = [inputs[c.name].term(cell) for c, cell in zip(columns, tests, strict=True) if cell]
+        decision = _answer(tuple(output.values[index] for output in outputs))
+        rules.append(Rule(terms, decision, line=row.line))
+    policy = f"{table.get('hitPolicy') or 'UNIQUE'} {table.get('aggregation')}"
+    policy = policy.strip().upper().replace("_", " ")
     with located(line=table.line):
-        task = _task(policy, aggregation, outputs, rows)
-        defaults = tuple(_output(output.find("defaultOutputEntry")) for output in outputs)
-    names = [output.get("name") or output.get("label") or name for output in outputs]
+        task = policy_task(policy, outputs)
+    defaults = tuple(_entry(head.find("defaultOutputEntry"))[0] for head in heads)
+    faults = output_faults(outputs)
     about = {
         "decision": name,
-        "hit_policy": f"{policy} {aggregation}".strip(),
+        "hit_policy": policy,
         "outputs": names,
-        "notes": [f"{name} has the outputs {', '.join(names)}"] if names[1:] else [],
+        "notes": notes + faults[:1],
         "ranges": {column.name: column.ranges for column in inputs.values() if column.ranges},
+        **({"disallowed_outputs": faults} if faults else {}),
     }
     return RuleSystem(
         rules,
@@ -111,33 +152,35 @@ def _choose_table(model: Element, wanted: str | None) -> tuple[str, Element]:
     return name, table
 
 
-def _input(element: Element, table: Element, model: Element) -> Input:
+def _variable(element: Element, table: Element, model: Element) -> _Variable:
     expression = element.find("inputExpression")
-    name = element.text("inputExpression", "text") or element.get("label")
+    name = " ".join(element.text("inputExpression", "text").split()) or element.get("label")
     variables = {holder.get("name"): holder.find("variable") for holder in model.children}
     if not name:
         raise InputError("an input has no expression")
-    if _COMPUTED.search(element.text("inputExpression", "text")) and name not in variables:
-        cause = "an input must be a variable, or a field of one"
-        raise InputError(f"the input expression {excerpt(name)} is not supported; {cause}")
     root, *fields = [name] if name in variables else name.split(".")
-    own = list(_types(expression.get("typeRef") if expression else "", model))
-    variable = variables.get(root) if _is_in_decision(table, model) else None
-    inherited = list(_types(variable.get("typeRef") if variable else "", model))
+    types = list(_types(expression.get("typeRef") if expression else "", model))
+    if _is_in_decision(table, model):
+        types += _field_types(variables.get(root), fields, model)
+    base = next((kind for kind, item in types if item is None and kind not in ("", "any")), "")
+    variable = _Variable(name, base, element.line)
+    variable.allowed = variable.feel.cell(element.text("inputValues", "text") or _allowed(types))
+    return variable
+
+
+def _field_types(variable: Element | None, fields: Sequence[str], model: Element) -> Types:
+    types = list(_types(variable.get("typeRef") if variable else "", model))
     for part in fields:
-        components = (c for _, item in inherited if item for c in item.all("itemComponent"))
+        components = (c for _, item in types if item for c in item.all("itemComponent"))
         found = next((component for component in components if component.get("name") == part), None)
-        inherited = [("", found), *_types(found.text("typeRef"), model)] if found else []
-    chain = own + inherited
-    allowed = [element.text("inputValues", "text")]
-    allowed += [
-        item.text(tag, "text")
-        for _, item in chain
-        if item
-        for tag in ("allowedValues", "typeConstraint")
-    ]
-    base = next((kind for kind, item in chain if item is None and kind not in ("", "any")), "")
-    return Input(name, base, unary_tests(next(filter(None, allowed), "")))
+        types = [("", found), *_types(found.text("typeRef"), model)] if found else []
+    return types
+
+
+def _allowed(types: Types) -> str:
+    tags = ("allowedValues", "typeConstraint")
+    texts = (item.text(tag, "text") for _, item in types if item for tag in tags)
+    return next(filter(None, texts), "")
 
 
 def _is_in_decision(table: Element, model: Element) -> bool:
@@ -156,68 +199,31 @@ def _types(reference: str, model: Element) -> Iterator[tuple[str, Element | None
         reference = items[name].text("typeRef")
 
 
-def _row(rule: Element, columns: Sequence[Input], outputs: int) -> _Row:
+def _row(rule: Element, columns: Sequence[_Variable], outputs: int) -> list[Tests | None]:
     entries, results = rule.all("inputEntry"), rule.all("outputEntry")
     if (len(entries), len(results)) != (len(columns), outputs):
         found = f"{len(entries)} input and {len(results)} output entries"
         raise InputError(f"this rule has {found}, not {len(columns)} and {outputs}", line=rule.line)
-    cells = []
-    for column, entry in zip(columns, entries, strict=True):
-        with located(line=entry.line):
-            if cell := unary_tests(entry.text("text")):
-                column.add(cell)
-        cells.append(cell)
-    return _Row(rule.line, cells, tuple(map(_output, results)))
+    return [column.read(entry) for column, entry in zip(columns, entries, strict=True)]
 
 
-def _output(entry: Element | None) -> Literal:
-    if entry is None or entry.text("text") in ("", "-"):
-        return None
-    with located(line=entry.line):
-        return literal(entry.text("text"))
+def _output(index: int, table: Element, model: Element) -> Output:
+    """Its allowed values are its own, or its type's, or those of the decision's type."""
+    heads, rows = table.all("output"), table.all("rule")
+    head = heads[index]
+    holder = next((d for d in model.all("decision") if d.find("decisionTable") is table), None)
+    types = list(_types(head.get("typeRef"), model))
+    fields = [head.get("name")] if heads[1:] else []
+    types += _field_types(holder and holder.find("variable"), fields, model)
+    try:
+        allowed = Feel().cell(head.text("outputValues", "text") or _allowed(types))
+    except InputError:
+        allowed = None  # Dates and expressions allow nothing that can be checked here.
+    entries = [_entry(row.all("outputEntry")[index]) for row in rows]
+    computed = frozenset(rule for rule, (_, is_computed) in enumerate(entries) if is_computed)
+    return Output([value for value, _ in entries], [row.line for row in rows], allowed, computed)
 
 
-def _task(policy: str, aggregation: str, outputs: list[Element], rows: list[_Row]) -> TaskLike:
-    if policy not in _POLICIES:
-        raise unknown("hit policy", policy, _POLICIES)
-    if aggregation:
-        if policy != "COLLECT" or len(outputs) > 1:
-            raise InputError(f"{aggregation} needs the hit policy COLLECT and a single output")
-        return _aggregation(aggregation, rows)
-    name = policy.lower().replace(" ", "-")
-    if policy in ("PRIORITY", "OUTPUT ORDER"):
-        ranked = policies.Priority if policy == "PRIORITY" else policies.Ordered
-        return ranked(name, _places(policy, outputs, rows))
-    if policy in ("COLLECT", "RULE ORDER"):
-        return policies.Ordered(name, tuple(range(len(rows))))
-    if policy == "FIRST":
-        return "first"
-    return policies.Unique() if policy == "UNIQUE" else policies.Agreeing()
-
-
-def _aggregation(name: str, rows: list[_Row]) -> TaskLike:
-    if name == "COUNT":
-        return policies.Tally()
-    if name not in ("SUM", "MIN", "MAX"):
-        raise unknown("aggregation", name, ["SUM", "MIN", "MAX", "COUNT"])
-    for line, _, (value,) in rows:
-        if type(value) not in (int, float):
-            raise InputError(f"{name} needs numbers, and this rule gives {value!r}", line=line)
-    decisions = [row.outputs[0] for row in rows]
-    return policies.Sum() if name == "SUM" else policies.extreme(decisions, largest=name == "MAX")
-
-
-def _places(policy: str, outputs: list[Element], rows: list[_Row]) -> tuple[int, ...]:
-    listed = (unary_tests(output.text("outputValues", "text")) for output in outputs)
-    rankings = {index: tests.options for index, tests in enumerate(listed) if tests}
-    if not rankings:
-        cause = "needs a ranking of the outputs, and the table lists no outputValues"
-        raise InputError(f"the hit policy {policy} {cause}")
-    keys = []
-    for line, _, values in rows:
-        for index, ranking in rankings.items():
-            if symbol(values[index]) not in ranking:
-                cause = f"{values[index]!r} is not among the outputValues, so it has no priority"
-                raise InputError(cause, line=line)
-        keys.append([ranking.index(symbol(values[index])) for index, ranking in rankings.items()])
-    return policies.places_by(keys)
+def _entry(entry: Element | None) -> tuple[Literal, bool]:
+    with located(line=entry.line if entry else None):
+        return output_entry(entry.text("text") if entry else "")

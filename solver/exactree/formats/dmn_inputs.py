@@ -1,23 +1,18 @@
-"""The inputs of a DMN table: their types, their allowed values and their rules' conditions."""
+"""The inputs of a decision table: their allowed values and their rules' conditions."""
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
-from exactree.formats.feel import Tests
-from exactree_models.conditions import Between, Option, Term
-from exactree_models.domains import last_below
+from exactree.formats.grammar import Tests
+from exactree_models.conditions import Between, Option, Term, comparison
+from exactree_models.domains import first_above, last_below
 from exactree_models.errors import InputError
 from exactree_models.features import Compare, Cut, Feature
-from exactree_models.values import MISSING, OTHER, natural_order
+from exactree_models.values import MISSING, OTHER, Number, natural_order
 
-_INTEGERS = ("integer", "int", "long")
-_KINDS = {
-    **dict.fromkeys(("number", "double", "decimal", "float", *_INTEGERS), "number"),
-    "string": "string",
-    "boolean": "boolean",
-}
 _BOTTOM, _TOP = Cut(-math.inf), Cut(math.inf)
 _EVERY_NUMBER = Compare("<", math.inf)
 
@@ -25,21 +20,23 @@ _EVERY_NUMBER = Compare("<", math.inf)
 @dataclass
 class Input:
     name: str
-    type: str
+    #: "number", "string" or "boolean".
+    kind: str
     allowed: Tests | None
-    #: Every cell of its columns. All are added before `feature` or `term` is called.
-    cells: list[Tests] = field(default_factory=list)
+    cells: Sequence[Tests]
+    #: Whether nothing lies between one whole number and the next.
+    is_whole: bool = False
 
     def __post_init__(self) -> None:
-        self.kind = _KINDS.get(self.type)
-        self.can_be_null = False
         if self.allowed and self.allowed.negated:
             self.allowed = None
+        self.can_be_null = any(
+            cell and MISSING in cell.options for cell in (self.allowed, *self.cells)
+        )
         self.listed: list[str] = []
         #: The allowed numbers, as the cuts below and above each range, in order and apart.
         self.spans = [(_BOTTOM, _TOP)]
         if self.allowed:
-            self.add(self.allowed)
             options = [option for option in self.allowed.options if option != MISSING]
             self.listed = [option for option in options if isinstance(option, str)]
             if len(self.listed) < len(options):
@@ -47,14 +44,6 @@ class Input:
         if not self.spans:
             raise InputError(f"the allowed values of {self.name} hold no number")
         self.lowest, self.highest = self.spans[0][0], self.spans[-1][1]
-
-    def add(self, cell: Tests) -> None:
-        for kind in sorted(cell.kinds):
-            self.kind = self.kind or kind
-            if kind != self.kind:
-                raise InputError(f"{self.name} is a {self.kind}, and here it meets a {kind}")
-        self.can_be_null |= MISSING in cell.options
-        self.cells.append(cell)
 
     @property
     def is_number(self) -> bool:
@@ -74,25 +63,39 @@ class Input:
         # A comparison with null is neither true nor false, so its negation fails as well.
         if cell.negated and self.can_be_null and not all(isinstance(o, str) for o in options):
             options += (MISSING,)
+        outside = tuple(option for option in options if self._rules_out(option))
         if self.is_number:
             options = tuple(clipped for option in options for clipped in self._clipped(option))
             if _EVERY_NUMBER in options:
                 null = (MISSING,) if self.can_be_null and MISSING not in options else ()
                 return Term(self.name, null, not cell.negated)
-        elif self.listed:
-            possible = {*self.listed, MISSING}
-            options = tuple(o for o in options if not isinstance(o, str) or o in possible)
-        return Term(self.name, options, cell.negated)
+        else:
+            options = tuple(option for option in options if option not in outside)
+        return Term(self.name, options, cell.negated, outside)
+
+    def _rules_out(self, option: Option) -> bool:
+        if self.is_number:
+            return not any(self._clipped(option))
+        return bool(self.listed) and isinstance(option, str) and option not in self._possible
+
+    @cached_property
+    def _possible(self) -> set[str]:
+        return {*self.listed, MISSING}
+
+    def notes(self) -> list[str]:
+        named = dict.fromkeys(value for cell in self.cells for value in cell.values)
+        strays = ", ".join(repr(value) for value in named if self._rules_out(value))
+        return [f"{self.name} does not allow {strays}, which rules name"] if strays else []
 
     def _span(self, option: Option) -> tuple[Cut, Cut]:
         """The cuts below and above an option. Among integers, `>= 22` and `> 21` are one cut."""
         if isinstance(option, str):
-            low, high = Cut(float(option), inclusive=False), Cut(float(option))
+            low, high = comparison(">=", option).cut, comparison("<=", option).cut
         elif isinstance(option, Between):
             low, high = option.low.cut, option.high.cut
         else:
             low, high = (_BOTTOM, option.cut) if option.op[0] == "<" else (option.cut, _TOP)
-        return (_whole(low), _whole(high)) if self.type in _INTEGERS else (low, high)
+        return (_whole(low), _whole(high)) if self.is_whole else (low, high)
 
     def _clipped(self, option: Option) -> Iterator[Option]:
         """The option without the comparisons that every allowed number passes or fails."""
@@ -115,12 +118,13 @@ class Input:
         return next((below for below, above in holes if below <= cut <= above), cut)
 
     @property
-    def ranges(self) -> list[list[float | None]]:
+    def ranges(self) -> list[list[Number | None]]:
         """Each allowed range's least and greatest number, with None for no bound."""
         ranges = []
         for low, high in self.spans:
-            is_whole = self.type in _INTEGERS
-            least = low.threshold + 1 if is_whole else math.nextafter(last_below(low), math.inf)
+            least = first_above(low)
+            if self.is_whole and low != _BOTTOM:
+                least = math.ceil(least)
             ranges.append(
                 [None if low == _BOTTOM else least, None if high == _TOP else last_below(high)]
             )
@@ -140,4 +144,4 @@ def _joined(spans: Iterable[tuple[Cut, Cut]]) -> list[tuple[Cut, Cut]]:
 def _whole(cut: Cut) -> Cut:
     if math.isinf(cut.threshold):
         return cut
-    return Cut(float(math.floor(cut.threshold) if cut.inclusive else math.ceil(cut.threshold) - 1))
+    return comparison("<=", math.floor(last_below(cut))).cut

@@ -2,21 +2,16 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from exactree.formats.hit_policies import forbidden_overlap
 from exactree.formats.options import Options, find_names
 from exactree.formats.sheet import Sheet, assign_roles
 from exactree.formats.text import excerpt, located, numbered_lines
 from exactree_models import limits
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
+from exactree_models.policies import LogicFunction
 from exactree_models.rules import Rule, RuleSystem, Term
-from exactree_models.tasks import Task
-from exactree_models.values import Answer
-
-MAX_FREE_OUTPUTS = 12
 
 _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")
 # Labels may go on over several lines.
@@ -29,57 +24,11 @@ _CELLS = {
     **dict.fromkeys(["-", "*", "x", "d", "?", ""], "-"),
 }
 
-# The outputs that are set to 1, set to 0, and left free, with the first output as the highest bit.
-Outputs: TypeAlias = tuple[int, int, int]
-
 
 class Cube(NamedTuple):
     inputs: str
     outputs: str
     line: int | None
-
-
-class LogicFunction(Task):
-    """As in Espresso, a don't-care frees an output that a cube sets to 1, but not one set to 0."""
-
-    name = "outputs"
-    start = (0, 0, 0)
-    skips_rules = True
-
-    def __init__(self, effects: Sequence[Outputs], width: int, unlisted: str) -> None:
-        self.effects, self.width = effects, width
-        #: The value of an output about which no cube says anything: "0", "1" or "-".
-        self.unlisted = unlisted
-        self.has_free_choices = unlisted == "-" or any(free for _, _, free in effects)
-
-    def add(self, system: RuleSystem, summary: Outputs, rule: int) -> Outputs:
-        ones, zeros, free = (a | b for a, b in zip(summary, self.effects[rule], strict=True))
-        return ones, zeros, free
-
-    def answers(self, system: RuleSystem, summary: Outputs) -> tuple[Answer, ...]:
-        ones, zeros, free = summary
-        if ones & zeros:
-            raise self._contradiction(system)
-        bits = [1 << place for place in reversed(range(self.width))]
-        marks = [
-            "0" if b & zeros else "-" if b & free else "1" if b & ones else self.unlisted
-            for b in bits
-        ]
-        what, advice = "free outputs of one input", "pick fewer outputs with --decision"
-        limits.require_at_most(marks.count("-"), MAX_FREE_OUTPUTS, what, advice)
-        choices = map("".join, product(*("01" if mark == "-" else mark for mark in marks)))
-        return tuple(map(int, choices)) if self.width == 1 else tuple(choices)
-
-    def contradict(self, first: int, second: int) -> bool:
-        (ones, zeros, _), (other_ones, other_zeros, _) = self.effects[first], self.effects[second]
-        return bool(ones & other_zeros or zeros & other_ones)
-
-    def _contradiction(self, system: RuleSystem) -> InputError:
-        pairs = ((a, b) for b in range(len(self.effects)) for a in range(b))
-        clash = next(
-            pair for pair in pairs if self.contradict(*pair) and system.box(pair) is not None
-        )
-        return forbidden_overlap(system, clash, "and set an output to both 0 and 1")
 
 
 def _system(

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from exactree.formats.options import Options, find_names
 from exactree.formats.rule_tables import named_feature, whole_if_all_are
@@ -12,7 +13,7 @@ from exactree_models.conditions import Between, Option, comparison
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
 from exactree_models.rules import Rule, RuleSystem, Term
-from exactree_models.values import natural_order, symbol
+from exactree_models.values import MISSING, natural_order, symbol
 
 _JRIP_OUTCOME = re.compile(r"([^=]+)=(.+?)(?: ?\([\d.,E]+/[\d.,E]+\))?")
 _JRIP_CONDITION = re.compile(r"(.+?) (<=|>=|=) (.+)")
@@ -99,7 +100,8 @@ def parse_wittgenstein(text: str, options: Options, reading: Mapping[str, object
                 Term(name, (_bin(value) if name in binned else value,)) for name, value in pairs
             ]
         rules.append(Rule(terms, True, line=line))
-    return RuleSystem(rules, _features(rules), default=False, task="any", reading=reading)
+    features = _features(rules, unprinted=" '")
+    return RuleSystem(rules, features, default=False, task="any", reading=reading)
 
 
 def _equation(text: str) -> tuple[str, str]:
@@ -125,14 +127,16 @@ def _bin(text: str) -> Option:
     return comparison("<=", ends["below"]) if ends["below"] else comparison(">", ends["above"])
 
 
-def _features(rules: Iterable[Rule]) -> list[Feature | str]:
-    """A learner names only some of a feature's values."""
+def _features(rules: Iterable[Rule], unprinted: str = "") -> list[Feature]:
+    """A learner names only some of a feature's values, and a missing one fails every condition."""
     named: dict[str, set[Option]] = defaultdict(set)
     for term in (term for rule in rules for term in rule.terms):
         named[term.feature].update(term.options)
     features = []
     for name in sorted(named, key=natural_order):
         values = [option for option in named[name] if isinstance(option, str)]
-        compared = len(values) < len(named[name])
-        features.append(name if compared else named_feature(name, values, closed=False))
+        if len(values) < len(named[name]):
+            features.append(Feature(name, (MISSING,), ()))
+        else:
+            features.append(replace(named_feature(name, values, closed=False), unprinted=unprinted))
     return features

@@ -1,91 +1,234 @@
-"""A table whose rows are rules, and whose cells may allow any value."""
+"""A table whose rows are rules, and whose cells are conditions."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
 
-from exactree.formats.feel import unary_tests
-from exactree.formats.options import Options
-from exactree.formats.sheet import Sheet, any_value_marks, assign_roles
-from exactree.formats.text import excerpt
+from exactree.formats import grammar
+from exactree.formats.dmn_inputs import Input
+from exactree.formats.dmn_outputs import Output, output_faults, policy_task
+from exactree.formats.grammar import Literal, Spreadsheet, Tests
+from exactree.formats.options import Options, ReadAs
+from exactree.formats.policy_column import hit_policy_of, rule_numbers
+from exactree.formats.sheet import Sheet, assign_roles, cells_of
+from exactree.formats.text import excerpt, located
 from exactree_models import limits
-from exactree_models.conditions import term_of
+from exactree_models.conditions import Between, Term, meets
+from exactree_models.domains import near_twins
 from exactree_models.errors import InputError
-from exactree_models.features import Feature
-from exactree_models.rules import WHOLE_NUMBER, Not, Rule, RuleSystem, Term
+from exactree_models.features import Compare, Feature
+from exactree_models.rules import WHOLE_NUMBER, Rule, RuleSystem
 from exactree_models.table import Column
-from exactree_models.values import MISSING, OTHER, Answer, natural_order
+from exactree_models.values import MISSING, OTHER, as_number, identity, natural_order
 
-_LIST = re.compile(r"(not\s*)?\{(.*)\}|(not\s*)\((.*)\)|(!=)(.*)", re.IGNORECASE | re.DOTALL)
 _TWO_VALUED = {"0", "1", "no", "yes", "false", "true"}
+_TYPES = re.compile(r"number|integer|string|text|boolean", re.IGNORECASE)
+_NOTED_CELLS = 3
 
 
 def sheet_rules(sheet: Sheet, options: Options, reading: Mapping[str, object]) -> RuleSystem:
     options.refuse("rules", "conflicts", "weights", "decimal")
+    options = replace(options, read_as=ReadAs.RULES)
+    notes, first = [*sheet.notes], next(iter(sheet.columns))
+    policy = None if first in options.keep else hit_policy_of(sheet)
+    if policy:
+        sheet.set_aside[first] = "numbers the rules"
+        notes.append(f"{first} gives the hit policy {policy}; give --as table if the rows are data")
     conditions, decision, _, set_aside = assign_roles(sheet, options)
     limits.require_at_most(len(decision.codes), limits.MAX_RULES, "rules")
-    if "" in decision.values:
-        raise sheet.error_at(decision, "", "this rule has no decision")
-    is_number = sheet.kinds(options)
-    features: list[Feature | str] = []
-    columns = []
-    for column in conditions:
-        anything = {"", "any", "Any", "ANY", *any_value_marks(column)}
-        cells = [cell for cell in column.values if cell not in anything]
-        terms = _number_terms(column, cells, is_number.get(column.name), sheet)
-        if terms is None:
-            terms = {cell: _value_term(column.name, cell) for cell in cells}
-            named = {str(value) for term in terms.values() for value in term.options}
-            closed = len(named) > 1 and not any(term.negated for term in terms.values())
-            features.append(column.name if options.k else named_feature(column.name, named, closed))
-        else:
-            features.append(Feature(column.name, (), ()))
-        columns.append([terms.get(column.values[code]) for code in column.codes.tolist()])
-    answers = whole_if_all_are(decision.values)
-    rows = zip(*columns, decision.codes.tolist(), sheet.row_lines(), strict=True)
-    rules = [Rule(filter(None, row), answers[code], line=line) for *row, code, line in rows]
-    about = {"decision": decision.name, "set_aside": set_aside, "notes": sheet.notes}
-    return RuleSystem(rules, features, k=options.k, reading={**reading, **about})
+    if policy:
+        has_domains = rule_numbers(sheet)[0] is None
+    else:
+        has_domains = _lists_allowed_values(conditions, decision)
+    if has_domains:
+        notes.append("the row under the header gives the allowed values")
+    has_else = _ends_in_otherwise(conditions)
+    rows = slice(int(has_domains), len(decision.codes) - has_else)
+    kinds = sheet.kinds(options)
+    columns = [_Conditions(sheet, column, rows, kinds.get(column.name)) for column in conditions]
+    answers = _answers(sheet, decision, rows.start, policy)
+    lines = sheet.row_lines()[rows]
+    rules = [
+        Rule(filter(None, terms), answer, line=line)
+        for *terms, answer, line in zip(*(c.terms for c in columns), answers, lines, strict=False)
+    ]
+    allowed = _allowed(decision.name, cells_of(decision)[0]) if has_domains else None
+    outputs = [Output(answers[: len(rules)], lines, allowed)]
+    faults = output_faults(outputs)
+    about: dict[str, object] = {"decision": decision.name, "set_aside": set_aside}
+    about["notes"] = [*notes, *(note for column in columns for note in column.notes), *faults[:1]]
+    extras = {
+        "hit_policy": policy,
+        "ranges": {column.name: column.ranges for column in columns if column.ranges},
+        "disallowed_outputs": faults,
+    }
+    with located(line=sheet.header_line):
+        task = policy_task(policy, outputs) if policy else None
+    return RuleSystem(
+        rules,
+        [column.feature(options.k) for column in columns],
+        k=options.k,
+        default=answers[-1] if has_else else None,
+        task=task,
+        reading={**reading, **about, **{key: value for key, value in extras.items() if value}},
+    )
 
 
-def whole_if_all_are(decisions: Collection[str]) -> list[Answer]:
+def whole_if_all_are(decisions: Collection[str]) -> list[Literal]:
     whole = all(map(WHOLE_NUMBER.fullmatch, decisions))
     return [int(decision) if whole else decision for decision in decisions]
 
 
-def named_feature(name: str, named: Iterable[str], closed: bool) -> Feature | str:
-    """The named values, and unless `closed` any other. A bare name is left to the rule system."""
-    values = sorted(set(named) - {OTHER}, key=natural_order)
-    if len(values) in (1, 2) and not closed and {v.lower() for v in values} <= _TWO_VALUED:
-        return name
-    return Feature(name, tuple(values) if closed else (*values, OTHER))
+def _answers(sheet: Sheet, decision: Column, start: int, policy: str | None) -> list[Literal]:
+    cells = cells_of(decision)[start:].tolist()
+    if not cells:
+        raise InputError("the table has no rules", line=sheet.header_line)
+    if "" in cells:
+        line = sheet.row_lines()[start + cells.index("")]
+        raise InputError("this rule has no decision", line=line)
+    if policy in ("COLLECT SUM", "COLLECT MIN", "COLLECT MAX"):
+        return [grammar.output_entry(cell)[0] for cell in cells]
+    return whole_if_all_are([re.sub(r'^"([^"]+)"$', r"\1", cell) for cell in cells])
 
 
-def _value_term(name: str, cell: str) -> Term:
-    if not (listed := _LIST.fullmatch(cell)):
-        return Term(name, (cell,))
-    values = (listed[2] or listed[4] or listed[6] or "").split(",")
-    return term_of(name, Not(values) if listed[1] or listed[3] or listed[5] else values)
-
-
-def _number_terms(
-    column: Column, cells: list[str], is_number: bool | None, sheet: Sheet
-) -> dict[str, Term] | None:
-    """The cells as tests of a number, if one of them compares or the column is declared so."""
-    if is_number is False:
+def _allowed(name: str, cell: str) -> Tests | None:
+    """An output's allowed values, where its cell can be read as such."""
+    try:
+        return None if _TYPES.fullmatch(cell) else Spreadsheet(name, []).allowed(cell)
+    except InputError:
         return None
-    terms = {MISSING: Term(column.name, (MISSING,))} if MISSING in cells else {}
-    for cell in cells:
-        with suppress(InputError):
-            if (tests := unary_tests(cell)) and tests.kinds <= {"number"}:
-                terms[cell] = Term(column.name, tests.options, tests.negated)
-    if not is_number and not any(term.comparisons for term in terms.values()):
-        return None
-    for cell in cells:
-        if cell not in terms:
-            cause = (
-                f"column {column.name} compares numbers, and {excerpt(cell)} is no test such as 5,"
-                f' <= 5 or [1..5); give --categorical "{column.name}" if its cells are labels'
+
+
+def _lists_allowed_values(conditions: Sequence[Column], decision: Column) -> bool:
+    """Whether the first row, with no rule numbers to go by, lists what the others choose from."""
+    first, *others = cells_of(decision)
+    if first:
+        outputs = _allowed(decision.name, first)
+        if not outputs or first in others or not _is_wide(outputs):
+            return False
+        named = (other.strip('"') for other in others)
+        return any(meets(other, option) for other in named for option in outputs.options)
+    # With no decision it may be a rule that lacks one, unless it allows all that the others name.
+    filled = [column for column in conditions if _allowed(column.name, cells_of(column)[0])]
+    return bool(filled) and all(map(_first_allows_the_rest, filled))
+
+
+def _is_wide(tests: Tests) -> bool:
+    return not tests.negated and (tests.compares or len(tests.options) > 1)
+
+
+def _first_allows_the_rest(column: Column) -> bool:
+    first, *others = (_allowed(column.name, cell) for cell in cells_of(column))
+    if not first or not _is_wide(first):
+        return False
+    if not first.compares:
+        named = {identity(value) for tests in others if tests for value in tests.values}
+        return len(named.intersection(map(identity, first.values))) > len(named) // 2
+    ends = [c.threshold for t in others if t for c in Term("", t.options).comparisons]
+    is_domain = all(isinstance(o, Between) or o == Compare(">=", 0) for o in first.options)
+    return is_domain and all(any(meets(end, option) for option in first.options) for end in ends)
+
+
+def _ends_in_otherwise(conditions: Sequence[Column]) -> bool:
+    cells = [column.values[column.codes[-1]] for column in conditions]
+    said = [cell for cell in cells if not grammar.ANY.fullmatch(cell)]
+    return bool(said) and all(map(grammar.OTHERWISE.fullmatch, said))
+
+
+class _Conditions:
+    """A column of conditions, with a term or None for each rule."""
+
+    def __init__(self, sheet: Sheet, column: Column, rows: slice, is_number: bool | None) -> None:
+        self.name, self._sheet, self._column = column.name, sheet, column
+        cells = cells_of(column)[rows].tolist()
+        distinct = list(dict.fromkeys(cells))
+        heading = cells_of(column)[0] if rows.start else ""
+        kind = heading.lower() if _TYPES.fullmatch(heading) else ""
+        reader = Spreadsheet(
+            self.name, distinct, labels=is_number is False, decimal_comma=not sheet.comma_separated
+        )
+        allowed = None if kind else self._read(reader.allowed, heading)
+        read = {cell: tests for cell in distinct if (tests := self._read(reader.cell, cell))}
+        self._tests = list(read.values())
+        compares = any(tests and tests.compares for tests in (allowed, *self._tests))
+        numeric = is_number or compares or kind in ("number", "integer")
+        if numeric:
+            self._require_numbers(read | ({heading: allowed} if allowed else {}))
+        elif is_number is None:
+            self._refuse_doubts(read, reader)
+        self.notes = [
+            f"in column {self.name}, {excerpt(cell)} is read as {how}"
+            for cell, how in islice(reader.judged.items(), _NOTED_CELLS)
+        ]
+        if self.notes:
+            self.notes[-1] += f"; write lists as {{a, b}}, and keep labels with {self._flag}"
+        self._input = None
+        self.ranges = []
+        terms = {cell: Term(self.name, *tests) for cell, tests in read.items()}
+        if numeric or allowed:
+            whole = kind == "integer"
+            self._input = Input(
+                self.name, "number" if numeric else "string", allowed, self._tests, whole
             )
-            raise sheet.error_at(column, cell, cause)
-    return terms
+            terms = {cell: self._input.term(tests) for cell, tests in read.items()}
+            self.notes += self._input.notes()
+            self.ranges = self._input.ranges
+        self.terms = [terms.get(cell) for cell in cells]
+
+    @property
+    def _flag(self) -> str:
+        return f'--categorical "{self.name}"'
+
+    def _refusal(self, cell: str, cause: str) -> InputError:
+        advice = f"If it is a label, give {self._flag} or put it in quotes within the cell"
+        place = f"{excerpt(cell)} in column {self.name}"
+        return self._sheet.error_at(self._column, cell, f"{place} is unclear: {cause}. {advice}")
+
+    def _read(self, read: Callable[[str], Tests | None], cell: str) -> Tests | None:
+        try:
+            return read(cell)
+        except InputError as error:
+            raise self._refusal(cell, error.cause) from None
+
+    def _require_numbers(self, read: Mapping[str, Tests]) -> None:
+        for cell, tests in read.items():
+            if any(value != MISSING and as_number(value) is None for value in tests.values):
+                example = next((other for other in read if read[other].compares), None)
+                why = (
+                    f"{excerpt(example)} tests a number" if example else "the column holds numbers"
+                )
+                cause = f"{why}, and {excerpt(cell)} is no test such as 5, <= 5 or [1..5)"
+                advice = f"give {self._flag} if its cells are labels"
+                raise self._sheet.error_at(
+                    self._column, cell, f"in column {self.name}, {cause}; {advice}"
+                )
+
+    def _refuse_doubts(self, read: Mapping[str, Tests], reader: Spreadsheet) -> None:
+        named = {value: cell for cell, tests in read.items() for value in tests.values}
+        # Codes such as `Aa` and `aa` may differ only in case.
+        if twins := near_twins((), (v for v in named if len(v) > 2 or v.lower() == "no")):
+            cause = f"are {twins[0]!r} and {twins[1]!r} two values? Spell them alike"
+            raise self._refusal(named[twins[1]], cause)
+        for cell in reader.judged.keys() & named.keys():
+            parts = re.sub("(?i)^not ", "", cell).split(",")
+            if part := next((part.strip() for part in parts if part.strip() in named), None):
+                cause = f"{part!r} is a value elsewhere, so write {{a, b}} or not(a)"
+                raise self._refusal(cell, cause)
+
+    def feature(self, k: int | None) -> Feature | str:
+        """A bare name leaves the domain to the rule system."""
+        if self._input:
+            return self._input.feature()
+        named = {value for tests in self._tests for value in tests.values}
+        closed = len(named) > 1 and not any(tests.negated for tests in self._tests)
+        is_flag = len(named) in (1, 2) and {identity(v).lower() for v in named} <= _TWO_VALUED
+        if k or (is_flag and not closed):
+            return self.name
+        return named_feature(self.name, named, closed and OTHER not in named)
+
+
+def named_feature(name: str, named: Iterable[str], closed: bool) -> Feature:
+    """The named values, and unless `closed` any other."""
+    values = sorted(set(named) - {OTHER}, key=natural_order)
+    return Feature(name, tuple(values) if closed else (*values, OTHER))

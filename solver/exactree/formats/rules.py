@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from exactree.formats import rule_syntax as syntax
-from exactree.formats.rule_syntax import quoted, shown, word
+from exactree.formats.grammar import Grammar, is_quoted, shown, unsealed, word
+from exactree.formats.rule_syntax import quoted
 from exactree.formats.text import located
 from exactree_models import limits
 from exactree_models.conditions import Between, Option, Rule, Term
@@ -14,7 +15,15 @@ from exactree_models.errors import InputError, unknown
 from exactree_models.features import Compare, Feature
 from exactree_models.rules import WHOLE_NUMBER, RuleSystem
 from exactree_models.tasks import TASKS
-from exactree_models.values import MISSING, Answer, answer_text, exact, number_text, symbol
+from exactree_models.values import (
+    MISSING,
+    Answer,
+    answer_key,
+    answer_text,
+    exact,
+    number_text,
+    symbol,
+)
 
 _LINE_END = re.compile(r"\r\n|[\r\n\u2028\u2029\x85]")
 _ARROW = re.compile(r"(?<!-)[-–—−]{1,3}>|(?<![=<>!])={1,2}>|[→⇒⟶⟹]")
@@ -27,7 +36,7 @@ _SETTING = re.compile(r"(k|task) ?[=:] ?(.*)", re.IGNORECASE)
 _DECLARATION = re.compile(r"(feature|cost) ([^:=]+)[:=](.*)", re.IGNORECASE)
 _SUBSET = re.compile(r"subset\b ?[:=]?(.*)", re.IGNORECASE)
 _NUMBER_KIND = re.compile(
-    r"(?:number|numeric|real|float|integer|int)( or missing|, ?\?)?", re.IGNORECASE
+    r"(?:number|numeric|real|float|(integer|int))( or missing|, ?\?)?", re.IGNORECASE
 )
 _WHOLE_RANGE = re.compile(r"(-?\d{1,9}) ?\.\. ?(-?\d{1,9})", re.ASCII)
 
@@ -106,8 +115,8 @@ def parse_rules(text: str, k: int | None = None) -> RuleSystem:
     for line, raw in enumerate(_LINE_END.split(text.removeprefix("\ufeff")), 1):
         with located(line=line):
             if statement := syntax.seal(raw).rstrip(";, "):
-                if syntax.is_quoted(statement):  # A spreadsheet quotes a line that has a comma.
-                    statement = syntax.seal(syntax.unsealed(statement))
+                if is_quoted(statement):  # A spreadsheet quotes a line that has a comma.
+                    statement = syntax.seal(unsealed(statement))
                 file.add(statement, line)
     default = file.settings.get("else")
     if not file.rules and not default:
@@ -141,7 +150,7 @@ def _completed(system: RuleSystem, file: _File) -> RuleSystem:
     prices = {}
     for name, (price, line) in file.costs.items():
         with located(line=line):
-            prices[name] = exact(syntax.unsealed(price), f"the cost of {name}")
+            prices[name] = exact(unsealed(price), f"the cost of {name}")
             if name not in system.positions:
                 raise unknown("feature", name, system.positions)
     system = system.priced(prices)
@@ -154,7 +163,7 @@ def _completed(system: RuleSystem, file: _File) -> RuleSystem:
         system = system.with_subsets(family).with_task(system.task)
     if task := file.settings.get("task"):
         with located(line=task.line):
-            return system.with_task(syntax.unsealed(task.text))
+            return system.with_task(unsealed(task.text))
     return system
 
 
@@ -172,25 +181,26 @@ def _k(said: _Said) -> int:
 
 def _feature(name: str, domain: str) -> Feature:
     if match := _NUMBER_KIND.fullmatch(domain):
-        return Feature(name, (MISSING,) if match[1] else (), ())
+        if match[1]:
+            advice = "list its values, as in `0..120`, or declare it a `number`"
+            raise InputError(f"{name} cannot be declared {match[1]} yet; {advice}")
+        return Feature(name, (MISSING,) if match[2] else (), ())
     if match := _WHOLE_RANGE.fullmatch(domain):
         values = range(int(match[1]), int(match[2]) + 1)
         limits.require_at_most(len(values), limits.MAX_VALUES, f"values of {name}")
         return declare(name, values)
-    return declare(name, [syntax.value(member) for member in syntax.members(domain)])
+    return declare(name, [Grammar().value(member) for member in syntax.members(domain)])
 
 
 def _decisions(written: list[_Said]) -> dict[str, Answer]:
     """Decisions are integers if all of them are written as integers, and otherwise text."""
     distinct = dict(reversed(written))
-    plain = sorted(
-        [text for text in distinct if not syntax.is_quoted(text)], key=distinct.__getitem__
-    )
+    plain = sorted([text for text in distinct if not is_quoted(text)], key=distinct.__getitem__)
     if twins := near_twins((), plain):
         cause = f"are {shown(twins[0])} and {shown(twins[1])} two decisions?"
         raise InputError(f"{cause} Spell them alike, or quote them", line=distinct[twins[1]])
     whole = all(map(WHOLE_NUMBER.fullmatch, distinct))
-    return {text: int(text) if whole else symbol(syntax.unsealed(text)) for text in distinct}
+    return {text: int(text) if whole else symbol(unsealed(text)) for text in distinct}
 
 
 def rules_text(system: RuleSystem) -> str:
@@ -205,9 +215,11 @@ def rules_text(system: RuleSystem) -> str:
     if system.task is TASKS.get(system.task.name) and system.task.name != usual:
         lines.append(f"task = {system.task.name}")
     written = _written_decisions([*system.decisions, system.default])
-    lines += [f"{_left_side(rule)} -> {written[rule.decision]}" for rule in system.rules]
+    lines += [
+        f"{_left_side(rule)} -> {written[answer_key(rule.decision)]}" for rule in system.rules
+    ]
     if system.default is not None:
-        lines.append(f"else -> {written[system.default]}")
+        lines.append(f"else -> {written[answer_key(system.default)]}")
     for subset in system.subsets:
         lines.append("subset " + ", ".join(quoted(str(name)) for name in system.named(subset)))
     return "\n".join(lines) + "\n"
@@ -253,7 +265,7 @@ def _domain_text(feature: Feature) -> str:
 
 def _written_decisions(decisions: list[Answer]) -> dict[Answer, str]:
     """Quotes keep text from being read as integers, or as slips of the pen."""
-    texts = {decision: answer_text(decision) for decision in decisions}
+    texts = {answer_key(decision): answer_text(decision) for decision in decisions}
     as_text = [text for decision, text in texts.items() if isinstance(decision, str)]
     look_whole = as_text and all(map(WHOLE_NUMBER.fullmatch, as_text))
     always = bool(look_whole or near_twins((), texts.values()))

@@ -1,0 +1,45 @@
+"""The first column of a DMN spreadsheet, which names the hit policy and numbers the rules."""
+
+import re
+
+from exactree.formats.sheet import Sheet, cells_of
+
+_LETTERS = {
+    "U": "UNIQUE",
+    "F": "FIRST",
+    "P": "PRIORITY",
+    "A": "ANY",
+    "C": "COLLECT",
+    "R": "RULE ORDER",
+    "O": "OUTPUT ORDER",
+    "C+": "COLLECT SUM",
+    "C<": "COLLECT MIN",
+    "C>": "COLLECT MAX",
+    "C#": "COLLECT COUNT",
+}
+# Other small letters, and words such as "priority", too often name a column of data.
+_HEADERS = _LETTERS | {name: name for name in _LETTERS.values()}
+_HEADERS |= {"u": "UNIQUE", "f": "FIRST", "Unique": "UNIQUE", "First": "FIRST"}
+_TITLE = re.compile(r"hit ?policy\W*+(.+?)\)?", re.IGNORECASE)
+_RULE_NUMBER = re.compile(r"(?:r|rule ?|#)?(\d{1,9})(?:\.0?)?", re.IGNORECASE)
+
+
+def hit_policy_of(sheet: Sheet) -> str | None:
+    """The hit policy, with its aggregation, if the first column gives one."""
+    names = list(sheet.columns)
+    titled = _TITLE.fullmatch(names[0])
+    policy = _HEADERS.get(titled[1].upper() if titled else names[0])
+    if not policy or len(names) < 3:
+        return None
+    # A table's columns may be called A, B, C.
+    if len(names[0]) == 1 and names[1] == chr(ord(names[0]) + 1):
+        return None
+    numbers = rule_numbers(sheet)
+    numbers = numbers[1:] if numbers[0] is None else numbers
+    counted = [number for number in numbers if number is not None]
+    return policy if counted[:1] == [1] and numbers == sorted(set(counted)) else None
+
+
+def rule_numbers(sheet: Sheet) -> list[int | None]:
+    matches = map(_RULE_NUMBER.fullmatch, cells_of(next(iter(sheet.columns.values()))))
+    return [int(match[1]) if match else None for match in matches]
