@@ -1,17 +1,18 @@
 """Which values each feature of a rule system takes, and which of them a condition allows."""
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from math import inf, nextafter
-from typing import TypeAlias
+from math import floor, inf, nextafter
+from typing import Any, TypeAlias
 
 from exactree_models import limits
-from exactree_models.conditions import Between, Option, Rule, Term
+from exactree_models.conditions import Between, Option, Rule, Term, comparison
 from exactree_models.errors import InputError
-from exactree_models.features import Compare, Cut, Feature
+from exactree_models.features import Compare, Cut, Feature, Value
 from exactree_models.values import (
+    FLOAT_WHOLE_LIMIT,
     MISSING,
     OTHER,
     Number,
@@ -21,7 +22,7 @@ from exactree_models.values import (
     symbol,
 )
 
-NUMBER = "number"
+NUMBER, INTEGER = "number", "integer"
 Declared: TypeAlias = Mapping[str, Iterable[object] | Feature] | Iterable[Feature | str]
 # Each distinct condition on a feature, with the first rule that has it.
 Uses: TypeAlias = dict[Term, Rule]
@@ -29,6 +30,32 @@ Uses: TypeAlias = dict[Term, Rule]
 FAR = 1e9
 _DIGITS = frozenset("0123456789")
 _TWO_VALUED = (("no", "yes"), ("false", "true"), ("0", "1"))
+
+
+class Integer(Feature):
+    """A number with nothing between 17 and 18, so that `< 18` and `<= 17` are one cut."""
+
+    def __init__(self, name: str, values: tuple[str, ...], cuts: Iterable[Cut], **more: Any):
+        super().__init__(name, values, distinct_cuts(map(whole_cut, cuts)), **more)
+
+    def read(self, given: object) -> Value:
+        value = super().read(given)
+        if isinstance(value, float) and not value.is_integer():
+            raise InputError(f"{self.name} is an integer, and {symbol(value)} is not")
+        return value
+
+
+def whole_cut(cut: Cut) -> Cut:
+    """The cut that splits the whole numbers alike, at the last of those on its lower side."""
+    if abs(cut.threshold) == inf:
+        return cut
+    return comparison("<=", floor(last_below(cut))).cut
+
+
+def number_kind(feature: Feature) -> str:
+    """A number's domain, in the words that declare it."""
+    kind = INTEGER if isinstance(feature, Integer) else NUMBER
+    return f"{kind} or missing" if feature.values else kind
 
 
 def infer_features(rules: Sequence[Rule], declared: Declared, k: int | None) -> tuple[Feature, ...]:
@@ -61,11 +88,11 @@ def infer_features(rules: Sequence[Rule], declared: Declared, k: int | None) -> 
 
 
 def declare(name: str, domain: Iterable[object] | Feature) -> Feature:
-    """A feature from its values, or from the word "number"."""
+    """A feature from its values, or from the word "number" or "integer"."""
     if isinstance(domain, Feature):
         return replace(domain, name=name)
-    if isinstance(domain, str) and domain == NUMBER:
-        return Feature(name, (), ())
+    if isinstance(domain, str) and domain in (NUMBER, INTEGER):
+        return (Integer if domain == INTEGER else Feature)(name, (), ())
     if isinstance(domain, str) or not isinstance(domain, Iterable):
         raise InputError(f'declare {name} with a list of values or "number", not {domain!r}')
     values = list(dict.fromkeys(map(symbol, domain)))
@@ -138,7 +165,7 @@ def first_above(cut: Cut) -> Number:
 
 def _neighbour(number: Number, step: int) -> Number:
     """The next float, or the next whole number where floats skip some."""
-    if 2**53 <= abs(number) < inf:
+    if FLOAT_WHOLE_LIMIT <= abs(number) < inf:
         return int(number) + step
     return nextafter(number, step * inf)
 
@@ -165,7 +192,8 @@ def interval_ends(feature: Feature) -> tuple[list[float], list[float]]:
     if feature.cuts is None:
         return [], []
     highs = [last_below(cut) for cut in feature.cuts]
-    lows = [first_above(cut) for cut in feature.cuts]
+    is_whole = isinstance(feature, Integer)
+    lows = [cut.threshold + 1 if is_whole else first_above(cut) for cut in feature.cuts]
     return [min([0.0, *highs]) - FAR, *lows], [*highs, max([0.0, *lows]) + FAR]
 
 
@@ -186,7 +214,7 @@ def _option_mask(feature: Feature, option: Option) -> int:
         return 1 << feature.code(option)
     if feature.cuts is None:
         return _compared_values(feature, option)
-    lower = (2 << bisect_left(feature.cuts, last_below(option.cut), key=last_below)) - 1
+    lower = (1 << bisect_right(feature.cuts, last_below(option.cut), key=last_below)) - 1
     return lower if option.op in ("<", "<=") else (1 << feature.intervals) - 1 - lower
 
 

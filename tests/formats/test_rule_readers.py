@@ -34,7 +34,7 @@ def test_the_cells_and_domains_of_a_rule_table(tmp_path):
     assert system.masks == ({0: 0b01, 1: 0b10, 2: 0b110}, {2: 0b010}, {})
     assert system.decisions == (1, 2, 2)
     assert read_text(tmp_path, "a,d\n1,p\n*,q\n", read_as="rules", k=4).features[0].size == 4
-    assert refusal(tmp_path, "a,d\n< 5,p\n5-9,q\n", read_as="rules").line == 3
+    assert refusal(tmp_path, "a,d\n< 5,p\n5-9 kg,q\n", read_as="rules").line == 3
     assert refusal(tmp_path, "a,d\nx,p\ny,\n", read_as="rules").line == 3
 
 

@@ -112,7 +112,6 @@ def test_rules_as_people_type_them(typed):
         ("c = red or green -> y", "alternatives"),
         ("not (b=1 & c=1) -> y", "negation"),
         ("A=0 -> y", "two features"),
-        ("a=1.0 -> y", "two values"),
         ("a=0 -> Y", "two decisions"),
         ("b=* -> y", "any value"),
         ("a=0 -> C#", "comment"),

@@ -20,7 +20,7 @@ from exactree.formats.rules import term_text
 from exactree_models.encodings.answers import EncodedInput
 from exactree_models.errors import InputError
 from exactree_models.rules import RuleSystem, codes_in
-from exactree_models.tasks import Any, TaskLike
+from exactree_models.tasks import AnyRule, TaskLike
 
 MAX_LISTED_GAPS = 100
 MAX_LISTED_OVERLAPS = 10_000

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from exactree.formats.grammar import Tests
 from exactree_models.conditions import Between, Option, Term, comparison
-from exactree_models.domains import first_above, last_below
+from exactree_models.domains import Integer, first_above, last_below, whole_cut
 from exactree_models.errors import InputError
 from exactree_models.features import Compare, Cut, Feature
 from exactree_models.values import MISSING, OTHER, Number, natural_order
@@ -52,7 +52,7 @@ class Input:
     def feature(self) -> Feature:
         null = (MISSING,) if self.can_be_null else ()
         if self.is_number:
-            return Feature(self.name, null, ())
+            return (Integer if self.is_whole else Feature)(self.name, null, ())
         if self.listed or self.kind == "boolean":
             return Feature(self.name, (*dict.fromkeys(self.listed or ["false", "true"]), *null))
         named = {str(option) for cell in self.cells for option in cell.options} - {MISSING, OTHER}
@@ -95,7 +95,7 @@ class Input:
             low, high = option.low.cut, option.high.cut
         else:
             low, high = (_BOTTOM, option.cut) if option.op[0] == "<" else (option.cut, _TOP)
-        return (_whole(low), _whole(high)) if self.is_whole else (low, high)
+        return (whole_cut(low), whole_cut(high)) if self.is_whole else (low, high)
 
     def _clipped(self, option: Option) -> Iterator[Option]:
         """The option without the comparisons that every allowed number passes or fails."""
@@ -139,9 +139,3 @@ def _joined(spans: Iterable[tuple[Cut, Cut]]) -> list[tuple[Cut, Cut]]:
         elif low < high:
             joined.append((low, high))
     return joined
-
-
-def _whole(cut: Cut) -> Cut:
-    if math.isinf(cut.threshold):
-        return cut
-    return comparison("<=", math.floor(last_below(cut))).cut

@@ -227,8 +227,8 @@ class Feel(Grammar):
             return None
         try:
             tests = self.condition(text)
-            if not tests.options:
-                raise InputError("it lists no value")
+            if not tests.options or re.search(r"(^|[,(]) ?,|, ?\)?$", text):
+                raise InputError("a value is missing")
         except InputError as error:
             raise InputError(
                 f"the entry {excerpt(entry)} is not supported: {error.cause}"

@@ -21,6 +21,8 @@ _FLOAT = r"-?\d{1,30}(?:\.\d{1,30})?(?:e[-+]?\d{1,3})?"
 _BIN = re.compile(
     rf"<(?P<below>{_FLOAT})|>(?P<above>{_FLOAT})|(?P<low>{_FLOAT}) ?- ?(?P<high>{_FLOAT})"
 )
+# wittgenstein prints a value's commas as ^ too.
+_AND = re.compile(r"\^(?=[^^=]*+=)")
 _NEXT_RULE = re.compile(r"\]\s*+V\s*+\[")
 
 
@@ -86,7 +88,7 @@ def parse_wittgenstein(text: str, options: Options, reading: Mapping[str, object
     for rule, gap in zip(_NEXT_RULE.split(inner[1:-1]) if inner else [], [0, *gaps], strict=False):
         line += gap
         with located(line=line):
-            found.append(([] if rule == "True" else list(map(_equation, rule.split("^"))), line))
+            found.append(([] if rule == "True" else list(map(_equation, _AND.split(rule))), line))
         line += rule.count("\n")
         for name, value in found[-1][0]:
             cells[name].add(value)
@@ -105,10 +107,11 @@ def parse_wittgenstein(text: str, options: Options, reading: Mapping[str, object
 
 
 def _equation(text: str) -> tuple[str, str]:
-    name, sign, value = text.partition("=")
+    # A condition that held an apostrophe is left in double quotes.
+    name, sign, value = re.sub(r'^\s*+"(.*)"\s*+$', r"\1", text).partition("=")
     if not sign or not name.strip() or re.search(r"\]\s*+\[|\]\s*+V|\n", text.strip()):
         raise InputError(f"{excerpt(text.strip())} is not a condition such as a=x")
-    return name.strip(), symbol(value)
+    return name.strip(), symbol(re.sub(r" ?\^ ?", ",", value))
 
 
 def _are_bins(values: set[str]) -> bool:

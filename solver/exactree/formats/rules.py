@@ -10,7 +10,7 @@ from exactree.formats.rule_syntax import quoted
 from exactree.formats.text import located
 from exactree_models import limits
 from exactree_models.conditions import Between, Option, Rule, Term
-from exactree_models.domains import NUMBER, declare, near_twins
+from exactree_models.domains import Integer, declare, near_twins, number_kind
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Compare, Feature
 from exactree_models.rules import WHOLE_NUMBER, RuleSystem
@@ -181,10 +181,7 @@ def _k(said: _Said) -> int:
 
 def _feature(name: str, domain: str) -> Feature:
     if match := _NUMBER_KIND.fullmatch(domain):
-        if match[1]:
-            advice = "list its values, as in `0..120`, or declare it a `number`"
-            raise InputError(f"{name} cannot be declared {match[1]} yet; {advice}")
-        return Feature(name, (MISSING,) if match[2] else (), ())
+        return (Integer if match[1] else Feature)(name, (MISSING,) if match[2] else (), ())
     if match := _WHOLE_RANGE.fullmatch(domain):
         values = range(int(match[1]), int(match[2]) + 1)
         limits.require_at_most(len(values), limits.MAX_VALUES, f"values of {name}")
@@ -258,7 +255,7 @@ def _option_text(option: Option) -> str:
 
 def _domain_text(feature: Feature) -> str:
     if feature.is_number:
-        return f"{NUMBER} or missing" if feature.values else NUMBER
+        return number_kind(feature)
     listed = ", ".join(map(quoted, feature.values))
     return "{" + listed + "}" if _NUMBER_KIND.fullmatch(listed) else listed
 
