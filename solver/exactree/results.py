@@ -10,7 +10,7 @@ from exactree.deadline import Stop
 from exactree.problems import Problem
 from exactree.render.summary import exact_text, problem_text
 from exactree_models import tree as model
-from exactree_models.costs import Cost, Goal
+from exactree_models.costs import Cost, Goal, costs_named
 from exactree_models.limits import MAX_STORED_NODES
 from exactree_models.values import Exact, exact_to_json
 
@@ -79,7 +79,8 @@ class Result:
 
     def cost(self, name: str) -> Exact | None:
         """Any cost of the tree, as the checker recomputed it."""
-        return self.verdict.costs.get(Cost(name)) if self.verdict else None
+        [cost] = costs_named(name)
+        return self.verdict.costs.get(cost) if self.verdict else None
 
     @property
     def depth(self) -> Exact | None:

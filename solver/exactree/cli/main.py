@@ -13,10 +13,9 @@ from typing import Any
 import click
 
 from exactree.cli import commands
+from exactree.cli.output import EXIT_BAD_INPUT
+from exactree.interrupts import EXIT_INTERRUPTED
 from exactree_models.errors import InputError
-
-EXIT_BAD_INPUT = 2
-EXIT_INTERRUPTED = 130
 
 
 class _Commands(click.Group):
@@ -28,6 +27,12 @@ class _Commands(click.Group):
             return None
         command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
         return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except KeyboardInterrupt:  # click would say "Aborted!" and exit with 1.
+            ctx.exit(EXIT_INTERRUPTED)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

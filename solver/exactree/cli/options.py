@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -40,6 +41,22 @@ def assignments(
     return pairs
 
 
+def output(flag: str, purpose: str, metavar: str = "FILE", **more: Any) -> Callable[[F], F]:
+    """An option that names where to write."""
+    return click.option(flag, metavar=metavar, help=purpose, callback=_own_path, **more)
+
+
+def _own_path(ctx: click.Context, param: click.Parameter, path: str | None) -> str | None:
+    if path is None:
+        return None
+    if not path:
+        raise click.BadParameter("the path is empty")
+    owner = ctx.meta.setdefault("outputs", {}).setdefault(os.path.realpath(path), param)
+    if owner is not param:
+        raise click.BadParameter(f"{owner.opts[0]} writes to {path} too")
+    return path
+
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 time_limit = click.option(
     "--time-limit",
@@ -77,9 +94,7 @@ max_depth = click.option("--max-depth", type=click.IntRange(min=0), help="Allow 
 max_nodes = click.option(
     "--max-nodes", type=click.IntRange(min=0), help="Allow no tree with more nodes."
 )
-tree_out = click.option(
-    "--out", metavar="FILE", help="Save the tree: .json, .svg, .png, .dot, .rules or .py."
-)
+tree_out = output("--out", "Save the tree: .json, .svg, .png, .dot, .rules or .py.")
 costs = click.option(
     "--costs",
     multiple=True,

@@ -1,19 +1,76 @@
-"""Printing: the answer on stdout, progress on stderr."""
+"""How a command ends: its files, the answer on stdout, and the exit code. Progress is on stderr."""
 
 import json
+import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Protocol
 
 import click
 
+from exactree.interrupts import EXIT_INTERRUPTED
+
+EXIT_FAILED = 1
+EXIT_BAD_INPUT = 2
 REDRAW_SECONDS = 0.1
 
 
-def print_json(fields: Mapping[str, object]) -> None:
-    sys.set_int_max_str_digits(0)  # An unfolded tree's node count can have thousands of digits.
-    click.echo(json.dumps(fields, allow_nan=False))
+class Printable(Protocol):
+    def __str__(self) -> str: ...
+
+    def to_json(self) -> Mapping[str, object]: ...
+
+
+@dataclass(frozen=True)
+class Report:
+    """Stands in for a result where a command prints something else."""
+
+    text: Callable[[], str]
+    to_json: Callable[[], Mapping[str, object]]
+    stopped: str | None = None
+
+    def __str__(self) -> str:
+        return self.text()
+
+
+def emit(
+    result: Printable,
+    as_json: bool,
+    *,
+    save: Callable[[], object] | None = None,
+    unwritten: Iterable[str | None] = (),
+    answered: bool = True,
+    failed: bool = False,
+) -> None:
+    """Saves, prints and exits, in that order: a closed pipe costs no file, a full disk no answer.
+
+    `unwritten` has the paths that were asked for and that the run had nothing for, and None for
+    each that was not asked for. `answered` is false if it stopped before it had anything to show.
+    """
+    try:
+        if save:
+            save()
+    finally:
+        sys.set_int_max_str_digits(0)  # An unfolded tree's node count can have thousands of digits.
+        if text := json.dumps(result.to_json(), allow_nan=False) if as_json else str(result):
+            click.echo(text)
+    missing = [path for path in unwritten if path is not None]
+    for path in missing:
+        older = "; the file of that name is an older one" if os.path.isfile(path) else ""
+        remark(f"{path} was not written: the run has no result for it{older}")
+    if (missing or not answered) and getattr(result, "stopped", None) == "interrupted":
+        raise SystemExit(EXIT_INTERRUPTED)
+    if missing or failed:
+        raise SystemExit(EXIT_FAILED)
+
+
+def remark(text: str, *, ends_line: bool = True) -> None:
+    """Writes to stderr. The work goes on if nobody reads it any more."""
+    with suppress(OSError):
+        click.echo(text, err=True, nl=ends_line)
 
 
 @contextmanager
@@ -28,9 +85,9 @@ def status_line() -> Iterator[Callable[[object], None] | None]:
         nonlocal drawn
         if time.monotonic() - drawn >= REDRAW_SECONDS:
             drawn = time.monotonic()
-            click.echo(f"\r\x1b[K{status}", err=True, nl=False)
+            remark(f"\r\x1b[K{status}", ends_line=False)
 
     try:
         yield draw
     finally:
-        click.echo("\r\x1b[K", err=True, nl=False)
+        remark("\r\x1b[K", ends_line=False)

@@ -27,7 +27,7 @@ from exactree.engines.formulating import (
 from exactree.engines.sat import SOLVERS
 from exactree.engines.sat_driver import Sat
 from exactree.engines.turns import Work, Workshop, completed, turns, within_memory
-from exactree.formats.files import Location, require_writable, write_atomically
+from exactree.formats.files import Location, require_folder, require_writable, write_atomically
 from exactree.formats.trees import save_tree
 from exactree.nondeterministic import blocking, covering
 from exactree.nondeterministic.hitting import by_search
@@ -58,10 +58,7 @@ def require_provable(problem: Problem, goal: Goal, costs: Sequence[Cost], folder
     """Refuses, before any long work, what can have no proof."""
     if goal.queries is not Queries.ATTRIBUTES or not set(costs).issubset(SHAPE_COSTS):
         raise InputError("proofs are for the depth, nodes and leaves of trees that ask attributes")
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"a proof needs a folder: {error.strerror}", str(folder)) from None
+    require_folder(folder)
     for path in _files(folder):
         if path.exists():
             require_writable(path, _source(problem))

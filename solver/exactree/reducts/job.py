@@ -9,7 +9,7 @@ from pathlib import Path
 
 from exactree.checker.reducts import ReductChecker
 from exactree.deadline import Deadline, Stop, Stopped, current
-from exactree.formats.files import Location, require_writable
+from exactree.formats.files import Location, require_folder, require_writable
 from exactree.reducts import portfolio, solvers, walking
 from exactree.reducts.enumerating import checked_batches
 from exactree.reducts.results import Clash, Names, ReductResult, require_table_path, source_of
@@ -23,6 +23,7 @@ from exactree_models.reducts import Reduction
 from exactree_models.table import Table
 from exactree_models.values import Exact
 
+ANSWER_FILE = "answer.json"
 # The effort of the search that comes before all else. It settles most tables.
 QUICK_EFFORT = 10_000
 # Up to so many cells, that search and the greedy start take milliseconds.
@@ -53,11 +54,25 @@ class Job:
             if option == "out":
                 require_table_path(path, self.race.reduction.table)
             elif option == "export":
+                with self.race.deadline.loading():
+                    from exactree.engines.exporting import model_suffix
+                model_suffix(path)
                 require_writable(path, source_of(self.race.reduction.table))
             elif self.engine is Engine.GREEDY:
                 raise InputError("the greedy engine proves no optimum; choose another for a proof")
-            elif Path(path).exists() and not Path(path).is_dir():
-                raise InputError("a proof needs a folder, and this is a file", str(path))
+            else:
+                self._clear_proof(path)
+
+    def _clear_proof(self, folder: Location) -> None:
+        """An earlier run's files must not pass for this one's."""
+        with self.race.deadline.loading():
+            from exactree.engines.exporting import FORMULA_FILE, REFUTATION_FILE
+        require_folder(folder)
+        paths = [Path(folder, name) for name in (ANSWER_FILE, FORMULA_FILE, REFUTATION_FILE)]
+        for path in paths:
+            require_writable(path, source_of(self.race.reduction.table))
+        for path in paths:
+            path.unlink(missing_ok=True)
 
     def run(self, progress: Callable[[str], object] | None) -> None:
         """A small table starts in the caller's thread: another would cost more than the work."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from exactree.deadline import Deadline
 from exactree.formats.files import Location, write_atomically
-from exactree.reducts.job import Job
+from exactree.reducts.job import ANSWER_FILE, Job
 from exactree.reducts.results import Names, ReductResult, source_of
 from exactree.reducts.run import ReductRun
 from exactree.reducts.tables import as_reduction
@@ -17,7 +17,6 @@ from exactree_models.errors import InputError, choose
 from exactree_models.limits import DEFAULT_MEMORY_MB
 
 DEFAULT_LIMIT = 1_000_000
-ANSWER_FILE = "answer.json"
 
 
 def reduct(
@@ -59,7 +58,6 @@ def reduct(
         result.save(out)
         result = replace(result, files={**result.files, "out": str(out)})
     if proof is not None and race.finished:
-        Path(proof).mkdir(parents=True, exist_ok=True)
         answer = json.dumps(result.to_json(), indent=1) + "\n"
         write_atomically(Path(proof, ANSWER_FILE), answer, source=source_of(reduction.table))
     return result

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json
+from exactree.cli.output import emit
 from exactree.cli.reading import problem_options
 from exactree_models.errors import InputError, unknown
 
@@ -44,10 +44,7 @@ def command(problem: Any, file: str, given: dict[str, str], as_json: bool, **set
             elif name not in problem.reading.get("set_aside", ()):
                 raise unknown("feature", name, features)
         reply = ask(problem, given or _prompter(features), **settings)
-    if as_json:
-        print_json(reply.to_json())
-    else:
-        click.echo(reply)
+    emit(reply, as_json)
 
 
 def _prompter(features: dict[str, Any]) -> Callable[[str], str]:

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json
+from exactree.cli.output import emit
 from exactree.cli.preserving import preserve
 from exactree.cli.reading import problem_options
 
@@ -17,7 +17,7 @@ from exactree.cli.reading import problem_options
     help="auto is the fast one, and merges equal rows. The others are the paper's.",
 )
 @preserve
-@click.option("--out", metavar="FILE", help="Save the matrix: .csv or .tsv, or .gz of them.")
+@options.output("--out", "Save the matrix: .csv or .tsv, or .gz of them.")
 @options.together(options.time_limit, options.memory, options.as_json)
 @problem_options
 def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
@@ -27,9 +27,5 @@ def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
 
     with located(file):
         result = bdm(problem, **settings)
-    if as_json:
-        print_json(result.to_json())
-    else:
-        click.echo(result)
-    if settings["out"] and result.matrix is None:
-        click.echo(f"{settings['out']} was not written: the matrix is unfinished", err=True)
+    answered = result.matrix is not None
+    emit(result, as_json, unwritten=[] if answered else [settings["out"]], answered=answered)

@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 from exactree.cli import options
-from exactree.cli.main import EXIT_INTERRUPTED
-from exactree.cli.output import print_json, status_line
+from exactree.cli.output import emit, remark, status_line
 
 LOG_SECONDS = 5.0
 
@@ -19,12 +18,12 @@ class _ProgressLog:
     def __call__(self, progress: Any) -> None:
         if time.monotonic() - self.written >= LOG_SECONDS or progress.done == progress.total:
             self.written = time.monotonic()
-            click.echo(str(progress), err=True)
+            remark(str(progress))
 
 
 @click.command()
 @click.argument("paths", metavar="PATH…", nargs=-1, required=True)
-@click.option("--out", required=True, metavar="DIR", help="Where the results and the report go.")
+@options.output("--out", "Where the results and the report go.", "DIR", required=True)
 @click.option(
     "--measure",
     "--minimize",
@@ -73,9 +72,6 @@ def command(
             result = bench(paths, out, progress=draw or _ProgressLog(), **settings)
         except DisagreementError as error:
             result = error.result
-    if as_json:
-        print_json(result.to_json())
-    else:
-        click.echo(str(result))
-    if result.faults or result.stopped == "interrupted":
-        raise SystemExit(1 if result.faults else EXIT_INTERRUPTED)
+    # A fault outranks Ctrl-C.
+    answered = bool(result.faults) or result.stopped != "interrupted"
+    emit(result, as_json, answered=answered, failed=bool(result.faults))

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json
+from exactree.cli.output import emit
 from exactree.cli.reading import problem_options
 
 
@@ -21,9 +21,5 @@ def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
 
     with located(file):
         result = bounds(problem, **settings)
-    if as_json:
-        print_json(result.to_json())
-    else:
-        click.echo(result)
-    if result.broken:
-        raise SystemExit(1)
+    answered = any(interval.value is not None for interval in result.intervals.values())
+    emit(result, as_json, answered=answered, failed=bool(result.broken))

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json
+from exactree.cli.output import emit
 from exactree.cli.reading import problem_options
 
 
@@ -28,7 +28,4 @@ def command(problem: Any, file: str, given: dict[str, str], as_json: bool, **set
 
     with located(file):
         result = certificate(problem, given, **settings)
-    if as_json:
-        print_json(result.to_json())
-    else:
-        click.echo(result)
+    emit(result, as_json, answered=result.certificate is not None)

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json
+from exactree.cli.output import emit
 from exactree.cli.reading import problem_options
 
 
@@ -17,9 +17,4 @@ def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
 
     with located(file):
         audit = check(problem, **settings)
-    if as_json:
-        print_json(audit.to_json())
-    else:
-        click.echo(audit)
-    if not audit.passed:
-        raise SystemExit(1)
+    emit(audit, as_json, answered=audit.passed is not None, failed=not audit.passed)

@@ -3,18 +3,18 @@ from typing import Any
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json
+from exactree.cli.output import emit
 from exactree.cli.reading import problem_options
 
 
 @click.command()
-@click.option("--out", required=True, metavar="FILE", help=".cnf, .wcnf or CP-SAT's .pbtxt.")
+@options.output("--out", ".cnf, .wcnf or CP-SAT's .pbtxt.", required=True)
 @click.option(
     "--minimize",
-    type=click.Choice(["depth", "nodes", "leaves"]),
+    metavar="COST",
     default="depth",
     show_default=True,
-    help="The objective of a .wcnf or .pbtxt file.",
+    help="The objective of a .wcnf or .pbtxt file: depth, nodes or leaves.",
 )
 @options.tree
 @options.max_depth
@@ -29,9 +29,4 @@ def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
 
     with located(file):
         result = encode(problem, **settings)
-    if as_json:
-        print_json(result.to_json())
-    else:
-        click.echo(result)
-    if result.file is None:
-        raise SystemExit(1)
+    emit(result, as_json, unwritten=[] if result.file else [settings["out"]])

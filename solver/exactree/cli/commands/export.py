@@ -1,15 +1,13 @@
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json
+from exactree.cli.output import Report, emit
 
 
 @click.command()
 @click.argument("tree_file", metavar="TREE")
-@click.option(
-    "--out",
-    metavar="FILE",
-    help="The suffix chooses the format: .json, .txt, .dot, .svg, .png, .rules or .py.",
+@options.output(
+    "--out", "The suffix chooses the format: .json, .txt, .dot, .svg, .png, .rules or .py."
 )
 @options.as_json
 def command(tree_file: str, out: str | None, as_json: bool) -> None:
@@ -19,8 +17,7 @@ def command(tree_file: str, out: str | None, as_json: bool) -> None:
     tree = load_tree(tree_file)
     if out:
         save_tree(tree, out, source=tree_file)
-    if as_json:
-        shape = {"depth": tree.depth, "nodes": tree.nodes, "leaves": tree.leaves}
-        print_json({**shape, "out": out, "tree": tree.to_json()})
-    elif not out:
-        click.echo(tree)
+    shape = {"depth": tree.depth, "nodes": tree.nodes, "leaves": tree.leaves, "out": out}
+    emit(
+        Report(lambda: "" if out else str(tree), lambda: shape | {"tree": tree.to_json()}), as_json
+    )

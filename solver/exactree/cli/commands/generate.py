@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json
+from exactree.cli.output import Report, emit
 
 if TYPE_CHECKING:
     from exactree.families.family import Family
@@ -45,15 +45,14 @@ def _command_for(family: "Family") -> click.Command:
     @click.command(family.name, help=family.summary)
     @options.together(*parameters)
     @options.seed
-    @click.option("--out", metavar="FILE", help="Write it there, and not to standard output.")
+    @options.output("--out", "Write it there, and not to standard output.")
     @options.as_json
     def write(seed: int, out: str | None, as_json: bool, **given: Any) -> None:
         problem = generate(family.name, seed=seed, out=out, **given)
         text = problem_text(problem) if out is None else None
-        if as_json:
-            fields = {"family": family.name, "parameters": family.arguments(given), "seed": seed}
-            print_json(fields | {"problem": problem.describe(), "out": out, "text": text})
-        else:
-            click.echo(text or f"wrote {out}\n", nl=False)
+        fields = {"family": family.name, "parameters": family.arguments(given), "seed": seed}
+        fields |= {"problem": problem.describe(), "out": out, "text": text}
+        shown = text.removesuffix("\n") if text else f"wrote {out}"
+        emit(Report(lambda: shown, lambda: fields), as_json)
 
     return write

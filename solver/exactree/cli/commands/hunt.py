@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json, status_line
+from exactree.cli.output import emit, status_line
 
 
 @click.command(context_settings={"show_default": True})
@@ -18,7 +18,7 @@ from exactree.cli.output import print_json, status_line
 @click.option("--k", default=2, help="The values of each feature.")
 @click.option("--task", default="all-rules", metavar="TASK", help="The systems' task.")
 @click.option("--tries", default=3000, help="How many systems to try.")
-@click.option("--out", metavar="FILE", help="Save the worst system as a .rules file.")
+@options.output("--out", "Save the worst system as a .rules file.")
 @options.seed
 @options.time_limit
 @options.as_json
@@ -28,7 +28,5 @@ def command(as_json: bool, **settings: Any) -> None:
 
     with status_line() as draw:
         result = hunt(progress=draw, **settings)
-    if as_json:
-        print_json(result.to_json())
-    else:
-        click.echo(str(result))
+    answered = result.system is not None
+    emit(result, as_json, unwritten=[] if answered else [settings["out"]], answered=answered)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json
+from exactree.cli.output import Report, emit
 from exactree.cli.reading import problem_options
 
 if TYPE_CHECKING:
@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     metavar="A,B",
     help="Two of nodes, leaves, depth, average-depth, cost and average-cost.",
 )
-@click.option("--plot", metavar="FILE", help="Draw the front as .svg, .png or .pdf.")
+@options.output("--plot", "Draw the front as .svg, .png or .pdf.")
 @click.option(
     "--point", type=click.IntRange(min=1), metavar="N", help="Show the tree of the N-th point."
 )
-@click.option("--out", metavar="FILE", help="Save that tree, in the format that the suffix names.")
+@options.output("--out", "Save that tree, in the format that the suffix names.")
 @options.together(options.task, options.costs, options.time_limit, options.memory, options.as_json)
 def command(
     problem: "Problem",
@@ -37,6 +37,7 @@ def command(
     **given: Any,
 ) -> None:
     """Find every tree that no other beats on both of two costs."""
+    from exactree.deadline import Stop
     from exactree.formats.text import located
     from exactree.formats.trees import require_tree_path, save_tree
     from exactree.fronts.fronts import pareto
@@ -53,16 +54,25 @@ def command(
     with located(file):
         front = pareto(problem, **given)
     tree = front.point(point).tree if point and point <= len(front.points) else None
-    if as_json:
-        print_json(front.to_json() | {"tree": tree and tree.to_json()})
-    else:
-        click.echo(f"{front}\n\n{tree_text(tree, SHOWN_LINES)}" if tree else front)
-    if plot is not None:
-        front.plot(plot)
-    if point is not None:
-        # The front is printed by now, so a wrong number costs no work.
-        tree = front.point(point).tree
-        if out is not None:
-            if tree is None:
-                raise click.UsageError(f"the tree of point {point} is too large to store")
+
+    def save() -> None:
+        if plot is not None and front.points:
+            front.plot(plot)
+        if out is not None and tree:
             save_tree(tree, out, source=file)
+        if point is not None and front.stopped is Stop.FINISHED:
+            front.point(point)  # Refuses a wrong number. The front is printed all the same.
+
+    report = Report(
+        lambda: f"{front}\n\n{tree_text(tree, SHOWN_LINES)}" if tree else str(front),
+        lambda: front.to_json() | {"tree": tree and tree.to_json()},
+        front.stopped,
+    )
+    emit(
+        report,
+        as_json,
+        save=save,
+        unwritten=[None if front.points else plot, None if tree else out],
+        answered=bool(front.points),
+        failed=point is not None and point > len(front.points),
+    )

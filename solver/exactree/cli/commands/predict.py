@@ -3,14 +3,14 @@ from typing import Any
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json
+from exactree.cli.output import Report, emit, remark
 from exactree.cli.reading import layout_options
 
 
 @click.command()
 @click.argument("tree_file", metavar="TREE")
 @click.argument("file")
-@click.option("--out", metavar="FILE", help="Write the table there, as CSV or TSV.")
+@options.output("--out", "Write the table there, as CSV or TSV.")
 @layout_options
 @options.as_json
 def command(tree_file: str, file: str, out: str | None, as_json: bool, **layout: Any) -> None:
@@ -22,12 +22,9 @@ def command(tree_file: str, file: str, out: str | None, as_json: bool, **layout:
     from exactree.render.labels import printable
 
     predictions = predict(tree_file, file, out=out, **layout)
-    if as_json:
-        print_json(predictions.to_json())
-    elif not out:
-        click.echo(str(predictions))
     if predictions.unanswered:
         row, reason = predictions.unanswered[0]
         count = f"{len(predictions.unanswered):,} of {len(predictions.answers):,} rows"
-        click.echo(f"no answer for {count}; row {row}: {printable(reason)}", err=True)
-        raise SystemExit(1)
+        remark(f"no answer for {count}; row {row}: {printable(reason)}")
+    report = Report(lambda: "" if out else str(predictions), predictions.to_json)
+    emit(report, as_json, failed=bool(predictions.unanswered))

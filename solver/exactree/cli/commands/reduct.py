@@ -3,12 +3,13 @@ from typing import Any
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json, status_line
+from exactree.cli.output import Report, emit, remark, status_line
 from exactree.cli.preserving import preserve
 from exactree.cli.reading import problem_options
 
 # What `--check` goes with. The other options are about finding reducts.
 CHECK_SETTINGS = ("preserve", "time_limit")
+FILE_SETTINGS = ("out", "export", "proof")
 
 
 @click.command()
@@ -23,11 +24,9 @@ CHECK_SETTINGS = ("preserve", "time_limit")
 )
 @click.option("--count", is_flag=True, help="Count the reducts without storing them.")
 @click.option("--check", multiple=True, metavar="COLUMN,…", help="Only ask: is this a reduct?")
-@click.option("--out", metavar="FILE", help="Save the reduced table: .csv or .tsv, or .gz of them.")
-@click.option("--export", metavar="FILE", help="Save the model: .cnf, .wcnf or CP-SAT's .pbtxt.")
-@click.option(
-    "--proof", metavar="DIR", help="Save the answer and a DRAT proof that none is better."
-)
+@options.output("--out", "Save the reduced table: .csv or .tsv, or .gz of them.")
+@options.output("--export", "Save the model: .cnf, .wcnf or CP-SAT's .pbtxt.")
+@options.output("--proof", "Save the answer and a DRAT proof that none is better.", "DIR")
 @options.together(
     options.time_limit, options.workers, options.memory, options.seed, options.as_json
 )
@@ -46,23 +45,32 @@ def command(
         del settings["limit"]
     elif not settings["all"]:
         raise click.UsageError("--limit goes with --all")
-    if settings["all"] and not as_json:
-        settings["on_reduct"] = lambda names: print(listed(names))
-    result: Any
+    if check:
+        _refuse_beside_check(settings)
+        with located(file):
+            verdict = is_reduct(problem, check, **{name: settings[name] for name in CHECK_SETTINGS})
+        emit(verdict, as_json, answered=verdict.valid is not None, failed=not verdict.valid)
+        return
+    lists = settings["all"] and not as_json
+    # Where files are asked for, the list waits for them: its reader may leave at any line.
+    streams = lists and not any(settings[option] for option in FILE_SETTINGS)
     with status_line() as show, located(file):
-        if check:
-            _refuse_beside_check(settings)
-            result = is_reduct(problem, check, **{name: settings[name] for name in CHECK_SETTINGS})
-            failed = result.valid is False
+        if streams:
+            result = reduct(problem, on_reduct=lambda names: print(listed(names)), **settings)
         else:
-            result = reduct(problem, progress=None if "on_reduct" in settings else show, **settings)
-            failed = result.status is Status.INFEASIBLE
-    if as_json:
-        print_json(result.to_json())
-    else:
-        click.echo(result, err="on_reduct" in settings)
-    if failed:
-        raise SystemExit(1)
+            result = reduct(problem, progress=show, **settings)
+    if lists:
+        remark(str(result))
+    listing = Report(
+        lambda: "\n".join(map(listed, result.reducts or ())), result.to_json, result.stopped
+    )
+    emit(
+        listing if lists else result,
+        as_json,
+        unwritten=[settings[option] for option in FILE_SETTINGS if not result.files.get(option)],
+        answered=result.status is not Status.UNKNOWN,
+        failed=result.status is Status.INFEASIBLE,
+    )
 
 
 def _refuse_beside_check(settings: dict[str, Any]) -> None:

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json
+from exactree.cli.output import emit
 
 
 def _ranges(
@@ -46,9 +46,4 @@ def command(tree_file: str, out: str | None, as_json: bool, **settings: Any) -> 
         require_tree_path(out, tree_file)
     with located(tree_file):
         result = simplify(tree_file, **settings)
-    if as_json:
-        print_json(result.to_json())
-    else:
-        click.echo(result)
-    if out:
-        save_tree(result.tree, out, source=tree_file)
+    emit(result, as_json, save=lambda: out and save_tree(result.tree, out, source=tree_file))

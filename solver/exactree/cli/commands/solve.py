@@ -3,8 +3,10 @@ from typing import Any
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json, status_line
+from exactree.cli.output import Report, emit, status_line
 from exactree.cli.reading import problem_options
+
+TASK_HINT = "\nThe answers are the rules that apply. For their decisions, use --task first."
 
 
 @click.command()
@@ -29,7 +31,7 @@ from exactree.cli.reading import problem_options
 @options.max_nodes
 @options.costs
 @options.tree_out
-@click.option("--proof", metavar="DIR", help="Write a DRAT proof that no tree is better.")
+@options.output("--proof", "Write a DRAT proof that no tree is better.", "DIR")
 @options.together(
     options.time_limit, options.workers, options.memory, options.seed, options.as_json
 )
@@ -46,13 +48,18 @@ def command(problem: Any, file: str, out: str | None, as_json: bool, **settings:
         require_tree_path(out, file)
     with status_line() as show, located(file):
         result = solve(problem, progress=show, **settings)
-    if as_json:
-        print_json(result.to_json())
-    else:
-        click.echo(result)
-    if out and result.tree:
-        save_tree(result.tree, out, source=file)
-    elif out:
-        click.echo(f"{out} was not written: there is no stored tree", err=True)
-    if result.status is Status.INFEASIBLE:
-        raise SystemExit(1)
+    hint = TASK_HINT if settings["task"] is None and _answers_with_row_numbers(problem) else ""
+    emit(
+        Report(lambda: f"{result}{hint}", result.to_json, result.stopped),
+        as_json,
+        save=lambda: out and result.tree and save_tree(result.tree, out, source=file),
+        unwritten=[None if result.tree else out, settings["proof"] if result.no_proof else None],
+        answered=result.status is not Status.UNKNOWN,
+        failed=result.status is Status.INFEASIBLE,
+    )
+
+
+def _answers_with_row_numbers(problem: Any) -> bool:
+    """Whether it is a rule table with the task all-rules. In a .rules file that is no surprise."""
+    description = problem.describe()
+    return description.get("task") == "all-rules" and description.get("format") != "rules"

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from exactree.cli import options
-from exactree.cli.output import print_json
+from exactree.cli.output import Report, emit
 from exactree.cli.reading import problem_or_tree_options
 
 
@@ -18,10 +18,7 @@ def command(problem: Any, file: str, tree: str, as_json: bool, **settings: Any) 
 
     with located(file):
         verdict = verify(problem, tree, **settings)
-    if as_json:
-        described = {"problem": problem.describe()} if hasattr(problem, "describe") else {}
-        print_json(verdict.to_json() | described)
-    else:
-        click.echo(verdict)
-    if not verdict.valid:
-        raise SystemExit(1)
+    described = {"problem": problem.describe()} if hasattr(problem, "describe") else {}
+    stopped = str(verdict.reason).removeprefix("stopped: ") if verdict.valid is None else None
+    report = Report(lambda: str(verdict), lambda: verdict.to_json() | described, stopped)
+    emit(report, as_json, answered=verdict.valid is not None, failed=not verdict.valid)
