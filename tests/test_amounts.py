@@ -22,6 +22,7 @@ ROWS = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]
         ("0.142857142857143", "1/7"),
         ("5/4", "5/4"),
         (np.float32(0.1), "1/10"),
+        (np.float32(1 / 3), "1/3"),
         (0.333, "333/1000"),
         ("1.000000000000001", "1.000000000000001"),
         (10**20 + 1, 10**20 + 1),
@@ -57,6 +58,19 @@ def test_random_floats_are_solved(seed, minimize):
 
 def test_a_tiny_prior_stays_above_zero():
     assert Table(ROWS, "abcd", weights=[1e-40, 0.25, 0.75, 0]).weights.tolist()[::3] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("weights", "unit"), [([10**20, 2 * 10**20], 10**20), (np.float32([1 / 3, 2 / 3]), "1/3")]
+)
+def test_weights_share_a_unit(weights, unit):
+    table = Table([[0], [1]], "ab", weights=weights)
+    assert (table.weights.tolist(), table.weight_unit) == ([1, 2], Fraction(unit))
+
+
+def test_a_mappings_keys_are_not_taken_for_weights():
+    with pytest.raises(InputError, match="weights must be a sequence"):
+        Table([[0], [1]], "ab", weights={0: 5, 1: 7})
 
 
 def test_whole_amounts_are_never_rounded():

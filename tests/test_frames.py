@@ -53,6 +53,20 @@ def test_a_category_of_numbers_gets_no_thresholds():
     assert (table.features[0].values, table.decision.name) == (("0.5", "1.5", "?"), "y")
 
 
+def test_nanoseconds_stay_apart():
+    assert len(Table({"at": np.array([1, 2], "datetime64[ns]")}, "ab").columns[0].values) == 2
+
+
+def test_a_long_series_of_objects_keeps_true_apart_from_one():
+    frame = pd.DataFrame({"a": ["x"] * 200 + [1, True], "b": 0})
+    assert Table(frame, [0] * 202).columns[0].values == ("1", "true", "x")
+
+
+def test_columns_labelled_by_numbers_can_be_named_by_them():
+    table = Table(pd.DataFrame([[1, 2], [2, 3]]), "ab", numeric=[0]).priced({1: 5})
+    assert [(f.is_number, f.price) for f in table.features] == [(True, 1), (False, 5)]
+
+
 def test_dates_and_masked_cells_are_not_numbers():
     days = np.array(["2020-01-01", "NaT"], "datetime64[ns]")
     table = Table({"day": days, "n": np.ma.array([1, 2], mask=[True, False])}, "ab")

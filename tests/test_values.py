@@ -1,5 +1,6 @@
 """One identity for each value and each answer, from cells to trees."""
 
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
@@ -30,6 +31,9 @@ SPELLINGS = [
     [0.1],
     ["0.10000000000000000001"],
     [None, "", "?", np.nan, pd.NA, pd.NaT, np.datetime64("NaT"), Decimal("NaN"), np.ma.masked],
+    [date(2020, 1, 2), pd.Timestamp("2020-01-02"), np.datetime64("2020-01-02", "ns")],
+    [datetime(2020, 1, 2, 3, 4), np.datetime64("2020-01-02T03:04"), "2020-01-02 03:04:00.000"],
+    [datetime(2020, 1, 2, tzinfo=UTC), "2020-01-02T00:00Z"],
     ["NA"],
     ["None"],
 ]
@@ -89,7 +93,9 @@ def test_an_example_lies_between_large_neighbours():
         (["NA", "None", "01", "1"], ("01", "1", "NA", "None")),
         (["1.1", "1.10", "1.1.2"], ("1.1", "1.10", "1.1.2")),
         (["1.1", "1.10", "2"], ("1.1", "2")),
-        (["1", "2", "NA"], ("1", "2", "NA")),
+        (["1", "2", "NA", None, "nan"], ("1", "2", "?")),
+        (["NA", "null"], ("NA", "null")),
+        (["2020-01-02", datetime(2020, 1, 2)], ("2020-01-02",)),
     ],
 )
 def test_a_columns_values(cells, values):
@@ -109,9 +115,29 @@ def test_a_word_for_no_number_is_missing_among_numbers(word):
     assert (result.value, exactree.ask(result, [word]).answer) == (4, "c")
 
 
+def test_na_finds_the_missing_branch_of_a_few_numbers_but_not_of_words():
+    assert Feature("f", ("0", "1", "?")).read("NA") == "?"
+    assert Feature("f", ("EU", "?", OTHER)).read("NA") == OTHER
+
+
+def test_infinities_lie_beyond_every_threshold():
+    cells = [-np.inf, 1.5, 2.5, "Inf", None]
+    result = exactree.solve(Table([[cell] for cell in cells], "abbcd"), engine="greedy")
+    assert result.problem.features[0].is_number
+    asked = [exactree.ask(result, [cell]).answer for cell in (*cells, 2, "-Infinity")]
+    assert "".join(asked) == "abbcdba"
+
+
+def test_messages_quote_a_value_with_a_comma():
+    places = ("Paris, TX", "Rome")
+    assert str(OneOf(places)) == 'in {"Paris, TX", Rome}'
+    with pytest.raises(InputError, match='choose from "Paris, TX", Rome'):
+        Feature("city", places).code("Ulm")
+
+
 def test_true_and_one_are_two_decisions():
     assert list(map(repr, Table([[0], [1], [2]], [True, 1, 1.0]).decision.values)) == [
-        "1.0",
+        "1",
         "True",
     ]
     listing = list_table(Table([[0], [0], [1], [1]], [True, "x", 1, "y"], conflicts="any"))

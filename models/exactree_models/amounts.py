@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from math import ceil, lcm, log10
+from math import ceil, gcd, lcm, log10
+from operator import mul
 
 
 def _exact_unit(amounts: Sequence[Fraction], total: Fraction, most: int) -> Fraction | None:
@@ -23,7 +24,9 @@ def in_units(
     and lose their last digits. Whole numbers are never rounded, and no amount becomes 0.
     """
     if all(amount.denominator == 1 for amount in amounts):
-        return [amount.numerator for amount in amounts], Fraction(1)
+        whole = [amount.numerator for amount in amounts]
+        shared = gcd(*whole) if sum(map(mul, whole, counts)) > most else 1
+        return [amount // shared for amount in whole], Fraction(shared)
     total = Fraction(sum(float(a) * count for a, count in zip(amounts, counts, strict=True)))
     # Half of the room is left for rounding up.
     unit = _exact_unit(amounts, total, most) or Fraction(10) ** ceil(log10(2 * total / most))

@@ -30,13 +30,18 @@ class WrongAnswerError(RuntimeError):
     """An engine's answer failed the independent check. This is always a fault in exactree."""
 
 
+def listed(names: Iterable[str]) -> str:
+    """Names between commas. One that holds a comma itself is quoted."""
+    return ", ".join(f'"{name}"' if "," in name else name for name in names)
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among the known ones, with the nearest of them."""
     names = list(map(str, known))
     if close := get_close_matches(str(name), names, n=1):
         return InputError(f"there is no {kind} {name!r}; did you mean {close[0]!r}?")
-    listed = ", ".join(names[:12]) + (", …" if len(names) > 12 else "")
-    return InputError(f"there is no {kind} {name!r}; choose from {listed}")
+    choices = listed(names[:12]) + (", …" if len(names) > 12 else "")
+    return InputError(f"there is no {kind} {name!r}; choose from {choices}")
 
 
 def choose(options: type[Choice], name: str, kind: str) -> Choice:

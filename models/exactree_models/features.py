@@ -18,16 +18,18 @@ import numpy as np
 
 from exactree_models import limits
 from exactree_models.amounts import rounded_prices
-from exactree_models.errors import InputError, unknown
+from exactree_models.errors import InputError, listed, unknown
 from exactree_models.values import (
     FLOAT_WHOLE_LIMIT,
     MISSING,
     OTHER,
     Answer,
     Number,
+    among_numbers,
     as_number,
     exact,
     identity,
+    is_quantity,
     means_no_number,
     number_text,
     symbol,
@@ -65,7 +67,7 @@ class OneOf:
     def __str__(self) -> str:
         if len(self.values) == 1:
             return f"= {self.values[0]}"
-        return "in {" + ", ".join(self.values) + "}"
+        return "in {" + listed(self.values) + "}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,12 +141,22 @@ class Feature:
                 spellings |= {truth: present[word] for truth, word in truths if word in present}
         return spellings
 
+    @cached_property
+    def _is_number_or_missing(self) -> bool:
+        """Whether "missing" is among the values, and numbers are the only others."""
+        words = {value for value in self.values if not is_quantity(value)}
+        return words - {OTHER} == {MISSING} and len(words) < len(self.values)
+
     def named(self, given: object) -> str | None:
         """The one of `values` that `given` is, in whatever spelling."""
         text = symbol(given)
         if self.unprinted and text not in self._value_codes:
             text = text.translate(dict.fromkeys(map(ord, self.unprinted)))
-        return text if text in self._value_codes else self._spellings.get(identity(text))
+        if text in self._value_codes:
+            return text
+        if self._is_number_or_missing and means_no_number(text):
+            return MISSING
+        return self._spellings.get(identity(text))
 
     def read(self, given: object) -> Value:
         """What this feature sees in a user's value. A value that it never names may be OTHER."""
@@ -152,9 +164,9 @@ class Feature:
             return self.named(given) or (OTHER if OTHER in self._value_codes else symbol(given))
         if isinstance(given, float | bool | np.bool_) and isfinite(given):
             return float(given)
-        if (number := as_number(text := symbol(given))) is not None:
+        if (number := as_number(text := among_numbers(symbol(given)))) is not None:
             return number
-        if means_no_number(text):
+        if text == MISSING:
             return MISSING
         raise InputError(f"{self.name} is a number, and {text!r} is not")
 
@@ -224,6 +236,7 @@ def questions_of(features: Iterable[Feature]) -> tuple[Question, ...]:
 def exact_prices(costs: Mapping[str, object], names: Iterable[str]) -> dict[str, Fraction]:
     """A user's prices as fractions, each checked to belong to one of `names`."""
     known = dict.fromkeys(names)
+    costs = {str(name): price for name, price in costs.items()}
     for name in costs:
         if name not in known:
             raise unknown("feature", name, known)

@@ -4,6 +4,7 @@ No row is dropped and no value changes its type on the way.
 """
 
 from collections.abc import Iterable, Mapping, Set
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -39,6 +40,8 @@ def frame_of(source: Any) -> Frame:
         matrix = np.asarray(source) if isinstance(source, np.matrix) else source
         return Frame([cells_of(column) for column in matrix.T], len(source))
     if (frame := _as_narwhals(source)) is not None and hasattr(frame, "columns"):
+        if frame.implementation.is_pandas():
+            return _of_pandas(frame.to_native())
         frame = frame.collect() if hasattr(frame, "collect") else frame
         return _of_columns({series.name: series for series in frame.iter_columns()}, len(frame))
     if not _is_sequence(source) or hasattr(source, "read"):
@@ -48,9 +51,11 @@ def frame_of(source: Any) -> Frame:
 
 def cells_of(column: Any, name: str = "a column") -> Cells:
     """One column's cells, from a series, an array or any other iterable."""
+    if _is_pandas_on_numpy(column):
+        return cells_of(column.to_numpy(), name)
     if isinstance(column, np.ndarray) and column.ndim == 1:
         if column.dtype.kind in "mM" and np.datetime_data(column.dtype)[0] == "ns":
-            column = column.astype(f"{column.dtype.kind}8[us]")  # Else they come out as integers.
+            column = _without_nanoseconds(column)
         if column.dtype.kind in "biufO" and not np.ma.isMaskedArray(column):
             return column
         column = column.tolist()
@@ -62,13 +67,24 @@ def cells_of(column: Any, name: str = "a column") -> Cells:
         return columns[0]
     elif isinstance(column, np.ndarray) and column.shape[1:] == (1,):
         return cells_of(np.ravel(column), name)
-    if not isinstance(column, Iterable):
-        raise InputError(f"{name} must be a sequence of values, not {column!r}")
+    if not isinstance(column, Iterable) or isinstance(column, Mapping | set | frozenset):
+        raise InputError(f"{name} must be a sequence of values, not {column!r:.60}")
     return np.fromiter(column, object)
+
+
+def _without_nanoseconds(times: Cells) -> Cells:
+    """Python's times have none, so NumPy would hand them out as integers. Text can keep them."""
+    coarse = times.astype(f"{times.dtype.kind}8[us]")
+    return np.where((coarse == times) | np.isnat(times), coarse.astype(object), times.astype(str))
 
 
 def distinct_cells(cells: Cells, name: str) -> tuple[list[Any], NDArray[np.intp]]:
     """A column's distinct cells as plain Python objects, and for each row the index of its own."""
+    if cells.dtype.kind in "biu" and len(cells) and 0 <= cells.min() <= cells.max() < len(cells):
+        # Counting is several times faster than sorting.
+        places = cells.astype(np.intp)
+        occurs = np.bincount(places) > 0
+        return occurs.nonzero()[0].astype(cells.dtype).tolist(), (occurs.cumsum() - 1)[places]
     if cells.dtype != object:
         found, codes = np.unique(cells, return_inverse=True)
         return found.tolist(), codes
@@ -82,7 +98,7 @@ def distinct_cells(cells: Cells, name: str) -> tuple[list[Any], NDArray[np.intp]
         kinds = set(map(type, listed))
         if tuple in kinds or (len(kinds) > 1 and kinds & {bool, np.bool_}):
             keys = list(map(answer_key, listed))  # A dict alone takes True for 1.
-            index = dict(zip(keys, listed, strict=True))
+            index = dict(zip(reversed(keys), reversed(listed), strict=True))
             distinct = list(index.values())
     ranks = dict(zip(index, range(len(index)), strict=True))
     codes = np.fromiter(map(ranks.__getitem__, keys), np.intp, len(keys))
@@ -95,6 +111,12 @@ def _plain(scalar: np.generic) -> object:
 
 def _is_sequence(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def _is_pandas_on_numpy(column: Any) -> bool:
+    """Whether it is a series that only wraps an array of numbers or objects."""
+    dtype = getattr(column, "dtype", None)
+    return hasattr(column, "to_numpy") and isinstance(dtype, np.dtype) and dtype.kind in "biufO"
 
 
 def _as_narwhals(source: Any) -> Any:
@@ -144,6 +166,14 @@ def _holds_categories(column: Any) -> bool:
     return str(getattr(column, "dtype", "")).lower().startswith(("categor", "enum"))
 
 
+def _of_pandas(frame: Any) -> Frame:
+    """Taking out a series for each of 1,000s of columns is slow, and seldom needed."""
+    dtype, *others = set(frame.dtypes) or [None]
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufO" and not others:
+        return Frame(list(frame.to_numpy().T), len(frame), list(map(str, frame.columns)))
+    return _of_columns(dict(frame.items()), len(frame))
+
+
 def _of_columns(columns: Mapping[Any, Any], rows: int = 0) -> Frame:
     for name, column in columns.items():
         if not _is_sequence(column):
@@ -167,4 +197,6 @@ def _of_rows(rows: list[Any]) -> Frame:
             if len(row) != len(rows[0]):
                 first = len(rows[0])
                 raise InputError(f"row {number} has {len(row)} values, and row 1 has {first}")
-    return Frame([cells_of(column) for column in zip(*rows, strict=True)], len(rows))
+    width = len(rows[0]) if rows else 0
+    cells = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
+    return Frame(list(cells.reshape(len(rows), width).T), len(rows))

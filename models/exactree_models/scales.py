@@ -14,8 +14,10 @@ from exactree_models.values import (
     FLOAT_WHOLE_LIMIT,
     MISSING,
     Number,
+    among_numbers,
     as_number,
     identity,
+    is_quantity,
     means_no_number,
 )
 
@@ -61,11 +63,13 @@ def scale_of(name: str, values: Sequence[str], is_declared: bool) -> Scale | Non
         return None
     parsed, present, places = [], [], []
     for place, value in enumerate(values):
-        if (number := as_number(value)) is not None:
+        if (number := as_number(value)) is None:
+            number = as_number(value := among_numbers(value))
+        if number is not None:
             parsed.append(number)
             present.append(value)
             places.append(place)
-        elif not means_no_number(value):
+        elif value != MISSING:
             if is_declared:
                 raise InputError(f"column {name} is numeric but holds {value!r}")
             return None
@@ -90,13 +94,17 @@ def respellings(name: str, values: Sequence[str], is_declared: bool) -> dict[str
     if _are_distinct_numbers(values):
         return {}
     is_number = scale_of(name, values, is_declared) is not None
+    present = [value for value in values if not means_no_number(value)]
+    has_only_numbers = bool(present) and all(map(is_quantity, present))
     spellings, first = {}, dict[str, str]()
     for value in sorted(values, key=len):
         key = identity(value)
-        if is_number and means_no_number(value):
+        if is_number and as_number(value) is None:
+            spellings[value] = among_numbers(value)
+        elif has_only_numbers and means_no_number(value):
             spellings[value] = MISSING
         # Among labels, 1.1 and 1.10 are more likely two versions or sections than one number.
-        elif is_number or "." not in key:
+        elif is_number or "." not in key or as_number(key) is None:
             spellings[value] = first.setdefault(key, value)
     return {old: new for old, new in spellings.items() if old != new}
 

@@ -46,7 +46,13 @@ class Column(NamedTuple):
     @classmethod
     def of(cls, name: str, cells: Iterable[object], *, as_text: bool = True) -> "Column":
         """A column of symbols, or with `as_text=False` of the cells as they are."""
-        distinct, codes = distinct_cells(cells_of(cells, name), name)
+        array = cells_of(cells, name)
+        distinct, codes = distinct_cells(array, name)
+        is_whole, is_float = array.dtype.kind in "biu", array.dtype in (np.float32, np.float64)
+        if as_text and (is_whole or (is_float and not np.isinf(array).any())):
+            # Numbers come in order, with NaN last.
+            small = codes.astype(np.min_scalar_type(len(distinct)))
+            return cls(name, tuple(map(symbol, distinct)), small)
         if as_text:
             spelled: list[Any] = list(map(symbol, distinct))
             keys = spelled
@@ -109,7 +115,7 @@ class Table:
         self.reading = dict(reading or {})
         self.prices: Mapping[str, Fraction] = {}
         self._check_shape()
-        numeric, categorical = ([x] if isinstance(x, str) else x for x in (numeric, categorical))
+        numeric, categorical = map(_names, (numeric, categorical))
         for name in (*numeric, *categorical):
             if name not in self.names:
                 raise unknown("column", name, self.names)
@@ -223,6 +229,10 @@ class Table:
 _UNIT_PRICE = Fraction(1)
 
 
+def _names(given: Collection[object]) -> list[str]:
+    return [given] if isinstance(given, str) else list(map(str, given))
+
+
 def with_note(reading: Mapping[str, Any], note: str) -> dict[str, object]:
     return {**reading, "notes": [*reading.get("notes", ()), note]}
 
@@ -246,7 +256,10 @@ def whole_weights(
 ) -> tuple[NDArray[np.int64], Fraction]:
     if weights is None:
         return np.ones(rows, np.int64), Fraction(1)
-    values, codes = distinct_cells(cells_of(weights, "weights"), "weights")
+    cells = cells_of(weights, "weights")
+    values, codes = distinct_cells(cells, "weights")
+    if cells.dtype == np.float32:  # Widened, its 0.1 would be 0.10000000149.
+        values = list(map(np.float32, values))
     if len(codes) != rows:
         raise InputError(f"there are {len(codes)} weights for {rows} rows")
     counts = np.bincount(codes).tolist()

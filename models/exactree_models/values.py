@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Hashable
 from decimal import Decimal
 from fractions import Fraction
@@ -22,11 +23,13 @@ Number: TypeAlias = int | float
 
 # From here on, floats skip whole numbers.
 FLOAT_WHOLE_LIMIT = 2**53
+_LARGEST_FLOAT = repr(sys.float_info.max)
 # Python refuses to print a longer integer than 4,300 digits. A longer numeral is a name.
 _MOST_DIGITS = 4_000
 # A spreadsheet prints this many digits of a float, and Python up to two more.
 _FLOAT_DIGITS = 15
 _SIMPLE_DENOMINATOR = 100_000
+_SHORT_FLOAT_DENOMINATOR = 100
 
 _NUMBER = re.compile(r"[+-]?(\d++(\.\d*+)?|\.\d++)([eE][+-]?\d{1,3})?", re.ASCII)
 _LEADING_ZERO = re.compile(r"[+-]?0\d", re.ASCII)
@@ -34,6 +37,10 @@ _DIGITS = re.compile(r"(\d{1,100})", re.ASCII)
 _NO_NUMBER = re.compile(
     r"na|[+-]?nan|n/a|null|<na>|#n/a|#(div/0|value|ref|num|null|spill|calc)!|#name\?|err:\d{3}",
     re.IGNORECASE,
+)
+_INFINITY = re.compile(r"(?:\+|(-))?inf(?:inity)?", re.IGNORECASE)
+_MOMENT = re.compile(
+    r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?:(:\d\d)(\.\d+)?)?(Z|[+-]\d\d:\d\d)?", re.ASCII
 )
 
 
@@ -69,10 +76,12 @@ def identity(value: object) -> str:
     """Two values are the same exactly when their identities are equal.
 
     `1000`, `"1000.0"` and `"1e3"` are one value, and so are `True` and `"TRUE"`. `True` is not `1`,
-    and `"01"` is a code, not the number 1.
+    and `"01"` is a code, not the number 1. A date is the midnight that starts it.
     """
     text = symbol(value)
     if (number := as_number(text)) is None:
+        if moment := _MOMENT.fullmatch(text):
+            return _moment_text(*moment.groups(""))
         return folded if (folded := text.lower()) in ("true", "false") else text
     if _LEADING_ZERO.match(text):
         return text
@@ -80,6 +89,24 @@ def identity(value: object) -> str:
     if shortest != text and Decimal(shortest) != Decimal(text):
         return text  # It has more digits than a float keeps.
     return shortest if abs(number) < FLOAT_WHOLE_LIMIT else number_text(int(number))
+
+
+def _moment_text(day: str, minute: str, second: str, fraction: str, zone: str) -> str:
+    time = minute + (second or ":00") + fraction.rstrip("0").rstrip(".")
+    time += zone.replace("Z", "+00:00")
+    return day if time == "00:00:00" else f"{day} {time}"
+
+
+def is_quantity(text: str) -> bool:
+    """Whether a text is a number and no code, as `01` is."""
+    return as_number(text) is not None and not _LEADING_ZERO.match(text)
+
+
+def among_numbers(text: str) -> str:
+    """What a word stands for among numbers: NA is missing, and `inf` is the largest float."""
+    if infinity := _INFINITY.fullmatch(text):
+        return (infinity[1] or "") + _LARGEST_FLOAT
+    return MISSING if means_no_number(text) else text
 
 
 def means_no_number(text: str) -> bool:
@@ -119,13 +146,20 @@ def as_number(text: str) -> Number | None:
 
 def exact(value: object, what: str) -> Fraction:
     """A price or a weight as a fraction: 0.1 is 1/10, and 0.3333333333333333 is 1/3."""
+    if type(value) is int and 0 <= value <= FLOAT_WHOLE_LIMIT:
+        return Fraction(value)
     text = str(value).strip()
     is_decimal = _NUMBER.fullmatch(text)
     spelled = is_decimal or re.fullmatch(r"\d+/0*[1-9]\d*", text, re.ASCII)
-    if not spelled or len(text) > 100 or (number := Fraction(text)) < 0:
+    if len(text) > 100:
+        raise InputError(f"{what} must be a number of at most 100 digits, not {text[:20]!r}…")
+    if not spelled or (number := Fraction(text)) < 0:
         raise InputError(f"{what} must be a number of at least 0, not {text!r}")
     if number and not 1e-100 <= number <= 1e100:
         raise InputError(f"{what} must lie between 1e-100 and 1e100, not {text}")
+    if isinstance(value, np.float32):
+        simple = number.limit_denominator(_SHORT_FLOAT_DENOMINATOR)
+        return simple if np.float32(float(simple)) == value and number < 1 else number
     return _repeating(number, text) if is_decimal and len(text) > _FLOAT_DIGITS else number
 
 
