@@ -55,7 +55,7 @@ def cells_of(column: Any, name: str = "a column") -> Cells:
         return cells_of(column.to_numpy(), name)
     if isinstance(column, np.ndarray) and column.ndim == 1:
         if column.dtype.kind in "mM" and np.datetime_data(column.dtype)[0] == "ns":
-            column = _without_nanoseconds(column)
+            return _without_nanoseconds(column)
         if column.dtype.kind in "biufO" and not np.ma.isMaskedArray(column):
             return column
         column = column.tolist()
@@ -134,7 +134,7 @@ def _as_narwhals(source: Any) -> Any:
     if isinstance(wrapped, kinds):
         return wrapped
     if hasattr(source, "to_pylist"):  # narwhals takes pyarrow's data only in chunks.
-        import pyarrow
+        import pyarrow  # type: ignore[import-untyped]
 
         is_table = hasattr(source, "schema")
         return _as_narwhals(pyarrow.table(source) if is_table else pyarrow.chunked_array([source]))
@@ -148,7 +148,7 @@ def _series_cells(series: Any) -> Cells:
     if dtype == narwhals.String and series.implementation.is_pandas():
         # One object for each distinct text, not for each cell, is several times faster to count.
         codes, texts = series.to_native().factorize()
-        return np.array([*texts, None], object).take(codes)
+        return cells_of(np.array([*texts, None], object).take(codes))
     is_plain = dtype.is_integer() or dtype.is_float() or dtype == narwhals.Boolean
     is_text = dtype in (narwhals.String, narwhals.Object) or _holds_categories(series)
     if dtype in (narwhals.Int128, narwhals.UInt128) or not (is_plain or is_text):

@@ -50,8 +50,8 @@ def is_null(value: object) -> bool:
         return value.is_nan()
     if value is None or isinstance(value, str | int | np.bool_):
         return value is None
-    differs = value != value
-    return differs is True or differs is np.True_ or differs is value
+    differs: object = value != value
+    return differs is value or (isinstance(differs, bool | np.bool_) and bool(differs))
 
 
 def symbol(value: object) -> str:
