@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.bits import pack
+from exactree.plans import question_starts
 from exactree.search.space import Origins, Space
 from exactree.search.state import IMPOSSIBLE, Prices
 from exactree_models import limits
@@ -50,13 +51,13 @@ class Objective:
     @property
     def most_steps(self) -> int:
         """A budget that no path can exceed."""
-        return sum(self.prices) if self.limited is Cost.COST else len(self.listing.questions)
+        return sum(self.prices) if self.limited is Cost.COST else question_starts(self.listing)[-1]
 
     def _most(self, cost: Cost) -> int:
         """No tree whose every question splits its rows costs more units than this."""
         if not cost.is_average:
             return 2 * len(self.listing)
-        longest = min(len(self.listing), len(self.listing.questions))
+        longest = min(len(self.listing), question_starts(self.listing)[-1])
         return int(self.weights.sum()) * (sum(self.prices) if cost.is_priced else longest)
 
     def unit(self, cost: Cost) -> Fraction:
@@ -82,8 +83,7 @@ class Objective:
         return min(64, upper // unit + 1), lowest, unit
 
     def kernel_prices(self, space: Space, origins: Origins) -> Prices:
-        features = [self.listing.questions[question].feature for question in origins.questions]
-        prices = np.array(self.prices, np.int64)[features]
+        prices = np.array(self.prices, np.int64)[origins.features]
         scale = {cost: self.scales.get(cost, 0) for cost in Cost}
         rates = scale[Cost.AVERAGE_DEPTH] + scale[Cost.AVERAGE_COST] * prices
         leaf, node = scale[Cost.NODES] + scale[Cost.LEAVES], scale[Cost.NODES]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from exactree.bits import pack, words_for
 from exactree.deadline import Deadline
-from exactree.plans import numbered_answers
+from exactree.plans import numbered_answers, question_starts
 from exactree.search.pointers import Matrix, Vector
 from exactree_models.listing import Listing
 
@@ -16,7 +16,9 @@ from exactree_models.listing import Listing
 WORD, MASK, WEIGHT, CLOSES = range(4)
 # What a segment closes: nothing, a label's rows, or the rows that are alone with their label.
 NOTHING, ONE_LABEL, LONERS = range(3)
-CELLS_AT_ONCE = 2**22
+CELLS_AT_ONCE, QUESTIONS_AT_ONCE = 2**22, 2**14
+# What telling equal questions apart takes for each, in Python's own objects.
+BYTES_PER_QUESTION = 200
 
 
 class Space(NamedTuple):
@@ -49,16 +51,18 @@ class Space(NamedTuple):
 
 
 class Origins(NamedTuple):
-    """The listing's index for each row and each question of a space."""
+    """The listing's index for each row and question of a space, and each question's feature."""
 
     rows: NDArray[np.intp]
     questions: NDArray[np.intp]
+    features: NDArray[np.intp]
 
 
 def bytes_needed(listing: Listing) -> int:
-    arities = _arities(listing)
+    arities = _arities(listing)[_features_asked(listing)]
     planes = int(arities.max(initial=2) - 1).bit_length()
-    return (3 * int(arities.sum()) + planes * len(arities)) * 8 * words_for(len(listing))
+    bitsets = 3 * int(arities.sum()) + planes * len(arities)
+    return bitsets * 8 * words_for(len(listing)) + BYTES_PER_QUESTION * len(arities)
 
 
 def build_space(
@@ -70,7 +74,8 @@ def build_space(
     rows = np.lexsort((weights, groups))
     columns = np.ascontiguousarray(listing.codes[rows].T)
     questions = _distinct_questions(listing, columns, prices, deadline)
-    arity = _arities(listing)[questions]
+    features = _features_asked(listing)[questions]
+    arity = _arities(listing)[features]
     widths = [np.count_nonzero(arity > branch) for branch in range(arity.max(initial=2))]
     literal_starts = np.cumsum([0, *widths])
     planes = (len(widths) - 1).bit_length()
@@ -103,41 +108,49 @@ def build_space(
         (1024 * counts * np.log(np.maximum(counts, 1))).astype(np.int64),
         int(not listing.has_free_choices),
     )
-    return space, Origins(rows, questions)
+    return space, Origins(rows, questions, features)
 
 
 def _arities(listing: Listing) -> NDArray[np.int64]:
-    widths = np.array([len(f.values) + 2 * f.is_number for f in listing.features], np.int64)
-    return widths[[feature for feature, _ in listing.questions]]
+    """For each feature, how many branches its questions have."""
+    return np.array([len(f.values) + 2 * f.is_number for f in listing.features], np.int64)
+
+
+def _features_asked(listing: Listing) -> NDArray[np.intp]:
+    """For each question, its feature."""
+    return np.repeat(np.arange(len(listing.features)), np.diff(question_starts(listing)))
 
 
 def _reply_blocks(
     listing: Listing, columns: NDArray[np.uint16], questions: NDArray[np.intp], deadline: Deadline
 ) -> Iterator[tuple[int, NDArray[np.uint16]]]:
     """(first position, [question, row] replies) for a multiple of 64 questions at a time."""
-    step = 64 * max(1, CELLS_AT_ONCE // (64 * len(listing)))
+    step = 64 * max(1, min(CELLS_AT_ONCE // len(listing), QUESTIONS_AT_ONCE) // 64)
+    starts = np.array(question_starts(listing))
+    intervals = np.array([feature.intervals for feature in listing.features], np.uint16)
     for start in range(0, len(questions), step):
         deadline.check()
-        asked = [
-            listing.questions[question] for question in questions[start : start + step].tolist()
-        ]
-        block = columns[[feature for feature, _ in asked]]
-        for at, question in enumerate(asked):
-            if question.cut is not None:
-                block[at] = listing.replies_of(question, block[at])
+        asked = questions[start : start + step]
+        features = np.searchsorted(starts, asked, side="right") - 1
+        block = columns[features]
+        if len(numbers := np.flatnonzero(intervals[features])):
+            codes, cuts = block[numbers], (asked - starts[features])[numbers].astype(np.uint16)
+            is_missing = codes >= intervals[features[numbers], None]
+            block[numbers] = np.add(codes > cuts[:, None], is_missing, dtype=np.uint8)
         yield start, block
 
 
 def _distinct_questions(
     listing: Listing, columns: NDArray[np.uint16], prices: Sequence[object], deadline: Deadline
 ) -> NDArray[np.intp]:
-    arities = _arities(listing)
+    features = _features_asked(listing)
+    arities = _arities(listing)[features]
     kept: dict[object, int] = {}
     for start, block in _reply_blocks(listing, columns, np.arange(len(arities)), deadline):
         unlike_first = pack(block != block[:, :1])
         for question in (np.flatnonzero(unlike_first.any(axis=1)) + start).tolist():
             split = unlike_first[question - start].tobytes() if arities[question] == 2 else question
-            kept.setdefault((split, prices[listing.questions[question].feature]), question)
+            kept.setdefault((split, prices[features[question]]), question)
     questions = np.array(list(kept.values()), np.intp)
     return questions[np.argsort(-arities[questions], kind="stable")]
 
