@@ -9,13 +9,14 @@ from exactree.boxes.planning import Plan, plan_states, source_of
 from exactree.boxes.records import ENDLESS, UNCAPPED, Store
 from exactree.boxes.space import Space
 from exactree.boxes.voting import plan_vote
-from exactree.deadline import Stop
+from exactree.deadline import Stop, Stopped
 from exactree.run import Run
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
 from exactree_models.expansion import can_expand
 from exactree_models.forests import forest_of
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Task
+from exactree_models.tree import Tree
 
 # The kernels recurse once for each boundary.
 MAX_BOUNDARIES = 2048
@@ -54,7 +55,9 @@ def run(system: RuleSystem, run: Run) -> None:
     def plan(most_steps: int) -> Plan:
         if forest := forest_of(system):
             return plan_vote(system, forest, layout, run.deadline, most_steps)
-        return plan_states(source_of(system, layout), layout, run.deadline, most_steps)
+        return plan_states(
+            source_of(system, layout, run.deadline), layout, run.deadline, most_steps
+        )
 
     search(layout, plan, run)
 
@@ -91,9 +94,18 @@ class _Search:
         elif any(cost in goal.caps for cost in SIZES):
             self._least_depth_within_size()
         else:
-            while self._fits(self.space.bounds(self.root).depth_upper - 1):
+            while (depth := self._least_depth_known()) > self.run.lower and self._fits(depth - 1):
                 pass
             self._report(None)
+
+    @property
+    def _has_tree(self) -> bool:
+        """A strategy of the same cost is still worth replacing with a stored tree."""
+        return self.run.best is not None and isinstance(self.run.best.strategy, Tree)
+
+    def _least_depth_known(self) -> int:
+        known = int(self.run.upper or 0) if self._has_tree else UNCAPPED
+        return min(known, self.space.bounds(self.root).depth_upper)
 
     def _least_size(self) -> None:
         if self.depth_cap < UNCAPPED and self.run.best is None:
@@ -133,7 +145,8 @@ class _Search:
         )
         self._report(subproblem)
         if budget < bounds(subproblem).size_lower <= self.size_cap:
-            raise MemoryError  # The store cannot count this high.
+            self.run.deadline.stop(Stop.SIZE_LIMIT)  # The store cannot count this high.
+            raise Stopped
         return bounds(subproblem).size_lower <= budget
 
     def _take_turns(
@@ -184,6 +197,7 @@ class _Search:
         upper = self.space.bounds(sized or self.root).size_upper
         if sized is None or upper == ENDLESS:
             sized, upper = None, self.space.bounds(self.root).depth_upper
-        if (sized, upper) not in self.offered and not self.run.finished:
+        is_settled = self.run.infeasible or (self.run.finished and self._has_tree)
+        if (sized, upper) not in self.offered and not is_settled:
             self.offered.add((sized, upper))
             self.run.offer(self.space.tree(sized or self.root, UNCAPPED if sized else upper))

@@ -9,6 +9,7 @@ import numpy as np
 from exactree.bits import Integers
 from exactree.boxes.layout import Layout, Level
 from exactree.deadline import Deadline
+from exactree.plans import numbered
 from exactree_models.rules import RuleSystem, codes_in
 from exactree_models.tasks import Task
 from exactree_models.values import Answer
@@ -49,8 +50,9 @@ class Source(Protocol):
 class _Remainders:
     """Follows a task through the levels."""
 
-    def __init__(self, system: RuleSystem, task: Task, layout: Layout) -> None:
-        self.system, self.task = system, task
+    def __init__(self, system: RuleSystem, task: Task, layout: Layout, deadline: Deadline) -> None:
+        self.system, self.task, self.deadline = system, task, deadline
+        self.all_rules = (1 << len(system.masks)) - 1
         self.add = cache(lambda summary, rule: task.add(system, summary, rule))
         self.places = places = {level.index: place for place, level in enumerate(layout.levels, 1)}
         #: For each feature, the rules by the mask that they allow.
@@ -59,6 +61,7 @@ class _Remainders:
         self.ending = [0] * (len(places) + 1)
         live = 0
         for rule, box in enumerate(system.masks):
+            deadline.check()
             if all(box.values()):
                 live |= 1 << rule
                 self.ending[max((places[index] for index in box), default=0)] |= 1 << rule
@@ -79,7 +82,10 @@ class _Remainders:
 
     def following(self, states: list[State], level: Level) -> Iterator[list[State]]:
         by_mask, place = self.restricted[level.index].items(), self.places[level.index]
-        kept = [~sum(rules for mask, rules in by_mask if not mask >> c & 1) for c in level.codes]
+        kept = []
+        for code in level.codes:
+            self.deadline.check()
+            kept.append(self.all_rules - sum(r for mask, r in by_mask if not mask >> code & 1))
         for summary, rules in states:
             yield [self.settle(summary, rules & mask, place) for mask in kept]
 
@@ -104,9 +110,9 @@ class _Inputs:
         return self.system.answer([codes.get(at, 0) for at in range(len(self.system.features))])
 
 
-def source_of(system: RuleSystem, layout: Layout) -> Source:
+def source_of(system: RuleSystem, layout: Layout, deadline: Deadline) -> Source:
     if isinstance(system.task, Task):
-        return _Remainders(system, system.task, layout)
+        return _Remainders(system, system.task, layout, deadline)
     return _Inputs(system, layout)
 
 
@@ -124,11 +130,12 @@ def plan_states(source: Source, layout: Layout, deadline: Deadline, most_steps: 
                 raise MemoryError
         tables.append(np.array(table))
         states = list(numbers)
-    answers: dict[Answer, int] = {}
-    parts = np.empty(len(states), np.int64)
-    for at, state in enumerate(states):
+    ends = []
+    for state in states:
         deadline.check()
-        parts[at] = answers.setdefault(source.answer(state), len(answers))
+        ends.append(source.answer(state))
+    answers, indices = numbered(ends)
+    parts = np.array(indices, np.int64)
     steps, used = [np.empty((0, 3), np.int64)], len(answers)
     for level, following in zip(reversed(layout.levels), reversed(tables), strict=True):
         lows, parts = parts[following].T, parts[following[:, -1]]

@@ -19,8 +19,10 @@ FUNCTION = np.dtype(
 # Its branches are `branches[start:end]`, in the order of the layout's codes.
 QUESTION = np.dtype([(name, np.int64) for name in ("boundary", "start", "end", "rank")], align=True)
 # The search unwinds once `fuel` is negative. `reserve` sixteenths of each array are kept free.
+# No question has more than 2 ** `reply_bits` branches.
 STATE = np.dtype(
     [(name, np.int64) for name in ("used", "sides_used", "fuel", "reserve", "counts_nodes")]
+    + [("reply_bits", np.int64)]
     + [("is_full", np.bool_)],
     align=True,
 )

@@ -69,6 +69,10 @@ def _easiest_branch(store: Store, question: Any) -> tuple[int, int]:
 def fit_depth(store: Store, function: int, depth: int, base: int) -> None:
     """Narrows a function's bounds until they say whether `depth` questions are enough."""
     functions, node = store.functions, store.functions[function]
+    # A tree within the depth has at most 2 ** bits leaves, and fewer than twice as many nodes.
+    bits = depth * store.state[0].reply_bits + store.state[0].counts_nodes
+    if 0 <= bits < 31 and node.size_lower >= 1 << bits:
+        node.depth_lower = max(node.depth_lower, depth + 1)
     # These two parts cost nothing to find, and often settle the matter before any division.
     for part in (wide(node.high), wide(node.low)):
         if not node.depth_lower <= depth < node.depth_upper or is_halted(store):

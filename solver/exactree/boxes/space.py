@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactree.bounds import widest_question
 from exactree.boxes.functions import load, rehash
 from exactree.boxes.layout import COUNTED, PRESENCE, Layout
 from exactree.boxes.planning import NO_ANSWER, Plan
@@ -56,7 +57,8 @@ class Space:
             raise MemoryError
         while self._capacities[-1] // GROWTH > max(LEAST_CAPACITY // 2, self._constants):
             self._capacities.append(self._capacities[-1] // GROWTH)
-        self.state = np.array([(self._constants, 1, 0, 1, counts_nodes, False)], STATE)
+        reply_bits = (widest_question(level.feature for level in layout.levels) - 1).bit_length()
+        self.state = np.array([(self._constants, 1, 0, 1, counts_nodes, reply_bits, False)], STATE)
         self._masks = layout.masks()
         self._allocate()
         self._rows[: self._constants] = 0

@@ -1,5 +1,6 @@
-"""Lower bounds that take no search, and what a bound on one cost says of the others."""
+"""Lower bounds that take no search, from the rules alone."""
 
+from exactree.bounds import prove_depth, prove_leaves, widest_question
 from exactree.run import Run
 from exactree.symbolic.residuals import Residuals
 from exactree.symbolic.sensitivity import compatible_box, sensitive_features, telling_inputs
@@ -9,25 +10,9 @@ from exactree_models.rules import RuleSystem, codes_in
 from exactree_models.tasks import FamilyTask
 
 
-def _prove(run: Run, cost: Cost, lower: int) -> None:
-    if cost is run.goal.cost:
-        run.prove(lower)
-    elif lower > run.goal.caps.get(cost, lower):
-        run.refute()
-
-
-def prove_leaves(residuals: Residuals, run: Run, leaves: int) -> None:
-    features = [residuals.system.features[at] for at in codes_in(residuals.root.features)]
-    widest = max([len(feature.tests(0)) for feature in features], default=2)
-    _prove(run, Cost.LEAVES, leaves)
-    _prove(run, Cost.NODES, leaves + -(-(leaves - 1) // (widest - 1)))
-
-
-def prove_depth(run: Run, depth: int) -> None:
-    _prove(run, Cost.DEPTH, depth)
-    if run.goal.kind is TreeKind.DDT:
-        _prove(run, Cost.LEAVES, depth + 1)
-        _prove(run, Cost.NODES, 2 * depth + 1)
+def widest_in(residuals: Residuals) -> int:
+    features = residuals.system.features
+    return widest_question(features[at] for at in codes_in(residuals.root.features))
 
 
 def prove_degree(residuals: Residuals, run: Run, degree: int) -> None:
@@ -52,7 +37,7 @@ def prove_quick_bounds(system: RuleSystem, run: Run) -> None:
         _prove_path(system, run, dict.fromkeys(compatible_box(system), 1))
         if run.goal.kind is TreeKind.DDT and run.goal.costs & {Cost.LEAVES, Cost.NODES}:
             residuals = Residuals(system)
-            prove_leaves(residuals, run, packing_bound(residuals, residuals.root))
+            prove_leaves(run, packing_bound(residuals, residuals.root), widest_in(residuals))
         if not any(feature.is_number for feature in system.features):
             return
     for codes in telling_inputs(system, run.deadline):

@@ -4,10 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 from math import prod
 
+from exactree.bounds import prove_depth, prove_leaves
 from exactree.checker.outlines import check_outline, check_parts
 from exactree.deadline import Stop
 from exactree.run import Run
-from exactree.symbolic.bounds import prove_degree, prove_depth, prove_leaves, prove_quick_bounds
+from exactree.symbolic.bounds import prove_degree, prove_quick_bounds, widest_in
 from exactree.symbolic.degrees import DegreeSearch, OutOfFuel
 from exactree.symbolic.families import MOST_TOTAL_PRICE, Certificates, FamilySearch, whole_prices
 from exactree.symbolic.policies import by_parts, by_rule
@@ -184,7 +185,7 @@ def _fewest_leaves(system: RuleSystem, residuals: Residuals, run: Run) -> Outlin
     try:
         for index, part in enumerate(parts):
             bounds[index] = search.solve(part)
-            prove_leaves(residuals, run, prod(bounds))
+            prove_leaves(run, prod(bounds), widest_in(residuals))
     except OutOfRoom:
         run.deadline.stop(Stop.MEMORY_LIMIT)
     outline = Tracer(residuals, search.policy, run.deadline).whole()

@@ -86,7 +86,8 @@ class FamilySearch:
             if not open_parts:
                 return
             if all(part.is_full for part in open_parts):
-                self.deadline.stop(Stop.MEMORY_LIMIT)
+                has_room = all(part.has_room for part in open_parts)  # So a path is too long.
+                self.deadline.stop(Stop.SIZE_LIMIT if has_room else Stop.MEMORY_LIMIT)
             self.deadline.check()
             self._fuel *= 4
 

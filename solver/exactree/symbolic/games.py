@@ -95,6 +95,12 @@ class Part:
     def is_full(self) -> bool:
         return bool(self.game.counters[positions.FULL])
 
+    @property
+    def has_room(self) -> bool:
+        """Whether the steps leave room for one more path of the greatest length."""
+        stored = self.game.counters[positions.STEPS] + self.game.counters[positions.ENDS]
+        return bool(stored + len(self.game.values) < len(self.game.steps))
+
     def attempt(self, limit: int, fuel: int, *, nondeterministic: bool) -> Outcome | None:
         """Whether the part can be done within a limit. None if fuel, room or time ran out."""
         game = self.game
