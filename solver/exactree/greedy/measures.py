@@ -18,7 +18,7 @@ from exactree_models.expansion import expand
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Task
 from exactree_models.tree import Tree, TreeBuilder
-from exactree_models.values import Answer
+from exactree_models.values import Answer, answer_key
 
 # γ: from the equations known so far, as {feature: value}, to how much is still uncertain.
 Measure: TypeAlias = Callable[[Mapping[str, Any]], float]
@@ -75,7 +75,8 @@ class MeasurePath:
                 for at, f in enumerate(system.features)
             ]
             limits.require_at_most(prod(map(len, axes)), limits.MAX_EXPANSION, "inputs to compare")
-            is_certain = all(system.answer(codes) == answer for codes in product(*axes))
+            key = answer_key(answer)
+            is_certain = all(answer_key(system.answer(codes)) == key for codes in product(*axes))
         if not is_certain:
             raise InputError(f"the measure is 0 at {self._equations(known)}, where answers differ")
         return answer

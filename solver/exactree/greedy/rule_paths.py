@@ -6,7 +6,7 @@ from itertools import islice
 from exactree.symbolic.policies import RULES_IN_VIEW
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import AnyRule, Count, Decisions, First, Majority, Task
-from exactree_models.values import Answer
+from exactree_models.values import Answer, answer_key
 
 # Up to so many features a path is short enough to search, at each step, whether it may stop.
 FEW_FEATURES = 64
@@ -27,9 +27,9 @@ class RulePath:
                 for feature in box:
                     self.rules_with[feature].append(rule)
         (fallback,) = self.task.answers(system, self.task.start)
-        decisions = system.distinct_decisions
+        keys, key = list(map(answer_key, system.distinct_decisions)), answer_key(fallback)
         #: The rank of the decision that is the answer when no rule applies, or -1.
-        self.fallback = decisions.index(fallback) if fallback in decisions else -1
+        self.fallback = keys.index(key) if key in keys else -1
 
     @staticmethod
     def serves(system: RuleSystem) -> bool:

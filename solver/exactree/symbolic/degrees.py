@@ -8,6 +8,7 @@ The numbers are random, so that terms seldom cancel. A term that does only weake
 """
 
 from collections import defaultdict
+from collections.abc import Hashable
 from functools import reduce
 from operator import and_
 from random import Random
@@ -18,7 +19,7 @@ from exactree.symbolic.tracing import Recursion, unwound
 from exactree_models.features import Question
 from exactree_models.outlines import CERTAIN, END, Outline, Step
 from exactree_models.rules import codes_in
-from exactree_models.values import Answer
+from exactree_models.values import answer_key
 
 # Coefficients by the mask of their features.
 Polynomial = dict[int, int]
@@ -38,7 +39,7 @@ class DegreeSearch:
         self.fuel = 0
         self._room = memory // BYTES_PER_STATE
         rng = Random(0)
-        self._numbers: dict[Answer, int] = defaultdict(lambda: rng.getrandbits(60))
+        self._numbers: dict[Hashable, int] = defaultdict(lambda: rng.getrandbits(60))
         self._weights: dict[tuple[int, int], int] = defaultdict(lambda: rng.getrandbits(30) + 1)
         #: For each state, a degree and all its monomials from that degree up.
         self._tops: dict[State, tuple[int, Polynomial]] = {}
@@ -101,7 +102,7 @@ class DegreeSearch:
         if state.features.bit_count() < least:
             return {}
         if not state.rules:
-            return {0: self._numbers[self.residuals.answers(state)]}
+            return {0: self._numbers[answer_key(self.residuals.answers(state))]}
         least = max(least, 0)
         if (known := self._tops.get(state)) and known[0] <= least:
             return {m: c for m, c in known[1].items() if m.bit_count() >= least}

@@ -13,6 +13,7 @@ from random import Random
 from exactree.deadline import Deadline
 from exactree_models.rules import Box, RuleSystem, codes_in
 from exactree_models.tasks import Task
+from exactree_models.values import answer_key
 
 Codes = list[int]
 
@@ -33,12 +34,12 @@ def sensitive_features(system: RuleSystem, codes: Codes, deadline: Deadline) -> 
             applicable.add(rule)
         for at in (broken or box) if len(broken) < 2 else ():
             hinging[at].append(rule)
-    answers = set(task.answers(system, task.summary(system, sorted(applicable))))
+    answers = set(map(answer_key, task.answers(system, task.summary(system, sorted(applicable)))))
 
     @cache
     def differs(flipped: tuple[int, ...]) -> bool:
         summary = task.summary(system, sorted(applicable.symmetric_difference(flipped)))
-        return answers.isdisjoint(task.answers(system, summary))
+        return answers.isdisjoint(map(answer_key, task.answers(system, summary)))
 
     def sways(feature: int, code: int) -> bool:
         deadline.check()
@@ -69,20 +70,20 @@ def compatible_box(system: RuleSystem) -> Box:
 def telling_inputs(system: RuleSystem, deadline: Deadline) -> Iterator[Codes]:
     """An input with few applicable rules, and the two sides of a change of its answer."""
     yield (near := _sparse_input(system, deadline))
-    answers = system.answers(near)
+    answers = answer_key(system.answers(near))
     first = next((box for box in system.masks if all(box.values())), {})
     rng, sizes = Random(0), [feature.size for feature in system.features]
     others = ({at: 1 << rng.randrange(size) for at, size in enumerate(sizes)} for _ in range(TRIES))
     for box in chain([compatible_box(system), first], others):
         deadline.check()
         far = [codes_in(box[at])[0] if at in box else code for at, code in enumerate(near)]
-        if system.answers(far) == answers:
+        if answer_key(system.answers(far)) == answers:
             continue
         low, high = 0, len(near)
         while high - low > 1:
             deadline.check()
             middle = (low + high) // 2
-            is_same = system.answers(far[:middle] + near[middle:]) == answers
+            is_same = answer_key(system.answers(far[:middle] + near[middle:])) == answers
             low, high = (middle, high) if is_same else (low, middle)
         yield from (far[:taken] + near[taken:] for taken in (low, high))
         return

@@ -18,7 +18,7 @@ from exactree_models.limits import MAX_STORED_NODES
 from exactree_models.outlines import CERTAIN, END, Outline
 from exactree_models.rules import RuleSystem
 from exactree_models.tree import Tree, TreeBuilder
-from exactree_models.values import Answer
+from exactree_models.values import Answer, answer_key
 
 # A search for two different answers is tried with so few undecided rules, for so many steps.
 FEW_RULES, CERTAINTY_STEPS = 100, 1000
@@ -171,7 +171,8 @@ def certain_answers(residuals: Residuals, state: State) -> tuple[Answer, ...]:
             seen.update(fresh)
         else:
             answers = residuals.answers(state)
-            common = tuple(answer for answer in common or answers if answer in answers)
+            keys = set(map(answer_key, answers))
+            common = tuple(answer for answer in common or answers if answer_key(answer) in keys)
     return () if waiting or not common else common
 
 
