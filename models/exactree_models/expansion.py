@@ -90,15 +90,21 @@ def _label_by_rules(system: RuleSystem, task: Task, check: Callable[[], None]) -
 
 
 def _rows_in(box: Box, sizes: list[int], strides: dict[int, int]) -> NDArray[np.intp]:
-    rows = np.zeros(1, np.intp)
+    rows, offset = np.zeros(1, np.intp), 0
     for feature, stride in reversed(strides.items()):
-        codes = np.array(codes_in(box[feature])) if feature in box else np.arange(sizes[feature])
-        rows = np.add.outer(codes * stride, rows).ravel()
-    return rows
+        mask = box.get(feature)
+        if mask and mask.bit_count() == 1:  # As in each of a truth table's many rules.
+            offset += (mask.bit_length() - 1) * stride
+        else:
+            codes = np.array(codes_in(mask)) if mask else np.arange(sizes[feature])
+            rows = np.add.outer(codes * stride, rows).ravel()
+    return rows + offset
 
 
 def _distinct(states: NDArray[np.int32], count: int) -> tuple[list[int], NDArray[np.intp]]:
     """As `np.unique` with the inverse, but without a sort where there are few states."""
+    if len(states) == 1:
+        return states.tolist(), np.zeros(1, np.intp)
     if count > len(states):
         present, inverse = np.unique(states, return_inverse=True)
         return present.tolist(), inverse

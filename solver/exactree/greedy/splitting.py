@@ -23,16 +23,24 @@ class Rows(NamedTuple):
     choices: Integers
     #: Row 0 lists the rows by label, and row 1 + i by the i-th number. A node is a slice of each.
     orders: NDArray[np.int32]
+    #: Empty, unless nearly all cells have their feature's commonest value. Then a row's others
+    #: are rare_cells[rare_starts[row]:…], and `usual_cell` maps a cell to its feature's commonest.
+    rare_starts: Integers
+    rare_cells: Integers
+    usual_cell: Integers
 
 
 class Features(NamedTuple):
-    #: A categorical feature has a cell per value, and cell_starts[f] is its first.
+    #: A feature that one question reads whole has 0 intervals here, and a cell for each code.
+    #: cell_starts[f] is its first.
     cell_starts: Integers
     categorical: Integers
     numbers: Integers
     intervals: Integers
     first_question: Integers
     prices: NDArray[np.float64]
+    #: Whether a number is only ever cut in the middle of the codes that are left.
+    bisects: bool
 
 
 class Scratch(NamedTuple):
@@ -46,6 +54,7 @@ class Scratch(NamedTuple):
     places: Integers
     spare: NDArray[np.int32]
     spans: Integers
+    stop: Integers
 
 
 @helper(inline=True)
@@ -101,6 +110,8 @@ def _tally_cells(
         sizes[cell] = terms[cell] = 0.0
     size = own_terms = run = 0.0
     for at, row in enumerate(members):
+        if at * len(features.categorical) > FREE_VISITS and is_set(scratch.stop):
+            break
         codes, weight = rows.codes[row], rows.weights[row]
         run += weight
         for feature in features.categorical:
@@ -112,6 +123,39 @@ def _tally_cells(
                 terms[cell] += _term(measure, counts[cell])
                 counts[cell] = 0.0
             size, own_terms, run = size + run, own_terms + _term(measure, run), 0.0
+    return _add_branch(measure, 0.0, size, own_terms)
+
+
+@helper()
+def _tally_rare_cells(
+    rows: Rows, scratch: Scratch, members: NDArray[np.int32], measure: int
+) -> float:
+    """As `_tally_cells`. A usual cell starts as the whole node, and loses what rare ones take."""
+    counts, sizes, terms = scratch.cell_counts, scratch.cell_sizes, scratch.cell_terms
+    for cell in range(len(counts)):
+        sizes[cell] = terms[cell] = 0.0
+    size = own_terms = run = 0.0
+    first = 0
+    for at, row in enumerate(members):
+        run += rows.weights[row]
+        for cell in rows.rare_cells[rows.rare_starts[row] : rows.rare_starts[row + 1]]:
+            counts[cell] += rows.weights[row]
+            counts[rows.usual_cell[cell]] += rows.weights[row]
+        if at + 1 < len(members) and rows.labels[members[at + 1]] == rows.labels[row]:
+            continue
+        for alike in members[first : at + 1]:
+            for cell in rows.rare_cells[rows.rare_starts[alike] : rows.rare_starts[alike + 1]]:
+                usual = rows.usual_cell[cell]
+                sizes[cell] += counts[cell]
+                terms[cell] += _term(measure, counts[cell])
+                sizes[usual] -= counts[usual]
+                terms[usual] += _term(measure, run - counts[usual]) - _term(measure, run)
+                counts[cell] = counts[usual] = 0.0
+        size, own_terms, run, first = size + run, own_terms + _term(measure, run), 0.0, at + 1
+    for cell in range(len(counts)):
+        if rows.usual_cell[cell] == cell:
+            sizes[cell] += size
+            terms[cell] += own_terms
     return _add_branch(measure, 0.0, size, own_terms)
 
 
@@ -130,6 +174,7 @@ def _best_cut(
     feature: int,
     intervals: int,
     measure: int,
+    bisects: bool,
 ) -> tuple[float, int]:
     """(uncertainty, cut) for members sorted by a number. The cut is -1 if none splits them."""
     low, high = scratch.sides[0], scratch.sides[1]
@@ -148,7 +193,9 @@ def _best_cut(
         low[rows.labels[row]] = 0.0
     low_size = low_terms = 0.0
     best, best_cut = np.inf, -1
-    if 0 < present < len(members):
+    lowest = np.int64(rows.codes[members[0], feature])
+    highest = np.int64(rows.codes[members[max(present - 1, 0)], feature])
+    if 0 < present < len(members) and not (bisects and lowest < highest):
         best, best_cut = _add_branch(measure, missing, high_size, high_terms), intervals - 2
     for at in range(present - 1):
         row = members[at]
@@ -157,7 +204,7 @@ def _best_cut(
         low_terms += _move(low, label, weight, measure)
         high_terms += _move(high, label, -weight, measure)
         code, following = rows.codes[row, feature], rows.codes[members[at + 1], feature]
-        if code != following:
+        if code != following and (not bisects or code <= (lowest + highest) // 2 < following):
             left = _add_branch(measure, missing, low_size, low_terms)
             left = _add_branch(measure, left, high_size, high_terms)
             if left < best:
@@ -172,13 +219,20 @@ def _best_question(
     rows: Rows, features: Features, scratch: Scratch, start: int, end: int, measure: int
 ) -> tuple[int, int]:
     """The (feature, cut) of most gain for its price, ties to the first."""
-    before = _tally_cells(rows, features, scratch, rows.orders[0, start:end], measure)
+    if len(rows.rare_starts):
+        before = _tally_rare_cells(rows, scratch, rows.orders[0, start:end], measure)
+    else:
+        before = _tally_cells(rows, features, scratch, rows.orders[0, start:end], measure)
     best_gain, best_feature, best_cut, number = -np.inf, -1, 0, 0
     for feature, intervals in enumerate(features.intervals):
         if intervals:
             number += 1
+            if number * (end - start) > FREE_VISITS and is_set(scratch.stop):
+                break
             members = rows.orders[number, start:end]
-            left, cut = _best_cut(rows, scratch, members, feature, intervals, measure)
+            left, cut = _best_cut(
+                rows, scratch, members, feature, intervals, measure, features.bisects
+            )
             splits = cut >= 0
         else:
             left, cut, branches = 0.0, 0, 0
@@ -211,9 +265,7 @@ def _partition(order: NDArray[np.int32], scratch: Scratch, branches: int) -> Non
 
 
 @kernel()
-def grow(
-    rows: Rows, features: Features, scratch: Scratch, measure: int, plan: Integers, stop: Integers
-) -> int:
+def grow(rows: Rows, features: Features, scratch: Scratch, measure: int, plan: Integers) -> int:
     """Writes a plan and returns its length, or 0 if stopped."""
     spans = scratch.spans
     plan[0, PARENT], plan[0, BRANCH], spans[0, 0], spans[0, 1] = -1, 0, 0, len(rows.labels)
@@ -223,10 +275,11 @@ def grow(
         members = rows.orders[0, start:end]
         plan[node, LABEL] = ~_common_answer(rows, scratch.votes, members)
         if plan[node, LABEL] >= 0:
-            visits += len(members) * len(features.intervals)
-            if visits > FREE_VISITS and is_set(stop):
-                return 0
             feature, cut = _best_question(rows, features, scratch, start, end, measure)
+            # A choice that was broken off has counted no more than this, and so is never used.
+            visits += len(members) * len(features.intervals)
+            if visits > FREE_VISITS and is_set(scratch.stop):
+                return 0
             plan[node, LABEL] = features.first_question[feature] + cut
             intervals, branches = features.intervals[feature], int64(0)
             for row in members:

@@ -1,11 +1,15 @@
 """The `greedy` engine for listed inputs."""
 
+from math import log2
+
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.bits import Integers
 from exactree.deadline import Deadline, Stopped
 from exactree.greedy import splitting
-from exactree.plans import blank_plan, numbered_answers, planned_tree
+from exactree.greedy.bounds import prove_by_answers, prove_by_grid, prove_by_long_paths
+from exactree.plans import blank_plan, numbered_answers, planned_tree, question_starts
 from exactree.run import Run
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
 from exactree_models.errors import unknown
@@ -15,6 +19,13 @@ from exactree_models.tree import Tree
 MEASURES = {"entropy": splitting.ENTROPY, "gini": splitting.GINI, "pairs": splitting.PAIRS}
 # Stands in for a price of 0, which no gain can be divided by.
 NEARLY_FREE = 1e-30
+# With so few rows, or so shallow a tree, a search is over before the further bounds would be.
+FEW_ROWS, FEW_QUESTIONS = 64, 7
+# A tree this many times as deep as a balanced one is a sign that questions peel off few rows.
+LOPSIDED = 1.5
+# A large table is tallied by its rare cells alone, if they are at most this share of a sample.
+MANY_CELLS, RARE, SAMPLED_ROWS = 2**14, 1 / 16, 64
+CELLS_AT_ONCE = 2**22
 
 
 def supports(listing: Listing, goal: Goal) -> bool:
@@ -22,36 +33,55 @@ def supports(listing: Listing, goal: Goal) -> bool:
 
 
 def run(listing: Listing, run: Run) -> None:
-    """Offers the tree of each measure."""
-    for measure in MEASURES:
-        start(listing, run, measure)
-        if run.finished:
-            return
-        run.deadline.check()
+    """Offers the tree of each measure, and one that bisects each number."""
+    start(listing, run)
+    others = [("gini", False), ("pairs", False)]
+    if any(feature.intervals > 2 for feature in listing.features):
+        others.append(("entropy", True))
+    for measure, bisects in others:
+        if not run.finished:
+            run.deadline.check()
+            run.offer(greedy_tree(listing, measure, run.deadline, run.goal.cost, bisects=bisects))
 
 
-def start(listing: Listing, run: Run, measure: str = "entropy") -> None:
-    """Offers one tree, and proves what counting the answers proves."""
-    cost = run.goal.cost
-    run.prove(_counting_bound(listing, cost))
-    if not run.infeasible:
-        run.offer(greedy_tree(listing, measure, run.deadline, cost))
+def start(listing: Listing, run: Run) -> None:
+    """Offers a tree that is no deeper than bisecting each number, with the quick bounds."""
+    cost, deadline = run.goal.cost, run.deadline
+    prove_by_answers(listing, run)
+    if run.infeasible:
+        return
+    depth = run.offer(greedy_tree(listing, "entropy", deadline, cost)).costs[Cost.DEPTH]
+    if not run.finished and depth > _bisection_depth(listing):
+        run.offer(greedy_tree(listing, "entropy", deadline, cost, bisects=True))
+    if not run.finished and len(listing) > FEW_ROWS:
+        prove_by_grid(listing, run)
+    if not run.finished and depth > max(FEW_QUESTIONS, LOPSIDED * log2(len(listing))):
+        prove_by_long_paths(listing, run)
+
+
+def _bisection_depth(listing: Listing) -> int:
+    """The most questions that it takes to know every feature's code."""
+    return sum(max(f.size > 1, max(f.intervals - 1, 0).bit_length()) for f in listing.features)
 
 
 def greedy_tree(
-    listing: Listing, measure: str, deadline: Deadline, cost: Cost = Cost.DEPTH
+    listing: Listing,
+    measure: str,
+    deadline: Deadline,
+    cost: Cost = Cost.DEPTH,
+    *,
+    bisects: bool = False,
 ) -> Tree:
     """Always asks the question that leaves the least uncertainty, ties to the first.
 
     "pairs" counts the pairs of rows with different answers in the worst branch. "gini" and
-    "entropy" add up over the branches. `cost` says whether weights and prices count.
+    "entropy" add up over the branches. `cost` says whether weights and prices count. With
+    `bisects`, a number is only cut in the middle of what is left of it.
     """
     if measure not in MEASURES:
         raise unknown("measure", measure, MEASURES)
     answers, choice_starts, choices = numbered_answers(listing)
-    features = _features(listing, cost)
-    keys: list[NDArray[np.integer]]
-    keys = [listing.labels, *(listing.codes[:, number] for number in features.numbers)]
+    features = _features(listing, cost, bisects)
     weighted = cost.is_average and listing.weights is not None
     rows = splitting.Rows(
         np.ascontiguousarray(listing.codes),
@@ -60,7 +90,8 @@ def greedy_tree(
         np.maximum(listing.weights if weighted else np.ones(len(listing)), 1.0),  # type: ignore[arg-type]
         choice_starts,
         choices,
-        np.array([np.argsort(key, kind="stable") for key in keys], np.int32),
+        _orders(listing, features, deadline),
+        *_rare_cells(listing, features, deadline),
     )
     plan, cells = blank_plan(listing), features.cell_starts[-1]
     scratch = splitting.Scratch(
@@ -73,38 +104,65 @@ def greedy_tree(
         places=np.zeros(cells + 4, np.int64),
         spare=np.zeros(len(listing), np.int32),
         spans=np.empty((len(plan), 2), np.int64),
+        stop=deadline.flag,
     )
-    if not (
-        length := splitting.grow(rows, features, scratch, MEASURES[measure], plan, deadline.flag)
-    ):
+    if not (length := splitting.grow(rows, features, scratch, MEASURES[measure], plan)):
         raise Stopped
     return planned_tree(listing, answers, plan[:length], deadline)
 
 
-def _features(listing: Listing, cost: Cost) -> splitting.Features:
+def _features(listing: Listing, cost: Cost, bisects: bool) -> splitting.Features:
     features = listing.features
-    intervals = np.array([feature.intervals for feature in features], np.int64)
-    values = np.array([len(feature.values) for feature in features], np.int64)
+    # The only question on a number with one cut reads it whole.
+    intervals = np.array([0 if f.intervals == 2 else f.intervals for f in features], np.int64)
+    sizes = np.array([feature.size for feature in features], np.int64)
     prices = [float(feature.price) or NEARLY_FREE for feature in features if cost.is_priced]
     return splitting.Features(
-        cell_starts=np.cumulative_sum(np.where(intervals, 0, values), include_initial=True),
+        cell_starts=np.cumulative_sum(np.where(intervals, 0, sizes), include_initial=True),
         categorical=np.flatnonzero(intervals == 0),
         numbers=np.flatnonzero(intervals),
         intervals=intervals,
-        first_question=np.cumulative_sum(np.abs(intervals - 1), include_initial=True),
+        first_question=np.array(question_starts(listing), np.int64),
         prices=np.array(prices) if prices else np.ones(len(features)),
+        bisects=bisects,
     )
 
 
-def _counting_bound(listing: Listing, cost: Cost) -> int:
-    """Each forced answer needs a leaf, and a question has only so many branches."""
-    used = (listing.choices[label] for label in np.flatnonzero(np.bincount(listing.labels)))
-    leaves = len({answers[0] for answers in used if len(answers) == 1})
-    if leaves < 2 or cost.is_priced:
-        return 0
-    widest = max(len(feature.values) + 2 * feature.is_number for feature in listing.features)
-    if cost is Cost.DEPTH:
-        return next(depth for depth in range(leaves) if widest**depth >= leaves)
-    if cost is Cost.NODES:
-        return leaves + -(-(leaves - 1) // (widest - 1))
-    return leaves if cost is Cost.LEAVES else 1
+def _orders(
+    listing: Listing, features: splitting.Features, deadline: Deadline
+) -> NDArray[np.int32]:
+    orders = np.empty((1 + len(features.numbers), len(listing)), np.int32)
+    orders[0] = np.argsort(listing.labels, kind="stable")
+    for at, number in enumerate(features.numbers, 1):
+        if at * len(listing) > splitting.FREE_VISITS:
+            deadline.check()
+        orders[at] = np.argsort(listing.codes[:, number], kind="stable")
+    return orders
+
+
+def _rare_cells(
+    listing: Listing, features: splitting.Features, deadline: Deadline
+) -> tuple[Integers, Integers, Integers]:
+    """The last three fields of `splitting.Rows`."""
+    codes, whole, starts = listing.codes, features.categorical, features.cell_starts
+    none = np.empty(0, np.int64)
+    if len(listing) * len(whole) < MANY_CELLS:
+        return none, none, none
+    # Where one value fills nearly all of a column, the median of a sample is that value.
+    sample = codes[:: 1 + len(listing) // SAMPLED_ROWS]
+    usual = np.sort(sample, axis=0)[len(sample) // 2]
+    if (sample != usual)[:, whole].mean() > RARE:
+        return none, none, none
+    counts, cells, step = [], [], 1 + CELLS_AT_ONCE // len(usual)
+    for first in range(0, len(listing), step):
+        if first * len(usual) > splitting.FREE_VISITS:
+            deadline.check()
+        block = codes[first : first + step]
+        rows, columns = np.nonzero((block != usual) & (features.intervals == 0))
+        counts.append(np.bincount(rows, minlength=len(block)))
+        cells.append(starts[columns] + block[rows, columns])
+    return (
+        np.cumulative_sum(np.concatenate(counts), include_initial=True),
+        np.concatenate(cells),
+        np.repeat(starts[:-1] + usual, np.diff(starts)),
+    )

@@ -1,18 +1,25 @@
 """The `search` engine for listed inputs."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
-from math import inf
+from math import inf, prod
 
 import numpy as np
 
+from exactree.greedy import tables
+from exactree.greedy.bounds import grid_of
 from exactree.run import Run
-from exactree.search.climb import Climb, Slope
+from exactree.search.climb import FIRST_EFFORT, Climb, OutOfEffort, Slope
 from exactree.search.objective import Objective
+from exactree.search.space import bytes_needed
 from exactree.search.whole_numbers import read_whole, with_thresholds
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
 from exactree_models.listing import Listing
 from exactree_models.tree import Tree
+
+# The table of subcubes fills so many entries in the time that the search takes for a node.
+SUBCUBES_PER_EFFORT = 200
 
 
 def supports(listing: Listing, goal: Goal) -> bool:
@@ -29,6 +36,11 @@ def run(listing: Listing, run: Run, most_effort: float = inf) -> None:
         run.offer(listing.grow(lambda rows, path: 0))
         if not run.finished:
             run.refute()
+    if len(listing) > tables.FEW_ROWS and not run.finished and most_effort == inf:
+        if run.goal.cost is Cost.DEPTH:
+            _race_subcubes(listing, run)
+        if not run.finished and bytes_needed(listing) >= run.settings.memory_bytes:
+            tables.run(listing, run)  # There is no room to search, so these trees are all.
     for slope in _slopes(run.goal):
         if not run.finished and (slope.cost is run.goal.cost or run.best is None):
             _climb(listing, slope, run, most_effort)
@@ -36,6 +48,25 @@ def run(listing: Listing, run: Run, most_effort: float = inf) -> None:
         with run.deadline.loading():
             from exactree.fronts import engine
         engine.run(listing, run)
+
+
+def _race_subcubes(listing: Listing, run: Run) -> None:
+    """With every input listed, the search gets about as long as the table of subcubes takes."""
+    if listing.has_free_choices or any(feature.intervals > 2 for feature in listing.features):
+        return
+    if (grid := grid_of(listing)) is None or run.goal.costs != {Cost.DEPTH}:
+        return
+    if (subcubes := prod(size + 1 for size in grid.shape)) > run.settings.memory_bytes * 3 // 4:
+        return
+    with suppress(OutOfEffort):
+        effort = max(FIRST_EFFORT, subcubes // SUBCUBES_PER_EFFORT)
+        _climb(listing, Slope(Cost.DEPTH, run.goal.caps), run, effort)
+    if not run.finished:
+        with run.deadline.loading():
+            from exactree.symbolic.subcubes import shallowest_tree
+        tree, depth = shallowest_tree(listing, grid, run.deadline)
+        run.prove(depth)
+        run.offer(tree)
 
 
 def _slopes(goal: Goal) -> Iterator[Slope]:

@@ -1,20 +1,24 @@
-"""The least depth of every subcube of a small system, for when the degree does not settle it.
+"""The least depth of every subcube of a small problem, for when the degree does not settle it.
 
 A subcube gives each feature a code, or leaves it free, which is written as the code after its last.
 """
 
-from math import prod
+from itertools import accumulate
+from operator import mul
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactree.bits import Integers, is_set, kernel
 from exactree.deadline import Deadline
+from exactree.plans import numbered_answers, planned_tree, question_starts
 from exactree.symbolic.residuals import Residuals, State
 from exactree_models.expansion import expand
 from exactree_models.features import Question
+from exactree_models.listing import Listing
 from exactree_models.outlines import CERTAIN, END, Outline, Step
 from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.tree import Tree
 
 
 @kernel(allocates=True)
@@ -60,14 +64,49 @@ def _fill(
         depths[cube] = least + 1
 
 
-def shallowest(system: RuleSystem, deadline: Deadline) -> tuple[Outline, int]:
-    """An outline of least depth, and that depth. It takes a byte for each subcube."""
-    sizes = [feature.size for feature in system.features]
-    strides = [prod(size + 1 for size in sizes[:at]) for at in range(len(sizes) + 1)]
-    labels = expand(system, deadline.check).labels.reshape(sizes).flatten("F")
+def _depths(grid: NDArray[np.int32], deadline: Deadline) -> tuple[NDArray[np.uint8], list[int]]:
+    """Every subcube's least depth, and each axis's stride there. It takes a byte for each."""
+    strides = list(accumulate([size + 1 for size in grid.shape], mul, initial=1))
     depths = np.zeros(strides[-1], np.uint8)
-    _fill(depths, labels, np.array(sizes, np.int64), deadline.flag)
+    _fill(depths, grid.flatten("F"), np.array(grid.shape, np.int64), deadline.flag)
     deadline.check()
+    return depths, strides
+
+
+def shallowest_tree(
+    listing: Listing, grid: NDArray[np.int32], deadline: Deadline
+) -> tuple[Tree, int]:
+    """As `shallowest`, for a listing with every input, whose features are read whole."""
+    depths, strides = _depths(grid, deadline)
+    starts = zip(question_starts(listing), listing.features, strict=False)
+    questions = np.array([question for question, feature in starts if feature.size > 1])
+    answers, choice_starts, choices = numbered_answers(listing)
+    sizes, steps = np.array(grid.shape), np.array(strides[:-1])
+    cubes, parents, branches = np.array([len(depths) - 1]), np.array([-1]), np.array([0])
+    levels: list[Integers] = []
+    while len(cubes):
+        deadline.check()
+        codes = [cubes // step % (size + 1) for step, size in zip(steps, sizes, strict=True)]
+        asked = np.full(len(cubes), -1)
+        for at, (step, size) in enumerate(zip(steps, sizes, strict=True)):
+            free = np.flatnonzero((codes[at] == size) & (asked < 0))
+            worst = depths[cubes[free, None] - step * np.arange(1, size + 1)].max(axis=1)
+            asked[free[worst < depths[cubes[free]]]] = at
+        corners = tuple(own % size for own, size in zip(codes, sizes, strict=True))
+        labels = np.where(asked < 0, ~choices[choice_starts[grid[corners]]], questions[asked])
+        first = sum(map(len, levels))
+        levels.append(np.column_stack([parents, branches, labels]))
+        counts = np.where(asked < 0, 0, sizes[asked])
+        above = np.repeat(np.arange(len(cubes)), counts)
+        parents, branches = first + above, np.arange(len(above)) - (counts.cumsum() - counts)[above]
+        cubes = cubes[above] - (counts[above] - branches) * steps[asked[above]]
+    return planned_tree(listing, answers, np.concatenate(levels), deadline), int(depths[-1])
+
+
+def shallowest(system: RuleSystem, deadline: Deadline) -> tuple[Outline, int]:
+    """An outline of least depth, and that depth."""
+    sizes = [feature.size for feature in system.features]
+    depths, strides = _depths(expand(system, deadline.check).labels.reshape(sizes), deadline)
     residuals, steps = Residuals(system), list[Step]()
     known: dict[tuple[State, int], int] = {}
 
