@@ -1,11 +1,15 @@
 """Which engine takes a goal, and whether it gets the problem itself or its listed inputs."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from exactree.deadline import Deadline, Stop, Stopped
+from exactree.greedy.reserve import in_reserve
 from exactree.problems import Problem
 from exactree.run import Engine, Run
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
@@ -15,16 +19,23 @@ from exactree_models.forests import LeavesOf, forest_of
 from exactree_models.listing import Listing, list_table
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
+from exactree_models.tasks import Task
 
 # Past this many inputs, certificates are found faster from the rules than from a listing.
 FEW_INPUTS = 2**16
+# Up to this many cells, the greedy engine is so quick that it can wait for an exact one to stop.
+FEW_CELLS = 2**13
+# Past this many rules, a depth is found faster from a listing than from the rules.
+FEW_RULES = 256
+# Past this many intervals of one number, a listing's greedy tree often spares the box search.
+FEW_INTERVALS = 32
 
 
 class Route(NamedTuple):
     """A module with `supports(subject, goal)` and `run(subject, run)`.
 
     `starter` is the module whose `start(subject, run)` offers the first tree, unless the engine
-    makes its own.
+    makes its own. Algorithm U starts from the rules, and every other starter from the listing.
     """
 
     engine: Engine
@@ -36,6 +47,7 @@ class Route(NamedTuple):
 _LOGICAL = {Engine.SAT: "engines.sat", Engine.CPSAT: "engines.cpsat"}
 _ALGORITHM_U = Route(Engine.GREEDY, "greedy.systems", "greedy.systems", listed=False)
 _SYMBOLIC = Route(Engine.SEARCH, "symbolic.engine", "greedy.systems", listed=False)
+_LISTED_SEARCH = Route(Engine.SEARCH, "search.engine", "greedy.tables")
 _BOXES = Route(Engine.SEARCH, "boxes.engine", listed=False)
 
 
@@ -68,13 +80,36 @@ class Router:
         task = None if isinstance(self.problem, Table) else self.problem.task
         if isinstance(task, LeavesOf) and run.goal.queries is Queries.ATTRIBUTES:
             run.offer(task.tree)  # A fitted tree is the one to beat.
+        reserve = in_reserve(self.problem, run, self._work_greedily, is_quick=self._is_tiny)
+        with nullcontext() if engine is Engine.GREEDY else reserve:
+            self._follow(route, run)
+        if not (run.finished or engine is Engine.GREEDY or self._is_listable(run)):
+            # Only a listing could close the gap.
+            assert isinstance(self.problem, RuleSystem)
+            self.deadline.stop(Stop.MEMORY_LIMIT if can_expand(self.problem) else Stop.SIZE_LIMIT)
+
+    def _follow(self, route: Route, run: Run) -> None:
         if route.starter and not run.finished:
-            self._module(route.starter).start(self._subject(route), run)
+            subject = self.problem if route.starter == _ALGORITHM_U.starter else self.listing
+            self._module(route.starter).start(subject, run)
             self.deadline.check()
         if not run.finished:
-            self._module(route.module).run(self._subject(route), run)
-        if not (run.finished or engine is Engine.GREEDY or self._is_listable(run)):
-            self.deadline.stop(Stop.MEMORY_LIMIT)  # Only a listing could close the gap.
+            self._module(route.module).run(self.listing if route.listed else self.problem, run)
+
+    def _work_greedily(self, run: Run) -> None:
+        """What no exact run may fall behind: bisecting each number, and the greedy engine."""
+        router = Router(self.problem, run.deadline)
+        if "listing" in vars(self):
+            router.listing = self.listing
+        if isinstance(self.problem, RuleSystem) and run.goal.queries is Queries.ATTRIBUTES:
+            router._module(_ALGORITHM_U.module).offer_bisection(self.problem, run)
+        router.pursue(run, Engine.GREEDY)
+
+    @property
+    def _is_tiny(self) -> bool:
+        if isinstance(self.problem, Table):
+            return len(self.problem) * len(self.problem.columns) <= FEW_CELLS
+        return self.problem.input_count * len(self.problem.features) <= FEW_CELLS
 
     def _is_listable(self, run: Run) -> bool:
         if isinstance(self.problem, Table):
@@ -87,19 +122,24 @@ class Router:
         with self.deadline.loading():
             return import_module(f"exactree.{name}")
 
-    def _subject(self, route: Route) -> Listing | Problem:
-        return self.listing if route.listed else self.problem
+    def _supports(self, route: Route, goal: Goal) -> bool:
+        """No engine needs the rows to tell, so a listing with none stands in for the real one."""
+        subject: Listing | Problem = self.problem
+        if route.listed:
+            subject = Listing((), np.empty((0, 0), np.uint16), np.empty(0, np.int32), (), None)
+        return bool(self._module(route.module).supports(subject, goal))
 
     def _choose(self, run: Run, engine: Engine) -> Route:
         goal, problem, is_listable = run.goal, self.problem, self._is_listable(run)
-        for route in self._routes(goal, engine):
+        lacks_listing = False
+        for route in self._routes(goal, engine, is_listable):
             is_exact = route.engine is not Engine.GREEDY
             is_wanted = route.engine is engine or (engine is Engine.AUTO and is_exact)
-            if is_wanted and (is_listable or not route.listed):
-                module = self._module(route.module)
-                if module.supports(self._subject(route), goal):
+            if is_wanted and self._supports(route, goal):
+                if is_listable or not route.listed:
                     return route
-        if isinstance(problem, RuleSystem) and not is_listable:
+                lacks_listing = True
+        if isinstance(problem, RuleSystem) and lacks_listing:
             if not can_expand(problem):
                 expand(problem)  # Raises the error that names the limit.
             self.deadline.stop(Stop.MEMORY_LIMIT)
@@ -109,7 +149,7 @@ class Router:
         advice = "" if engine is Engine.AUTO else "; try --engine auto"
         raise InputError(f"the engine {engine} does not handle {costs} with {kind}{advice}")
 
-    def _routes(self, goal: Goal, engine: Engine) -> Iterator[Route]:
+    def _routes(self, goal: Goal, engine: Engine, is_listable: bool) -> Iterator[Route]:
         """In the order that `auto` prefers: docs/engines.md has the measurements."""
         if goal.queries is not Queries.ATTRIBUTES:
             yield Route(Engine.SEARCH, "hypotheses.engine")
@@ -128,19 +168,29 @@ class Router:
             yield from (unlisted + listed if is_large else listed + unlisted)
             yield _ALGORITHM_U
         else:
+            if self.problem.samples:  # The other exact engines know only the rules' thresholds.
+                yield Route(Engine.SEARCH, "fronts.sampled", listed=False)
             if not any(cost.is_average or cost.is_priced for cost in goal.costs):
                 yield _ALGORITHM_U
             if engine in (Engine.AUTO, Engine.SEARCH):
-                yield from self._quicker_unlisted(self.problem, goal)
+                yield from self._quicker(self.problem, goal, is_listable)
             yield from (*listed, _SYMBOLIC, _ALGORITHM_U)
 
-    def _quicker_unlisted(self, system: RuleSystem, goal: Goal) -> Iterator[Route]:
+    def _quicker(self, system: RuleSystem, goal: Goal, is_listable: bool) -> Iterator[Route]:
         has_thresholds = any(feature.intervals > 1 for feature in system.features)
+        is_truth_table = not isinstance(system.task, Task) or len(system.masks) > FEW_RULES
+        if not has_thresholds and is_truth_table and goal.costs == {Cost.DEPTH}:
+            # A listing has the degree bound and the table of subcubes too, with no rules to track.
+            yield _LISTED_SEARCH
         if not has_thresholds and self._module(_SYMBOLIC.module).is_preferred(system, goal):
             yield _SYMBOLIC
         # The box search has no tree until its diagram is built, which may take long.
-        is_large = system.input_count > FEW_INPUTS and forest_of(system) is None
-        yield _BOXES._replace(starter=_ALGORITHM_U.starter) if is_large else _BOXES
+        if system.input_count > FEW_INPUTS:
+            yield _BOXES if forest_of(system) else _BOXES._replace(starter=_ALGORITHM_U.starter)
+        elif is_listable and any(f.intervals > FEW_INTERVALS for f in system.features):
+            yield _BOXES._replace(starter=_LISTED_SEARCH.starter)
+        else:
+            yield _BOXES
 
 
 def _listed_routes(goal: Goal) -> Iterator[Route]:

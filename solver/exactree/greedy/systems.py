@@ -81,12 +81,17 @@ def supports(system: RuleSystem, goal: Goal) -> bool:
     )
 
 
+def offer_bisection(system: RuleSystem, run: Run) -> bool:
+    """Offers the strategy that reads all it may need, if its costs can be told without a tree."""
+    if not isinstance(system.task, Task) or any(cost.is_average for cost in run.goal.costs):
+        return False
+    offer_outline(run, system, Outline())
+    return True
+
+
 def start(system: RuleSystem, run: Run) -> None:
     """Offers the strategy with bounds that take little or no search."""
-    if not isinstance(system.task, Task) or any(cost.is_average for cost in run.goal.costs):
-        return
-    offer_outline(run, system, Outline())
-    if can_expand(system):
+    if not offer_bisection(system, run) or can_expand(system):
         return
     prove_quick_bounds(system, run)
     if run.upper == run.lower:  # No engine will run, so the tree is stored here if it fits.
