@@ -10,7 +10,7 @@ spreadsheet either a label or a condition that someone typed in words.
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from exactree.formats.text import excerpt
@@ -39,8 +39,8 @@ SIGNS = str.maketrans(
 )
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 AND = re.compile(r"&&?|(?<=[\s)}\]])and(?=[\s(])", re.IGNORECASE)
-_OR = re.compile(r",? (?:or|nor) |\|\|?|∨", re.IGNORECASE)
-_NEGATION = re.compile(r"(?:\? ?)?(not in\b|not\b|!=|<>) ?(.+)", re.IGNORECASE)
+_OR = re.compile(r",? or |\|\|?|∨", re.IGNORECASE)
+_NEGATION = re.compile(r"(?:\? ?)?(not in\b|not(?![-\w./])|!=|<>) ?(.+)", re.IGNORECASE)
 _AFFIRMATION = re.compile(r"^(?:\? ?)?(?:==?(?![<>])|in ?(?=[{\[(])) ?", re.IGNORECASE)
 _COMPARISON = re.compile(r"(?:([^<>]+?) ?([<>]=?) ?\?|\??) ?(?:([<>]=?) ?(.+))?")
 _RANGE = re.compile(r"([\[(\]]?)([^,;]+?)(\.\.|[,;])([^,;]+?)([\])\[]?)")
@@ -151,6 +151,8 @@ def _range(text: str) -> Between | None:
     match = _RANGE.fullmatch(text) if len(text) < _LONGEST_TEST else None
     if not (match and is_number(match[2]) and is_number(match[4])):
         return None
+    if match[3] != ".." and not (match[1] and match[5]):
+        return None
     low = compare(">=" if match[1] in ("", "[") else ">", match[2])
     high = compare("<=" if match[5] in ("", "]") else "<", match[4])
     if low.threshold > high.threshold:
@@ -188,11 +190,12 @@ class Grammar:
     def condition(self, text: str) -> Tests:
         if not (negation := _NEGATION.fullmatch(text)):
             return Tests(self.alternatives(_AFFIRMATION.sub("", text)))
-        sign, text = negation.groups()
-        if sign.lower() == "not" and text[0] + text[-1] == "()" and text[1] != " ":
-            # In `not([1..5))` and `not(1, 5)` the outer pair belongs to `not`.
-            text = text if _range(text) and ".." in text else text[1:-1]
-        return Tests(self.alternatives(_AFFIRMATION.sub("", text.strip())), negated=True)
+        sign, rest = negation.groups()
+        if sign.lower() == "not" and rest[0] + rest[-1] == "()":
+            if ".." in rest and _range(rest):
+                raise InputError("give the range brackets of its own, as in not([1..5])")
+            rest = rest[1:-1].strip()
+        return Tests(self.alternatives(_AFFIRMATION.sub("", rest)), negated=True)
 
     def alternatives(self, text: str) -> tuple[Option, ...]:
         inside = _inside(text)
@@ -212,7 +215,7 @@ class Grammar:
 
 
 class Feel(Grammar):
-    """The entries of one DMN input or output. A bare word is a variable, which has no value here."""
+    """The entries of one DMN input or output. A bare word is a variable, and is refused."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -283,6 +286,8 @@ def output_entry(entry: str) -> tuple[Literal, bool]:
 
 
 _N = r"(?:[-+]?(?:(?:0|[1-9]\d*+)(?:\.\d++)?|\.\d++))"
+_TO = "(?:[-~]|to|through|thru)"
+_INFINITY, _ENDS = "(?:inf|infinity|∞)", r" ?(?:[,;]|\.\.) ?"
 _MORE = "more|greater|higher|larger|older|over|above|up"
 _LESS = "less|fewer|lower|smaller|younger|under|below"
 # Each stands between two separators, and is rewritten in signs.
@@ -291,7 +296,11 @@ _PHRASES = [
                 r"(?=$| ?[,;|)}&]| or | and )", re.IGNORECASE), signs)
     for phrase, signs in (
         (rf"between ({_N}) (?:and|&) ({_N})(?: inclusive)?", r"[\1..\2]"),
-        (rf"(?!\d{{4}}-\d\d\b)(?:from |between )?({_N}) ?(?:[-~]|to|through|thru) ?({_N})", r"\1..\2"),
+        (rf"(?!\d{{4}}-\d\d\b)(?:from |between )?({_N}) ?{_TO} ?({_N})", r"\1..\2"),
+        (rf"[\[(\]]-{_INFINITY}{_ENDS}({_N})\]", r"<=\1"),
+        (rf"[\[(\]]-{_INFINITY}{_ENDS}({_N})[)\[]", r"<\1"),
+        (rf"\[({_N}){_ENDS}\+?{_INFINITY}[\])\[]", r">=\1"),
+        (rf"[(\]]({_N}){_ENDS}\+?{_INFINITY}[\])\[]", r">\1"),
         (rf"({_N}) ?(?:\+|\.\.|plus|(?:or|and|&) (?:{_MORE}))", r">=\1"),
         (rf"({_N}) (?:or|and|&) (?:{_LESS})", r"<=\1"),
         (rf"(?:=>|at least|min\.?|minimum|from|no (?:{_LESS}) than) ?({_N})", r">=\1"),
@@ -300,7 +309,11 @@ _PHRASES = [
         (rf"(?:under|below|(?:{_LESS}) than) ({_N})", r"<\1"),
     )
 ]  # fmt: skip
-_DASHES = str.maketrans({"–": "-", "—": "-", "‒": "-", "‑": "-", "…": "..", "\n": ", "})
+_TYPED = str.maketrans(
+    dict.fromkeys("–—‒‑", "-")
+    | dict.fromkeys("～〜", "~")
+    | {"…": "..", "≦": "<=", "≧": ">=", "＜": "<", "＞": ">", "＝": "=", "\n": ", "}
+)
 ANY = re.compile(
     r"[(\[<]?(\*+|-+|any(thing| value)?|all( values)?|(don['’]?t|do not) care|irrelevant|whatever"
     r"|(doesn['’]?t|does not) matter)[)\]>]?|",
@@ -311,25 +324,39 @@ OTHERWISE = re.compile(
     re.IGNORECASE,
 )
 _EXCEPT = re.compile(
-    r"^(?:(?:any(?:thing)?|all|everything) (?:but|except)|except|excluding|other than|neither"
-    r"|none of|is not|not equal to)[ :]+|^(?:[!¬](?!=)|=/=|/=) ?",
+    r"^(?:(?:any(?:thing)?|all|everything) (?:but|except)|except|excluding|other than"
+    r"|none of|is not|isn['’]t|not equal to)[ :]+|^(?:[!¬](?!=)|=/=|/=) ?",
     re.IGNORECASE,
 )
+_NEITHER = re.compile(r"neither (.+)", re.IGNORECASE)
 _ONE_OF = re.compile(r"^(?:(?:one|any) of|either)[ :]+", re.IGNORECASE)
 _BARE_NOT = re.compile(r"not (?!in ?[({\[])(?![({\[])(.+)", re.IGNORECASE)
 _AMOUNT = r"[$€£]?-?\d[\d.,]*+"
+_IN_A_CYCLE = (
+    r"(\d\d?:\d\d|q[1-4]|(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?"
+    r"|(jan|febr?)(uary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|(sept?|oct|nov|dec)(.?.?ber)?)"
+)
 # What is left in a label only if a condition was not understood.
 _UNREAD = re.compile(
-    rf"""[<>{{}}|;] | \.\. | ^[=!¬~\[\]] | ^(not|any|all)\b[ (] | \ (and|&)\ not\b | \ (but|except)\b
-       | ^(n/a|\*|both|either|default|rest|otherwise|else|any|all)$
+    rf"""[<>{{}}|;±∞] | \.\. | ^[=!¬~\[\]] | ^\([^()]*\]$ | ^(not|any|all)\b[ (]
+       | \ (and|&)\ not\b | \ (but|except)\b
+       | ^(n\.?/?a\.?|nan|[*._]|both|either|default|rest|otherwise|else|any|all|no\ matter)$
        | ^(between|from|up\ to|at\ (least|most)|over|under|above|below|before|after|since|until
            |(no\ )?({_MORE}|{_LESS})\ than|(min|max)(imum|\.)?)\ [^\d]{{0,20}}\d
        | ^between\ .*\ and\ | \d.*\ (to|through|thru|until|-)\ \W?\d
        | ^{_AMOUNT}\ ?[a-z%]*+\ ?(\+|-$|(or|and|&)\ ({_MORE}|{_LESS}))
        | ^(?!\d{{4}}-\d\d$){_AMOUNT}\ ?[a-z%]{{0,5}}\ ?[-~]\ ?{_AMOUNT}\ ?[a-z%]*+$
+       | ^{_IN_A_CYCLE}\ ?{_TO}\ ?{_IN_A_CYCLE}$ | ^[a-z]\ ?-\ ?[a-z]$
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_TWO_NUMBERS = re.compile(r"\d[^\d.]+\d")
+_HALF_OPEN = re.compile(r"\(.*\d\]|\[.*\d\)")
+# A word or a sign that says something of the value beside it, as in `non-EU` and `EU only`.
+_QUALIFIER = re.compile(
+    r"^(?:(?:no[nt]?|without|excl\.?|is|only)[-_ ]|[-^(])|(?: only| excluded|\))$", re.IGNORECASE
+)
+_FLAGS = ({"0", "1"}, {"n", "y"}, {"no", "yes"}, {"f", "t"}, {"false", "true"})
 _OR_BEYOND = re.compile(rf" or ({_MORE}|{_LESS}|later|earlier|better|worse)$", re.IGNORECASE)
 _JOINERS = re.compile(r"[,/&+]| (?:and|to|through|-) ", re.IGNORECASE)
 
@@ -341,18 +368,26 @@ def _key(text: str) -> str:
 class Spreadsheet(Grammar):
     """The cells of one column of a rule table. What else it holds tells a label from a condition.
 
-    With `labels`, only quotes, `{a, b}`, `not(a)`, `!= a` and the marks for any value are special.
+    Where `is_number` is False, the user has said that they are labels. Then only quotes, `{a, b}`,
+    `not(a)`, `!= a` and the marks for any value are special.
     """
 
     def __init__(
-        self, name: str, cells: Iterable[str], *, labels: bool = False, decimal_comma: bool = False
+        self,
+        name: str,
+        cells: Collection[str],
+        *,
+        is_number: bool | None = None,
+        decimal_comma: bool = False,
     ) -> None:
-        super().__init__()
-        self._labels, self._decimal_comma = labels, decimal_comma
+        # Beside `(5, 9]`, as pandas and R print bins, `[0, 5]` is a range too.
+        super().__init__(bool(is_number) or any(map(_HALF_OPEN.fullmatch, cells)))
+        self._labels, self._decimal_comma = is_number is False, decimal_comma
+        self._has_numbers = any(as_number(cell) is not None for cell in cells)
         self._subject = re.compile(
             rf"(?:^|(?<=[<>= ]))(?:{re.escape(name)}|x)(?= ?(?:[<>]|!?=))", re.IGNORECASE
         )
-        self._alone = {_key(cell.strip("\"'")) for cell in cells}
+        self._alone = {_key(cell.strip("\"'")) for cell in cells if not ANY.fullmatch(cell)}
         self._spellings: dict[str, str] = {}
         self._allowed: set[str] = set()
         #: The cells that might have been read in another way, with how they were read.
@@ -383,17 +418,19 @@ class Spreadsheet(Grammar):
             raise InputError(
                 "only the last row, with no other condition, can take all that is left"
             )
+        if neither := _NEITHER.fullmatch(text):
+            text = "!= " + re.sub("(?i),? nor ", ";", neither[1])
         text = _ONE_OF.sub("", _EXCEPT.sub("!= ", self._subject.sub("?", text)))
         if tests := self._negated_label(text):
             return tests
         if negation := _BARE_NOT.fullmatch(text):
-            return self._after_not(cell, negation[1])
+            return self._after_not(negation[1])
         if self._is_condition(cell, text):
             return self.condition(text)
         return Tests((self.value(text),)) if is_quoted(text) else self._plain_label(cell, text)
 
     def _sealed(self, cell: str) -> str:
-        text = seal(cell.translate(_DASHES) if '"' not in cell else cell)
+        text = seal(cell.translate(_TYPED) if '"' not in cell else cell)
         return re.sub(r"\.{3}", "..", text.translate(SIGNS)).strip()
 
     def _in_signs(self, text: str) -> str:
@@ -410,13 +447,11 @@ class Spreadsheet(Grammar):
                 return self._label(unsealed(label))._replace(negated=True)
         return None
 
-    def _after_not(self, cell: str, rest: str) -> Tests:
+    def _after_not(self, rest: str) -> Tests:
+        """`not started` may be a label, so the word needs a value that is known to be one."""
         parts = members(_OR.sub(";", self._in_signs(rest)))
-        if not any(self._stands_alone(part) or self._is_exact(part) for part in parts):
-            self.judged[cell] = f"a label, since no cell is {shown(rest)}"
-            return self._label(cell)
-        if len(parts) > 1:
-            raise InputError("write not(a, b) to exclude several values")
+        if len(parts) > 1 or not any(self._stands_alone(p) or self._is_exact(p) for p in parts):
+            raise InputError("write not(a) or not(a, b) to exclude values")
         return Tests(self.alternatives(rest), negated=True)
 
     def _is_condition(self, cell: str, text: str) -> bool:
@@ -482,14 +517,27 @@ class Spreadsheet(Grammar):
         return self._label(unsealed(text)).values[0]
 
     def _plain_label(self, cell: str, text: str) -> Tests:
+        if is_number(text):
+            return self._label(text)
         self._require_label(text)
         parts = _JOINERS.split(text)
-        if len(parts) > 1 and all(parts) and any(map(self._stands_alone, parts)):
+        is_joined = len(parts) > 1 and all(parts) and any(map(self._stands_alone, parts))
+        if is_joined or ("-" in text and all(map(self._stands_alone, text.split("-")))):
             raise InputError("write a list as {a, b}, since a part of it is a cell of its own")
+        bare = _QUALIFIER.sub("", text)
+        # With no third value, `non-smoker` is the same as a label and as a negation.
+        if bare != text and self._stands_alone(bare) and self._alone - {_key(bare), _key(text)}:
+            raise InputError(f"write {unsealed(bare)} or not({unsealed(bare)})")
+        if text.lower() == "x" and self._alone - {"x"} in _FLAGS:
+            raise InputError("write * for any value")
         return self._label(cell)
 
     def _require_label(self, text: str) -> None:
-        if _key(text) not in self._allowed and _UNREAD.search(text[:_LONGEST_TEST]):
+        if _key(text) in self._allowed or is_number(text):
+            return
+        if _UNREAD.search(text[:_LONGEST_TEST]) or (
+            self._has_numbers and _TWO_NUMBERS.search(text) and _OPEN not in text
+        ):
             raise InputError("write a test such as *, {a, b}, not(a), <= 5 or [1..5)")
 
     def _label(self, text: str) -> Tests:

@@ -146,7 +146,7 @@ class _Conditions:
         heading = cells_of(column)[0] if rows.start else ""
         kind = heading.lower() if _TYPES.fullmatch(heading) else ""
         reader = Spreadsheet(
-            self.name, distinct, labels=is_number is False, decimal_comma=not sheet.comma_separated
+            self.name, distinct, is_number=is_number, decimal_comma=not sheet.comma_separated
         )
         allowed = None if kind else self._read(reader.allowed, heading)
         read = {cell: tests for cell in distinct if (tests := self._read(reader.cell, cell))}
@@ -211,9 +211,8 @@ class _Conditions:
             cause = f"are {twins[0]!r} and {twins[1]!r} two values? Spell them alike"
             raise self._refusal(named[twins[1]], cause)
         for cell in reader.judged.keys() & named.keys():
-            parts = re.sub("(?i)^not ", "", cell).split(",")
-            if part := next((part.strip() for part in parts if part.strip() in named), None):
-                cause = f"{part!r} is a value elsewhere, so write {{a, b}} or not(a)"
+            if part := next((part for part in grammar.members(cell) if part in named), None):
+                cause = f"{part!r} is in a list elsewhere, so write a list as {{a, b}}"
                 raise self._refusal(cell, cause)
 
     def feature(self, k: int | None) -> Feature | str:
