@@ -94,7 +94,9 @@ def declare(name: str, domain: Iterable[object] | Feature) -> Feature:
     if isinstance(domain, str) and domain in (NUMBER, INTEGER):
         return (Integer if domain == INTEGER else Feature)(name, (), ())
     if isinstance(domain, str) or not isinstance(domain, Iterable):
-        raise InputError(f'declare {name} with a list of values or "number", not {domain!r}')
+        raise InputError(
+            f'declare {name} with a list of values, "number" or "integer", not {domain!r}'
+        )
     values = list(dict.fromkeys(map(symbol, domain)))
     if not values:
         raise InputError(f"{name} is declared with no values")

@@ -219,3 +219,73 @@ def test_trees_give_the_outputs_of_the_published_test_cases(reference_data, mode
             [found] = trees[name].predict([known])
             assert [*map(answer_text, found if isinstance(found, tuple) else [found])] == expected
     assert len(trees) == tables
+
+
+@pytest.mark.parametrize(
+    "cell", ["? < 5", "<5 // light", "/* light */ < 5", "5 > ?", "? >= 0 and ? < 5", "not(>= 5)"]
+)
+def test_other_ways_to_write_a_test(tmp_path, cell):
+    system = table(tmp_path, KG, [(cell, "true")])
+    assert [answer(system, kg=kg) for kg in (4, 5)] == [True, None]
+
+
+@pytest.mark.parametrize("name", ["gross - tare", "sum(parts.kg)", "Parcel.Weight in kg"])
+def test_an_input_expression_is_one_feature(tmp_path, name):
+    assert list(table(tmp_path, [(name, "number")], [("> 1", "1")]).positions) == [name]
+
+
+def test_a_computed_output_answers_with_its_text(tmp_path):
+    system = table(tmp_path, KG, [("< 1", "kg * 2"), (">= 1", '"a" + "b"')])
+    assert system.decisions == ("kg * 2", '"a" + "b"')
+
+
+def test_a_string_that_the_rules_compare_is_a_number(tmp_path):
+    about = table(tmp_path, [("n", "string")], [("< 3", "1")]).describe()
+    assert about["domains"] == {"n": "number"}
+    assert "declared a string" in about["notes"][0]
+
+
+def test_the_empty_string_is_a_value(tmp_path):
+    system = table(tmp_path, [("s", "string")], [('""', "1"), ('not("")', "2")])
+    assert [answer(system, s=s) for s in ("", "a")] == [1, 2]
+
+
+def test_a_priority_may_come_from_the_outputs_type(tmp_path):
+    before = (
+        '<itemDefinition name="tLevel"><typeRef>string</typeRef>'
+        '<allowedValues><text>"top", "base"</text></allowedValues></itemDefinition>'
+    )
+    outputs = [
+        "<output><outputValues><text>[0..9]</text></outputValues></output>",
+        '<output typeRef="tLevel"/>',
+    ]
+    rules = [("-", "1", '"base"'), ("> 2", "2", '"top"')]
+    assert answer(table(tmp_path, KG, rules, "PRIORITY", outputs, before), kg=3) == (2, "top")
+
+
+def test_long_whole_numbers_stay_apart(tmp_path):
+    system = table(tmp_path, [("id", "long")], [(str(2**60 + n), str(n)) for n in (0, 1)])
+    assert [answer(system, id=2**60 + n) for n in (0, 1, 2)] == [0, 1, None]
+    assert not exactree.check(system).overlaps
+
+
+def test_true_and_1_are_two_outputs(tmp_path):
+    system = table(tmp_path, KG, [("<= 1", "true"), (">= 1", "1")], "ANY")
+    assert exactree.check(system).conflict_count == 1
+
+
+def test_an_input_may_be_spelled_as_a_spreadsheet_does(tmp_path):
+    system = table(tmp_path, [("b", "boolean"), ("n", "number", "1, 2")], [("true", "2", "7")])
+    assert [answer(system, b=b, n="2.0") for b in ("TRUE", "True", "FALSE")] == [7, 7, None]
+
+
+def test_check_names_mistyped_inputs_and_outputs(tmp_path):
+    rules = [('"a"', "7"), ('"aa"', "5"), ('"b"', "6")]
+    audit = exactree.check(table(tmp_path, [("s", "string", '"a", "b"')], rules, "UNIQUE", RANKED))
+    assert [dead.contradiction for dead in audit.dead_rules] == [("s = aa",)]
+    assert audit.disallowed_outputs == ("rule 3, line 4: the output '6' is not allowed",)
+
+
+@pytest.mark.parametrize(("policy", "passed"), [("COLLECT", True), ("FIRST", False)])
+def test_no_hit_is_a_gap_unless_hits_are_collected(tmp_path, policy, passed):
+    assert exactree.check(table(tmp_path, KG, [("> 1", "1")], policy)).passed is passed

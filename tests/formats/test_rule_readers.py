@@ -172,3 +172,17 @@ def test_the_reference_values(reference_data):
         options = {flag[2:]: value for flag, value in zip(words[::2], words[1::2], strict=True)}
         result = getattr(exactree, command)(reference_data / row["file"], **options).to_json()
         assert (result["status"], result[row["key"]]) == ("optimal", int(row["expected"])), row
+
+
+def test_wittgenstein_values_match_the_inputs_that_they_were_printed_from(tmp_path):
+    text = '[[size=3.0^town=NewYork] V ["town=LAquila"] V [town=Paris^TX]]'
+    system = read_text(tmp_path, text, "a.txt")
+    towns = ["New York", "L'Aquila", "Paris, TX", "Paris"]
+    assert [answer(system, size=3, town=town) for town in towns] == [True, True, True, False]
+
+
+def test_a_missing_value_fails_a_jrip_condition(tmp_path):
+    text = "(n = 1) => c=p (4.0/0.0)\n(x >= 0.5) => c=q (2.0/0.0)\n => c=r (7.0/1.0)\n"
+    system = read_text(tmp_path, text, "a.txt")
+    rows = [(1.0, None), (4, 1), (None, None), (4, None)]
+    assert [answer(system, n=n, x=x) for n, x in rows] == ["p", "q", "r", "r"]

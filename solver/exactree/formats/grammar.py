@@ -13,6 +13,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from exactree.formats.options import DecimalMark
 from exactree.formats.text import excerpt
 from exactree_models.conditions import Between, Option, comparison
 from exactree_models.errors import InputError
@@ -350,6 +351,7 @@ _UNREAD = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_COMMA_IN_NUMBER = re.compile(r"(?<=\d),(?=\d)")
 _TWO_NUMBERS = re.compile(r"\d[^\d.]+\d")
 _HALF_OPEN = re.compile(r"\(.*\d\]|\[.*\d\)")
 # A word or a sign that says something of the value beside it, as in `non-EU` and `EU only`.
@@ -378,11 +380,11 @@ class Spreadsheet(Grammar):
         cells: Collection[str],
         *,
         is_number: bool | None = None,
-        decimal_comma: bool = False,
+        decimal: DecimalMark | None = None,
     ) -> None:
         # Beside `(5, 9]`, as pandas and R print bins, `[0, 5]` is a range too.
         super().__init__(bool(is_number) or any(map(_HALF_OPEN.fullmatch, cells)))
-        self._labels, self._decimal_comma = is_number is False, decimal_comma
+        self._labels, self._decimal = is_number is False, decimal
         self._has_numbers = any(as_number(cell) is not None for cell in cells)
         self._subject = re.compile(
             rf"(?:^|(?<=[<>= ]))(?:{re.escape(name)}|x)(?= ?(?:[<>]|!?=))", re.IGNORECASE
@@ -431,6 +433,8 @@ class Spreadsheet(Grammar):
 
     def _sealed(self, cell: str) -> str:
         text = seal(cell.translate(_TYPED) if '"' not in cell else cell)
+        if self._decimal is DecimalMark.COMMA and not self._labels:
+            text = _COMMA_IN_NUMBER.sub(".", text)
         return re.sub(r"\.{3}", "..", text.translate(SIGNS)).strip()
 
     def _in_signs(self, text: str) -> str:
@@ -497,7 +501,7 @@ class Spreadsheet(Grammar):
 
     def _refuse_decimal_comma(self, text: str) -> None:
         """`< 1,5` and `1,500` may each hold one number, where `1,2,3` and `[1,5)` do not."""
-        if not re.search(r"\d,\d", text) or (text[0] in "[(]{" and ".." not in text):
+        if not _COMMA_IN_NUMBER.search(text) or (text[0] in "[(]{" and ".." not in text):
             return
         parts = members(text)
         if all(map(is_number, parts)):
@@ -505,11 +509,14 @@ class Spreadsheet(Grammar):
             is_grouped = re.fullmatch(r"-?\d{1,3}(,\d{3})+(\.\d+)?", text)
             if standing == len(parts) or ", " in text:
                 return
-            if not is_grouped and (len(parts) > 2 or (standing and not self._decimal_comma)):
+            if not is_grouped and (
+                len(parts) > 2 or (standing and self._decimal is DecimalMark.POINT)
+            ):
                 return
         elif not any(map(_span, parts)) and ".." not in text:
             return
-        raise InputError("write decimals with a point, and a space after each comma of a list")
+        advice = "put a space after a list's commas, and leave out those of thousands"
+        raise InputError(f"give --decimal comma for decimals, {advice}")
 
     def value(self, text: str) -> str:
         if not self._labels and not is_quoted(text):

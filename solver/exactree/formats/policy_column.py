@@ -19,13 +19,18 @@ _LETTERS = {
 }
 # Other small letters, and words such as "priority", too often name a column of data.
 _HEADERS = _LETTERS | {name: name for name in _LETTERS.values()}
-_HEADERS |= {"u": "UNIQUE", "f": "FIRST", "Unique": "UNIQUE", "First": "FIRST"}
+_HEADERS |= {letters.lower(): _LETTERS[letters] for letters in ("U", "F", "C+", "C<", "C>", "C#")}
+_HEADERS |= {"Unique": "UNIQUE", "First": "FIRST"}
 _TITLE = re.compile(r"hit ?policy\W*+(.+?)\)?", re.IGNORECASE)
+_CONDITION = re.compile(r"[<>\[]|[-*]$")
 _RULE_NUMBER = re.compile(r"(?:r|rule ?|#)?(\d{1,9})(?:\.0?)?", re.IGNORECASE)
 
 
-def hit_policy_of(sheet: Sheet) -> str | None:
-    """The hit policy, with its aggregation, if the first column gives one."""
+def hit_policy_of(sheet: Sheet, *, is_rules: bool = False) -> str | None:
+    """The hit policy, with its aggregation, if the first column gives one.
+
+    `is_rules` says that the rows are known to be rules, whose numbers may then skip or be shuffled.
+    """
     names = list(sheet.columns)
     titled = _TITLE.fullmatch(names[0])
     policy = _HEADERS.get(titled[1].upper() if titled else names[0])
@@ -36,8 +41,11 @@ def hit_policy_of(sheet: Sheet) -> str | None:
         return None
     numbers = rule_numbers(sheet)
     numbers = numbers[1:] if numbers[0] is None else numbers
-    counted = [number for number in numbers if number is not None]
-    return policy if counted[:1] == [1] and numbers == sorted(set(counted)) else None
+    if not numbers or not all(numbers) or len(set(numbers)) < len(numbers):
+        return None
+    cells = (cell for column in sheet.columns.values() for cell in column.values)
+    is_counter = numbers == list(range(1, len(numbers) + 1))
+    return policy if is_rules or is_counter or any(map(_CONDITION.match, cells)) else None
 
 
 def rule_numbers(sheet: Sheet) -> list[int | None]:

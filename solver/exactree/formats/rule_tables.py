@@ -9,7 +9,7 @@ from exactree.formats import grammar
 from exactree.formats.dmn_inputs import Input
 from exactree.formats.dmn_outputs import Output, output_faults, policy_task
 from exactree.formats.grammar import Literal, Spreadsheet, Tests
-from exactree.formats.options import Options, ReadAs
+from exactree.formats.options import DecimalMark, Options, ReadAs
 from exactree.formats.policy_column import hit_policy_of, rule_numbers
 from exactree.formats.sheet import Sheet, assign_roles, cells_of
 from exactree.formats.text import excerpt, located
@@ -24,16 +24,19 @@ from exactree_models.values import MISSING, OTHER, as_number, identity, natural_
 
 _TWO_VALUED = {"0", "1", "no", "yes", "false", "true"}
 _TYPES = re.compile(r"number|integer|string|text|boolean", re.IGNORECASE)
+_ANNOTATION = re.compile(r"(annotation|description|comment|note|remark)s?", re.IGNORECASE)
 _NOTED_CELLS = 3
 
 
 def sheet_rules(sheet: Sheet, options: Options, reading: Mapping[str, object]) -> RuleSystem:
-    options.refuse("rules", "conflicts", "weights", "decimal")
+    options.refuse("rules", "conflicts", "weights")
     options = replace(options, read_as=ReadAs.RULES)
     notes, first = [*sheet.notes], next(iter(sheet.columns))
-    policy = None if first in options.keep else hit_policy_of(sheet)
+    policy = None if first in options.keep else hit_policy_of(sheet, is_rules=True)
     if policy:
         sheet.set_aside[first] = "numbers the rules"
+        for name in filter(_ANNOTATION.fullmatch, list(sheet.columns)[3:]):
+            sheet.set_aside[name] = "annotates the rules"
         notes.append(f"{first} gives the hit policy {policy}; give --as table if the rows are data")
     conditions, decision, _, set_aside = assign_roles(sheet, options)
     limits.require_at_most(len(decision.codes), limits.MAX_RULES, "rules")
@@ -46,7 +49,10 @@ def sheet_rules(sheet: Sheet, options: Options, reading: Mapping[str, object]) -
     has_else = _ends_in_otherwise(conditions)
     rows = slice(int(has_domains), len(decision.codes) - has_else)
     kinds = sheet.kinds(options)
-    columns = [_Conditions(sheet, column, rows, kinds.get(column.name)) for column in conditions]
+    decimal = options.decimal or (DecimalMark.POINT if sheet.comma_separated else None)
+    columns = [
+        _Conditions(sheet, column, rows, kinds.get(column.name), decimal) for column in conditions
+    ]
     answers = _answers(sheet, decision, rows.start, policy)
     lines = sheet.row_lines()[rows]
     rules = [
@@ -139,15 +145,20 @@ def _ends_in_otherwise(conditions: Sequence[Column]) -> bool:
 class _Conditions:
     """A column of conditions, with a term or None for each rule."""
 
-    def __init__(self, sheet: Sheet, column: Column, rows: slice, is_number: bool | None) -> None:
+    def __init__(
+        self,
+        sheet: Sheet,
+        column: Column,
+        rows: slice,
+        is_number: bool | None,
+        decimal: DecimalMark | None,
+    ) -> None:
         self.name, self._sheet, self._column = column.name, sheet, column
         cells = cells_of(column)[rows].tolist()
         distinct = list(dict.fromkeys(cells))
         heading = cells_of(column)[0] if rows.start else ""
         kind = heading.lower() if _TYPES.fullmatch(heading) else ""
-        reader = Spreadsheet(
-            self.name, distinct, is_number=is_number, decimal_comma=not sheet.comma_separated
-        )
+        reader = Spreadsheet(self.name, distinct, is_number=is_number, decimal=decimal)
         allowed = None if kind else self._read(reader.allowed, heading)
         read = {cell: tests for cell in distinct if (tests := self._read(reader.cell, cell))}
         self._tests = list(read.values())
