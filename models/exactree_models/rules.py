@@ -18,6 +18,7 @@ from exactree_models.domains import (
     blamed_on,
     infer_features,
     interval_ends,
+    number_kind,
 )
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Feature, Value, exact_prices
@@ -327,5 +328,5 @@ def _argument(value: Value) -> Value | int:
 
 def _domain(feature: Feature) -> object:
     if feature.is_number:
-        return "number or missing" if feature.values else "number"
+        return number_kind(feature)
     return list(feature.values)

@@ -64,7 +64,7 @@ class Run:
     def __init__(
         self,
         goal: Goal,
-        check: Callable[[Tree], Verdict],
+        check: Callable[[Strategy], Verdict],
         deadline: Deadline,
         settings: Settings = Settings(),
     ) -> None:
@@ -85,7 +85,7 @@ class Run:
     def finished(self) -> bool:
         return self.infeasible or self.upper == self.lower
 
-    def offer(self, tree: Tree) -> Verdict:
+    def offer(self, tree: Strategy) -> Verdict:
         """Checks a tree, and keeps it if it is the best so far within the goal's caps."""
         verdict = self.check(tree)
         self.accept(tree, verdict)

@@ -1,13 +1,13 @@
 """One unknown input of a rule system as a formula, and literals that speak of its answer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 
 from exactree_models.encodings.formula import Formula, Model
 from exactree_models.rules import Box, RuleSystem, codes_in
 from exactree_models.tasks import AnyRule, Count, Decisions, FamilyTask, First, Majority, Task
-from exactree_models.values import Answer
+from exactree_models.values import Answer, answer_key
 
 
 def can_encode(system: RuleSystem) -> bool:
@@ -25,7 +25,7 @@ class EncodedInput:
         #: For each feature and each c from 0 to its size, true where its code is less than c.
         self._below = [self._ladder(feature.size) for feature in system.features]
         self._within: dict[tuple[int, int], int] = {}
-        self._differs: dict[Answer, int] = {}
+        self._differs: dict[Hashable, int] = {}
 
     def literal(self, feature: int, code: int) -> int:
         return self.within(feature, 1 << code)
@@ -52,16 +52,17 @@ class EncodedInput:
 
     def differs(self, answer: Answer) -> int:
         """A literal that can be true exactly where the input's answer is not `answer`."""
-        if answer not in self._differs:
-            self._differs[answer] = self._any(self._ways_to_differ(answer))
-        return self._differs[answer]
+        if (key := answer_key(answer)) not in self._differs:
+            self._differs[key] = self._any(self._ways_to_differ(answer))
+        return self._differs[key]
 
     def _ways_to_differ(self, answer: Answer) -> list[int]:
+        key = answer_key(answer)
         system, task = self.system, self.system.task
         if isinstance(task, FamilyTask):
-            return self._other_set(answer, dict(zip(system.names, self.applies, strict=True)))
+            return self._other_set(key, dict(zip(system.names, self.applies, strict=True)))
         if isinstance(task, Decisions):
-            return self._other_set(answer, self._present)
+            return self._other_set(key, self._present)
         if isinstance(task, AnyRule):
             cases = [(True, self._some), (False, -self._some)]
             return [literal for given, literal in cases if given != answer]
@@ -72,22 +73,21 @@ class EncodedInput:
             absent = [-literal for literal in self.applies]
             return [self._at_most(self.applies, answer - 1), self._at_most(absent, others - 1)]
         assert isinstance(system.task, Task)
-        by_default = (
-            [] if answer in system.task.answers(system, system.task.start) else [-self._some]
-        )
+        defaults = map(answer_key, system.task.answers(system, system.task.start))
+        by_default = [] if key in defaults else [-self._some]
         if isinstance(task, First):
-            return by_default + [x for given, x in self._comes_first.items() if given != answer]
-        return by_default + self._outvoted(answer)
+            return by_default + [x for given, x in self._comes_first.items() if given != key]
+        return by_default + self._outvoted(key)
 
-    def _other_set(self, answer: Answer, present: dict[Answer, int]) -> list[int]:
-        if not isinstance(answer, tuple) or not (members := set(answer)) <= present.keys():
+    def _other_set(self, key: Hashable, present: dict[Hashable, int]) -> list[int]:
+        if not isinstance(key, tuple) or not (members := set(key)) <= present.keys():
             return [self._true]
         return [-literal if member in members else literal for member, literal in present.items()]
 
-    def _outvoted(self, answer: Answer) -> list[int]:
-        own, ways, lead = self._votes.get(answer, []), [], 0
+    def _outvoted(self, key: Hashable) -> list[int]:
+        own, ways, lead = self._votes.get(key, []), [], 0
         for decision, votes in self._votes.items():
-            if decision == answer:
+            if decision == key:
                 lead = 1  # The later decisions lose a tie.
             else:
                 catches_up = self._at_most([*own, *(-vote for vote in votes)], len(votes) - lead)
@@ -99,22 +99,24 @@ class EncodedInput:
         return self._any(self.applies)
 
     @cached_property
-    def _votes(self) -> dict[Answer, list[int]]:
-        votes: dict[Answer, list[int]] = {given: [] for given in self.system.distinct_decisions}
+    def _votes(self) -> dict[Hashable, list[int]]:
+        votes: dict[Hashable, list[int]] = {
+            answer_key(decision): [] for decision in self.system.distinct_decisions
+        }
         for decision, literal in zip(self.system.decisions, self.applies, strict=True):
-            votes[decision].append(literal)
+            votes[answer_key(decision)].append(literal)
         return votes
 
     @cached_property
-    def _present(self) -> dict[Answer, int]:
+    def _present(self) -> dict[Hashable, int]:
         return {decision: self._any(votes) for decision, votes in self._votes.items()}
 
     @cached_property
-    def _comes_first(self) -> dict[Answer, int]:
-        firsts: dict[Answer, list[int]] = {}
+    def _comes_first(self) -> dict[Hashable, int]:
+        firsts: dict[Hashable, list[int]] = {}
         none_yet = self._true
         for decision, literal in zip(self.system.decisions, self.applies, strict=True):
-            firsts.setdefault(decision, []).append(self._all([none_yet, literal]))
+            firsts.setdefault(answer_key(decision), []).append(self._all([none_yet, literal]))
             none_yet = self._all([none_yet, -literal])
         return {decision: self._any(literals) for decision, literals in firsts.items()}
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from exactree import deadline
-from exactree.checker.rows import spelled_alike
+from exactree.checker.answers import is_among
 from exactree.checker.verdict import Verdict
 from exactree_models.costs import Cost
 from exactree_models.domains import last_below
@@ -177,7 +177,7 @@ class _Comparison:
                 continue
             if not (doubt := doubt or other_doubt):
                 answers = self._answers(these), self._answers(those)
-                if not (_is_among(*answers) and _is_among(*answers[::-1])):
+                if not (_are_among(*answers) and _are_among(*answers[::-1])):
                     return answers
                 continue
             # A case never comes up again inside itself, so it may count as proved from its start.
@@ -259,5 +259,5 @@ def _are_disjoint(spans: list[_Span]) -> bool:
     return is_apart and all(low.stop <= high.start for low, high in pairwise(numbers))
 
 
-def _is_among(answers: list[Answer], others: list[Answer]) -> bool:
-    return all(any(a == b or spelled_alike(a, b) for b in others) for a in answers)
+def _are_among(answers: list[Answer], others: list[Answer]) -> bool:
+    return all(is_among(answer, others) for answer in answers)

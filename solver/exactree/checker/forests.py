@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from exactree_models.forests import Forest, mean_in_order
 from exactree_models.rules import Box, RuleSystem
-from exactree_models.values import Answer
+from exactree_models.values import Answer, answer_key
 
 # How many (box, leaf) pairs are looked at in one go.
 BATCH_CELLS = 2**18
@@ -28,8 +28,8 @@ def outvoted(
     codes = _Codes(system)
     leaves = codes.of(system.masks)
     regions = codes.of(boxes)
-    class_of = {answer: index for index, answer in enumerate(forest.classes)}
-    claims = np.array([class_of.get(answer, -1) for answer in answers], np.int64)
+    class_of = {answer_key(answer): index for index, answer in enumerate(forest.classes)}
+    claims = np.array([class_of.get(answer_key(answer), -1) for answer in answers], np.int64)
     if len(claims) and claims.min() < 0:
         return int(claims.argmin()), codes.example(regions[claims.argmin()])
     vote = _Vote(forest)

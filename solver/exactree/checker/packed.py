@@ -28,7 +28,7 @@ from exactree.deadline import current
 from exactree.packed import NO_LEAF, Packed, PackedTree
 from exactree_models.costs import Cost, Queries
 from exactree_models.features import Feature
-from exactree_models.values import Answer, Exact
+from exactree_models.values import Answer, Exact, answer_key
 
 CHECK = "row-sets"
 MOST_WORDS = 2**25
@@ -78,8 +78,9 @@ def accept_packed(inputs: Inputs, tree: PackedTree, queries: Queries | None) -> 
         or total * (len(features) + sum(prices) * scale) >= MOST_COUNTED
     ):
         return None
+    wanted = features, answer_key(tuple(tree.answers))
     key, sets = _prepared.get(inputs, (None, None))
-    if sets is None or key != (features, tree.answers):
+    if sets is None or key != wanted:
         whole = np.array([int(price * scale) for price in prices])
         sets = _Sets(
             *_values(inputs, features),
@@ -88,7 +89,7 @@ def accept_packed(inputs: Inputs, tree: PackedTree, queries: Queries | None) -> 
             weights.copy(),
             whole,
         )
-        _prepared[inputs] = (features, tree.answers), sets
+        _prepared[inputs] = wanted, sets
     walk = _Walk(
         np.zeros((count, words_for(values)), np.int64),
         np.zeros(count, np.int64),
@@ -134,12 +135,13 @@ def _values(inputs: Inputs, features: tuple[Feature, ...]) -> tuple[Words, Integ
 
 
 def _right(inputs: Inputs, answers: list[Answer]) -> Words:
-    index = {answer: at for at, answer in enumerate(answers)}
+    index = {answer_key(answer): at for at, answer in enumerate(answers)}
     # An answer that no leaf has goes to a spare last set.
     right = np.zeros((len(answers) + 1, words_for(len(inputs.labels))), np.int64)
     row = np.arange(len(inputs.labels))
     for nth in range(max(map(len, inputs.choices))):
-        answer = np.array([index.get(some[nth % len(some)], -1) for some in inputs.choices])
+        keys = (answer_key(some[nth % len(some)]) for some in inputs.choices)
+        answer = np.array([index.get(key, -1) for key in keys])
         np.bitwise_or.at(right, (answer[inputs.labels], row >> 6), 1 << (row & 63))
     return right
 

@@ -5,10 +5,11 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
+from exactree.checker.answers import is_among
 from exactree.deadline import current
 from exactree_models.rules import Box, RuleSystem, codes_in
 from exactree_models.tasks import Task
-from exactree_models.values import Answer, answer_text
+from exactree_models.values import Answer
 
 
 class Region(NamedTuple):
@@ -22,17 +23,6 @@ class Region(NamedTuple):
 def check_deadline() -> None:
     if deadline := current.get():
         deadline.check()
-
-
-def is_among(answer: Answer, choices: tuple[Answer, ...]) -> bool:
-    """A tree fitted on the number 1 is right about a file whose decision is the text "1"."""
-    plain = str | int | float
-    return answer in choices or any(
-        isinstance(answer, plain)
-        and isinstance(choice, plain)
-        and answer_text(answer) == answer_text(choice)
-        for choice in choices
-    )
 
 
 class Regions:

@@ -6,19 +6,20 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import count
 from math import lcm, nan
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.checker.answers import is_among
 from exactree.checker.verdict import Verdict
 from exactree.deadline import current
 from exactree_models.costs import Cost
 from exactree_models.errors import unknown
-from exactree_models.features import COMPARISONS, Compare, Test
+from exactree_models.features import COMPARISONS, Compare, Feature, Test, Value
 from exactree_models.table import Column
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
-from exactree_models.values import OTHER, Answer, Exact, answer_text, as_number
+from exactree_models.values import FLOAT_WHOLE_LIMIT, Answer, Exact, answer_text, as_number
 
 Indices: TypeAlias = NDArray[np.intp]
 
@@ -36,7 +37,8 @@ class Inputs:
     weights: NDArray[np.int64] | None
     weight_unit: Fraction = Fraction(1)
     prices: Mapping[str, Fraction] = field(default_factory=dict)
-    _numbers: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    _numbers: dict[str, NDArray[Any]] = field(default_factory=dict)
+    _readings: dict[Feature, dict[Value, list[int]]] = field(default_factory=dict)
     _codes: dict[str, dict[str, int]] = field(default_factory=dict)
 
     def column(self, name: str) -> Column:
@@ -44,12 +46,25 @@ class Inputs:
             raise unknown("feature for the tree's question on", name, self.columns)
         return self.columns[name]
 
-    def numbers(self, name: str) -> NDArray[np.float64]:
-        """Each value of a column as a number. NaN fails every comparison, as "missing" should."""
+    def numbers(self, name: str) -> NDArray[Any]:
+        """Each value of a column as a number. NaN fails every comparison, as "missing" should.
+
+        They are Python's own numbers where a comparison of floats could round.
+        """
         if name not in self._numbers:
-            numbers = map(as_number, self.columns[name].values)
-            self._numbers[name] = np.array([nan if x is None else x for x in numbers])
+            numbers = [nan if x is None else x for x in map(as_number, self.columns[name].values)]
+            is_vast = any(abs(number) >= FLOAT_WHOLE_LIMIT for number in numbers)
+            self._numbers[name] = np.array(numbers, object if is_vast else np.float64)
         return self._numbers[name]
+
+    def readings(self, reader: Feature) -> dict[Value, list[int]]:
+        """The codes of a column by the value that a tree's categorical feature takes them for."""
+        if reader not in self._readings:
+            readings: dict[Value, list[int]] = {}
+            for code, value in enumerate(self.columns[reader.name].values):
+                readings.setdefault(reader.read(value), []).append(code)
+            self._readings[reader] = readings
+        return self._readings[reader]
 
     def code(self, name: str, value: str) -> int:
         if name not in self._codes:
@@ -97,6 +112,7 @@ class _Walk:
         self.deterministic = len(tree.roots) == 1
         self.nodes = 0
         self.bits: dict[str, int] = {}
+        self.readings: dict[str, dict[Value, list[int]]] = {}
         self.ends: list[tuple[Answer, _Arrival]] = []
 
     def verdict(self, check: str, settled: Callable[[], Inputs] | None) -> Verdict:
@@ -162,17 +178,21 @@ class _Walk:
         return parts
 
     def _passes(self, name: str, test: Test, codes: NDArray[np.integer]) -> NDArray[np.bool_]:
-        passes: NDArray[np.bool_]
         if isinstance(test, Compare):
             numbers = self.inputs.numbers(name)[codes]
-            passes = COMPARISONS[test.op](numbers, test.threshold)  # type: ignore[assignment]
-        elif len(test.values) == 1 and test.values[0] != OTHER:
-            passes = codes == self.inputs.code(name, test.values[0])
-        else:
-            read = self.tree.feature_named[name].read
-            values = self.inputs.columns[name].values
-            passes = np.array([test.holds(read(value)) for value in values])[codes]
-        return passes
+            if numbers.dtype == object or abs(test.threshold) >= FLOAT_WHOLE_LIMIT:
+                return np.array(list(map(test.holds, numbers.tolist())), np.bool_)
+            return COMPARISONS[test.op](numbers, test.threshold)  # type: ignore[arg-type,return-value]
+        passing = [code for value in test.values for code in self._codes_of(name, value)]
+        return codes == passing[0] if len(passing) == 1 else np.isin(codes, passing)
+
+    def _codes_of(self, name: str, value: str) -> list[int]:
+        """The codes of a column that the tree reads as this value."""
+        if (reader := self.tree.feature_named[name]).is_number:
+            return [self.inputs.code(name, value)]
+        if name not in self.readings:
+            self.readings[name] = self.inputs.readings(reader)
+        return self.readings[name].get(value, [])
 
     def _replies(self, node: Hypothesis, rows: Indices) -> Iterator[tuple[int, Indices]]:
         inputs, guess = self.inputs, dict(node.guess)
@@ -202,9 +222,7 @@ class _Walk:
         for at, end, label in zip(
             *(x.tolist() for x in (news, end_of[news], labels[news])), strict=True
         ):
-            if (answer := self.ends[end][0]) not in choices[label] and not any(
-                spelled_alike(answer, choice) for choice in choices[label]
-            ):
+            if not is_among(answer := self.ends[end][0], choices[label]):
                 right = " or ".join(map(answer_text, choices[label]))
                 reason = f"the tree answers {answer_text(answer)}, and the right answer is {right}"
                 raise _Failure(reached[at], reason)
@@ -242,9 +260,3 @@ class _Walk:
 
 def _joined(parts: list[tuple[int, Indices]]) -> Indices:
     return np.concatenate([np.zeros(0, np.intp), *(part for _, part in parts)])
-
-
-def spelled_alike(answer: Answer, choice: Answer) -> bool:
-    """A tree fitted on the number 1 is right about a file whose decision is the text "1"."""
-    text, number = (answer, choice) if isinstance(answer, str) else (choice, answer)
-    return isinstance(number, int | float) and text == answer_text(number)

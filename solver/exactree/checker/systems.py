@@ -16,15 +16,13 @@ from exactree.checker.verdict import Verdict
 from exactree.deadline import Deadline, current
 from exactree_models import limits
 from exactree_models.costs import Cost
-from exactree_models.encodings.answers import EncodedInput
-from exactree_models.encodings.formula import Formula
 from exactree_models.features import Feature
 from exactree_models.forests import forest_of
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.table import Column
-from exactree_models.tasks import Function, Task
+from exactree_models.tasks import AnyRule, Count, Function, Task
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
-from exactree_models.values import Answer, Exact, answer_text, symbol
+from exactree_models.values import Answer, Exact, answer_key, answer_text, symbol
 
 ENUMERATION, SYMBOLIC = "enumeration", "symbolic"
 # Up to these many inputs, and pairs of an input and a rule, listing them is the quicker check.
@@ -39,9 +37,7 @@ def check_system(system: RuleSystem, tree: Tree) -> Verdict:
     is_small = count <= FEW_INPUTS and count * len(system.masks) <= FEW_PAIRS
     has_hypotheses = any(isinstance(node, Hypothesis) for node in tree.stored)
     if is_small or has_hypotheses or isinstance(system.task, Function):
-        advice = "a Python function or a tree with hypotheses is checked input by input"
-        limits.require_at_most(count, limits.MAX_EXPANSION, "inputs", advice)
-        verdict = check_rows(_all_inputs(atoms, count), tree, ENUMERATION)
+        verdict = check_rows(_all_inputs(atoms), tree, ENUMERATION)
     else:
         verdict = check_boxes(atoms)
     if not (verdict.valid and verdict.deterministic) or system.samples is None:
@@ -54,7 +50,22 @@ def check_system(system: RuleSystem, tree: Tree) -> Verdict:
     return replace(verdict, costs=costs, total_path_length=sampled.total_path_length)
 
 
-def _all_inputs(atoms: Atoms, count: int) -> Inputs:
+def single_answers(system: RuleSystem) -> Sequence[Answer]:
+    """The answers that the system can give, other than sets, and perhaps more."""
+    task = system.task
+    if isinstance(task, Function):
+        atoms = Atoms(system, Tree(system.features, (Leaf(None),), (0,)))
+        return [answer for (answer,) in _all_inputs(atoms).choices]
+    if isinstance(task, AnyRule | Count):
+        return (False, True) if isinstance(task, AnyRule) else range(len(system.rules) + 1)
+    forest = forest_of(system)
+    return forest.classes if forest else (*system.decisions, *task.answers(system, task.start))
+
+
+def _all_inputs(atoms: Atoms) -> Inputs:
+    count = prod(feature.size for feature in atoms.features)
+    advice = "a Python function or a tree with hypotheses is checked input by input"
+    limits.require_at_most(count, limits.MAX_EXPANSION, "inputs", advice)
     if not atoms.is_refined and atoms.system in _enumerated:
         return _enumerated[atoms.system]
     columns, rest = np.empty((len(atoms.features), count), np.uint16), np.arange(count)
@@ -83,12 +94,13 @@ def _answers(
 ) -> tuple[NDArray[np.intp], list[tuple[Answer, ...]]]:
     """Each input's label, and the answers that will do for each label."""
     if not isinstance(system.task, Task):
-        found: dict[tuple[Answer, ...], int] = {}
+        found: dict[Hashable, tuple[int, tuple[Answer, ...]]] = {}
         labels = []
         for row in codes.T:
             check_deadline()
-            labels.append(found.setdefault(system.answers(row.tolist()), len(found)))
-        return np.array(labels), list(found)
+            answers = system.answers(row.tolist())
+            labels.append(found.setdefault(answer_key(answers), (len(found), answers))[0])
+        return np.array(labels), [answers for _, answers in found.values()]
     applies = np.ones((len(system.masks) + 1, codes.shape[1]), np.bool_)
     for flags, box in zip(applies, system.masks, strict=False):
         for feature, mask in box.items():
@@ -261,20 +273,21 @@ def _uncovered(atoms: Atoms) -> Box | None:
     """An input that reaches no leaf of a nondeterministic tree, found by SAT."""
     deadline = current.get() or Deadline()
     with deadline.loading():
-        from exactree.engines.sat_driver import Sat
+        from exactree.checker.unknowns import UnknownInput
 
-    formula, tree = Formula(), atoms.tree
-    unknown = EncodedInput(formula, RuleSystem([], atoms.features))
-    stuck = formula.several(len(tree.stored))
-    formula.extend([stuck[root]] for root in tree.roots)
+    unknown, tree = UnknownInput(atoms.features), atoms.tree
+    stuck = [unknown.variable() for _ in tree.stored]
+    for root in tree.roots:
+        unknown.require([stuck[root]])
     for variable, node in zip(stuck, tree.stored, strict=True):
+        deadline.check()
         if isinstance(node, Ask):
             feature = atoms.system.positions[node.feature]
             for test, child in node.edges:
                 passes = unknown.within(feature, atoms.passing(feature, test))
-                formula.add([-variable, -passes, stuck[child]])
+                unknown.require([-variable, -passes, stuck[child]])
         else:
-            formula.add([-variable])
-    if (model := Sat(formula, deadline).solve()) is None:
+            unknown.require([-variable])
+    if (codes := unknown.codes(deadline.check)) is None:
         return None
-    return {feature: 1 << atom for feature, atom in enumerate(unknown.decode(model))}
+    return {feature: 1 << atom for feature, atom in enumerate(codes)}

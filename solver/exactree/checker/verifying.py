@@ -5,15 +5,17 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from exactree.checker.answers import respelled
 from exactree.checker.tables import TableChecker
 from exactree.checker.verdict import Verdict
-from exactree.deadline import Deadline
+from exactree.deadline import Deadline, current
 from exactree.formats.reading import as_problem
 from exactree.problems import Problem
+from exactree_models.certificates import Omissions
 from exactree_models.costs import Queries
 from exactree_models.errors import InputError
 from exactree_models.table import Table
-from exactree_models.tree import Ask, Hypothesis, Tree
+from exactree_models.tree import Ask, Hypothesis, Leaf, Strategy, Tree
 
 
 def verify(
@@ -42,17 +44,28 @@ def verify(
 
         check = partial(compare_trees, problem)
     else:
-        check = checker_for(as_problem(problem, task, costs))
+        check = checker_for(problem := as_problem(problem, task, costs))
     deadline, verdicts = Deadline(time_limit), []
-    deadline.supervise(lambda: verdicts.append(check(checked)))
+    deadline.supervise(lambda: verdicts.append(check(spelled_for(problem, checked))))
     return verdicts[0] if verdicts else Verdict(None, "none", reason=f"stopped: {deadline.reason}")
+
+
+def spelled_for(problem: Problem | Tree, tree: Tree) -> Tree:
+    """A user's tree with its answers as the problem writes them."""
+    if isinstance(problem, Tree):
+        return respelled(tree, [node.answer for node in problem.stored if isinstance(node, Leaf)])
+    if isinstance(problem, Table):
+        return respelled(tree, problem.decision.values)
+    from exactree.checker.systems import single_answers
+
+    return respelled(tree, single_answers(problem))
 
 
 def is_tree_file(path: str | os.PathLike[str]) -> bool:
     return os.fspath(path).lower().endswith(".json")
 
 
-def checker_for(problem: Problem, queries: Queries | None = None) -> Callable[[Tree], Verdict]:
+def checker_for(problem: Problem, queries: Queries | None = None) -> Callable[[Strategy], Verdict]:
     """The check of trees for a problem. With `queries`, a tree may use only that kind."""
     check: Callable[[Tree], Verdict]
     if isinstance(problem, Table):
@@ -62,7 +75,12 @@ def checker_for(problem: Problem, queries: Queries | None = None) -> Callable[[T
 
         check = partial(check_system, problem)
 
-    def check_with_queries(tree: Tree) -> Verdict:
+    def check_with_queries(tree: Strategy) -> Verdict:
+        if isinstance(tree, Omissions):
+            from exactree.checker.omissions import check_omissions
+
+            return check_omissions(tree, current.get() or Deadline())
+        assert isinstance(tree, Tree)
         if isinstance(check, TableChecker) and (verdict := check.accept_quickly(tree, queries)):
             return verdict
         fault = queries and _forbidden_query(problem, tree, queries)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from math import inf
 
 from exactree.checker.verdict import Verdict
-from exactree.deadline import Deadline, Stop
+from exactree.deadline import Stop
 from exactree.greedy import tables as greedy
 from exactree.run import Run, Settings
 from exactree.search import engine as search
@@ -13,10 +13,9 @@ from exactree.search.climb import FIRST_EFFORT, OutOfEffort
 from exactree_models import limits
 from exactree_models.costs import Goal, Queries, TreeKind
 from exactree_models.expansion import can_expand, expand
-from exactree_models.listing import Listing
 from exactree_models.rules import RuleSystem
 from exactree_models.samples import SampleGrid
-from exactree_models.tree import Tree
+from exactree_models.tree import Strategy, Tree
 from exactree_models.values import Exact
 
 
@@ -33,15 +32,19 @@ def supports(system: RuleSystem, goal: Goal) -> bool:
 def run(system: RuleSystem, run: Run) -> None:
     """The rules' own thresholds give a good tree soon. Only the samples' give a bound."""
     deadline, grid = run.deadline, SampleGrid(system)
+    most_rows, reason = room_for(grid, run.settings)
+    if system.input_count > most_rows:
+        deadline.stop(reason)
+        return
     cells = expand(system, deadline.check)
     trees_only = Run(run.goal, run.offer, deadline, run.settings)
     greedy.start(cells, trees_only)
-    listing = listing_within(grid, cells, deadline, run.settings)
+    listing = grid.listing(cells, most_rows, deadline.check)
     with suppress(OutOfEffort):
         if not trees_only.finished:
             search.run(cells, trees_only, inf if listing is None else FIRST_EFFORT)
     if listing is None:
-        deadline.stop(Stop.MEMORY_LIMIT)
+        deadline.stop(reason)
         return
     relay = _Relay(run, lambda tree: grid.completed(tree, deadline.check))
     if not run.finished:
@@ -50,19 +53,21 @@ def run(system: RuleSystem, run: Run) -> None:
         search.run(listing, relay)
 
 
-def listing_within(
-    grid: SampleGrid, cells: Listing, deadline: Deadline, settings: Settings
-) -> Listing | None:
-    """The grid's listing, if the memory cap has room to sort its rows."""
+def room_for(grid: SampleGrid, settings: Settings) -> tuple[int, Stop]:
+    """The most rows that the grid's listing may have, and the limit that says so."""
     fitting = settings.memory_bytes // (12 * len(grid.features) + 100)
-    return grid.listing(cells, min(fitting, limits.MAX_EXPANSION), deadline.check)
+    is_codable = all(feature.size <= limits.MAX_VALUES for feature in grid.features)
+    if is_codable and fitting < limits.MAX_EXPANSION:
+        return fitting, Stop.MEMORY_LIMIT
+    return limits.MAX_EXPANSION, Stop.SIZE_LIMIT
 
 
 class _Relay(Run):
     """Passes on what an engine finds, with each tree completed."""
 
     def __init__(self, outer: Run, complete: Callable[[Tree], Tree]) -> None:
-        def check(tree: Tree) -> Verdict:
+        def check(tree: Strategy) -> Verdict:
+            assert isinstance(tree, Tree)
             return outer.offer(complete(tree))
 
         super().__init__(outer.goal, check, outer.deadline, outer.settings)

@@ -7,7 +7,7 @@ from exactree.checker.verdict import Verdict
 from exactree.checker.verifying import checker_for
 from exactree.deadline import Deadline, Stop
 from exactree.fronts.result import Point
-from exactree.fronts.sampled import listing_within
+from exactree.fronts.sampled import room_for
 from exactree.fronts.staircase import Staircase
 from exactree.fronts.tracing import Front, Scale
 from exactree.greedy.tables import greedy_tree
@@ -46,6 +46,8 @@ class FrontSearch:
         self.is_exact = False
         #: Why the last unfinished call of `solve` ended.
         self._solve_stopped = Stop.FINISHED
+        #: What keeps the subtables from being listed, if something does.
+        self._limit = Stop.MEMORY_LIMIT
         #: What completes the listing's trees, where it has the samples' cuts.
         self._grid: SampleGrid | None = None
         with deadline.loading():
@@ -69,7 +71,7 @@ class FrontSearch:
             advice = "for a system this large, take depth as an axis"
             require_at_most(self.problem.input_count, MAX_EXPANSION, "inputs", advice)
         if not by_depth:
-            deadline.stop(Stop.MEMORY_LIMIT)
+            deadline.stop(self._limit)
         elif not self._solve_by_depth(deadline.remaining):
             deadline.stop(self._solve_stopped)
 
@@ -83,7 +85,10 @@ class FrontSearch:
             return listing
         self._check_and_keep(greedy_tree(listing, "entropy", deadline, self.axes[1]))
         self._grid = grid
-        return listing_within(grid, listing, deadline, self.settings)
+        most_rows, reason = room_for(grid, self.settings)
+        if (finer := grid.listing(listing, most_rows, deadline.check)) is None:
+            self._limit = reason
+        return finer
 
     def _list(self, listing: Listing, most_subtables: int) -> bool:
         scale, priced = Scale(listing, self.axes, {}), any(axis.is_priced for axis in self.axes)

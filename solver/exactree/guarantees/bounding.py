@@ -70,7 +70,7 @@ def bounds(
         checks,
         facts.greedy_measure,
         facts.no_greedy_bound,
-        next(reasons, Stop.MEMORY_LIMIT) if is_open else Stop.FINISHED,
+        next(reasons, Stop.SIZE_LIMIT) if is_open else Stop.FINISHED,
         deadline.seconds,
         deadline.loading_seconds,
         problem,

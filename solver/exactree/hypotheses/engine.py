@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from exactree.bits import Integers
+from exactree.deadline import Stop
 from exactree.hypotheses import greedy
 from exactree.hypotheses.playing import Player, Values
 from exactree.run import Run
@@ -46,7 +47,7 @@ def _search(listing: Listing, run: Run, most_subtables: int) -> None:
         if run.finished:
             return
     # Every subtable is listed, so only a count that was cut off at INFINITE leaves a gap.
-    raise OutOfRoom
+    run.deadline.stop(Stop.SIZE_LIMIT)
 
 
 def _prove_bound(player: Player, goal: Goal, run: Run) -> Values | None:

@@ -4,14 +4,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from exactree.deadline import Deadline
+from exactree.deadline import Deadline, Stop
 from exactree.hypotheses import systems
 from exactree.hypotheses.playing import Player
 from exactree.run import Settings
-from exactree.subtables.graph import MOST_SUBTABLES, OutOfRoom, Subtables
+from exactree.subtables.graph import MOST_SUBTABLES, OutOfRoom, Subtables, TooMany
 from exactree.subtables.layout import ROOT
 from exactree_models.costs import Cost, Queries
 from exactree_models.listing import Listing
+from exactree_models.values import answer_key
 
 DEPTHS = {"h1": Queries.ATTRIBUTES, "h2": Queries.HYPOTHESES, "h3": Queries.BOTH}
 
@@ -43,7 +44,7 @@ class Measures:
     def of(cls, listing: Listing) -> "Measures":
         """What is known before any work."""
         rows, answers = len(listing), [listing.choices[label] for label in listing.labels.tolist()]
-        is_z = len({answer for some in answers for answer in some}) == sum(map(len, answers))
+        is_z = len({answer_key(one) for some in answers for one in some}) == sum(map(len, answers))
         # Each query on a path fixes an attribute and rules out a row.
         longest = min(rows - 1, len(listing.features))
         depth = Interval(0, longest)
@@ -80,8 +81,11 @@ def measure(
             _halve(
                 Subtables(listing, deadline, settings.memory_bytes), name, measures, most_subtables
             )
-    with suppress(OutOfRoom):
+    is_memory_full = False
+    try:
         _sweep(Subtables(listing, deadline, settings.memory_bytes), measures, most_subtables)
+    except OutOfRoom as error:
+        is_memory_full = not isinstance(error, TooMany)
     if measures.complete_depth:
         # The attributes of an independent set, in any order, make a complete tree.
         size = 0
@@ -92,6 +96,8 @@ def measure(
         for size in systems.irredundant_sizes(listing, deadline):
             measures.narrow("reduced", size)
         measures.narrow("reduced", size, size)
+    if is_memory_full:
+        deadline.stop(Stop.MEMORY_LIMIT)
     return measures
 
 

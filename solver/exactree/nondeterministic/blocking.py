@@ -6,7 +6,6 @@ if it must, and is then blocked. When no input is left, the certificates are a t
 
 from collections.abc import Callable, Iterator
 
-from exactree.checker.omissions import check_omissions
 from exactree.engines.turns import Workshop
 from exactree.nondeterministic.certifying import Certifier
 from exactree.nondeterministic.hitting import Hitting
@@ -58,8 +57,7 @@ def least_depth(
             shop.share(0.3).watch(len(certificates) * len(found.replies) * BYTES_PER_CONDITION)
             unknown.block(found.replies)
     if omits:
-        strategy = Omissions(system, tuple(omissions))
-        run.accept(strategy, check_omissions(strategy, run.deadline))
+        run.offer(Omissions(system, tuple(omissions)))
     else:
         run.offer(tree_of(system.features, certificates, run.deadline.check))
     return None

@@ -40,8 +40,9 @@ class Certifier:
     def __init__(self, rivals: Rivals, codes: Codes, answers: Sequence[Answer]) -> None:
         self.replies = tightest_replies(rivals.features, codes)
         self._rivals, self._codes, self._answers = rivals, codes, answers
-        #: For each answer: per rival, the replies that rule it out.
-        self._sets: dict[Answer, Words] = {}
+        #: For the first answer: per rival, the replies that rule it out. Keeping every answer's
+        #: would be quadratic.
+        self._sets: Words | None = None
 
     def greedy(self, deadline: Deadline) -> Found:
         found = self.within(len(self.replies), by_greed(deadline))
@@ -88,13 +89,14 @@ class Certifier:
         self, budget: int, hitting: Hitting, answer: Answer
     ) -> tuple[list[Reply] | None, Words]:
         """The replies or None, and the sets that it took to know."""
-        count, sets = len(self.replies), self._sets.get(answer)
+        count, is_first = len(self.replies), answer is self._answers[0]
+        sets = self._sets if is_first else None
         if sets is None:
             sets = self._ruling_out(self._rivals.known(self._codes, answer))
         while True:
             sets = sets[np.argsort(sizes_of(sets), kind="stable")]
-            if answer == self._answers[0]:  # Keeping every answer's sets would be quadratic.
-                self._sets[answer] = sets
+            if is_first:
+                self._sets = sets
             if (chosen := hitting(sets, count, budget) if len(sets) else []) is None:
                 return None, sets
             replies = [self.replies[at] for at in irredundant(sets, chosen, count)]

@@ -5,11 +5,12 @@ different answers disagree on some feature, so each such round asks one of the a
 """
 
 import os
+from collections.abc import Hashable
 from functools import reduce
 from operator import or_
 from typing import Any, NamedTuple
 
-from exactree.checker.verifying import checker_for
+from exactree.checker.verifying import checker_for, spelled_for
 from exactree.deadline import Deadline, Stop
 from exactree.formats.reading import as_problem
 from exactree.formats.trees import load_tree
@@ -22,7 +23,7 @@ from exactree_models.features import OneOf
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.tasks import Task
 from exactree_models.tree import Leaf, Tree, TreeBuilder
-from exactree_models.values import Answer
+from exactree_models.values import Answer, answer_key
 
 
 def determinize(
@@ -46,9 +47,9 @@ def determinize(
     run = Run(Goal(), checker_for(system), deadline)
 
     def work() -> None:
-        if not (verdict := run.check(given)).valid:
+        if not (verdict := run.check(spelled := spelled_for(system, given))).valid:
             raise InputError(f"the tree does not solve the problem: {verdict.reason}")
-        run.offer(_Construction(system, given, deadline).tree())
+        run.offer(_Construction(system, spelled, deadline).tree())
 
     deadline.supervise(work)
     best = run.best
@@ -79,12 +80,12 @@ class _Construction:
         self.features, self.deadline = system.features, deadline
         # Numbered class by class, so that the lowest path is the first of the first class.
         by_answer = _consistent_paths(system, tree)
-        self.paths = [(box, answer) for answer, boxes in by_answer.items() for box in boxes]
-        self.giving: dict[Answer, int] = dict.fromkeys(by_answer, 0)
+        self.paths = [path for paths in by_answer.values() for path in paths]
+        self.giving: dict[Hashable, int] = dict.fromkeys(by_answer, 0)
         self.refusing = [[0] * feature.size for feature in self.features]
         for number, (box, answer) in enumerate(self.paths):
             deadline.check()
-            self.giving[answer] |= 1 << number
+            self.giving[answer_key(answer)] |= 1 << number
             for feature, mask in box.items():
                 for code in range(self.features[feature].size):
                     self.refusing[feature][code] |= (~mask >> code & 1) << number
@@ -92,7 +93,7 @@ class _Construction:
 
     def _state(self, paths: int, unasked: list[int], pending: tuple[int, ...]) -> _State | Leaf:
         box, answer = self.paths[(paths & -paths).bit_length() - 1]
-        if not paths & ~self.giving[answer]:
+        if not paths & ~self.giving[answer_key(answer)]:
             return Leaf(answer)
         left = tuple([feature for feature in unasked if self.mentioning[feature] & paths])
         this_round = [f for f in pending if f in left] or [f for f in left if f in box]
@@ -127,8 +128,9 @@ class _Construction:
         return builder.tree(built[root])
 
 
-def _consistent_paths(system: RuleSystem, tree: Tree) -> dict[Answer, list[Box]]:
-    paths: dict[Answer, list[Box]] = {}
+def _consistent_paths(system: RuleSystem, tree: Tree) -> dict[Hashable, list[tuple[Box, Answer]]]:
+    """The paths that some input follows, by their answers' keys."""
+    paths: dict[Hashable, list[tuple[Box, Answer]]] = {}
     boxes: list[dict[int, int]] = []
     for parent, branch, index in tree.unfolded():
         boxes.append(box := {} if parent is None else dict(boxes[parent]))
@@ -140,5 +142,5 @@ def _consistent_paths(system: RuleSystem, tree: Tree) -> dict[Answer, list[Box]]
             passing = sum(test.holds(own.read(value)) << code for code, value in enumerate(values))
             box[feature] = box.get(feature, -1) & passing
         if isinstance(node := tree.stored[index], Leaf) and all(box.values()):
-            paths.setdefault(node.answer, []).append(box)
+            paths.setdefault(answer_key(node.answer), []).append((box, node.answer))
     return paths

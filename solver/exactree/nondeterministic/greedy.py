@@ -4,6 +4,7 @@ from exactree.greedy.tables import greedy_tree
 from exactree.run import Run
 from exactree_models.costs import Cost, Goal, TreeKind
 from exactree_models.listing import Listing
+from exactree_models.values import answer_key
 
 
 def supports(listing: Listing, goal: Goal) -> bool:
@@ -14,8 +15,8 @@ def start(listing: Listing, run: Run) -> None:
     """Offers a deterministic tree. Each forced answer needs a leaf, and two need a question."""
     tree = greedy_tree(listing, "entropy", run.deadline)
     asks = int(tree.depth > 0)
-    forced = {listing.choices[label] for label in set(listing.labels.tolist())}
-    leaves = max(1 + asks, sum(len(answers) == 1 for answers in forced))
+    used = (listing.choices[label] for label in set(listing.labels.tolist()))
+    leaves = max(1 + asks, len({answer_key(answers) for answers in used if len(answers) == 1}))
     run.prove({Cost.DEPTH: asks, Cost.NODES: leaves + asks, Cost.LEAVES: leaves}[run.goal.cost])
     run.offer(tree)
 

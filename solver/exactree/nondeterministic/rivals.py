@@ -1,6 +1,6 @@
 """Rivals: the inputs for which some answer will not do. A certificate must rule out them all."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol, TypeAlias
 
@@ -14,7 +14,7 @@ from exactree_models.features import Feature
 from exactree_models.listing import Listing, Rows
 from exactree_models.rules import RuleSystem, codes_in
 from exactree_models.tasks import FamilyTask, Task
-from exactree_models.values import Answer
+from exactree_models.values import Answer, answer_key
 
 Codes: TypeAlias = Sequence[int]
 
@@ -35,14 +35,14 @@ class ListedRivals:
         self.listing = listing
         self.features = listing.features
         self._columns = np.ascontiguousarray(listing.codes.T)
-        self._labels: dict[Answer, list[int]] = {}
+        self._labels: dict[Hashable, list[int]] = {}
         for label, answers in enumerate(listing.choices):
             for answer in answers:
-                self._labels.setdefault(answer, []).append(label)
+                self._labels.setdefault(answer_key(answer), []).append(label)
 
     def _are_rivals(self, rows: Rows | slice, answer: Answer) -> NDArray[np.bool_]:
         refuses = np.ones(len(self.listing.choices), np.bool_)
-        refuses[self._labels[answer]] = False
+        refuses[self._labels[answer_key(answer)]] = False
         return refuses[self.listing.labels[rows]]
 
     def giving(self, replies: Sequence[Reply]) -> Rows:
@@ -64,7 +64,8 @@ class ListedRivals:
         listing = self.listing
         order = np.argsort((listing.codes != np.array(codes, np.uint16)).sum(axis=1), kind="stable")
         labels = dict.fromkeys(listing.labels[order].tolist())
-        return list(dict.fromkeys(answer for label in labels for answer in listing.choices[label]))
+        answers = (answer for label in labels for answer in listing.choices[label])
+        return list({answer_key(answer): answer for answer in answers}.values())
 
 
 class EncodedRivals:
@@ -137,7 +138,8 @@ class EncodedRivals:
         if isinstance(task, FamilyTask):
             return holding != applicable & touched
         rules = sorted(applicable - touched | holding)
-        return answer not in task.answers(system, task.summary(system, rules))
+        right = task.answers(system, task.summary(system, rules))
+        return answer_key(answer) not in map(answer_key, right)
 
 
 def _nearest(mask: int, code: int) -> int:

@@ -11,7 +11,7 @@ from exactree.run import Run
 from exactree.search import engine
 from exactree_models.costs import Cost, Goal
 from exactree_models.listing import Listing, Rows
-from exactree_models.tree import Tree
+from exactree_models.tree import Strategy, Tree
 from exactree_models.values import Exact
 
 
@@ -45,7 +45,8 @@ def _has_no_tree(listing: Listing, caps: Mapping[Cost, Exact], deadline: Deadlin
     return run.infeasible
 
 
-def _shape(tree: Tree) -> Verdict:
+def _shape(tree: Strategy) -> Verdict:
     """No tree of a subset is ever returned, so its costs are all that matters."""
+    assert isinstance(tree, Tree)
     costs = {Cost.DEPTH: tree.depth, Cost.NODES: tree.nodes, Cost.LEAVES: tree.leaves}
     return Verdict(True, "none", costs=costs)

@@ -18,6 +18,7 @@ from exactree.subtables.expanding import EDGES, EMPTY_SLOT, SUBTABLES, Inputs, S
 from exactree.subtables.layout import FIRST_LEAF, NO_ANSWER, ROOT, UNLISTED, Graph, Literals
 from exactree_models.listing import Listing
 from exactree_models.tree import Leaf, Tree
+from exactree_models.values import answer_key
 
 BATCH = 2**10
 # How much the count of listed subtables grows between two pauses, below a batch and above.
@@ -38,11 +39,17 @@ class OutOfRoom(Exception):
     """The work does not fit under its cap. What was listed so far stays valid."""
 
 
+class TooMany(OutOfRoom):
+    """The cap was one on the number of subtables, so more memory would not help."""
+
+
 @contextmanager
 def within_memory(deadline: Deadline) -> Iterator[None]:
-    """Turns OutOfRoom into a stop at the memory limit."""
+    """Turns OutOfRoom into a stop at the limit that was met."""
     try:
         yield
+    except TooMany:
+        deadline.stop(Stop.SIZE_LIMIT)
     except OutOfRoom:
         deadline.stop(Stop.MEMORY_LIMIT)
 
@@ -129,7 +136,7 @@ class Subtables:
                     self.expand(np.arange(self._next, end))
                     self._next = end
                     if len(self) > most:
-                        raise OutOfRoom
+                        raise TooMany
             except OutOfRoom:
                 yield
                 raise
@@ -207,7 +214,8 @@ class Subtables:
         count = FIRST_LEAF + len(self.listing.choices)
         self.require_room(16 * count * key_words)
         common = self.listing.common_answers(np.arange(rows))
-        root_answer = self.answers.index(common[0]) if common else NO_ANSWER
+        keys = list(map(answer_key, self.answers if common else ()))
+        root_answer = keys.index(answer_key(common[0])) if common else NO_ANSWER
         graph = Graph(
             keys=np.zeros((count, key_words), np.int64),
             splitting=np.zeros((count, len(of_row)), np.int64),
@@ -254,8 +262,10 @@ class Subtables:
         # Half of what is spare stays for the other part of the graph.
         affordable = len(getattr(self.graph, fields[0])) + spare // 2 // entry_bytes
         length = min(max(4 * needed, BATCH), affordable)
-        if length < needed + used // 16 or (extra_bytes and length > MOST_SUBTABLES):
+        if length < needed + used // 16:
             raise OutOfRoom
+        if extra_bytes and length > MOST_SUBTABLES:
+            raise TooMany
         for name in fields:
             larger = enlarged(getattr(self.graph, name), used, length)
             self.graph = self.graph._replace(**{name: larger})

@@ -1,0 +1,56 @@
+"""Finds an input that meets some clauses, with no encoding or driver of the engines'."""
+
+from collections.abc import Callable, Sequence
+from itertools import count, pairwise
+
+from pysat.solvers import Solver
+
+from exactree_models.features import Feature
+from exactree_models.rules import codes_in
+
+PROPAGATIONS_PER_CHECK = 200_000
+
+
+class UnknownInput:
+    """Clauses about one input. A literal is a variable's number, or its negative for "not"."""
+
+    def __init__(self, features: Sequence[Feature]) -> None:
+        self._solver = Solver(name="glucose42")
+        self._variables = count(1)
+        self._within: dict[tuple[int, int], int] = {}
+        #: For each feature and each c from 0 to its size, true where its code is at least c.
+        self._at_least = [[self.variable() for _ in range(f.size + 1)] for f in features]
+        for steps in self._at_least:
+            self.require([steps[0]])
+            self.require([-steps[-1]])
+            for lower, higher in pairwise(steps):
+                self.require([-higher, lower])
+
+    def variable(self) -> int:
+        return next(self._variables)
+
+    def require(self, clause: Sequence[int]) -> None:
+        self._solver.add_clause(clause)
+
+    def within(self, feature: int, mask: int) -> int:
+        """A variable that is true exactly where the feature's code is in the mask."""
+        if (feature, mask) not in self._within:
+            self._within[feature, mask] = variable = self.variable()
+            steps = self._at_least[feature]
+            edges = sorted({0, *codes_in(mask ^ mask << 1), len(steps) - 1})
+            for start, stop in pairwise(edges):
+                is_inside = mask >> start & 1
+                self.require([-steps[start], steps[stop], variable if is_inside else -variable])
+        return self._within[feature, mask]
+
+    def codes(self, check_deadline: Callable[[], None]) -> list[int] | None:
+        """An input that meets all the clauses, or None if there is none."""
+        is_met = None
+        while is_met is None:
+            check_deadline()
+            self._solver.prop_budget(PROPAGATIONS_PER_CHECK)
+            is_met = self._solver.solve_limited(expect_interrupt=True)
+        if not is_met:
+            return None
+        true = set(self._solver.get_model())
+        return [len(true.intersection(steps)) - 1 for steps in self._at_least]
