@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -152,3 +153,37 @@ def test_the_command(tmp_path, instances, arguments, code, message):
     outcome = CliRunner().invoke(cli, ["encode", table, "--out", str(tmp_path / name), *rest])
     assert (outcome.exit_code, (tmp_path / name).exists()) == (code, code == 0)
     assert message in outcome.output
+
+
+def asking(comments, name):
+    """The variables that a model's comments give for asking a feature."""
+    if question := re.search(rf"question (\d+) is {name}\b", comments):
+        return [int(v) + int(question[1]) for v in re.findall(r"variable (\d+) \+ q", comments)]
+    return list(map(int, re.findall(rf"variable (\d+): .* (?:asks|has) {name}\b", comments)))
+
+
+@settings(max_examples=60)
+@given(st.randoms(use_true_random=False), costs, kinds, st.booleans())
+def test_a_written_model_keeps_every_feature(tmp_path_factory, rng, cost, kind, places):
+    columns = [rng.choices("012", k=6) for _ in range(3)]
+    columns += [columns[0], rng.sample("012345", 6)]
+    decisions, names = ["x", "y", *rng.choices("xyz", k=4)], ["f0", "f1", "f2", "f3", "f4"]
+    kept = [4, *rng.sample(range(4), rng.randint(0, 2))]
+    if rng.random() < 0.5 and len(set(zip(*columns[1:4], strict=True))) == 6:
+        kept = [1, 2, 3]
+
+    def table(indices):
+        rows = list(zip(*(columns[index] for index in indices), strict=True))
+        return exactree.Table(rows, decisions, [names[index] for index in indices])
+
+    best = exactree.solve(table(kept), cost, tree=kind).value
+    path = tmp_path_factory.mktemp("models") / "model.cnf"
+    with pytest.MonkeyPatch.context() as patch:
+        if not places:
+            patch.setattr(formulating, "_over_places", formulating._over_rows)
+        for cap in (best - 1, best, best + 2):
+            encode(table(range(5)), path, tree=kind, **{f"max_{cost}": cap})
+            forbidden = [name for index, name in enumerate(names) if index not in kept]
+            unasked = [-v for name in forbidden for v in asking(path.read_text(), name)]
+            with Solver(bootstrap_with=CNF(from_file=str(path))) as solver:
+                assert solver.solve(unasked) == (cap >= best)

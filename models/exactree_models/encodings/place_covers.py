@@ -51,19 +51,17 @@ class PlaceCovers:
         """Writes the model for the nodes `among`, and returns the formula's variable for each.
 
         `caps` has nodes, leaves or both. If it has no nodes, the questions are left out, since some
-        lead to every place.
+        lead to every place. A whole model keeps them.
         """
-        among = (
-            self.counted(Cost.NODES if Cost.NODES in caps else Cost.LEAVES)
-            if among is None
-            else among
-        )
+        has_questions = Cost.NODES in caps or self.places.sets.is_whole
+        if among is None:
+            among = self.nodes if has_questions else self.leaves
         variables = dict(zip(sorted(among), formula.several(len(among)), strict=True))
         covers: list[list[int]] = [[] for _ in range(len(self.places.sets.listing))]
         for node, variable in variables.items():
             self._check()
             place, question, _ = self.nodes[node]
-            if place != ROOT and Cost.NODES in caps:
+            if place != ROOT and has_questions:
                 parents = (variables[p] for p in self._parents[place] if p in variables)
                 formula.add([-variable, *parents])
             if question is None:

@@ -50,6 +50,8 @@ class PlaceTrees:
         check: Callable[[], object],
     ) -> None:
         self._places, self._caps, self._formula, self._check = places, caps, formula, check
+        #: Whether another cost, or a user's constraint, may call for a heavier subtree.
+        self._keeps_heavier = len(caps) > 1 or places.sets.is_whole
         self._options = {place: places.options[place] for place in places.smallest_first()}
         if caps:
             self._drop_dead_ends()
@@ -79,7 +81,7 @@ class PlaceTrees:
         for place, options in self._options.items():
             self._check()
             least[place] = min(weight(option, cost) for option in options)
-            if len(self._caps) > 1:  # A heavier subtree may be lighter by the other cost.
+            if self._keeps_heavier:
                 most[place] = self._heaviest(place, cost)
             else:
                 greedy = min(
@@ -117,9 +119,10 @@ class PlaceTrees:
         formula = self._formula
         reached = dict(zip(self._options, formula.several(len(self._options)), strict=True))
         formula.add([reached[ROOT]] if ROOT in reached else [])
+        # With no dead ends left every place can ask, which lets a solver choose without search.
+        all_ask = self._caps and not self._places.sets.is_whole
         for place, options in self._options.items():
-            # With no dead ends left every place can ask, which lets a solver choose without search.
-            formula.add([*self._asks[place], *([] if self._caps else [-reached[place]])])
+            formula.add([*self._asks[place], *([] if all_ask else [-reached[place]])])
             for ask, option in zip(self._asks[place], options, strict=True):
                 formula.extend([(-ask, reached[child]) for child in self._below(option)])
 
@@ -131,7 +134,7 @@ class PlaceTrees:
             # A place that is not reached may break the cap.
             top = spans[place].most if spans[place].suffices else self._heaviest(place, cost)
             floor = weights[place] = formula.integer(spans[place].least, top)
-            if len(self._caps) > 1:
+            if self._keeps_heavier:
                 floor = formula.integer(spans[place].least, top)
                 formula.require(Inequality(Sum(0, [floor]), Sum(0, [weights[place]])))
             sums = [Sum(weight(o, cost), [weights[c] for c in self._below(o)]) for o in options]

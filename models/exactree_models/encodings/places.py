@@ -3,7 +3,7 @@
 A place is a set of rows that some path selects, with the number of questions still allowed there.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from exactree_models.encodings.row_sets import RowSets, Split
@@ -64,16 +64,16 @@ class Places:
 
     def explore(self) -> Iterator[int]:
         """Finds each place's options in turn, and yields how many questions it tried there."""
-        is_settled = self.sets.is_settled
+        is_settled, is_whole = self.sets.is_settled, self.sets.is_whole
         for rows, (allowed, splits) in zip(self.rows, self._waiting, strict=True):
-            distinct: dict[frozenset[int], Split] = {}
+            distinct: dict[Hashable, tuple[frozenset[int], Split]] = {}
             for split in splits:
                 parts = frozenset([inside for part in split.parts if (inside := part & rows)])
                 if len(parts) > 1:
-                    distinct.setdefault(parts, split)
-            useful, options = list(distinct.values()), []
+                    distinct.setdefault(split.question if is_whole else parts, (parts, split))
+            useful, options = [split for _, split in distinct.values()], []
             left = None if allowed is None else allowed - 1
-            for parts, split in distinct.items():
+            for parts, split in distinct.values():
                 kept = sorted(filter(is_settled, parts) if left == 0 else parts)
                 if len(kept) >= (len(parts) if self._deterministic else 1):
                     children = tuple([self._place(part, left, useful) for part in kept])

@@ -1,6 +1,6 @@
 """A listing as sets of rows, each an integer with a bit per row."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,7 +10,7 @@ from exactree_models.costs import Cost
 from exactree_models.features import Compare, Feature, Question
 from exactree_models.listing import Listing, Path
 from exactree_models.tree import Ask, Tree
-from exactree_models.values import Answer, answer_text
+from exactree_models.values import answer_key, answer_text
 
 # A deterministic tree, as the question that splits each unsettled set of rows in it.
 Plan: TypeAlias = dict[int, int]
@@ -33,30 +33,45 @@ def members(rows: int) -> NDArray[np.intp]:
 
 
 class RowSets:
-    """`watch` is told the bytes taken so far, and may raise."""
+    """`watch` is told the bytes taken so far, and may raise.
 
-    def __init__(self, listing: Listing, watch: Callable[[int], object] = lambda _: None) -> None:
+    The models made from it keep only what some best tree needs, unless it `is_whole`. Then they
+    keep every question and every tree, so that a user can add constraints.
+    """
+
+    def __init__(
+        self,
+        listing: Listing,
+        watch: Callable[[int], object] = lambda _: None,
+        *,
+        is_whole: bool = False,
+    ) -> None:
         self.listing = listing
+        self.is_whole = is_whole
         self.everything = (1 << len(listing)) - 1
         self.bytes_per_set = 32 + len(listing) // 7
         self.bytes = 0
         self._watch = watch
-        #: For each answer, the rows for which it will do.
-        self.accepting: dict[Answer, int] = {}
+        #: For each label, the keys of the answers that will do.
+        self.choices = [tuple(map(answer_key, answers)) for answers in listing.choices]
+        #: For each answer's key, the rows for which it will do.
+        self.accepting: dict[Hashable, int] = {}
         for label in np.unique(listing.labels).tolist():
             rows = self._counted(listing.labels == label)
-            for answer in listing.choices[label]:
+            for answer in self.choices[label]:
                 self.accepting[answer] = self.accepting.get(answer, 0) | rows
         self._labels: list[int] = listing.labels.tolist()
-        self._sharing = [[self.accepting.get(a, 0) for a in ok] for ok in listing.choices]
+        self._sharing = [[self.accepting.get(a, 0) for a in ok] for ok in self.choices]
         #: For each question, the rows of each of its branches.
         self.parts = [list(self._parts(question)) for question in range(len(listing.questions))]
-        distinct: dict[tuple[int, ...], Split] = {}
-        for split in map(self.split, range(len(self.parts))):
-            distinct.setdefault(split.parts, split)
-        #: One question for each way to split the rows.
-        self.splits = [split for split in distinct.values() if len(split.parts) > 1]
-        self.arity = max([2, *map(len, distinct)])
+        #: Every question, or else one for each way to split the rows.
+        self.splits = list(map(self.split, range(len(self.parts))))
+        if not is_whole:
+            distinct: dict[tuple[int, ...], Split] = {}
+            for split in self.splits:
+                distinct.setdefault(split.parts, split)
+            self.splits = [split for split in distinct.values() if len(split.parts) > 1]
+        self.arity = max([2, *(len(split.parts) for split in self.splits)])
 
     def _counted(self, flags: NDArray[np.bool_]) -> int:
         self.bytes += self.bytes_per_set

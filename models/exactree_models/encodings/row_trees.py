@@ -65,7 +65,7 @@ class RowTrees(ABC):
         for index, (_, parts) in enumerate(self.sets.splits):
             branch = next(branch for branch, part in enumerate(parts) if part & bit)
             replies.setdefault(branch, []).append(index)
-        self._route(replies, self.sets.listing.choices[self.sets.listing.labels[row]])
+        self._route(replies, self.sets.choices[self.sets.listing.labels[row]])
 
     def _new_node(self) -> int:
         self._asks.append(asks := self.formula.several(len(self.sets.splits)))
@@ -154,7 +154,8 @@ class CompleteTrees(RowTrees):
         if slot not in self._children:
             node = self._children[slot] = self._new_node()
             self._paths.append([*self._paths[slot.node], node])
-            for above in self._paths[slot.node]:  # No path asks a question twice.
+            # No path asks a question twice, unless a user may leave too few to fill it.
+            for above in () if self.sets.is_whole else self._paths[slot.node]:
                 pairs = zip(self._asks[above], self._asks[node], strict=True)
                 self.formula.extend([(-first, -second) for first, second in pairs])
         return self._children[slot]

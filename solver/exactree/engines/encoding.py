@@ -1,5 +1,6 @@
 """`encode`: a problem's model as a file for another solver."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from exactree.checker.verifying import checker_for
 from exactree.deadline import Deadline, Stop
 from exactree.engines.exporting import model_suffix, write_formula
-from exactree.engines.formulating import claim, whole_model
+from exactree.engines.formulating import claim, model_of
 from exactree.engines.sat import SOLVERS
 from exactree.engines.turns import Workshop, within_memory
 from exactree.formats.files import Location, require_writable
@@ -17,8 +18,9 @@ from exactree.render.labels import printable
 from exactree.routing import Router
 from exactree.run import Engine, Run, Settings
 from exactree.solving import checked_caps
-from exactree_models.costs import SHAPE_COSTS, Cost, Goal, TreeKind
+from exactree_models.costs import SHAPE_COSTS, Goal, TreeKind, costs_named
 from exactree_models.encodings.exchange import Extent
+from exactree_models.encodings.row_sets import RowSets
 from exactree_models.errors import InputError, choose, unknown
 from exactree_models.limits import DEFAULT_MEMORY_MB
 
@@ -48,7 +50,7 @@ class Encoding:
 def encode(
     problem: Any,
     out: Location,
-    minimize: str = "depth",
+    minimize: str | Sequence[str] = "depth",
     *,
     tree: str = "ddt",
     task: Any = None,
@@ -61,14 +63,16 @@ def encode(
     """Writes a model in the format that the suffix of `out` names.
 
     A .cnf file has a solution if some tree is within the caps. The optimum of a .wcnf file, or of
-    CP-SAT's .pbtxt, is the least depth, nodes or leaves within them.
+    CP-SAT's .pbtxt, is the least depth, nodes or leaves within them. Every question is in the
+    model, so constraints can be added to it.
     """
     problem, suffix = as_problem(problem, task), model_suffix(out)
     source = str(problem.reading.get("file") or "")
     require_writable(out, source)
-    if minimize not in SHAPE_COSTS:
-        raise unknown("cost with a model called", minimize, SHAPE_COSTS)
-    cost, kind = Cost(minimize), choose(TreeKind, tree, "kind of tree called")
+    named = costs_named(minimize)
+    if len(named) != 1 or named[0] not in SHAPE_COSTS:
+        raise unknown("cost with a model called", ",".join(named), SHAPE_COSTS)
+    cost, kind = named[0], choose(TreeKind, tree, "kind of tree called")
     caps = checked_caps(dict(zip(SHAPE_COSTS, (max_depth, max_nodes, max_leaves), strict=True)))
     if suffix == ".cnf" and not caps:
         raise InputError("CNF has no objective, so it needs a cap on the depth, nodes or leaves")
@@ -81,14 +85,15 @@ def encode(
     def work() -> None:
         router, limits = Router(problem, deadline), {c: int(cap) for c, cap in caps.items()}
         listing, objective = router.listing, None if suffix == ".cnf" else cost
-        if objective:  # The better the tree that is known, the smaller the model.
+        if objective and cost not in limits:  # A model needs some cap for its size.
             router.pursue(
                 run := Run(Goal(cost, caps, kind), checker_for(problem), deadline), Engine.GREEDY
             )
             ample = len(listing) * (2 if kind is TreeKind.DDT else 1 + len(listing.questions))
-            limits[cost] = limits.get(cost, ample) if run.upper is None else int(run.upper)
+            limits[cost] = ample if run.upper is None else int(run.upper)
         with within_memory(deadline):
-            formula, comments, _ = whole_model(listing, kind, limits, objective, shop)
+            sets = RowSets(listing, shop.watch, is_whole=True)
+            formula, comments, _ = model_of(sets, kind, limits, objective, shop)
             title = [f"A solution shows that {claim(kind, limits)}."]
             title += [f"The objective is its {cost}."] if objective else []
             write_formula(formula, out, chain(title, comments), source=source, deadline=deadline)

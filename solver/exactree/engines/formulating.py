@@ -48,17 +48,16 @@ def without_questions(caps: Caps, is_constant: bool, cost: Cost | None = None) -
     return Explained(formula, ["variable 1: a single leaf is a tree within the caps"])
 
 
-def whole_model(
-    listing: Listing, kind: TreeKind, caps: Caps, cost: Cost | None, shop: Workshop
+def model_of(
+    sets: RowSets, kind: TreeKind, caps: Caps, cost: Cost | None, shop: Workshop
 ) -> Explained:
     """Its solutions are trees of all the rows. Its objective is `cost`, which must be capped."""
-    sets = RowSets(listing, shop.watch)
     if trivial := without_questions(caps, sets.is_settled(sets.everything), cost):
         return trivial
     if kind is TreeKind.NDT:
         if size_caps(caps):
             return _over_covers(sets, caps, cost, shop)
-        return _over_certificates(listing, caps[Cost.DEPTH], shop)
+        return _over_certificates(sets.listing, caps[Cost.DEPTH], shop)
     if cost is not Cost.DEPTH:
         try:
             return _over_places(sets, caps, cost, shop.share(PLACES_SHARE))

@@ -20,8 +20,8 @@ from exactree.engines.exporting import FORMULA_FILE, REFUTATION_FILE, write_refu
 from exactree.engines.formulating import (
     Explained,
     claim,
+    model_of,
     one_certificate,
-    whole_model,
     without_questions,
 )
 from exactree.engines.sat import SOLVERS
@@ -128,7 +128,7 @@ def _unsatisfiable(problem: Problem, kind: TreeKind, caps: Caps, shop: Workshop)
     if trivial := without_questions(caps, is_constant=False):
         return trivial
     if kind is TreeKind.NDT:
-        return whole_model(router.listing, kind, caps, None, shop)
+        return model_of(RowSets(router.listing, shop.watch), kind, caps, None, shop)
     return _by_trees(router.listing, caps, shop)
 
 
