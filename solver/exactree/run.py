@@ -19,6 +19,8 @@ from exactree_models.tree import Strategy, Tree
 from exactree_models.values import Exact
 
 LEAST_MEMORY_MB = 1
+# No machine has more, and a larger cap would overflow the integers of kernels and solvers.
+MOST_MEMORY_MB = 2**30
 
 
 class Engine(StrEnum):
@@ -47,6 +49,7 @@ class Settings:
             raise InputError(f"the seed must be from 0 to {2**31 - 1}, not {self.seed}")
         if self.memory < LEAST_MEMORY_MB:
             raise InputError(f"the memory cap must be at least {LEAST_MEMORY_MB} MB")
+        object.__setattr__(self, "memory", min(self.memory, MOST_MEMORY_MB))
 
     @property
     def memory_bytes(self) -> int:

@@ -14,6 +14,8 @@ from exactree_models.values import answer_key, answer_text
 
 # A deterministic tree, as the question that splits each unsettled set of rows in it.
 Plan: TypeAlias = dict[int, int]
+# The same by path. A set of rows for each node of a large tree would take quadratic memory.
+PathPlan: TypeAlias = dict[Path, int]
 
 
 class Split(NamedTuple):
@@ -115,33 +117,51 @@ class RowSets:
             return min(rows - 1, len(self.splits))
         return rows if cost is Cost.LEAVES else 2 * rows - 1
 
+    def branches(self, rows: int, path: Path, question: int) -> list[tuple[int, Path]]:
+        """The rows and the path of each branch that has any rows."""
+        parts = (part & rows for part in self.parts[question])
+        return [(part, (*path, (question, branch))) for branch, part in enumerate(parts) if part]
+
+    def rows_at(self, path: Path) -> int:
+        rows = self.everything
+        for question, branch in path:
+            rows &= self.parts[question][branch]
+        return rows
+
+    def by_path(self, plan: Plan, start: Path = ()) -> PathPlan:
+        """For a plan of the rows that `start` leads to."""
+        questions: PathPlan = {}
+        waiting = [(self.rows_at(start), start)]
+        while waiting:
+            rows, path = waiting.pop()
+            if not self.is_settled(rows):
+                questions[path] = plan[rows]
+                waiting += self.branches(rows, path, plan[rows])
+        return questions
+
     def tree(self, plan: Plan) -> Tree:
-        reached: dict[Path, int] = {(): self.everything}
+        return self.grown(self.by_path(plan))
 
-        def choose(_: object, path: Path) -> int:
-            if path:
-                question, branch = path[-1]
-                reached[path] = reached[path[:-1]] & self.parts[question][branch]
-            return plan[reached[path]]
+    def grown(self, plan: PathPlan) -> Tree:
+        return self.listing.grow(lambda _, path: plan[path])
 
-        return self.listing.grow(choose)
-
-    def plan(self, tree: Tree) -> Plan:
-        """The inverse of `tree`, for a tree that asks the listing's own questions."""
+    def plan(self, tree: Tree) -> PathPlan:
+        """The inverse of `grown`, for a tree that asks the listing's own questions."""
         listing = self.listing
         positions = {feature.name: index for index, feature in enumerate(listing.features)}
         numbers = {question: index for index, question in enumerate(listing.questions)}
-        plan: Plan = {}
-        waiting = [(self.everything, tree.roots[0])]
-        for rows, index in waiting:
+        plan: PathPlan = {}
+        waiting: list[tuple[int, Path, int]] = [(self.everything, (), tree.roots[0])]
+        while waiting:
+            rows, path, index = waiting.pop()
             if isinstance(node := tree.stored[index], Ask) and not self.is_settled(rows):
                 cuts = listing.features[positions[node.feature]].cuts or ()
                 cut = next(
                     (cuts.index(t.cut) for t, _ in node.edges if isinstance(t, Compare)), None
                 )
-                plan[rows] = question = numbers[Question(positions[node.feature], cut)]
-                targets = dict(node.edges)
-                for test, part in zip(listing.tests(question), self.parts[question], strict=False):
-                    if rows & part:
-                        waiting.append((rows & part, targets[test]))
+                plan[path] = question = numbers[Question(positions[node.feature], cut)]
+                targets, tests = dict(node.edges), listing.tests(question)
+                for part, below in self.branches(rows, path, question):
+                    _, branch = below[-1]
+                    waiting.append((part, below, targets[tests[branch]]))
         return plan

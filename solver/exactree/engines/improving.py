@@ -4,7 +4,9 @@ A subtree that uses few questions is solved anew with those and a few random oth
 few enough places for an exact model. When that stops paying, larger subtrees are taken.
 """
 
+from functools import reduce
 from itertools import islice
+from operator import or_
 from random import Random
 from typing import NamedTuple
 
@@ -13,7 +15,8 @@ from exactree.engines.turns import Work, Workshop
 from exactree.run import Run
 from exactree_models.costs import Cost
 from exactree_models.encodings.places import Places
-from exactree_models.encodings.row_sets import Plan, RowSets
+from exactree_models.encodings.row_sets import PathPlan, Plan, RowSets, members
+from exactree_models.listing import Path
 
 FIRST_WIDTH = 4
 # From this width on a piece takes longer than checking the whole tree, so each gain is offered.
@@ -23,50 +26,58 @@ EFFORT_PER_NODE = 1e-4
 
 
 class _Subtree(NamedTuple):
-    costs: dict[Cost, int]
-    questions: frozenset[int]
-    children: list[int]
+    depth: int
+    nodes: int
+    leaves: int
+    #: A bit for each question that it asks.
+    questions: int
+    children: tuple[Path, ...]
+
+    @property
+    def costs(self) -> dict[Cost, int]:
+        return {Cost.DEPTH: self.depth, Cost.NODES: self.nodes, Cost.LEAVES: self.leaves}
 
 
-_LEAF = _Subtree({Cost.DEPTH: 0, Cost.NODES: 1, Cost.LEAVES: 1}, frozenset(), [])
+_LEAF = _Subtree(0, 1, 1, 0, ())
 
 
-def improve(sets: RowSets, plan: Plan, caps: Caps, run: Run, shop: Workshop) -> Work[None]:
+def improve(sets: RowSets, plan: PathPlan, caps: Caps, run: Run, shop: Workshop) -> Work[None]:
     """While the tree breaks a cap, that cost is the one to lower."""
     random, fruitless, width = Random(run.settings.seed), 0, FIRST_WIDTH
     while width <= len(sets.splits):
         subtrees = _measure(sets, plan)
-        plan = {rows: plan[rows] for rows, subtree in subtrees.items() if subtree.children}
+        plan = {path: plan[path] for path, subtree in subtrees.items() if subtree.children}
         yield len(subtrees) * EFFORT_PER_NODE
-        whole = subtrees[sets.everything].costs
+        whole = subtrees[()].costs
         cost = next((cost for cost in caps if whole[cost] > caps[cost]), run.goal.cost)
         depth = whole[cost] - 1 if cost is Cost.DEPTH else caps.get(Cost.DEPTH)
         fruitless += 1
-        waiting = [(sets.everything, 0)]
-        for rows, level in waiting:
-            costs, used, children = subtrees[rows]
-            if len(used) > width * 3 // 4:
-                waiting += [(child, level + 1) for child in children]
+        waiting: list[Path] = [()]
+        for path in waiting:
+            if (subtree := subtrees[path]).questions.bit_count() > width * 3 // 4:
+                waiting += subtree.children
                 continue
-            allowed = None if depth is None else max(depth - level, 0)
+            costs = subtree.costs
+            allowed = None if depth is None else max(depth - len(path), 0)
             if (cost is Cost.DEPTH and costs[cost] <= (allowed or 0)) or costs[Cost.DEPTH] < 2:
                 continue
+            rows, used = sets.rows_at(path), members(subtree.questions).tolist()
             others = random.sample(sets.splits, len(sets.splits))
             useful = (
                 s
                 for s in others
                 if s.question not in used and len(sets.children(rows, s.question)) > 1
             )
-            splits = [*map(sets.split, sorted(used)), *islice(useful, width - len(used))]
+            splits = [*map(sets.split, used), *islice(useful, width - len(used))]
             places = yield from shop.explore(Places(sets, allowed, part=(rows, splits)))
             no_worse = {capped: costs[capped] - (capped is cost) for capped in (*caps, cost)}
             if better := (yield from _better(places, cost, no_worse, shop)):
-                plan |= better
+                plan |= sets.by_path(better, path)
                 fruitless = 0
                 if width >= SLOW_WIDTH:
-                    run.offer(sets.tree(plan))
+                    run.offer(sets.grown(plan))
         if not fruitless:
-            run.offer(sets.tree(plan))
+            run.offer(sets.grown(plan))
         elif fruitless == FRUITLESS_SWEEPS:
             fruitless, width = 0, width + 1
 
@@ -80,22 +91,24 @@ def _better(places: Places, cost: Cost, caps: Caps, shop: Workshop) -> Work[Plan
     return plans[-1] if plans else None
 
 
-def _measure(sets: RowSets, plan: Plan) -> dict[int, _Subtree]:
-    order, below = [sets.everything], {}
-    for rows in order:
-        below[rows] = [] if sets.is_settled(rows) else sets.children(rows, plan[rows])
-        order += below[rows]
-    subtrees: dict[int, _Subtree] = {}
-    for rows in reversed(order):
-        parts = [subtrees[child] for child in below[rows]]
-        if not parts:
-            subtrees[rows] = _LEAF
+def _measure(sets: RowSets, plan: PathPlan) -> dict[Path, _Subtree]:
+    below: dict[Path, tuple[Path, ...]] = {}
+    waiting: list[tuple[int, Path]] = [(sets.everything, ())]
+    while waiting:  # Depth first, so that few sets of rows are held at once.
+        rows, path = waiting.pop()
+        branches = [] if sets.is_settled(rows) else sets.branches(rows, path, plan[path])
+        below[path] = tuple(child for _, child in branches)
+        waiting += branches
+    subtrees: dict[Path, _Subtree] = {}
+    for path, children in reversed(below.items()):
+        if not (parts := [subtrees[child] for child in children]):
+            subtrees[path] = _LEAF
             continue
-        costs = {
-            Cost.DEPTH: 1 + max(part.costs[Cost.DEPTH] for part in parts),
-            Cost.NODES: 1 + sum(part.costs[Cost.NODES] for part in parts),
-            Cost.LEAVES: sum(part.costs[Cost.LEAVES] for part in parts),
-        }
-        questions = frozenset({plan[rows]}).union(*(part.questions for part in parts))
-        subtrees[rows] = _Subtree(costs, questions, below[rows])
+        subtrees[path] = _Subtree(
+            1 + max(part.depth for part in parts),
+            1 + sum(part.nodes for part in parts),
+            sum(part.leaves for part in parts),
+            reduce(or_, (part.questions for part in parts), 1 << plan[path]),
+            children,
+        )
     return subtrees

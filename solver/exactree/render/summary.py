@@ -49,6 +49,6 @@ def _count(count: int, noun: str) -> str:
 
 
 def _some(names: Iterable[str]) -> str:
-    listed = list(names)
+    listed = [f'"{name}"' if "," in name else name for name in names]
     more = len(listed) - SHOWN_NAMES
     return ", ".join(listed[:SHOWN_NAMES]) + (f" and {more:,} more" if more > 0 else "")
