@@ -1,5 +1,6 @@
 import multiprocessing
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -19,10 +20,22 @@ def never_look():
         pass
 
 
+def never_look_twice():
+    """The first time is in a finalizer, which drops the exception that ends it."""
+    doomed = set()
+    weakref.finalize(doomed, never_look)
+    del doomed
+    never_look()
+
+
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
-    "work", [never_look, lambda: Deadline().supervise(never_look)], ids=["plain", "nested"]
+    "work",
+    [never_look, lambda: Deadline().supervise(never_look), never_look_twice],
+    ids=["plain", "nested", "finalizer"],
 )
-def test_work_that_ignores_the_deadline_is_ended(work):
+def test_work_that_ignores_the_deadline_is_ended(work, monkeypatch):
+    monkeypatch.setattr("exactree.deadline.PATIENCE_SECONDS", 60)
     before, deadline = set(threading.enumerate()), Deadline(0.01)
     deadline.supervise(work)
     assert deadline.reason == "time-limit" and set(threading.enumerate()) <= before

@@ -217,9 +217,25 @@ class _Worker(threading.Thread, Generic[T]):
             ident = self.ident or 0
             if self._may_dismiss and not is_importing(sys._current_frames().get(ident)):
                 self._may_dismiss = False
+                if not isinstance(sys.unraisablehook, _Rearming):
+                    sys.unraisablehook = _Rearming(sys.unraisablehook)
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(
                     ctypes.c_ulong(ident), ctypes.py_object(_Dismissed)
                 )
+
+
+class _Rearming:
+    """Python drops an exception that falls in a finalizer. A dismissal must then come again."""
+
+    def __init__(self, hook: Callable[[Any], object]) -> None:
+        self._hook = hook
+
+    def __call__(self, dropped: Any) -> None:
+        worker = threading.current_thread()
+        if dropped.exc_type is _Dismissed and isinstance(worker, _Worker):
+            worker._may_dismiss = True
+        else:
+            self._hook(dropped)
 
 
 def in_thread(work: Callable[[], T]) -> Future[T]:

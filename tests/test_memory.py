@@ -1,0 +1,44 @@
+"""The memory cap, from very small to larger than any machine."""
+
+import tracemalloc
+
+import pytest
+
+import exactree
+from exactree.deadline import Deadline
+from exactree.engines.improving import improve
+from exactree.engines.sat import SOLVERS
+from exactree.engines.turns import Workshop
+from exactree.greedy.tables import greedy_tree
+from exactree.run import Run, Settings
+from exactree_models.costs import Goal
+from exactree_models.encodings.row_sets import RowSets
+from exactree_models.listing import list_table
+from tests.test_engine_contract import ENGINES, noise
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_huge_cap_changes_nothing(engine):
+    table = noise(12, 5)
+    for function, options in [
+        (exactree.solve, {}),
+        (exactree.solve, {"tree": "ndt"}),
+        (exactree.reduct, {}),
+    ]:
+        usual = function(table, engine=engine, **options)
+        roomy = function(table, engine=engine, memory=2**63, **options)
+        assert (roomy.status, roomy.value) == (usual.status, usual.value)
+
+
+def test_improving_a_tree_holds_no_set_of_rows_for_each_node():
+    listing, deadline = list_table(noise(12_000, 24)), Deadline()
+    sets, tree = RowSets(listing), greedy_tree(listing, "entropy", deadline)
+    run, shop = Run(Goal(), None, deadline), Workshop(SOLVERS, deadline, Settings())
+    tracemalloc.start()
+    try:
+        plan = sets.plan(tree)
+        next(improve(sets, plan, {}, run, shop))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < tree.nodes * sets.bytes_per_set / 2
