@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import re
 import zipfile
 
 import pytest
@@ -80,6 +81,87 @@ def test_orange_declarations(tmp_path, text):
 def test_orange_without_flags_or_without_a_header_of_its_own(tmp_path):
     assert numbers_of(read_text(tmp_path, "a\tb\nc\td\n\t\n1\tp\n2\tq\n", "a.tab")) == ["a"]
     assert len(read_text(tmp_path, "a\tb\nc\td\nc\tm\nd\tc\n", "a.tab")) == 3
+
+
+def test_arff_as_weka_reads_it(tmp_path):
+    head = "@attribute a {'?',x}\n@attribute n real\n@attribute d numeric\n"
+    table = read_text(tmp_path, head + "@DATA '?' 1,2\n?,NaN 2.0\nx,3,2.50\nx 4 2.5\n", "a.arff")
+    assert rows_of(table)[1:] == [
+        ["'?'", "1", "2"],
+        ["?", "?", "2"],
+        ["x", "3", "2.5"],
+        ["x", "4", "2.5"],
+    ]
+
+
+DECLARED = {
+    "orange.csv": "d,note,a,n\nd,s,d,c\nc,m,,\np,u,dry ice,1\nq,v,NA,2\nq,w,x\n",
+    "saved.csv": "d,a,n\np q,dry\\ ice x,continuous\nclass,,\np,dry ice,1\nq,,2\nq,x,\n",
+    "no-class.csv": "a,n,d\ndry\\ ice x,continuous,p q\n,,\ndry ice,1,p\n?,2,q\nx,~,q\n",
+    "prefixes.csv": "cD#d,i#note,a,C#n\np,u,dry ice,1\nq,v,nan,2\nq,w,x,.\n",
+    "rses.tab": (
+        'TABLE "my data"\nATTRIBUTES 3\n "a" symbolic\n n numeric 0\n d symbolic\n'
+        'OBJECTS 3\n"dry ice" 1 p\nMISSING,2,q\n\nx NULL q\n'
+    ),
+    "rseslib.dat": (
+        '\\beginheader\n# note\nmissing_value -\nd decision, nominal {"p" "q"}\nnote skip\n'
+        "a nom\nn conditional, numeric\n\\endheader\np,u,dry ice,1.\nq,v,-,2.\n# gap\nq w x -\n"
+    ),
+}
+DECLARED_ROWS = [["a", "n", "d"], ["dry ice", "1", "p"], ["?", "2", "q"], ["x", "?", "q"]]
+
+
+@pytest.mark.parametrize("name", DECLARED)
+def test_declared_tables_give_the_clean_rows(tmp_path, name):
+    table = read_text(tmp_path, DECLARED[name], name)
+    assert (rows_of(table), numbers_of(table)) == (DECLARED_ROWS, ["n"])
+
+
+@pytest.mark.parametrize("name", ["orange.csv", "prefixes.csv"])
+def test_an_orange_header_in_a_workbook(tmp_path, name):
+    data = workbook(data=[line.split(",") for line in DECLARED[name].splitlines()])
+    assert rows_of(read_text(tmp_path, data, "a.xlsx")) == DECLARED_ROWS
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "line", "cause"),
+    [
+        ("orange.csv", "q,w,x", "q,w,x,1,2", 6, "too many"),
+        ("prefixes.csv", "C#n", "C#a", 1, "two columns"),
+        ("rses.tab", "OBJECTS 3", "OBJECTS 4", 6, "4 objects"),
+        ("rses.tab", "numeric", "number", 4, "NAME numeric"),
+        ("rses.tab", "NULL ", "", 10, "too few"),
+        ("rseslib.dat", "a nom", "a n", 6, "none of"),
+    ],
+)
+def test_faults_in_declared_tables(tmp_path, name, old, new, line, cause):
+    error = refusal(tmp_path, DECLARED[name].replace(old, new), name)
+    assert (error.line, cause in error.cause) == (line, True)
+
+
+def test_data_that_resembles_an_orange_header_is_data(tmp_path):
+    assert len(read_text(tmp_path, "a,d\nNew York,big city\n,\nRome,old city\n")) == 2
+    assert read_text(tmp_path, "D#4,C# skill,d\nx,y,p\n").names == ("D#4", "C# skill")
+
+
+def test_a_line_break_in_a_workbook_cell(tmp_path):
+    data = workbook(data=[["a", "d"], ["up_x000D_\ndown", "p"]])
+    assert read_text(tmp_path, data, "a.xlsx").row(0) == {"a": "up\ndown"}
+
+
+def test_formulas_whose_saved_values_are_placeholders(tmp_path):
+    def saved(*values):
+        source = zipfile.ZipFile(io.BytesIO(workbook(data=[["a", "d"], [1, "=A2"], [2, "=A3"]])))
+        with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+            for name in source.namelist():
+                content = source.read(name)
+                for value in values:
+                    content = re.sub(rb"<v ?/>|<v></v>", b"<v>%d</v>" % value, content, count=1)
+                archive.writestr(name, content)
+        return data.getvalue()
+
+    assert "B2 has a formula" in refusal(tmp_path, saved(0, 0), "a.xlsx").cause
+    assert read_text(tmp_path, saved(0, 2), "a.xlsx").decision.values == ("0", "2")
 
 
 def workbook(change=None, **sheets):

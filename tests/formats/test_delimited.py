@@ -111,6 +111,14 @@ def test_spaces_as_separators(tmp_path):
         ("Exported,today,\na,b,d\nx,u,p\ny,v,q\n", 1, "--header 2"),
         ("Report, May\n\na,d\nx,p\ny,q\nx,q\n", 1, "--header 3"),
         ("a,b,c\na,b,c\nb,c,a\nc,a,b\n", 1, "--header 0"),
+        ("31,cook,p\n47,smith,q\n52,smith,r\n", 1, "--header 0"),
+        ("oak,0,0,tree\nfir,1,0,bush\nelm,1,1,bush\n", 1, "--header 0"),
+        ("NA,x,p\n1.5,y,q\n2.5,y,p\n", 1, "--header 0"),
+        ("red,small,yes\nblue,big,no\nblue,small,yes\n", 1, "--header 0"),
+        ("Sales, May\nsize,d\n1,p\n2,q\n3,p\n", 1, "--header 2"),
+        ("Sales report, May\n\na,d\nx,p\ny,q\n", 1, "--header 3"),
+        ("My data\nid a d\nu x p\nv y q\nw x q\n", 1, "--header 2"),
+        ("a b d\nx y p\nx q\nz y p\n", 3, "too few"),
         ("a,d\n", 1, "no rows"),
         (" \n", None, "empty"),
         (",,\n,,\n", None, "empty"),
@@ -123,6 +131,76 @@ def test_faults_name_their_line_and_cause(tmp_path, text, line, cause):
     error = refusal(tmp_path, text)
     assert error.line == line
     assert cause in error.cause
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "age <= 30: no (4.0)\nage > 30\n|   job = a: yes (2.0)\n|   job = b: no (3.0/1.0)\n",
+        "|--- x <= 0.5\n|   |--- class: 0\n|--- x >  0.5\n|   |--- class: 1\n",
+        "Dear all\nThe meeting is on Monday at nine.\nBring the figures\n",
+        "Notes\nIt rained all day long.\nWe stayed in.\nSo did they.\nFirst, tea\nThen, bed\n",
+        "a:b:d\nx:y:p\nx:z:q\n",
+        "d\np\nq\np\n",
+        "import os\n\nfor name in os.listdir():\n    print(name)\n",
+    ],
+)
+@pytest.mark.parametrize("header", [None, 0])
+def test_text_that_is_no_table_is_refused(tmp_path, text, header):
+    refusal(tmp_path, text, "a.txt", header=header)
+
+
+R_ROWS = [["sky", "size", "d"], ["light rain", "1.5", "p"], ["sun", "?", "q"], ["sun", "2", "p"]]
+
+
+@pytest.mark.parametrize("title", ["", "# Saved by R\n"])
+@pytest.mark.parametrize("names", [None, ["1", "2", "3"], ["4", "9", "2"], ["Ann B", "Cy", "Di"]])
+@pytest.mark.parametrize(
+    ("separator", "mark", "corner"),
+    [(" ", ".", 0), (" ", ",", 0), ("\t", ".", 0), (",", ".", 0), (",", ".", 1), (";", ",", 1)],
+)
+def test_tables_as_r_writes_them(tmp_path, title, names, separator, mark, corner):
+    rows = [
+        ['"sky"', '"size"', '"d"'],
+        ['"light rain"', f"1{mark}5", '"p"'],
+        ['"sun"', "NA", '"q"'],
+        ['"sun"', "2", '"p"'],
+    ]
+    if names:
+        rows[0] = ['""'] * corner + rows[0]
+        rows[1:] = [[f'"{name}"', *row] for name, row in zip(names, rows[1:], strict=True)]
+    text = title + "".join(separator.join(row) + "\n" for row in rows)
+    assert rows_of(read_text(tmp_path, text, "a.txt")) == R_ROWS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a d\n1 x p\n2 y q\n3 x q\n",
+        "a,d\n1,x,p\n2,y,q\n3,x,q\n",
+        "    a d\nAnn x p\nBo  y q\nCy  x q\n",
+        "Data\nid a d\nu x p\nv y q\nw x q\n",
+    ],
+)
+def test_row_names_without_quotes(tmp_path, text):
+    assert rows_of(read_text(tmp_path, text)) == [["a", "d"], ["x", "p"], ["y", "q"], ["x", "q"]]
+
+
+def test_a_quote_within_a_cell_as_r_writes_it(tmp_path):
+    assert read_text(tmp_path, '"a" "d"\n"5\\" nail" "p"\n').row(0) == {"a": '5" nail'}
+
+
+@pytest.mark.parametrize("word", ["Köln", "São João", "España", "Århus", "£5", "don’t"])
+@pytest.mark.parametrize("rows", [2, 2000])
+def test_one_accent_in_a_windows_file(tmp_path, word, rows):
+    text = "a,d\n" + "x,p\n" * rows + f"{word},q\n"
+    assert read_text(tmp_path, text.encode("cp1252")).row(rows) == {"a": word}
+
+
+def test_an_encoding_that_was_guessed_is_stated_and_can_be_named(tmp_path):
+    data = "a,d\nŁódź,p\n".encode("cp1250")
+    assert "--encoding" in read_text(tmp_path, data).reading["notes"][0]
+    assert read_text(tmp_path, data, encoding="cp1250").row(0) == {"a": "Łódź"}
 
 
 def test_a_missing_file_or_a_folder(tmp_path):
@@ -152,7 +230,8 @@ def test_the_header_can_be_placed(tmp_path):
         "a,d\n\nx,p\ny,q\nz,r\n",
         "damage,cost,d\nnone,1,0\nsome,2,1\ntotal,9,1\n",
         "a,b,d\nNA,NA,p\n1,2,q\n3,4,q\n",
-        "d\np\nq\np\n",
+        "u,b,y\na,b,y\nb,a,n\nb,b,n\n",
+        "name,400,410,420,d\nx,1.5,2,3,p\nx,2.5,1,2,p\ny,1,2,4,q\ny,1,2,5,q\n",
         "a,d\nNA,None\n1,0\n01,1\n",
         "a,b,d\nx,u,p\ny,v,q\n\nx,,\n",
     ],

@@ -63,7 +63,9 @@ def test_cells_are_text(tmp_path):
         (["1", "2.5"], True),
         (["1", "2.5", "?", ""], True),
         (["1.0", "2.0"], False),
-        (["1", "2.5", "NA"], False),
+        (["1", "2.5", "NA", "n/a", "#DIV/0!"], True),
+        (["1", "2", "NA"], False),
+        (["1", "2", "more"], False),
         (["1,2", "2,3"], False),
         (["10%", "20%"], False),
     ],
@@ -78,7 +80,7 @@ def test_numbers_read_at_once_are_those_read_one_by_one(values):
     assert None in expected if numbers is None else numbers.tolist() == expected
 
 
-@pytest.mark.parametrize("extra", [[], ["1e1"], ["?", ""]])
+@pytest.mark.parametrize("extra", [[], ["1e2"], ["?", ""]])
 def test_many_numbers_are_in_order(tmp_path, extra):
     cells = [*map(str, range(20, -5, -1)), *extra]
     table = read_text(tmp_path, column("c", cells))
@@ -86,11 +88,59 @@ def test_many_numbers_are_in_order(tmp_path, extra):
     assert list(table.columns[0].values) == sorted(table.columns[0].values, key=natural_order)
 
 
+def test_a_few_words_among_measurements_are_ambiguous(tmp_path):
+    text = column("c", [0.5, 1.5, "trace", 2.5])
+    error = refusal(tmp_path, text)
+    assert (error.line, "--categorical" in error.cause) == (4, True)
+    assert len(read_text(tmp_path, text, categorical="c").features[0].values) == 4
+
+
+def test_a_star_names_every_column_of_numbers(tmp_path):
+    text = "id,a,b,c,d\n1,x,1,5,0\n2,y,NA,6,1\n3,1,2,5,0\n"
+    assert numbers_of(read_text(tmp_path, text, numeric="*")) == ["b", "c"]
+    assert numbers_of(read_text(tmp_path, text, numeric="*", categorical="c")) == ["b"]
+
+
+def test_long_whole_numbers_stay_apart(tmp_path):
+    table = read_text(tmp_path, column("c", [2**60 + n for n in range(20, 0, -1)]))
+    assert table.feature_codes(0).tolist() == list(range(19, -1, -1))
+
+
+@pytest.mark.parametrize(
+    ("first", "names"), [("789", ("f2",)), ("798", ("f1", "f2")), ("579", ("f1", "f2"))]
+)
+def test_with_no_header_only_a_counter_names_the_rows(tmp_path, first, names):
+    assert read_text(tmp_path, "{} x p\n{} y q\n{} x q\n".format(*first), header=0).names == names
+
+
+@pytest.mark.parametrize("cell", ["red, blue", "blue,red", "{red, blue}"])
+def test_a_cell_that_may_list_several_values_is_ambiguous(tmp_path, cell):
+    text = column("colour", ["red", cell, "green"])
+    error = refusal(tmp_path, text)
+    assert (error.line, "--as key" in error.cause, "--as table" in error.cause) == (3, True, True)
+    assert read_text(tmp_path, text, read_as="table").row(1) == {"colour": cell}
+    assert len(read_text(tmp_path, column("colour", [cell, "green"]))) == 2
+    with pytest.raises(InputError, match="--as key is not supported"):
+        read_text(tmp_path, text, read_as="key")
+
+
+def test_a_class_that_is_not_last_gets_a_note(tmp_path):
+    text = "Class,a,b\np,x,u\nq,y,u\n"
+    assert "--decision Class" in read_text(tmp_path, text).reading["notes"][0]
+    assert read_text(tmp_path, text, decision="b").reading["notes"] == []
+
+
+def test_a_hit_policy_marks_a_rule_table(tmp_path):
+    text = "F,age,price\n1,< 18,low\n2,>= 18,full\n"
+    assert read_text(tmp_path, text).reading["hit_policy"] == "FIRST"
+    assert len(read_text(tmp_path, text, read_as="table")) == 2
+
+
 def test_options_override_kinds(tmp_path):
     assert numbers_of(read_text(tmp_path, ABC, numeric="b")) == ["b"]
     assert numbers_of(read_text(tmp_path, column("c", [1.5, 2]), categorical="c")) == []
-    error = refusal(tmp_path, column("c", [1, 2, "n/a"]), numeric="c")
-    assert (error.line, "'n/a'" in error.cause) == (4, True)
+    error = refusal(tmp_path, column("c", [1, 2, "few"]), numeric="c")
+    assert (error.line, "'few'" in error.cause) == (4, True)
 
 
 @pytest.mark.parametrize(
@@ -100,6 +150,8 @@ def test_options_override_kinds(tmp_path):
         ("id", [*range(9), 0], True),
         ("id", [*range(8), 0, 1], False),
         ("customer_id", range(10), True),
+        ("NO", [n + 0.25 for n in range(30)], False),
+        ("", [0.5, 1, 2], False),
         ("valid", range(30), False),
         ("animal", [f"a{n}" for n in range(20)], True),
         ("animal", [f"a{n}" for n in range(19)], False),

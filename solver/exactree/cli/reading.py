@@ -25,7 +25,7 @@ _OPTIONS = {
     ),
     "ignore": _columns("--ignore", "Leave these columns out."),
     "keep": _columns("--keep", "Keep these columns, though they seem only to name the rows."),
-    "numeric": _columns("--numeric", "Compare these columns with thresholds."),
+    "numeric": _columns("--numeric", "Compare these columns, or '*' for all, with thresholds."),
     "categorical": _columns("--categorical", "Give these columns a branch per value."),
     "conflicts": click.option(
         "--conflicts",
@@ -39,7 +39,8 @@ _OPTIONS = {
     "read_as": click.option(
         "--as",
         "read_as",
-        type=_choice("table", "rules", "truth-table"),
+        type=_choice("table", "rules", "truth-table", "key"),
+        metavar="[table|rules|truth-table]",
         help="What the rows are. In rules and truth tables, * and - mean any value.",
     ),
     "header": click.option(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from exactree.formats.delimited import Record
@@ -30,12 +31,12 @@ class _Attribute(NamedTuple):
 
 def arff_sheet(text: str) -> Sheet:
     lines = numbered_lines(text)
-    attributes = _header(lines)
+    attributes, rest_of_line = _header(lines)
     # A sparse row is short in the file, and as long as any other in memory.
     cells = (text.count("\n") - len(attributes)) * len(attributes)
     limits.require_at_most(cells, limits.MAX_CELLS, "cells")
     names = [*attributes, _WEIGHT]
-    grid = collect(_rows(lines, attributes))
+    grid = collect(_rows(chain([rest_of_line], lines), attributes))
     if not len(grid):
         raise InputError("there are no rows after @data")
     *columns, weights = (grid.column(index, name) for index, name in enumerate(names))
@@ -51,7 +52,8 @@ def arff_sheet(text: str) -> Sheet:
     return sheet
 
 
-def _header(lines: Iterator[tuple[int, str]]) -> dict[str, _Attribute]:
+def _header(lines: Iterator[tuple[int, str]]) -> tuple[dict[str, _Attribute], tuple[int, str]]:
+    """The attributes, and what follows `@data` on its line."""
     attributes: dict[str, _Attribute] = {}
     for number, raw in lines:
         line = raw.strip()
@@ -59,11 +61,11 @@ def _header(lines: Iterator[tuple[int, str]]) -> dict[str, _Attribute]:
             continue
         with located(line=number):
             if line.lower().startswith("@data") and attributes:
-                return attributes
+                return attributes, (number, line[len("@data") :])
             if not (declared := _ATTRIBUTE.match(line)):
                 raise InputError(f"{excerpt(line)} is not `@attribute NAME TYPE`")
             name, kind = _unquoted(declared[1]), declared[2]
-            if name in attributes or name in ("", _WEIGHT):
+            if name in attributes or name in ("''", _WEIGHT):
                 raise InputError(f"each attribute needs a name of its own, and {name!r} is none")
             attributes[name] = _attribute(name, kind, lines)
             limits.require_at_most(len(attributes) - 1, limits.MAX_FEATURES, "attributes")
@@ -100,7 +102,9 @@ def _tokens(line: str) -> list[str]:
 def _unquoted(token: str) -> str:
     if token[0] not in "'\"":
         return token
-    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1]).strip()
+    text = re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1]).strip()
+    # In quotes these are values, so they keep the quotes that tell them from a missing one.
+    return f"'{text}'" if text in (MISSING, "") else text
 
 
 def _cells(tokens: list[str]) -> list[str]:
@@ -132,8 +136,9 @@ def _row(tokens: list[str], omitted: list[str]) -> list[str]:
     if tokens[0] == "{":
         return _sparse_row(tokens, omitted) + weight
     cells = _cells(tokens)
-    if len(cells) == 1 < len(omitted):
-        cells = list(map(_unquoted, tokens))
+    words = [_unquoted(token) for token in tokens if token != ","]
+    if len(cells) != len(omitted) == len(words):
+        cells = words  # To Weka, commas and spaces are alike.
     if len(cells) == len(omitted) + 1 and not cells[-1]:
         cells.pop()
     if len(cells) != len(omitted):

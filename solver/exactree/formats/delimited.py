@@ -27,6 +27,8 @@ _SEPARATORS = "\t;|,"
 _BLOCK_ROWS = 10_000
 _SAMPLE_LINES = 40
 _QUOTED = re.compile(r'(?<![^,;\t| \n])"(?:[^"]++|"")*+"')
+_ESCAPED_QUOTE = re.compile(r'\\"(?![,;\t|\n"]|$)')
+_DECIMAL_COMMA = re.compile(r"(?<!\S)(-?\d+),(?=\d+(e[-+]\d+)?(?!\S))")
 _EXCEL_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE | re.MULTILINE)
 # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 _FORMULA = re.compile(r"['\s]*[=+\-@].", re.DOTALL)
@@ -38,17 +40,28 @@ def find_separator(text: str) -> str:
     if declared := _EXCEL_SEPARATOR.match(text):
         return declared[1]
     filled = (line for _, line in numbered_lines(text) if line.strip())
-    lines = _QUOTED.sub("x", "\n".join(islice(filled, _SAMPLE_LINES))).split("\n")
+    sample = "\n".join(islice(filled, _SAMPLE_LINES))
+    sample = _QUOTED.sub("x", _ESCAPED_QUOTE.sub("", sample))
+    words = [len(line.split()) for line in sample.split("\n")]
+    [(width, spaced)] = Counter(words).most_common(1)
+    # Under a one-word header, pairs of words are the cells of a single column.
+    if width > 1 and (width > 2 or words[0] > 1) and 2 * spaced >= max(len(words), 3):
+        _, rivals = _likeliest_mark(_DECIMAL_COMMA.sub(r"\1.", sample))
+        if spaced > 2 * rivals:
+            return " "
+    return _likeliest_mark(sample)[0]
+
+
+def _likeliest_mark(sample: str) -> tuple[str, int]:
+    """A separator other than spaces, and the number of lines to which it gives one width."""
+    lines = sample.split("\n")
 
     def agreeing(separator: str) -> int:
         widths = Counter(line.count(separator) for line in lines if separator in line)
         return max(widths.values(), default=0)
 
     best = max(_SEPARATORS, key=agreeing)
-    if agreeing(best) > 1 or best in lines[0]:
-        return best
-    words = {len(line.split()) for line in lines}
-    return " " if len(lines) > 1 and len(words) == 1 and words != {1} and '"' not in text else ","
+    return best if agreeing(best) > 1 or best in lines[0] else ",", agreeing(best)
 
 
 def records(text: str, separator: str) -> Iterator[Record]:
@@ -68,6 +81,9 @@ def records(text: str, separator: str) -> Iterator[Record]:
 def _quoted_cells(
     number: int, line: str, following: Iterator[tuple[int, str]], separator: str
 ) -> list[str]:
+    # R's write.table puts a backslash before a quote in a cell.
+    doubled = line.replace('\\"', '""')
+    line = doubled.strip() if separator == " " else line
     lines = chain([line + "\n"], (more + "\n" for _, more in following))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
@@ -76,7 +92,7 @@ def _quoted_cells(
         # Text after a closing quote is harmless within one line. Across lines it means that a
         # stray quote has swallowed rows.
         if reader.line_num == 1 and "expected after" in str(error):
-            return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            return next(csv.reader([doubled], delimiter=separator, skipinitialspace=True))
         if "limit" in str(error):
             cause = f"a quoted cell is not closed within {csv.field_size_limit():,} characters"
             raise LimitError(cause, line=number) from None

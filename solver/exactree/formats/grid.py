@@ -46,6 +46,13 @@ class Grid:
         starts, widths, lines = self.starts[chosen], self.widths[chosen], self.lines[chosen]
         return replace(self, starts=starts, widths=widths, lines=lines)
 
+    def without_lines(self, first: int, last: int) -> "Grid":
+        kept = (self.empty_lines < first) | (self.empty_lines > last)
+        grid = replace(
+            self, empty_lines=self.empty_lines[kept], empty_widths=self.empty_widths[kept]
+        )
+        return grid.rows((self.lines < first) | (self.lines > last))
+
     def with_empty_rows(self, below: int, width: int) -> "Grid":
         """Puts back the empty rows below a line. A blank line is a row only of a single column."""
         lines = self.empty_lines[(self.empty_lines > below) & (self.empty_widths >= min(width, 2))]
@@ -53,8 +60,9 @@ class Grid:
         starts, widths = np.insert(self.starts, at, 0), np.insert(self.widths, at, 0)
         return replace(self, starts=starts, widths=widths, lines=np.insert(self.lines, at, lines))
 
-    def require_width(self, width: int, source: str) -> None:
-        for row in np.flatnonzero(self.widths != width)[:1].tolist():
+    def require_width(self, width: int, source: str, *, or_less: bool = False) -> None:
+        wrong = self.widths > width if or_less else self.widths != width
+        for row in np.flatnonzero(wrong)[:1].tolist():
             found, cells = self.widths[row], excerpt(", ".join(self.cells(row)))
             amount = "few" if found < width else "many"
             cause = f"too {amount} cells: {source} has {width}, and the row {cells} has {found}"

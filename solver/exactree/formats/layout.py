@@ -2,46 +2,68 @@
 
 import math
 import re
+from collections import Counter
+from enum import Enum, auto
+from itertools import pairwise
 
 import numpy as np
 
 from exactree.formats.grid import Grid
 from exactree.formats.numerals import loose_number
-from exactree.formats.sheet import Sheet
+from exactree.formats.sheet import Sheet, is_counter
 from exactree.formats.text import excerpt
 from exactree_models import limits
 from exactree_models.errors import InputError
-from exactree_models.values import MISSING, as_number
+from exactree_models.values import MISSING, as_number, means_no_number
 
 _MOST_TITLE_ROWS = 30
 _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 100_000
 # The line under the header of a Markdown table.
 _RULED = re.compile(r":?-{3,}:?")
-_NO_VALUE = {MISSING, "na", "n/a", "nan", "none", "null"}
+_NAME = re.compile(r"[^\W\d][\w .()/%?-]*")
+# From this many rows on, a column in which every value recurs is unlikely to have another.
+_CLOSED_FROM_ROWS = 4
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
-def find_table(
-    grid: Grid, header: int | None, *, ragged: bool = False, keep_empty: bool = False
-) -> Sheet:
-    """`header` is its line, or 0 for none. `ragged` rows leave out their last empty cells."""
+class Widths(Enum):
+    """How the rows may differ in width from the header."""
+
+    EQUAL = auto()
+    #: R writes no header cell above the rows' names.
+    NAMED = auto()
+    #: Orange fills up short rows.
+    PADDED = auto()
+    #: In a workbook, any row ends at its last filled cell.
+    RAGGED = auto()
+
+
+def find_table(grid: Grid, header: int | None, widths: Widths, keep_empty: bool = False) -> Sheet:
+    """`header` is its line, or 0 for none."""
     if not len(grid):
         raise InputError("the file is empty")
     notes: list[str] = []
     if header == 0:
         body, line, names = grid, None, _numbered_names(grid)
-        if not ragged:
+        if widths is not Widths.RAGGED:
             grid.require_width(grid.widths[0], "the first row")
     else:
-        top = _header_row(grid) if header is None else _row_at(grid, header)
+        short = _header_without_row_names(grid, widths)
+        if header is not None:
+            top = _row_at(grid, header)
+        else:
+            top = _header_row(grid, widths) if short is None else short
+            _refuse_mostly_titles(grid, top)
         body, line, names = grid.rows(slice(top + 1, None)), int(grid.lines[top]), grid.cells(top)
+        if top == short:
+            names.insert(0, "")
         if top:
             notes.append(f"the header is line {line}, and the lines above it are set aside")
         if len(body) and all(map(_RULED.fullmatch, filter(None, body.cells(0)))):
             body = body.rows(slice(1, None))
         if len(body):
-            names = _fitted(names, body, ragged)
+            names = _fitted(names, body, widths)
             limits.require_at_most(len(body) * len(names), limits.MAX_CELLS, "cells")
             body = _without_repeated_header(body, grid, top, notes)
             if header is None and _is_data(names, _sample(body)):
@@ -53,7 +75,7 @@ def find_table(
     if not len(body):
         raise InputError("the table has a header but no rows", line=line)
     columns = [body.column(index, name) for index, name in enumerate(names)]
-    return Sheet.of(columns, body.lines, header_line=line, notes=notes)
+    return Sheet.of(columns, body.lines, header_line=line, notes=notes, is_headless=header == 0)
 
 
 def _numbered_names(grid: Grid) -> list[str]:
@@ -64,12 +86,39 @@ def _numbered_names(grid: Grid) -> list[str]:
     return names
 
 
-def _fitted(names: list[str], body: Grid, ragged: bool) -> list[str]:
+def _fitted(names: list[str], body: Grid, widths: Widths) -> list[str]:
     """A name, or "", for each column of the rows."""
-    if ragged or _differs_by_empty_cells(body, names):
+    if widths is Widths.RAGGED or _differs_by_empty_cells(body, names):
         return names + [""] * (body.widths.max() - len(names))
-    body.require_width(len(names), "the header")
+    body.require_width(len(names), "the header", or_less=widths is Widths.PADDED)
     return names
+
+
+def _header_without_row_names(grid: Grid, widths: Widths) -> int | None:
+    """The row that is one cell narrower than all below it, if those start with their names."""
+    narrower = np.flatnonzero(grid.widths != grid.widths[-1])
+    if widths is Widths.RAGGED or not len(narrower):
+        return None
+    top = int(narrower[-1])
+    if top > _MOST_TITLE_ROWS or not 1 < grid.widths[top] == grid.widths[-1] - 1:
+        return None
+    body = grid.rows(slice(top + 1, None))
+    names, (first, *rest) = body.column(0, ""), _sample(body)
+    if len(names.values) < len(body) or not body.column_codes(len(first) - 1).any():
+        return None
+    if widths is Widths.EQUAL:
+        return top if first[0] == "1" and is_counter(names) else None
+    # Otherwise the narrow row may be a title, and the next one the header.
+    return top if all(map(str.isdigit, names.values)) or any(_data_like(first, rest)) else None
+
+
+def _refuse_mostly_titles(grid: Grid, top: int) -> None:
+    """In prose, a few lines may have the same number of commas by chance."""
+    if sum(not grid.cells(row)[0].startswith("#") for row in range(top)) > len(grid) - top:
+        line = int(grid.lines[top])
+        raise InputError(
+            f"most of this text is no table; give --header {line} if one starts here", line=line
+        )
 
 
 def _row_at(grid: Grid, line: int) -> int:
@@ -88,26 +137,47 @@ def _below(rows: list[list[str]], index: int) -> set[str]:
 
 
 def _are_numbers(cells: set[str]) -> bool:
-    return bool(cells) and all(loose_number(cell) for cell in cells)
+    present = [cell for cell in cells if not means_no_number(cell)]
+    return bool(present) and all(map(loose_number, present))
+
+
+def _is_closed(rows: list[list[str]], index: int) -> bool:
+    counts = Counter(row[index] for row in rows if index < len(row))
+    return len(rows) >= _CLOSED_FROM_ROWS and min(counts.values(), default=0) > 1
 
 
 def _data_like(row: list[str], rest: list[list[str]]) -> list[bool]:
     """For each filled cell, whether it could be one more value of the column below it."""
     columns = ((cell, _below(rest, index)) for index, cell in enumerate(row) if cell)
     return [
-        cell in below or cell == MISSING or (loose_number(cell) and _are_numbers(below))
+        cell in below or cell == MISSING or (_may_be_number(cell) and _are_numbers(below))
         for cell, below in columns
     ]
 
 
+def _may_be_number(cell: str) -> bool:
+    # Na is sodium.
+    return loose_number(cell) or (means_no_number(cell) and cell != "Na")
+
+
 def _is_data(row: list[str], rest: list[list[str]]) -> bool:
-    filled = [cell for cell in row if cell]
-    numbered = any(filled == [str(n + first) for n in range(len(filled))] for first in (0, 1))
-    data_like = _data_like(row, rest)
-    if len(row) > 2 and row[0] and row[-1] in _below(rest, len(row) - 1):
-        # Where the rows have names, the first row's name is new as well.
-        data_like[0] |= len(_below(rest, 0)) == len(rest) > 2
-    return not numbered and all(data_like)
+    """Whether more of its cells fit the columns below them than stand out from those."""
+    filled = {index: cell for index, cell in enumerate(row) if cell}
+    cells = list(filled.values())
+    if any(cells == [str(n + first) for n in range(len(cells))] for first in (0, 1)):
+        return False
+    fits = dict(zip(filled, _data_like(row, rest), strict=True))
+    new = [index for index in filled if not fits[index]]
+    if not new or any(_are_numbers(_below(rest, index)) for index in new):
+        return not new
+    fitting = [cell for index, cell in filled.items() if fits[index]]
+    numbers = [as_number(cell) or 0 for cell in fitting if cell.isdigit()]
+    if len(numbers) > 2 and all(low < high for low, high in pairwise(numbers)):
+        # Years, positions or wavelengths name columns.
+        fitting = [cell for cell in fitting if not cell.isdigit()] + ["0"]
+    # A column called y may well hold y and n.
+    letters = sum(len(cell) == 1 and cell.isalpha() for cell in fitting)
+    return len(fitting) - letters + letters // 3 > sum(_is_closed(rest, index) for index in new)
 
 
 def _names_numbers(row: list[str], rest: list[list[str]]) -> bool:
@@ -116,13 +186,17 @@ def _names_numbers(row: list[str], rest: list[list[str]]) -> bool:
     return len(rest) > 1 and any(above_numbers) and not any(_data_like(row, rest))
 
 
-def _header_row(grid: Grid) -> int:
+def _header_row(grid: Grid, widths: Widths) -> int:
     """The first row, unless it is clearly a title and a later one clearly the header."""
     rows = _sample(grid)
     after_gap = [False, *(np.diff(grid.lines[: len(rows)]) > 1)]
-    candidates = range(min(_MOST_TITLE_ROWS, len(rows) - 1))
+    candidates = list(range(min(_MOST_TITLE_ROWS, len(rows) - 1)))
+    if widths in (Widths.EQUAL, Widths.NAMED):
+        # A title may split into more cells than the table has.
+        candidates = [at for at in candidates if not any(rows[at][max(map(len, rows[at + 1 :])) :])]
     at = next((at for at in candidates if _is_complete(rows[at], rows[at + 1 :])), 0)
     if at == 0 and after_gap[1:3] != [True, False]:
+        _refuse_if(len(rows) > _CLOSED_FROM_ROWS and _is_second_header(rows[1], rows[2:]), grid, 1)
         return 0
     is_first_complete, at = at == 0, at or 1
     row, rest = rows[at], rows[at + 1 :]
@@ -131,7 +205,8 @@ def _header_row(grid: Grid) -> int:
         return at
     stands_out = not any(data_like) and _repeats(rest, len(row))
     if is_first_complete:
-        _refuse_if(stands_out, grid, at)
+        is_sentence = not any(data_like) and any(" " in cell for cell in rows[0])
+        _refuse_if(stands_out or is_sentence, grid, at)
         return 0
     titles = all(sum(map(bool, above)) == 1 or above[0].startswith("#") for above in rows[:at])
     mostly_new = len(data_like) > 2 and 2 * sum(data_like) < len(data_like)
@@ -140,8 +215,19 @@ def _header_row(grid: Grid) -> int:
         return at
     if after_gap[at] and not any(data_like):
         return at
-    _refuse_if(not rows[0][-1] and not any(data_like), grid, at)
+    _refuse_if((not rows[0][-1] or len(rows[0]) != len(row)) and not any(data_like), grid, at)
     return 0
+
+
+def _is_second_header(row: list[str], rest: list[list[str]]) -> bool:
+    """Whether it has only names, each above numbers or a closed set of other values."""
+    if not all(map(_NAME.fullmatch, row)) or any(_data_like(row, rest)):
+        return False
+    numeric = [_are_numbers(_below(rest, index)) for index in range(len(row))]
+    # Above nothing but numbers, words are units.
+    if any(numeric):
+        return not all(numeric) and _repeats([cells[-1:] for cells in rest], 1)
+    return len(rest) > _CLOSED_FROM_ROWS and all(_is_closed(rest, at) for at in range(len(row)))
 
 
 def _refuse_if(is_rival: bool, grid: Grid, row: int) -> None:
@@ -215,7 +301,7 @@ def _without_summaries(body: Grid, notes: list[str]) -> Grid:
 
 def _is_units(row: list[str], rest: Grid) -> bool:
     """Words above the columns of numbers, and nothing above the others."""
-    if any(loose_number(cell) or cell.lower() in _NO_VALUE for cell in row):
+    if any(loose_number(cell) or means_no_number(cell) or cell.lower() == "none" for cell in row):
         return False
     sample = _sample(rest)
     words = (cell for cell in row if cell)

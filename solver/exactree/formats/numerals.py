@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.formats.options import DecimalMark
-from exactree_models.values import MISSING, as_number
+from exactree_models.values import as_number, means_no_number
 
 _UNIT = "[$€£¥₹%]"
 _DISPLAYED = re.compile(
@@ -23,6 +23,7 @@ _DIGITS = {
 }
 # Of texts without these, `float` takes just those that `as_number` does.
 _NOT_PLAIN = re.compile(r"[^-+.0-9eE,]|[eE][-+]?[0-9]{4}")
+_FRACTION = re.compile(r"[.,]0*+[1-9]\d*+(?![.,\d])|[eE]-")
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _TYPOGRAPHY = str.maketrans("−–’", "--'")
 
@@ -49,6 +50,16 @@ def all_plain(values: Sequence[str]) -> NDArray[np.float64] | None:
     return numbers if np.isfinite(numbers).all() else None
 
 
+def is_absent(text: str) -> bool:
+    """Whether a cell among numbers stands for none."""
+    return not text or means_no_number(text)
+
+
+def is_fractional(text: str) -> bool:
+    """Whether a text is a number with a fraction, under either decimal mark."""
+    return bool(_FRACTION.search(text)) and loose_number(text)
+
+
 def loose_number(text: str) -> bool:
     """Whether a text is a number in any spelling."""
     return as_number(text) is not None or any(_parse(text, mark) for mark in DecimalMark)
@@ -58,7 +69,7 @@ def plain_numbers(values: Sequence[str], mark: DecimalMark) -> tuple[str, ...] |
     """The values in plain spelling, if all that are present are numbers with one unit."""
     plain, units = [], set()
     for value in values:
-        if value in ("", MISSING):
+        if is_absent(value):
             plain.append(value)
         elif parsed := _parse(value, mark):
             plain.append(parsed[0])

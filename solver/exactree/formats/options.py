@@ -53,6 +53,13 @@ class Options:
         self.refuse(source, *(field.name for field in fields(self) if field.name not in allowed))
 
 
+def way_to_read(given: str | None) -> ReadAs | None:
+    if given is not None and str(given).lower() == "key":
+        advice = "--as rules reads cells with several values, and --as table takes each as one"
+        raise InputError(f"--as key is not supported yet; {advice}")
+    return None if given is None else choose(ReadAs, given, "way to read called")
+
+
 def decimal_mark(given: str | None) -> DecimalMark | None:
     return None if given is None else choose(DecimalMark, given, "decimal mark called")
 

@@ -1,11 +1,10 @@
 """Orange's headers: rows of names, types and flags, or names with a prefix such as `cD#`."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple
 
-from exactree.formats.delimited import Record
+from exactree.formats.grid import Grid
 from exactree.formats.sheet import Sheet
 from exactree.formats.text import excerpt
 from exactree_models.errors import InputError
@@ -18,62 +17,61 @@ _TYPES = {
     **dict.fromkeys(["t", "time", ""], ""),
 }
 _FLAGS = {"class", "c", "meta", "m", "ignore", "i", "weight", "w"}
-_PREFIXED = re.compile(r"([cmiw]?[CDST]|[CDST]?[cmiw])#(.+)")
-_UNKNOWN = {"~"}
-_UNKNOWN_NUMBER = {"~", ".", "nan", "NA"}
+_ANNOTATION = re.compile(r"\w[^=<>!]*=")
+_PREFIXED = re.compile(r"([cmiw]?[CDST]|[CDST]?[cmiw])#(\S.*)")
+_UNKNOWN = {"~", ".", "nan", "NA"}
 
 
 class Declaration(NamedTuple):
+    #: The header's cell, and the column's name without any prefix.
+    cell: str
     name: str
     #: The letters of a prefix: C, D or S for the type, and c, m, i or w for the role.
     letters: str
 
 
-def split_header(
-    records: Iterator[Record], is_tab: bool
-) -> tuple[list[Declaration], int | None, Iterator[Record]]:
-    """What an Orange header declares, its line, and the rows under a plain header."""
-    top = list(islice(records, _PEEK_ROWS))
-    rows = [(line, [cell.strip() for cell in cells]) for line, cells in top]
-    rows = [(line, cells) for line, cells in rows if any(cells)]
+def split_header(grid: Grid, is_tab: bool) -> tuple[list[Declaration], int | None, Grid]:
+    """What an Orange header declares, its line, and the rows without the types and flags."""
+    rows = [(int(grid.lines[at]), grid.cells(at)) for at in range(min(len(grid), _PEEK_ROWS))]
     # The names come after any title, which is narrower.
     filled = [sum(map(bool, cells)) for _, cells in rows]
     at = next((at for at, count in enumerate(filled) if count >= max(filled) - 1 > 0), 0)
     for start in range(at, min(at + 2, len(rows))):
         (line, names), *below = rows[start : start + 3]
+        below = [(number, cells + [""] * (len(names) - len(cells))) for number, cells in below]
         if found := _three_rows(line, below, is_tab):
             types, flags, last = found
             declared = [
-                Declaration(name, _TYPES.get(kind.lower(), "D") + "".join(_roles(flag)))
+                Declaration(name, name, _TYPES.get(kind.lower(), "D") + "".join(_roles(flag)))
                 for name, kind, flag in zip_longest(names, types, flags, fillvalue="")
             ]
-            kept = (record for record in top if not line < record[0] <= last)
-            return declared, line, chain(kept, records)
-        prefixed = [_PREFIXED.fullmatch(name) for name in names]
-        if is_tab and any(prefixed):
-            declared = [
-                Declaration(match[2].strip(), match[1]) if match else Declaration(name, "")
-                for name, match in zip(names, prefixed, strict=True)
-            ]
-            renamed = dict(top) | {line: [name for name, _ in declared]}
-            return declared, line, chain(renamed.items(), records)
-    return [], None, chain(top, records)
+            return declared, line, grid.without_lines(line + 1, max(last, line + 2))
+        prefixed = [match for name in names if (match := _PREFIXED.fullmatch(name))]
+        # Names such as D#4 and S#1 are more likely notes or samples.
+        is_header = start == at or filled[at] < filled[start]
+        if is_header and any(not match[2].isdigit() for match in prefixed):
+            return [Declaration(match[0], match[2], match[1]) for match in prefixed], line, grid
+    return [], None, grid
 
 
 def _three_rows(
-    line: int, below: list[Record], is_tab: bool
+    line: int, below: list[tuple[int, list[str]]], is_tab: bool
 ) -> tuple[list[str], list[str], int] | None:
-    """The types, the flags, and the last line of them. Either row may be empty."""
+    """The types, the flags, and the last line of them. Either row may be empty.
+
+    Outside a `.tab` file, cells with spaces are no sign: they may be data, not lists of values.
+    """
     if len(below) < 2:
         return None
     (second_line, second), (third_line, third) = below
-    if _are_types(second) and _are_flags(third) and (is_tab or "class" in third):
-        return second, third, third_line
-    if is_tab and _are_types(second) and third_line > second_line + 1:
+    if _are_types(second) and _are_flags(third):
+        if is_tab or _names_a_role(third) or _names_types(second):
+            return second, third, third_line
+    elif _are_types(second) and third_line > second_line + 1 and (is_tab or _names_types(second)):
         return second, [], second_line
-    if is_tab and _are_flags(second) and second_line > line + 1:
+    elif _are_flags(second) and second_line > line + 1 and (is_tab or _names_a_role(second)):
         return [], second, second_line
-    if is_tab and "class" in third and 2 * sum(cell in _TYPES for cell in second) > len(second):
+    elif is_tab and "class" in third and 2 * sum(cell in _TYPES for cell in second) > len(second):
         at, row, kind = (
             (third_line, third, "flags") if _are_types(second) else (second_line, second, "types")
         )
@@ -85,6 +83,14 @@ def _roles(flags: str) -> list[str]:
     return [flag[0] for flag in flags.lower().split() if flag in _FLAGS]
 
 
+def _names_a_role(cells: list[str]) -> bool:
+    return any(len(cell) > 1 and _roles(cell) for cell in cells)
+
+
+def _names_types(cells: list[str]) -> bool:
+    return "continuous" in cells or "discrete" in cells or all(cell in _TYPES for cell in cells)
+
+
 def _are_types(cells: list[str]) -> bool:
     """A type may also be the list of a column's values."""
     return all(cell.lower() in _TYPES or " " in cell for cell in cells)
@@ -93,24 +99,21 @@ def _are_types(cells: list[str]) -> bool:
 def _are_flags(cells: list[str]) -> bool:
     # Rows of data whose values are letters such as c and m have no gaps and no whole words.
     marked = any(len(cell) != 1 for cell in cells)
-    return marked and all(not cell or _roles(cell) or "=" in cell for cell in cells)
+    words = (word for cell in cells for word in re.split(r"(?<!\\) +", cell.lower()) if word)
+    return marked and all(word in _FLAGS or _ANNOTATION.match(word) for word in words)
 
 
 def declare(sheet: Sheet, declared: list[Declaration]) -> None:
-    for name, letters in declared:
+    sheet.rename({cell: name for cell, name, _ in declared})
+    for _, name, letters in declared:
         if name not in sheet.columns:
             continue
         if "C" in letters or "D" in letters:
             sheet.is_number[name] = "C" in letters
-        if "c" in letters and sheet.decision is None:
-            sheet.decision = name
-        elif "c" in letters:
-            sheet.set_aside[name] = "declared as another class"
+        if "c" in letters:
+            sheet.declare_decision(name)
         elif "w" in letters:
             sheet.weights = name
         elif set(letters) & set("miS"):
             sheet.set_aside[name] = "declared as ignored" if "i" in letters else "declared as meta"
-        column = sheet.columns[name]
-        unknown = _UNKNOWN_NUMBER if "C" in letters else _UNKNOWN
-        values = tuple("" if value in unknown else value for value in column.values)
-        sheet.columns[name] = column._replace(values=values)
+    sheet.mark_missing(_UNKNOWN)

@@ -7,19 +7,29 @@ from typing import TYPE_CHECKING, Any
 
 from exactree.formats import delimited, orange
 from exactree.formats.frames import frame_sheet
-from exactree.formats.grid import collect
-from exactree.formats.layout import find_table
-from exactree.formats.options import Names, Options, ReadAs, as_names, decimal_mark, find_name
+from exactree.formats.grid import Grid, collect
+from exactree.formats.layout import Widths, find_table
+from exactree.formats.options import (
+    Names,
+    Options,
+    ReadAs,
+    as_names,
+    decimal_mark,
+    find_name,
+    way_to_read,
+)
+from exactree.formats.policy_column import hit_policy_of
 from exactree.formats.recognizing import Format, recognize
 from exactree.formats.sheet import Sheet, cells_of
 from exactree.formats.tables import row_weights, sheet_table, with_plain_numbers
 from exactree.formats.text import decode, find_encoding, located, read_bytes
-from exactree_models.errors import InputError, choose
+from exactree_models.errors import InputError
 from exactree_models.table import Table
 
 if TYPE_CHECKING:
     from exactree.problems import Problem, RuleSystem
 
+_HEAD_CHARACTERS = 100_000
 _ZIP_MAGIC = b"PK\x03\x04"
 _OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
 # Text that was copied from Markdown with its code fence.
@@ -65,7 +75,7 @@ def read(
         conflicts,
         weights if samples is None else None,
         k,
-        None if read_as is None else choose(ReadAs, read_as, "way to read called"),
+        way_to_read(read_as),
         header,
         sheet,
         decimal_mark(decimal),
@@ -132,9 +142,10 @@ def _open(source: Any, options: Options) -> tuple[Sheet | str, dict[str, str]]:
         options.refuse("a workbook", "encoding")
         title, grid = workbook_grid(data, options.sheet)
         reading = {"file": file, "format": "xlsx", "sheet": title}
-        return find_table(grid, options.header, ragged=True, keep_empty=options.keep_empty), reading
+        return _grid_sheet(grid, Widths.RAGGED, options), reading
     options.refuse("a file that is no workbook", "sheet")
-    text = decode(data, options.encoding or find_encoding(data))
+    encoding = options.encoding or find_encoding(data)
+    text = decode(data, encoding)
     del data
     if fenced := _FENCED.match(text):
         text = "\n" * fenced[0].count("\n") + text[fenced.end() :].rstrip().removesuffix("```")
@@ -142,32 +153,65 @@ def _open(source: Any, options: Options) -> tuple[Sheet | str, dict[str, str]]:
         raise InputError("the file is empty")
     kind = recognize(file, text)
     reading = {"file": file, "format": kind.value}
+    if not text.isascii() and not encoding.lower().startswith("utf"):
+        reading["encoding"] = encoding
     if kind in (Format.CSV, Format.ORANGE):
         return _delimited_sheet(text, kind, options), reading
-    if kind is Format.ARFF:
-        from exactree.formats.arff import arff_sheet
+    if kind in (Format.ARFF, Format.RSES, Format.RSESLIB):
+        from exactree.formats import arff, rses
 
-        options.refuse("an ARFF file", "header")
-        return arff_sheet(text), reading
+        options.refuse("a file that declares its attributes", "header")
+        parsers = {
+            Format.ARFF: arff.arff_sheet,
+            Format.RSES: rses.rses_sheet,
+            Format.RSESLIB: rses.rseslib_sheet,
+        }
+        return parsers[kind](text), reading
     return text, reading
 
 
 def _delimited_sheet(text: str, kind: Format, options: Options) -> Sheet:
     separator = delimited.find_separator(text)
-    records = delimited.records(text, separator)
-    declared, line, records = orange.split_header(records, kind is Format.ORANGE)
-    grid = collect(records, delimited.cell_text)
-    sheet = find_table(grid, line or options.header, keep_empty=options.keep_empty)
+    grid = collect(delimited.records(text, separator), delimited.cell_text)
+    is_tab = kind is Format.ORANGE
+    is_quoted = '\n"' in text[:_HEAD_CHARACTERS]
+    if is_tab and separator == "\t":
+        widths = Widths.PADDED
+    else:
+        widths = Widths.NAMED if separator.isspace() or is_quoted else Widths.EQUAL
+    sheet = _grid_sheet(grid, widths, options, is_tab)
     sheet.comma_separated = separator == ","
-    orange.declare(sheet, declared)
-    if len(sheet.columns) == 1 and any(mark in min(sheet.columns) for mark in ",;\t"):
-        cause = "each row is a single cell with separators in it; remove the quotes around the rows"
-        raise InputError(cause, line=sheet.header_line)
     return sheet
 
 
+def _grid_sheet(grid: Grid, widths: Widths, options: Options, is_tab: bool = False) -> Sheet:
+    declared, line, rows = orange.split_header(grid, is_tab)
+    if not declared or options.header not in (None, line):
+        return find_table(grid, options.header, widths, options.keep_empty)
+    widths = widths if widths is Widths.RAGGED else Widths.PADDED
+    sheet = find_table(rows, line, widths, options.keep_empty)
+    orange.declare(sheet, declared)
+    return sheet
+
+
+def _require_columns(sheet: Sheet) -> None:
+    if len(sheet.columns) > 1 or sheet.lines is None:
+        return
+    if any(mark in min(sheet.columns) for mark in ",;\t"):
+        advice = "remove any quotes around whole rows, or split the rows into cells"
+    else:
+        advice = (
+            "cells need commas, semicolons, tabs, | or spaces between them, as many in each row"
+        )
+    cause = f"this is no table, as its lines make a single column; {advice}"
+    raise InputError(cause, line=sheet.header_line)
+
+
 def _from_sheet(sheet: Sheet, options: Options, reading: Mapping[str, object]) -> "Problem":
-    if options.read_as is ReadAs.RULES:
+    _require_columns(sheet)
+    if "encoding" in reading and options.encoding is None:
+        sheet.notes.append(f"the text is read as {reading['encoding']}; --encoding names another")
+    if options.read_as is ReadAs.RULES or (options.read_as is None and hit_policy_of(sheet)):
         from exactree.formats.rule_tables import sheet_rules
 
         return sheet_rules(sheet, options, reading)

@@ -13,6 +13,8 @@ class Format(StrEnum):
     CSV = "csv"
     ORANGE = "orange"
     ARFF = "arff"
+    RSES = "rses"
+    RSESLIB = "rseslib"
     RULES = "rules"
     PLA = "pla"
     TRUTH_TABLE = "truth-table"
@@ -31,6 +33,12 @@ _BY_SUFFIX = {
     ".tt": Format.TRUTH_TABLE,
     ".dmn": Format.DMN,
 }
+# These programs have no suffix of their own: RSES shares .tab with Orange.
+_BY_START = {
+    Format.RSES: r"(TABLE\b.*+\s++)?ATTRIBUTES[ \t]++\d++\s*\n",
+    Format.RSESLIB: r"(\\beginheader\s|\w++\s++(conditional|decision),\s*+(nominal|numeric)\s)",
+}
+_COMMENTS = r"([#%].*+|\s++)*+"
 _BY_CONTENT = {
     Format.WITTGENSTEIN: r"\A(<Ruleset )?\[\s*+[\[\]]",
     Format.DMN: r"\A<[?!\w]",
@@ -44,9 +52,12 @@ _BY_CONTENT = {
 
 def recognize(file: str, text: str) -> Format:
     suffix = PurePath(file.lower().removesuffix(".gz")).suffix
+    head = text[:_HEAD_CHARACTERS].lstrip()
+    for kind, start in _BY_START.items():
+        if re.match(_COMMENTS + start, head, re.IGNORECASE):
+            return kind
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
-    head = text[:_HEAD_CHARACTERS].lstrip()
     if suffix in (".json", ".jsonl") or re.match(r'(\[\s*+)?\{\s*+"', head):
         raise InputError("this is JSON, and a table or rules are needed")
     found = (kind for kind, sign in _BY_CONTENT.items() if re.search(sign, head, re.I | re.M))

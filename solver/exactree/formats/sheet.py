@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.formats.numerals import loose_number
+from exactree.formats.numerals import is_absent, is_fractional, loose_number
 from exactree.formats.options import Options, ReadAs, find_name, find_names
 from exactree_models import limits
 from exactree_models.errors import InputError
@@ -23,6 +23,8 @@ _ID_HEADER = re.compile(
 _ID_SUFFIX = re.compile(r".+([ _.-](?i:id)|[a-z](Id|ID))")
 _ID_SUFFIX_FROM_ROWS = 10
 _SAMPLE_VALUES = 200
+_DECISION_HEADER = re.compile(r"class|decision|label|target", re.IGNORECASE)
+_EVERY_NUMBER = "*"
 
 
 @dataclass
@@ -45,6 +47,7 @@ class Sheet:
     objects: dict[str, Column] = field(default_factory=dict)
     #: Whether commas also separate the cells, which makes a decimal comma unlikely.
     comma_separated: bool = False
+    is_headless: bool = False
 
     @classmethod
     def of(cls, columns: Sequence[Column], lines: NDArray[np.int64] | None, **more: Any) -> Self:
@@ -59,10 +62,31 @@ class Sheet:
         if not named:
             raise InputError("the table has no columns")
         limits.require_at_most(len(named) - 1, limits.MAX_FEATURES, "columns")
-        [(name, times)] = Counter(column.name for column in named).most_common(1)
-        if times > 1:
-            raise InputError(f"two columns are called {name!r}", line=sheet.header_line)
+        sheet._require_distinct([column.name for column in named])
         return sheet
+
+    def _require_distinct(self, names: list[str]) -> None:
+        [(name, times)] = Counter(names).most_common(1)
+        if times > 1:
+            advice = "; give --header 0 if there is no header" if self.header_line else ""
+            raise InputError(f"two columns are called {name!r}{advice}", line=self.header_line)
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        columns = [c._replace(name=names.get(c.name, c.name)) for c in self.columns.values()]
+        self._require_distinct([column.name for column in columns])
+        self.columns = {column.name: column for column in columns}
+
+    def mark_missing(self, marks: set[str]) -> None:
+        """`marks` are what the file's format writes for "missing"."""
+        for name, column in self.columns.items():
+            if not marks.isdisjoint(column.values):
+                self.columns[name] = column.respelled(dict.fromkeys(marks, MISSING))
+
+    def declare_decision(self, name: str) -> None:
+        if self.decision is None:
+            self.decision = name
+        else:
+            self.set_aside[name] = "declared as another class"
 
     def row_lines(self) -> list[int | None]:
         rows = len(next(iter(self.columns.values())).codes)
@@ -70,10 +94,13 @@ class Sheet:
 
     def kinds(self, options: Options) -> dict[str, bool]:
         """Whether each column is a number, where the user or else the file says."""
-        numeric = find_names(options.numeric, self.columns)
+        numeric = find_names(options.numeric, [*self.columns, _EVERY_NUMBER])
         categorical = find_names(options.categorical, self.columns)
         if both := set(numeric) & set(categorical):
             raise InputError(f"{min(both)} cannot be both numeric and categorical")
+        if _EVERY_NUMBER in numeric and _EVERY_NUMBER not in self.columns:
+            numeric.remove(_EVERY_NUMBER)
+            numeric += [name for name, column in self.columns.items() if _holds_numbers(column)]
         return self.is_number | dict.fromkeys(numeric, True) | dict.fromkeys(categorical, False)
 
     def check_values(self, column: Column, check: Callable[[str], object]) -> None:
@@ -106,7 +133,7 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
     kept = set(find_names(options.keep, names))
     if both := kept.intersection(ignored):
         raise InputError(f"{min(both)} cannot be both kept and ignored")
-    kept.update(find_names(options.numeric + options.categorical, names))
+    kept.update(find_names(options.numeric + options.categorical, [*names, _EVERY_NUMBER]))
     aside = {name: why for name, why in sheet.set_aside.items() if name not in kept}
     aside |= dict.fromkeys(ignored, "ignored")
     weights = sheet.weights if options.weights is None else find_name(options.weights, names)
@@ -124,6 +151,10 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
                 aside[name] = "names the rows"
             else:
                 conditions.append(column)
+    likelier = [column.name for column in conditions if _DECISION_HEADER.fullmatch(column.name)]
+    if likelier and not (options.decision or sheet.decision or _DECISION_HEADER.match(decision)):
+        advice = f"give --decision {likelier[0]} if that is the one"
+        sheet.notes.append(f"the decision is the last column, {decision}; {advice}")
     return Roles(conditions, names[decision], None if weights is None else names[weights], aside)
 
 
@@ -148,6 +179,11 @@ def _names_rows(column: Column, sheet: Sheet, is_table: bool) -> bool:
     name, values, codes = column
     if 10 * len(values) < 9 * len(codes):
         return False
+    sample = values[:_SAMPLE_VALUES]
+    if is_table and any(map(is_fractional, sample)):
+        return False
+    if sheet.is_headless and len(codes) > 2 and is_counter(column):
+        return True
     if name in sheet.unnamed or _ID_HEADER.fullmatch(name):
         return True
     if len(codes) >= _ID_SUFFIX_FROM_ROWS and _ID_SUFFIX.fullmatch(name):
@@ -155,8 +191,22 @@ def _names_rows(column: Column, sheet: Sheet, is_table: bool) -> bool:
     if len(codes) < _TEXT_NAMES_FROM_ROWS or sheet.is_number.get(name) or not is_table:
         return False
     # Measurements with a few words among them, such as NA, are not names.
-    sample = values[:_SAMPLE_VALUES]
     return 2 * sum(map(loose_number, sample)) < len(sample)
+
+
+def is_counter(column: Column) -> bool:
+    """Whether it holds consecutive integers. A few of them count only in the rows' order."""
+    if not all(value.isdecimal() and len(value) < 19 for value in column.values):
+        return False
+    numbers = np.array(list(map(int, column.values))).take(column.codes)
+    if len(numbers) >= _ID_SUFFIX_FROM_ROWS:
+        numbers.sort()
+    return bool((np.diff(numbers) == 1).all())
+
+
+def _holds_numbers(column: Column) -> bool:
+    present = [value for value in column.values if not is_absent(value)]
+    return bool(present) and all(map(loose_number, present))
 
 
 def cells_of(column: Column) -> NDArray[np.object_]:

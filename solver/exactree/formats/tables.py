@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from exactree.formats.numerals import all_plain, loose_number, plain_numbers
+from exactree.formats.numerals import all_plain, is_absent, loose_number, plain_numbers
 from exactree.formats.options import DecimalMark, Options
 from exactree.formats.sheet import Sheet, any_value_marks, assign_roles, cells_of
 from exactree.formats.text import excerpt
 from exactree_models import limits
-from exactree_models.scales import MOST_CATEGORIES
+from exactree_models.scales import MOST_CATEGORIES, respellings
 from exactree_models.table import Column, Conflicts, Table
 from exactree_models.values import MISSING, as_number, exact
 
@@ -37,8 +37,16 @@ def sheet_table(sheet: Sheet, options: Options, reading: Mapping[str, object]) -
     plain = with_plain_numbers(measured, is_number, sheet, options.decimal)
     priors = row_weights(plain.pop(), sheet) if weights else None
     for column in (*plain, decision):
-        if column.name not in is_number:
-            _examine_words(column, sheet)
+        if column.name not in is_number and (words := _strays(column)):
+            if column is not decision:
+                if options.read_as is None:
+                    _refuse_several_values(column, words, sheet)
+                _refuse_words_among_numbers(column, words, sheet)
+            _examine_spellings(column, sheet)
+    if sheet.is_number.get(decision.name) and is_number[decision.name]:
+        _require_numbers(decision, sheet)
+        decision = _ordered(decision)
+        decision = decision.respelled(respellings(decision.name, decision.values, True))
     names = [column.name for column in plain]
     return Table(
         [_ordered(column) for column in plain],
@@ -74,7 +82,41 @@ def _refuse_any_value_marks(column: Column, sheet: Sheet) -> None:
 def _strays(column: Column) -> list[str]:
     """The present values that are not plain numbers."""
     present = [value for value in column.values if value not in ("", MISSING)]
-    return [] if all_plain(present) is not None else [v for v in present if as_number(v) is None]
+    if all_plain(present) is not None:
+        return []
+    return [value for value in present if as_number(value) is None and not is_absent(value)]
+
+
+def _refuse_several_values(column: Column, words: list[str], sheet: Sheet) -> None:
+    """`white, pink` lists values if one of them also stands alone. `Paris, TX` is a name."""
+    listing = [word for word in words if "," in word]
+    alone = set(column.values) - {""} if listing else set()
+    for cell in listing:
+        if any(part.strip() in alone for part in cell.strip("{}").split(",")):
+            cause = (
+                f"{excerpt(cell)} in column {column.name} may list several values; give --as table"
+                " if it is one value. A list needs --as rules, or --as key, which is yet to come"
+            )
+            raise sheet.error_at(column, cell, cause)
+
+
+def _refuse_words_among_numbers(column: Column, words: list[str], sheet: Sheet) -> None:
+    if 2 * len(words) >= len(column.values):
+        return
+    numbers = [value for value in column.values if as_number(value) is not None]
+    is_few = len(words) < len(numbers) and len(words) <= max(_FEW_WORDS, len(numbers) // 10)
+    if is_few and _are_measured(numbers):
+        cause = (
+            f"{excerpt(words[0])} in column {column.name} stands among numbers; write ? if it means"
+            f' missing, or give --categorical "{column.name}" for a branch per value'
+        )
+        raise sheet.error_at(column, words[0], cause)
+
+
+def _are_measured(values: Iterable[str]) -> bool:
+    """Whether plain numbers get threshold questions."""
+    numbers = {float(value) for value in values if not is_absent(value)}
+    return len(numbers) > MOST_CATEGORIES or any(number % 1 for number in numbers)
 
 
 def _require_numbers(column: Column, sheet: Sheet) -> None:
@@ -124,8 +166,7 @@ def _readings(
 ) -> dict[DecimalMark, tuple[str, ...]]:
     """The column under each decimal mark, if some mark would give it threshold questions."""
     found = {mark: plain for mark in marks if (plain := plain_numbers(column.values, mark))}
-    numbers = [{float(v) for v in plain if v not in ("", MISSING)} for plain in found.values()]
-    measured = any(len(seen) > MOST_CATEGORIES or any(n % 1 for n in seen) for seen in numbers)
+    measured = any(map(_are_measured, found.values()))
     return found if measured or column.name in is_number else {}
 
 
@@ -153,15 +194,11 @@ def _settled(
     raise sheet.error_at(column, value, cause)
 
 
-def _examine_words(column: Column, sheet: Sheet) -> None:
+def _examine_spellings(column: Column, sheet: Sheet) -> None:
     """Cells are text, but some are more often slips than values of their own."""
-    strays = _strays(column)
-    if 0 < len(strays) <= _FEW_WORDS and len(column.values) > MOST_CATEGORIES + len(strays):
-        why = f"{excerpt(strays[0])} is no number; an empty cell or ? means missing"
-        sheet.notes.append(f"column {column.name} is categorical, as {why}")
     seen: dict[str, str] = {}
     twins = []
-    for value in column.values if strays else ():
+    for value in column.values:
         key = unicodedata.normalize("NFKC", value)
         # In short codes, such as the genotypes Aa and aa, letter case does tell values apart.
         key = (key.casefold() if _WORD.search(key) else key).removesuffix(".")

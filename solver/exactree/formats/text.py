@@ -14,6 +14,11 @@ from exactree_models.errors import InputError, LimitError
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _BLOCK = 2**20
+# A table has too few words to tell the code pages apart: given more, chardet finds Thai in Köln.
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1252", "cp932", "cp949"),
+]
 
 
 @contextmanager
@@ -64,13 +69,13 @@ def find_encoding(data: bytes) -> str:
 
     encoding = chardet.detect(
         data,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        include_encodings=_ENCODINGS,
         max_bytes=len(data) + 1,
         prefer_superset=True,
         no_match_encoding=None,
     )["encoding"]
     if encoding is None:
-        raise InputError("this is not a text file: it holds NUL or other control bytes")
+        raise InputError("this is not a text file, or its encoding needs naming with --encoding")
     return encoding
 
 

@@ -27,6 +27,9 @@ _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
 _NEVER_COMPUTED = re.compile(
     rb'<c r="([A-Z]+\d+)"(?![^<>]*t="str")[^<>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
 )
+_FORMULA_RESULT = re.compile(rb'<c r="([A-Z]+\d+)"[^<>]*><f[^<]*(?:</f>)?<v>([^<]*)</v>')
+_CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
+_RECALCULATES = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 
 
 def workbook_grid(data: bytes, name: str | None) -> tuple[str, Grid]:
@@ -42,7 +45,9 @@ def workbook_grid(data: bytes, name: str | None) -> tuple[str, Grid]:
         with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             sheet = _choose(book.worksheets, name)
-            return sheet.title, collect(_records(sheet, archive.read(sheet._worksheet_path)))
+            xml = archive.read(sheet._worksheet_path)
+            _require_computed(xml, archive.read("xl/workbook.xml"))
+            return sheet.title, collect(_records(sheet, xml))
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl lets through whatever its parsers raise.
@@ -72,13 +77,21 @@ def _has_table(sheet: Any) -> bool:
     return sum(len(row) - row.count(None) > 1 for row in islice(_rows(sheet), _PEEK_ROWS)) > 1
 
 
+def _require_computed(xml: bytes, workbook_xml: bytes) -> None:
+    """A program that writes formulas leaves their values out, or saves 0 and asks for a rerun."""
+    formula = _NEVER_COMPUTED.search(xml)
+    if not formula and _RECALCULATES.search(workbook_xml):
+        is_placeholder = (found[2] in (b"0", b"") for found in _FORMULA_RESULT.finditer(xml))
+        formula = _FORMULA_RESULT.search(xml) if all(is_placeholder) else None
+    if formula:
+        advice = "open the workbook in a spreadsheet program, recalculate it and save it again"
+        raise InputError(f"cell {formula[1].decode()} has a formula but no value; {advice}")
+
+
 def _records(sheet: Any, xml: bytes) -> Iterator[Record]:
-    """openpyxl's streaming mode shows both a merged cell and a formula with no value as empty."""
+    """openpyxl's streaming mode shows a merged cell as empty."""
     from openpyxl.utils.cell import range_boundaries
 
-    if formula := _NEVER_COMPUTED.search(xml):
-        advice = "open the workbook in a spreadsheet program and save it again"
-        raise InputError(f"cell {formula[1].decode()} has a formula but no value; {advice}")
     merged = defaultdict(list)
     for span in _MERGED.findall(xml):
         left, top, right, bottom = range_boundaries(span.decode())
@@ -106,9 +119,15 @@ def _records(sheet: Any, xml: bytes) -> Iterator[Record]:
             yield (last_filled := number), cells
 
 
+def _unescaped(text: str) -> str:
+    """A workbook spells a control character as `_x000D_`."""
+    spelled = _CONTROL.sub(lambda code: chr(int(code[1], 16)), text)
+    return spelled.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def _text(cell: object) -> str:
     if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell)
+        return unicodedata.normalize("NFC", _unescaped(cell) if "_x" in cell else cell)
     if isinstance(cell, datetime.datetime):
         return str(cell).removesuffix(" 00:00:00")
     return symbol(cell)
