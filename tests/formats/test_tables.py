@@ -202,13 +202,15 @@ def test_a_minus_beside_a_plus_or_as_a_decision_is_a_value(tmp_path):
 
 
 @pytest.mark.parametrize("twin", ["SUN", "sun.", "ｓｕｎ"])
-def test_a_rare_spelling_of_a_common_value_is_ambiguous(tmp_path, twin):
-    even = read_text(tmp_path, column("sky", ["sun", twin]))
-    assert len(even.features[0].values) == 2
-    assert "are two values" in even.reading["notes"][0]
+def test_two_spellings_of_a_word_are_ambiguous(tmp_path, twin):
+    assert refusal(tmp_path, column("sky", ["sun", twin])).line == 3
     text = column("sky", ["sun", "rain", twin, "sun", "sun", "sun"])
     assert refusal(tmp_path, text).line == 4
     assert len(read_text(tmp_path, text, categorical="sky").features[0].values) == 3
+
+
+def test_a_truth_value_is_one_in_any_letter_case(tmp_path):
+    assert len(read_text(tmp_path, column("c", ["TRUE", "true", "x"])).features[0].values) == 2
 
 
 def test_letter_case_tells_short_codes_apart(tmp_path):

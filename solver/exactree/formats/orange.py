@@ -71,7 +71,7 @@ def _three_rows(
         return second, [], second_line
     elif _are_flags(second) and second_line > line + 1 and (is_tab or _names_a_role(second)):
         return [], second, second_line
-    elif is_tab and "class" in third and 2 * sum(cell in _TYPES for cell in second) > len(second):
+    elif "class" in third and _are_mostly_types(second) and (is_tab or _names_types(second)):
         at, row, kind = (
             (third_line, third, "flags") if _are_types(second) else (second_line, second, "types")
         )
@@ -89,6 +89,10 @@ def _names_a_role(cells: list[str]) -> bool:
 
 def _names_types(cells: list[str]) -> bool:
     return "continuous" in cells or "discrete" in cells or all(cell in _TYPES for cell in cells)
+
+
+def _are_mostly_types(cells: list[str]) -> bool:
+    return 2 * sum(cell in _TYPES for cell in cells) > len(cells)
 
 
 def _are_types(cells: list[str]) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from exactree.formats.delimited import cell_text
 from exactree.formats.grid import collect
 from exactree.formats.sheet import Sheet
 from exactree.formats.text import excerpt, numbered_lines
@@ -94,7 +95,7 @@ def _cells(line: str, width: int) -> list[str]:
 
 def _sheet(names: list[str], lines: _Lines) -> Sheet:
     limits.require_at_most(len(names) - 1, limits.MAX_FEATURES, "attributes")
-    grid = collect((number, _cells(line, len(names))) for number, line in lines)
+    grid = collect(((number, _cells(line, len(names))) for number, line in lines), cell_text)
     if not len(grid):
         raise InputError("no rows follow the attributes; the header and the rows go in one file")
     if "" in names:

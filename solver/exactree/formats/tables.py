@@ -13,11 +13,9 @@ from exactree.formats.text import excerpt
 from exactree_models import limits
 from exactree_models.scales import MOST_CATEGORIES, respellings
 from exactree_models.table import Column, Conflicts, Table
-from exactree_models.values import MISSING, as_number, exact
+from exactree_models.values import MISSING, as_number, exact, identity
 
 _FEW_WORDS = 3
-# A spelling looks like a slip if the other one is this many times as common.
-_SLIP_ODDS = 4
 _WORD = re.compile(r"[^\W\d_]{3}|^no\.?$", re.IGNORECASE)
 
 
@@ -42,7 +40,7 @@ def sheet_table(sheet: Sheet, options: Options, reading: Mapping[str, object]) -
                 if options.read_as is None:
                     _refuse_several_values(column, words, sheet)
                 _refuse_words_among_numbers(column, words, sheet)
-            _examine_spellings(column, sheet)
+            _refuse_two_spellings(column, sheet, column is decision)
     if sheet.is_number.get(decision.name) and is_number[decision.name]:
         _require_numbers(decision, sheet)
         decision = _ordered(decision)
@@ -194,22 +192,17 @@ def _settled(
     raise sheet.error_at(column, value, cause)
 
 
-def _examine_spellings(column: Column, sheet: Sheet) -> None:
-    """Cells are text, but some are more often slips than values of their own."""
+def _refuse_two_spellings(column: Column, sheet: Sheet, is_decision: bool) -> None:
+    """Cells are text, but `Sun` beside `sun` is more often a slip than a value of its own."""
     seen: dict[str, str] = {}
-    twins = []
     for value in column.values:
         key = unicodedata.normalize("NFKC", value)
         # In short codes, such as the genotypes Aa and aa, letter case does tell values apart.
         key = (key.casefold() if _WORD.search(key) else key).removesuffix(".")
-        if (other := seen.setdefault(key, value)) != value:
-            twins.append((other, value))
-    counts = dict(zip(column.values, np.bincount(column.codes), strict=False)) if twins else {}
-    for pair in twins:
-        rarer, commoner = sorted(pair, key=counts.__getitem__)
-        both = f"{excerpt(commoner)} and {excerpt(rarer)} in column {column.name}"
-        if counts[commoner] >= _SLIP_ODDS * counts[rarer]:
+        other = seen.setdefault(key, value)
+        if other != value and (is_decision or identity(other) != identity(value)):
+            counts = dict(zip(column.values, np.bincount(column.codes), strict=False))
+            rarer, commoner = sorted((value, other), key=counts.__getitem__)
+            both = f"{excerpt(commoner)} and {excerpt(rarer)} in column {column.name}"
             advice = f'Spell them alike, or give --categorical "{column.name}" to keep both'
             raise sheet.error_at(column, rarer, f"are {both} one value? {advice}")
-        if pair is twins[0]:
-            sheet.notes.append(f"{both} are two values")
