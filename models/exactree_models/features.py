@@ -23,7 +23,6 @@ from exactree_models.values import (
     FLOAT_WHOLE_LIMIT,
     MISSING,
     OTHER,
-    Answer,
     Number,
     among_numbers,
     as_number,
@@ -107,11 +106,6 @@ class Feature:
     price: Fraction = Fraction(1)
     #: Characters that the source of `values` left out of them, as wittgenstein does with spaces.
     unprinted: str = field(default="", kw_only=True)
-    #: For a number with no branch for "missing": what answers a row that lacks it all the same.
-    #: It gets the row as a function from names to cells. Saved trees do not have it.
-    fallback: Callable[[Callable[[str], object]], Answer] | None = field(
-        default=None, compare=False, repr=False
-    )
 
     @property
     def is_number(self) -> bool:
@@ -134,7 +128,7 @@ class Feature:
     def _spellings(self) -> dict[str, str]:
         """Each value by its identity."""
         spellings = {identity(value): value for value in reversed(self.values)}
-        present = {key.lower(): value for key, value in spellings.items() if key != MISSING}
+        present = {k.lower(): value for k, value in spellings.items() if k not in (MISSING, OTHER)}
         for pair in _TRUTH_PAIRS:
             if present.keys() <= set(pair):
                 truths = zip(("false", "true"), pair, strict=True)

@@ -1,16 +1,13 @@
 """Decision trees: deterministic, nondeterministic, or with hypotheses."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
-import numpy as np
-
-from exactree_models.errors import InputError
-from exactree_models.features import Condition, Feature, OneOf, Test, Value
+from exactree_models.features import Compare, Condition, Feature, OneOf, Test
 from exactree_models.limits import MAX_STORED_NODES
-from exactree_models.values import MISSING, Answer, answer_text
+from exactree_models.values import Answer, answer_key, answer_text
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -23,13 +20,27 @@ class Branch(NamedTuple):
     to: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Leaf:
     answer: Answer
+    #: Where they are known, the training rows that end here: each class with its number of rows.
+    counts: tuple[tuple[Answer, int], ...] = ()
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Leaf)
+            and answer_key(self.answer) == answer_key(other.answer)
+            and self.counts == other.counts
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.answer, self.counts))
 
     @property
     def children(self) -> list[int]:
         return []
+
+    targets = children
 
     @property
     def branches(self) -> list[Branch]:
@@ -48,10 +59,28 @@ class Edge(NamedTuple):
 class Ask:
     feature: str
     edges: tuple[Edge, ...]
+    #: Where a row goes if no edge takes it. That is no input of the problem, so it costs nothing.
+    otherwise: int | None = None
 
     @property
     def children(self) -> list[int]:
         return [edge.to for edge in self.edges]
+
+    @property
+    def targets(self) -> list[int]:
+        """The children, and then `otherwise` unless it is one of them."""
+        children = self.children
+        if self.otherwise is None or self.otherwise in children:
+            return children
+        return [*children, self.otherwise]
+
+    @property
+    def is_split(self) -> bool:
+        """Whether the edges are just the two sides of a threshold, and so take every number."""
+        tests = [test for test, _ in self.edges if isinstance(test, Compare)]
+        if not len(tests) == len(self.edges) == 2:
+            return False
+        return tests[0].cut == tests[1].cut and tests[0].op != tests[1].op
 
     @property
     def branches(self) -> list[Branch]:
@@ -80,6 +109,8 @@ class Hypothesis:
         refuted = [reply.to for reply in self.counterexamples]
         return refuted if self.confirmed is None else [self.confirmed, *refuted]
 
+    targets = children
+
     @property
     def branches(self) -> list[Branch]:
         refuted = [Branch((_equation(f, value),), to) for f, value, to in self.counterexamples]
@@ -96,7 +127,32 @@ def _equation(feature: str, value: str) -> Condition:
 
 
 Node: TypeAlias = Leaf | Ask | Hypothesis
-Row: TypeAlias = Mapping[str, object] | Sequence[object]
+
+
+class Fallback(NamedTuple):
+    """The model that a tree stands for. It answers the rows that the tree's problem leaves out."""
+
+    #: One tree, whose answer holds, or several, whose answers are votes by output and by class.
+    trees: tuple["Tree", ...]
+    #: The classes of each output, for the votes. With none, the answer is the mean vote.
+    classes: tuple[tuple[Answer, ...], ...] = ()
+
+
+@dataclass(frozen=True)
+class Required(Feature):
+    """A feature that counts for a row even where the row's path does not ask it.
+
+    A row whose value is neither a number nor among `values` goes to `fallback`, or without one has
+    no answer. As a feature, this passes through any engine from a problem to its tree.
+    """
+
+    fallback: Fallback | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def of(cls, feature: Feature, fallback: Fallback | None) -> "Required":
+        return cls(
+            **{f.name: getattr(feature, f.name) for f in fields(Feature)} | {"fallback": fallback}
+        )
 
 
 class Strategy(Protocol):
@@ -153,90 +209,41 @@ class Tree:
         return {feature.name: feature for feature in self.features}
 
     @cached_property
-    def _branches(self) -> list[list[Branch]]:
+    def branches(self) -> list[list[Branch]]:
+        """Each stored node's branches."""
         return [node.branches for node in self.stored]
 
+    @cached_property
+    def required(self) -> tuple[Required, ...]:
+        return tuple(feature for feature in self.features if isinstance(feature, Required))
+
+    @property
+    def fallback(self) -> Fallback | None:
+        return self.required[0].fallback if self.required else None
+
+    @cached_property
+    def has_otherwise(self) -> bool:
+        return any(isinstance(node, Ask) and node.otherwise is not None for node in self.stored)
+
+    def without_otherwise(self) -> "Tree":
+        """The tree for the inputs of its problem alone."""
+        stored = (replace(n, otherwise=None) if isinstance(n, Ask) else n for n in self.stored)
+        return Tree(self.features, tuple(stored), self.roots)
+
     def walk(self, read: Callable[[str], object]) -> Answer:
-        seen: dict[str, Value] = {}
+        from exactree_models.descent import walk
 
-        def holds(condition: Condition) -> bool:
-            name, test = condition
-            if name not in seen:
-                seen[name] = self.feature_named[name].read(read(name))
-            return test.holds(seen[name])
+        return walk(self, read).answer
 
-        waiting, visited = list(reversed(self.roots)), set()
-        while waiting:
-            index = waiting.pop()
-            if isinstance(node := self.stored[index], Leaf):
-                return node.answer
-            if index not in visited:
-                visited.add(index)
-                branches = reversed(self._branches[index])
-                waiting += [to for conditions, to in branches if all(map(holds, conditions))]
-        path = ", ".join(f"{name} = {answer_text(value)}" for name, value in seen.items())
-        raise InputError(f"the tree has no branch for {path}: no input of its problem is like that")
+    def predict(self, rows: Any) -> list[Answer]:
+        """The answer for each row of a DataFrame, an array or a list.
 
-    def predict(self, rows: Iterable[Row]) -> list[Answer]:
-        """The answer for each row: a mapping, or a sequence in the features' order."""
-        answer = self._answer_or_fall_back if self._falling_back else self._answer
-        return [answer(row) for row in _plain_rows(rows, self.feature_named)]
+        A row is a mapping, or a sequence in the features' order. One with no answer is an error.
+        """
+        from exactree_models.descent import apply
+        from exactree_models.rows import Rows
 
-    @cached_property
-    def _falling_back(self) -> list[Feature]:
-        return [feature for feature in self.features if feature.fallback]
-
-    def _answer_or_fall_back(self, row: Row) -> Answer:
-        read = self._reader(row)
-        for feature in self._falling_back:
-            if feature.fallback and feature.read(read(feature.name)) == MISSING:
-                return feature.fallback(read)
-        return self._answer(row)
-
-    @cached_property
-    def _places(self) -> dict[str, int]:
-        return {feature.name: place for place, feature in enumerate(self.features)}
-
-    @cached_property
-    def _steps(self) -> list[dict[object, int]]:
-        """For each node, the child that a cell of text or a whole number is known to lead to."""
-        return [{} for _ in self.stored]
-
-    def _answer(self, row: Row) -> Answer:
-        """Takes the first branch that fits, and leaves anything harder to `walk`."""
-        stored, places, steps, at = self.stored, self._places, self._steps, self.roots[0]
-        if type(row) in (list, tuple) and len(row) == len(places):
-            node = stored[at]
-            while type(node) is Ask:
-                cell = row[places[node.feature]]  # type: ignore[index]
-                is_plain = type(cell) in (str, int)
-                following = steps[at].get(cell) if is_plain else None
-                if following is None:
-                    value = self.feature_named[node.feature].read(cell)
-                    following = next((to for test, to in node.edges if test.holds(value)), None)
-                    if following is None:
-                        break
-                    if is_plain and isinstance(value, str):
-                        steps[at][cell] = following
-                at, node = following, stored[following]
-            if type(node) is Leaf:
-                return node.answer
-        return self.walk(self._reader(row))
-
-    def _reader(self, row: Row) -> Callable[[str], object]:
-        if not isinstance(row, Mapping):
-            if isinstance(row, str) or not hasattr(row, "__len__"):
-                raise InputError("predict takes a list of rows; put a single row in a list")
-            if len(row) != len(self.features):
-                raise InputError(f"a row has {len(row)} values for {len(self.features)} features")
-            row = dict(zip(self.feature_named, row, strict=True))
-
-        def read(name: str) -> object:
-            if name not in row:
-                raise InputError(f"a row has no value for {name}")
-            return row[name]
-
-        return read
+        return apply(self, Rows.of(rows, list(self.feature_named))).complete().answers()
 
     def unfolded(self) -> Iterator[tuple[int | None, Branch | None, int]]:
         """(parent's position, branch from it, stored index) for each node, parents first."""
@@ -246,7 +253,7 @@ class Tree:
         while waiting:
             yield (visit := waiting.pop())
             waiting += [
-                (position, branch, branch.to) for branch in reversed(self._branches[visit[2]])
+                (position, branch, branch.to) for branch in reversed(self.branches[visit[2]])
             ]
             position += 1
 
@@ -269,7 +276,7 @@ class Tree:
         else:
             graph = nx.MultiDiGraph(roots=list(self.roots))
             nodes = list(self.stored)
-            edges = ((at, via, via.to) for at, vias in enumerate(self._branches) for via in vias)
+            edges = ((at, via, via.to) for at, vias in enumerate(self.branches) for via in vias)
         graph.add_nodes_from((at, _attributes(node)) for at, node in enumerate(nodes))
         for parent, (conditions, _), child in edges:
             label = " & ".join(map(str, conditions))
@@ -288,23 +295,6 @@ def _attributes(node: Node) -> dict[str, object]:
     return {"label": str(node), "hypothesis": dict(node.guess)}
 
 
-def _plain_rows(rows: Any, names: Collection[str]) -> Iterable[Row]:
-    """An array or a DataFrame as lists. A frame is read by position if it has no text labels."""
-    if hasattr(rows, "notna"):
-        frame = rows.astype(object).where(rows.notna(), None)
-        labels = list(map(str, frame.columns))
-        if set(labels).issuperset(names):
-            rows = frame.to_numpy()[:, [labels.index(name) for name in names]]
-        elif any(isinstance(label, str) for label in frame.columns):
-            rows = frame.rename(columns=str).to_dict("records")
-        else:
-            rows = frame.to_numpy()
-    if isinstance(rows, np.ndarray) and rows.ndim == 2:
-        return map(np.ndarray.tolist, rows)
-    plain: Iterable[Row] = rows
-    return plain
-
-
 class TreeBuilder:
     """Collects a tree from its leaves up, and stores equal subtrees once."""
 
@@ -321,8 +311,10 @@ class TreeBuilder:
     def leaf(self, answer: Answer) -> int:
         return self.add(Leaf(answer))
 
-    def ask(self, feature: str, edges: Iterable[tuple[Test, int]]) -> int:
-        return self.add(Ask(feature, tuple([Edge(*edge) for edge in edges])))
+    def ask(
+        self, feature: str, edges: Iterable[tuple[Test, int]], otherwise: int | None = None
+    ) -> int:
+        return self.add(Ask(feature, tuple([Edge(*edge) for edge in edges]), otherwise))
 
     def tree(self, *roots: int) -> Tree:
         return Tree(self.features, tuple(self._index), roots)

@@ -6,6 +6,7 @@ from typing import Any, Self
 from exactree.formats.files import Location
 from exactree.formats.tree_json import tree_document, tree_to_json
 from exactree.render import pictures
+from exactree.render.layout import node_ids
 from exactree.render.text import tree_text
 from exactree_models import tree as model
 
@@ -40,7 +41,16 @@ class Tree(model.Tree):
 
     def __eq__(self, other: object) -> bool:
         """Trees are equal if they save as the same file, in whatever order they are stored."""
-        return isinstance(other, model.Tree) and tree_document(self) == tree_document(other)
+        return (
+            isinstance(other, model.Tree)
+            and tree_document(self) == tree_document(other)
+            and _leaves(self) == _leaves(other)  # To Python, the documents' true and 1 are equal.
+        )
 
     def __hash__(self) -> int:
         return hash((self.depth, self.nodes))
+
+
+def _leaves(tree: model.Tree) -> list[str]:
+    nodes = (tree.stored[index] for index in node_ids(tree))
+    return [str(node) for node in nodes if isinstance(node, model.Leaf)]

@@ -50,7 +50,7 @@ def test_a_value_never_seen_gets_the_commonest_class_where_it_stops():
     for fitted in (model, pickle.loads(pickle.dumps(model))):
         assert fitted.predict(new).tolist() == ["museum", "walk", "museum", "beach"]
     assert model.predict_proba(new)[1].tolist() == [1 / 3, 0, 2 / 3]
-    with pytest.raises(InputError, match="sky = fog in row 0"):
+    with pytest.raises(InputError, match="row 1: the tree has no branch for sky = fog"):
         model.set_params(unseen="error").predict(new)
 
 

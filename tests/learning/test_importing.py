@@ -7,6 +7,7 @@ import pytest
 
 from exactree import InputError, from_sklearn, predict, simplify, solve, verify
 from exactree.learning.importing import tree_from_sklearn
+from exactree_models.widening import comparable
 
 pytest.importorskip("sklearn")
 from sklearn import ensemble, tree
@@ -57,8 +58,10 @@ def test_the_optimal_tree_predicts_what_the_model_predicts(model, with_missing, 
         assert with_missing or result.value <= model.get_n_leaves()
         assert tree_from_sklearn(model).predict(rows) == model.predict(rows).tolist()
         assert with_missing or not simplify(model).introns
-        assert verify(tree_from_sklearn(model), result.tree).valid
-        assert simplify(model, minimize="leaves").value == result.value
+        assert verify(*comparable(tree_from_sklearn(model), result.tree)).valid
+        fewest = simplify(model, minimize="leaves")
+        assert fewest.value <= result.value if with_missing else fewest.value == result.value
+        assert fewest.tree.predict(rows) == model.predict(rows).tolist()
 
 
 @pytest.mark.parametrize("model", [MODELS[0], MODELS[3]])
@@ -104,8 +107,8 @@ def test_which_features_can_be_missing():
     model = tree.DecisionTreeClassifier().fit([[0, 5], [1, 5]], [0, 1])
     sizes = [solve(from_sklearn(model, "ab", missing=m)).leaves for m in (True, ["a"], "b", False)]
     assert sizes == [3, 3, 2, 2]
-    with pytest.raises(InputError, match="no branch"):
-        tree_from_sklearn(model, missing=False).walk({"x0": None}.get)
+    as_fitted = tree_from_sklearn(model, missing=False)
+    assert as_fitted.walk({"x0": None}.get) == model.predict([[np.nan, 5]])[0]
 
 
 def test_only_a_model_that_saw_missing_values_gets_branches_for_them():
@@ -133,11 +136,8 @@ def test_missing_values_in_a_table_and_in_saved_trees(tmp_path):
     assert pickle.loads(pickle.dumps(found)).predict(rows) == expected
     for name in ("a.json", "a.py"):
         found.save(tmp_path / name)
-    assert [row for row, _ in predict(tmp_path / "a.json", frame).unanswered] == [1, 2]
-    exported = runpy.run_path(tmp_path / "a.py")["predict"]
-    assert exported(rows[2]) == expected[2]
-    with pytest.raises(ValueError, match="x1 is missing"):
-        exported(rows[1])
+    assert list(predict(tmp_path / "a.json", frame).answers) == expected
+    assert list(map(runpy.run_path(tmp_path / "a.py")["predict"], rows)) == expected
 
 
 def test_a_model_that_never_splits():

@@ -18,6 +18,7 @@ from exactree.render.text import tree_text
 from exactree_models.errors import LimitError
 from exactree_models.features import Cut, Feature
 from exactree_models.tree import TreeBuilder
+from tests.render.forms import compiled
 from tests.render.samples import (
     AWKWARD,
     THRESHOLDS,
@@ -31,12 +32,6 @@ from tests.render.samples import (
 )
 
 MIXED = load_tree(Path(__file__).with_name("version-1.json"))
-
-
-def compiled(tree):
-    namespace = {}
-    exec(code.python_source(tree), namespace)
-    return namespace["predict"]
 
 
 def svg_texts(drawing):

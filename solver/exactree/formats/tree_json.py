@@ -2,20 +2,32 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
 from exactree.render.layout import node_ids
 from exactree_models import limits
+from exactree_models.domains import Integer
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import COMPARISONS, Compare, Cut, Feature, OneOf, Test
-from exactree_models.tree import Ask, Counterexample, Edge, Hypothesis, Leaf, Node, Tree
+from exactree_models.tree import (
+    Ask,
+    Counterexample,
+    Edge,
+    Fallback,
+    Hypothesis,
+    Leaf,
+    Node,
+    Required,
+    Tree,
+)
 from exactree_models.values import (
+    FLOAT_WHOLE_LIMIT,
     MISSING,
     Answer,
+    Number,
     answer_to_json,
     exact,
     natural_order,
@@ -24,7 +36,7 @@ from exactree_models.values import (
 
 T = TypeVar("T")
 
-VERSION = 1
+VERSIONS = (1, 2)
 _ID_TYPES = (int, float, str)
 _KIND_NAMES: dict[type, str] = {list: "a list", dict: "an object", str: "text"}
 
@@ -33,23 +45,44 @@ def tree_to_json(tree: Tree) -> dict[str, Any]:
     """The `roots` and `nodes` of a tree, as results carry it."""
     ids = node_ids(tree)
     nodes = [{"id": ids[index], **_node_to_json(tree.stored[index], ids)} for index in ids]
-    fields = {"roots": [ids[root] for root in tree.roots], "nodes": nodes}
-    required = [feature.name for feature in tree.features if feature.fallback]
-    return {**fields, "required": required} if required else fields
+    fields: dict[str, Any] = {"roots": [ids[root] for root in tree.roots], "nodes": nodes}
+    if tree.required:
+        fields["required"] = [feature.name for feature in tree.required]
+    if unprinted := {f.name: f.unprinted for f in tree.features if f.unprinted}:
+        fields["unprinted"] = unprinted
+    if tree.fallback:
+        fields["fallback"] = [tree_to_json(member) for member in tree.fallback.trees]
+        if tree.fallback.classes:
+            fields["classes"] = answer_to_json(tree.fallback.classes)
+    # A bare tree has to say so, too, or an older reader would answer without what it cannot see.
+    return {"version": 2, **fields} if _needs_version_2(tree) else fields
 
 
 def tree_document(tree: Tree) -> dict[str, Any]:
-    """What a tree's file holds: the format's version and the features too."""
+    """What a tree's file holds: the features too, and the lowest version that can hold it."""
     features = [_feature_to_json(feature) for feature in tree.features]
-    return {"version": VERSION, "features": features, **tree_to_json(tree)}
+    return {"version": 1, "features": features, **tree_to_json(tree)}
+
+
+def _needs_version_2(tree: Tree) -> bool:
+    tests = (test for node in tree.stored if isinstance(node, Ask) for test, _ in node.edges)
+    return (
+        tree.has_otherwise
+        or tree.fallback is not None
+        or any(feature.unprinted or isinstance(feature, Integer) for feature in tree.features)
+        or any(isinstance(node, Leaf) and node.counts for node in tree.stored)
+        or any(isinstance(test, Compare) and not _is_float(test.threshold) for test in tests)
+    )
 
 
 def _node_to_json(node: Node, ids: Mapping[int, int]) -> dict[str, object]:
     if isinstance(node, Leaf):
-        return {"answer": answer_to_json(node.answer)}
+        counts = {"counts": answer_to_json(node.counts)} if node.counts else {}
+        return {"answer": answer_to_json(node.answer), **counts}
     if isinstance(node, Ask):
         edges = [{**_test_to_json(test), "to": ids[to]} for test, to in node.edges]
-        return {"ask": node.feature, "edges": edges}
+        otherwise = {} if node.otherwise is None else {"otherwise": ids[node.otherwise]}
+        return {"ask": node.feature, "edges": edges, **otherwise}
     edges = [] if node.confirmed is None else [{"confirmed": True, "to": ids[node.confirmed]}]
     edges += [
         {"feature": f, "values": [value], "to": ids[to]} for f, value, to in node.counterexamples
@@ -66,7 +99,8 @@ def _test_to_json(test: Test) -> dict[str, object]:
 def _feature_to_json(feature: Feature) -> dict[str, object]:
     fields: dict[str, object] = {"name": feature.name}
     if feature.is_number:
-        fields |= {"kind": "number", "missing": MISSING in feature.values}
+        kind = "integer" if isinstance(feature, Integer) else "number"
+        fields |= {"kind": kind, "missing": MISSING in feature.values}
     else:
         fields |= {"kind": "categorical", "values": list(feature.values)}
     return fields if feature.price == 1 else {**fields, "cost": str(feature.price)}
@@ -80,8 +114,62 @@ def tree_from_json(document: object) -> Tree:
         if not isinstance(document["tree"], dict):
             raise InputError("this result holds no tree")
         document = {**_result_features(document.get("problem")), **document["tree"]}
-    if (version := document.get("version", VERSION)) != VERSION:
-        raise InputError(f"the format's version is {_shown(version)}, and exactree reads {VERSION}")
+    if (version := document.get("version", VERSIONS[-1])) not in VERSIONS:
+        raise InputError(f"the format's version is {_shown(version)}, and exactree reads 1 and 2")
+    if version == 1:
+        document = _from_version_1(document)
+    declared = _field(document, "features", list, "the tree") if "features" in document else None
+    required = _field(document, "required", list, "the tree") if "required" in document else []
+    names = _symbols(required, '"required"')
+    tree = _tree(document, declared, names)
+    fallback = _fallback(document, tree, names) if "fallback" in document else None
+    for name in names if fallback is None else ():
+        if not tree.feature_named[name].is_number:
+            raise InputError(f'"required" names only numbers, and {name} is categorical')
+    features = {f.name: Required.of(f, fallback) if f.name in names else f for f in tree.features}
+    unprinted = _field(document, "unprinted", dict, "the tree") if "unprinted" in document else {}
+    for name in features.keys() & unprinted.keys():
+        characters = _field(unprinted, name, str, '"unprinted"')
+        features[name] = replace(features[name], unprinted=characters)
+    return Tree(tuple(features.values()), tree.stored, tree.roots)
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 gave no meaning to the keys that version 2 adds, so they may be a user's notes."""
+    nodes = [
+        {key: value for key, value in entry.items() if key not in ("otherwise", "counts")}
+        if isinstance(entry, dict)
+        else entry
+        for entry in _field(document, "nodes", list, "the tree")
+    ]
+    kept = {key: value for key, value in document.items() if key not in ("fallback", "unprinted")}
+    return kept | {"nodes": nodes}
+
+
+def _fallback(document: dict[str, Any], tree: Tree, required: tuple[str, ...]) -> Fallback:
+    declared = [_feature_to_json(feature) for feature in tree.features]
+    trees = tuple(_tree(e, declared, ()) for e in _field(document, "fallback", list, "the tree"))
+    if not trees or not required or tree.has_otherwise:
+        raise InputError('"fallback" needs a tree and "required", and no "otherwise" outside it')
+    classes = _answer(document.get("classes", []), '"classes"')
+    if not isinstance(classes, tuple) or not all(c and isinstance(c, tuple) for c in classes):
+        raise InputError('"classes" must have a list of classes for each output')
+    if len(trees) > 1:
+        votes = (n.answer for member in trees for n in member.stored if isinstance(n, Leaf))
+        shapes = set(map(_shape_of_votes, votes))
+        widths = (max(map(len, classes)),) * len(classes) if classes else (1,) * len(min(shapes))
+        if not widths or shapes != {widths}:
+            raise InputError('each answer in "fallback" must be votes by output and by class')
+    return Fallback(trees, classes)
+
+
+def _shape_of_votes(votes: Answer) -> tuple[int, ...]:
+    """How many numbers each output has."""
+    outputs = votes if isinstance(votes, tuple) else ()
+    return tuple(len(o) if isinstance(o, tuple) and all(map(_is_float, o)) else 0 for o in outputs)
+
+
+def _tree(document: object, declared: Sequence[object] | None, required: tuple[str, ...]) -> Tree:
     written = _field(document, "nodes", list, "the tree")
     limits.require_at_most(len(written), limits.MAX_STORED_NODES, "stored nodes")
     by_id: dict[object, dict[str, Any]] = {}
@@ -96,9 +184,7 @@ def tree_from_json(document: object) -> Tree:
             raise InputError(f"the root {_shown(root)} is no node's id")
     index_of = {name: index for index, name in enumerate(_children_first(by_id, roots))}
     stored = tuple(_node(by_id[name], index_of, f"node {_shown(name)}") for name in index_of)
-    declared = _field(document, "features", list, "the tree") if "features" in document else None
-    required = _field(document, "required", list, "the tree") if "required" in document else []
-    features = _features(stored, declared, _symbols(required, '"required"'))
+    features = _features(stored, declared, required)
     return Tree(features, stored, tuple(index_of[root] for root in roots))
 
 
@@ -107,7 +193,11 @@ def _result_features(problem: object) -> dict[str, object]:
     if not isinstance(problem, dict) or not isinstance(problem.get("domains"), dict):
         return {}
     features = [
-        {"name": name, "kind": "number", "missing": "missing" in domain}
+        {
+            "name": name,
+            "kind": "integer" if "integer" in domain else "number",
+            "missing": "missing" in domain,
+        }
         if isinstance(domain, str)
         else {"name": name, "values": domain}
         for name, domain in problem["domains"].items()
@@ -163,6 +253,8 @@ def _children_first(by_id: Mapping[object, dict[str, Any]], roots: list[object])
             raise InputError(f'{where} needs either an "answer" or "edges"')
         edges = [] if "answer" in entry else _field(entry, "edges", list, where)
         children[name] = [_id(edge, "to", f"an edge of {where}") for edge in edges]
+        if "ask" in entry and "otherwise" in entry:
+            children[name].append(_id(entry, "otherwise", where))
         for child in children[name]:
             if child not in by_id:
                 raise InputError(f"{where} has an edge to {_shown(child)}, which is no node's id")
@@ -175,11 +267,12 @@ def _children_first(by_id: Mapping[object, dict[str, Any]], roots: list[object])
 
 def _node(entry: dict[str, Any], index_of: Mapping[object, int], where: str) -> Node:
     if "answer" in entry:
-        return Leaf(_answer(entry["answer"], where))
+        return Leaf(_answer(entry["answer"], where), _counts(entry.get("counts", []), where))
     at_edge = f"an edge of {where}"
     if "ask" in entry:
         edges = (Edge(_test(edge, at_edge), index_of[edge["to"]]) for edge in entry["edges"])
-        return Ask(_field(entry, "ask", str, where), tuple(edges))
+        otherwise = index_of[entry["otherwise"]] if "otherwise" in entry else None
+        return Ask(_field(entry, "ask", str, where), tuple(edges), otherwise)
     guess = _field(entry, "hypothesis", dict, where)
     confirmed = [index_of[edge["to"]] for edge in entry["edges"] if edge.get("confirmed")]
     if len(confirmed) > 1:
@@ -198,13 +291,21 @@ def _answer(value: Any, where: str, nesting: int = 0) -> Answer:
     limits.require_at_most(nesting, limits.MAX_NESTING, f"levels of nesting in {where}")
     if isinstance(value, list):
         return tuple(_answer(member, where, nesting + 1) for member in value)
-    if isinstance(value, dict) or (isinstance(value, float) and not _is_threshold(value)):
+    if isinstance(value, dict) or (isinstance(value, float) and not _is_float(value)):
         raise InputError(f"the answer of {where} must be text, a finite number, null or a list")
     answer: Answer = value
     return answer
 
 
-def _is_threshold(value: Any) -> bool:
+def _counts(value: object, where: str) -> tuple[tuple[Answer, int], ...]:
+    pairs = value if isinstance(value, list) else [None]
+    for pair in pairs:
+        if not isinstance(pair, list) or len(pair) != 2 or type(pair[1]) is not int or pair[1] < 0:
+            raise InputError(f'"counts" of {where} must be a list of pairs [class, rows]')
+    return tuple((_answer(answer, where), rows) for answer, rows in pairs)
+
+
+def _is_float(value: Any) -> bool:
     return (
         type(value) in (int, float) and abs(value) <= sys.float_info.max and float(value) == value
     )
@@ -223,13 +324,19 @@ def _test(edge: dict[str, Any], where: str) -> Test:
         return OneOf(_values(edge, where))
     if _field(edge, "op", str, where) not in COMPARISONS:
         raise InputError(f'"op" of {where} must be <, <=, > or >=, not {_shown(edge["op"])}')
-    if not _is_threshold(threshold := _present(edge, "threshold", where)):
-        raise InputError(f'"threshold" of {where} must be a 64-bit float, not {_shown(threshold)}')
-    return Compare(edge["op"], float(threshold))
+    return Compare(edge["op"], _threshold(_present(edge, "threshold", where), where))
+
+
+def _threshold(value: Any, where: str) -> Number:
+    if type(value) is int and abs(value) >= FLOAT_WHOLE_LIMIT:
+        return value
+    if not _is_float(value):
+        raise InputError(f'"threshold" of {where} must be a finite number, not {_shown(value)}')
+    return float(value)
 
 
 def _features(
-    stored: Iterable[Node], declared: list[object] | None, required: tuple[str, ...]
+    stored: Iterable[Node], declared: Sequence[object] | None, required: tuple[str, ...]
 ) -> tuple[Feature, ...]:
     """The declared features, or else those that the edges imply. Numbers get the edges' cuts."""
     cuts: dict[str, set[Cut]] = {}
@@ -247,7 +354,7 @@ def _features(
     if declared is None:
         declared = [
             {"name": name, "kind": "number", "missing": MISSING in named[name]}
-            if name in cuts or name in required
+            if name in cuts or (name in required and named[name] <= {MISSING})
             else {"name": name, "values": sorted(named[name], key=natural_order)}
             for name in sorted(named, key=natural_order)
         ]
@@ -265,22 +372,18 @@ def _features(
         if strange := values.difference(features[name].values):
             kind = "is a number" if features[name].is_number else "has no such value"
             raise InputError(f"the tree tests {name} for {min(strange)!r}, but {name} {kind}")
-    for name in required:
-        if not features[name].is_number:
-            raise InputError(f'"required" names only numbers, and {name} is categorical')
-        features[name] = replace(features[name], fallback=partial(_refuse_missing, name))
     return tuple(features.values())
 
 
 def _feature(entry: Any, cuts: Mapping[str, set[Cut]]) -> Feature:
     name = _field(entry, "name", str, "a feature")
     price = exact(entry.get("cost", 1), f"the cost of {name}")
-    if entry.get("kind") != "number":
+    if entry.get("kind") not in ("number", "integer"):
         return Feature(name, _values(entry, f"feature {name}"), None, price)
     missing = (MISSING,) if entry.get("missing") else ()
-    return Feature(name, missing, tuple(sorted(cuts.get(name, ()))), price)
-
-
-def _refuse_missing(name: str, _: object) -> Answer:
-    advice = "import the model with missing=True"
-    raise InputError(f"{name} is missing, and this saved tree has no branch for that; {advice}")
+    used = tuple(sorted(cuts.get(name, ())))
+    if entry["kind"] == "number":
+        return Feature(name, missing, used, price)
+    if (integer := Integer(name, missing, used, price=price)).cuts != used:
+        raise InputError(f"{name} is an integer, so its edges must be <= or > a whole number")
+    return integer

@@ -4,7 +4,9 @@ import json
 import sys
 import unicodedata
 from collections.abc import Callable
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from exactree import trees
 from exactree.formats.files import Location, require_writable, write_atomically
@@ -28,7 +30,7 @@ def _json_text(tree: Tree) -> str:
     limits.require_at_most(len(document["nodes"]), limits.MAX_STORED_NODES, "stored nodes")
     fields = [
         f'  "{key}": [\n    ' + ",\n    ".join(map(_one_line, value)) + "\n  ]"
-        if key in ("features", "nodes")
+        if key in ("features", "nodes", "fallback")
         else f'  "{key}": {_one_line(value)}'
         for key, value in document.items()
     ]
@@ -71,10 +73,28 @@ def save_tree(tree: Tree, path: Location, *, source: Location | None = None) -> 
         write_atomically(path, _WRITERS[Path(path).suffix.lower()](tree), source=source)
 
 
-def load_tree(path: Location) -> trees.Tree:
-    """Reads a saved tree, a hand-written one, or the output of `solve --json`."""
+def load_tree(path: Location | dict[str, Any]) -> trees.Tree:
+    """Reads a saved tree, a hand-written one, or the output of `solve --json`.
+
+    It takes their file, or the same JSON as a dict, such as `to_json` gives.
+    """
+    if isinstance(path, dict):
+        try:
+            text = json.dumps(_tree_part(path))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InputError(f"a tree's dict must hold only what JSON can: {error}") from None
+        return trees.Tree.of(tree_from_json(_parsed(text)))
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"a tree is loaded from a file or a dict, not a {type(path).__name__}")
     with located(path):
         return trees.Tree.of(tree_from_json(_parsed(read_text(path))))
+
+
+def _tree_part(document: dict[str, Any]) -> dict[str, Any]:
+    """The rest of a result may hold a count with more digits than Python prints."""
+    if "roots" in document:
+        return document
+    return {key: document[key] for key in ("tree", "problem") if key in document}
 
 
 def _parsed(text: str) -> object:

@@ -1,7 +1,9 @@
 """scikit-learn estimators: an optimal tree as a classifier, and a reduct as a feature selector."""
 
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from decimal import Decimal
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -9,30 +11,29 @@ from numpy.typing import NDArray
 
 from exactree.deadline import Stop
 from exactree.extras import needs
+from exactree.learning.counts import with_counts
 from exactree.learning.importing import feature_names_of
 from exactree.reducts.reducing import reduct
 from exactree.results import Status
 from exactree.solving import solve
-from exactree_models.errors import InputError, unknown
-from exactree_models.features import COMPARISONS, Compare, Test
+from exactree.trees import Tree
+from exactree_models.descent import Reached, apply
+from exactree_models.errors import unknown
+from exactree_models.frames import Cells, Frame, frame_of
+from exactree_models.rows import Rows
 from exactree_models.table import Column, Table
-from exactree_models.tree import Ask
-from exactree_models.values import symbol
+from exactree_models.values import answer_key, is_null, symbol
 
 with needs("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.feature_selection import SelectorMixin
+    from sklearn.utils import assert_all_finite, check_array, column_or_1d
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 
 DEFAULT_TIME_LIMIT = 10.0
 UNSEEN = ("majority", "error")
-_AS_GIVEN: dict[str, Any] = {"dtype": None, "ensure_all_finite": "allow-nan"}
-
-Cells = NDArray[Any]
-# The branches taken from the root, each as its place among its question's edges.
-Route = tuple[int, ...]
 
 
 class OptimalTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -45,12 +46,13 @@ class OptimalTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
     A row may bring a value that a question has no branch for. With `unseen="majority"` it gets the
     commonest class of the training rows that reached that question. "error" refuses it.
 
-    Once fitted, `tree_` is the tree and `result_` says what is proved about it.
+    Once fitted, `tree_` is the tree, which answers as the estimator does, and `result_` says what
+    is proved about it.
     """
 
     def __init__(
         self,
-        minimize: str = "depth",
+        minimize: str | Iterable[str] = "depth",
         *,
         categorical: Collection[str | int] = (),
         unseen: str = "majority",
@@ -69,91 +71,79 @@ class OptimalTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
         if self.unseen not in UNSEEN:
             raise unknown("way to treat unseen values called", self.unseen, UNSEEN)
-        cells, y = validate_data(self, X, y, **_AS_GIVEN)
+        frame, y = _training_data(self, X, y)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        cells, names = _with_none(X, cells), feature_names_of(self)
-        self._numeric = self._numeric_names(X, cells, names)
-        columns = self._columns(cells)
-        table = Table(
-            [Column.of(name, column) for name, column in columns.items()],
-            Column("class", tuple(self.classes_.tolist()), labels),
-            numeric=self._numeric,
-            categorical=set(names) - self._numeric,
-            conflicts="majority",
-        )
+        table = self._table(frame, Column("class", tuple(self.classes_.tolist()), labels))
         self.result_ = solve(table, self.minimize, **_settings(self))
         _require_answer(self.result_, "tree")
         assert self.result_.tree
-        self.tree_ = self.result_.tree
-        self._counts = {
-            route: np.bincount(labels[rows], minlength=len(self.classes_))
-            for route, rows in self._visits(columns)
-        }
+        self._tree = with_counts(self.result_.tree, table)
         return self
 
-    def _numeric_names(self, X: Any, cells: Cells, names: list[str]) -> set[str]:
+    @property
+    def tree_(self) -> Tree:
+        return self._tree if self.unseen == "majority" else Tree.of(self._tree.without_otherwise())
+
+    def _table(self, frame: Frame, classes: Column) -> Table:
+        names = feature_names_of(self)
+        categorical = self._listed_names(names) | {names[at] for at in frame.categorical}
+        columns = []
+        for name, cells in zip(names, frame.columns, strict=True):
+            kinds = _kinds_of(cells)
+            column = _column(name, cells)
+            if kinds <= {bool, np.bool_}:
+                # As 0 and 1, they match both a truth value and the number that it is cast to.
+                column = column.respelled({"false": "0", "true": "1"})
+            if bool in kinds or not all(issubclass(kind, Real | Decimal) for kind in kinds):
+                categorical.add(name)
+            columns.append(column)
+        numeric = set(names) - categorical
+        return Table(
+            columns, classes, numeric=numeric, categorical=categorical, conflicts="majority"
+        )
+
+    def _listed_names(self, names: list[str]) -> set[str]:
         listed = [self.categorical] if isinstance(self.categorical, str) else self.categorical
         by_position = {str(position): name for position, name in enumerate(names)}
-        categorical = {
-            name if name in names else by_position.get(str(name), name) for name in listed
+        found = {
+            str(name) if name in names else by_position.get(str(name), str(name)) for name in listed
         }
-        if strange := categorical.difference(names):
-            raise unknown("column", min(strange, key=str), names)
-        for name, column, dtype in zip(names, cells.T, getattr(X, "dtypes", cells.T), strict=True):
-            is_text = cells.dtype.kind in "OSU" and any(isinstance(cell, str) for cell in column)
-            if is_text or hasattr(dtype, "categories"):
-                categorical.add(name)
-        return set(names) - categorical
+        if strange := found.difference(names):
+            raise unknown("column", min(strange), names)
+        return found
 
-    def _columns(self, cells: Cells) -> dict[str, Cells]:
-        """Numbers as floats, and the other columns as symbols."""
-        return {
-            name: column.astype(np.float64)
-            if name in self._numeric
-            else np.array([symbol(cell) for cell in column.tolist()], object)
-            for name, column in zip(feature_names_of(self), cells.T, strict=True)
-        }
+    def _reached(self, X: Any) -> Reached:
+        check_is_fitted(self, "_tree")
+        frame = _frame(self, X, reset=False)
+        columns = dict(zip(feature_names_of(self), frame.columns, strict=True))
+        return apply(self.tree_, Rows(columns, frame.rows)).complete()
 
-    def _visits(self, columns: Mapping[str, Cells]) -> Iterator[tuple[Route, NDArray[np.intp]]]:
-        """The rows that reach each place in the tree, parents first."""
-        rows = np.arange(len(next(iter(columns.values()))))
-        waiting: list[tuple[Route, int, NDArray[np.intp]]] = [((), self.tree_.roots[0], rows)]
-        while waiting:
-            route, index, rows = waiting.pop()
-            yield route, rows
-            if not isinstance(node := self.tree_.stored[index], Ask):
-                continue
-            values, is_lost = columns[node.feature][rows], np.ones(len(rows), np.bool_)
-            for branch, (test, child) in enumerate(node.edges):
-                if (passes := _passes(test, values)).any():
-                    waiting.append(((*route, branch), child, rows[passes]))
-                    is_lost &= ~passes
-            if self.unseen == "error" and is_lost.any():
-                row, value = rows[is_lost][0], symbol(values[is_lost][0])
-                raise InputError(
-                    f"the tree has no branch for {node.feature} = {value} in row {row}"
-                )
+    def _shares(self, reached: Reached) -> NDArray[np.float64]:
+        """Leaves × classes."""
+        places = {answer_key(label): place for place, label in enumerate(self.classes_.tolist())}
+        counts = np.zeros((len(reached.leaves), len(places)))
+        for at, leaf in enumerate(reached.leaves):
+            for label, rows in leaf.counts:
+                counts[at, places[answer_key(label)]] = rows
+        shares: NDArray[np.float64] = counts / counts.sum(axis=1, keepdims=True)
+        return shares
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The classes' shares among the training rows that got as far in the tree."""
-        check_is_fitted(self, "tree_")
-        cells = _with_none(X, validate_data(self, X, reset=False, **_AS_GIVEN))
-        shares = np.empty((len(cells), len(self.classes_)))
-        for route, rows in self._visits(self._columns(cells)):
-            shares[rows] = self._counts[route] / self._counts[route].sum()
-        return shares
+        reached = self._reached(X)
+        return self._shares(reached)[reached.codes]
 
     def predict(self, X: Any) -> NDArray[Any]:
-        best = self.predict_proba(X).argmax(axis=1)
-        classes: NDArray[Any] = self.classes_[best]
-        return classes
+        reached = self._reached(X)
+        classes: NDArray[Any] = self.classes_[self._shares(reached).argmax(axis=1)]
+        return classes[reached.codes]
 
 
 class ReductSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -186,31 +176,51 @@ class ReductSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
-        cells, y = validate_data(self, X, y, **_AS_GIVEN)
-        cells, names = _with_none(X, cells), feature_names_of(self)
-        if cells.dtype == object:
-            cells = np.frompyfunc(symbol, 1, 1)(cells)
-        self.result_ = reduct(Table(cells, y, names), preserve=self.preserve, **_settings(self))
+        frame, y = _training_data(self, X, y)
+        names = feature_names_of(self)
+        table = Table(list(map(_column, names, frame.columns)), y)
+        self.result_ = reduct(table, preserve=self.preserve, **_settings(self))
         _require_answer(self.result_, "reduct")
         self.support_ = np.isin(names, self.result_.reduct or ())
         return self
+
+    def transform(self, X: Any) -> Any:
+        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "SU":
+            X = np.array(X, object)  # NumPy would turn the numbers beside a text into text.
+        return super().transform(X)
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self, "support_")
         return self.support_
 
 
-def _with_none(X: Any, cells: Cells) -> Cells:
-    """pandas has several ways to say "missing". They all become None."""
-    if cells.dtype == object and hasattr(X, "isna"):
-        return np.where(X.isna(), np.array(None), cells)
-    return cells
+def _frame(estimator: Any, X: Any, **options: Any) -> Frame:
+    """The checked columns. One array for them all would change the types of their cells."""
+    if isinstance(X, list | tuple):
+        X = np.array(X, object)
+    if not hasattr(X, "columns"):
+        X = check_array(X, dtype=None, ensure_all_finite="allow-nan", estimator=estimator)
+    validate_data(estimator, X, skip_check_array=True, **options)
+    return frame_of(X)
 
 
-def _passes(test: Test, values: Cells) -> NDArray[np.bool_]:
-    if isinstance(test, Compare):
-        return np.asarray(COMPARISONS[test.op](values, test.threshold))  # type: ignore[arg-type]
-    return np.isin(values, test.values) if values.dtype == object else np.isnan(values)
+def _training_data(estimator: Any, X: Any, y: Any) -> tuple[Frame, NDArray[Any]]:
+    frame = _frame(estimator, X, y=y)
+    y = column_or_1d(y, warn=True)
+    assert_all_finite(y, input_name="y")
+    return frame, y
+
+
+def _kinds_of(cells: Cells) -> set[type]:
+    """The types of the cells that are not missing."""
+    if cells.dtype != object:
+        return {cells.dtype.type}
+    return {type(cell) for cell in cells.tolist() if not is_null(cell)}
+
+
+def _column(name: str, cells: Cells) -> Column:
+    """scikit-learn expects any object to pass as a category, even one that has no hash."""
+    return Column.of(name, np.frompyfunc(symbol, 1, 1)(cells) if cells.dtype == object else cells)
 
 
 def _settings(estimator: Any) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Fitted scikit-learn trees and forests, as problems and trees that answer exactly as they do."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from math import inf, nextafter
@@ -13,13 +13,15 @@ from exactree.extras import needs
 from exactree.trees import Tree
 from exactree_models import limits
 from exactree_models.conditions import Between, Option, Rule, Term
+from exactree_models.descent import elect
 from exactree_models.errors import InputError, LimitError, unknown
 from exactree_models.features import Compare, Cut, Feature
 from exactree_models.forests import Forest, LeavesOf, MeanVote, mean_in_order
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Rules, Task
-from exactree_models.tree import TreeBuilder
+from exactree_models.tree import Fallback, Required, TreeBuilder
 from exactree_models.values import MISSING, Answer
+from exactree_models.widening import ANY_NUMBER
 
 _LEAF = -1
 # A branch for missing values repeats the subtree that the model sends them to.
@@ -38,12 +40,13 @@ def from_sklearn(
 
     Every input's answer is what `model.predict` gives. `missing` says which features get a third
     branch for a missing value: all, none, or those named. By default all do if the model shows that
-    it was fitted on missing values, and otherwise none. A tree's `predict` follows the model's own
-    splits for a row that lacks a feature with no such branch.
+    it was fitted on missing values, and otherwise none. A row that lacks a feature with no such
+    branch goes to the model's own trees, which a tree for this system keeps as its fallback.
     """
     fitted = _Fitted.of(model, feature_names, missing)
     count = sum(tree.n_leaves for tree in fitted.trees)
     limits.require_at_most(count, limits.MAX_RULES, "leaves")
+    fitted = fitted.with_fallback()
     rules, numbers, values = [], [], []
     for number, tree in enumerate(fitted.trees):
         value = tree.value
@@ -68,11 +71,43 @@ def tree_from_sklearn(
     *,
     missing: Missing = None,
 ) -> Tree:
-    """A fitted decision tree with its own questions. The options are those of `from_sklearn`."""
-    fitted = _Fitted.of(model, feature_names, missing)
+    """A fitted decision tree with its own questions, each of which sends NaN where the model does.
+
+    The features in `missing` get a third branch for NaN instead, as in `from_sklearn`.
+    """
+    fitted = _Fitted.of(model, feature_names, missing or False)
     if len(fitted.trees) > 1:
         raise InputError("this is a forest; solve(from_sklearn(model)) finds one tree for it")
-    return _own_tree(fitted)
+    if any(feature.values for feature in fitted.features) or not fitted.takes_nan:
+        return _own_tree(fitted.with_fallback())
+    return _as_fitted(fitted, fitted.trees[0])
+
+
+def _as_fitted(fitted: "_Fitted", tree: Any) -> Tree:
+    """A node for each of the model's. In a forest, a leaf's answer is its votes."""
+    splits, values, builder = _splits(tree), tree.value.tolist(), TreeBuilder(())
+    cuts: list[set[Cut]] = [set() for _ in fitted.features]
+    built: dict[int, int] = {}
+    for node, (at, last_left, goes_left, left, right) in reversed(list(enumerate(splits))):
+        if left == _LEAF:
+            votes = tuple(map(tuple, values[node]))
+            is_alone = len(fitted.trees) == 1
+            built[node] = builder.leaf(elect(votes, fitted.classes) if is_alone else votes)
+            continue
+        # An infinite threshold only parts the missing values from the rest.
+        cuts[at].add(Cut(threshold := min(last_left, ANY_NUMBER.threshold)))
+        edges = [(Compare("<=", threshold), built[left]), (Compare(">", threshold), built[right])]
+        built[node] = builder.ask(
+            fitted.features[at].name, edges, built[left if goes_left else right]
+        )
+    return Tree(_with_cuts(fitted.features, cuts), builder.tree().stored, (built[0],))
+
+
+def _with_cuts(features: Sequence[Feature], cuts: Sequence[set[Cut]]) -> tuple[Feature, ...]:
+    return tuple(
+        replace(feature, cuts=tuple(sorted(used))) if used else feature
+        for feature, used in zip(features, cuts, strict=True)
+    )
 
 
 def _own_tree(fitted: "_Fitted") -> Tree:
@@ -91,11 +126,7 @@ def _own_tree(fitted: "_Fitted") -> Tree:
             cuts[split.feature].add(cut)
             feature = Feature(fitted.features[split.feature].name, (MISSING,), (cut,))
             built[visit] = builder.ask(feature.name, zip(feature.tests(0), children, strict=False))
-    features = tuple(
-        replace(feature, cuts=tuple(sorted(used)))
-        for feature, used in zip(fitted.features, cuts, strict=True)
-    )
-    return Tree(features, builder.tree().stored, (built[min(ways)],))
+    return Tree(_with_cuts(fitted.features, cuts), builder.tree().stored, (built[min(ways)],))
 
 
 class _Fitted(NamedTuple):
@@ -103,7 +134,8 @@ class _Fitted(NamedTuple):
     trees: list[Any]
     features: tuple[Feature, ...]
     #: The classes of each output. A regressor has none.
-    classes: list[tuple[Answer, ...]]
+    classes: tuple[tuple[Answer, ...], ...]
+    takes_nan: bool
 
     @classmethod
     def of(cls, model: Any, names: Sequence[str] | None, missing: Missing) -> "_Fitted":
@@ -134,39 +166,25 @@ class _Fitted(NamedTuple):
         features = tuple(Feature(name, (MISSING,) * (name in missable), ()) for name in names)
         classes = getattr(model, "classes_", [])
         by_output = classes if isinstance(classes, list) else [classes]
-        plain = cls(trees, features, [tuple(labels.tolist()) for labels in by_output])
-        asked = {at for tree in trees for at in tree.feature.tolist()} if takes_nan else set()
-        features = tuple(
-            replace(feature, fallback=plain.predict)
-            if at in asked and not feature.values
-            else feature
-            for at, feature in enumerate(features)
-        )
-        return plain._replace(features=features)
+        return cls(trees, features, tuple(tuple(c.tolist()) for c in by_output), takes_nan)
 
-    def predict(self, read: Callable[[str], object]) -> Answer:
-        """The model's answer for one row. Only the features that it asks are read."""
-        values = []
-        for tree in self.trees:
-            node = 0
-            while (left := tree.children_left[node]) != _LEAF:
-                feature = self.features[tree.feature[node]]
-                value = feature.read(read(feature.name))
-                goes_left = (
-                    tree.missing_go_to_left[node]
-                    if isinstance(value, str)
-                    else value <= _last_left(tree.threshold[node])
-                )
-                node = left if goes_left else tree.children_right[node]
-            values.append(tree.value[node])
-        return self.answer(mean_in_order(np.array(values)))
+    def with_fallback(self) -> "_Fitted":
+        """The model's own trees answer for the features that have no branch for NaN."""
+        asked = {at for tree in self.trees for at in tree.feature.tolist() if at >= 0}
+        required = {at for at in asked if not self.features[at].values}
+        if not required or not self.takes_nan:
+            return self
+        members = tuple(_as_fitted(self, tree) for tree in self.trees)
+        fallback = Fallback(members, self.classes if len(members) > 1 else ())
+        features = (
+            Required.of(feature, fallback) if at in required else feature
+            for at, feature in enumerate(self.features)
+        )
+        return self._replace(features=tuple(features))
 
     def answer(self, value: NDArray[np.float64]) -> Answer:
-        """What `predict` makes of outputs × classes. Several outputs give a tuple."""
-        answers = value[:, 0].tolist()
-        for output, labels in enumerate(self.classes):
-            answers[output] = labels[value[output, : len(labels)].argmax()]
-        return tuple(answers) if len(answers) > 1 else answers[0]
+        """What `predict` makes of outputs × classes."""
+        return elect(value.tolist(), self.classes)
 
 
 def _saw_missing_values(tree: Any) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import cycle
 from typing import NamedTuple
 
-from exactree.render.labels import branch_labels, node_label, reply_label
+from exactree.render.labels import branch_labels, node_label, reply_labels
 from exactree.render.layout import node_ids, separate_parts
 from exactree_models.tree import Ask, Hypothesis, Leaf, Node, Tree
 from exactree_models.values import natural_order
@@ -13,6 +13,8 @@ from exactree_models.values import natural_order
 MOST_UNFOLDED_NODES = 1_000
 MOST_LEVELS = 40
 LABEL_WIDTH = 40
+# Graphviz cannot read a text of 16,384 bytes, and an escape takes up to five for a character.
+LONGEST_LABEL = 2_000
 
 # Graphviz's pastel scheme. Blue and orange come first, since colour-blind readers tell them apart.
 _LEAF_COLOURS = tuple(f"/pastel19/{number}" for number in (2, 5, 3, 1, 4, 6, 7, 8, 9))
@@ -76,16 +78,14 @@ def boxes(tree: Tree) -> Iterator[Box]:
                 style = f'label="see part {parts[index]}", style=dashed'
             else:
                 style += ", peripheries=2" if isinstance(node, Hypothesis) else ""
-                replies = zip(node.children, _replies(node), strict=True)
+                replies = zip(node.targets, _replies(node), strict=True)
                 waiting += [(child, position, label) for child, label in replies][::-1]
             yield Box(style, parent, reply)
             position += 1
 
 
 def _replies(node: Node) -> list[str]:
-    if isinstance(node, Ask):
-        return [reply_label(test) for test, _ in node.edges]
-    return branch_labels(node)
+    return reply_labels(node) if isinstance(node, Ask) else branch_labels(node)
 
 
 def _leaf_colours(tree: Tree) -> dict[str, str]:
@@ -97,6 +97,9 @@ def _leaf_colours(tree: Tree) -> dict[str, str]:
 
 def _quoted(text: str, margin: str = "") -> str:
     """Graphviz reads backslash escapes and HTML entities in a label, so both are escaped."""
-    lines = textwrap.wrap(text, LABEL_WIDTH, break_long_words=False, break_on_hyphens=False)
+    if len(text) > LONGEST_LABEL:
+        text = f"{text[: LONGEST_LABEL // 2]}…{text[-LONGEST_LABEL // 2 :]}"
+    is_too_wide = any(len(word) > 2 * LABEL_WIDTH for word in text.split())
+    lines = textwrap.wrap(text, LABEL_WIDTH, break_long_words=is_too_wide, break_on_hyphens=False)
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
     return '"' + "\\n".join(margin + line.translate(escapes) + margin for line in lines) + '"'

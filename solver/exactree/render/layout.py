@@ -12,7 +12,7 @@ def node_ids(tree: Tree) -> dict[int, int]:
     while waiting:
         if (index := waiting.pop()) not in ids:
             ids[index] = len(ids)
-            waiting += reversed(tree.stored[index].children)
+            waiting += reversed(tree.stored[index].targets)
     return ids
 
 
@@ -24,15 +24,23 @@ def separate_parts(tree: Tree, most_unfolded: int, most_levels: int) -> dict[int
     """
     ids = node_ids(tree)
     uses = Counter(tree.roots)
-    if tree.nodes > most_unfolded:
-        uses.update(child for index in ids for child in tree.stored[index].children)
+    if _drawn_nodes(tree) > most_unfolded:
+        uses.update(child for index in ids for child in tree.stored[index].targets)
     apart = set()
     levels = dict.fromkeys(ids, 0)
     for index in sorted(ids, reverse=True):
-        children = tree.stored[index].children
+        children = tree.stored[index].targets
         if children and (uses[index] > 1 or levels[index] >= most_levels):
             apart.add(index)
             levels[index] = 0
         for child in children:
             levels[child] = max(levels[child], levels[index] + 1)
     return {index: number for number, index in enumerate(sorted(apart, key=ids.__getitem__), 1)}
+
+
+def _drawn_nodes(tree: Tree) -> int:
+    """The unfolded tree's nodes, with those that only `otherwise` leads to."""
+    sizes: list[int] = []
+    for node in tree.stored:
+        sizes.append(1 + sum([sizes[target] for target in node.targets]))
+    return sum(sizes[root] for root in tree.roots)

@@ -24,7 +24,7 @@ def _line_count(tree: Tree, parts: dict[int, int]) -> int:
     """A line for each drawn node but a lone root's question, and a blank one before each part."""
     counts: list[int] = []
     for node in tree.stored:
-        counts.append(1 + sum([1 if child in parts else counts[child] for child in node.children]))
+        counts.append(1 + sum([1 if child in parts else counts[child] for child in node.targets]))
     is_bare = len(tree.roots) == 1 and isinstance(tree.stored[tree.roots[0]], Ask)
     tops = sum(1 if root in parts else counts[root] for root in tree.roots) - is_bare
     return tops + sum(1 + counts[index] for index in parts)
@@ -47,7 +47,7 @@ def _outline(
     # Each entry: the start of a node's line, the start of its children's lines, and the node.
     waiting = [(title, "", top)]
     if not title and isinstance(root := tree.stored[top], Ask):
-        labelled = zip(branch_labels(root), root.children, strict=True)
+        labelled = zip(branch_labels(root), root.targets, strict=True)
         waiting = [(label, "", child) for label, child in labelled][::-1]
     while waiting:
         line, indent, index = waiting.pop()
@@ -60,6 +60,6 @@ def _outline(
             continue
         guess = node_label(node) if isinstance(node, Hypothesis) else ""
         yield ": ".join(filter(None, [line, guess]))
-        *others, (label, child) = zip(branch_labels(node), node.children, strict=True)
+        *others, (label, child) = zip(branch_labels(node), node.targets, strict=True)
         waiting.append((f"{indent}└─ {label}", f"{indent}   ", child))
         waiting += [(f"{indent}├─ {label}", f"{indent}│  ", to) for label, to in reversed(others)]

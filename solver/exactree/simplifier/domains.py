@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping
 from math import inf
 from typing import NamedTuple
 
+from exactree_models.conditions import Between, Option, Term
 from exactree_models.domains import last_below
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Compare, Condition, Cut, Feature, OneOf, Test
-from exactree_models.tree import Edge
-from exactree_models.values import as_number, natural_order, number_text, symbol
+from exactree_models.tree import Ask, Edge
+from exactree_models.values import Number, as_number, natural_order, number_text, symbol
 
 _BOTTOM, _TOP = Cut(-inf), Cut(inf, inclusive=False)
 
@@ -42,14 +43,52 @@ class Domain(NamedTuple):
             return Domain(self.low, min(self.high, test.cut), frozenset())
         return Domain(max(self.low, test.cut), self.high, frozenset())
 
+    def left_by(self, edges: Iterable[Edge]) -> "Domain":
+        """What none of the edges takes."""
+        low, high, taken = self.low, self.high, set()
+        for test, _ in edges:
+            if isinstance(test, OneOf):
+                taken.update(test.values)
+            elif test.op in ("<", "<="):
+                low = max(low, test.cut)
+            else:
+                high = min(high, test.cut)
+        return Domain(low, high, self.named - taken)
+
     def is_covered_by(self, edges: Iterable[Edge]) -> bool:
-        parts = [self.passing(test) for test, _ in edges]
-        reach = last_below(self.low)
-        for part in sorted(part for part in parts if part.has_numbers):
-            if last_below(part.low) <= reach:
-                reach = max(reach, last_below(part.high))
-        named = frozenset().union(*[part.named for part in parts])
-        return named == self.named and reach >= last_below(self.high)
+        return self.left_by(edges).is_empty
+
+    def split_by(self, node: Ask) -> tuple[list["Domain"], "Domain"]:
+        """What goes along each edge, and what else goes to `otherwise`.
+
+        Named values that `otherwise` sends to an edge's child count as that edge's, so that the
+        child is not visited twice.
+        """
+        parts = [self.passing(test) for test, _ in node.edges]
+        if node.otherwise is None:
+            return parts, _NOTHING
+        rest = self.left_by(node.edges)
+        if node.otherwise not in node.children or rest.has_numbers:
+            return parts, rest
+        at = node.children.index(node.otherwise)
+        parts[at] = parts[at]._replace(named=parts[at].named | rest.named)
+        return parts, _NOTHING
+
+    def terms(self, feature: Feature) -> list[Term]:
+        """The conditions of a rule that allows just this much of a feature."""
+        named = tuple(sorted(self.named, key=natural_order))
+        if not self.has_numbers:
+            return [Term(feature.name, named)]
+        above = Compare(">" if self.low.inclusive else ">=", self.low.threshold)
+        below = Compare("<=" if self.high.inclusive else "<", self.high.threshold)
+        bounds = [test for test in (above, below) if abs(test.threshold) < inf]
+        if not bounds:
+            is_whole = named == feature.values
+            return [] if is_whole else [Term(feature.name, feature.values, negated=True)]
+        if not named:
+            return [Term(feature.name, (test,)) for test in bounds]
+        numbers: Option = Between(above, below) if len(bounds) == 2 else bounds[0]
+        return [Term(feature.name, (numbers, *named))]
 
     def __str__(self) -> str:
         parts = []
@@ -59,6 +98,9 @@ class Domain(NamedTuple):
         if self.named:
             parts.append("{" + ", ".join(sorted(self.named, key=natural_order)) + "}")
         return " ∪ ".join(parts) or "∅"
+
+
+_NOTHING = Domain(_BOTTOM, _BOTTOM, frozenset())
 
 
 def range_conditions(
@@ -82,7 +124,7 @@ def range_conditions(
     return tuple(conditions)
 
 
-def _end(name: str, given: object, open_end: float) -> float:
+def _end(name: str, given: object, open_end: float) -> Number:
     if given is None or symbol(given) == symbol(open_end):
         return open_end
     if (number := as_number(symbol(given))) is None:

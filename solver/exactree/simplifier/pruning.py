@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import NamedTuple
 
+from exactree.render.layout import node_ids
 from exactree.simplifier.domains import Domain
 from exactree_models import limits
 from exactree_models.errors import InputError
 from exactree_models.features import Compare, Condition, Test
 from exactree_models.tree import Ask, Edge, Hypothesis, Leaf, Tree, TreeBuilder
 from exactree_models.values import natural_order
+from exactree_models.widening import widened
 
 # A place is named by this many of the conditions that lead to it, so that reports stay linear.
 PATH_LENGTH = 32
@@ -55,7 +57,7 @@ class _Pruner:
     def __init__(self, tree: Tree, within: Iterable[Condition], check: Callable[[], None]) -> None:
         self.tree, self.check = tree, check
         self.positions = {feature.name: at for at, feature in enumerate(tree.features)}
-        self.domains = [Domain.of(feature) for feature in tree.features]
+        self.domains = [Domain.of(widened(f) if tree.has_otherwise else f) for f in tree.features]
         for name, test in within:
             whole = self.domains[self.positions[name]]
             self.domains[self.positions[name]] = whole.passing(test)._replace(named=whole.named)
@@ -77,24 +79,32 @@ class _Pruner:
             self.check()
             if isinstance(node, Hypothesis):
                 raise InputError("only a tree that asks attributes can be simplified")
-            self.uses.update(node.children)
+            self.uses.update(node.targets)
             self.sizes.append(1 + sum([self.sizes[child] for child in node.children]))
             if isinstance(node, Leaf):
-                asked, form = 0, forms.add(node)
+                asked, form = 0, forms.leaf(node.answer)
             else:
                 asked = 1 << self.positions[node.feature]
-                for child in node.children:
+                for child in node.targets:
                     asked |= self.asked[child]
                 edges = sorted(((test, self.forms[to]) for test, to in node.edges), key=_edge_order)
-                if self._agree(self.domains[self.positions[node.feature]], node.edges):
+                if self._agree(
+                    self.domains[self.positions[node.feature]], node.edges, node.otherwise
+                ):
                     asked, form = self.asked[node.edges[0].to], edges[0][1]
                 else:
-                    form = forms.ask(node.feature, edges)
+                    otherwise = None if node.otherwise is None else self.forms[node.otherwise]
+                    form = forms.ask(node.feature, edges, otherwise)
             self.asked.append(asked)
             self.forms.append(form)
 
-    def _agree(self, domain: Domain, edges: Sequence[Edge]) -> bool:
-        return len({self.forms[to] for _, to in edges}) == 1 and domain.is_covered_by(edges)
+    def _agree(self, domain: Domain, edges: Sequence[Edge], otherwise: int | None) -> bool:
+        forms = {self.forms[to] for _, to in edges}
+        if len(forms) != 1:
+            return False
+        return domain.is_covered_by(edges) or (
+            otherwise is not None and self.forms[otherwise] in forms
+        )
 
     def run(self) -> Pruned:
         roots = [built for root in self.tree.roots if (built := self._finish(root)) is not None]
@@ -125,48 +135,72 @@ class _Pruner:
         `narrowed` is the mask of the features asked so far. It yields a child to get its subtree.
         """
         node = self.tree.stored[index]
-        if not isinstance(node, Ask):
-            return self.builder.add(node)
+        if isinstance(node, Leaf):
+            return self.builder.leaf(node.answer)  # Its counts would be wrong once leaves merge.
+        assert isinstance(node, Ask)
         key = self._context(index, narrowed) if self.uses[index] > 1 else ()
         if key in known:
             return known[key]
         at = self.positions[node.feature]
         domain = self.domains[at]
-        live = []
-        for edge in node.edges:
-            if domain.passing(edge.test).is_empty:
+        parts, rest = domain.split_by(node)
+        live: dict[Edge, Domain] = {}
+        for edge, part in zip(node.edges, parts, strict=True):
+            if part.is_empty:
                 condition = Condition(node.feature, edge.test)
                 self.introns.append(Intron(self._place(), condition, domain, self.sizes[edge.to]))
             else:
-                live.append(edge)
+                live.setdefault(edge, part)
         # Pruning the branches apart could make them differ, so agreement is looked for first.
-        if len(live) > 1 and self._agree(domain, live):
+        if len(live) > 1 and self._agree(domain, list(live), node.otherwise):
             self.agreements.append(Agreement(self._place(), node.feature))
-            built = yield live[0].to, narrowed
+            built = yield next(iter(live)).to, narrowed
         else:
-            edges = []
-            for test, to in live:
-                self.domains[at] = domain.passing(test)
+            edges, otherwise = [], None
+            for (test, to), part in live.items():
+                self.domains[at] = part
                 self.path.append(Condition(node.feature, test))
                 child = yield to, narrowed | 1 << at
                 self.path.pop()
+                if child is None and node.otherwise is not None:
+                    child = self._copy(to)  # Without the edge, its inputs would go to `otherwise`.
                 if child is not None:
                     edges.append(Edge(test, child))
+                if node.otherwise is not None and part != domain.passing(test):
+                    otherwise = child
+            if node.otherwise is not None and not rest.is_empty:
+                self.domains[at] = rest
+                otherwise = yield node.otherwise, narrowed | 1 << at
             self.domains[at] = domain
-            built = self._ask(node.feature, domain, edges)
+            built = self._ask(node.feature, domain, edges, otherwise)
         if key:
             known[key] = built
         return built
 
-    def _ask(self, name: str, domain: Domain, edges: list[Edge]) -> int | None:
+    def _ask(
+        self, name: str, domain: Domain, edges: list[Edge], otherwise: int | None
+    ) -> int | None:
         """A question with no branch for some inputs stays, so that they still get no answer."""
         if not edges:
-            return None
-        if len({child for _, child in edges}) > 1 or not domain.is_covered_by(edges):
-            return self.builder.ask(name, sorted(edges, key=_edge_order))
+            return otherwise
+        children = {child for _, child in edges}
+        if len(children) > 1 or not (otherwise in children or domain.is_covered_by(edges)):
+            return self.builder.ask(name, sorted(dict.fromkeys(edges), key=_edge_order), otherwise)
         if len(edges) > 1:
             self.agreements.append(Agreement(self._place(), name))
         return edges[0].to
+
+    def _copy(self, top: int) -> int:
+        """A subtree as it is."""
+        copies: dict[int, int] = {}
+        for index in sorted(node_ids(Tree((), self.tree.stored, (top,)))):
+            if isinstance(node := self.tree.stored[index], Ask):
+                edges = [(test, copies[to]) for test, to in node.edges]
+                otherwise = None if node.otherwise is None else copies[node.otherwise]
+                copies[index] = self.builder.ask(node.feature, edges, otherwise)
+            else:
+                copies[index] = self.builder.add(node)
+        return copies[top]
 
     def _context(self, index: int, narrowed: int) -> tuple[object, ...]:
         relevant = narrowed & self.asked[index]

@@ -14,12 +14,13 @@ from exactree.run import Run, Settings
 from exactree.simplifier.domains import Domain, range_conditions
 from exactree.simplifier.pruning import Pruned, prune
 from exactree.simplifier.results import Simplified, shape_of
-from exactree_models.costs import Cost, Goal
+from exactree_models.costs import Cost, Goal, costs_named
 from exactree_models.errors import InputError, WrongAnswerError, unknown
 from exactree_models.features import Compare, Condition
 from exactree_models.limits import DEFAULT_MEMORY_MB
-from exactree_models.tree import Ask, Tree
+from exactree_models.tree import Ask, Fallback, Required, Tree
 from exactree_models.values import Exact
+from exactree_models.widening import comparable, spelled_out
 
 SHAPES = (Cost.NODES, Cost.LEAVES, Cost.DEPTH)
 
@@ -29,7 +30,7 @@ def simplify(
     *,
     ranges: Mapping[str, Iterable[object]] | None = None,
     exact: bool = False,
-    minimize: str | None = None,
+    minimize: str | Iterable[str] | None = None,
     time_limit: float | None = None,
     memory: int = DEFAULT_MEMORY_MB,
 ) -> Simplified:
@@ -50,7 +51,7 @@ def simplify(
 def _as_tree(given: Tree | Location) -> Tree:
     if isinstance(given, Tree):
         return given
-    if isinstance(given, str | PathLike):
+    if isinstance(given, str | PathLike | dict):
         return load_tree(given)
     if hasattr(given, "fit"):
         from exactree.learning.importing import tree_from_sklearn
@@ -59,14 +60,22 @@ def _as_tree(given: Tree | Location) -> Tree:
     raise InputError(f"simplify takes a tree or its file, not a {type(given).__name__}")
 
 
-def _order(minimize: str) -> list[Cost]:
-    names = [name.strip() for name in minimize.split(",")]
-    for name in names:
-        if name not in SHAPES:
-            raise unknown("cost of an equivalent tree called", name, map(str, SHAPES))
-    if len(names) > 1 and (len(names) > 2 or names.count(Cost.DEPTH) != 1):
+def _order(minimize: str | Iterable[str]) -> list[Cost]:
+    costs = costs_named(minimize)
+    for cost in costs:
+        if cost not in SHAPES:
+            raise unknown("cost of an equivalent tree called", cost.value, map(str, SHAPES))
+    if len(costs) > 1 and (len(costs) > 2 or costs.count(Cost.DEPTH) != 1):
         raise InputError(f"minimize takes one cost, or depth and one other, not {minimize!r}")
-    return [Cost(name) for name in names]
+    return costs
+
+
+def _within_its_problem(tree: Tree) -> Tree:
+    """The same answers with no `otherwise`: the tree is the fallback for what it does not list."""
+    fallback, listed = Fallback((tree,)), spelled_out(tree)
+    asked = {node.feature for node in tree.stored if isinstance(node, Ask)}
+    features = (Required.of(f, fallback) if f.name in asked else f for f in tree.features)
+    return Tree(tuple(features), listed.stored, listed.roots)
 
 
 class _Job:
@@ -84,20 +93,28 @@ class _Job:
         self.runs: list[Run] = []
 
     def work(self) -> None:
-        pruned = prune(self.original, self.within, self.deadline.check)
-        verdict = compare_trees(self.original, pruned.tree, self.within)
+        self.pruned, is_deterministic = self._prune(self.original)
+        if not self.order:
+            return
+        reference, start = self.original, self.pruned.tree
+        if reference.has_otherwise:
+            reference = _within_its_problem(start)
+            (start, _, _), is_deterministic = self._prune(reference)
+        if not is_deterministic:
+            raise InputError("--exact needs a tree with one root, whose branches do not overlap")
+        self._require_cuts_within_ranges(start)
+        self._minimize(start, reference)
+
+    def _prune(self, tree: Tree) -> tuple[Pruned, bool]:
+        """The pruned tree, checked, and whether it is deterministic."""
+        pruned = prune(tree, self.within, self.deadline.check)
+        verdict = compare_trees(*comparable(tree, pruned.tree), self.within)
         if not verdict.valid:
             raise WrongAnswerError(f"a simplified tree is wrong: {verdict.reason}")
-        self.pruned = pruned
-        if self.order and not verdict.deterministic:
-            raise InputError("--exact needs a tree with one root, whose branches do not overlap")
-        if self.order:
-            self._require_cuts_within_ranges()
-            self._minimize()
+        return pruned, bool(verdict.deterministic)
 
-    def _require_cuts_within_ranges(self) -> None:
+    def _require_cuts_within_ranges(self, tree: Tree) -> None:
         """The search knows no question that only asks whether a number is missing."""
-        tree = self.pruned.tree
         domains = {name: Domain.of(tree.feature_named[name]) for name, _ in self.within}
         for name, test in self.within:
             domains[name] = domains[name].passing(test)
@@ -110,14 +127,14 @@ class _Job:
                         )
                         raise InputError(f"{cause}; for --exact, widen the range")
 
-    def _minimize(self) -> None:
+    def _minimize(self, start: Tree, reference: Tree) -> None:
         with self.deadline.loading():
             from exactree.simplifier.exact import minimize_tree
 
         goal = Goal(self.order[0])
-        check = partial(compare_trees, self.original, within=self.within)
+        check = partial(compare_trees, reference, within=self.within)
         self.runs.append(first := Run(goal, check, self.deadline, self.settings))
-        minimize_tree(self.pruned.tree, first)
+        minimize_tree(start, first)
         if len(self.order) > 1 and first.best and first.finished:
             goal = replace(
                 goal, cost=self.order[1], caps={goal.cost: first.lower}, settled=goal.cost
@@ -125,7 +142,7 @@ class _Job:
             second = Run(goal, check, self.deadline, self.settings)
             second.accept(*first.best)
             self.runs.append(second)
-            minimize_tree(self.pruned.tree, second)
+            minimize_tree(start, second)
 
     def result(self) -> Simplified:
         pruned, runs = self.pruned, list(self.runs)
