@@ -139,3 +139,15 @@ def test_a_row_of_allowed_values_gives_the_domains(tmp_path, numbered):
     audit = exactree.check(rules(tmp_path, text_of(row[not numbered :] for row in rows)))
     assert [gap.conditions for gap in audit.gaps] == [("kg < 10", "zone = far")]
     assert audit.disallowed_outputs == ("rule 2, line 4: the output 'vann' is not allowed",)
+
+
+@pytest.mark.parametrize("number", ["", "2", "#REF!"])
+def test_one_bad_rule_number_does_not_make_the_numbers_a_feature(tmp_path, number):
+    text = f"U,v,d\n1,a,p\n2,b,q\n{number},c,p\n4,a,q\n"
+    assert refusal(tmp_path, text, read_as="rules").line == 4
+    assert "U" in rules(tmp_path, text, keep="U").positions
+
+
+def test_a_decision_has_one_spelling(tmp_path):
+    assert rules(tmp_path, "v,d\na,2\nb,2.0\n").decisions == (2, 2)
+    assert refusal(tmp_path, "v,d\na,van\nb,Van\n", read_as="rules").line == 3

@@ -3,6 +3,7 @@
 import re
 
 from exactree.formats.sheet import Sheet, cells_of
+from exactree_models.errors import InputError
 
 _LETTERS = {
     "U": "UNIQUE",
@@ -22,6 +23,7 @@ _HEADERS = _LETTERS | {name: name for name in _LETTERS.values()}
 _HEADERS |= {letters.lower(): _LETTERS[letters] for letters in ("U", "F", "C+", "C<", "C>", "C#")}
 _HEADERS |= {"Unique": "UNIQUE", "First": "FIRST"}
 _TITLE = re.compile(r"hit ?policy\W*+(.+?)\)?", re.IGNORECASE)
+_RULES_TO_SHOW_NUMBERING = 4
 _CONDITION = re.compile(r"[<>\[]|[-*]$")
 _RULE_NUMBER = re.compile(r"(?:r|rule ?|#)?(\d{1,9})(?:\.0?)?", re.IGNORECASE)
 
@@ -40,8 +42,17 @@ def hit_policy_of(sheet: Sheet, *, is_rules: bool = False) -> str | None:
     if len(names[0]) == 1 and names[1] == chr(ord(names[0]) + 1):
         return None
     numbers = rule_numbers(sheet)
-    numbers = numbers[1:] if numbers[0] is None else numbers
-    if not numbers or not all(numbers) or len(set(numbers)) < len(numbers):
+    start = int(numbers[0] is None)
+    numbers = numbers[start:]
+    firsts = {number: row for row, number in reversed(list(enumerate(numbers)))}
+    # The rows with no number of their own.
+    odd = [row for row, number in enumerate(numbers) if not number or firsts[number] != row]
+    if is_rules and len(odd) == 1 and len(numbers) >= _RULES_TO_SHOW_NUMBERING:
+        row = start + odd[0]
+        if cells_of(sheet.columns[names[0]])[row] not in ("*", "-"):
+            cause = f"{names[0]} numbers every rule but this one; number it, or give --keep"
+            raise InputError(f'{cause} "{names[0]}" for a feature', line=sheet.row_lines()[row])
+    if odd or not numbers:
         return None
     cells = (cell for column in sheet.columns.values() for cell in column.values)
     is_counter = numbers == list(range(1, len(numbers) + 1))

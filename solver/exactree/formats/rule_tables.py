@@ -95,7 +95,17 @@ def _answers(sheet: Sheet, decision: Column, start: int, policy: str | None) -> 
         raise InputError("this rule has no decision", line=line)
     if policy in ("COLLECT SUM", "COLLECT MIN", "COLLECT MAX"):
         return [grammar.output_entry(cell)[0] for cell in cells]
-    return whole_if_all_are([re.sub(r'^"([^"]+)"$', r"\1", cell) for cell in cells])
+    spellings: dict[str, str] = {}
+    answers = {cell: spellings.setdefault(identity(cell), cell) for cell in dict.fromkeys(cells)}
+    if twins := _slips(answer for answer in spellings.values() if answer[0] != '"'):
+        cause = f"are {twins[0]!r} and {twins[1]!r} two decisions? Spell them alike, or quote them"
+        raise sheet.error_at(decision, twins[1], cause)
+    return whole_if_all_are([re.sub(r'^"([^"]+)"$', r"\1", answers[cell]) for cell in cells])
+
+
+def _slips(words: Iterable[str]) -> tuple[str, str] | None:
+    """One word in two spellings. Codes such as `Aa` and `aa` may differ only in case."""
+    return near_twins((), (word for word in words if len(word) > 2 or word.lower() == "no"))
 
 
 def _allowed(name: str, cell: str) -> Tests | None:
@@ -217,8 +227,7 @@ class _Conditions:
 
     def _refuse_doubts(self, read: Mapping[str, Tests], reader: Spreadsheet) -> None:
         named = {value: cell for cell, tests in read.items() for value in tests.values}
-        # Codes such as `Aa` and `aa` may differ only in case.
-        if twins := near_twins((), (v for v in named if len(v) > 2 or v.lower() == "no")):
+        if twins := _slips(named):
             cause = f"are {twins[0]!r} and {twins[1]!r} two values? Spell them alike"
             raise self._refusal(named[twins[1]], cause)
         for cell in reader.judged.keys() & named.keys():
