@@ -1,8 +1,10 @@
 """Checks a tree against a rule system: input by input if there are few, otherwise box by box."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cache
+from itertools import product
 from math import lcm, prod
 from weakref import WeakKeyDictionary
 
@@ -18,7 +20,7 @@ from exactree_models import limits
 from exactree_models.costs import Cost
 from exactree_models.features import Feature
 from exactree_models.forests import forest_of
-from exactree_models.rules import Box, RuleSystem
+from exactree_models.rules import Box, RuleSystem, codes_in
 from exactree_models.table import Column
 from exactree_models.tasks import AnyRule, Count, Function, Task
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
@@ -27,6 +29,8 @@ from exactree_models.values import Answer, Exact, answer_key, answer_text, symbo
 ENUMERATION, SYMBOLIC = "enumeration", "symbolic"
 # Up to these many inputs, and pairs of an input and a rule, listing them is the quicker check.
 FEW_INPUTS, FEW_PAIRS = 2**14, 2**24
+# So it is where the inputs, and those that each rule covers, are at most this many for a rule.
+FEW_PER_RULE = 32
 
 _enumerated: "WeakKeyDictionary[RuleSystem, Inputs]" = WeakKeyDictionary()
 
@@ -36,7 +40,8 @@ def check_system(system: RuleSystem, tree: Tree) -> Verdict:
     count = prod(feature.size for feature in atoms.features)
     is_small = count <= FEW_INPUTS and count * len(system.masks) <= FEW_PAIRS
     has_hypotheses = any(isinstance(node, Hypothesis) for node in tree.stored)
-    if is_small or has_hypotheses or isinstance(system.task, Function):
+    is_listed = count <= min(2 * system.input_count, limits.MAX_EXPANSION) and _is_list(system)
+    if is_small or is_listed or has_hypotheses or isinstance(system.task, Function):
         verdict = check_rows(_all_inputs(atoms), tree, ENUMERATION)
     else:
         verdict = check_boxes(atoms)
@@ -48,6 +53,18 @@ def check_system(system: RuleSystem, tree: Tree) -> Verdict:
     averages = {cost: value for cost, value in sampled.costs.items() if cost.is_average}
     costs = {**verdict.costs, **averages}
     return replace(verdict, costs=costs, total_path_length=sampled.total_path_length)
+
+
+def _is_list(system: RuleSystem) -> bool:
+    """Whether the rules name their inputs nearly one by one, as those of a truth table do."""
+    sizes = [feature.size for feature in system.features]
+    room = FEW_PER_RULE * len(system.masks) - system.input_count
+    for box in system.masks:
+        if room < 0:
+            break
+        allowed = prod(map(int.bit_count, box.values()))
+        room -= allowed * system.input_count // prod(map(sizes.__getitem__, box))
+    return room >= 0
 
 
 def single_answers(system: RuleSystem) -> Sequence[Answer]:
@@ -93,12 +110,13 @@ def _answers(
     system: RuleSystem, codes: NDArray[np.integer]
 ) -> tuple[NDArray[np.intp], list[tuple[Answer, ...]]]:
     """Each input's label, and the answers that will do for each label."""
-    if not isinstance(system.task, Task):
+    if not isinstance(system.task, Task) or _is_list(system):
+        answers_of = _looked_up(system) if isinstance(system.task, Task) else system.answers
         found: dict[Hashable, tuple[int, tuple[Answer, ...]]] = {}
         labels = []
         for row in codes.T:
             check_deadline()
-            answers = system.answers(row.tolist())
+            answers = answers_of(row.tolist())
             labels.append(found.setdefault(answer_key(answers), (len(found), answers))[0])
         return np.array(labels), [answers for _, answers in found.values()]
     applies = np.ones((len(system.masks) + 1, codes.shape[1]), np.bool_)
@@ -112,6 +130,19 @@ def _answers(
     sets = (np.flatnonzero(applies[:-1, first]).tolist() for first in firsts.tolist())
     task = system.task
     return inverse, [task.answers(system, task.summary(system, rules)) for rules in sets]
+
+
+def _looked_up(system: RuleSystem) -> Callable[[Sequence[int]], tuple[Answer, ...]]:
+    """As `system.answers`, from a list of each rule's inputs."""
+    task = system.task
+    assert isinstance(task, Task)
+    everything = {at: (1 << feature.size) - 1 for at, feature in enumerate(system.features)}
+    rules_at, allowed = dict[tuple[int, ...], list[int]](), cache(codes_in)
+    for rule, box in enumerate(system.masks):
+        check_deadline()
+        for point in product(*map(allowed, (everything | box).values())):
+            rules_at.setdefault(point, []).append(rule)
+    return lambda row: task.answers(system, task.summary(system, rules_at.get(tuple(row), [])))
 
 
 @dataclass(slots=True)
