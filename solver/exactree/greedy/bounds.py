@@ -1,6 +1,7 @@
 """Lower bounds on the deterministic trees of a listing that take a few passes over its cells."""
 
 from fractions import Fraction
+from heapq import heappop, heappush
 from itertools import accumulate
 from math import prod
 
@@ -50,7 +51,12 @@ def prove_by_grid(listing: Listing, run: Run) -> None:
     """The bounds for a listing that has every input, and one right answer for each."""
     if listing.has_free_choices or (grid := grid_of(listing)) is None or not grid.ndim:
         return
-    prove_leaves(run, _corners(grid, run.deadline), widest_question(listing.features))
+    is_corner, widest = _corners(grid, run.deadline), widest_question(listing.features)
+    prove_leaves(run, int(is_corner.sum()), widest)
+    if run.goal.cost is Cost.AVERAGE_DEPTH and listing.weights is not None:
+        codes = (listing.codes[:, at] for at, f in enumerate(listing.features) if f.size > 1)
+        length = _huffman_length(listing.weights[is_corner[tuple(codes)]], widest, run.deadline)
+        run.prove(Fraction(length, int(listing.weights.sum())))
     monomials = _monomials(grid, run.deadline)
     prove_depth(run, int(np.bitwise_count(monomials).max()))
     if run.goal.cost is Cost.COST:
@@ -61,8 +67,8 @@ def prove_by_grid(listing: Listing, run: Run) -> None:
         run.prove(sum(price for at, price in enumerate(prices) if dearest >> at & 1))
 
 
-def _corners(grid: NDArray[np.int32], deadline: Deadline) -> int:
-    """How many inputs answer unlike their lower neighbour along every axis.
+def _corners(grid: NDArray[np.int32], deadline: Deadline) -> NDArray[np.bool_]:
+    """The inputs that answer unlike their lower neighbour along every axis.
 
     A leaf's inputs form a box with one answer. All but its lowest corner have a lower neighbour in
     the box, so each such input has a leaf to itself.
@@ -71,7 +77,18 @@ def _corners(grid: NDArray[np.int32], deadline: Deadline) -> int:
     for axis in range(grid.ndim):
         deadline.check()
         is_corner &= np.diff(grid, axis=axis, prepend=-1) != 0
-    return int(is_corner.sum())
+    return is_corner
+
+
+def _huffman_length(weights: Integers, widest: int, deadline: Deadline) -> int:
+    """The least total path length of any tree that has these weights in different leaves."""
+    heap = [0] * (-(len(weights) - 1) % (widest - 1)) + np.sort(weights).tolist()
+    length = 0
+    while len(heap) > 1:
+        deadline.check()
+        heappush(heap, joined := sum(heappop(heap) for _ in range(widest)))
+        length += joined
+    return length
 
 
 def _monomials(grid: NDArray[np.int32], deadline: Deadline) -> Integers:

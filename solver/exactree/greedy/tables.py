@@ -46,17 +46,23 @@ def run(listing: Listing, run: Run) -> None:
 
 def start(listing: Listing, run: Run) -> None:
     """Offers a tree that is no deeper than bisecting each number, with the quick bounds."""
-    cost, deadline = run.goal.cost, run.deadline
     prove_by_answers(listing, run)
     if run.infeasible:
         return
-    depth = run.offer(greedy_tree(listing, "entropy", deadline, cost)).costs[Cost.DEPTH]
-    if not run.finished and depth > _bisection_depth(listing):
-        run.offer(greedy_tree(listing, "entropy", deadline, cost, bisects=True))
+    depth = offer_first_trees(listing, run)
     if not run.finished and len(listing) > FEW_ROWS:
         prove_by_grid(listing, run)
     if not run.finished and depth > max(FEW_QUESTIONS, LOPSIDED * log2(len(listing))):
         prove_by_long_paths(listing, run)
+
+
+def offer_first_trees(listing: Listing, run: Run) -> int:
+    """Offers the entropy tree and returns its depth. If bisecting is shallower, offers that too."""
+    cost, deadline = run.goal.cost, run.deadline
+    depth = int(run.offer(greedy_tree(listing, "entropy", deadline, cost)).costs[Cost.DEPTH])
+    if not run.finished and depth > _bisection_depth(listing):
+        run.offer(greedy_tree(listing, "entropy", deadline, cost, bisects=True))
+    return depth
 
 
 def _bisection_depth(listing: Listing) -> int:
