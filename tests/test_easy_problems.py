@@ -33,11 +33,12 @@ def no_search(monkeypatch):
     """Every exact engine runs out of time at once, before its greedy start."""
     follow = Router._follow
 
-    def follow_only_greedy(router, route, run):
+    def follow_only_greedy(router, route, run, before_search):
         if route.engine != "greedy":
+            before_search()
             run.deadline.stop(Stop.TIME_LIMIT)
             raise Stopped
-        follow(router, route, run)
+        follow(router, route, run, before_search)
 
     monkeypatch.setattr(Router, "_follow", follow_only_greedy)
     monkeypatch.setattr("exactree.greedy.reserve.OVERTIME_SECONDS", float("inf"))
@@ -51,6 +52,13 @@ def test_steps_of_one_number_are_bisected(tmp_path, steps, modulus):
     system = read(tmp_path, "steps.rules", [*lines, "else -> outside"])
     result = exactree.solve(system)
     assert (result.status, result.value) == ("optimal", ceil(log2(steps + 2)))
+
+
+@pytest.mark.parametrize("cost", ["depth", "leaves", "average-depth"])
+def test_a_column_of_steps_needs_no_search(monkeypatch, cost):
+    monkeypatch.delattr(search, "run")
+    table = exactree.Table([[at] for at in range(300)], [at % 7 for at in range(300)])
+    assert exactree.solve(table, cost).status == "optimal"
 
 
 @pytest.mark.parametrize("task", ["all-rules", "first", "majority"])
@@ -98,6 +106,15 @@ def test_connectivity_needs_no_search_in_any_form(tmp_path, monkeypatch, form):
         problem = exactree.Table(inputs, [("no", "yes")[is_connected(edges)] for edges in inputs])
     result = exactree.solve(problem)
     assert (result.status, result.value) == ("optimal", 10)
+
+
+def test_a_truth_table_is_checked_input_by_input(tmp_path):
+    values = [str(at.bit_count() % 2 & at >> 13) for at in range(2**15)]
+    result = exactree.solve(read(tmp_path, "odd.tt", values))
+    assert (result.value, result.to_json()["check"]) == (15, "enumeration")
+    values[5] = "1"
+    verdict = exactree.verify(read(tmp_path, "other.tt", values), result.tree)
+    assert "".join(verdict.counterexample.values()) == f"{5:015b}"
 
 
 @pytest.mark.parametrize("engine", ["auto", "greedy"])

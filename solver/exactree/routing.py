@@ -1,7 +1,6 @@
 """Which engine takes a goal, and whether it gets the problem itself or its listed inputs."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -80,21 +79,25 @@ class Router:
         task = None if isinstance(self.problem, Table) else self.problem.task
         if isinstance(task, LeavesOf) and run.goal.queries is Queries.ATTRIBUTES:
             run.offer(task.tree)  # A fitted tree is the one to beat.
-        reserve = in_reserve(self.problem, run, self._work_greedily, is_quick=self._is_tiny)
-        with nullcontext() if engine is Engine.GREEDY else reserve:
-            self._follow(route, run)
-        if not (run.finished or engine is Engine.GREEDY or self._is_listable(run)):
+        if engine is Engine.GREEDY:
+            self._follow(route, run, lambda: None)
+            return
+        with in_reserve(self.problem, run, self._work_greedily, is_quick=self._is_tiny) as begin:
+            self._follow(route, run, begin)
+        if not (run.finished or self._is_listable(run)):
             # Only a listing could close the gap.
             assert isinstance(self.problem, RuleSystem)
             self.deadline.stop(Stop.MEMORY_LIMIT if can_expand(self.problem) else Stop.SIZE_LIMIT)
 
-    def _follow(self, route: Route, run: Run) -> None:
+    def _follow(self, route: Route, run: Run, before_search: Callable[[], None]) -> None:
         if route.starter and not run.finished:
             subject = self.problem if route.starter == _ALGORITHM_U.starter else self.listing
             self._module(route.starter).start(subject, run)
             self.deadline.check()
         if not run.finished:
-            self._module(route.module).run(self.listing if route.listed else self.problem, run)
+            subject = self.listing if route.listed else self.problem
+            before_search()
+            self._module(route.module).run(subject, run)
 
     def _work_greedily(self, run: Run) -> None:
         """What no exact run may fall behind: bisecting each number, and the greedy engine."""
@@ -109,7 +112,8 @@ class Router:
     def _is_tiny(self) -> bool:
         if isinstance(self.problem, Table):
             return len(self.problem) * len(self.problem.columns) <= FEW_CELLS
-        return self.problem.input_count * len(self.problem.features) <= FEW_CELLS
+        cells = self.problem.input_count * len(self.problem.features)
+        return cells <= FEW_CELLS and len(self.problem.masks) <= FEW_RULES
 
     def _is_listable(self, run: Run) -> bool:
         if isinstance(self.problem, Table):

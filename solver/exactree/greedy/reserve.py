@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
 from exactree.checker.verifying import checker_for
@@ -30,14 +31,15 @@ class _Overtime(Deadline):
 @contextmanager
 def in_reserve(
     problem: Problem, run: Run, work: Callable[[Run], None], *, is_quick: bool
-) -> Iterator[None]:
+) -> Iterator[Callable[[], None]]:
     """Hands a run what `work` finds for its goal, if the block leaves it unfinished.
 
-    The work starts in a thread once the block lasts, or only after the block if it `is_quick`. A
-    run that finishes never sees its results, and so finds the same tree at any speed.
+    The block calls what it is given when its search begins. If that search lasts, the work starts
+    in a thread; work that `is_quick` waits for the block's end. A run that finishes never sees its
+    results, and so finds the same tree at any speed.
     """
     deadline, clock = run.deadline, _Overtime()
-    is_over, spares = threading.Event(), list[Run]()
+    is_over, spares, threads = threading.Event(), list[Run](), list[Future[None]]()
 
     def attempt() -> None:
         spares.append(Run(run.goal, checker_for(problem, run.goal.queries), clock, run.settings))
@@ -51,10 +53,13 @@ def in_reserve(
             if deadline.seconds >= start:
                 attempt()
 
-    later = None if is_quick else in_thread(attempt_later)
+    def begin() -> None:
+        if not is_quick:
+            threads.append(in_thread(attempt_later))
+
     has_failed = False
     try:
-        yield
+        yield begin
     except Exception as error:
         has_failed = not isinstance(error, Stopped)
         raise
@@ -65,8 +70,8 @@ def in_reserve(
             clock.limit = clock.seconds + deadline.remaining + min(OVERTIME_SECONDS, deadline.limit)
         else:
             clock.stop(Stop.INTERRUPTED)
-        if later:
-            later.result()
+        for thread in threads:
+            thread.result()
         if is_needed and not spares:
             attempt()
         if is_needed:
