@@ -61,7 +61,8 @@ def test_any_spelling_finds_a_features_value():
 def test_truth_values_answer_only_a_yes_or_no_feature():
     assert Feature("f", ("No", "Yes", "?")).read(True) == "Yes"
     assert Feature("f", ("0", "1")).read("FALSE") == "0"
-    assert Feature("f", ("1", OTHER)).read(True) == OTHER
+    assert Feature("f", ("1", OTHER)).read(True) == "1"
+    assert Feature("f", ("1", "2", OTHER)).read(True) == OTHER
 
 
 @given(NUMBERS)
