@@ -56,7 +56,9 @@ def test_gaps_and_overlaps_against_brute_force(system):
     assert (audit.overlap_count, audit.undecided) == (len(pairs), ())
     for overlap in audit.overlaps:
         assert set(overlap.rules) <= set(hits[system.codes(overlap.input)])
-    if not isinstance(system.task, LogicFunction):
+    if system.task.name.startswith("collect") or isinstance(system.task, LogicFunction):
+        assert not audit.gaps
+    else:
         patches = "".join(f"{' & '.join(gap.conditions) or 'true'} -> 9\n" for gap in audit.gaps)
         patched = parse_rules(rules_text(system) + patches)
         for codes, rules in hits.items():

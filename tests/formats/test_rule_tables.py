@@ -148,6 +148,11 @@ def test_one_bad_rule_number_does_not_make_the_numbers_a_feature(tmp_path, numbe
     assert "U" in rules(tmp_path, text, keep="U").positions
 
 
+def test_a_hit_policy_marks_a_rule_table_by_itself(tmp_path):
+    assert read_text(tmp_path, "F,v,d\n1,a,p\n2,b,q\n").task.name == "first"
+    assert isinstance(read_text(tmp_path, "P,v,d\n1,a,p\n5,b,q\n"), exactree.Table)
+
+
 def test_a_decision_has_one_spelling(tmp_path):
     assert rules(tmp_path, "v,d\na,2\nb,2.0\n").decisions == (2, 2)
     assert refusal(tmp_path, "v,d\na,van\nb,Van\n", read_as="rules").line == 3

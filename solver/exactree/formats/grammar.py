@@ -416,6 +416,8 @@ class Spreadsheet(Grammar):
                 r"(not ?)?\{.*\}|not ?\(.*\)|!=.+", text, re.I
             )
             return self.condition(text) if is_formal else self._label(cell)
+        if ".." in text and (span := _range(text)):
+            return Tests((span,))  # Long tables are mostly these, and they need none of the rest.
         if OTHERWISE.fullmatch(text):
             raise InputError(
                 "only the last row, with no other condition, can take all that is left"
