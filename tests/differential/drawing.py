@@ -1,10 +1,13 @@
 """Random problems of the shapes that the other tests' generators leave out."""
 
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 
 from exactree import Rule, RuleSystem, Table
-from tests.differential.plain import AnyDecision
+from exactree_models.features import Compare
+from exactree_models.rules import Not
+from tests.differential.plain import AnyDecision, Plain
 from tests.rules.brute import inputs, random_system, tiled_system
 from tests.strategies import random_table
 
@@ -91,6 +94,51 @@ def _with_extras(rng, system):
     return priced(rng, system)
 
 
+def sampled_system(rng):
+    """Samples at and between the thresholds, several of them in one interval."""
+    while True:
+        system = random_system(rng, features=4, rules=4, values=2, numbers=0.45)
+        pools = [
+            [*rng.sample([-1, 0, 1, 1.25, 1.5, 2, 2.5, 3, 8, 9], 3), *f.values]
+            if f.is_number
+            else f.values
+            for f in system.features
+        ]
+        rows = [
+            dict(zip(system.positions, map(rng.choice, pools), strict=True))
+            for _ in range(rng.randint(2, 6))
+        ]
+        system = system.weighted(rows, [1, *rng.choices([0, 1, 1, 4], k=len(rows) - 1)])
+        if system.input_count <= 36 and len(Plain.of(system).rows) <= 48:
+            return priced(rng, system)
+
+
+def reworded(rng, system):
+    """The system with dead rules, an unread feature, other names and other spellings of answers.
+
+    Its task must not depend on the order of the decisions.
+    """
+    names = {feature.name: f"g{rng.randrange(999)}_{feature.name}" for feature in system.features}
+    spelled = dict(zip((0, 1, 2, 3, 7), rng.sample([True, 1, "1", "1 ", False, 0], 5), strict=True))
+    rules = [
+        Rule([t._replace(feature=names[t.feature]) for t in rule.terms], spelled[rule.decision])
+        for rule in system.rules
+    ]
+    for feature in rng.choices(system.features, k=rng.randint(0, 3)):
+        name, cut = names[feature.name], rng.choice([0.5, 1.4, 2, 5, 8.5])
+        allowed = Compare("<", cut) if feature.is_number else rng.choice(feature.values)
+        terms = [*Rule({name: allowed}, 0).terms, *Rule({name: Not(allowed)}, 0).terms]
+        rules.insert(rng.randint(0, len(rules)), Rule(terms, "never"))
+    domains = {names[feature.name]: feature for feature in system.features}
+    domains |= {"unread": ["u", "v"]} if rng.random() < 0.3 else {}
+    domains = dict(rng.sample(list(domains.items()), len(domains)))
+    other = RuleSystem(rules, domains, default=spelled.get(system.default), task=system.task)
+    if system.samples is None:
+        return other
+    rows = [dict(zip(names.values(), row, strict=True), unread="u") for row in system.samples]
+    return other.weighted(rows, system.samples.values())
+
+
 def long_system(rng):
     """About 64 or 128 rules over a few features."""
     domains = {
@@ -146,7 +194,11 @@ def disguised(rng, table):
         else:
             values = [f"v{number}" for number in rng.sample(range(999), len(values))]
         cells.append([values[codes[row]] for row in rows])
-        features[f"c{rng.randrange(999)}_{place}"] = feature
+        # A copy may cost more, as long as one column of its kind keeps the price.
+        surcharge = rng.choice([0, 1, 5]) * (index in columns[place + 1 :])
+        features[f"c{rng.randrange(999)}_{place}"] = replace(
+            feature, price=feature.price + surcharge
+        )
     decisions = table.decision.values
     decisions = decisions if is_vote else rng.sample(range(999), len(decisions))
     return Table(

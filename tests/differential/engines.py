@@ -9,6 +9,7 @@ from exactree.boxes import engine as boxes
 from exactree.checker.verifying import checker_for
 from exactree.deadline import Deadline
 from exactree.fronts import engine as subtables
+from exactree.fronts import sampled
 from exactree.greedy import systems as algorithm_u
 from exactree.greedy import tables as greedy
 from exactree.run import Run, Settings
@@ -76,7 +77,10 @@ def _bounds(trial, cost, caps, kind):
     else:
         listing, settings = expand(problem), trial.rng.choice([roomy, roomy, tight])
         entrants = [(symbolic, problem, algorithm_u, settings), (boxes, problem, None, settings)]
-    entrants.append((search, listing, None, roomy))
+    if not isinstance(problem, Table) and sampled.supports(problem, goal):
+        entrants.append((sampled, problem, None, roomy))
+    else:
+        entrants.append((search, listing, None, roomy))
     trial.facts |= {"tree": kind.value, "memory": None, "kilobytes": tight.memory}
     bounds = {}
     for engine, subject, starter, settings in entrants:

@@ -158,15 +158,19 @@ def _points(system, index):
     sampled = {values[index] for values in system.samples or ()}
     unsampled = set(range(feature.size)) - set(map(feature.code, sampled))
     points = [*sampled, *map(feature.example, unsampled)]
+    if feature.is_number and feature.values:
+        # A question that looks for "missing" may cut beyond all the samples.
+        codes = set(map(feature.code, sampled))
+        points += [far for far in (-1000, 1000) if feature.code(far) in codes]
     return sorted(points, key=lambda point: (feature.code(point), point))
 
 
 def _system_questions(system, axes, every):
-    """A number is cut at every gap between its points, and above them all."""
+    """A number is cut at every gap between its points."""
     for index, feature in enumerate(system.features):
         values = [each[index] for each in every]
         if not feature.is_number:
             yield index, values
             continue
-        for cut in set(axes[index]) - {"?"}:
+        for cut in [point for point in axes[index] if point != "?"][:-1]:
             yield index, [value if value == "?" else value > cut for value in values]

@@ -36,6 +36,26 @@ def in_disguise(trial):
     trial.solve(drawing.disguised(trial.rng, table), goal, "auto")
 
 
+def over_samples(trial):
+    system = drawing.sampled_system(trial.rng)
+    plain, costs = Plain.of(system), ["average-depth", "average-cost", trial.rng.choice(COSTS)]
+    goal = trial.goal(plain.front, list(dict.fromkeys(costs)), SHAPES[:2])
+    trial.solve(system, goal, trial.rng.choice(SEARCHES), plain)
+
+
+def in_other_words(trial):
+    rng = trial.rng
+    system = drawing.sampled_system(rng) if rng.random() < 0.4 else drawing.tiny_system(rng)
+    system = system.with_task(rng.choice(["first", "first", "decisions", "all-rules", "count"]))
+    plain, engine = Plain.of(system), rng.choice([*SEARCHES, "auto", "sat"])
+    if rng.random() < 0.2:
+        tree, goal = "ndt", trial.goal(projected([{"depth": plain.ndt_depth()}]), ["depth"], [])
+    else:
+        costs = SHAPES if engine == "sat" else COSTS
+        tree, goal = "ddt", trial.goal(plain.front, costs, SHAPES[:2])
+    trial.solve(drawing.reworded(rng, system), goal, engine, tree=tree)
+
+
 def ndt_depth(draw, engines, trial):
     problem = draw(trial.rng)
     plain = Plain.of(problem)

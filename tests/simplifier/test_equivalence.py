@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactree
-from exactree import verify
 from exactree.checker.equivalence import compare_trees
 from exactree_models.features import Feature
 from exactree_models.tree import Ask, Leaf
@@ -65,7 +64,7 @@ def test_a_threshold_on_a_feature_that_the_other_tree_reads_whole():
 
 
 def test_a_number_and_its_text_are_one_answer():
-    assert verify(written(("x", 0, 1, 2)), written(("x", 0, "1", "2"))).valid
+    assert exactree.verify(written(("x", 0, 1, 2)), written(("x", 0, "1", "2"))).valid
 
 
 def test_a_question_with_many_values():

@@ -1,0 +1,135 @@
+"""A verdict does not depend on which check a problem's size calls for."""
+
+import ast
+from pathlib import Path
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import exactree
+from exactree import RuleSystem, Table
+from exactree.checker import systems
+from exactree.checker.unknowns import UnknownInput
+from exactree_models.features import Compare, Cut, Feature, OneOf
+from exactree_models.tree import TreeBuilder
+from tests.differential import drawing
+
+sizes = pytest.mark.parametrize(("width", "check"), [(2, "enumeration"), (15, "symbolic")])
+
+
+def bits(width, rules, **options):
+    return RuleSystem(rules, {f"f{index}": ["0", "1"] for index in range(width)}, **options)
+
+
+def leaf(answer):
+    builder = TreeBuilder([])
+    return builder.tree(builder.leaf(answer))
+
+
+def stump(feature, *answers):
+    builder = TreeBuilder([feature])
+    edges = zip(feature.tests(0), map(builder.leaf, answers), strict=True)
+    return builder.tree(builder.ask(feature.name, edges))
+
+
+@sizes
+@pytest.mark.parametrize("twins", [("a ", "a"), (1, "1"), (True, 1), (0, False), (True, "true")])
+def test_answers_that_look_alike_stay_apart(width, check, twins):
+    system = bits(width, [({"f0": 1}, twins[1])], default=twins[0])
+    for answer in twins:
+        verdict = exactree.verify(system, leaf(answer))
+        assert (verdict.valid, verdict.check) == (False, check)
+    assert exactree.verify(system, stump(system.features[0], *twins)).valid
+    assert not exactree.verify(system, stump(system.features[0], *reversed(twins))).valid
+
+
+@sizes
+def test_a_tree_fitted_on_numbers_is_right_about_their_text(width, check):
+    system = bits(width, [({"f0": 1}, "7")], default="3")
+    verdict = exactree.verify(system, stump(Feature("f0", ("0.0", "1.0")), 3, 7.0))
+    assert (verdict.valid, verdict.check) == (True, check)
+    assert not exactree.verify(system, stump(system.features[0], 7, 3)).valid
+    assert exactree.verify(system.with_task("count"), stump(system.features[0], "0", "1")).valid
+
+
+def test_two_trees_are_compared_alike_in_either_order():
+    bit = Feature("f0", ("0", "1"))
+    for first, second, same in [
+        (stump(bit, 1, 2), stump(bit, "1", "2"), True),
+        (stump(bit, 1, "1"), leaf("1"), False),
+        (leaf(True), leaf(1), False),
+    ]:
+        assert exactree.verify(first, second).valid is exactree.verify(second, first).valid is same
+
+
+def test_whole_numbers_are_compared_exactly():
+    table = Table([[2**60 + step] for step in range(20)], "a" * 7 + "b" * 13, ["id"])
+    for step in (5, 6, 7):
+        tree = stump(Feature("id", (), (Cut(2**60 + step),)), "a", "b")
+        assert exactree.verify(table, tree).valid == (step == 6)
+
+
+@sizes
+def test_any_tree_gets_its_averages_over_the_samples(width, check):
+    domains = {f"f{index}": ["0", "1"] for index in range(width)}
+    system = RuleSystem([({"x": Compare(">", 50)}, "high")], domains, default="low")
+    system = system.weighted([dict.fromkeys(domains, 0) | {"x": x} for x in (1, 2, 3, 20)])
+    builder = TreeBuilder([x := Feature("x", (), (Cut(10), Cut(50)))])
+    low, high = builder.leaf("low"), builder.leaf("high")
+    above = builder.ask("x", zip(x.tests(1), (low, high), strict=True))
+    tree = builder.tree(builder.ask("x", zip(x.tests(0), (low, above), strict=True)))
+    verdict = exactree.verify(system, tree)
+    assert (verdict.check, verdict.total_path_length) == (check, 5)
+
+
+@sizes
+def test_a_gap_between_overlapping_paths_is_found(width, check):
+    system, builder = bits(width, [], default="ok"), TreeBuilder(bits(2, []).features)
+    roots = [builder.ask(name, [(OneOf(("0",)), builder.leaf("ok"))]) for name in ("f0", "f1")]
+    verdict = exactree.verify(system, builder.tree(*roots))
+    assert verdict.check == check
+    assert (verdict.counterexample["f0"], verdict.counterexample["f1"]) == ("1", "1")
+
+
+@given(st.integers(0, 2**32))
+def test_both_checks_of_a_system_agree_on_any_tree(seed):
+    rng = Random(seed)
+    system = drawing.sampled_system(rng).with_task(rng.choice(["first", "any", "majority"]))
+    other = system if rng.random() < 0.5 else RuleSystem(system.rules[1:], system.features)
+    cost, kind = rng.choice([("average-cost", "ddt"), ("depth", "ddt"), ("depth", "ndt")])
+    tree = exactree.solve(
+        other, cost if other is system else "depth", tree=kind, task=system.task
+    ).tree
+    listed = exactree.verify(system, tree)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(systems, "FEW_INPUTS", 0)
+        symbolic = exactree.verify(system, tree)
+    assert (listed.check, symbolic.check) == ("enumeration", "symbolic")
+    assert (listed.valid, listed.costs) == (symbolic.valid, symbolic.costs)
+
+
+@given(st.integers(0, 31), st.integers(0, 31))
+def test_an_unknown_input_meets_its_clauses(inside, outside):
+    unknown = UnknownInput([Feature("f", tuple("abcde"))])
+    unknown.require([unknown.within(0, inside)])
+    unknown.require([-unknown.within(0, outside)])
+    codes, left = unknown.codes(lambda: None), inside & ~outside
+    assert left >> codes[0] & 1 if left else codes is None
+
+
+def test_the_checker_shares_no_code_with_an_engine():
+    shared = {"bits", "checker", "deadline", "formats", "packed", "problems", "render"}
+    files = list(Path(exactree.__file__).with_name("checker").glob("*.py"))
+    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text()))]
+    imported = {
+        tuple(f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".")[:2])
+        for node in nodes
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    }
+    assert {name[1] for name in imported if name[0] == "exactree"} <= shared
+    own = {name[1] for name in imported if name[0] == "exactree_models"}
+    assert own
+    assert own.isdisjoint({"encodings", "expansion", "listing", "samples"})
