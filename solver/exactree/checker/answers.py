@@ -8,8 +8,14 @@ from exactree_models.values import Answer, answer_key, identity
 
 
 def is_among(answer: Answer, choices: Iterable[Answer]) -> bool:
-    # Equal keys need equal answers, and that test is the quicker.
-    return any(answer == choice and answer_key(answer) == answer_key(choice) for choice in choices)
+    # Only the keys decide, but they are slow to make, so the clear cases go first.
+    for choice in choices:
+        if answer is choice or (
+            answer == choice
+            and (repr(answer) == repr(choice) or answer_key(answer) == answer_key(choice))
+        ):
+            return True
+    return False
 
 
 def respelled(tree: Tree, decisions: Iterable[Answer]) -> Tree:

@@ -113,6 +113,7 @@ class _Walk:
         self.nodes = 0
         self.bits: dict[str, int] = {}
         self.readings: dict[str, dict[Value, list[int]]] = {}
+        self.passing: dict[tuple[str, tuple[str, ...]], list[int]] = {}
         self.ends: list[tuple[Answer, _Arrival]] = []
 
     def verdict(self, check: str, settled: Callable[[], Inputs] | None) -> Verdict:
@@ -183,16 +184,17 @@ class _Walk:
             if numbers.dtype == object or abs(test.threshold) >= FLOAT_WHOLE_LIMIT:
                 return np.array(list(map(test.holds, numbers.tolist())), np.bool_)
             return COMPARISONS[test.op](numbers, test.threshold)  # type: ignore[arg-type,return-value]
-        passing = [code for value in test.values for code in self._codes_of(name, value)]
+        if (passing := self.passing.get((name, test.values))) is None:
+            passing = self.passing[name, test.values] = self._codes_of(name, test.values)
         return codes == passing[0] if len(passing) == 1 else np.isin(codes, passing)
 
-    def _codes_of(self, name: str, value: str) -> list[int]:
-        """The codes of a column that the tree reads as this value."""
+    def _codes_of(self, name: str, values: Sequence[str]) -> list[int]:
+        """The codes of a column that the tree reads as one of these values."""
         if (reader := self.tree.feature_named[name]).is_number:
-            return [self.inputs.code(name, value)]
-        if name not in self.readings:
+            return [self.inputs.code(name, value) for value in values]
+        if name not in self.readings:  # Hashing a feature takes a pass over its values.
             self.readings[name] = self.inputs.readings(reader)
-        return self.readings[name].get(value, [])
+        return [code for value in values for code in self.readings[name].get(value, ())]
 
     def _replies(self, node: Hypothesis, rows: Indices) -> Iterator[tuple[int, Indices]]:
         inputs, guess = self.inputs, dict(node.guess)

@@ -10,6 +10,7 @@ from exactree_models.errors import InputError
 from exactree_models.listing import Listing
 
 COSTS = frozenset({Cost.DEPTH, Cost.NODES, Cost.LEAVES})
+MOST_NAMED = 12
 QUERIES_OF_A_QUICK_START = 200
 
 
@@ -19,9 +20,10 @@ def supports(problem: object, goal: Goal) -> bool:
 
 def _require_categorical(listing: Listing) -> None:
     if numbers := [feature.name for feature in listing.features if feature.is_number]:
+        named = ",".join(numbers) if len(numbers) <= MOST_NAMED else "with every such column"
         raise InputError(
             f"a hypothesis gives every feature a value, and {numbers[0]} is read by thresholds;"
-            f" for a table, pass --categorical {','.join(numbers)}"
+            f" for a table, pass --categorical {named}"
         )
 
 
