@@ -6,12 +6,14 @@ import pytest
 
 import exactree
 from exactree.deadline import Deadline
+from exactree.engines.cpsat_driver import affordable_workers
 from exactree.engines.improving import improve
 from exactree.engines.sat import SOLVERS
 from exactree.engines.turns import Workshop
 from exactree.greedy.tables import greedy_tree
 from exactree.run import Run, Settings
 from exactree_models.costs import Goal
+from exactree_models.encodings.formula import Formula
 from exactree_models.encodings.row_sets import RowSets
 from exactree_models.listing import list_table
 from tests.test_engine_contract import ENGINES, noise
@@ -28,6 +30,13 @@ def test_a_huge_cap_changes_nothing(engine):
         usual = function(table, engine=engine, **options)
         roomy = function(table, engine=engine, memory=2**63, **options)
         assert (roomy.status, roomy.value) == (usual.status, usual.value)
+
+
+@pytest.mark.parametrize(("memory", "workers"), [(1, 1), (200, 2), (2048, 8)])
+def test_cp_sat_takes_only_the_workers_whose_copies_fit(memory, workers):
+    formula = Formula()
+    formula.several(100_000)
+    assert affordable_workers(formula, Settings(workers=8, memory=memory)) == workers
 
 
 def test_improving_a_tree_holds_no_set_of_rows_for_each_node():

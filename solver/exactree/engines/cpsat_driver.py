@@ -11,7 +11,7 @@ from itertools import compress, count, islice
 from ortools.sat.python import cp_model
 
 from exactree.deadline import TICK_SECONDS, Deadline, Stop, Stopped, in_thread
-from exactree.engines.driving import GaveUp
+from exactree.engines.driving import GaveUp, bytes_needed
 from exactree.run import Settings
 from exactree_models import limits
 from exactree_models.encodings import exchange
@@ -22,6 +22,7 @@ CONSTRAINTS_PER_CHECK = 5_000
 LITERALS_PER_EFFORT = 1_000_000
 # With fewer workers than this, the default portfolio has no solver with the full linear relaxation.
 FULL_PORTFOLIO_WORKERS = 8
+BYTES_PER_WORKER = 24 * 2**20
 
 
 class _Listener(cp_model.CpSolverSolutionCallback):
@@ -105,7 +106,7 @@ class CpSat:
 
     def _solver(self, effort: float | None, *, relaxed: bool) -> cp_model.CpSolver:
         solver = cp_model.CpSolver()
-        parameters, workers = solver.parameters, self._settings.workers
+        parameters, workers = solver.parameters, affordable_workers(self._formula, self._settings)
         parameters.catch_sigint_signal = False
         parameters.num_workers = workers
         parameters.random_seed = self._settings.seed
@@ -152,6 +153,12 @@ class CpSat:
             raise GaveUp
         self._deadline.stop(Stop.MEMORY_LIMIT)
         raise Stopped
+
+
+def affordable_workers(formula: Formula, settings: Settings) -> int:
+    """Each worker loads a copy of the model. The copies may take half the memory cap."""
+    copies = settings.memory_bytes // 2 // (bytes_needed(formula) + BYTES_PER_WORKER)
+    return max(1, min(settings.workers, copies))
 
 
 def _merge(model: cp_model.CpModel, text: str) -> None:

@@ -1,6 +1,7 @@
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from exactree.cli import options
 from exactree.cli.output import Report, emit, remark, status_line
@@ -76,6 +77,6 @@ def command(
 def _refuse_beside_check(settings: dict[str, Any]) -> None:
     context = click.get_current_context()
     for name in settings:
-        is_given = context.get_parameter_source(name) is click.ParameterSource.COMMANDLINE
+        is_given = context.get_parameter_source(name) is ParameterSource.COMMANDLINE
         if is_given and name not in CHECK_SETTINGS:
             raise click.UsageError(f"--check does not go with --{name}")
