@@ -116,6 +116,8 @@ def test_spaces_as_separators(tmp_path):
         ("NA,x,p\n1.5,y,q\n2.5,y,p\n", 1, "--header 0"),
         ("red,small,yes\nblue,big,no\nblue,small,yes\n", 1, "--header 0"),
         ("Sales, May\nsize,d\n1,p\n2,q\n3,p\n", 1, "--header 2"),
+        ("Sales, 2024\na,d\nx,p\nx,q\ny,q\n", 1, "--header 2"),
+        ("Pets, town\nname,d\nu,p\nv,q\nw,p\nx,q\ny,p\n", 1, "--header 2"),
         ("Sales report, May\n\na,d\nx,p\ny,q\n", 1, "--header 3"),
         ("My data\nid a d\nu x p\nv y q\nw x q\n", 1, "--header 2"),
         ("a b d\nx y p\nx q\nz y p\n", 3, "too few"),
@@ -184,6 +186,12 @@ def test_tables_as_r_writes_them(tmp_path, title, names, separator, mark, corner
 )
 def test_row_names_without_quotes(tmp_path, text):
     assert rows_of(read_text(tmp_path, text)) == [["a", "d"], ["x", "p"], ["y", "q"], ["x", "q"]]
+
+
+def test_a_narrow_header_can_be_confirmed(tmp_path):
+    text = "a d\nAnn x p\nBo y q\n"
+    assert "--header 1" in refusal(tmp_path, text).cause
+    assert rows_of(read_text(tmp_path, text, header=1)) == [["a", "d"], ["x", "p"], ["y", "q"]]
 
 
 def test_a_quote_within_a_cell_as_r_writes_it(tmp_path):

@@ -299,6 +299,9 @@ def test_samples_weigh_a_rule_system(tmp_path):
     [
         ("u,v\n,\n1,2\n\n ,\n3,4\n,\n", ["", "1", "", "3", ""]),
         (",\nu,v\n,\n", [""]),
+        ("u,v\n,cm\nx,2\nu,v\ny,3\nTotal,5\n", ["", "x", "u", "y", "Total"]),
+        ("u,v,w\nx,y,z\nx,z,z\n,,\nnew,,\n", ["x", "x", "", "new"]),
+        ("u\nNew York\nSan Jose\n", ["New York", "San Jose"]),
         ('u\n1\n\n""\n2\n', ["1", "", "", "2"]),
     ],
 )

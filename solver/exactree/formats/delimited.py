@@ -44,8 +44,9 @@ def find_separator(text: str) -> str:
     sample = _QUOTED.sub("x", _ESCAPED_QUOTE.sub("", sample))
     words = [len(line.split()) for line in sample.split("\n")]
     [(width, spaced)] = Counter(words).most_common(1)
-    # Under a one-word header, pairs of words are the cells of a single column.
-    if width > 1 and (width > 2 or words[0] > 1) and 2 * spaced >= max(len(words), 3):
+    # Two words are often one cell of a single column, such as New York.
+    is_wide = width > 2 or (width == 2 and words[0] > 1 and set(words[1:]) == {2})
+    if is_wide and 2 * spaced >= max(len(words), 3):
         _, rivals = _likeliest_mark(_DECIMAL_COMMA.sub(r"\1.", sample))
         if spaced > 2 * rivals:
             return " "

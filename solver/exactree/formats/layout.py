@@ -40,7 +40,7 @@ class Widths(Enum):
 
 
 def find_table(grid: Grid, header: int | None, widths: Widths, keep_empty: bool = False) -> Sheet:
-    """`header` is its line, or 0 for none."""
+    """`header` is its line, or 0 for none. With `keep_empty`, every row below it stays."""
     if not len(grid):
         raise InputError("the file is empty")
     notes: list[str] = []
@@ -49,7 +49,7 @@ def find_table(grid: Grid, header: int | None, widths: Widths, keep_empty: bool 
         if widths is not Widths.RAGGED:
             grid.require_width(grid.widths[0], "the first row")
     else:
-        short = _header_without_row_names(grid, widths)
+        short = _header_without_row_names(grid, widths, header)
         if header is not None:
             top = _row_at(grid, header)
         else:
@@ -65,11 +65,13 @@ def find_table(grid: Grid, header: int | None, widths: Widths, keep_empty: bool 
         if len(body):
             names = _fitted(names, body, widths)
             limits.require_at_most(len(body) * len(names), limits.MAX_CELLS, "cells")
-            body = _without_repeated_header(body, grid, top, notes)
+            if not keep_empty:
+                body = _without_repeated_header(body, grid, top, notes)
             if header is None and _is_data(names, _sample(body)):
                 advice = f"give --header 0 if there is no header, or --header {line} if this is it"
                 raise InputError(f"the first row looks like data; {advice}", line=line)
-            body = _without_summaries(_without_footnotes(body, len(names), notes), notes)
+            if not keep_empty:
+                body = _without_summaries(_without_footnotes(body, len(names), notes), notes)
     if keep_empty:
         body = body.with_empty_rows(line or 0, len(names))
     if not len(body):
@@ -94,7 +96,7 @@ def _fitted(names: list[str], body: Grid, widths: Widths) -> list[str]:
     return names
 
 
-def _header_without_row_names(grid: Grid, widths: Widths) -> int | None:
+def _header_without_row_names(grid: Grid, widths: Widths, given: int | None) -> int | None:
     """The row that is one cell narrower than all below it, if those start with their names."""
     narrower = np.flatnonzero(grid.widths != grid.widths[-1])
     if widths is Widths.RAGGED or not len(narrower):
@@ -108,8 +110,9 @@ def _header_without_row_names(grid: Grid, widths: Widths) -> int | None:
         return None
     if widths is Widths.EQUAL:
         return top if first[0] == "1" and is_counter(names) else None
-    # Otherwise the narrow row may be a title, and the next one the header.
-    return top if all(map(str.isdigit, names.values)) or any(_data_like(first, rest)) else None
+    # Unless the next row is data, that may be the header and the narrow one a title.
+    is_data = all(map(str.isdigit, names.values)) or any(_data_like(first, rest))
+    return top if is_data or given == grid.lines[top] else None
 
 
 def _refuse_mostly_titles(grid: Grid, top: int) -> None:
@@ -196,7 +199,7 @@ def _header_row(grid: Grid, widths: Widths) -> int:
         candidates = [at for at in candidates if not any(rows[at][max(map(len, rows[at + 1 :])) :])]
     at = next((at for at in candidates if _is_complete(rows[at], rows[at + 1 :])), 0)
     if at == 0 and after_gap[1:3] != [True, False]:
-        _refuse_if(len(rows) > _CLOSED_FROM_ROWS and _is_second_header(rows[1], rows[2:]), grid, 1)
+        _refuse_if(len(rows) > _CLOSED_FROM_ROWS and _is_second_header(*rows), grid, 1)
         return 0
     is_first_complete, at = at == 0, at or 1
     row, rest = rows[at], rows[at + 1 :]
@@ -219,15 +222,20 @@ def _header_row(grid: Grid, widths: Widths) -> int:
     return 0
 
 
-def _is_second_header(row: list[str], rest: list[list[str]]) -> bool:
-    """Whether it has only names, each above numbers or a closed set of other values."""
+def _is_second_header(first: list[str], row: list[str], *below: list[str]) -> bool:
+    """Whether `row` has only names, and stands out so much that `first` may be a title."""
+    rest = list(below)
     if not all(map(_NAME.fullmatch, row)) or any(_data_like(row, rest)):
         return False
     numeric = [_are_numbers(_below(rest, index)) for index in range(len(row))]
     # Above nothing but numbers, words are units.
     if any(numeric):
         return not all(numeric) and _repeats([cells[-1:] for cells in rest], 1)
-    return len(rest) > _CLOSED_FROM_ROWS and all(_is_closed(rest, at) for at in range(len(row)))
+    if not all(map(_NAME.fullmatch, filter(None, first))):
+        return _repeats(rest, len(row))
+    varied = [at for at in range(len(row)) if not _is_closed(rest, at)]
+    is_named = varied == [0] and len(_below(rest, 0)) == len(rest)
+    return len(rest) + len(row) > _CLOSED_FROM_ROWS + 2 and (is_named or not varied)
 
 
 def _refuse_if(is_rival: bool, grid: Grid, row: int) -> None:
