@@ -63,7 +63,7 @@ def test_cells_are_text(tmp_path):
         (["1", "2.5"], True),
         (["1", "2.5", "?", ""], True),
         (["1.0", "2.0"], False),
-        (["1", "2.5", "NA", "n/a", "#DIV/0!"], True),
+        (["1", "2.5", "NA", "n/a", "#DIV/0!", "-Inf"], True),
         (["1", "2", "NA"], False),
         (["1", "2", "more"], False),
         (["1,2", "2,3"], False),
@@ -134,6 +134,8 @@ def test_a_hit_policy_marks_a_rule_table(tmp_path):
     text = "F,age,price\n1,< 18,low\n2,>= 18,full\n"
     assert read_text(tmp_path, text).reading["hit_policy"] == "FIRST"
     assert len(read_text(tmp_path, text, read_as="table")) == 2
+    allowed = read_text(tmp_path, "U,age,price\n,[0..9],\n1,1,low\n2,2,full\n")
+    assert any("allowed values" in note for note in allowed.reading["notes"])
 
 
 def test_options_override_kinds(tmp_path):

@@ -24,6 +24,8 @@ _RULED = re.compile(r":?-{3,}:?")
 _NAME = re.compile(r"[^\W\d][\w .()/%?-]*")
 # From this many rows on, a column in which every value recurs is unlikely to have another.
 _CLOSED_FROM_ROWS = 4
+# Under the header of a rule table, these give a domain and no unit.
+_ALLOWED_VALUES = re.compile(r"\d\s*(,|;|\.\.)\s*-?\d|^[<>]|^integer$")
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
@@ -65,13 +67,13 @@ def find_table(grid: Grid, header: int | None, widths: Widths, keep_empty: bool 
         if len(body):
             names = _fitted(names, body, widths)
             limits.require_at_most(len(body) * len(names), limits.MAX_CELLS, "cells")
-            if not keep_empty:
-                body = _without_repeated_header(body, grid, top, notes)
-            if header is None and _is_data(names, _sample(body)):
+            rows = _without_repeated_header(body, grid, top)
+            if header is None and _is_data(names, _sample(rows)):
                 advice = f"give --header 0 if there is no header, or --header {line} if this is it"
                 raise InputError(f"the first row looks like data; {advice}", line=line)
             if not keep_empty:
-                body = _without_summaries(_without_footnotes(body, len(names), notes), notes)
+                notes += ["rows that repeat the header are set aside"] * (len(rows) < len(body))
+                body = _without_summaries(_without_footnotes(rows, len(names), notes), notes)
     if keep_empty:
         body = body.with_empty_rows(line or 0, len(names))
     if not len(body):
@@ -269,7 +271,7 @@ def _differs_by_empty_cells(body: Grid, names: list[str]) -> bool:
     )
 
 
-def _without_repeated_header(body: Grid, grid: Grid, top: int, notes: list[str]) -> Grid:
+def _without_repeated_header(body: Grid, grid: Grid, top: int) -> Grid:
     """Files that were joined end to end have a header each. Its names are not values, too."""
     header = grid.codes[grid.starts[top] :][: grid.widths[top]]
     repeats = np.full(len(body), len(header) > 1)
@@ -280,7 +282,6 @@ def _without_repeated_header(body: Grid, grid: Grid, top: int, notes: list[str])
     rest, names = body.rows(~repeats), set(grid.cells(top)) - {""}
     if not repeats.any() or repeats.all() or any(names.intersection(row) for row in _sample(rest)):
         return body
-    notes.append("rows that repeat the header are set aside")
     return rest
 
 
@@ -310,6 +311,8 @@ def _without_summaries(body: Grid, notes: list[str]) -> Grid:
 def _is_units(row: list[str], rest: Grid) -> bool:
     """Words above the columns of numbers, and nothing above the others."""
     if any(loose_number(cell) or means_no_number(cell) or cell.lower() == "none" for cell in row):
+        return False
+    if any(map(_ALLOWED_VALUES.search, row)):
         return False
     sample = _sample(rest)
     words = (cell for cell in row if cell)

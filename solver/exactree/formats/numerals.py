@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.formats.options import DecimalMark
-from exactree_models.values import as_number, means_no_number
+from exactree_models.values import MISSING, among_numbers, as_number
 
 _UNIT = "[$€£¥₹%]"
 _DISPLAYED = re.compile(
@@ -50,9 +50,9 @@ def all_plain(values: Sequence[str]) -> NDArray[np.float64] | None:
     return numbers if np.isfinite(numbers).all() else None
 
 
-def is_absent(text: str) -> bool:
-    """Whether a cell among numbers stands for none."""
-    return not text or means_no_number(text)
+def is_stand_in(text: str) -> bool:
+    """Whether a cell among numbers stands for none, or for infinity."""
+    return text in ("", MISSING) or among_numbers(text) != text
 
 
 def is_fractional(text: str) -> bool:
@@ -69,7 +69,7 @@ def plain_numbers(values: Sequence[str], mark: DecimalMark) -> tuple[str, ...] |
     """The values in plain spelling, if all that are present are numbers with one unit."""
     plain, units = [], set()
     for value in values:
-        if is_absent(value):
+        if is_stand_in(value):
             plain.append(value)
         elif parsed := _parse(value, mark):
             plain.append(parsed[0])

@@ -19,7 +19,7 @@ _RSESLIB_KEYWORDS = ("conditional", "decision", "text", "skip", "numeric", "nomi
 
 def rses_sheet(text: str) -> Sheet:
     lines = _filled_lines(text, comment="%")
-    is_number, counts = [], {}
+    is_number, counts = [], dict[str, tuple[int, int]]()
     for number, line in lines:
         match _words(line.lower()):
             case ["table", *_] if not counts:
@@ -35,10 +35,10 @@ def rses_sheet(text: str) -> Sheet:
                 raise InputError(cause, line=number)
     sheet = _sheet([name for name, _ in is_number], lines)
     found = {"attributes": len(is_number), "objects": len(sheet.row_lines())}
-    for what, (number, stated) in counts.items():
-        if stated != found[what]:
+    for part, (number, stated) in counts.items():
+        if stated != found[part]:
             raise InputError(
-                f"{stated} {what} are announced, but {found[what]} follow", line=number
+                f"{stated} {part} are announced, but {found[part]} follow", line=number
             )
     sheet.is_number = dict(is_number)
     sheet.mark_missing(_RSES_MISSING)

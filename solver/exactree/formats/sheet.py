@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.formats.numerals import is_absent, is_fractional, loose_number
+from exactree.formats.numerals import is_fractional, is_stand_in, loose_number
 from exactree.formats.options import Options, ReadAs, find_name, find_names
 from exactree_models import limits
 from exactree_models.errors import InputError
@@ -205,7 +205,7 @@ def is_counter(column: Column) -> bool:
 
 
 def _holds_numbers(column: Column) -> bool:
-    present = [value for value in column.values if not is_absent(value)]
+    present = [value for value in column.values if not is_stand_in(value)]
     return bool(present) and all(map(loose_number, present))
 
 

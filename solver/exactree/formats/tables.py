@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from exactree.formats.numerals import all_plain, is_absent, loose_number, plain_numbers
+from exactree.formats.numerals import all_plain, is_stand_in, loose_number, plain_numbers
 from exactree.formats.options import DecimalMark, Options
 from exactree.formats.sheet import Sheet, any_value_marks, assign_roles, cells_of
 from exactree.formats.text import excerpt
@@ -82,7 +82,7 @@ def _strays(column: Column) -> list[str]:
     present = [value for value in column.values if value not in ("", MISSING)]
     if all_plain(present) is not None:
         return []
-    return [value for value in present if as_number(value) is None and not is_absent(value)]
+    return [value for value in present if as_number(value) is None and not is_stand_in(value)]
 
 
 def _refuse_several_values(column: Column, words: list[str], sheet: Sheet) -> None:
@@ -113,7 +113,7 @@ def _refuse_words_among_numbers(column: Column, words: list[str], sheet: Sheet) 
 
 def _are_measured(values: Iterable[str]) -> bool:
     """Whether plain numbers get threshold questions."""
-    numbers = {float(value) for value in values if not is_absent(value)}
+    numbers = {float(value) for value in values if not is_stand_in(value)}
     return len(numbers) > MOST_CATEGORIES or any(number % 1 for number in numbers)
 
 
