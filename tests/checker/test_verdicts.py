@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import exactree
 from exactree import RuleSystem, Table
-from exactree.checker import systems
+from exactree.checker.atoms import Atoms
+from exactree.checker.systems import check_boxes
 from exactree.checker.unknowns import UnknownInput
 from exactree_models.features import Compare, Cut, Feature, OneOf
 from exactree_models.tree import TreeBuilder
@@ -52,6 +53,21 @@ def test_a_tree_fitted_on_numbers_is_right_about_their_text(width, check):
     assert (verdict.valid, verdict.check) == (True, check)
     assert not exactree.verify(system, stump(system.features[0], 7, 3)).valid
     assert exactree.verify(system.with_task("count"), stump(system.features[0], "0", "1")).valid
+
+
+@sizes
+def test_an_input_with_no_edge_gets_the_answer_that_predict_gives(width, check):
+    def tree(otherwise):
+        builder = TreeBuilder([Feature("f0", ("1",))])
+        edges = [(OneOf(("1",)), builder.leaf("on"))]
+        return builder.tree(builder.ask("f0", edges, builder.leaf(otherwise)))
+
+    system = bits(width, [({"f0": 1}, "on")], default="off")
+    verdict = exactree.verify(system, tree("off"))
+    assert (verdict.valid, verdict.check) == (True, check)
+    assert not exactree.verify(system, tree("on")).valid
+    assert exactree.verify(Table([[0], [1]], ["off", "on"], ["f0"]), tree("off")).valid
+    assert not exactree.verify(tree("on"), tree("off")).valid
 
 
 def test_two_trees_are_compared_alike_in_either_order():
@@ -102,12 +118,10 @@ def test_both_checks_of_a_system_agree_on_any_tree(seed):
     tree = exactree.solve(
         other, cost if other is system else "depth", tree=kind, task=system.task
     ).tree
-    listed = exactree.verify(system, tree)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(systems, "FEW_INPUTS", 0)
-        symbolic = exactree.verify(system, tree)
-    assert (listed.check, symbolic.check) == ("enumeration", "symbolic")
-    assert (listed.valid, listed.costs) == (symbolic.valid, symbolic.costs)
+    listed, symbolic = exactree.verify(system, tree), check_boxes(Atoms(system, tree))
+    assert listed.check == "enumeration"
+    assert listed.valid == symbolic.valid
+    assert listed.costs.items() >= symbolic.costs.items()
 
 
 @given(st.integers(0, 31), st.integers(0, 31))

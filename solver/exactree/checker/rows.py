@@ -183,7 +183,7 @@ class _Walk:
             numbers = self.inputs.numbers(name)[codes]
             if numbers.dtype == object or abs(test.threshold) >= FLOAT_WHOLE_LIMIT:
                 return np.array(list(map(test.holds, numbers.tolist())), np.bool_)
-            return COMPARISONS[test.op](numbers, test.threshold)  # type: ignore[arg-type,return-value]
+            return COMPARISONS[test.op](numbers, test.threshold)  # type: ignore[return-value]
         if (passing := self.passing.get((name, test.values))) is None:
             passing = self.passing[name, test.values] = self._codes_of(name, test.values)
         return codes == passing[0] if len(passing) == 1 else np.isin(codes, passing)

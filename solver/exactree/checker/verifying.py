@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,10 +13,11 @@ from exactree.deadline import Deadline, current
 from exactree.formats.reading import as_problem
 from exactree.problems import Problem
 from exactree_models.certificates import Omissions
-from exactree_models.costs import Queries
+from exactree_models.costs import Cost, Queries
 from exactree_models.errors import InputError
 from exactree_models.table import Table
 from exactree_models.tree import Ask, Hypothesis, Leaf, Strategy, Tree
+from exactree_models.widening import comparable, spelled_out, widened
 
 
 def verify(
@@ -38,16 +40,25 @@ def verify(
     checked = tree if isinstance(tree, Tree) else load_tree(tree)
     if isinstance(problem, str | os.PathLike) and is_tree_file(problem):
         problem = load_tree(problem)
-    check: Callable[[Tree], Verdict]
+    if not isinstance(problem, Tree):
+        problem = as_problem(problem, task, costs)
+    deadline, verdicts = Deadline(time_limit), []
+    deadline.supervise(lambda: verdicts.append(_verdict(problem, spelled_for(problem, checked))))
+    return verdicts[0] if verdicts else Verdict(None, "none", reason=f"stopped: {deadline.reason}")
+
+
+def _verdict(problem: Problem | Tree, tree: Tree) -> Verdict:
+    """The checks follow only edges, so a tree's `otherwise` cases become edges where they count."""
     if isinstance(problem, Tree):
         from exactree.checker.equivalence import compare_trees
 
-        check = partial(compare_trees, problem)
-    else:
-        check = checker_for(problem := as_problem(problem, task, costs))
-    deadline, verdicts = Deadline(time_limit), []
-    deadline.supervise(lambda: verdicts.append(check(spelled_for(problem, checked))))
-    return verdicts[0] if verdicts else Verdict(None, "none", reason=f"stopped: {deadline.reason}")
+        verdict = compare_trees(*comparable(problem, tree))
+        own = {Cost.DEPTH: tree.depth, Cost.NODES: tree.nodes, Cost.LEAVES: tree.leaves}
+        return replace(verdict, costs=own) if verdict.valid else verdict
+    check = checker_for(problem)
+    if (verdict := check(tree)).valid or not tree.has_otherwise:
+        return verdict
+    return check(spelled_out(tree, map(widened, tree.features)))
 
 
 def spelled_for(problem: Problem | Tree, tree: Tree) -> Tree:
