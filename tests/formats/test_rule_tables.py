@@ -156,3 +156,9 @@ def test_a_hit_policy_marks_a_rule_table_by_itself(tmp_path):
 def test_a_decision_has_one_spelling(tmp_path):
     assert rules(tmp_path, "v,d\na,2\nb,2.0\n").decisions == (2, 2)
     assert refusal(tmp_path, "v,d\na,van\nb,Van\n", read_as="rules").line == 3
+
+
+@pytest.mark.parametrize("allowed", ['"2, 3"', "[2..3]", ">= 0"])
+def test_allowed_values_above_plain_numbers_are_no_units(tmp_path, allowed):
+    audit = exactree.check(rules(tmp_path, f"U,v,d\n,,{allowed}\n1,a,2\n2,b,3\n3,c,-1\n"))
+    assert len(audit.disallowed_outputs) == 1
