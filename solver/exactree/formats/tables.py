@@ -32,10 +32,11 @@ def sheet_table(sheet: Sheet, options: Options, reading: Mapping[str, object]) -
     if weights:
         is_number[weights.name] = True
     measured = [*conditions, weights] if weights else conditions
-    plain = with_plain_numbers(measured, is_number, sheet, options.decimal)
+    worded = {column.name for column in (*measured, decision) if _strays(column)}
+    plain = _respelled(measured, worded, is_number, sheet, options.decimal)
     priors = row_weights(plain.pop(), sheet) if weights else None
     for column in (*plain, decision):
-        if column.name not in is_number and (words := _strays(column)):
+        if column.name in worded and column.name not in is_number and (words := _strays(column)):
             if column is not decision:
                 if options.read_as is None:
                     _refuse_several_values(column, words, sheet)
@@ -133,9 +134,21 @@ def with_plain_numbers(
     columns: list[Column], is_number: Mapping[str, bool], sheet: Sheet, given: DecimalMark | None
 ) -> list[Column]:
     """Respells the columns that hold numbers as a spreadsheet displays them."""
+    worded = {column.name for column in columns if _strays(column)}
+    return _respelled(columns, worded, is_number, sheet, given)
+
+
+def _respelled(
+    columns: list[Column],
+    worded: set[str],
+    is_number: Mapping[str, bool],
+    sheet: Sheet,
+    given: DecimalMark | None,
+) -> list[Column]:
+    """`worded` names the columns that hold more than plain numbers. Finding them takes time."""
     candidates = [column for column in columns if is_number.get(column.name) is not False]
     marks = [given] if given else list(DecimalMark)
-    readings = {c.name: _readings(c, marks, is_number) for c in candidates if _strays(c)}
+    readings = {c.name: _readings(c, marks, is_number) for c in candidates if c.name in worded}
     shown = {mark for found in readings.values() if len(found) == 1 for mark in found}
     if DecimalMark.COMMA in shown or given is DecimalMark.COMMA:
         # Then a point may group thousands, even in a column that reads as plain numbers.
@@ -153,7 +166,7 @@ def with_plain_numbers(
             )
             sheet.notes.append(f"column {column.name} holds numbers: {old!r} is read as {new}")
             column = column._replace(values=values)
-        if is_number.get(column.name):
+        if is_number.get(column.name) and column.name in worded:
             _require_numbers(column, sheet)
         plain.append(column)
     return plain
