@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from math import inf, nan
+from operator import itemgetter
 from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -23,6 +24,8 @@ Readings: TypeAlias = NDArray[np.float64]
 #: The reading of a cell that is absent, or no number, or a whole number that a float would round.
 UNREAD = inf
 
+# One pass over a column of lists costs as much as picking one cell in this many.
+_WHOLE_SHARE = 4
 _ABSENT = object()
 _ONE_ROW = "predict takes a list of rows; put a single row in a list"
 
@@ -80,7 +83,7 @@ class Rows:
         return self._size
 
     def cell(self, row: int, name: str) -> object:
-        if (cell := self._cells(name, np.array([row]))[0]) is _ABSENT:
+        if (cell := self._cells(name, [row])[0]) is _ABSENT:
             raise InputError(f"a row has no value for {name}")
         return cell
 
@@ -98,9 +101,17 @@ class Rows:
             return lambda rows: distinct.take(codes.take(rows))
         if feature.is_number and isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
             return lambda rows: _as_floats(column[rows], feature)
-        return lambda rows: read(self._cells(feature.name, rows))
+        whole: Readings | None = None
 
-    def _cells(self, name: str, rows: Positions) -> list[Any]:
+        def readings(rows: Positions) -> Readings:
+            nonlocal whole
+            if whole is None and isinstance(column, int) and len(rows) * _WHOLE_SHARE >= len(self):
+                whole = read(list(map(itemgetter(column), self._records)))
+            return read(self._cells(feature.name, rows.tolist())) if whole is None else whole[rows]
+
+        return readings
+
+    def _cells(self, name: str, rows: list[int]) -> list[Any]:
         if (column := self._columns.get(name)) is None:
             return [_ABSENT] * len(rows)
         if isinstance(column, Column):
@@ -110,8 +121,8 @@ class Rows:
             return cells
         records = self._records
         if isinstance(column, str):
-            return [records[row].get(column, _ABSENT) for row in rows.tolist()]
-        return [records[row][column] for row in rows.tolist()]
+            return [records[row].get(column, _ABSENT) for row in rows]
+        return [records[row][column] for row in rows]
 
 
 class _CellReader:
@@ -124,7 +135,7 @@ class _CellReader:
     def __call__(self, cells: Sequence[Any]) -> Readings:
         kinds = set(map(type, cells))
         if self.feature.is_number and kinds == {float}:
-            return _as_floats(np.array(cells), self.feature)
+            return _as_floats(np.fromiter(cells, np.float64, len(cells)), self.feature)
         read: Callable[[object], float] = self._reading
         # Python's True equals 1, so the two cannot share a dictionary.
         if kinds <= {str, int, float, type(None)}:

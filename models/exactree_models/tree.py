@@ -150,9 +150,8 @@ class Required(Feature):
 
     @classmethod
     def of(cls, feature: Feature, fallback: Fallback | None) -> "Required":
-        return cls(
-            **{f.name: getattr(feature, f.name) for f in fields(Feature)} | {"fallback": fallback}
-        )
+        kept = {part.name: getattr(feature, part.name) for part in fields(Feature)}
+        return cls(**kept, fallback=fallback)
 
 
 class Strategy(Protocol):

@@ -56,6 +56,11 @@ def test_a_selector_keeps_the_numbers_in_mixed_rows():
     assert pipeline.fit(ROWS, PLANS).predict([["sun", 29, True]]).tolist() == ["beach"]
 
 
+def test_a_blank_or_na_among_numbers_is_missing():
+    model = exactree.OptimalTreeClassifier().fit([[1.5], [""], [2.5], ["NA"]], list("acbc"))
+    assert model.predict([[1], [3], [None]]).tolist() == list("abc")
+
+
 def test_whole_numbers_beside_floats_stay_exact():
     frame = pandas.DataFrame({"id": [2**60, 2**60 + 1, 2**60 + 2], "same": 0.5})
     for rows in (frame, list(frame.itertuples(index=False))):

@@ -298,7 +298,7 @@ def _answer(value: Any, where: str, nesting: int = 0) -> Answer:
 
 
 def _counts(value: object, where: str) -> tuple[tuple[Answer, int], ...]:
-    pairs = value if isinstance(value, list) else [None]
+    pairs: list[Any] = value if isinstance(value, list) else [None]
     for pair in pairs:
         if not isinstance(pair, list) or len(pair) != 2 or type(pair[1]) is not int or pair[1] < 0:
             raise InputError(f'"counts" of {where} must be a list of pairs [class, rows]')

@@ -17,7 +17,8 @@ def with_counts(tree: Tree, table: Table) -> Tree:
     """Each question also gets an `otherwise`: a leaf for all the rows that reach the question."""
     unfolded = _unfolded(tree)
     counts = _counts_at_leaves(unfolded, table)
-    builder, built = TreeBuilder(tree.features), {}
+    builder = TreeBuilder(tree.features)
+    built: dict[int, int] = {}
     for index, node in enumerate(unfolded.stored):
         for child in node.children:
             counts[index].update(counts[child])

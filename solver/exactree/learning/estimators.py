@@ -1,7 +1,7 @@
 """scikit-learn estimators: an optimal tree as a classifier, and a reduct as a feature selector."""
 
 import warnings
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any, Self
@@ -22,7 +22,7 @@ from exactree_models.errors import unknown
 from exactree_models.frames import Cells, Frame, frame_of
 from exactree_models.rows import Rows
 from exactree_models.table import Column, Table
-from exactree_models.values import answer_key, is_null, symbol
+from exactree_models.values import answer_key, is_null, means_no_number, symbol
 
 with needs("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -52,7 +52,7 @@ class OptimalTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
 
     def __init__(
         self,
-        minimize: str | Iterable[str] = "depth",
+        minimize: str | Sequence[str] = "depth",
         *,
         categorical: Collection[str | int] = (),
         unseen: str = "majority",
@@ -101,7 +101,8 @@ class OptimalTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
             if kinds <= {bool, np.bool_}:
                 # As 0 and 1, they match both a truth value and the number that it is cast to.
                 column = column.respelled({"false": "0", "true": "1"})
-            if bool in kinds or not all(issubclass(kind, Real | Decimal) for kind in kinds):
+            numbers = {kind for kind in kinds - {bool} if issubclass(kind, Real | Decimal)}
+            if not kinds or kinds != numbers:
                 categorical.add(name)
             columns.append(column)
         numeric = set(names) - categorical
@@ -121,9 +122,14 @@ class OptimalTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
 
     def _reached(self, X: Any) -> Reached:
         check_is_fitted(self, "_tree")
-        frame = _frame(self, X, reset=False)
-        columns = dict(zip(feature_names_of(self), frame.columns, strict=True))
-        return apply(self.tree_, Rows(columns, frame.rows)).complete()
+        names = feature_names_of(self)
+        if isinstance(X, list) and X and isinstance(X[0], list | tuple):
+            validate_data(self, X, reset=False, skip_check_array=True)
+            rows = Rows.of(X, names)  # This reads only the cells that the tree asks for.
+        else:
+            frame = _frame(self, X, reset=False)
+            rows = Rows(dict(zip(names, frame.columns, strict=True)), frame.rows)
+        return apply(self.tree_, rows).complete()
 
     def _shares(self, reached: Reached) -> NDArray[np.float64]:
         """Leaves × classes."""
@@ -215,7 +221,8 @@ def _kinds_of(cells: Cells) -> set[type]:
     """The types of the cells that are not missing."""
     if cells.dtype != object:
         return {cells.dtype.type}
-    return {type(cell) for cell in cells.tolist() if not is_null(cell)}
+    present = (cell for cell in cells.tolist() if not is_null(cell))
+    return {type(c) for c in present if not (isinstance(c, str) and means_no_number(symbol(c)))}
 
 
 def _column(name: str, cells: Cells) -> Column:

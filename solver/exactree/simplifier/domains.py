@@ -45,7 +45,7 @@ class Domain(NamedTuple):
 
     def left_by(self, edges: Iterable[Edge]) -> "Domain":
         """What none of the edges takes."""
-        low, high, taken = self.low, self.high, set()
+        low, high, taken = self.low, self.high, set[str]()
         for test, _ in edges:
             if isinstance(test, OneOf):
                 taken.update(test.values)
