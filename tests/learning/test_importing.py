@@ -7,7 +7,6 @@ import pytest
 
 from exactree import InputError, from_sklearn, predict, simplify, solve, verify
 from exactree.learning.importing import tree_from_sklearn
-from exactree_models.widening import comparable
 
 pytest.importorskip("sklearn")
 from sklearn import ensemble, tree
@@ -58,7 +57,7 @@ def test_the_optimal_tree_predicts_what_the_model_predicts(model, with_missing, 
         assert with_missing or result.value <= model.get_n_leaves()
         assert tree_from_sklearn(model).predict(rows) == model.predict(rows).tolist()
         assert with_missing or not simplify(model).introns
-        assert verify(*comparable(tree_from_sklearn(model), result.tree)).valid
+        assert verify(tree_from_sklearn(model), result.tree).valid
         fewest = simplify(model, minimize="leaves")
         assert fewest.value <= result.value if with_missing else fewest.value == result.value
         assert fewest.tree.predict(rows) == model.predict(rows).tolist()
