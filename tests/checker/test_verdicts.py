@@ -17,6 +17,7 @@ from exactree_models.features import Compare, Cut, Feature, OneOf
 from exactree_models.tree import TreeBuilder
 from tests.differential import drawing
 
+SEPARATOR = ", and the right answer is "
 sizes = pytest.mark.parametrize(("width", "check"), [(2, "enumeration"), (15, "symbolic")])
 
 
@@ -42,6 +43,7 @@ def test_answers_that_look_alike_stay_apart(width, check, twins):
     for answer in twins:
         verdict = exactree.verify(system, leaf(answer))
         assert (verdict.valid, verdict.check) == (False, check)
+        assert len(set(verdict.reason.removeprefix("the tree answers ").split(SEPARATOR))) == 2
     assert exactree.verify(system, stump(system.features[0], *twins)).valid
     assert not exactree.verify(system, stump(system.features[0], *reversed(twins))).valid
 

@@ -1,10 +1,10 @@
 """When a leaf's answer is right. Every check compares answers here, so that they all agree."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from exactree_models.tree import Leaf, Tree
-from exactree_models.values import Answer, answer_key, identity
+from exactree_models.values import Answer, answer_key, answer_text, identity
 
 
 def is_among(answer: Answer, choices: Iterable[Answer]) -> bool:
@@ -16,6 +16,13 @@ def is_among(answer: Answer, choices: Iterable[Answer]) -> bool:
         ):
             return True
     return False
+
+
+def mistake(answer: Answer, choices: Sequence[Answer]) -> str:
+    """Why an answer is wrong. Answers that print alike are shown as Python writes them."""
+    shown = repr if answer_text(answer) in map(answer_text, choices) else answer_text
+    right = " or ".join(map(shown, choices))
+    return f"the tree answers {shown(answer)}, and the right answer is {right}"
 
 
 def respelled(tree: Tree, decisions: Iterable[Answer]) -> Tree:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.checker.answers import is_among
+from exactree.checker.answers import is_among, mistake
 from exactree.checker.verdict import Verdict
 from exactree.deadline import current
 from exactree_models.costs import Cost
@@ -19,7 +19,7 @@ from exactree_models.errors import unknown
 from exactree_models.features import COMPARISONS, Compare, Feature, Test, Value
 from exactree_models.table import Column
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
-from exactree_models.values import FLOAT_WHOLE_LIMIT, Answer, Exact, answer_text, as_number
+from exactree_models.values import FLOAT_WHOLE_LIMIT, Answer, Exact, as_number
 
 Indices: TypeAlias = NDArray[np.intp]
 
@@ -225,9 +225,7 @@ class _Walk:
             *(x.tolist() for x in (news, end_of[news], labels[news])), strict=True
         ):
             if not is_among(answer := self.ends[end][0], choices[label]):
-                right = " or ".join(map(answer_text, choices[label]))
-                reason = f"the tree answers {answer_text(answer)}, and the right answer is {right}"
-                raise _Failure(reached[at], reason)
+                raise _Failure(reached[at], mistake(answer, choices[label]))
 
     def _costs(self, reached: Indices, end_of: Indices) -> tuple[dict[Cost, Exact], Exact | None]:
         ends, inputs = [end for _, end in self.ends], self.inputs

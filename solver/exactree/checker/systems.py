@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.checker.answers import mistake
 from exactree.checker.atoms import Atoms
 from exactree.checker.regions import Region, Regions, check_deadline
 from exactree.checker.rows import Inputs, check_rows
@@ -24,7 +25,7 @@ from exactree_models.rules import Box, RuleSystem, codes_in
 from exactree_models.table import Column
 from exactree_models.tasks import AnyRule, Count, Function, Task
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
-from exactree_models.values import Answer, Exact, answer_key, answer_text, symbol
+from exactree_models.values import Answer, Exact, answer_key, symbol
 
 ENUMERATION, SYMBOLIC = "enumeration", "symbolic"
 # Up to these many inputs, and pairs of an input and a rule, listing them is the quicker check.
@@ -285,8 +286,7 @@ def check_boxes(atoms: Atoms) -> Verdict:
     if wrong is None:
         return descent.verdict()
     (answer, paths), codes = ends[wrong[0]], wrong[1]
-    right = " or ".join(map(answer_text, system.answers(codes)))
-    reason = f"the tree answers {answer_text(answer)}, and the right answer is {right}"
+    reason = mistake(answer, system.answers(codes))
     return Verdict(False, SYMBOLIC, atoms.shown(paths.box, codes), reason)
 
 
