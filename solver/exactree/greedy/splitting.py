@@ -13,6 +13,8 @@ from exactree.plans import BRANCH, LABEL, PARENT
 PAIRS, GINI, ENTROPY = range(3)
 # Even a passed deadline allows this many cell visits, so that a small table always gets a tree.
 FREE_VISITS = 20_000_000
+# A visit to a number takes as long as this many to categories.
+NUMBER_VISITS = 16
 
 
 class Rows(NamedTuple):
@@ -227,7 +229,7 @@ def _best_question(
     for feature, intervals in enumerate(features.intervals):
         if intervals:
             number += 1
-            if number * (end - start) > FREE_VISITS and is_set(scratch.stop):
+            if NUMBER_VISITS * number * (end - start) > FREE_VISITS and is_set(scratch.stop):
                 break
             members = rows.orders[number, start:end]
             left, cut = _best_cut(
@@ -277,7 +279,8 @@ def grow(rows: Rows, features: Features, scratch: Scratch, measure: int, plan: I
         if plan[node, LABEL] >= 0:
             feature, cut = _best_question(rows, features, scratch, start, end, measure)
             # A choice that was broken off has counted no more than this, and so is never used.
-            visits += len(members) * len(features.intervals)
+            each = len(features.categorical) + NUMBER_VISITS * len(features.numbers)
+            visits += len(members) * each
             if visits > FREE_VISITS and is_set(scratch.stop):
                 return 0
             plan[node, LABEL] = features.first_question[feature] + cut

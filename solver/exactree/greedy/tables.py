@@ -140,7 +140,7 @@ def _orders(
     orders = np.empty((1 + len(features.numbers), len(listing)), np.int32)
     orders[0] = np.argsort(listing.labels, kind="stable")
     for at, number in enumerate(features.numbers, 1):
-        if at * len(listing) > splitting.FREE_VISITS:
+        if splitting.NUMBER_VISITS * at * len(listing) > splitting.FREE_VISITS:
             deadline.check()
         orders[at] = np.argsort(listing.codes[:, number], kind="stable")
     return orders

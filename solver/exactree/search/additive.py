@@ -23,6 +23,7 @@ from exactree.search.nodes import (
     conflict,
     descend,
     hold_all_rows,
+    is_halted,
     literal_of,
     must_stop,
     one_question,
@@ -199,6 +200,8 @@ def least(at: At, level: int, target: int, budget: int) -> int:
     best, bound = target, IMPOSSIBLE
     tries = questions_to_try(at, level)
     while tries and best > floor:
+        if is_halted(at):
+            return ABORTED
         question = take_question(at, level, target > 8 * prices.leaf)
         if question == NONE:
             break

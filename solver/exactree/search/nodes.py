@@ -56,6 +56,12 @@ def affordable(prices: Prices, budget: int) -> int:
 
 
 @helper(inline=True)
+def is_halted(at: At) -> bool:
+    """Polled for each question too: one node of a wide table can try them for seconds."""
+    return bool(is_set(at[0].shared.deadline) | is_set(at[0].shared.halt))
+
+
+@helper(inline=True)
 def must_stop(at: At, level: int) -> bool:
     """Spends a unit of effort."""
     search = at[0]
@@ -63,8 +69,7 @@ def must_stop(at: At, level: int) -> bool:
     if level + 2 >= len(search.frames.rows):
         search.control[TOO_DEEP] = 1
         return True
-    stopped = is_set(search.shared.deadline) | is_set(search.shared.halt)
-    return bool(search.control[SPENT] > search.control[EFFORT] or stopped != 0)
+    return bool(search.control[SPENT] > search.control[EFFORT] or is_halted(at))
 
 
 @helper()

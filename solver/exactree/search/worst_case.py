@@ -21,6 +21,7 @@ from exactree.search.nodes import (
     common_answer,
     descend,
     hold_all_rows,
+    is_halted,
     must_stop,
     one_question,
     questions_to_try,
@@ -127,6 +128,8 @@ def fits(at: At, level: int, budget: int) -> int:
     is_large = budget >= 4 * cheapest
     tries = questions_to_try(at, level) if is_large else IMPOSSIBLE
     while tries:
+        if is_halted(at):
+            return ABORTED
         question = take_question(at, level, is_large)
         if question == NONE:
             break
