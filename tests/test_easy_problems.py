@@ -8,9 +8,14 @@ import numpy as np
 import pytest
 
 import exactree
-from exactree.deadline import Stop, Stopped
+from exactree.checker.verifying import checker_for
+from exactree.deadline import Deadline, Stop, Stopped
+from exactree.nondeterministic import greedy as nondeterministic
 from exactree.routing import Router
+from exactree.run import Run
 from exactree.search import engine as search
+from exactree_models.costs import Goal, TreeKind
+from exactree_models.listing import list_table
 
 
 def read(tmp_path, name, lines):
@@ -59,6 +64,13 @@ def test_a_column_of_steps_needs_no_search(monkeypatch, cost):
     monkeypatch.delattr(search, "run")
     table = exactree.Table([[at] for at in range(300)], [at % 7 for at in range(300)])
     assert exactree.solve(table, cost).status == "optimal"
+
+
+def test_a_nondeterministic_run_starts_by_bisecting():
+    table = exactree.Table([[at] for at in range(300)], [at % 7 for at in range(300)])
+    run = Run(Goal(kind=TreeKind.NDT), checker_for(table), Deadline())
+    nondeterministic.start(list_table(table), run)
+    assert run.upper == 9
 
 
 @pytest.mark.parametrize("task", ["all-rules", "first", "majority"])

@@ -22,7 +22,7 @@ NEARLY_FREE = 1e-30
 # With so few rows, or so shallow a tree, a search is over before the further bounds would be.
 FEW_ROWS, FEW_QUESTIONS = 64, 7
 # A tree this many times as deep as a balanced one is a sign that questions peel off few rows.
-LOPSIDED = 1.5
+LOPSIDED = 3
 # A large table is tallied by its rare cells alone, if they are at most this share of a sample.
 MANY_CELLS, RARE, SAMPLED_ROWS = 2**14, 1 / 16, 64
 CELLS_AT_ONCE = 2**22
@@ -33,8 +33,10 @@ def supports(listing: Listing, goal: Goal) -> bool:
 
 
 def run(listing: Listing, run: Run) -> None:
-    """Offers the tree of each measure, and one that bisects each number."""
+    """Offers the tree of each measure, and one that bisects each number, with every bound."""
     start(listing, run)
+    if not run.finished:
+        prove_by_long_paths(listing, run)
     others = [("gini", False), ("pairs", False)]
     if any(feature.intervals > 2 for feature in listing.features):
         others.append(("entropy", True))

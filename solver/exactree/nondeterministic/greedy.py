@@ -1,6 +1,6 @@
 """Greedy nondeterministic trees of a listing. A deterministic tree is one too."""
 
-from exactree.greedy.tables import greedy_tree
+from exactree.greedy.tables import offer_first_trees
 from exactree.run import Run
 from exactree_models.costs import Cost, Goal, TreeKind
 from exactree_models.listing import Listing
@@ -13,12 +13,10 @@ def supports(listing: Listing, goal: Goal) -> bool:
 
 def start(listing: Listing, run: Run) -> None:
     """Offers a deterministic tree. Each forced answer needs a leaf, and two need a question."""
-    tree = greedy_tree(listing, "entropy", run.deadline)
-    asks = int(tree.depth > 0)
+    asks = int(offer_first_trees(listing, run) > 0)
     used = (listing.choices[label] for label in set(listing.labels.tolist()))
     leaves = max(1 + asks, len({answer_key(answers) for answers in used if len(answers) == 1}))
     run.prove({Cost.DEPTH: asks, Cost.NODES: leaves + asks, Cost.LEAVES: leaves}[run.goal.cost])
-    run.offer(tree)
 
 
 def run(listing: Listing, run: Run) -> None:
