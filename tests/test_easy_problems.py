@@ -1,5 +1,6 @@
 """Easy problems get good answers, however they are written and however soon the search stops."""
 
+import pkgutil
 from itertools import combinations, product
 from math import ceil, log2
 from random import Random
@@ -147,3 +148,8 @@ def test_a_fixed_limit_is_not_blamed_on_memory():
     prices = {name: rng.randint(1, 9) for name in names}
     result = exactree.solve(system, "cost", memory=1_000_000, costs=prices)
     assert (result.status, result.stopped) == ("feasible", "size-limit")
+
+
+def test_no_module_hides_a_public_function():
+    modules = {module.name for module in pkgutil.iter_modules(exactree.__path__)}
+    assert not modules & set(exactree.__all__)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactree.bounds import widest_question
 from exactree.boxes.functions import load, rehash
 from exactree.boxes.layout import COUNTED, PRESENCE, Layout
 from exactree.boxes.planning import NO_ANSWER, Plan
@@ -21,6 +20,7 @@ from exactree.boxes.records import (
     Store,
 )
 from exactree.deadline import Deadline
+from exactree.implied_bounds import widest_question
 from exactree_models.tree import Tree, TreeBuilder
 
 LEAST_CAPACITY = 2**15

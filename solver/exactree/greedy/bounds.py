@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.bits import Integers
-from exactree.bounds import prove_depth, prove_leaves, widest_question
 from exactree.deadline import Deadline
+from exactree.implied_bounds import prove_depth, prove_leaves, widest_question
 from exactree.plans import numbered_answers
 from exactree.run import Run
 from exactree_models.costs import Cost

@@ -1,6 +1,6 @@
 """Lower bounds that take no search, from the rules alone."""
 
-from exactree.bounds import prove_depth, prove_leaves, widest_question
+from exactree.implied_bounds import prove_depth, prove_leaves, widest_question
 from exactree.run import Run
 from exactree.symbolic.residuals import Residuals
 from exactree.symbolic.sensitivity import compatible_box, sensitive_features, telling_inputs

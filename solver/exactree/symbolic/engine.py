@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 from math import prod
 
-from exactree.bounds import prove_depth, prove_leaves
 from exactree.checker.outlines import check_outline, check_parts
 from exactree.deadline import Stop
+from exactree.implied_bounds import prove_depth, prove_leaves
 from exactree.run import Run
 from exactree.symbolic.bounds import prove_degree, prove_quick_bounds, widest_in
 from exactree.symbolic.degrees import DegreeSearch, OutOfFuel
