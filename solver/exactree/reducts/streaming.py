@@ -15,7 +15,7 @@ from exactree_models.reducts import members
 # The stream is filtered against this many of the smallest entries. The rest wait for a merge.
 SIEVE = 1024
 # Merging holds about this many copies of each entry and its pair.
-COPIES = 5
+COPIES = 7
 
 
 def minimal_places(entries: Words, deadline: Deadline) -> Integers:

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 import click
@@ -46,4 +47,5 @@ def command(tree_file: str, out: str | None, as_json: bool, **settings: Any) -> 
         require_tree_path(out, tree_file)
     with located(tree_file):
         result = simplify(tree_file, **settings)
-    emit(result, as_json, save=lambda: out and save_tree(result.tree, out, source=tree_file))
+    save = partial(save_tree, result.tree, out, source=tree_file) if out else None
+    emit(result, as_json, save=save)

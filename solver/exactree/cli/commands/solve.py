@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 import click
@@ -52,7 +53,7 @@ def command(problem: Any, file: str, out: str | None, as_json: bool, **settings:
     emit(
         Report(lambda: f"{result}{hint}", result.to_json, result.stopped),
         as_json,
-        save=lambda: out and result.tree and save_tree(result.tree, out, source=file),
+        save=partial(save_tree, result.tree, out, source=file) if out and result.tree else None,
         unwritten=[None if result.tree else out, settings["proof"] if result.no_proof else None],
         answered=result.status is not Status.UNKNOWN,
         failed=result.status is Status.INFEASIBLE,
@@ -61,5 +62,5 @@ def command(problem: Any, file: str, out: str | None, as_json: bool, **settings:
 
 def _answers_with_row_numbers(problem: Any) -> bool:
     """Whether it is a rule table with the task all-rules. In a .rules file that is no surprise."""
-    description = problem.describe()
+    description: dict[str, object] = problem.describe()
     return description.get("task") == "all-rules" and description.get("format") != "rules"
