@@ -55,6 +55,20 @@ def test_the_threads_that_work_starts_end_before_the_return():
     assert set(threading.enumerate()) <= before
 
 
+@pytest.mark.filterwarnings("error")
+def test_work_may_be_ended_while_it_starts_threads(monkeypatch):
+    def start_threads():
+        while True:
+            in_thread(int)
+
+    monkeypatch.setattr("exactree.deadline.GRACE_SECONDS", 0)
+    monkeypatch.setattr("exactree.deadline.PATIENCE_SECONDS", 60)
+    before = set(threading.enumerate())
+    for _ in range(20):
+        Deadline(0).supervise(start_threads)
+    assert set(threading.enumerate()) <= before
+
+
 def test_an_error_in_the_work_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         Deadline().supervise(lambda: 1 / 0)

@@ -181,9 +181,13 @@ class _Worker(threading.Thread, Generic[T]):
         self._ended = threading.Event()
 
     def start(self) -> None:
-        if isinstance(parent := threading.current_thread(), _Worker):
+        if not isinstance(parent := threading.current_thread(), _Worker):
+            super().start()
+            return
+        # Until a new thread runs it goes by its parent's id, and would get the parent's dismissal.
+        with parent._dismissing:
             parent._children = [*filter(threading.Thread.is_alive, parent._children), self]
-        super().start()
+            super().start()
 
     def run(self) -> None:
         try:

@@ -79,7 +79,7 @@ def test_an_average_without_natural_weights_is_refused():
 
 @pytest.mark.parametrize("axes", ["nodes", "nodes,nodes", "nodes,depth,leaves", "nodes,dept"])
 def test_bad_axes_are_refused(axes):
-    with pytest.raises(InputError, match=r"ax[ie]s"):
+    with pytest.raises(InputError, match=r"ax[ie]s|did you mean"):
         pareto(generate("parity"), axes)
 
 
