@@ -121,6 +121,18 @@ def test_connectivity_needs_no_search_in_any_form(tmp_path, monkeypatch, form):
     assert (result.status, result.value) == ("optimal", 10)
 
 
+def test_the_subcubes_settle_a_full_table_that_the_search_gives_up(monkeypatch):
+    def give_up(*arguments):
+        raise search.OutOfEffort
+
+    monkeypatch.setattr(search, "_climb", give_up)
+    inputs = list(product((0, 1), repeat=11))
+    result = exactree.solve(
+        exactree.Table(inputs, [x[4 * x[8] + 2 * x[9] + x[10]] for x in inputs])
+    )
+    assert (result.status, result.value) == ("optimal", 4)
+
+
 def test_a_truth_table_is_checked_input_by_input(tmp_path):
     values = [str(at.bit_count() % 2 & at >> 13) for at in range(2**15)]
     result = exactree.solve(read(tmp_path, "odd.tt", values))
