@@ -96,6 +96,18 @@ def test_a_stopped_run_is_no_worse_than_greedy(no_search, rows, cost):
     assert (stopped.value, stopped.lower_bound) == (greedy.value, greedy.lower_bound)
 
 
+def test_a_full_box_search_leaves_its_time_to_greedy(tmp_path, monkeypatch):
+    def fill(*arguments):
+        raise MemoryError
+
+    monkeypatch.setattr("exactree.boxes.engine.plan_states", fill)
+    monkeypatch.setattr("exactree.greedy.reserve.OVERTIME_SECONDS", 0)
+    system = ranges(tmp_path, rules=6, numbers=4)
+    result = exactree.solve(system, "nodes", task="first")
+    assert result.stopped == "memory-limit"
+    assert result.value == exactree.solve(system, "nodes", task="first", engine="greedy").value
+
+
 def is_connected(edges, vertices=5):
     present = [
         pair for pair, bit in zip(combinations(range(vertices), 2), edges, strict=True) if bit

@@ -82,8 +82,14 @@ class Router:
         if engine is Engine.GREEDY:
             self._follow(route, run, lambda: None)
             return
-        with in_reserve(self.problem, run, self._work_greedily, is_quick=self._is_tiny) as begin:
-            self._follow(route, run, begin)
+        reserve = in_reserve(self.problem, run, self._work_greedily, is_quick=self._is_tiny)
+        try:
+            with reserve as begin:
+                self._follow(route, run, begin)
+        except MemoryError:
+            if not run.finished:
+                self.deadline.stop(Stop.MEMORY_LIMIT)
+            return
         if not (run.finished or self._is_listable(run)):
             # Only a listing could close the gap.
             assert isinstance(self.problem, RuleSystem)

@@ -94,8 +94,9 @@ def hard_forest():
 def test_a_full_store_leaves_a_tree_and_true_bounds(memory):
     forest = random_forest(Random(4), numbers(7, 3), trees=9, depth=3, classes=2)
     best = pursue(forest, Goal(Cost.LEAVES)).upper
-    run = pursue(forest, Goal(Cost.LEAVES), memory=memory)
-    assert run.deadline.reason is Stop.MEMORY_LIMIT
+    run = Run(Goal(Cost.LEAVES), checker_for(forest), Deadline(), Settings(memory=memory))
+    with pytest.raises(MemoryError):
+        engine.run(forest, run)
     assert 1 < run.lower < best <= run.upper
 
 

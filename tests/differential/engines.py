@@ -7,7 +7,7 @@ from math import inf
 from exactree import Table, solve
 from exactree.boxes import engine as boxes
 from exactree.checker.verifying import checker_for
-from exactree.deadline import Deadline
+from exactree.deadline import Deadline, Stop
 from exactree.fronts import engine as subtables
 from exactree.fronts import sampled
 from exactree.greedy import systems as algorithm_u
@@ -101,5 +101,8 @@ def _bounds(trial, cost, caps, kind):
 def _pursue(engine, starter, subject, run):
     if starter:
         starter.start(subject, run)
-    if not run.finished:
-        engine.run(subject, run)
+    try:
+        if not run.finished:
+            engine.run(subject, run)
+    except MemoryError:
+        run.deadline.stop(Stop.MEMORY_LIMIT)

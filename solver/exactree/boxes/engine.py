@@ -50,6 +50,7 @@ def _features(system: RuleSystem) -> list[int]:
 
 
 def run(system: RuleSystem, run: Run) -> None:
+    """Raises MemoryError at the memory cap, so that the caller can use the time that is left."""
     layout = Layout(system.features, _features(system))
 
     def plan(most_steps: int) -> Plan:
@@ -59,15 +60,19 @@ def run(system: RuleSystem, run: Run) -> None:
             source_of(system, layout, run.deadline), layout, run.deadline, most_steps
         )
 
-    search(layout, plan, run)
+    _search(layout, plan, run)
 
 
 def search(layout: Layout, plan: Callable[[int], Plan], run: Run) -> None:
     """Pursues a run's goal. `plan` gets the number of steps that the memory cap allows."""
     try:
-        _Search(layout, plan(run.settings.memory_bytes // BYTES_PER_STEP), run).solve()
+        _search(layout, plan, run)
     except MemoryError:
         run.deadline.stop(Stop.MEMORY_LIMIT)
+
+
+def _search(layout: Layout, plan: Callable[[int], Plan], run: Run) -> None:
+    _Search(layout, plan(run.settings.memory_bytes // BYTES_PER_STEP), run).solve()
 
 
 class _Search:

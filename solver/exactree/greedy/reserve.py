@@ -61,7 +61,7 @@ def in_reserve(
     try:
         yield begin
     except Exception as error:
-        has_failed = not isinstance(error, Stopped)
+        has_failed = not isinstance(error, Stopped | MemoryError)
         raise
     finally:
         is_over.set()
