@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import exactree
-from exactree.formats.delimited import save_rows
+from exactree.io.tables.delimited import save_rows
 
 NAMES = "bands bupa crx heart iris led7digit mammographic monk-2 saheart sonar tae wdbc wine"
 QUANTILES = (0.2, 0.4, 0.6, 0.8)

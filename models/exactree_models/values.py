@@ -209,3 +209,18 @@ def exact_to_json(key: str, value: Exact | None) -> dict[str, object]:
     if value is None or value.denominator == 1:
         return {key: None if value is None else int(value)}
     return {key: float(value), f"{key}_fraction": str(value)}
+
+
+def printable(text: str) -> str:
+    """Users' text on one line, with its control characters spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def exact_text(value: Exact | None) -> str:
+    if value is None:
+        return "unknown"
+    if value.denominator == 1:
+        return str(value) if value < 10**30 else f"about {Decimal(int(value)):.3e}"
+    return f"{float(value):.6g} = {value}"

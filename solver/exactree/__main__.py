@@ -1,6 +1,6 @@
 """Starts the `exactree` command."""
 
-from exactree.interrupts import EXIT_INTERRUPTED, exit_on_interrupted_import
+from exactree.runtime.interrupts import EXIT_INTERRUPTED, exit_on_interrupted_import
 
 
 def main() -> None:

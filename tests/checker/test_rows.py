@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 
 import exactree
-from exactree.checker.verifying import checker_for
-from exactree.deadline import Deadline
-from exactree.run import Run
+from exactree.checker.trees import checker_for
+from exactree.runtime.deadline import Deadline
+from exactree.runtime.run import Run
 from exactree_models.costs import Goal, Queries
 from exactree_models.errors import WrongAnswerError
 from exactree_models.features import Compare, OneOf

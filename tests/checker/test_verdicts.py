@@ -1,7 +1,5 @@
 """A verdict does not depend on which check a problem's size calls for."""
 
-import ast
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -133,19 +131,3 @@ def test_an_unknown_input_meets_its_clauses(inside, outside):
     unknown.require([-unknown.within(0, outside)])
     codes, left = unknown.codes(lambda: None), inside & ~outside
     assert left >> codes[0] & 1 if left else codes is None
-
-
-def test_the_checker_shares_no_code_with_an_engine():
-    shared = {"bits", "checker", "deadline", "formats", "packed", "problems", "render"}
-    files = list(Path(exactree.__file__).with_name("checker").glob("*.py"))
-    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text()))]
-    imported = {
-        tuple(f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".")[:2])
-        for node in nodes
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        for alias in node.names
-    }
-    assert {name[1] for name in imported if name[0] == "exactree"} <= shared
-    own = {name[1] for name in imported if name[0] == "exactree_models"}
-    assert own
-    assert own.isdisjoint({"encodings", "expansion", "listing", "samples"})

@@ -7,9 +7,8 @@ from itertools import product
 from exactree import Rule, RuleSystem, Table
 from exactree_models.features import Compare
 from exactree_models.rules import Not
-from tests.differential.plain import AnyDecision, Plain
-from tests.rules.brute import inputs, random_system, tiled_system
-from tests.strategies import random_table
+from tests.oracle import AnyDecision, Plain, inputs
+from tests.strategies import random_system, random_table, tiled_system
 
 PRICES = [0, 1, 1, 2, 3, 7, Fraction(5, 2), Fraction(2_000_001, 1_000_000)]
 

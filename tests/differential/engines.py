@@ -5,22 +5,21 @@ from functools import partial
 from math import inf
 
 from exactree import Table, solve
-from exactree.boxes import engine as boxes
-from exactree.checker.verifying import checker_for
-from exactree.deadline import Deadline, Stop
-from exactree.fronts import engine as subtables
-from exactree.fronts import sampled
-from exactree.greedy import systems as algorithm_u
-from exactree.greedy import tables as greedy
-from exactree.run import Run, Settings
-from exactree.search import engine as search
-from exactree.symbolic import engine as symbolic
+from exactree.checker.trees import checker_for
+from exactree.engines.diagram import engine as boxes
+from exactree.engines.greedy import algorithm_u
+from exactree.engines.greedy import tables as greedy
+from exactree.engines.subtables import front_engine as subtables
+from exactree.engines.subtables import sampled
+from exactree.engines.symbolic import engine as symbolic
+from exactree.engines.witness import engine as search
+from exactree.runtime.deadline import Deadline, Stop
+from exactree.runtime.run import Run, Settings
 from exactree_models.costs import Cost, Goal, TreeKind
 from exactree_models.expansion import expand
 from exactree_models.listing import list_table
-from tests.differential.plain import Plain
 from tests.differential.trial import SHAPES, projected
-from tests.oracles import COSTS
+from tests.oracle import COSTS, Plain
 
 SECONDS = 0.5
 
@@ -87,7 +86,7 @@ def _bounds(trial, cost, caps, kind):
         if engine.supports(subject, goal):
             name = engine.__name__.split(".")[1] + ", tiny cache" * (settings is tight)
             run = Run(goal, checker_for(problem), Deadline(SECONDS), settings)
-            run.deadline.supervise(partial(_pursue, engine, starter, subject, run))
+            run.deadline.run(partial(_pursue, engine, starter, subject, run))
             upper = inf if run.upper is None else run.upper
             bounds[name] = inf if run.infeasible else run.lower, upper
             trial.facts[name] = "proved" if run.finished else "bounded"

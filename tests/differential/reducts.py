@@ -9,7 +9,8 @@ from tests.differential import drawing
 from tests.differential.trial import (
     SECONDS,
 )
-from tests.reducts.definitions import KINDS, all_reducts, table_of
+from tests.oracle import KINDS, all_reducts
+from tests.strategies import table_of
 
 
 def compare(draw, engines, trial):

@@ -13,7 +13,7 @@ import pytest
 
 import exactree
 from exactree import generate
-from exactree.deadline import Deadline
+from exactree.runtime.deadline import Deadline
 
 ROOT = Path(__file__).resolve().parents[2]
 CLOCKS = ("seconds", "loading_seconds")

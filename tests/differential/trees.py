@@ -7,11 +7,9 @@ from math import inf, prod
 import exactree
 from exactree_models.costs import Cost, Queries
 from tests.differential import drawing
-from tests.differential.plain import Plain, as_table
 from tests.differential.trial import SEARCHES, SECONDS, SHAPES, SOLVERS, assert_answers, projected
-from tests.hypotheses.test_engine import brute_force as hypotheses_by_depth
-from tests.nondeterministic.oracles import ndt_front
-from tests.oracles import COSTS
+from tests.engines.subtables.test_hypothesis_engine import brute_force as hypotheses_by_depth
+from tests.oracle import COSTS, Plain, as_table, ndt_front
 from tests.strategies import random_table
 
 

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exactree import generate
-from exactree.deadline import Deadline, Stopped
 from exactree.hypotheses.measures import Measures, is_binary, measure
+from exactree.runtime.deadline import Deadline, Stopped
 from exactree_models.costs import Cost
 from exactree_models.listing import list_table
 from exactree_models.table import Table
-from tests.hypotheses.test_engine import brute_force
+from tests.engines.subtables.test_hypothesis_engine import brute_force
 
 NAMES = ("h1", "h2", "h3", "independence", "complete_depth", "reduced")
 

@@ -1,9 +1,9 @@
 """Checks that some conditions make an answer certain."""
 
 from exactree.checker.regions import Regions
-from exactree.checker.verifying import checker_for
-from exactree.problems import Problem
+from exactree.checker.trees import checker_for
 from exactree_models.certificates import Certificate
+from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.tree import Ask, Edge, Leaf, Node, Tree
 

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
-from exactree import deadline
 from exactree.checker.answers import is_among
-from exactree.checker.verdict import Verdict
+from exactree.runtime import deadline
 from exactree_models.costs import Cost
 from exactree_models.domains import last_below
 from exactree_models.features import Compare, Condition, Cut, Feature, Test, Value
 from exactree_models.rules import codes_in
 from exactree_models.tree import Ask, Branch, Leaf, Tree
 from exactree_models.values import Answer, answer_text, as_number
+from exactree_models.verdict import Verdict
 
 # Past this many entries, the memory of the cases that are already proved starts afresh.
 MOST_REMEMBERED = 4_000_000

@@ -1,10 +1,10 @@
 """Checks that every input of a rule system can do without one of some sets of features."""
 
 from exactree.checker.unknowns import UnknownInput
-from exactree.checker.verdict import Verdict
-from exactree.deadline import Deadline
+from exactree.runtime.deadline import Deadline
 from exactree_models.certificates import Omissions
 from exactree_models.costs import Cost
+from exactree_models.verdict import Verdict
 
 
 def check_omissions(strategy: Omissions, deadline: Deadline) -> Verdict:

@@ -10,12 +10,12 @@ from math import lcm, prod
 from operator import or_
 
 from exactree.checker.regions import Region, Regions, check_deadline
-from exactree.checker.verdict import Verdict
 from exactree_models.costs import Cost
 from exactree_models.outlines import CERTAIN, Outline, Step
 from exactree_models.rules import RuleSystem, codes_in
 from exactree_models.tasks import FamilyTask
 from exactree_models.values import Exact
+from exactree_models.verdict import Verdict
 
 CHECK = "symbolic-strategy"
 STEPS_PER_CHECK = 1024

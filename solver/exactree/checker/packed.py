@@ -11,24 +11,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from exactree.bits import (
-    Integers,
-    Words,
-    helper,
-    is_set,
-    kernel,
-    lowest_bit,
-    pack,
-    popcount,
-    words_for,
-)
 from exactree.checker.rows import Inputs
-from exactree.checker.verdict import Verdict
-from exactree.deadline import current
-from exactree.packed import NO_LEAF, Packed, PackedTree
+from exactree.runtime.bitsets import lowest_bit, pack, popcount, words_for
+from exactree.runtime.deadline import current
+from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 from exactree_models.costs import Cost, Queries
 from exactree_models.features import Feature
+from exactree_models.packed import NO_LEAF, Packed, PackedTree
 from exactree_models.values import Answer, Exact, answer_key
+from exactree_models.verdict import Verdict
 
 CHECK = "row-sets"
 MOST_WORDS = 2**25

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, Words, kernel, popcount, words_for
+from exactree.runtime.bitsets import popcount, words_for
+from exactree.runtime.kernels import Integers, Words, kernel
 from exactree_models import limits
 from exactree_models.errors import WrongAnswerError
 from exactree_models.reducts import Preserve, members

@@ -6,7 +6,7 @@ from operator import or_
 from typing import NamedTuple
 
 from exactree.checker.answers import is_among
-from exactree.deadline import current
+from exactree.runtime.deadline import current
 from exactree_models.rules import Box, RuleSystem, codes_in
 from exactree_models.tasks import Task
 from exactree_models.values import Answer

@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.checker.answers import is_among, mistake
-from exactree.checker.verdict import Verdict
-from exactree.deadline import current
+from exactree.runtime.deadline import current
 from exactree_models.costs import Cost
 from exactree_models.errors import unknown
 from exactree_models.features import COMPARISONS, Compare, Feature, Test, Value
 from exactree_models.table import Column
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
 from exactree_models.values import FLOAT_WHOLE_LIMIT, Answer, Exact, as_number
+from exactree_models.verdict import Verdict
 
 Indices: TypeAlias = NDArray[np.intp]
 

@@ -15,8 +15,7 @@ from exactree.checker.answers import mistake
 from exactree.checker.atoms import Atoms
 from exactree.checker.regions import Region, Regions, check_deadline
 from exactree.checker.rows import Inputs, check_rows
-from exactree.checker.verdict import Verdict
-from exactree.deadline import Deadline, current
+from exactree.runtime.deadline import Deadline, current
 from exactree_models import limits
 from exactree_models.costs import Cost
 from exactree_models.features import Feature
@@ -26,6 +25,7 @@ from exactree_models.table import Column
 from exactree_models.tasks import AnyRule, Count, Function, Task
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
 from exactree_models.values import Answer, Exact, answer_key, symbol
+from exactree_models.verdict import Verdict
 
 ENUMERATION, SYMBOLIC = "enumeration", "symbolic"
 # Up to these many inputs, and pairs of an input and a rule, listing them is the quicker check.

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from exactree.checker.rows import Inputs, check_rows
-from exactree.checker.verdict import Verdict
-from exactree.packed import PackedTree
 from exactree_models.costs import Queries
+from exactree_models.packed import PackedTree
 from exactree_models.table import Conflicts, Table
 from exactree_models.tree import Tree
 from exactree_models.values import Answer, as_number
+from exactree_models.verdict import Verdict
 
 
 class TableChecker:

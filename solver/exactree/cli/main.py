@@ -14,7 +14,7 @@ import click
 
 from exactree.cli import commands
 from exactree.cli.output import EXIT_BAD_INPUT
-from exactree.interrupts import EXIT_INTERRUPTED
+from exactree.runtime.interrupts import EXIT_INTERRUPTED
 from exactree_models.errors import InputError
 
 

@@ -11,7 +11,7 @@ from typing import Protocol
 
 import click
 
-from exactree.interrupts import EXIT_INTERRUPTED
+from exactree.runtime.interrupts import EXIT_INTERRUPTED
 
 EXIT_FAILED = 1
 EXIT_BAD_INPUT = 2

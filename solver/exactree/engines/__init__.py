@@ -1,1 +1,1 @@
-"""The engines that drive the logical encodings with python-sat and OR-Tools."""
+"""The algorithms, a folder for each method. They never read, print or check."""

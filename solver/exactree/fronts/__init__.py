@@ -1,1 +1,1 @@
-"""Pareto fronts of decision trees, and the engine that takes any goal."""
+"""Pareto fronts as users see them: their staircases and plots."""

@@ -1,1 +1,1 @@
-"""Decision trees that may guess the whole input and be given a counterexample."""
+"""The measures of binary problems, in which the guarantees for hypotheses are stated."""

@@ -4,12 +4,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from exactree.deadline import Deadline, Stop
+from exactree.engines.subtables.graph import MOST_SUBTABLES, Subtables
+from exactree.engines.subtables.hypothesis_game import Player
+from exactree.engines.subtables.layout import ROOT
 from exactree.hypotheses import systems
-from exactree.hypotheses.playing import Player
-from exactree.run import Settings
-from exactree.subtables.graph import MOST_SUBTABLES, OutOfRoom, Subtables, TooMany
-from exactree.subtables.layout import ROOT
+from exactree.runtime.budget import OutOfRoom
+from exactree.runtime.deadline import Deadline, Stop
+from exactree.runtime.run import Settings
 from exactree_models.costs import Cost, Queries
 from exactree_models.listing import Listing
 from exactree_models.values import answer_key
@@ -85,7 +86,7 @@ def measure(
     try:
         _sweep(Subtables(listing, deadline, settings.memory_bytes), measures, most_subtables)
     except OutOfRoom as error:
-        is_memory_full = not isinstance(error, TooMany)
+        is_memory_full = error.reason is Stop.MEMORY_LIMIT
     if measures.complete_depth:
         # The attributes of an independent set, in any order, make a complete tree.
         size = 0

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from exactree.bits import Integers, is_set, kernel
-from exactree.deadline import Deadline
-from exactree.subtables.graph import Subtables
-from exactree.subtables.layout import ROOT, Graph
+from exactree.engines.subtables.graph import Subtables
+from exactree.engines.subtables.layout import ROOT, Graph
+from exactree.runtime.deadline import Deadline
+from exactree.runtime.kernels import Integers, is_set, kernel
 from exactree_models.listing import Listing
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.bits import Integers, helper, is_set, kernel
+from exactree.runtime.kernels import Integers, helper, is_set, kernel
 
 Cells = NDArray[np.uint8]
 

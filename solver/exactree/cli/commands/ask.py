@@ -33,8 +33,8 @@ from exactree_models.errors import InputError, unknown
 @problem_options
 def command(problem: Any, file: str, given: dict[str, str], as_json: bool, **settings: Any) -> None:
     """Find one input's answer, asking only for the features that it takes."""
-    from exactree.asking import ask, spelled
-    from exactree.formats.text import located
+    from exactree.api.ask import ask, spelled
+    from exactree.io.text import located
 
     features = {feature.name: feature for feature in problem.features}
     with located(file):
@@ -48,8 +48,8 @@ def command(problem: Any, file: str, given: dict[str, str], as_json: bool, **set
 
 
 def _prompter(features: dict[str, Any]) -> Callable[[str], str]:
-    from exactree.asking import spelled
-    from exactree.render.labels import printable
+    from exactree.api.ask import spelled
+    from exactree_models.values import printable
 
     def prompt(name: str) -> str:
         feature = features[name]

@@ -22,8 +22,8 @@ from exactree.cli.reading import problem_options
 @problem_options
 def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
     """Build and simplify a table's binary discernibility matrix."""
-    from exactree.formats.text import located
-    from exactree.reducts.matrix import bdm
+    from exactree.api.bdm import bdm
+    from exactree.io.text import located
 
     with located(file):
         result = bdm(problem, **settings)

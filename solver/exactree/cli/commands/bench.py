@@ -64,7 +64,7 @@ def command(
     A PATH is an instance, a folder of instances, or a TOML suite. Run the same command again to
     resume.
     """
-    from exactree.batch.running import DisagreementError, bench
+    from exactree.experiments.bench import DisagreementError, bench
 
     settings |= {"measures": measures or None, "engines": engines or None}
     with status_line() as draw:

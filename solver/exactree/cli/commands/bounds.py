@@ -16,8 +16,8 @@ from exactree.cli.reading import problem_options
 @problem_options
 def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
     """Find h^a, h^d and the greedy depth, and check the guarantees that tie them."""
-    from exactree.formats.text import located
-    from exactree.guarantees.bounding import bounds
+    from exactree.api.bounds import bounds
+    from exactree.io.text import located
 
     with located(file):
         result = bounds(problem, **settings)

@@ -24,8 +24,8 @@ from exactree.cli.reading import problem_options
 @problem_options
 def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
     """Write a tree problem as a model for another SAT, MaxSAT or CP-SAT solver."""
-    from exactree.engines.encoding import encode
-    from exactree.formats.text import located
+    from exactree.api.encode import encode
+    from exactree.io.text import located
 
     with located(file):
         result = encode(problem, **settings)

@@ -8,17 +8,17 @@ from exactree.cli import options
 from exactree.cli.output import Report, emit
 
 if TYPE_CHECKING:
-    from exactree.families.family import Family
+    from exactree.experiments.families.family import Family
 
 
 class _Families(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        from exactree.families.generating import FAMILIES
+        from exactree.experiments.generate import FAMILIES
 
         return list(FAMILIES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        from exactree.families.generating import family_named
+        from exactree.experiments.generate import family_named
 
         return _command_for(family_named(cmd_name))
 
@@ -29,7 +29,7 @@ def command() -> None:
 
 
 def _command_for(family: "Family") -> click.Command:
-    from exactree.families.generating import generate, problem_text
+    from exactree.experiments.generate import generate, problem_text
 
     parameters = [
         click.option(

@@ -24,7 +24,7 @@ from exactree.cli.output import emit, status_line
 @options.as_json
 def command(as_json: bool, **settings: Any) -> None:
     """Search small rule systems for a worst case, and shrink it."""
-    from exactree.batch.hunting import hunt
+    from exactree.experiments.hunt import hunt
 
     with status_line() as draw:
         result = hunt(progress=draw, **settings)

@@ -9,7 +9,7 @@ from exactree.cli.output import Report, emit
 from exactree.cli.reading import problem_options
 
 if TYPE_CHECKING:
-    from exactree.problems import Problem
+    from exactree_models.problems import Problem
 
 
 @click.command()
@@ -37,13 +37,13 @@ def command(
     **given: Any,
 ) -> None:
     """Find every tree that no other beats on both of two costs."""
-    from exactree.deadline import Stop
-    from exactree.formats.text import located
-    from exactree.formats.trees import require_tree_path, save_tree
-    from exactree.fronts.fronts import pareto
-    from exactree.fronts.plotting import require_plot_path
-    from exactree.render.text import tree_text
-    from exactree.results import SHOWN_LINES
+    from exactree.api.pareto import pareto
+    from exactree.api.results import SHOWN_LINES
+    from exactree.fronts.plots import require_plot_path
+    from exactree.io.text import located
+    from exactree.io.trees.files import require_tree_path, save_tree
+    from exactree.io.trees.text import tree_text
+    from exactree.runtime.deadline import Stop
 
     if out is not None:
         if point is None:

@@ -36,11 +36,11 @@ def command(
     problem: Any, file: str, check: tuple[str, ...], as_json: bool, **settings: Any
 ) -> None:
     """Find a table's core and a smallest reduct, and prove it smallest."""
-    from exactree.formats.text import located
-    from exactree.reducts.reducing import reduct
-    from exactree.reducts.results import listed
-    from exactree.reducts.testing import is_reduct
-    from exactree.results import Status
+    from exactree.api.is_reduct import is_reduct
+    from exactree.api.reduct import reduct
+    from exactree.api.reduct_results import listed
+    from exactree.api.results import Status
+    from exactree.io.text import located
 
     if settings["limit"] is None:
         del settings["limit"]

@@ -1,0 +1,18 @@
+"""The model types that users need, so that `exactree` is their only import."""
+
+from exactree_models.conditions import Between, Not, Rule
+from exactree_models.errors import InputError, LimitError
+from exactree_models.features import Compare
+from exactree_models.rules import RuleSystem
+from exactree_models.table import Table
+
+__all__ = [
+    "Between",
+    "Compare",
+    "InputError",
+    "LimitError",
+    "Not",
+    "Rule",
+    "RuleSystem",
+    "Table",
+]

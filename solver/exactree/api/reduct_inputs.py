@@ -1,0 +1,33 @@
+"""The table and the question that a caller means."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from exactree.io.options import find_names
+from exactree.io.problems import as_problem
+from exactree_models.errors import InputError, choose
+from exactree_models.reducts import Preserve, Reduction
+from exactree_models.table import Conflicts, Table
+
+
+def attribute_set(table: Table, names: Iterable[str]) -> int:
+    if not (given := [names] if isinstance(names, str) else list(map(str, names))):
+        return 0
+    columns = {name: column for column, name in enumerate(table.names)}
+    return sum({1 << columns[name] for name in find_names(given, columns, "condition column")})
+
+
+def as_reduction(
+    source: Any,
+    preserve: str,
+    include: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    costs: Mapping[str, object] | None = None,
+) -> Reduction:
+    table = as_problem(source, costs=costs)
+    if not isinstance(table, Table):
+        raise InputError("reducts and discernibility matrices need a table, and these are rules")
+    if table.conflicts is Conflicts.ANY:
+        raise InputError("reducts do not take --conflicts any; see --preserve")
+    kind = choose(Preserve, preserve, "kind of reduct called")
+    return Reduction(table, kind, attribute_set(table, include), attribute_set(table, exclude))

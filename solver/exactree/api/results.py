@@ -1,0 +1,213 @@
+"""What every result has, what `solve` returns, and what a proof amounts to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, is_dataclass
+from enum import Enum, StrEnum
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from exactree.io.summary import problem_text
+from exactree.runtime.deadline import Stop, Timing
+from exactree_models import tree as model
+from exactree_models.costs import Cost, Goal, costs_named
+from exactree_models.limits import MAX_STORED_NODES
+from exactree_models.problems import Problem
+from exactree_models.values import Exact, answer_to_json, exact_text, exact_to_json
+from exactree_models.verdict import Verdict
+
+if TYPE_CHECKING:
+    from exactree.api.tree import Tree
+
+SHOWN_LINES = 200
+
+
+class Status(StrEnum):
+    """What is proved. Why the run stopped is a separate matter."""
+
+    OPTIMAL = "optimal"
+    FEASIBLE = "feasible"
+    INFEASIBLE = "infeasible"
+    UNKNOWN = "unknown"
+
+    @classmethod
+    def of(cls, value: object, lower_bound: object, *, infeasible: bool = False) -> "Status":
+        """From the best checked value, or None if there is none, and the proved bound."""
+        if value is None:
+            return cls.INFEASIBLE if infeasible else cls.UNKNOWN
+        return cls.OPTIMAL if value == lower_bound else cls.FEASIBLE
+
+    @property
+    def is_proved(self) -> bool:
+        return self in (Status.OPTIMAL, Status.INFEASIBLE)
+
+
+class Bounds(NamedTuple):
+    """Where a cost's optimum lies. `value` is that of the best tree, if there is one."""
+
+    cost: Cost
+    lower_bound: Exact | None
+    value: Exact | None
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return f"{self.cost} at least {exact_text(self.lower_bound)}"
+        if self.value == self.lower_bound:
+            return f"{self.cost} {exact_text(self.value)}"
+        return f"{self.cost} {exact_text(self.value)} (at least {exact_text(self.lower_bound)})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaseResult:
+    """What every public function's result has: why the run ended, its times, and its JSON."""
+
+    #: The attributes that `to_json` gives, under their own names.
+    json_keys: ClassVar[tuple[str, ...]] = ()
+
+    timing: Timing
+
+    @property
+    def stopped(self) -> Stop:
+        """Why the run ended. This says nothing about what was proved."""
+        return self.timing.stopped
+
+    @property
+    def seconds(self) -> float:
+        """From the problem in memory to the checked answer."""
+        return self.timing.seconds
+
+    @property
+    def loading_seconds(self) -> float:
+        """Spent on imports and on loading or compiling kernels, which `seconds` leaves out."""
+        return self.timing.loading_seconds
+
+    def to_json(self) -> dict[str, Any]:
+        """The object that the command prints with `--json`."""
+        named = {key: getattr(self, key) for key in self.json_keys}
+        return as_json({**named, **self._more_json(), **self.timing._asdict()})
+
+    def _more_json(self) -> Mapping[str, object]:
+        """The keys that are no attributes, or that are not always there."""
+        return {}
+
+
+def as_json(fields: Mapping[str, object]) -> dict[str, Any]:
+    """Named values as JSON. A fraction is a number, with its exact text under `KEY_fraction`."""
+    converted: dict[str, Any] = {}
+    for key, value in fields.items():
+        if isinstance(value, Fraction):
+            converted |= exact_to_json(key, value)
+        else:
+            converted[key] = _json_value(value)
+    return converted
+
+
+def _json_value(value: Any) -> object:
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, Problem):
+        return value.describe()
+    if isinstance(value, model.Tree):
+        from exactree.io.trees.documents import tree_to_json
+
+        return tree_to_json(value) if len(value.stored) <= MAX_STORED_NODES else None
+    if hasattr(value, "_asdict"):
+        return as_json(value._asdict())
+    if is_dataclass(value):
+        return as_json(vars(value))
+    if isinstance(value, Mapping):
+        return as_json(value)
+    if isinstance(value, list | tuple):
+        return [_json_value(member) for member in value]
+    return answer_to_json(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(BaseResult):
+    """What `solve` returns: the best tree found, and what is proved about it."""
+
+    json_keys = ("status", "engine", "proof", "no_proof", "problem", "tree")
+
+    status: Status
+    #: One for each cost that was minimized.
+    bounds: tuple[Bounds, ...]
+    engine: str
+    goal: Goal = field(repr=False)
+    problem: Problem = field(repr=False)
+    #: The tree, or a rule for walking one that is too large to store.
+    strategy: model.Strategy | None = field(repr=False)
+    verdict: Verdict | None = field(repr=False)
+    #: If a proof was asked for: the folder that holds it, or why there is none.
+    proof: str | None = None
+    no_proof: str | None = None
+
+    @property
+    def value(self) -> Exact | None:
+        return self.bounds[0].value
+
+    @property
+    def lower_bound(self) -> Exact | None:
+        return self.bounds[0].lower_bound
+
+    @cached_property
+    def tree(self) -> "Tree | None":
+        from exactree.api.tree import Tree
+
+        return Tree.of(self.strategy) if isinstance(self.strategy, model.Tree) else None
+
+    def cost(self, name: str) -> Exact | None:
+        """Any cost of the tree, as the checker recomputed it."""
+        [cost] = costs_named(name)
+        return self.verdict.costs.get(cost) if self.verdict else None
+
+    @property
+    def depth(self) -> Exact | None:
+        return self.cost(Cost.DEPTH)
+
+    @property
+    def nodes(self) -> Exact | None:
+        return self.cost(Cost.NODES)
+
+    @property
+    def leaves(self) -> Exact | None:
+        return self.cost(Cost.LEAVES)
+
+    @property
+    def total_path_length(self) -> Exact | None:
+        return self.verdict.total_path_length if self.verdict else None
+
+    def _more_json(self) -> dict[str, object]:
+        fields: dict[str, object] = {}
+        for prefix, (_, lower_bound, value) in zip(("", "second_"), self.bounds, strict=False):
+            fields |= {f"{prefix}value": value, f"{prefix}lower_bound": lower_bound}
+        return {
+            **fields,
+            "minimize": ",".join(bounds.cost for bounds in self.bounds),
+            "check": self.verdict.check if self.verdict else None,
+            **(self.verdict or Verdict(False, "")).costs_to_json(),
+        }
+
+    def __str__(self) -> str:
+        from exactree.io.trees.text import tree_text
+
+        tree = [tree_text(self.tree, SHOWN_LINES), ""] if self.tree else []
+        return "\n".join([problem_text(self.problem.describe()), "", *tree, *self._conclusion()])
+
+    def _conclusion(self) -> list[str]:
+        if self.status is Status.INFEASIBLE:
+            caps = (f"{cost} at most {exact_text(cap)}" for cost, cap in self.goal.caps.items())
+            lines = [f"infeasible: no tree has {' and '.join(caps)}"]
+        else:
+            lines = [f"{self.status}: {', then '.join(map(str, self.bounds))}"]
+        if self.verdict:
+            shown = (Cost.DEPTH, Cost.NODES, Cost.LEAVES, Cost.AVERAGE_DEPTH)
+            costs = self.verdict.costs
+            sizes = ", ".join(
+                f"{cost} {exact_text(costs[cost])}" for cost in shown if cost in costs
+            )
+            lines.append(f"tree: {sizes}" if self.tree else f"strategy: at most {sizes}")
+        if self.proof or self.no_proof:
+            lines.append(f"proof: in {self.proof}" if self.proof else f"no proof: {self.no_proof}")
+        check = f", check: {self.verdict.check}" if self.verdict else ""
+        stopped = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
+        return [*lines, f"engine: {self.engine}, {self.seconds:.3f} s{check}{stopped}"]

@@ -1,1 +1,0 @@
-"""Faults in a rule system: gaps, overlaps, dead rules and features that never matter."""

@@ -1,1 +1,0 @@
-"""Many instances at once: `bench`, its report, and the hunt for worst cases."""

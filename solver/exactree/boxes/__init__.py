@@ -1,1 +1,0 @@
-"""Exact search on boxes, for rule systems with thresholds."""

@@ -1,0 +1,55 @@
+"""The check that suits a problem's trees."""
+
+from collections.abc import Callable
+from functools import partial
+
+from exactree.checker.tables import TableChecker
+from exactree.runtime.deadline import Deadline, current
+from exactree_models.certificates import Omissions
+from exactree_models.costs import Queries
+from exactree_models.problems import Problem
+from exactree_models.table import Table
+from exactree_models.tree import Ask, Hypothesis, Strategy, Tree
+from exactree_models.verdict import Verdict
+
+
+def checker_for(problem: Problem, queries: Queries | None = None) -> Callable[[Strategy], Verdict]:
+    """The check of trees for a problem. With `queries`, a tree may use only that kind."""
+    check: Callable[[Tree], Verdict]
+    if isinstance(problem, Table):
+        check = TableChecker(problem)
+    else:
+        from exactree.checker.systems import check_system
+
+        check = partial(check_system, problem)
+
+    def check_with_queries(tree: Strategy) -> Verdict:
+        if isinstance(tree, Omissions):
+            from exactree.checker.omissions import check_omissions
+
+            return check_omissions(tree, current.get() or Deadline())
+        assert isinstance(tree, Tree)
+        if isinstance(check, TableChecker) and (verdict := check.accept_quickly(tree, queries)):
+            return verdict
+        fault = queries and _forbidden_query(problem, tree, queries)
+        return Verdict(False, "queries", reason=fault) if fault else check(tree)
+
+    return check_with_queries
+
+
+def _forbidden_query(problem: Problem, tree: Tree, queries: Queries) -> str | None:
+    guesses = {node.guess for node in tree.stored if isinstance(node, Hypothesis)}
+    if guesses and queries is Queries.ATTRIBUTES:
+        return "it has a hypothesis, where only attributes may be asked"
+    only_hypotheses = queries in (Queries.HYPOTHESES, Queries.PROPER)
+    if only_hypotheses and any(isinstance(node, Ask) for node in tree.stored):
+        return "it asks an attribute, where only hypotheses are allowed"
+    # Every hypothesis is an input of a rule system.
+    if queries in (Queries.PROPER, Queries.BOTH_PROPER) and isinstance(problem, Table):
+        columns = (
+            [values[code] for code in codes.tolist()] for _, values, codes in problem.columns
+        )
+        rows = set(zip(*columns, strict=True))
+        if any(tuple(map(dict(guess).get, problem.names)) not in rows for guess in guesses):
+            return "it has a hypothesis that is no row of the table"
+    return None

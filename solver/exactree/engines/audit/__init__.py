@@ -1,0 +1,1 @@
+"""The work behind `check`: gaps, overlaps, dead rules and irrelevant features."""

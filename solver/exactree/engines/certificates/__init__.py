@@ -1,0 +1,1 @@
+"""Certificates of single inputs, and the nondeterministic trees that are made of them."""

@@ -1,0 +1,130 @@
+"""Small certificates of one input: replies that between them rule out every rival."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.engines.certificates.rivals import Codes, Rivals
+from exactree.engines.hitting_set.methods import Hitting, by_greed, irredundant, sizes_of
+from exactree.runtime.bitsets import pack, unpack
+from exactree.runtime.deadline import Deadline
+from exactree.runtime.kernels import Words
+from exactree_models.certificates import Certificate, Reply, tightest_replies
+from exactree_models.encodings.formula import Formula
+from exactree_models.features import Feature
+from exactree_models.values import Answer
+
+CELLS_PER_BLOCK = 2**22
+
+
+class Found(NamedTuple):
+    replies: list[Reply]
+    answer: Answer
+
+    def certificate(self, features: Sequence[Feature]) -> Certificate:
+        in_order = sorted(self.replies, key=lambda reply: (reply.feature, -reply.low))
+        return Certificate(tuple([reply.condition(features) for reply in in_order]), self.answer)
+
+
+class Progress(NamedTuple):
+    #: No certificate has fewer replies.
+    lower: int
+    best: Found
+
+
+class Certifier:
+    """For one input, and any one of `answers`."""
+
+    def __init__(self, rivals: Rivals, codes: Codes, answers: Sequence[Answer]) -> None:
+        self.replies = tightest_replies(rivals.features, codes)
+        self._rivals, self._codes, self._answers = rivals, codes, answers
+        #: For the first answer: per rival, the replies that rule it out. Keeping every answer's
+        #: would be quadratic.
+        self._sets: Words | None = None
+
+    def greedy(self, deadline: Deadline) -> Found:
+        found = self.within(len(self.replies), by_greed(deadline))
+        assert found is not None, "all of an input's replies make its answer certain"
+        return found
+
+    def narrow(self, enough: int, hitting: Hitting, deadline: Deadline) -> Iterator[Progress]:
+        """Ends with a certificate of at most `enough` replies, or else with a smallest one."""
+        if found := self.within(enough, hitting):
+            yield Progress(0, found)
+            return
+        lower, best = enough + 1, self.greedy(deadline)
+        yield Progress(lower, best)
+        while lower < len(best.replies):
+            budget = (lower + len(best.replies) - 1) // 2
+            if found := self.within(budget, hitting):
+                best = found
+            else:
+                lower = budget + 1
+            yield Progress(lower, best)
+
+    def within(self, budget: int, hitting: Hitting) -> Found | None:
+        """One of at most `budget` replies, or None if there is none."""
+        for answer in self._answers:
+            if (replies := self._within(budget, hitting, answer)[0]) is not None:
+                return Found(self._widened(replies, answer), answer)
+        return None
+
+    def write(self, formula: Formula, budget: int, hitting: Hitting) -> range:
+        """A variable for each reply, and clauses that the true ones rule out the rivals.
+
+        These are all the rivals of a listing, or of a rule system those that settle `budget`.
+        """
+        variables = formula.several(len(self.replies))
+        chosen = formula.several(len(self._answers))
+        formula.add(chosen)
+        for answer, variable in zip(self._answers, chosen, strict=True):
+            sets = np.unique(self._within(budget, hitting, answer)[1], axis=0)
+            for flags in unpack(sets, len(variables)):
+                formula.add([-variable, *(np.flatnonzero(flags) + variables.start).tolist()])
+        return variables
+
+    def _within(
+        self, budget: int, hitting: Hitting, answer: Answer
+    ) -> tuple[list[Reply] | None, Words]:
+        """The replies or None, and the sets that it took to know."""
+        count, is_first = len(self.replies), answer is self._answers[0]
+        sets = self._sets if is_first else None
+        if sets is None:
+            sets = self._ruling_out(self._rivals.known(self._codes, answer))
+        while True:
+            sets = sets[np.argsort(sizes_of(sets), kind="stable")]
+            if is_first:
+                self._sets = sets
+            if (chosen := hitting(sets, count, budget) if len(sets) else []) is None:
+                return None, sets
+            replies = [self.replies[at] for at in irredundant(sets, chosen, count)]
+            if (rival := self._rivals.surviving(replies, self._codes, answer)) is None:
+                return replies, sets
+            sets = np.vstack([sets, self._ruling_out(np.array([rival], np.uint16))])
+
+    def _ruling_out(self, rivals: NDArray[np.uint16]) -> Words:
+        features, low, high = np.array(self.replies, np.uint16).reshape(-1, 3).T
+        blocks = np.array_split(rivals, 1 + rivals.size // CELLS_PER_BLOCK)
+        # A code below `low` wraps round to a large one.
+        return np.vstack([pack(block.take(features, 1) - low > high - low) for block in blocks])
+
+    def _widened(self, replies: list[Reply], answer: Answer) -> list[Reply]:
+        """Moves each threshold as far from the input as the rivals allow."""
+        for at, (feature, low, high) in enumerate(replies):
+            intervals = self._rivals.features[feature].intervals
+            if low >= intervals or intervals <= 2:
+                continue
+            if low:
+                wider = [Reply(feature, code, high) for code in range(low - 1, 0, -1)]
+            else:
+                wider = [Reply(feature, 0, code) for code in range(high + 1, intervals - 1)]
+
+            def fails(reply: Reply, others: list[Reply] = replies[:at] + replies[at + 1 :]) -> bool:
+                return self._rivals.surviving([*others, reply], self._codes, answer) is not None
+
+            if sound := bisect_left(wider, True, key=fails):
+                replies[at] = wider[sound - 1]
+        return replies

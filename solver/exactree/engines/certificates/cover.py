@@ -1,0 +1,103 @@
+"""Least depth of a listing's nondeterministic tree: the largest of its rows' smallest certificates.
+
+Each row starts with its path in a greedy deterministic tree. Only the rows with the longest
+certificates get another look, first a quick one and then an exact one.
+"""
+
+import numpy as np
+
+from exactree.engines.certificates.certifier import Certifier, Found
+from exactree.engines.certificates.rivals import ListedRivals
+from exactree.engines.greedy.tables import greedy_tree
+from exactree.engines.hitting_set.methods import Hitting
+from exactree.runtime.run import Run
+from exactree_models.certificates import Certificate, tree_of
+from exactree_models.encodings.row_sets import members
+from exactree_models.features import Condition
+from exactree_models.listing import Listing, Rows
+from exactree_models.tree import Ask, Leaf, Tree
+
+
+class Cover:
+    """The shortest certificate known for each row."""
+
+    def __init__(self, listing: Listing, run: Run) -> None:
+        self.listing, self.run = listing, run
+        self.rivals = ListedRivals(listing)
+        self.sizes = np.full(len(listing), np.iinfo(np.int32).max, np.int32)
+        self._owners = np.zeros(len(listing), np.intp)
+        self._certificates: list[Certificate] = []
+        run.offer(tree := greedy_tree(listing, "entropy", run.deadline))
+        self._add_paths(tree)
+
+    def _add_paths(self, tree: Tree) -> None:
+        positions = {feature.name: index for index, feature in enumerate(tree.features)}
+        waiting: list[tuple[int, Rows, tuple[Condition, ...]]]
+        waiting = [(tree.roots[0], np.arange(len(self.listing)), ())]
+        while waiting:
+            self.run.deadline.check()
+            index, rows, path = waiting.pop()
+            if isinstance(node := tree.stored[index], Leaf):
+                self._add(Certificate(path, node.answer), rows)
+            elif isinstance(node, Ask):
+                feature = tree.feature_named[node.feature]
+                codes = self.listing.codes[rows, positions[node.feature]]
+                for test, child in node.edges:
+                    passing = members(feature.mask(test))
+                    inside = rows[(codes >= passing[0]) & (codes <= passing[-1])]
+                    waiting.append((child, inside, (*path, Condition(node.feature, test))))
+
+    def _add(self, certificate: Certificate, rows: Rows) -> None:
+        gaining = rows[self.sizes[rows] >= len(certificate.conditions)]
+        self.sizes[gaining] = len(certificate.conditions)
+        self._owners[gaining] = len(self._certificates)
+        self._certificates.append(certificate)
+
+    def add(self, found: Found) -> Rows:
+        """Returns the rows that it covers."""
+        rows = self.rivals.giving(found.replies)
+        self._add(found.certificate(self.listing.features), rows)
+        return rows
+
+    def certifier(self, row: int) -> Certifier:
+        self.run.deadline.check()
+        answers = self.listing.choices[self.listing.labels[row]]
+        return Certifier(self.rivals, self.listing.codes[row].tolist(), answers)
+
+    def offer(self) -> None:
+        used = (self._certificates[owner] for owner in np.unique(self._owners).tolist())
+        self.run.offer(tree_of(self.listing.features, used, self.run.deadline.check))
+
+
+def greedily(listing: Listing, run: Run) -> None:
+    """Gives every row a certificate with no needless reply, those with the longest paths first."""
+    cover = Cover(listing, run)
+    covered = np.zeros(len(listing), np.bool_)
+    for row in np.argsort(-cover.sizes, kind="stable").tolist():
+        if not covered[row]:
+            covered[cover.add(cover.certifier(row).greedy(run.deadline))] = True
+    cover.offer()
+
+
+def least_depth(listing: Listing, run: Run, hitting: Hitting) -> Certifier | None:
+    """Returns the certifier of the row that last raised the bound."""
+    cover, hardest = Cover(listing, run), None
+    tried = np.zeros(len(listing), np.bool_)
+    offered = cover.sizes.max()
+    while not run.finished:
+        row = int(cover.sizes.argmax())
+        if cover.sizes[row] < offered:
+            offered = cover.sizes[row]
+            cover.offer()
+        elif not tried[row]:
+            tried[row] = True
+            cover.add(cover.certifier(row).greedy(run.deadline))
+        else:
+            certifier = cover.certifier(row)
+            for lower, best in certifier.narrow(int(run.lower), hitting, run.deadline):
+                hardest = certifier if lower else hardest
+                cover.add(best)
+                run.prove(lower)
+                if run.finished:
+                    break
+    return hardest

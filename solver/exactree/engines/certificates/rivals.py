@@ -1,0 +1,146 @@
+"""Rivals: the inputs for which some answer will not do. A certificate must rule out them all."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.engines.sat.backends import Backend
+from exactree_models.certificates import Reply, box_of
+from exactree_models.encodings.answers import EncodedInput
+from exactree_models.features import Feature
+from exactree_models.listing import Listing, Rows
+from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.tasks import FamilyTask, Task
+from exactree_models.values import Answer, answer_key
+
+Codes: TypeAlias = Sequence[int]
+
+
+class Rivals(Protocol):
+    @property
+    def features(self) -> tuple[Feature, ...]: ...
+
+    def known(self, codes: Codes, answer: Answer) -> NDArray[np.uint16]:
+        """Rivals to start from, as inputs × features."""
+
+    def surviving(self, replies: Sequence[Reply], codes: Codes, answer: Answer) -> Codes | None:
+        """A rival that gives all these replies of an input, or None if there is none."""
+
+
+class ListedRivals:
+    def __init__(self, listing: Listing) -> None:
+        self.listing = listing
+        self.features = listing.features
+        self._columns = np.ascontiguousarray(listing.codes.T)
+        self._labels: dict[Hashable, list[int]] = {}
+        for label, answers in enumerate(listing.choices):
+            for answer in answers:
+                self._labels.setdefault(answer_key(answer), []).append(label)
+
+    def _are_rivals(self, rows: Rows | slice, answer: Answer) -> NDArray[np.bool_]:
+        refuses = np.ones(len(self.listing.choices), np.bool_)
+        refuses[self._labels[answer_key(answer)]] = False
+        return refuses[self.listing.labels[rows]]
+
+    def giving(self, replies: Sequence[Reply]) -> Rows:
+        inside = np.ones(len(self.listing), np.bool_)
+        for feature, low, high in replies:
+            inside &= (self._columns[feature] >= low) & (self._columns[feature] <= high)
+        return np.flatnonzero(inside)
+
+    def known(self, codes: Codes, answer: Answer) -> NDArray[np.uint16]:
+        return self.listing.codes[self._are_rivals(slice(None), answer)]
+
+    def surviving(self, replies: Sequence[Reply], codes: Codes, answer: Answer) -> Codes | None:
+        rows = self.giving(replies)
+        rivals = rows[self._are_rivals(rows, answer)]
+        return self.listing.codes[rivals[0]].tolist() if len(rivals) else None
+
+    def nearest_answers(self, codes: Codes) -> list[Answer]:
+        """Every answer, those of the nearest rows first."""
+        listing = self.listing
+        order = np.argsort((listing.codes != np.array(codes, np.uint16)).sum(axis=1), kind="stable")
+        labels = dict.fromkeys(listing.labels[order].tolist())
+        answers = (answer for label in labels for answer in listing.choices[label])
+        return list({answer_key(answer): answer for answer in answers}.values())
+
+
+class EncodedRivals:
+    """Finds a rule system's rivals with a solver, and never lists its inputs."""
+
+    def __init__(self, system: RuleSystem, backend: Backend) -> None:
+        self.features = system.features
+        self._shop = backend
+        self._unknown = EncodedInput(backend.formula(), system)
+        self._system = self._unknown.system
+        self._driver = backend.searching(self._unknown.formula)
+
+    @cached_property
+    def _rules_on(self) -> list[set[int]]:
+        rules: list[set[int]] = [set() for _ in self.features]
+        for rule, box in enumerate(self._system.masks):
+            for feature in box:
+                rules[feature].add(rule)
+        return rules
+
+    def known(self, codes: Codes, answer: Answer) -> NDArray[np.uint16]:
+        """The nearest inputs at which one rule starts or stops to apply, if the answer changes."""
+        changes: list[dict[int, int]] = []
+        for box in self._system.masks:
+            if broken := {f: mask for f, mask in box.items() if not mask >> codes[f] & 1}:
+                changes.append(broken)
+            else:
+                changes += [{f: (1 << self.features[f].size) - 1 - box[f]} for f in box]
+        applicable = set(self._system.applicable(codes))
+        nearest = (
+            {feature: _nearest(mask, codes[feature]) for feature, mask in change.items()}
+            for change in changes
+            if all(change.values())
+        )
+        names_rules = isinstance(self._system.task, FamilyTask)
+        found = [c for c in nearest if names_rules or self._upsets(c, codes, applicable, answer)]
+        rivals = np.tile(np.array(codes, np.uint16), (len(found), 1))
+        for rival, change in zip(rivals, found, strict=True):
+            rival[list(change)] = list(change.values())
+        return rivals
+
+    def surviving(self, replies: Sequence[Reply], codes: Codes, answer: Answer) -> Codes | None:
+        unknown = self._unknown
+        model = self._driver.solve([*unknown.inside(box_of(replies)), unknown.differs(answer)])
+        if model is None:
+            return None
+        # The nearer it is to the input, the fewer replies can rule it out.
+        change = {f: code for f, code in enumerate(unknown.decode(model)) if code != codes[f]}
+        applicable = set(self._system.applicable(codes))
+        for feature in list(change):
+            nearer = {f: code for f, code in change.items() if f != feature}
+            if self._upsets(nearer, codes, applicable, answer):
+                change = nearer
+        return [change.get(feature, code) for feature, code in enumerate(codes)]
+
+    def _upsets(
+        self, change: Mapping[int, int], codes: Codes, applicable: set[int], answer: Answer
+    ) -> bool:
+        self._shop.deadline.check()
+        system, task = self._system, self._system.task
+        assert isinstance(task, Task)
+        touched = set[int]().union(*[self._rules_on[feature] for feature in change])
+        holding = set()
+        for rule in touched:
+            for feature, mask in system.masks[rule].items():
+                if not mask >> change.get(feature, codes[feature]) & 1:
+                    break
+            else:
+                holding.add(rule)
+        if isinstance(task, FamilyTask):
+            return holding != applicable & touched
+        rules = sorted(applicable - touched | holding)
+        right = task.answers(system, task.summary(system, rules))
+        return answer_key(answer) not in map(answer_key, right)
+
+
+def _nearest(mask: int, code: int) -> int:
+    return min(codes_in(mask), key=lambda other: abs(other - code))

@@ -1,0 +1,201 @@
+"""Nondeterministic trees whose nodes or leaves are minimized or capped, on either back end.
+
+The best deterministic tree is the first to beat. A linear relaxation then raises the bound and
+rules out most nodes, and the solver settles what is left.
+"""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from math import ceil
+
+from exactree.engines.certificates import cover as covering
+from exactree.engines.hitting_set.methods import by_solver
+from exactree.engines.sat import deterministic
+from exactree.engines.sat.backends import FIRST_EFFORT, Backend
+from exactree.engines.sat.lazy_rows import size_caps
+from exactree.runtime.budget import OutOfEffort, OutOfRoom, Work, take_turns, turns
+from exactree.runtime.deadline import Deadline
+from exactree.runtime.run import Run
+from exactree_models.costs import Cost, Goal, TreeKind
+from exactree_models.encodings.formula import Model
+from exactree_models.encodings.place_covers import PlaceCovers
+from exactree_models.encodings.places import Places
+from exactree_models.encodings.row_sets import RowSets
+from exactree_models.listing import Listing
+
+# Below this many nodes to choose from, the solver needs no relaxation.
+FEW_NODES = 150
+ROUNDS_PER_ROUNDING = 8
+FRUITLESS_ROUNDS = 24
+ROUNDING_EFFORT = 0.3
+# Where the best deterministic tree takes less, it needs neither the search nor greedy certificates.
+SMALL_EFFORT = 0.15
+FIRST_SEARCH_EFFORT = 2
+NODES_PER_EFFORT = 2**18
+
+
+class _Finished(Exception):
+    """Ends a solver's call once the bounds have met."""
+
+
+def run_on(listing: Listing, run: Run, backend: Backend) -> None:
+    sets = RowSets(listing, backend.share(0.1).watch)
+    if sets.is_settled(sets.everything):
+        deterministic.run_on(listing, run, backend)
+        return
+    if run.best is None and Cost.DEPTH in run.goal.caps:
+        goal = Goal(caps={Cost.DEPTH: run.goal.caps[Cost.DEPTH]}, kind=TreeKind.NDT)
+        covering.least_depth(listing, shallow := _forwarding(run, goal), by_solver(backend))
+        if shallow.infeasible:
+            run.refute()
+    take_turns(
+        run, [_by_ddts(sets, run, backend.share(0.4)), _by_places(sets, run, backend.share(0.5))]
+    )
+
+
+def _forwarding(run: Run, goal: Goal) -> Run:
+    """A run for another goal. Its trees are offered to this one too, but its bounds are not."""
+    return Run(goal, run.offer, run.deadline, run.settings)
+
+
+def _by_ddts(sets: RowSets, run: Run, backend: Backend) -> Work[None]:
+    inner = _forwarding(run, replace(run.goal, kind=TreeKind.DDT, settled=None))
+    spent = 0.0
+    with suppress(OutOfRoom):
+        ways = deterministic.ways(sets, inner, backend)
+        for effort in turns(lambda: inner.finished, run.deadline, ways):
+            yield effort
+            if (spent := spent + effort) > SMALL_EFFORT:
+                break
+        ways.clear()  # Their models are large, and the search needs the room.
+    if not inner.finished:
+        covering.greedily(sets.listing, run)
+        yield from _by_search(sets.listing, inner, backend)
+
+
+def _by_search(listing: Listing, run: Run, backend: Backend) -> Work[None]:
+    """The search finds large deterministic trees far sooner. It gets ever longer turns."""
+    with backend.deadline.loading():
+        from exactree.engines.witness import engine
+        from exactree.runtime.budget import OutOfEffort
+    run.settings = replace(run.settings, memory=ceil(run.settings.memory * backend.portion))
+    effort = FIRST_SEARCH_EFFORT
+    while not run.finished:
+        run.deadline = Deadline()  # Its own, so that running out of memory ends only the search.
+        try:
+            run.deadline.run(partial(engine.run, listing, run, effort * NODES_PER_EFFORT))
+            return
+        except OutOfEffort:
+            yield effort
+            effort *= 2
+
+
+def _by_places(sets: RowSets, run: Run, backend: Backend) -> Work[None]:
+    depth = run.goal.caps.get(Cost.DEPTH)
+    if run.goal.cost is not Cost.DEPTH or run.best is None:
+        yield from _Attempt(sets, run, backend, None if depth is None else int(depth)).work()
+    if run.upper is None:
+        run.refute()
+    elif run.goal.cost is not Cost.DEPTH:
+        run.prove(run.upper)
+    while not run.finished:
+        yield from _Attempt(sets, run, backend, int(run.lower)).work()
+        if not run.finished:
+            run.prove(run.lower + 1)
+
+
+class _Attempt:
+    """Among the trees of a depth, finds the best, or for the goal of least depth any one."""
+
+    def __init__(self, sets: RowSets, run: Run, backend: Backend, depth: int | None) -> None:
+        self.run, self.backend = run, backend
+        self.places = Places(sets, depth, deterministic=False)
+        self.cost = None if run.goal.cost is Cost.DEPTH else run.goal.cost
+        self.given_caps = size_caps({cost: int(cap) for cost, cap in run.goal.caps.items()})
+
+    def caps(self) -> dict[Cost, int]:
+        """The goal's, and one less than the best tree's cost."""
+        if self.cost is None:
+            return self.given_caps
+        most = self.given_caps.get(self.cost, len(self.covers.nodes))
+        return {
+            **self.given_caps,
+            self.cost: most if self.run.upper is None else int(self.run.upper) - 1,
+        }
+
+    def work(self) -> Work[None]:
+        yield from self.backend.explore(self.places)
+        self.covers = covers = PlaceCovers(self.places, self.backend.deadline.check)
+        reached = 0
+        for leaf in covers.leaves:
+            reached |= self.places.rows[covers.nodes[leaf].place]
+        if reached != self.places.sets.everything:
+            return
+        among, cuts = None, list[Sequence[int]]()
+        if Cost.NODES in self.caps() and len(covers.nodes) > FEW_NODES:
+            if (narrowed := (yield from self._relax())) is None:
+                return
+            among, cuts = narrowed
+        effort = FIRST_EFFORT
+        while not self._solve(among, cuts, effort := 3 * effort, is_exact=True):
+            yield effort
+
+    def _relax(self) -> Work[tuple[list[int], list[Sequence[int]]] | None]:
+        """The nodes and cuts worth giving to the solver, or None if no tree is within the caps."""
+        with self.backend.deadline.loading():
+            from exactree.engines.certificates.lp_bound import Relaxation
+        relaxation, rounds, last_gain = Relaxation(self.covers, self.backend), 0, 0
+        while True:
+            before = relaxation.bound
+            goes_on = yield from relaxation.tighten()
+            rounds += 1
+            last_gain = rounds if relaxation.bound > before else last_gain
+            goes_on &= rounds - last_gain < FRUITLESS_ROUNDS
+            if self.cost is Cost.NODES:
+                self.run.prove(min(relaxation.bound, self.caps()[Cost.NODES] + 1))
+                if not self.run.finished and (not goes_on or not rounds % ROUNDS_PER_ROUNDING):
+                    support = relaxation.shares.nonzero()[0].tolist()
+                    self._solve(support, relaxation.binding, ROUNDING_EFFORT, is_exact=False)
+            if relaxation.bound > (cap := self.caps()[Cost.NODES]):
+                return None
+            if not goes_on:
+                return relaxation.affordable(cap), list(relaxation.binding)
+
+    def _solve(
+        self,
+        among: Collection[int] | None,
+        cuts: Sequence[Sequence[int]],
+        effort: float,
+        *,
+        is_exact: bool,
+    ) -> bool:
+        """Returns whether the effort was enough. Only an exact model's bounds hold for the goal."""
+        formula, caps, run = self.backend.formula(self.places.bytes), self.caps(), self.run
+        variables = self.covers.write(formula, caps, among)
+        formula.extend([variables[node] for node in cut if node in variables] for cut in cuts)
+        for cost, cap in caps.items():
+            counted = [variables[node] for node in self.covers.counted(cost) if node in variables]
+            if cost is self.cost:
+                formula.objective = dict.fromkeys(counted, 1)
+            if cost is not self.cost or self.backend.solvers.has_integers:
+                formula.at_most(counted, cap)
+
+        def offer(model: Model) -> None:
+            run.offer(
+                self.covers.tree({n for n, variable in variables.items() if variable in model})
+            )
+
+        def prove(bound: int) -> None:
+            if self.cost and is_exact:
+                run.prove(min(bound, caps[self.cost] + 1))
+            if run.finished or (self.cost and bound > caps[self.cost]):
+                raise _Finished
+
+        try:
+            with suppress(_Finished):
+                self.backend.covering(formula).minimize(offer, prove, effort)
+        except OutOfEffort:
+            return False
+        return True

@@ -1,0 +1,1 @@
+"""Exact search on a rule system's decision diagram, one box of inputs at a time."""

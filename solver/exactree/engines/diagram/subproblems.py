@@ -1,0 +1,176 @@
+"""Kernels that store each box's subproblem once, with its bounds.
+
+What the task answers on a box is stored as a reduced ordered decision diagram over the boundaries
+of layout.py: a *function*. It is canonical, so boxes that answer alike are one subproblem, and a
+function's *support* is exactly the boundaries that matter in its box. `low` is the function below
+its first boundary, where that feature is then settled, and `high` is the function above it.
+
+The lower bounds come from one fact: a tree for a box serves each part of it, less the questions
+that no longer matter there. An upper bound is always that of some question and the upper bounds of
+its branches. A *size* is what a tree costs beyond a single leaf. Every stored bound is true at
+every moment, so the search may unwind anywhere and start again from the root.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from exactree.engines.diagram.order import CATEGORY, COUNTED, CUT, GUARDED, GUARDS, PRESENCE
+from exactree.engines.diagram.store import CAPPED, DUMMY, ENDLESS, UNCAPPED, Store, wide
+from exactree.runtime.bitsets import popcount
+from exactree.runtime.kernels import Integers, helper, kernel
+
+
+@helper(inline=True)
+def first_slot(store: Store, boundary: int, low: int, high: int) -> Any:
+    key = np.uint64((low << 31 | high) ^ boundary << 50)
+    mixed = (key ^ key >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15)
+    return wide(mixed >> np.uint64(32)) & (len(store.slots) - 1)
+
+
+@helper(inline=True)
+def _slot(store: Store, boundary: int, low: int, high: int) -> int:
+    """Where this function is listed, or the free slot where it belongs."""
+    slot: int = first_slot(store, boundary, low, high)
+    while store.slots[slot]:
+        known = store.functions[store.slots[slot]]
+        if known.low == low and known.high == high and known.boundary == boundary:
+            break
+        slot = (slot + 1) & (len(store.slots) - 1)
+    return slot
+
+
+@helper(inline=True)
+def lacks_room(store: Store, used: int, room: int) -> bool:
+    state = store.state[0]
+    if used >= room - state.reserve * (room >> 4):
+        state.fuel, state.is_full = -1, True
+    return bool(state.is_full)
+
+
+@helper(inline=True)
+def _claim(store: Store, slot: int, boundary: int, low: int, high: int) -> int:
+    index: int = store.state[0].used
+    if lacks_room(store, index, len(store.functions)):
+        return DUMMY
+    store.state[0].used += 1
+    store.slots[slot] = index
+    new = store.functions[index]
+    new.boundary, new.low, new.high, new.sides, new.width = boundary, low, high, 0, 0
+    new.size_lower, new.size_upper, new.depth_lower, new.depth_upper = 0, ENDLESS, 1, UNCAPPED
+    return index
+
+
+@helper(inline=True)
+def count_below(store: Store, function: int, boundary: int) -> int:
+    """How many boundaries before this one matter."""
+    count = popcount(store.supports[function, boundary >> 6] & ~(-1 << (boundary & 63)))
+    for word in range(boundary >> 6):
+        count += popcount(store.supports[function, word])
+    return count
+
+
+@helper(inline=True)
+def support_size(store: Store, function: int) -> int:
+    return count_below(store, function, len(store.boundaries))
+
+
+@helper(inline=True)
+def matters(store: Store, function: int, boundary: int) -> bool:
+    return bool(store.supports[function, boundary >> 6] >> (boundary & 63) & 1)
+
+
+@helper(inline=True)
+def saving(store: Store, whole: int, part: int) -> int:
+    """The least size that a box's tree sheds when it is cut down to a part of the box."""
+    size = 0
+    for word in range(store.supports.shape[1]):
+        kept, masks = store.supports[part, word], store.masks[word]
+        # A guard that still matters may hold on to any of its cuts. The carry clears their bits.
+        carried = np.uint64(masks[GUARDED]) + np.uint64((kept & masks[GUARDS]) << 1)
+        kept |= masks[GUARDED] & ~wide(carried)
+        gone = store.supports[whole, word] & ~kept & masks[COUNTED]
+        size += popcount(gone) + store.state[0].counts_nodes * popcount(gone & ~masks[GUARDS])
+    return size
+
+
+@helper(inline=True)
+def learn_from(store: Store, whole: int, part: int) -> None:
+    node, child = store.functions[whole], store.functions[part]
+    size = min(child.size_lower + saving(store, whole, part), ENDLESS)
+    node.size_lower = max(node.size_lower, size)
+    node.depth_lower = max(node.depth_lower, child.depth_lower)
+
+
+@helper(inline=True)
+def inherit(store: Store, function: int) -> None:
+    """Takes the bounds that a question at the function's first boundary gives."""
+    functions, node = store.functions, store.functions[function]
+    kind, rest = store.boundaries[node.boundary].kind, wide(node.high)
+    learn_from(store, function, wide(node.low))
+    if kind != CATEGORY:
+        learn_from(store, function, rest)
+    size, depth, branches = wide(functions[node.low].size_upper), functions[node.low].depth_upper, 1
+    if kind != CUT:
+        cuts = store.boundaries[node.boundary + 1]
+        branches = 2 if kind == PRESENCE else cuts.last - cuts.first + 2
+        for cut in range(cuts.first, cuts.first + branches - 1):
+            top = functions[rest]
+            child = functions[top.low] if top.boundary <= cuts.last else top
+            size, depth = size + child.size_upper, max(depth, child.depth_upper)
+            if top.boundary <= (cuts.last if kind == PRESENCE else cut):
+                rest = wide(top.high)
+    size += functions[rest].size_upper + branches + store.state[0].counts_nodes
+    node.size_upper = min(node.size_upper, size)
+    node.depth_upper = min(node.depth_upper, max(depth, functions[rest].depth_upper) + 1)
+
+
+@helper(inline=True)
+def join(store: Store, boundary: int, low: int, high: int) -> Any:
+    """The function that is `low` up to a boundary and `high` above it."""
+    above = store.functions[high]
+    if low == (above.low if above.boundary <= store.boundaries[boundary].last else high):
+        return high
+    slot = _slot(store, boundary, low, high)
+    if store.slots[slot]:
+        return store.slots[slot]
+    index = _claim(store, slot, boundary, low, high)
+    if index != DUMMY:
+        for word in range(store.supports.shape[1]):
+            store.supports[index, word] = store.supports[low, word] | store.supports[high, word]
+        store.supports[index, boundary >> 6] |= 1 << (boundary & 63)
+        inherit(store, index)
+    return index
+
+
+@kernel()
+def capped(store: Store, function: int, depth: int) -> Any:
+    """The subproblem of a function's trees within a depth. Its `low` and `high` are these two."""
+    if depth >= support_size(store, function):
+        return function
+    slot = _slot(store, CAPPED, function, depth)
+    if store.slots[slot]:
+        return store.slots[slot]
+    index = _claim(store, slot, CAPPED, function, depth)
+    if index != DUMMY:
+        for word in range(store.supports.shape[1]):
+            store.supports[index, word] = store.supports[function, word]
+        learn_from(store, index, function)
+    return index
+
+
+@kernel()
+def load(store: Store, plan: Integers, functions: Integers) -> None:
+    """Joins a plan's steps. `functions` starts with the constants, and gets the steps' results."""
+    constants = len(functions) - len(plan)
+    for step in range(len(plan)):
+        low, high = functions[plan[step, 1]], functions[plan[step, 2]]
+        functions[constants + step] = join(store, plan[step, 0], low, high)
+
+
+@kernel()
+def rehash(store: Store, start: int) -> None:
+    for index in range(start, store.state[0].used):
+        known = store.functions[index]
+        key = wide(known.boundary), wide(known.low), wide(known.high)
+        store.slots[_slot(store, *key)] = index

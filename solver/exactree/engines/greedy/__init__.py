@@ -1,0 +1,1 @@
+"""Greedy trees. They give the exact engines their start."""

@@ -1,0 +1,151 @@
+"""Algorithm U with a user's uncertainty measure, and the check of that measure."""
+
+from collections.abc import Callable, Mapping
+from itertools import product
+from math import prod
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.checker.regions import Regions
+from exactree.engines.symbolic.tracer import Recursion, unwound
+from exactree.runtime.deadline import Deadline
+from exactree_models import limits
+from exactree_models.errors import InputError
+from exactree_models.expansion import expand
+from exactree_models.rules import RuleSystem
+from exactree_models.tasks import Task
+from exactree_models.tree import Tree, TreeBuilder
+from exactree_models.values import Answer, answer_key
+
+# γ: from the equations known so far, as {feature: value}, to how much is still uncertain.
+Measure: TypeAlias = Callable[[Mapping[str, Any]], float]
+# Equations as codes by feature's index.
+Known: TypeAlias = dict[int, int]
+
+MOST_CHECKED_SYSTEMS_OF_EQUATIONS = 3**12
+
+
+class MeasurePath:
+    """U as the paper has it, for any function γ."""
+
+    def __init__(self, system: RuleSystem, measure: Measure) -> None:
+        if any(feature.is_number for feature in system.features):
+            raise InputError(
+                "a measure of your own needs features that are read whole, not numbers"
+            )
+        self.system, self.measure = system, measure
+        self._regions = Regions(system) if isinstance(system.task, Task) else None
+
+    def _equations(self, known: Known) -> dict[str, object]:
+        system = self.system
+        return {system.features[at].name: system.arguments[at][code] for at, code in known.items()}
+
+    def gamma(self, known: Known) -> float:
+        value = self.measure(self._equations(known))
+        if not (isinstance(value, Real | np.bool_) and 0 <= float(value) < np.inf):
+            cause = f"a measure is a number from 0, and at {self._equations(known)} it is {value!r}"
+            raise InputError(cause)
+        return int(value) if isinstance(value, np.bool_ | np.integer) else value
+
+    def _question(self, known: Known) -> int:
+        def worst(at: int) -> float:
+            codes = range(self.system.features[at].size)
+            return max(self.gamma({**known, at: code}) for code in codes)
+
+        unasked = [at for at in range(len(self.system.features)) if at not in known]
+        if not unasked:
+            raise InputError(f"the measure is not 0 at the whole input {self._equations(known)}")
+        return min(unasked, key=worst)
+
+    def _answer(self, known: Known) -> Answer:
+        """The answer where γ is 0, which is never taken on trust."""
+        system, regions = self.system, self._regions
+        answer = system.answer([known.get(at, 0) for at in range(len(system.features))])
+        if regions:
+            region = regions.whole
+            for at, code in known.items():
+                region = regions.narrowed(region, at, 1 << code)
+            is_certain = regions.dissent(region, answer) is None
+        else:
+            axes = [
+                [known[at]] if at in known else range(f.size)
+                for at, f in enumerate(system.features)
+            ]
+            limits.require_at_most(prod(map(len, axes)), limits.MAX_EXPANSION, "inputs to compare")
+            key = answer_key(answer)
+            is_certain = all(answer_key(system.answer(codes)) == key for codes in product(*axes))
+        if not is_certain:
+            raise InputError(f"the measure is 0 at {self._equations(known)}, where answers differ")
+        return answer
+
+    def walk(self, read: Callable[[str], object]) -> Answer:
+        known: Known = {}
+        while self.gamma(known):
+            feature = self.system.features[at := self._question(known)]
+            known[at] = feature.code(read(feature.name))
+        return self._answer(known)
+
+    def tree(self, deadline: Deadline) -> Tree:
+        builder = TreeBuilder(self.system.features)
+
+        def grow(known: Known) -> Recursion[int]:
+            deadline.check()
+            if not self.gamma(known):
+                return builder.leaf(self._answer(known))
+            feature = self.system.features[at := self._question(known)]
+            edges = []
+            for code, test in enumerate(feature.tests()):
+                edges.append((test, (yield grow({**known, at: code}))))
+            advice = "`ask` follows the measure for one input at any size"
+            limits.require_at_most(len(builder), limits.MAX_STORED_NODES, "stored nodes", advice)
+            return builder.ask(feature.name, edges)
+
+        return builder.tree(unwound(grow({})))
+
+    def fault(self, deadline: Deadline) -> str | None:
+        """Why the logarithmic bound cannot be claimed for this measure, or None if it can."""
+        features = self.system.features
+        axes = [at for at, feature in enumerate(features) if feature.size > 1]
+        if (
+            len(axes) < len(features)
+            or prod(f.size + 1 for f in features) > MOST_CHECKED_SYSTEMS_OF_EQUATIONS
+        ):
+            return "the measure cannot be checked on every system of equations"
+        # Along each axis, the index after the last code stands for "not known".
+        gamma = np.empty([feature.size + 1 for feature in features], object)
+        for index in np.ndindex(gamma.shape):
+            deadline.check()
+            gamma[index] = self.gamma(self._known(index))
+        if np.any(wrong := gamma % 1 != 0):
+            return f"the measure is not a whole number at {self._first(wrong)}"
+        if np.any(wrong := (gamma == 0) != self._certainty(deadline)):
+            return f"at {self._first(wrong)}, the measure must be 0 just if the answer is certain"
+        for at in axes:
+            gain = gamma.take([-1], at) - gamma
+            for other in axes:
+                deadline.check()
+                if other != at and np.any(wrong := gain > gain.take([-1], other)):
+                    name, later = features[at].name, features[other].name
+                    return (
+                        f"at {self._first(wrong)}, {name} gains more than it does without {later}"
+                    )
+        return None
+
+    def _known(self, index: tuple[int, ...]) -> Known:
+        features = self.system.features
+        return {at: int(code) for at, code in enumerate(index) if code < features[at].size}
+
+    def _first(self, flags: NDArray[np.bool_]) -> dict[str, object]:
+        return self._equations(self._known(tuple(np.argwhere(flags)[0])))
+
+    def _certainty(self, deadline: Deadline) -> NDArray[np.bool_]:
+        sizes = [feature.size for feature in self.system.features]
+        low = high = expand(self.system, deadline.check).labels.reshape(sizes)
+        for at in range(len(sizes)):
+            low = np.concatenate([low, low.min(at, keepdims=True)], at)
+            high = np.concatenate([high, high.max(at, keepdims=True)], at)
+        is_certain: NDArray[np.bool_] = low == high
+        return is_certain

@@ -1,0 +1,1 @@
+"""The engines `sat` and `cpsat`, and every call to their solvers."""

@@ -1,0 +1,1 @@
+"""The work behind `simplify`: smaller trees that give the same answers."""

@@ -1,0 +1,1 @@
+"""Dynamic programming over all distinct subtables: Pareto fronts and trees with hypotheses."""

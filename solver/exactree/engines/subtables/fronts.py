@@ -1,0 +1,160 @@
+"""The front of a graph of subtables for any list of costs, and the tree behind each point."""
+
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from exactree.engines.subtables import sweep as sweeping
+from exactree.engines.subtables.graph import Subtables, bytes_in, enlarged
+from exactree.engines.subtables.layout import INFINITE, ROOT
+from exactree.engines.subtables.sweep import (
+    DONE,
+    EDGES,
+    IDEAL,
+    POINTS,
+    POINTS_FULL,
+    QUEUED,
+    REASON,
+    SCRATCH_FULL,
+    Axes,
+    Fronts,
+    Scratch,
+    Work,
+)
+from exactree.runtime.kernels import Integers
+from exactree_models.costs import Cost
+from exactree_models.errors import InputError, LimitError
+from exactree_models.listing import Listing
+from exactree_models.packed import NO_LEAF, Packed
+from exactree_models.tree import Tree
+from exactree_models.values import Exact
+
+FIRST_SCRATCH = 2**8
+LEAST_WITH_A_QUESTION = {Cost.DEPTH: 1, Cost.AVERAGE_DEPTH: 1, Cost.NODES: 3, Cost.LEAVES: 2}
+
+
+class Scale:
+    """Turns exact costs into the whole numbers that the sweep adds, and back."""
+
+    def __init__(self, listing: Listing, costs: Sequence[Cost], caps: Mapping[Cost, Exact]) -> None:
+        prices = [feature.price for feature in listing.features]
+        per_price = math.lcm(*(price.denominator for price in prices))
+        dearest_path = int(sum(prices) * per_price)
+        longest_path = min(len(listing), len(listing.questions))
+        self.units: list[int] = []
+        charges = []
+        for cost in costs:
+            if cost.is_average and listing.weights is None:
+                raise InputError(f"{cost} needs weights, and these inputs have no natural ones")
+            weight = (
+                int(listing.weights.sum()) if cost.is_average and listing.weights is not None else 1
+            )
+            if weight * (dearest_path if cost.is_priced else longest_path) >= INFINITE:
+                raise LimitError(f"{cost} would pass 2^61 units; round the prices or the weights")
+            self.units.append(weight * (per_price if cost.is_priced else 1))
+            per_feature = [
+                int(price * per_price) if cost.is_priced else int(cost is not Cost.LEAVES)
+                for price in prices
+            ]
+            charges.append([per_feature[feature] for feature, _ in listing.questions])
+        whole_caps = [
+            max(-1, min(math.floor(caps[cost] * unit), INFINITE - 1))
+            if cost in caps
+            else INFINITE - 1
+            for cost, unit in zip(costs, self.units, strict=True)
+        ]
+        self.axes = Axes(
+            charge=np.array(charges, np.int64).T.copy(),
+            leaf=tuple(int(cost in (Cost.NODES, Cost.LEAVES)) for cost in costs),
+            least=tuple(LEAST_WITH_A_QUESTION.get(cost, 0) for cost in costs),
+            cap=tuple(whole_caps),
+            worst=tuple(cost.is_worst_case for cost in costs),
+            weighted=tuple(cost.is_average for cost in costs),
+            priced=tuple(cost.is_priced for cost in costs),
+        )
+
+    def exact(self, point: Sequence[int]) -> tuple[Exact, ...]:
+        values = map(Fraction, point, self.units)
+        return tuple(int(value) if value.denominator == 1 else value for value in values)
+
+
+class Front:
+    """The root's front, given the subtables listed so far. No tree beats one of its `points`."""
+
+    def __init__(self, subtables: Subtables, scale: Scale) -> None:
+        self._subtables, self._axes = subtables, scale.axes
+        count, axes = len(subtables), len(scale.units)
+        self._require_room(8 * count * (3 + 3 * axes))
+        self._fronts = Fronts(
+            np.empty((count, IDEAL + axes), np.int64), np.empty((count * 5 // 4, axes), np.int64)
+        )
+        self._scratch = self._new_scratch(FIRST_SCRATCH)
+        self._sweep(_work(subtables.children_first(), count, traced=0))
+        self._root_points = range(*self._fronts.summary[ROOT, :IDEAL])
+        self.points = [scale.exact(self._fronts.points[at].tolist()) for at in self._root_points]
+
+    def tree(self, index: int) -> Tree | None:
+        """A tree with the costs `points[index]`, or None if it would reach an open subtable."""
+        subtables, rows = self._subtables, len(self._subtables.listing)
+        if leaf := subtables.lone_leaf():
+            return leaf
+        work = _work(np.full(rows, ROOT), 1, traced=rows)
+        work.points[0] = self._root_points[index]
+        self._sweep(work)
+        queries, edges = work.state[DONE], work.state[EDGES]
+        if subtables.is_open(work.subtables[:queries]).any():
+            return None
+        end = work.end[:queries].copy()
+        packed = Packed(
+            start=np.append(0, end[:-1]),
+            end=end,
+            is_guess=np.zeros(queries, np.bool_),
+            guess=np.zeros((queries, 0), np.uint16),
+            confirmed=np.full(queries, NO_LEAF),
+            literal=work.literal[:edges].copy(),
+            to=work.to[:edges].copy(),
+        )
+        return subtables.tree(packed)
+
+    def _sweep(self, work: Work) -> None:
+        subtables = self._subtables
+        while True:
+            subtables.deadline.check()
+            arrays = subtables.literals, subtables.graph, self._axes, self._fronts, self._scratch
+            sweeping.sweep(*arrays, work, subtables.deadline.flag)
+            if work.state[DONE] == work.state[QUEUED]:
+                return
+            if work.state[REASON] == POINTS_FULL:
+                points = self._fronts.points
+                length = len(points) * 3 // 2 + FIRST_SCRATCH
+                held = bytes_in(work, self._fronts, self._scratch)
+                self._require_room(held + points[0].nbytes * length)
+                points = enlarged(points, work.state[POINTS], length)
+                self._fronts = self._fronts._replace(points=points)
+            elif work.state[REASON] == SCRATCH_FULL:
+                self._require_room(bytes_in(work, self._fronts) + 4 * bytes_in(self._scratch))
+                self._scratch = self._new_scratch(4 * len(self._scratch.steps))
+
+    def _new_scratch(self, length: int) -> Scratch:
+        axes = len(self._axes.cap)
+        return Scratch(
+            front=np.empty((length, axes + 1), np.int64),
+            partial=np.empty((2, length, axes + 1), np.int64),
+            steps=np.empty((length, 3), np.int64),
+            point=np.empty(axes + 1, np.int64),
+            charge=np.empty(axes, np.int64),
+        )
+
+    def _require_room(self, wanted: int) -> None:
+        self._subtables.require_room(self._subtables.nbytes + wanted)
+
+
+def _work(subtables: Integers, queued: int, traced: int) -> Work:
+    """A queue with room to trace a tree over so many rows."""
+    state = np.zeros(REASON + 1, np.int64)
+    state[QUEUED] = queued
+    per_query = np.empty((2, traced), np.int64)
+    per_edge = np.empty((2, 2 * traced), np.int32)
+    return Work(subtables, state, *per_query, *per_edge)

@@ -1,0 +1,118 @@
+"""A goal in the kernels' terms: whole prices per leaf, per node and per unit of weight."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from math import gcd, lcm
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.engines.plans import question_starts
+from exactree.engines.witness.space import Origins, Space
+from exactree.engines.witness.state import IMPOSSIBLE, Prices
+from exactree.runtime.bitsets import pack
+from exactree_models import limits
+from exactree_models.costs import Cost
+from exactree_models.listing import Listing
+from exactree_models.values import Exact
+
+
+class Objective:
+    """Minimizes additive costs in order of importance, or, given none, the worst-case `limited`.
+
+    With additive costs, `limited` is a cost that each path must keep within a budget.
+    """
+
+    def __init__(self, listing: Listing, additive: tuple[Cost, ...], limited: Cost | None) -> None:
+        self.listing = listing
+        self.additive = additive
+        self.limited = limited
+        self.weights = np.ones(len(listing), np.int64)
+        if listing.weights is not None and any(cost.is_average for cost in additive):
+            self.weights = listing.weights // np.gcd.reduce(listing.weights)
+        self.price_unit, self.prices = Fraction(1), [1] * len(listing.features)
+        if any(cost and cost.is_priced for cost in (*additive, limited)):
+            prices = [feature.price for feature in listing.features]
+            scale = lcm(*(price.denominator for price in prices))
+            self.price_unit = Fraction(gcd(*(int(price * scale) for price in prices)) or 1, scale)
+            self.prices = [int(price / self.price_unit) for price in prices]
+        #: What one unit of each additive cost counts for: more than all of the less important.
+        self.scales: dict[Cost, int] = {}
+        ceiling = 0
+        for cost in reversed(additive):
+            self.scales[cost] = ceiling + 1
+            ceiling += self.scales[cost] * self._most(cost)
+        #: No tree whose every question splits its rows has this total.
+        self.ceiling = 1 + (ceiling if additive else self.most_steps)
+        advice = "round the prices and weights to fewer digits"
+        for units in (ceiling, sum(self.prices)):
+            limits.require_at_most(units, IMPOSSIBLE // 4, "units of cost", advice)
+
+    @property
+    def most_steps(self) -> int:
+        """A budget that no path can exceed."""
+        return sum(self.prices) if self.limited is Cost.COST else question_starts(self.listing)[-1]
+
+    def _most(self, cost: Cost) -> int:
+        """No tree whose every question splits its rows costs more units than this."""
+        if not cost.is_average:
+            return 2 * len(self.listing)
+        longest = min(len(self.listing), question_starts(self.listing)[-1])
+        return int(self.weights.sum()) * (sum(self.prices) if cost.is_priced else longest)
+
+    def unit(self, cost: Cost) -> Fraction:
+        unit = self.price_unit if cost.is_priced else Fraction(1)
+        return unit / int(self.weights.sum()) if cost.is_average else unit
+
+    def units(self, cost: Cost, value: Exact) -> int:
+        return int(value // self.unit(cost))
+
+    def total(self, costs: Mapping[Cost, Exact]) -> int:
+        """The additive costs of a tree as one number."""
+        return sum(scale * self.units(cost, costs[cost]) for cost, scale in self.scales.items())
+
+    def pool_scale(self, prices: Prices, upper: int) -> tuple[int, int, int]:
+        """The pool's (tiers, lowest bound, unit), for bounds up to `upper`."""
+        if not self.additive:
+            lowest, unit = int(prices.distinct_steps[0]) + 1, int(prices.distinct_steps[0])
+        elif prices.weighted:
+            lowest, unit = 0, 4 * prices.least_rate * prices.least_weight
+        else:
+            lowest, unit = 2 * prices.node + 3 * prices.leaf, prices.node + prices.leaf
+        unit = max(1, unit, min(upper, self.ceiling) // 1024)
+        return min(64, upper // unit + 1), lowest, unit
+
+    def kernel_prices(self, space: Space, origins: Origins) -> Prices:
+        prices = np.array(self.prices, np.int64)[origins.features]
+        scale = {cost: self.scales.get(cost, 0) for cost in Cost}
+        rates = scale[Cost.AVERAGE_DEPTH] + scale[Cost.AVERAGE_COST] * prices
+        leaf, node = scale[Cost.NODES] + scale[Cost.LEAVES], scale[Cost.NODES]
+        steps = (
+            prices if self.limited is Cost.COST else np.full(len(prices), int(bool(self.limited)))
+        )
+        distinct_steps = np.unique(steps)
+        labels, widest = np.arange(len(self.listing.choices) + 2), len(space.literal_starts) - 1
+        return Prices(
+            leaf,
+            node,
+            rates,
+            int(rates.any()),
+            int(rates.min()),
+            int(self.weights.min()),
+            _least_depths(labels, widest),
+            leaf * labels + node * -(-(labels - 1) // (widest - 1)),
+            steps,
+            distinct_steps,
+            pack(steps <= np.append(-1, distinct_steps)[:, None]),
+        )
+
+
+def _least_depths(leaves: NDArray[np.int64], widest: int) -> NDArray[np.int64]:
+    """The sum of the leaves' depths in a tree that is filled level by level."""
+    depths = np.zeros_like(leaves)
+    depth, full = 0, 1
+    while full < len(leaves):
+        extra = leaves[full:] - full
+        depths[full:] = leaves[full:] * depth + extra + -(-extra // (widest - 1))
+        depth, full = depth + 1, full * widest
+    return depths

@@ -1,0 +1,185 @@
+"""A listing as bitsets: which rows take each branch, and how each row replies."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.engines.plans import numbered_answers, question_starts
+from exactree.engines.witness.pointers import Matrix, Vector
+from exactree.runtime.bitsets import pack, words_for
+from exactree.runtime.deadline import Deadline
+from exactree_models.listing import Listing
+
+# A segment's columns: rows of one word that have one weight and belong to one group.
+WORD, MASK, WEIGHT, CLOSES = range(4)
+# What a segment closes: nothing, a label's rows, or the rows that are alone with their label.
+NOTHING, ONE_LABEL, LONERS = range(3)
+CELLS_AT_ONCE, QUESTIONS_AT_ONCE = 2**22, 2**14
+# What telling equal questions apart takes for each, in Python's own objects.
+BYTES_PER_QUESTION = 200
+
+
+class Space(NamedTuple):
+    """Rows are sorted by label, and questions by falling number of branches.
+
+    The literal for a question's branch is `literal_starts[branch] + question`, so that a loop over
+    the questions runs along memory.
+    """
+
+    #: [literal, word]: the rows that take a branch. The last entry has all rows.
+    members: Matrix
+    #: [word, literal - questions]: the same for every branch but the first.
+    members_by_word: Matrix
+    #: [row, plane * mask words + word]: bit `plane` of a row's branch, for each question.
+    replies: Matrix
+    planes: int
+    literal_starts: Vector
+    arity: Vector
+    segments: Matrix
+    labels: Vector
+    #: The answers that will do for a label, and the (first, past last) rows that reject an answer.
+    choice_starts: Vector
+    choices: Vector
+    rejection_starts: Vector
+    rejections: Matrix
+    #: [count]: count * ln(count), scaled to a whole number.
+    entropies: Vector
+    #: Whether rows with different labels always conflict.
+    strict: int
+
+
+class Origins(NamedTuple):
+    """The listing's index for each row and question of a space, and each question's feature."""
+
+    rows: NDArray[np.intp]
+    questions: NDArray[np.intp]
+    features: NDArray[np.intp]
+
+
+def bytes_needed(listing: Listing) -> int:
+    arities = _arities(listing)[_features_asked(listing)]
+    planes = int(arities.max(initial=2) - 1).bit_length()
+    bitsets = 3 * int(arities.sum()) + planes * len(arities)
+    return bitsets * 8 * words_for(len(listing)) + BYTES_PER_QUESTION * len(arities)
+
+
+def build_space(
+    listing: Listing, prices: Sequence[object], weights: NDArray[np.int64], deadline: Deadline
+) -> tuple[Space, Origins]:
+    """Of questions that split the rows alike and have equal `prices`, only the first is kept."""
+    is_loner = np.bincount(listing.labels)[listing.labels] == 1
+    groups = np.where(is_loner, len(listing.choices), listing.labels)
+    rows = np.lexsort((weights, groups))
+    columns = np.ascontiguousarray(listing.codes[rows].T)
+    questions = _distinct_questions(listing, columns, prices, deadline)
+    features = _features_asked(listing)[questions]
+    arity = _arities(listing)[features]
+    widths = [np.count_nonzero(arity > branch) for branch in range(arity.max(initial=2))]
+    literal_starts = np.cumsum([0, *widths])
+    planes = (len(widths) - 1).bit_length()
+    members = np.empty((literal_starts[-1] + 1, words_for(len(rows))), np.int64)
+    members[-1] = pack(np.ones(len(rows), np.bool_))
+    replies = np.zeros((len(rows), planes, words_for(len(questions))), np.int64)
+    for start, block in _reply_blocks(listing, columns, questions, deadline):
+        for branch, width in enumerate(widths):
+            if width > start:
+                taken = pack(block[: width - start] == branch)
+                members[literal_starts[branch] + start :][: len(taken)] = taken
+        for plane in range(planes):
+            bits = pack(np.ascontiguousarray((block & 1 << plane).astype(np.bool_).T))
+            replies[:, plane, start // 64 :][:, : bits.shape[1]] = bits
+    labels = listing.labels[rows].astype(np.int64)
+    _, choice_starts, choices = numbered_answers(listing)
+    counts = np.arange(len(rows) + 1)
+    space = Space(
+        members,
+        np.ascontiguousarray(members[len(questions) : -1].T),
+        replies.reshape(len(rows), -1),
+        planes,
+        literal_starts,
+        arity,
+        _segments(groups[rows], weights[rows], len(listing.choices)),
+        labels,
+        choice_starts,
+        choices,
+        *_rejections(labels, choice_starts.tolist(), choices.tolist()),
+        (1024 * counts * np.log(np.maximum(counts, 1))).astype(np.int64),
+        int(not listing.has_free_choices),
+    )
+    return space, Origins(rows, questions, features)
+
+
+def _arities(listing: Listing) -> NDArray[np.int64]:
+    """For each feature, how many branches its questions have."""
+    return np.array([len(f.values) + 2 * f.is_number for f in listing.features], np.int64)
+
+
+def _features_asked(listing: Listing) -> NDArray[np.intp]:
+    """For each question, its feature."""
+    return np.repeat(np.arange(len(listing.features)), np.diff(question_starts(listing)))
+
+
+def _reply_blocks(
+    listing: Listing, columns: NDArray[np.uint16], questions: NDArray[np.intp], deadline: Deadline
+) -> Iterator[tuple[int, NDArray[np.uint16]]]:
+    """(first position, [question, row] replies) for a multiple of 64 questions at a time."""
+    step = 64 * max(1, min(CELLS_AT_ONCE // len(listing), QUESTIONS_AT_ONCE) // 64)
+    starts = np.array(question_starts(listing))
+    intervals = np.array([feature.intervals for feature in listing.features], np.uint16)
+    for start in range(0, len(questions), step):
+        deadline.check()
+        asked = questions[start : start + step]
+        features = np.searchsorted(starts, asked, side="right") - 1
+        block = columns[features]
+        if len(numbers := np.flatnonzero(intervals[features])):
+            codes, cuts = block[numbers], (asked - starts[features])[numbers].astype(np.uint16)
+            is_missing = codes >= intervals[features[numbers], None]
+            block[numbers] = np.add(codes > cuts[:, None], is_missing, dtype=np.uint8)
+        yield start, block
+
+
+def _distinct_questions(
+    listing: Listing, columns: NDArray[np.uint16], prices: Sequence[object], deadline: Deadline
+) -> NDArray[np.intp]:
+    features = _features_asked(listing)
+    arities = _arities(listing)[features]
+    kept: dict[object, int] = {}
+    for start, block in _reply_blocks(listing, columns, np.arange(len(arities)), deadline):
+        unlike_first = pack(block != block[:, :1])
+        for question in (np.flatnonzero(unlike_first.any(axis=1)) + start).tolist():
+            split = unlike_first[question - start].tobytes() if arities[question] == 2 else question
+            kept.setdefault((split, prices[features[question]]), question)
+    questions = np.array(list(kept.values()), np.intp)
+    return questions[np.argsort(-arities[questions], kind="stable")]
+
+
+def _segments(groups: NDArray[np.integer], weights: NDArray[np.int64], loners: int) -> Matrix:
+    last_of_group = np.diff(groups, append=-1) != 0
+    is_last = last_of_group | (np.diff(weights, append=-1) != 0)
+    is_last[63::64] = True
+    last = np.flatnonzero(is_last)
+    first = np.append(0, last[:-1] + 1)
+    masks = (-1 << first % 64) & ~(-2 << last % 64)
+    closes = last_of_group[last] * np.where(groups[last] == loners, LONERS, ONE_LABEL)
+    return np.column_stack([last // 64, masks, weights[last], closes])
+
+
+def _rejections(labels: Vector, starts: list[int], choices: list[int]) -> tuple[Vector, Matrix]:
+    """For each answer, the gaps between the runs of rows that accept it."""
+    accepting: list[list[int]] = [[0] for _ in range(max(choices) + 1)]
+    ends = (np.flatnonzero(np.diff(labels, append=-1)) + 1).tolist()
+    for first, end in zip([0, *ends], ends, strict=False):
+        for answer in choices[starts[labels[first]] : starts[labels[first] + 1]]:
+            accepting[answer] += [first, end]
+    gaps = [
+        [
+            gap
+            for gap in zip(edges[::2], [*edges[1::2], len(labels)], strict=True)
+            if gap[0] < gap[1]
+        ]
+        for edges in accepting
+    ]
+    flat = np.array([gap for answer in gaps for gap in answer], np.int64).reshape(-1, 2)
+    return np.cumsum([0, *map(len, gaps)]), flat

@@ -1,0 +1,141 @@
+"""Everything that a kernel reads and writes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+from numba import types
+
+from exactree.engines.witness.pointers import Cube, Matrix, Scores, Vector, numba_type
+from exactree.engines.witness.space import Space
+
+# What a kernel gives in place of a question.
+NONE, LEAF, ABORTED = -1, -2, -3
+# The cost of a tree that cannot exist. Sums are cut off here, far below overflow.
+IMPOSSIBLE = 2**61
+# The entries of Search.control.
+# A WIDTH above 0 narrows the search, which then finds trees but proves nothing.
+EFFORT, SPENT, WIDTH, TOO_DEEP, PLANNED, THREAD, MAIL_READ, CONTROLS = range(8)
+# A cache entry's columns. The masks of the questions held and asked follow them.
+HASH, SIZE, BUDGET, LOWER, UPPER, QUESTION, ANCHOR, MASKS = range(8)
+WAYS = 2
+LOCKS = 4096
+# A letter's columns. The questions that its witness holds follow them.
+SENDER, SENT_BOUND, SENT_BUDGET, SENT_ANCHOR, SENT_HELD = range(5)
+# The entries of Shared.post.
+POST_LOCK, POSTED = range(2)
+
+
+class Prices(NamedTuple):
+    """A tree costs `leaf` per leaf, and per question `node` plus its rate times the rows' weight.
+
+    Along each path, the steps of the questions must stay within a budget.
+    """
+
+    leaf: int
+    node: int
+    rates: Vector
+    #: Whether any rate is above 0, the least rate, and the least weight of a row.
+    weighted: int
+    least_rate: int
+    least_weight: int
+    #: [labels]: the least sum of the depths of that many leaves, and the least cost of their nodes.
+    least_depths: Vector
+    least_sizes: Vector
+    steps: Vector
+    #: The distinct steps, rising, and [k, word]: the questions with one of the first k of them.
+    distinct_steps: Vector
+    within: Matrix
+
+
+class Frames(NamedTuple):
+    """The first index is the level: how many questions lead to the node."""
+
+    rows: Matrix
+    asked: Matrix
+    #: The literal that leads to the node.
+    literals: Vector
+    #: The questions that are still to be tried.
+    open: Matrix
+    #: The node's witness.
+    held: Matrix
+    anchors: Vector
+    #: The hash and the number of the node's rows.
+    hashes: Vector
+    sizes: Vector
+    #: The best question, or LEAF. While a tree is written out: its plan entry and next branch.
+    chosen: Vector
+    entries: Vector
+    branches: Vector
+    #: The witnesses of the pool that lie inside the node, and for how many tiers that is known.
+    inside: Matrix
+    inside_tiers: Vector
+    #: [level, literal]: a guess at how hard a branch is, and 0 if no row takes it.
+    hardness: Scores
+    #: [level, question]: questions are tried by rising score.
+    scores: Scores
+    #: [level, literal]: a branch's bound from the witnesses that the node's own already includes.
+    included: Matrix
+    #: [level, branch]: the bound, anchor and held questions for each branch of one question.
+    pending: Cube
+
+
+class Pool(NamedTuple):
+    """Recent witnesses, in a ring of slots for each tier of bounds."""
+
+    #: [literal, word]: the slots whose witness lies within a branch.
+    by_literal: Matrix
+    held: Matrix
+    anchors: Vector
+    bounds: Vector
+    budgets: Vector
+    cursors: Vector
+    tier_words: int
+    #: Tiers count a bound in units above the lowest.
+    lowest: int
+    unit: int
+
+
+class Tally(NamedTuple):
+    """[literal]: scratch for counting the rows of one node."""
+
+    counts: Vector
+    sizes: Vector
+    #: The sum over the labels of each one's count squared, or of its entropy term.
+    terms: Vector
+    labels: Vector
+    weights: Vector
+    #: [word]: the questions that some conflicting rows answer alike, and those worth keeping so.
+    clash: Vector
+    care: Vector
+    slots: Vector
+
+
+class Shared(NamedTuple):
+    """What the threads of one search have in common."""
+
+    cache: Matrix
+    locks: Vector
+    #: Which questions of which nodes are being tried, so that threads spread out. Only a hint.
+    busy: Vector
+    #: A ring of the latest witnesses, which each thread copies into its own pool.
+    mail: Matrix
+    post: Vector
+    threads: int
+    deadline: Vector
+    halt: Vector
+
+
+class Search(NamedTuple):
+    space: Space
+    prices: Prices
+    frames: Frames
+    pool: Pool
+    tally: Tally
+    shared: Shared
+    control: Vector
+    plan: Matrix
+
+
+# What kernels take in place of a Search: `at[0]` is the Search.
+At: TypeAlias = Sequence[Search]
+AT = types.CPointer(numba_type(Search))

@@ -1,0 +1,1 @@
+"""Experiments over many problems: `bench`, `hunt` and `generate`."""

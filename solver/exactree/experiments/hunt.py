@@ -1,0 +1,246 @@
+"""`hunt`: a search among small rule systems for the widest gap between two depths."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from fractions import Fraction
+from pathlib import Path
+from random import Random
+from typing import NamedTuple, TypeAlias
+
+from exactree.api.bounds import bounds
+from exactree.api.models import Rule, RuleSystem
+from exactree.experiments.families.family import SEED, Range
+from exactree.io.files import Location, require_writable, write_atomically
+from exactree.io.rules.rule_files import rules_text
+from exactree.runtime.deadline import Deadline, Stop, Stopped
+from exactree_models.errors import InputError, WrongAnswerError, choose
+from exactree_models.limits import require_at_most
+from exactree_models.values import exact_to_json
+
+MAX_INPUTS = 2**16
+DECISIONS = 3
+LONGEST_NEW_RULE = 3
+# A walk that finds nothing better for this many steps starts afresh.
+PATIENCE = 400
+# A step that lowers the promise by this much is taken with probability 1/e.
+TEMPERATURE = 0.02
+SKIP_BONUS = 0.08
+
+
+class Gap(StrEnum):
+    GREEDY = "greedy"
+    NDT = "ndt"
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return ("greedy", "h^d") if self is Gap.GREEDY else ("h^d", "h^a")
+
+
+class Draft(NamedTuple):
+    """A rule as sorted pairs of a feature's index and a value, and a decision."""
+
+    conditions: tuple[tuple[int, int], ...]
+    decision: int
+
+
+Drafts: TypeAlias = tuple[Draft, ...]
+
+
+class Find(NamedTuple):
+    drafts: Drafts
+    larger: int
+    smaller: int
+
+    @property
+    def ratio(self) -> Fraction:
+        return Fraction(self.larger, self.smaller) if self.smaller else Fraction(0)
+
+    @property
+    def promise(self) -> float:
+        """Most systems have the ratio 1. It can rise only where the best tree skips features."""
+        return float(self.ratio) + SKIP_BONUS * (len(_used(self.drafts)) - self.smaller)
+
+
+@dataclass(frozen=True)
+class HuntResult:
+    gap: Gap
+    #: The worst system found, or None if time ran out before one that needs a question.
+    system: RuleSystem | None = field(repr=False)
+    #: Its two depths, both proved.
+    depths: tuple[int, int] | None
+    tried: int
+    stopped: Stop
+    seconds: float
+    loading_seconds: float
+
+    @property
+    def ratio(self) -> Fraction | None:
+        return self.depths and Fraction(*self.depths)
+
+    def to_json(self) -> dict[str, object]:
+        keys = (
+            ("greedy_depth", "ddt_depth") if self.gap is Gap.GREEDY else ("ddt_depth", "ndt_depth")
+        )
+        return {
+            "gap": self.gap.value,
+            **exact_to_json("ratio", self.ratio),
+            **dict(zip(keys, self.depths or (None, None), strict=True)),
+            "rules": self.system and str(self),
+            "problem": self.system and self.system.describe(),
+            "tried": self.tried,
+            "stopped": self.stopped.value,
+            "seconds": self.seconds,
+            "loading_seconds": self.loading_seconds,
+        }
+
+    def __str__(self) -> str:
+        """The system as a .rules file, with its ratio in a comment."""
+        if self.system is None or self.depths is None:
+            return f"nothing found among {self.tried:,} systems"
+        ratio = f"{' / '.join(self.gap.names)} = {self.depths[0]} / {self.depths[1]}"
+        return f"# {ratio}\n{rules_text(self.system).rstrip()}"
+
+
+def hunt(
+    gap: str = "greedy",
+    *,
+    n: int = 6,
+    rules: int = 6,
+    k: int = 2,
+    task: str = "all-rules",
+    tries: int = 3_000,
+    seed: int = 0,
+    time_limit: float | None = None,
+    out: Location | None = None,
+    progress: Callable[[str], object] | None = None,
+) -> HuntResult:
+    """The system with the largest greedy / h^d, or for the gap "ndt" h^d / h^a, that it finds.
+
+    It tries `tries` systems of at most `rules` rules over `n` features with `k` values. No rule or
+    condition can be taken from the result without lowering its ratio. `out` is a .rules file.
+    """
+    sizes = {
+        "n": (n, 1, 16),
+        "rules": (rules, 1, 200),
+        "k": (k, 2, 16),
+        "tries": (tries, 1, 10**12),
+    }
+    for name, (given, least, most) in sizes.items():
+        Range(name, least, most).checked(name, given)
+    require_at_most(k**n, MAX_INPUTS, "inputs", "hunt with fewer features or values")
+    if out is not None:
+        if Path(out).suffix.lower() != ".rules":
+            raise InputError("the file's name must end in .rules", str(out))
+        require_writable(out)
+    random, deadline = Random(SEED.checked("seed", seed)), Deadline(time_limit)
+    hunter = _Hunter(choose(Gap, gap, "gap called"), n, rules, k, task, random, deadline)
+
+    def report() -> None:
+        if progress:
+            progress(f"{hunter.tried:,} systems tried, largest ratio {hunter.best.ratio}")
+
+    deadline.run(lambda: hunter.walk(tries), report)
+    best = hunter.best
+    system, depths = (hunter.system(best.drafts), best[1:]) if best.ratio else (None, None)
+    clock = deadline.reason, deadline.seconds, deadline.loading_seconds
+    result = HuntResult(hunter.gap, system, depths, hunter.tried, *clock)
+    if out is not None and system:
+        write_atomically(out, f"{result}\n")
+    return result
+
+
+@dataclass
+class _Hunter:
+    """Simulated annealing at one temperature. Each new record is shrunk at once."""
+
+    gap: Gap
+    n: int
+    most_rules: int
+    k: int
+    task: str
+    random: Random
+    deadline: Deadline
+    tried: int = 0
+    best: Find = field(default=Find((), 0, 0))
+
+    def system(self, drafts: Drafts) -> RuleSystem:
+        """Unused features are left out. The rest keep their order, which breaks greedy's ties."""
+        names = {feature: f"f{number}" for number, feature in enumerate(_used(drafts), 1)}
+        rules = [Rule({names[f]: value for f, value in pairs}, d) for pairs, d in drafts]
+        return RuleSystem(rules, k=self.k, task=self.task)
+
+    def walk(self, tries: int) -> None:
+        while self.tried < tries:
+            size = self.random.randint(1, self.most_rules)
+            here = self._measured(tuple(self._new_rule() for _ in range(size)))
+            peak, give_up = here.promise, self.tried + PATIENCE
+            while True:
+                if here.ratio > self.best.ratio:
+                    self._shrink(here)
+                if here.promise > peak:
+                    peak, give_up = here.promise, self.tried + PATIENCE
+                if self.tried >= min(tries, give_up):
+                    break
+                step = self._measured(self._changed(here.drafts))
+                if self.random.random() < math.exp(
+                    min(0, step.promise - here.promise) / TEMPERATURE
+                ):
+                    here = step
+
+    def _measured(self, drafts: Drafts) -> Find:
+        self.deadline.check()
+        found = bounds(system := self.system(drafts))
+        if found.broken:
+            raise WrongAnswerError(f"{found.broken[0].name} is broken on:\n{rules_text(system)}")
+        greedy, ddt, ndt = found.greedy_depth, found.ddt_depth, found.ndt_depth
+        if greedy is None or ddt is None or ndt is None:
+            raise Stopped
+        self.tried += 1
+        return Find(drafts, greedy, ddt) if self.gap is Gap.GREEDY else Find(drafts, ddt, ndt)
+
+    def _shrink(self, find: Find) -> None:
+        smaller: Find | None = find
+        while smaller:
+            self.best = smaller
+            options = map(self._measured, _with_less(smaller.drafts))
+            smaller = next((each for each in options if each.ratio >= self.best.ratio), None)
+
+    def _new_rule(self) -> Draft:
+        length = self.random.randint(1, min(self.n, LONGEST_NEW_RULE))
+        features = sorted(self.random.sample(range(self.n), length))
+        conditions = tuple((feature, self.random.randrange(self.k)) for feature in features)
+        return Draft(conditions, self.random.randrange(DECISIONS))
+
+    def _changed(self, drafts: Drafts) -> Drafts:
+        random = self.random
+        at = random.randrange(len(drafts))
+        conditions, decision = dict(drafts[at].conditions), drafts[at].decision
+        move = random.choice(["add", "drop", "set", "set", "unset", "swap", "decide"])
+        if move == "add" and len(drafts) < self.most_rules:
+            return (*drafts[:at], self._new_rule(), *drafts[at:])
+        if move == "drop" and len(drafts) > 1:
+            return drafts[:at] + drafts[at + 1 :]
+        if move == "decide" and self.task not in ("all-rules", "any", "count"):
+            decision = (decision + random.randrange(1, DECISIONS)) % DECISIONS
+        else:
+            if move in ("unset", "swap"):
+                del conditions[random.choice(list(conditions))]
+            if move != "unset" or not conditions:
+                conditions[random.randrange(self.n)] = random.randrange(self.k)
+        return (*drafts[:at], Draft(tuple(sorted(conditions.items())), decision), *drafts[at + 1 :])
+
+
+def _used(drafts: Drafts) -> list[int]:
+    return sorted({feature for conditions, _ in drafts for feature, _ in conditions})
+
+
+def _with_less(drafts: Drafts) -> Iterator[Drafts]:
+    """The systems with one rule less, then those with one condition less."""
+    if len(drafts) > 1:
+        yield from (drafts[:at] + drafts[at + 1 :] for at in range(len(drafts)))
+    for at, (conditions, decision) in enumerate(drafts):
+        for dropped in conditions if len(conditions) > 1 else ():
+            kept = tuple(pair for pair in conditions if pair != dropped)
+            yield (*drafts[:at], Draft(kept, decision), *drafts[at + 1 :])

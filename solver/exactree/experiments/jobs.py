@@ -1,0 +1,93 @@
+"""A job is one instance, one measure and one engine. Its record is one line of results.jsonl."""
+
+import json
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple, TypeAlias
+
+from exactree.api.results import Status
+from exactree.runtime.deadline import Stop
+from exactree_models.costs import Cost, Queries, TreeKind, costs_named
+from exactree_models.errors import InputError, unknown
+
+Record: TypeAlias = dict[str, Any]
+
+RECORD_VERSION = 1
+BOUNDS, HEURISTICS, REDUCT = "bounds", "heuristics", "reduct"
+_PREFIXES = {
+    "": (TreeKind.DDT, Queries.ATTRIBUTES),
+    "ndt": (TreeKind.NDT, Queries.ATTRIBUTES),
+    **{kind.value: (TreeKind.DDT, kind) for kind in Queries if kind is not Queries.ATTRIBUTES},
+}
+
+
+class Failure(StrEnum):
+    """Why a job has no result. These join the values of `Stop` in a record's `stopped`."""
+
+    BAD_INPUT = "bad-input"
+    CRASH = "crash"
+    WRONG_ANSWER = "wrong-answer"
+    WORKER_LOST = "worker-lost"
+
+
+class TreeMeasure(NamedTuple):
+    """The arguments of `solve` that a measure such as `depth,nodes` or `ndt:depth` stands for."""
+
+    minimize: str
+    tree: TreeKind
+    queries: Queries
+
+    @classmethod
+    def parse(cls, measure: str) -> "TreeMeasure":
+        prefix, _, minimize = measure.rpartition(":")
+        if prefix not in _PREFIXES:
+            raise unknown("prefix of a measure called", prefix, filter(None, _PREFIXES))
+        try:
+            return cls(",".join(costs_named(minimize)), *_PREFIXES[prefix])
+        except InputError:
+            measures = [*map(str, Cost), BOUNDS, HEURISTICS, REDUCT]
+            raise unknown("measure", minimize, measures) from None
+
+
+@dataclass(frozen=True)
+class Job:
+    instance: str
+    sha256: str | None
+    group: str
+    measure: str
+    #: None for the measures that have no choice of engine.
+    engine: str | None
+    task: str | None
+    #: Arguments of `read`.
+    reading: dict[str, Any]
+    seed: int
+    time_limit: float | None
+    memory_limit: int
+
+    @property
+    def file_name(self) -> str:
+        return PurePosixPath(self.instance).name
+
+    def record(self, **outcome: object) -> Record:
+        blank = dict.fromkeys(["value", "lower_bound", "seconds", "memory_mb", "error"])
+        unproved = {"status": Status.UNKNOWN.value, "stopped": Stop.FINISHED.value, **blank}
+        return {"version": RECORD_VERSION, **asdict(self), **unproved, **outcome}
+
+    def is_settled_by(self, record: Record) -> bool:
+        """Whether this job's earlier record stands. Only a wider limit is worth another run."""
+        if record["stopped"] == Stop.TIME_LIMIT:
+            earlier = record["time_limit"]
+            return earlier is None or (self.time_limit is not None and self.time_limit <= earlier)
+        had_less = self.memory_limit > record["memory_limit"]
+        return not (record["stopped"] == Stop.MEMORY_LIMIT and had_less)
+
+
+def problem_key(record: Record) -> tuple[object, ...]:
+    """What was solved."""
+    reading = json.dumps(record["reading"], sort_keys=True)
+    return record["instance"], record["sha256"], record["task"], reading
+
+
+def job_key(record: Record) -> tuple[object, ...]:
+    return *problem_key(record), record["measure"], record["engine"], record["seed"]

@@ -1,0 +1,92 @@
+"""What a job computes."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import exactree
+from exactree.api.models import RuleSystem
+from exactree.api.results import Status
+from exactree.api.routing import Router
+from exactree.checker.trees import checker_for
+from exactree.engines.greedy.tables import MEASURES, greedy_tree
+from exactree.experiments.jobs import BOUNDS, HEURISTICS, REDUCT, Failure, Job, Record, TreeMeasure
+from exactree.io.problems import read
+from exactree.runtime.deadline import Deadline, Stop
+from exactree.runtime.run import Run
+from exactree_models.costs import Goal
+from exactree_models.errors import InputError, WrongAnswerError
+from exactree_models.problems import Problem
+
+LIBRARIES_MB = 400
+LEAST_ENGINE_MB = 16
+# The parts of a result that a record has no use for, or states in its own way.
+_LEFT_OUT = ("tree", "problem", "minimize", "engine")
+
+
+def measure(job: Job, path: Path) -> Record:
+    """The outcome of a job whose instance has been copied to `path`. It raises nothing."""
+    started = time.perf_counter()
+    try:
+        problem = read(path, **job.reading)
+        if job.task and isinstance(problem, RuleSystem):
+            problem = problem.with_task(job.task)
+        spent = time.perf_counter() - started
+        found = _result(job, problem, job.time_limit and max(0.0, job.time_limit - spent))
+    except InputError as error:
+        error.file = None
+        return {"stopped": Failure.BAD_INPUT, "error": str(error)}
+    except WrongAnswerError as error:
+        return {"stopped": Failure.WRONG_ANSWER, "error": str(error)}
+    except MemoryError:
+        return {"stopped": Stop.MEMORY_LIMIT, "error": "the machine ran out of memory"}
+    except Exception as error:
+        return {"stopped": Failure.CRASH, "error": f"{type(error).__name__}: {error}"}
+    kind = "rules" if isinstance(problem, RuleSystem) else "table"
+    kept = {key: value for key, value in found.items() if key not in _LEFT_OUT}
+    return {**kept, "kind": kind, "solved_by": found.get("engine")}
+
+
+def _result(job: Job, problem: Problem, time_limit: float | None) -> dict[str, Any]:
+    if job.measure == HEURISTICS:
+        return _heuristics(problem, Deadline(time_limit))
+    # An engine that keeps to its cap hands in its bounds, and one that is killed does not.
+    memory = max(LEAST_ENGINE_MB, min(job.memory_limit // 2, job.memory_limit - LIBRARIES_MB))
+    shared: dict[str, Any] = {"time_limit": time_limit, "seed": job.seed, "memory": memory}
+    if job.measure == BOUNDS:
+        return _bounds(problem, shared)
+    shared["engine"] = job.engine
+    if job.measure == REDUCT:
+        return exactree.reduct(problem, **shared).to_json()
+    return exactree.solve(problem, **TreeMeasure.parse(job.measure)._asdict(), **shared).to_json()
+
+
+def _bounds(problem: Problem, settings: dict[str, Any]) -> dict[str, Any]:
+    """Its value is h^d, and it counts as optimal once h^a is proved too."""
+    result = exactree.bounds(problem, **settings)
+    lower, upper = result.intervals["ddt_depth"]
+    status = Status.UNKNOWN if upper is None else Status.FEASIBLE
+    if result.ddt_depth is not None and result.ndt_depth is not None:
+        status = Status.OPTIMAL
+    return {**result.to_json(), "status": status, "value": upper, "lower_bound": lower}
+
+
+def _heuristics(problem: Problem, deadline: Deadline) -> dict[str, Any]:
+    """The checked costs of each table heuristic's tree."""
+    costs: dict[str, object] = {}
+
+    def work() -> None:
+        listing = Router(problem, deadline).listing
+        run = Run(Goal(), checker_for(problem), deadline)
+        for name in MEASURES:
+            verdict = run.offer(greedy_tree(listing, name, deadline))
+            costs[name] = verdict.costs_to_json()
+
+    deadline.run(work)
+    return {
+        "status": Status.FEASIBLE if costs else Status.UNKNOWN,
+        "stopped": deadline.reason,
+        "seconds": deadline.seconds,
+        "loading_seconds": deadline.loading_seconds,
+        "heuristics": dict(costs),
+    }

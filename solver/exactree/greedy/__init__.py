@@ -1,1 +1,0 @@
-"""Greedy algorithms: the upper bounds that exact runs start from."""

@@ -1,0 +1,1 @@
+"""Rule systems, read from rule files, rule tables, DMN and logic functions."""

@@ -1,0 +1,269 @@
+"""The .rules format, read and written. docs/rules-format.md describes it."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from exactree.io.rules import syntax
+from exactree.io.rules.grammar import Grammar, is_quoted, shown, unsealed, word
+from exactree.io.rules.syntax import quoted
+from exactree.io.text import located
+from exactree_models import limits
+from exactree_models.conditions import Between, Option, Rule, Term
+from exactree_models.domains import Integer, declare, near_twins, number_kind
+from exactree_models.errors import InputError, unknown
+from exactree_models.features import Compare, Feature
+from exactree_models.rules import WHOLE_NUMBER, RuleSystem
+from exactree_models.tasks import TASKS
+from exactree_models.values import (
+    MISSING,
+    Answer,
+    answer_key,
+    answer_text,
+    exact,
+    number_text,
+    symbol,
+)
+
+_LINE_END = re.compile(r"\r\n|[\r\n\u2028\u2029\x85]")
+_ARROW = re.compile(r"(?<!-)[-–—−]{1,3}>|(?<![=<>!])={1,2}>|[→⇒⟶⟹]")
+_THEN = re.compile(r"\sthen\s", re.IGNORECASE)
+_IF = re.compile(r"(else )?if[ (](?! ?[=<>!]|in )", re.IGNORECASE)
+_ELSE = re.compile(r"(else|otherwise)(?: ?:| )(.+)", re.IGNORECASE)
+_LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,7}[.)]) (?![=<>!≤≥≠∈∉]|in |not in )")
+_RULE_NAME = re.compile(r"([^:=<>&{(]+):(?=.)")
+_SETTING = re.compile(r"(k|task) ?[=:] ?(.*)", re.IGNORECASE)
+_DECLARATION = re.compile(r"(feature|cost) ([^:=]+)[:=](.*)", re.IGNORECASE)
+_SUBSET = re.compile(r"subset\b ?[:=]?(.*)", re.IGNORECASE)
+_NUMBER_KIND = re.compile(
+    r"(?:number|numeric|real|float|(integer|int))( or missing|, ?\?)?", re.IGNORECASE
+)
+_WHOLE_RANGE = re.compile(r"(-?\d{1,9}) ?\.\. ?(-?\d{1,9})", re.ASCII)
+
+
+class _Said(NamedTuple):
+    """Sealed text, and the line that holds it."""
+
+    text: str
+    line: int
+
+
+class _RuleLine(NamedTuple):
+    name: str | None
+    conditions: _Said
+    decision: str
+
+
+@dataclass
+class _File:
+    """A file's statements. Rules are read last, since declarations may follow them."""
+
+    settings: dict[str, _Said] = field(default_factory=dict)
+    features: dict[str, Feature] = field(default_factory=dict)
+    costs: dict[str, _Said] = field(default_factory=dict)
+    subsets: list[_Said] = field(default_factory=list)
+    rules: list[_RuleLine] = field(default_factory=list)
+
+    def add(self, text: str, line: int) -> None:
+        sides = _ARROW.split(text)
+        if len(sides) == 1:
+            sides = _THEN.split(text, maxsplit=1)
+        if len(sides) > 2:
+            raise InputError("there are two arrows; write one rule to a line, and >= for at least")
+        if len(sides) == 2:
+            self._add_rule(sides[0].strip(), sides[1].strip(), line)
+        elif match := _SETTING.fullmatch(text):
+            _set_once(self.settings, match[1].lower(), _Said(match[2], line), match[1])
+        elif match := _DECLARATION.fullmatch(text):
+            name = word(match[2], "a feature's name")
+            if match[1].lower() == "cost":
+                _set_once(self.costs, name, _Said(match[3].strip(), line), f"the cost of {name}")
+            elif self.features.setdefault(name, new := _feature(name, match[3].strip())) != new:
+                raise InputError(f"{name} is declared twice")
+        elif match := _SUBSET.fullmatch(text):
+            self.subsets.append(_Said(match[1], line))
+        elif match := _ELSE.fullmatch(text):
+            self._add_rule("else", match[2].strip(), line)
+        else:
+            advice = "a rule reads `a = 1 & b = 0 -> decision`, and a comment starts with #"
+            raise InputError(f"{shown(text)} has no arrow and declares nothing: {advice}")
+
+    def _add_rule(self, left: str, decision: str, line: int) -> None:
+        if not decision:
+            raise InputError("the decision is missing after the arrow")
+        if left.lower() in ("else", "otherwise"):
+            _set_once(self.settings, "else", _Said(decision, line), "else")
+            return
+        name, left = None, _LIST_MARK.sub("", left, count=1)
+        if match := _RULE_NAME.match(left):
+            name, left = word(match[1], "a rule's name"), left[match.end() :].strip()
+        if match := _IF.match(left):
+            if match[1]:
+                raise InputError("write `else if` as a plain rule, with the task first")
+            left = left[2:]
+        self.rules.append(_RuleLine(name, _Said(left, line), decision))
+        limits.require_at_most(len(self.rules), limits.MAX_RULES, "rules")
+
+
+def parse_rules(text: str, k: int | None = None) -> RuleSystem:
+    """The rule system that a .rules text states. `k` takes the place of the text's own.
+
+    >>> parse_rules("colour = red & age >= 18 -> accept\\nelse -> reject")
+    <RuleSystem of 1 rules over 2 features, task first>
+    """
+    file = _File()
+    for line, raw in enumerate(_LINE_END.split(text.removeprefix("\ufeff")), 1):
+        with located(line=line):
+            if statement := syntax.seal(raw).rstrip(";, "):
+                if is_quoted(statement):  # A spreadsheet quotes a line that has a comma.
+                    statement = syntax.seal(unsealed(statement))
+                file.add(statement, line)
+    default = file.settings.get("else")
+    if not file.rules and not default:
+        raise InputError("there are no rules")
+    written = [_Said(rule.decision, rule.conditions.line) for rule in file.rules]
+    decisions = _decisions([*written, default] if default else written)
+    numbers = frozenset(name for name, feature in file.features.items() if feature.is_number)
+    rules = []
+    for name, (left, line), decision in file.rules:
+        with located(line=line):
+            terms = [] if left.lower() == "true" else syntax.conditions(left, numbers)
+        rules.append(Rule(terms, decisions[decision], name, line))
+    if k is None and "k" in file.settings:
+        k = _k(file.settings["k"])
+    otherwise = default and decisions[default.text]
+    return _completed(RuleSystem(rules, file.features, k=k, default=otherwise), file)
+
+
+def _completed(system: RuleSystem, file: _File) -> RuleSystem:
+    """The system with the statements that refer to its features and rules."""
+    for feature in system.features:
+        signs = {"*"} if "+" in feature.values else {"*", "-"}
+        if feature.name not in file.features and (found := signs.intersection(feature.values)):
+            sign = min(found)
+            uses = ((rule, term) for rule in system.rules for term in rule.terms)
+            line = next(r.line for r, t in uses if t.feature == feature.name and sign in t.options)
+            advice = (
+                f"leave the condition out if it does, or declare {feature.name} with that value"
+            )
+            raise InputError(f"does {sign} mean any value? Please {advice}", line=line)
+    prices = {}
+    for name, (price, line) in file.costs.items():
+        with located(line=line):
+            prices[name] = exact(unsealed(price), f"the cost of {name}")
+            if name not in system.positions:
+                raise unknown("feature", name, system.positions)
+    system = system.priced(prices)
+    family = []
+    for listed, line in file.subsets:
+        with located(line=line):
+            family.append([word(member, "a rule's name") for member in syntax.members(listed)])
+            system.subset(family[-1])
+    if family:
+        system = system.with_subsets(family).with_task(system.task)
+    if task := file.settings.get("task"):
+        with located(line=task.line):
+            return system.with_task(unsealed(task.text))
+    return system
+
+
+def _set_once(known: dict[str, _Said], key: str, said: _Said, what: str) -> None:
+    if (first := known.setdefault(key, said)).text != said.text:
+        raise InputError(f"line {first.line} already gives {what}")
+
+
+def _k(said: _Said) -> int:
+    if not (WHOLE_NUMBER.fullmatch(said.text) and 2 <= int(said.text) <= limits.MAX_VALUES):
+        cause = f"k must be a whole number from 2 to {limits.MAX_VALUES:,}, not {shown(said.text)}"
+        raise InputError(cause, line=said.line)
+    return int(said.text)
+
+
+def _feature(name: str, domain: str) -> Feature:
+    if match := _NUMBER_KIND.fullmatch(domain):
+        return (Integer if match[1] else Feature)(name, (MISSING,) if match[2] else (), ())
+    if match := _WHOLE_RANGE.fullmatch(domain):
+        values = range(int(match[1]), int(match[2]) + 1)
+        limits.require_at_most(len(values), limits.MAX_VALUES, f"values of {name}")
+        return declare(name, values)
+    return declare(name, [Grammar().value(member) for member in syntax.members(domain)])
+
+
+def _decisions(written: list[_Said]) -> dict[str, Answer]:
+    """Decisions are integers if all of them are written as integers, and otherwise text."""
+    distinct = dict(reversed(written))
+    plain = sorted([text for text in distinct if not is_quoted(text)], key=distinct.__getitem__)
+    if twins := near_twins((), plain):
+        cause = f"are {shown(twins[0])} and {shown(twins[1])} two decisions?"
+        raise InputError(f"{cause} Spell them alike, or quote them", line=distinct[twins[1]])
+    whole = all(map(WHOLE_NUMBER.fullmatch, distinct))
+    return {text: int(text) if whole else symbol(unsealed(text)) for text in distinct}
+
+
+def rules_text(system: RuleSystem) -> str:
+    """A text that `parse_rules` reads back, with every domain declared.
+
+    A decision that is neither text nor an integer is written as text. A task that the format has
+    no name for is left out.
+    """
+    lines = [f"feature {quoted(f.name)}: {_domain_text(f)}" for f in system.features]
+    lines += [f"cost {quoted(f.name)} = {f.price}" for f in system.features if f.price != 1]
+    usual = "all-rules" if system.default is None else "first"
+    if system.task is TASKS.get(system.task.name) and system.task.name != usual:
+        lines.append(f"task = {system.task.name}")
+    written = _written_decisions([*system.decisions, system.default])
+    lines += [
+        f"{_left_side(rule)} -> {written[answer_key(rule.decision)]}" for rule in system.rules
+    ]
+    if system.default is not None:
+        lines.append(f"else -> {written[answer_key(system.default)]}")
+    for subset in system.subsets:
+        lines.append("subset " + ", ".join(quoted(str(name)) for name in system.named(subset)))
+    return "\n".join(lines) + "\n"
+
+
+def rule_text(rule: Rule) -> str:
+    return f"{_left_side(rule)} -> {quoted(answer_text(rule.decision))}"
+
+
+def _left_side(rule: Rule) -> str:
+    name = f"{quoted(rule.name)}: " if rule.name else ""
+    return name + (" & ".join(map(term_text, rule.terms)) or "true")
+
+
+def term_text(term: Term) -> str:
+    name = quoted(term.feature)
+    match term.options:
+        case (str(only),):
+            return f"{name} {'!=' if term.negated else '='} {quoted(only)}"
+        case (Compare() as only,) if not term.negated:
+            return f"{name} {only}"
+        case (Between() as only,):
+            allowed = _option_text(only)
+        case _:
+            allowed = "{" + ", ".join(map(_option_text, term.options)) + "}"
+    return f"{name} {'not in' if term.negated else 'in'} {allowed}"
+
+
+def _option_text(option: Option) -> str:
+    if isinstance(option, Between):
+        low, high = option.low, option.high
+        span = f"{number_text(low.threshold)}..{number_text(high.threshold)}"
+        return ("[" if low.op == ">=" else "(") + span + ("]" if high.op == "<=" else ")")
+    return quoted(option) if isinstance(option, str) else str(option)
+
+
+def _domain_text(feature: Feature) -> str:
+    if feature.is_number:
+        return number_kind(feature)
+    listed = ", ".join(map(quoted, feature.values))
+    return "{" + listed + "}" if _NUMBER_KIND.fullmatch(listed) else listed
+
+
+def _written_decisions(decisions: list[Answer]) -> dict[Answer, str]:
+    """Quotes keep text from being read as integers, or as slips of the pen."""
+    texts = {answer_key(decision): answer_text(decision) for decision in decisions}
+    as_text = [text for decision, text in texts.items() if isinstance(decision, str)]
+    look_whole = as_text and all(map(WHOLE_NUMBER.fullmatch, as_text))
+    always = bool(look_whole or near_twins((), texts.values()))
+    return {decision: quoted(text, always=always) for decision, text in texts.items()}

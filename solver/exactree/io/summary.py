@@ -1,0 +1,44 @@
+"""The lines that every result shares: how the problem was read, and exact numbers."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from exactree_models.values import printable
+
+SHOWN_NAMES = 8
+
+
+def problem_text(description: Mapping[str, Any]) -> str:
+    """A few lines from a problem's `describe()`."""
+    domains = description["domains"]
+    size = f"{_count(len(domains), 'feature')}"
+    if description["kind"] == "table":
+        head = f"{_count(description['rows'], 'row')}, {size}, decision {description['decision']}"
+        numbers = [name for name, domain in domains.items() if isinstance(domain, str)]
+        lines = [f"numeric: {_some(numbers)}"] if numbers else []
+        if torn := description["conflicting_rows"]:
+            policy = f"--conflicts {description['conflicts']}"
+            lines.append(f"{torn:,} rows equal a row with another decision ({policy})")
+    else:
+        head = f"{_count(description['rules'], 'rule')}, {size}, task {description['task']}"
+        sharing: dict[str, list[str]] = {}
+        for name, domain in domains.items():
+            sharing.setdefault(domain if isinstance(domain, str) else _some(domain), []).append(
+                name
+            )
+        lines = [f"{_some(names)}: {domain}" for domain, names in sharing.items()]
+        lines[SHOWN_NAMES:] = ["…"] * (len(lines) > SHOWN_NAMES)
+    lines += [f"set aside {name}: {why}" for name, why in description.get("set_aside", {}).items()]
+    lines += description.get("notes", [])
+    source = f"{description['file']}: " if "file" in description else ""
+    return "\n  ".join(map(printable, [source + head, *lines]))
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _some(names: Iterable[str]) -> str:
+    listed = [f'"{name}"' if "," in name else name for name in names]
+    more = len(listed) - SHOWN_NAMES
+    return ", ".join(listed[:SHOWN_NAMES]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,0 +1,1 @@
+"""Decision tables, read from text, workbooks and data in memory."""

@@ -1,0 +1,221 @@
+"""From a file's columns to a Table."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from exactree.io.options import DecimalMark, Options
+from exactree.io.tables.numerals import all_plain, is_stand_in, loose_number, plain_numbers
+from exactree.io.tables.sheet import Sheet, any_value_marks, assign_roles, cells_of
+from exactree.io.text import excerpt
+from exactree_models import limits
+from exactree_models.scales import MOST_CATEGORIES, respellings
+from exactree_models.table import Column, Conflicts, Table
+from exactree_models.values import MISSING, as_number, exact, identity
+
+_FEW_WORDS = 3
+_WORD = re.compile(r"[^\W\d_]{3}|^no\.?$", re.IGNORECASE)
+
+
+def sheet_table(sheet: Sheet, options: Options, reading: Mapping[str, object]) -> Table:
+    options.refuse("a table, whose values are those in its rows", "k")
+    conditions, decision, weights, set_aside = assign_roles(sheet, options)
+    is_number = sheet.kinds(options)
+    for column in conditions:
+        advice = "round them, or leave the column out with --ignore"
+        what = f"different values in column {column.name}"
+        limits.require_at_most(len(column.values), limits.MAX_VALUES, what, advice)
+        if options.read_as is None and column.name not in sheet.is_number:
+            _refuse_any_value_marks(column, sheet)
+    if weights:
+        is_number[weights.name] = True
+    measured = [*conditions, weights] if weights else conditions
+    worded = {column.name for column in (*measured, decision) if _strays(column)}
+    plain = _respelled(measured, worded, is_number, sheet, options.decimal)
+    priors = row_weights(plain.pop(), sheet) if weights else None
+    for column in (*plain, decision):
+        if column.name in worded and column.name not in is_number and (words := _strays(column)):
+            if column is not decision:
+                if options.read_as is None:
+                    _refuse_several_values(column, words, sheet)
+                _refuse_words_among_numbers(column, words, sheet)
+            _refuse_two_spellings(column, sheet, column is decision)
+    if sheet.is_number.get(decision.name) and is_number[decision.name]:
+        _require_numbers(decision, sheet)
+        decision = _ordered(decision)
+        decision = decision.respelled(respellings(decision.name, decision.values, True))
+    names = [column.name for column in plain]
+    return Table(
+        [_ordered(column) for column in plain],
+        _ordered(sheet.objects.get(decision.name, decision), decision.name not in sheet.objects),
+        numeric=[name for name in names if is_number.get(name)],
+        categorical=[name for name in names if is_number.get(name) is False],
+        conflicts=options.conflicts or Conflicts.SET,
+        weights=priors,
+        reading={**reading, "set_aside": set_aside, "notes": sheet.notes},
+    )
+
+
+def _ordered(column: Column, as_text: bool = True) -> Column:
+    numbers = all_plain(column.values) if len(column.values) > MOST_CATEGORIES and as_text else None
+    if numbers is not None and len(np.unique(numbers)) == len(numbers):
+        order = numbers.argsort()
+        ranks = order.argsort().astype(np.min_scalar_type(len(order)))
+        values = tuple([column.values[at] for at in order.tolist()])
+        return Column(column.name, values, ranks.take(column.codes))
+    name, values, recode = Column.of(column.name, column.values, as_text=as_text)
+    return Column(name, values, recode.take(column.codes))
+
+
+def _refuse_any_value_marks(column: Column, sheet: Sheet) -> None:
+    if marks := any_value_marks(column):
+        cause = (
+            f'{min(marks)!r} in column {column.name} may mean "any value"; give --as rules if it'
+            " does, or --as table if it is a value like any other"
+        )
+        raise sheet.error_at(column, min(marks), cause)
+
+
+def _strays(column: Column) -> list[str]:
+    """The present values that are not plain numbers."""
+    present = [value for value in column.values if value not in ("", MISSING)]
+    if all_plain(present) is not None:
+        return []
+    return [value for value in present if as_number(value) is None and not is_stand_in(value)]
+
+
+def _refuse_several_values(column: Column, words: list[str], sheet: Sheet) -> None:
+    """`white, pink` lists values if one of them also stands alone. `Paris, TX` is a name."""
+    listing = [word for word in words if "," in word]
+    alone = set(column.values) - {""} if listing else set()
+    for cell in listing:
+        if any(part.strip() in alone for part in cell.strip("{}").split(",")):
+            cause = (
+                f"{excerpt(cell)} in column {column.name} may list several values; give --as table"
+                " if it is one value. A list needs --as rules, or --as key, which is yet to come"
+            )
+            raise sheet.error_at(column, cell, cause)
+
+
+def _refuse_words_among_numbers(column: Column, words: list[str], sheet: Sheet) -> None:
+    if 2 * len(words) >= len(column.values):
+        return
+    numbers = [value for value in column.values if as_number(value) is not None]
+    is_few = len(words) < len(numbers) and len(words) <= max(_FEW_WORDS, len(numbers) // 10)
+    if is_few and _are_measured(numbers):
+        cause = (
+            f"{excerpt(words[0])} in column {column.name} stands among numbers; write ? if it means"
+            f' missing, or give --categorical "{column.name}" for a branch per value'
+        )
+        raise sheet.error_at(column, words[0], cause)
+
+
+def _are_measured(values: Iterable[str]) -> bool:
+    """Whether plain numbers get threshold questions."""
+    numbers = {float(value) for value in values if not is_stand_in(value)}
+    return len(numbers) > MOST_CATEGORIES or any(number % 1 for number in numbers)
+
+
+def _require_numbers(column: Column, sheet: Sheet) -> None:
+    if strays := _strays(column):
+        stray = next((value for value in strays if not loose_number(value)), strays[0])
+        cause = f"column {column.name} is numeric but holds {excerpt(stray)}"
+        raise sheet.error_at(column, stray, cause)
+
+
+def row_weights(column: Column, sheet: Sheet) -> Iterable[object]:
+    sheet.check_values(column, lambda value: exact(value, "a weight"))
+    return cells_of(column)
+
+
+def with_plain_numbers(
+    columns: list[Column], is_number: Mapping[str, bool], sheet: Sheet, given: DecimalMark | None
+) -> list[Column]:
+    """Respells the columns that hold numbers as a spreadsheet displays them."""
+    worded = {column.name for column in columns if _strays(column)}
+    return _respelled(columns, worded, is_number, sheet, given)
+
+
+def _respelled(
+    columns: list[Column],
+    worded: set[str],
+    is_number: Mapping[str, bool],
+    sheet: Sheet,
+    given: DecimalMark | None,
+) -> list[Column]:
+    """`worded` names the columns that hold more than plain numbers. Finding them takes time."""
+    candidates = [column for column in columns if is_number.get(column.name) is not False]
+    marks = [given] if given else list(DecimalMark)
+    readings = {c.name: _readings(c, marks, is_number) for c in candidates if c.name in worded}
+    shown = {mark for found in readings.values() if len(found) == 1 for mark in found}
+    if DecimalMark.COMMA in shown or given is DecimalMark.COMMA:
+        # Then a point may group thousands, even in a column that reads as plain numbers.
+        pointed = (c for c in candidates if c.name not in readings and "." in "".join(c.values))
+        readings |= {column.name: _readings(column, marks, is_number) for column in pointed}
+    plain = []
+    for column in columns:
+        found = readings.get(column.name, {})
+        spellings = set(found.values())
+        if given is None and (len(spellings) > 1 or DecimalMark.COMMA in found):
+            spellings = _settled(column, found, shown, sheet, column.name in is_number)
+        if spellings and (values := spellings.pop()) != column.values:
+            old, new = next(
+                pair for pair in zip(column.values, values, strict=True) if len(set(pair)) > 1
+            )
+            sheet.notes.append(f"column {column.name} holds numbers: {old!r} is read as {new}")
+            column = column._replace(values=values)
+        if is_number.get(column.name) and column.name in worded:
+            _require_numbers(column, sheet)
+        plain.append(column)
+    return plain
+
+
+def _readings(
+    column: Column, marks: list[DecimalMark], is_number: Mapping[str, bool]
+) -> dict[DecimalMark, tuple[str, ...]]:
+    """The column under each decimal mark, if some mark would give it threshold questions."""
+    found = {mark: plain for mark in marks if (plain := plain_numbers(column.values, mark))}
+    measured = any(map(_are_measured, found.values()))
+    return found if measured or column.name in is_number else {}
+
+
+def _settled(
+    column: Column,
+    found: Mapping[DecimalMark, tuple[str, ...]],
+    shown: set[DecimalMark],
+    sheet: Sheet,
+    declared: bool,
+) -> set[tuple[str, ...]]:
+    """The one spelling that the file supports, or none where the cells are best left as text."""
+    if len(found) == 2 and len(set(found.values())) == 1:
+        return set(found.values())
+    if len(found) == 2 and len(shown) == 1:
+        return {found[min(shown)]}
+    if len(found) == 1 and (declared or not sheet.comma_separated):
+        return set(found.values())
+    if len(found) == 1 and len(column.values) <= MOST_CATEGORIES:
+        return set()
+    value = next((v for v in column.values if "," in v or "." in v), column.values[0])
+    cause = (
+        f"{value!r} in column {column.name} can be read in several ways; give --decimal point or"
+        f' --decimal comma for a number, or --categorical "{column.name}" for text'
+    )
+    raise sheet.error_at(column, value, cause)
+
+
+def _refuse_two_spellings(column: Column, sheet: Sheet, is_decision: bool) -> None:
+    """Cells are text, but `Sun` beside `sun` is more often a slip than a value of its own."""
+    seen: dict[str, str] = {}
+    for value in column.values:
+        key = unicodedata.normalize("NFKC", value)
+        # In short codes, such as the genotypes Aa and aa, letter case does tell values apart.
+        key = (key.casefold() if _WORD.search(key) else key).removesuffix(".")
+        other = seen.setdefault(key, value)
+        if other != value and (is_decision or identity(other) != identity(value)):
+            counts = dict(zip(column.values, np.bincount(column.codes), strict=False))
+            rarer, commoner = sorted((value, other), key=counts.__getitem__)
+            both = f"{excerpt(commoner)} and {excerpt(rarer)} in column {column.name}"
+            advice = f'Spell them alike, or give --categorical "{column.name}" to keep both'
+            raise sheet.error_at(column, rarer, f"are {both} one value? {advice}")

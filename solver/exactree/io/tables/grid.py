@@ -1,0 +1,132 @@
+"""Rows of cells as numbers: each distinct text is kept, trimmed and examined just once."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.io.tables.delimited import Record
+from exactree.io.text import excerpt
+from exactree_models import limits
+from exactree_models.errors import InputError, LimitError
+from exactree_models.table import Column
+
+MAX_DISTINCT_CELLS = 10_000_000
+EMPTY = 0
+# Few enough cells to stay in the processor's cache between splitting and looking up.
+_BATCH_CELLS = 4096
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that are not empty. Row r is `codes[starts[r] : starts[r] + widths[r]]`."""
+
+    texts: list[str]
+    codes: NDArray[np.unsignedinteger]
+    starts: NDArray[np.int64]
+    widths: NDArray[np.int64]
+    lines: NDArray[np.int64]
+    #: The rows that have cells, all of them empty. A blank line is one such cell.
+    empty_lines: NDArray[np.int64]
+    empty_widths: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def cells(self, row: int) -> list[str]:
+        codes = self.codes[self.starts[row] :][: self.widths[row]]
+        return [self.texts[code] for code in codes.tolist()]
+
+    def rows(self, chosen: slice | NDArray[Any]) -> "Grid":
+        starts, widths, lines = self.starts[chosen], self.widths[chosen], self.lines[chosen]
+        return replace(self, starts=starts, widths=widths, lines=lines)
+
+    def without_lines(self, first: int, last: int) -> "Grid":
+        kept = (self.empty_lines < first) | (self.empty_lines > last)
+        grid = replace(
+            self, empty_lines=self.empty_lines[kept], empty_widths=self.empty_widths[kept]
+        )
+        return grid.rows((self.lines < first) | (self.lines > last))
+
+    def with_empty_rows(self, below: int, width: int) -> "Grid":
+        """Puts back the empty rows below a line. A blank line is a row only of a single column."""
+        lines = self.empty_lines[(self.empty_lines > below) & (self.empty_widths >= min(width, 2))]
+        at = np.searchsorted(self.lines, lines)
+        starts, widths = np.insert(self.starts, at, 0), np.insert(self.widths, at, 0)
+        return replace(self, starts=starts, widths=widths, lines=np.insert(self.lines, at, lines))
+
+    def require_width(self, width: int, source: str, *, or_less: bool = False) -> None:
+        wrong = self.widths > width if or_less else self.widths != width
+        for row in np.flatnonzero(wrong)[:1].tolist():
+            found, cells = self.widths[row], excerpt(", ".join(self.cells(row)))
+            amount = "few" if found < width else "many"
+            cause = f"too {amount} cells: {source} has {width}, and the row {cells} has {found}"
+            raise InputError(cause, line=int(self.lines[row]))
+
+    def column_codes(self, index: int) -> NDArray[np.unsignedinteger]:
+        """A row that is too short counts as empty there."""
+        codes = self.codes.take(self.starts + index, mode="clip")
+        codes[self.widths <= index] = EMPTY
+        return codes
+
+    def column(self, index: int, name: str) -> Column:
+        """Its values are in no order yet, and an empty cell is still ""."""
+        codes = self.column_codes(index)
+        used: NDArray[np.integer]
+        if len(self.texts) > len(codes):
+            used, local = np.unique(codes, return_inverse=True)
+        else:
+            present = np.bincount(codes) > 0
+            used, local = np.flatnonzero(present), (np.cumsum(present) - 1).take(codes)
+        values = tuple([self.texts[code] for code in used.tolist()])
+        return Column(name, values, local.astype(np.min_scalar_type(len(values))))
+
+
+def collect(records: Iterable[Record], clean: Callable[[str], str] = str.strip) -> Grid:
+    numbers = count()
+    raw: defaultdict[str, int] = defaultdict(numbers.__next__, {"": next(numbers)})
+    lines, widths = array("q"), array("q")
+    parts: list[NDArray[np.unsignedinteger]] = [np.zeros(0, np.uint8)]
+    cells = 0
+    for batch, size in _batches(records, lines, widths):
+        part = np.fromiter(map(raw.__getitem__, chain.from_iterable(batch)), np.uint32, size)
+        parts.append(part.astype(np.min_scalar_type(len(raw))))
+        cells += size
+        for seen, limit, what in (
+            (cells, limits.MAX_CELLS, "cells"),
+            (len(raw), MAX_DISTINCT_CELLS, "different cells"),
+        ):
+            if seen > limit:
+                raise LimitError(f"the table is past the limit of {limit:,} {what}")
+    cleaned: dict[str, int] = {}
+    recode = [cleaned.setdefault(clean(text), len(cleaned)) for text in raw]
+    if len(cleaned) < len(raw):
+        merged = np.array(recode, np.min_scalar_type(len(cleaned)))
+        parts = [merged.take(part) for part in parts]
+    codes = np.concatenate(parts)
+    sizes = np.asarray(widths)
+    starts = np.cumsum(sizes) - sizes
+    places = np.asarray(lines)
+    empty = np.maximum.reduceat(codes, starts) == EMPTY
+    grid = Grid(list(cleaned), codes, starts, sizes, places, places[empty], sizes[empty])
+    return grid.rows(~empty)
+
+
+def _batches(
+    records: Iterable[Record], lines: "array[int]", widths: "array[int]"
+) -> Iterator[tuple[list[list[str]], int]]:
+    batch, size = [], 0
+    for line, cells in records:
+        if cells:
+            lines.append(line)
+            widths.append(len(cells))
+            batch.append(cells)
+            if (size := size + len(cells)) >= _BATCH_CELLS:
+                yield batch, size
+                batch, size = [], 0
+    yield batch, size

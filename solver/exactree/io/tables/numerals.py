@@ -1,0 +1,79 @@
+"""Numbers as spreadsheets display them: `1.234,5`, `(3)`, `$1,200` or `12 %`."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.io.options import DecimalMark
+from exactree_models.values import MISSING, among_numbers, as_number
+
+_UNIT = "[$€£¥₹%]"
+_DISPLAYED = re.compile(
+    rf"(?P<before>[-+(]?)(?P<prefix>{_UNIT}?) ?(?P<sign>-?)"
+    r"(?P<digits>[.,]?\d[\d.,' ]{0,40}?)(?P<exponent>[eE][-+]?\d{1,3})?"
+    rf" ?(?P<suffix>{_UNIT}?)(?P<after>[-)]?)",
+    re.ASCII,
+)
+_DIGITS = {
+    DecimalMark.POINT: re.compile(r"(\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+)(?:\.(\d+))?"),
+    DecimalMark.COMMA: re.compile(r"(\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,(\d+))?"),
+}
+# Of texts without these, `float` takes just those that `as_number` does.
+_NOT_PLAIN = re.compile(r"[^-+.0-9eE,]|[eE][-+]?[0-9]{4}")
+_FRACTION = re.compile(r"[.,]0*+[1-9]\d*+(?![.,\d])|[eE]-")
+_SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
+_TYPOGRAPHY = str.maketrans("−–’", "--'")
+
+
+def _parse(text: str, mark: DecimalMark) -> tuple[str, str] | None:
+    """The number in plain spelling, and its unit."""
+    shown = _DISPLAYED.fullmatch(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY))
+    if not shown or not (digits := _DIGITS[mark].fullmatch(shown["digits"])):
+        return None
+    if (sign := _SIGNS.get(shown["before"] + shown["sign"] + shown["after"])) is None:
+        return None
+    whole, fraction = re.sub(r"\D", "", digits[1]), f".{digits[2]}" if digits[2] else ""
+    return sign + whole + fraction + (shown["exponent"] or ""), shown["prefix"] + shown["suffix"]
+
+
+def all_plain(values: Sequence[str]) -> NDArray[np.float64] | None:
+    """The numbers that `as_number` gives, if it gives one for every value, but all at once."""
+    if _NOT_PLAIN.search(",".join(values)):
+        return None
+    try:
+        numbers = np.fromiter(map(float, values), np.float64, len(values))
+    except ValueError:
+        return None
+    return numbers if np.isfinite(numbers).all() else None
+
+
+def is_stand_in(text: str) -> bool:
+    """Whether a cell among numbers stands for none, or for infinity."""
+    return text in ("", MISSING) or among_numbers(text) != text
+
+
+def is_fractional(text: str) -> bool:
+    """Whether a text is a number with a fraction, under either decimal mark."""
+    return bool(_FRACTION.search(text)) and loose_number(text)
+
+
+def loose_number(text: str) -> bool:
+    """Whether a text is a number in any spelling."""
+    return as_number(text) is not None or any(_parse(text, mark) for mark in DecimalMark)
+
+
+def plain_numbers(values: Sequence[str], mark: DecimalMark) -> tuple[str, ...] | None:
+    """The values in plain spelling, if all that are present are numbers with one unit."""
+    plain, units = [], set()
+    for value in values:
+        if is_stand_in(value):
+            plain.append(value)
+        elif parsed := _parse(value, mark):
+            plain.append(parsed[0])
+            units.add(parsed[1])
+        else:
+            return None
+    return tuple(plain) if len(units) == 1 else None

@@ -1,0 +1,1 @@
+"""Trees as JSON, text, pictures, rules and code."""

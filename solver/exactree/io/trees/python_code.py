@@ -1,0 +1,243 @@
+"""A tree as a Python function that needs nothing but the standard library."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping
+from types import FunctionType
+
+from exactree.io.trees.layout import separate_parts
+from exactree_models.descent import vote
+from exactree_models.domains import Integer
+from exactree_models.features import Compare, Condition, Feature, OneOf
+from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
+from exactree_models.values import (
+    among_numbers,
+    answer_to_json,
+    identity,
+)
+
+MOST_UNFOLDED_NODES = 2_000
+# Python allows 100 levels of indentation.
+MOST_LEVELS = 40
+
+_HEAD = '''\
+"""A decision tree exported by exactree."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+import re
+from decimal import Decimal
+from fractions import Fraction
+
+FEATURES = {features!r}
+INTEGERS = {integers!r}
+# The values of each categorical feature, by their spellings.
+VALUES = {values!r}
+# The characters that a feature's values were written without.
+UNPRINTED = {unprinted!r}
+
+
+def predict(row):
+    """The answer for a row: a mapping by name, or a sequence in the order of FEATURES."""
+    if not hasattr(row, "keys"):
+        row = dict(zip(FEATURES, row, strict=True))'''
+
+_WALK_PARTS = """\
+    # A part yields the answers and the further parts that the row reaches in it.
+    waiting, seen = [{first}], set()
+    while waiting:
+        reached = waiting.pop()
+        if not callable(reached):
+            return reached
+        if reached not in seen:
+            seen.add(reached)
+            waiting += reversed(list(reached(row)))"""
+
+_FALLBACK = '''
+
+def _fallback(row):
+    """The answer of the model that the tree stands for."""
+    return vote([tree(row) for tree in [{trees}]], {classes})'''
+
+_READERS = '''
+
+def _value(row, name):
+    text, values = symbol(row[name]), VALUES[name]
+    if name in UNPRINTED and text not in values:
+        text = text.translate(dict.fromkeys(map(ord, UNPRINTED[name])))
+    if values.get("NA") == "?" and means_no_number(text):
+        return "?"
+    return values.get(text) or values.get(identity(text)) or values.get("(other)", text)
+
+
+def _number(row, name):
+    """A missing number is NaN, which is on neither side of any threshold."""
+    value = _plain(row[name])
+    if not (isinstance(value, (float, bool)) and math.isfinite(value)):
+        if (text := among_numbers(symbol(value))) == "?":
+            return math.nan
+        if (value := as_number(text)) is None:
+            raise ValueError(f"{name} is a number, and {text!r} is not")
+    if name in INTEGERS and value % 1:
+        raise ValueError(f"{name} is an integer, and {value} is not")
+    return value
+
+
+def _plain(value):
+    """One of NumPy's scalars as one of Python's."""
+    if type(value).__module__ != "numpy":
+        return value
+    return (value.astype("M8[us]") if value.dtype == "M8[ns]" else value).item()
+
+
+def symbol(value):
+    """1, 1.0 and " 1" are all "1". None, NaN and "" are "?", the missing value."""
+    if isinstance(value := _plain(value), bytes):
+        value = value.decode(errors="backslashreplace")
+    if isinstance(value, str):
+        return value.strip() or "?"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if value is None or (value != value) is value or value != value:
+        return "?"
+    if isinstance(value, Fraction):
+        value = round(value) if abs(value) >= FLOAT_WHOLE_LIMIT else float(value)
+    return number_text(value) if isinstance(value, (int, float)) else str(value)'''
+
+_NO_BRANCH = 'raise ValueError("the tree has no branch for this row")'
+_FALL_BACK = "return _fallback(row)"
+
+
+def python_source(tree: Tree) -> str:
+    """Nested `if`s, and after them the functions that read a row as the library does."""
+    head = _HEAD.format(
+        features=tuple(tree.feature_named),
+        integers=tuple(f.name for f in tree.features if isinstance(f, Integer)),
+        values={f.name: _spellings(f) for f in tree.features if not f.is_number},
+        unprinted={f.name: f.unprinted for f in tree.features if f.unprinted},
+    )
+    lines = [head]
+    for feature in tree.required:
+        if not (feature.is_number and feature.values):
+            refusal = f"{feature.name} is missing, and the tree has no branch for that"
+            action = _FALL_BACK if tree.fallback else f"raise ValueError({refusal!r})"
+            lines += [f"    if {_is_unlisted(feature, feature.values)}:", f"        {action}"]
+    lines += _body(tree, "", _FALL_BACK if tree.fallback else _NO_BRANCH)
+    shared: list[Callable[..., object]] = [identity, among_numbers]
+    if tree.fallback:
+        names = [f"_tree_{number}" for number in range(len(tree.fallback.trees))]
+        classes = _literal(answer_to_json(tree.fallback.classes))
+        lines.append(_FALLBACK.format(trees=", ".join(names), classes=classes))
+        for name, member in zip(names, tree.fallback.trees, strict=True):
+            lines += [f"\n\ndef {name}(row):", *_body(member, name, _NO_BRANCH)]
+        shared.append(vote)
+    return "\n".join([*lines, _READERS, *_definitions(shared)]) + "\n"
+
+
+def _spellings(feature: Feature) -> dict[str, str]:
+    texts = (*feature.values, *map(identity, feature.values), "false", "true", "NA")
+    return {text: value for text in texts if (value := feature.named(text))}
+
+
+def _body(tree: Tree, prefix: str, last_resort: str) -> Iterator[str]:
+    """A function's statements. A huge or very deep tree is cut into parts, which a loop walks."""
+    numbers = separate_parts(tree, MOST_UNFOLDED_NODES, MOST_LEVELS)
+    parts = {index: f"{prefix}_part_{number}" for index, number in numbers.items()}
+    if parts:
+        yield _WALK_PARTS.format(first=f"{prefix}_part_0")
+        yield f"    {last_resort}\n\n\ndef {prefix}_part_0(row):"
+    for root in tree.roots:
+        yield from _statements(tree, parts, root)
+    for index, name in parts.items():
+        yield f"\n\ndef {name}(row):"
+        yield from _statements(tree, parts, index, is_part=True)
+    if not parts:
+        yield f"    {last_resort}"
+
+
+def _statements(
+    tree: Tree, parts: Mapping[int, str], top: int, *, is_part: bool = False
+) -> Iterator[str]:
+    """Plain `if`s with no `else`, so that an NDT falls through to its next path."""
+    give = "yield" if parts else "return"
+    waiting = [("", 1, top)]
+    while waiting:
+        test, level, index = waiting.pop()
+        if test:
+            yield f"{'    ' * (level - 1)}if {test}:"
+        if isinstance(node := tree.stored[index], Leaf):
+            yield f"{'    ' * level}{give} {_literal(answer_to_json(node.answer))}"
+        elif index in parts and not (is_part and index == top):
+            yield f"{'    ' * level}yield {parts[index]}"
+        else:
+            branches = zip(_tests(node, tree.feature_named), node.targets, strict=True)
+            waiting += [(test, level + 1, child) for test, child in branches][::-1]
+
+
+def _tests(node: Ask | Hypothesis, features: Mapping[str, Feature]) -> list[str]:
+    """For each of a node's targets, the expression that leads there."""
+    tests = [
+        " and ".join(_test(c, features[c.feature]) for c in conditions) or "True"
+        for conditions, _ in node.branches
+    ]
+    if isinstance(node, Hypothesis) or node.otherwise is None:
+        return tests
+    feature = features[node.feature]
+    if feature.is_number and not node.is_split:
+        rest = f"not ({' or '.join(tests)})"
+    else:
+        taken = (
+            value for test, _ in node.edges if isinstance(test, OneOf) for value in test.values
+        )
+        rest = _is_unlisted(feature, tuple(taken))
+    if node.otherwise not in node.children:
+        return [*tests, rest]
+    tests[node.children.index(node.otherwise)] += f" or {rest}"
+    return tests
+
+
+def _test(condition: Condition, feature: Feature) -> str:
+    name, test = condition
+    if isinstance(test, Compare):
+        threshold = test.threshold if isinstance(test.threshold, int) else float(test.threshold)
+        return f"_number(row, {name!r}) {test.op} {threshold!r}"
+    if feature.is_number:
+        return _is_unlisted(feature, ())
+    if len(test.values) == 1:
+        return f"_value(row, {name!r}) == {test.values[0]!r}"
+    return f"_value(row, {name!r}) in {test.values!r}"
+
+
+def _is_unlisted(feature: Feature, values: tuple[str, ...]) -> str:
+    """The test for a missing number, or for a category that is none of `values`."""
+    if feature.is_number:
+        return f"_number(row, {feature.name!r}) is math.nan"
+    return f"_value(row, {feature.name!r}) not in {values!r}"
+
+
+def _literal(answer: object) -> str:
+    if isinstance(answer, list):
+        return f"({', '.join(map(_literal, answer))}{',' * (len(answer) == 1)})"
+    return repr(answer)
+
+
+def _definitions(functions: list[Callable[..., object]]) -> Iterator[str]:
+    """The library's own source of some functions and of all they use, so that the two agree."""
+    # `symbol` needs NumPy, so _READERS has one of its own.
+    written = {"symbol", *(function.__name__ for function in functions)}
+    constants: dict[str, str] = {}
+    for function in (waiting := list(functions)):
+        yield "\n\n" + inspect.getsource(function).rstrip()
+        for name, value in sorted(inspect.getclosurevars(function).globals.items()):
+            if isinstance(value, re.Pattern):
+                constants[name] = f"re.compile({value.pattern!r}, {value.flags})"
+            elif isinstance(value, str | int):
+                constants[name] = repr(value)
+            elif isinstance(value, FunctionType) and name not in written:
+                written.add(name)
+                waiting.append(value)
+    yield "\n"
+    yield from (f"{name} = {text}" for name, text in constants.items())

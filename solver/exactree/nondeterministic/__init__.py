@@ -1,1 +1,0 @@
-"""Certificates, and the nondeterministic trees that are made of them."""

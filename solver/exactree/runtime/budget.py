@@ -1,0 +1,114 @@
+"""How much work and memory a search may take, and how several searches share one thread.
+
+Effort counts steps and not seconds, so a run repeats exactly.
+"""
+
+import math
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeAlias, TypeVar
+
+from exactree.runtime.deadline import Deadline, Stop
+from exactree.runtime.run import Run
+
+T = TypeVar("T")
+#: A search that can be paused. It yields the effort of each step, and returns what it found.
+Work: TypeAlias = Generator[float, None, T]
+
+EFFORT_PER_TURN = 0.02
+
+
+class OutOfEffort(Exception):
+    """The effort that a search was given did not settle it. That proves nothing."""
+
+
+class OutOfRoom(Exception):
+    """A search is past its share of the memory cap, or past a fixed limit. That proves nothing."""
+
+    def __init__(self, reason: Stop = Stop.MEMORY_LIMIT) -> None:
+        self.reason = reason
+
+
+@dataclass
+class Budget:
+    """What one search may use: effort in the search's own unit, and memory in bytes."""
+
+    deadline: Deadline
+    effort: float = math.inf
+    memory: float = math.inf
+    spent: float = 0
+
+    @property
+    def left(self) -> float:
+        return max(0, self.effort - self.spent)
+
+    def spend(self, effort: float = 1) -> None:
+        """Counts a step. Raises `Stopped` at the deadline, and `OutOfEffort` past the effort."""
+        self.deadline.check()
+        self.spent += effort
+        if self.spent > self.effort:
+            raise OutOfEffort
+
+    def hold(self, size: float) -> None:
+        """Says how many bytes the search now holds. Raises `OutOfRoom` if they do not fit."""
+        self.deadline.check()
+        if size > self.memory:
+            raise OutOfRoom
+
+    def grant(self, effort: float) -> None:
+        """Allows this much more effort from now on."""
+        self.effort = self.spent + effort
+
+    def share(self, fraction: float) -> "Budget":
+        """A budget for one of several searches that run side by side."""
+        return Budget(self.deadline, self.left * fraction, self.memory * fraction)
+
+
+def rounds(first: float, growth: float = 2) -> Iterator[float]:
+    """Ever larger efforts. The rounds that fall short cost about as much as the last one."""
+    effort = first
+    while True:
+        yield effort
+        effort *= growth
+
+
+@contextmanager
+def within_memory(deadline: Deadline) -> Iterator[None]:
+    """Goes around work that has no other way to go on, and stops it at the limit that it met."""
+    try:
+        yield
+    except OutOfRoom as error:
+        deadline.stop(error.reason)
+
+
+def turns(
+    is_done: Callable[[], bool], deadline: Deadline, ways: Iterable[Iterator[float]]
+) -> Work[None]:
+    """Gives each turn to the way that has had the least."""
+    spent = {way: position * EFFORT_PER_TURN for position, way in enumerate(ways)}
+    while not is_done():
+        if not spent:
+            raise OutOfRoom
+        deadline.check()
+        way = min(spent, key=spent.__getitem__)
+        try:
+            spent[way] += (effort := next(way))
+        except (StopIteration, OutOfRoom):
+            del spent[way]
+        else:
+            yield effort
+
+
+def take_turns(run: Run, ways: Iterable[Iterator[float]]) -> None:
+    completed(turns(lambda: run.finished, run.deadline, ways))
+
+
+def completed(work: Work[T]) -> T:
+    """Runs work through, with no turns for anything else."""
+    while True:
+        try:
+            next(work)
+        except StopIteration as end:
+            outcome: T = end.value
+            return outcome

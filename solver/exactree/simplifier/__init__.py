@@ -1,1 +1,0 @@
-"""Fewer questions for a tree that a user already has."""

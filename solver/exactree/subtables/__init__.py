@@ -1,1 +1,0 @@
-"""The graph of a listing's distinct subtables, which fronts and hypotheses are computed on."""

@@ -1,0 +1,102 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import exactree
+from exactree.api.certificate import certificate
+from exactree.api.determinize import determinize
+from exactree.checker.certificates import holds_beside, holds_on_boxes
+from exactree.cli.main import cli
+from exactree_models.certificates import Certificate
+from exactree_models.features import Condition, OneOf
+from tests.engines.certificates.test_trees import TASKS, THREE_PAIRS, systems
+from tests.oracle import certificate_sizes
+from tests.strategies import tables
+
+
+@pytest.mark.parametrize("engine", ["search", "sat", "cpsat"])
+@settings(max_examples=20)
+@given(tables(max_rows=20, max_features=5))
+def test_a_row_gets_a_smallest_certificate(engine, table):
+    result = certificate(table, row := table.row(0), engine=engine)
+    assert (result.status, result.value) == ("optimal", certificate_sizes(table)[0])
+    features = {feature.name: feature for feature in table.features}
+    assert all(test.holds(features[name].read(row[name])) for name, test in result.conditions)
+    assert result.to_json()["rule"] in str(result)
+
+
+@given(systems(), st.randoms())
+def test_a_system_agrees_with_its_task_as_a_function(system, random):
+    given = system.example([random.randrange(feature.size) for feature in system.features])
+    listed = system.with_task(lambda row: system.answer(system.codes(dict(row))))
+    assert certificate(system, given).value == certificate(listed, given).value
+
+
+def test_a_threshold_is_as_loose_as_it_can_be():
+    table = exactree.Table([[x + 0.5] for x in range(6)], "aabbbb", ["x"])
+    assert list(map(str, certificate(table, [5.5]).conditions)) == ["x > 2"]
+
+
+def test_the_check_rejects_too_few_conditions():
+    system = exactree.parse_rules(THREE_PAIRS).with_task("any")
+    a, b = (Condition(name, OneOf(("1",))) for name in "ab")
+    for conditions, holds in (((a, b), True), ((a,), False)):
+        assert holds_on_boxes(system, claim := Certificate(conditions, True)) == holds
+        assert holds_beside(system, claim, exactree.solve(system).tree) == holds
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"x": 0}, "no value for y"),
+        ([0], "row of 2"),
+        ([1, 1], "no row"),
+        ([0, 7], "no value of y"),
+    ],
+)
+def test_bad_inputs(given, message):
+    table = exactree.Table([[0, 0], [0, 1], [1, 0]], "abc", ["x", "y"])
+    with pytest.raises(exactree.InputError, match=message):
+        certificate(table, given)
+
+
+def test_a_misspelled_feature_of_a_rule_system_is_refused():
+    with pytest.raises(exactree.InputError, match="no feature 'g'"):
+        certificate(exactree.parse_rules(THREE_PAIRS), dict.fromkeys("abcdefg", 0))
+
+
+def test_the_command(tmp_path):
+    (path := tmp_path / "pairs.rules").write_text(THREE_PAIRS)
+    arguments = [str(path), "--task", "any", "--input", "a=0,b=1,c=1,d=1,e=1,f=0", "--json"]
+    printed = json.loads(CliRunner().invoke(cli, ["certificate", *arguments]).stdout)
+    assert printed["answer"] is True
+    assert printed["conditions"] == [{"feature": name, "values": ["1"]} for name in "cd"]
+
+
+@given(st.integers(0, 999), st.sampled_from(TASKS), st.integers(2, 3))
+def test_theorem_1_keeps_within_the_square(seed, task, k):
+    system = exactree.generate("random-rules", n=10 - 2 * k, rules=4, k=k, seed=seed).with_task(
+        task
+    )
+    ndt = exactree.solve(system, tree="ndt").tree
+    ddt = determinize(system, ndt).tree
+    assert exactree.verify(system, ddt).deterministic
+    assert ddt.depth <= ndt.depth**2
+
+
+def test_theorem_1_where_the_square_is_far_below_the_features():
+    system = exactree.generate("multiplexer", m=4)
+    ndt = exactree.solve(system, tree="ndt").tree
+    assert determinize(system, ndt).depth == ndt.depth == 5
+
+
+def test_theorem_1_refuses_what_it_is_false_for():
+    table = exactree.Table([[0], [1]], "ab")
+    with pytest.raises(exactree.InputError, match="rule systems"):
+        determinize(table, exactree.solve(table).tree)
+    system = exactree.parse_rules(THREE_PAIRS)
+    with pytest.raises(exactree.InputError, match="does not solve"):
+        determinize(system, exactree.solve(system, task="any").tree)

@@ -1,0 +1,179 @@
+"""Easy problems get good answers, however they are written and however soon the search stops."""
+
+import pkgutil
+from itertools import combinations, product
+from math import ceil, log2
+from random import Random
+
+import numpy as np
+import pytest
+
+import exactree
+from exactree.api.routing import Router
+from exactree.checker.trees import checker_for
+from exactree.engines.certificates import greedy as nondeterministic
+from exactree.engines.witness import engine as search
+from exactree.runtime.deadline import Deadline, Stop, Stopped
+from exactree.runtime.run import Run
+from exactree_models.costs import Goal, TreeKind
+from exactree_models.listing import list_table
+
+
+def read(tmp_path, name, lines):
+    (path := tmp_path / name).write_text("\n".join(lines) + "\n")
+    return exactree.read(path)
+
+
+def ranges(tmp_path, rules, numbers):
+    rng = Random(0)
+
+    def condition(number):
+        return f"{(low := rng.randrange(8000))} <= x{number} < {low + rng.randrange(1000, 3000)}"
+
+    lines = [" & ".join(map(condition, rng.sample(range(numbers), 3))) for _ in range(rules)]
+    return read(tmp_path, "ranges.rules", [f"{line} -> {rng.randrange(3)}" for line in lines])
+
+
+@pytest.fixture
+def no_search(monkeypatch):
+    """Every exact engine runs out of time at once, before its greedy start."""
+    follow = Router._follow
+
+    def follow_only_greedy(router, route, run, before_search):
+        if route.engine != "greedy":
+            before_search()
+            run.deadline.stop(Stop.TIME_LIMIT)
+            raise Stopped
+        follow(router, route, run, before_search)
+
+    monkeypatch.setattr(Router, "_follow", follow_only_greedy)
+    monkeypatch.setattr("exactree.api.reserve.OVERTIME_SECONDS", float("inf"))
+    monkeypatch.setattr("exactree.runtime.deadline.GRACE_SECONDS", float("inf"))
+    monkeypatch.setattr("exactree.runtime.deadline.PATIENCE_SECONDS", float("inf"))
+
+
+@pytest.mark.parametrize(("steps", "modulus"), [(100, 2), (254, 5), (255, 3), (600, 11)])
+def test_steps_of_one_number_are_bisected(tmp_path, steps, modulus):
+    lines = [f"{at} <= x < {at + 1} -> {at % modulus}" for at in range(steps)]
+    system = read(tmp_path, "steps.rules", [*lines, "else -> outside"])
+    result = exactree.solve(system)
+    assert (result.status, result.value) == ("optimal", ceil(log2(steps + 2)))
+
+
+@pytest.mark.parametrize("cost", ["depth", "leaves", "average-depth"])
+def test_a_column_of_steps_needs_no_search(monkeypatch, cost):
+    monkeypatch.delattr(search, "run")
+    table = exactree.Table([[at] for at in range(300)], [at % 7 for at in range(300)])
+    assert exactree.solve(table, cost).status == "optimal"
+
+
+def test_a_nondeterministic_run_starts_by_bisecting():
+    table = exactree.Table([[at] for at in range(300)], [at % 7 for at in range(300)])
+    run = Run(Goal(kind=TreeKind.NDT), checker_for(table), Deadline())
+    nondeterministic.start(list_table(table), run)
+    assert run.upper == 9
+
+
+@pytest.mark.parametrize("task", ["all-rules", "first", "majority"])
+def test_a_stopped_run_bisects_each_number(tmp_path, no_search, monkeypatch, task):
+    monkeypatch.setattr("exactree.engines.greedy.algorithm_u.run", lambda system, run: None)
+    system = ranges(tmp_path, rules=60, numbers=5)
+    result = exactree.solve(system, task=task)
+    assert result.value <= sum(ceil(log2(feature.size)) for feature in system.features)
+    rng, answering = Random(1), system.with_task(task)
+    for _ in range(20):
+        given = {feature.name: rng.randrange(11000) for feature in system.features}
+        assert exactree.ask(result, given).answer == answering.answer(answering.codes(given))
+
+
+@pytest.mark.parametrize("cost", ["depth", "nodes", "average-depth"])
+@pytest.mark.parametrize("rows", [40, 1000])
+def test_a_stopped_run_is_no_worse_than_greedy(no_search, rows, cost):
+    rng = np.random.default_rng(0)
+    table = exactree.Table(rng.integers(0, 3, (rows, 12)), rng.integers(0, 3, rows))
+    stopped, greedy = exactree.solve(table, cost), exactree.solve(table, cost, engine="greedy")
+    assert stopped.stopped == "time-limit"
+    assert (stopped.value, stopped.lower_bound) == (greedy.value, greedy.lower_bound)
+
+
+def test_a_full_box_search_leaves_its_time_to_greedy(tmp_path, monkeypatch):
+    def fill(*arguments):
+        raise MemoryError
+
+    monkeypatch.setattr("exactree.engines.diagram.engine.plan_states", fill)
+    monkeypatch.setattr("exactree.api.reserve.OVERTIME_SECONDS", 0)
+    system = ranges(tmp_path, rules=6, numbers=4)
+    result = exactree.solve(system, "nodes", task="first")
+    assert result.stopped == "memory-limit"
+    assert result.value == exactree.solve(system, "nodes", task="first", engine="greedy").value
+
+
+def is_connected(edges, vertices=5):
+    present = [
+        pair for pair, bit in zip(combinations(range(vertices), 2), edges, strict=True) if bit
+    ]
+    reached = {0}
+    for _ in range(vertices):
+        reached |= {end for pair in present if reached & set(pair) for end in pair}
+    return int(len(reached) == vertices)
+
+
+@pytest.mark.parametrize("form", ["function", "truth table", "table"])
+def test_connectivity_needs_no_search_in_any_form(tmp_path, monkeypatch, form):
+    monkeypatch.delattr(search, "run")
+    inputs = list(product((0, 1), repeat=10))
+    if form == "function":
+        problem = exactree.RuleSystem([], dict.fromkeys("abcdefghij", (0, 1)), task=is_connected)
+    elif form == "truth table":
+        problem = read(tmp_path, "graphs.tt", [str(is_connected(edges)) for edges in inputs])
+    else:
+        Random(0).shuffle(inputs)
+        problem = exactree.Table(inputs, [("no", "yes")[is_connected(edges)] for edges in inputs])
+    result = exactree.solve(problem)
+    assert (result.status, result.value) == ("optimal", 10)
+
+
+def test_the_subcubes_settle_a_full_table_that_the_search_gives_up(monkeypatch):
+    def give_up(*arguments):
+        raise search.OutOfEffort
+
+    monkeypatch.setattr(search, "_climb", give_up)
+    inputs = list(product((0, 1), repeat=11))
+    result = exactree.solve(
+        exactree.Table(inputs, [x[4 * x[8] + 2 * x[9] + x[10]] for x in inputs])
+    )
+    assert (result.status, result.value) == ("optimal", 4)
+
+
+def test_a_truth_table_is_checked_input_by_input(tmp_path):
+    values = [str(at.bit_count() % 2 & at >> 13) for at in range(2**15)]
+    result = exactree.solve(read(tmp_path, "odd.tt", values))
+    assert (result.value, result.to_json()["check"]) == (15, "enumeration")
+    values[5] = "1"
+    verdict = exactree.verify(read(tmp_path, "other.tt", values), result.tree)
+    assert "".join(verdict.counterexample.values()) == f"{5:015b}"
+
+
+@pytest.mark.parametrize("engine", ["auto", "greedy"])
+@pytest.mark.parametrize("domain", [(0, 1), "number"])
+def test_the_answers_true_and_one_need_a_question(domain, engine):
+    rules = [exactree.Rule({"x": 1}, True)]
+    system = exactree.RuleSystem(rules, {"x": domain}, default=1)
+    assert exactree.solve(system, engine=engine).value == (1 if domain == (0, 1) else 2)
+
+
+def test_a_fixed_limit_is_not_blamed_on_memory():
+    rng = Random(0)
+    names = [f"f{at}" for at in range(16)]
+    rules = [
+        exactree.Rule({n: rng.randrange(3) for n in rng.sample(names, 3)}, 1) for _ in range(8)
+    ]
+    system = exactree.RuleSystem(rules, dict.fromkeys(names, range(3)), task="any")
+    prices = {name: rng.randint(1, 9) for name in names}
+    result = exactree.solve(system, "cost", memory=1_000_000, costs=prices)
+    assert (result.status, result.stopped) == ("feasible", "size-limit")
+
+
+def test_no_module_hides_a_public_function():
+    modules = {module.name for module in pkgutil.iter_modules(exactree.__path__)}
+    assert not modules & set(exactree.__all__)

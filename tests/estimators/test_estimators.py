@@ -1,0 +1,89 @@
+import pickle
+
+import numpy as np
+import pytest
+
+from exactree import InputError
+
+pandas = pytest.importorskip("pandas")
+pytest.importorskip("sklearn")
+from sklearn.exceptions import ConvergenceWarning  # noqa: E402
+from sklearn.model_selection import cross_val_score  # noqa: E402
+from sklearn.pipeline import make_pipeline  # noqa: E402
+from sklearn.utils.estimator_checks import parametrize_with_checks  # noqa: E402
+
+from exactree.estimators.classifier import OptimalTreeClassifier, ReductSelector  # noqa: E402
+
+WEATHER = pandas.DataFrame(
+    {
+        "sky": ["sun", "sun", "sun", "rain", "rain", "snow"],
+        "degrees": [30.5, 10, 12, 30.5, 10, 30.5],
+    }
+)
+PLANS = ["beach", "walk", "walk", "museum", "museum", "museum"]
+
+
+@parametrize_with_checks([OptimalTreeClassifier(), ReductSelector()])
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_pipeline_finds_the_two_bits_that_matter():
+    bits = np.random.default_rng(0).integers(0, 2, (200, 8))
+    frame, y = pandas.DataFrame(bits, columns=list("abcdefgh")), bits[:, 2] ^ bits[:, 5]
+    pipeline = make_pipeline(ReductSelector(), OptimalTreeClassifier("nodes"))
+    pipeline.set_output(transform="pandas").fit(frame, y)
+    assert pipeline[0].get_feature_names_out().tolist() == ["c", "f"]
+    assert (pipeline[1].result_.status, pipeline[1].tree_.nodes) == ("optimal", 7)
+    assert cross_val_score(pipeline, frame, y, cv=2).tolist() == [1, 1]
+
+
+def test_a_pipeline_passes_text_through():
+    pipeline = make_pipeline(ReductSelector(), OptimalTreeClassifier()).fit(WEATHER, PLANS)
+    assert pipeline.predict(WEATHER).tolist() == PLANS
+
+
+def test_a_value_never_seen_gets_the_commonest_class_where_it_stops():
+    model = OptimalTreeClassifier("leaves").fit(WEATHER, PLANS)
+    assert model.predict(WEATHER).tolist() == model.tree_.predict(WEATHER) == PLANS
+    new = pandas.DataFrame({"sky": ["fog", "sun", None, "sun"], "degrees": [1, np.nan, 1, 99]})
+    for fitted in (model, pickle.loads(pickle.dumps(model))):
+        assert fitted.predict(new).tolist() == ["museum", "walk", "museum", "beach"]
+    assert model.predict_proba(new)[1].tolist() == [1 / 3, 0, 2 / 3]
+    with pytest.raises(InputError, match="row 1: the tree has no branch for sky = fog"):
+        model.set_params(unseen="error").predict(new)
+
+
+@pytest.mark.parametrize("dtype", ["object", "string", "category", "Float64"])
+def test_missing_is_a_value_when_it_was_seen(dtype):
+    cells = [1.5, 2.5, None] if dtype == "Float64" else ["a", "b", None]
+    frame = pandas.DataFrame({"x": pandas.Series(cells, dtype=dtype), "same": "text"})
+    assert OptimalTreeClassifier(unseen="error").fit(frame, [0, 0, 1]).predict(frame).tolist() == [
+        0,
+        0,
+        1,
+    ]
+    assert ReductSelector().fit(frame, [0, 0, 1]).get_support().tolist() == [True, False]
+
+
+def test_numbers_get_thresholds_unless_they_are_called_categorical():
+    X, y = [[0], [1], [2], [3]], list("abcd")
+    depths = [OptimalTreeClassifier(categorical=c).fit(X, y).tree_.depth for c in ((), [0], ["x0"])]
+    assert depths == [2, 1, 1]
+    assert OptimalTreeClassifier().fit(pandas.DataFrame(X, dtype="category"), y).tree_.depth == 1
+    with pytest.raises(InputError, match="no column"):
+        OptimalTreeClassifier(categorical=[1]).fit(X, y)
+
+
+def test_equal_rows_answer_their_commonest_class_and_ties_go_to_the_first():
+    X, y = [[0], [0], [0], [1], [1]], ["a2", "a10", "a2", "a2", "a10"]
+    model = OptimalTreeClassifier().fit(X, y)
+    assert model.predict([[0], [1]]).tolist() == model.tree_.predict([[0], [1]]) == ["a2", "a10"]
+
+
+def test_a_fit_without_a_proof_warns():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 2, (200, 30)), rng.integers(0, 2, 200)
+    with pytest.warns(ConvergenceWarning, match="time-limit"):
+        model = OptimalTreeClassifier("nodes", time_limit=1).fit(X, y)
+    assert model.score(X, y) == 1

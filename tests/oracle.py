@@ -1,0 +1,401 @@
+"""The one oracle: plain brute force from the definitions. It shares nothing with the engines."""
+
+from collections import Counter
+from fractions import Fraction
+from functools import cache
+from itertools import combinations, product
+from math import lcm
+from operator import add, le
+from typing import NamedTuple
+
+from exactree import RuleSystem, Table
+from exactree_models.tasks import Task
+from exactree_models.values import as_number
+
+COSTS = ("depth", "nodes", "leaves", "average-depth", "cost", "average-cost")
+
+
+def right_answers(table):
+    """For each row, the set of answers that will do."""
+    rows = table_rows(table)
+    decisions = [table.decision.values[code] for code in table.decision.codes]
+    answers = []
+    for row in rows:
+        votes = dict.fromkeys(table.decision.values)
+        for other, decision, weight in zip(rows, decisions, table.weights.tolist(), strict=True):
+            if other == row:
+                votes[decision] = (votes[decision] or 0) + weight
+        seen = [decision for decision, weight in votes.items() if weight is not None]
+        if table.conflicts == "majority":
+            seen = [max(seen, key=votes.get)]
+        answers.append(set(seen) if len(seen) == 1 or table.conflicts == "any" else {tuple(seen)})
+    return answers
+
+
+def table_rows(table):
+    """Rows of text, with floats (or None for missing) in the numeric columns."""
+    return [
+        tuple(
+            as_number(text) if feature.is_number else text
+            for feature, text in zip(table.features, table.row(index).values(), strict=True)
+        )
+        for index in range(len(table))
+    ]
+
+
+def table_questions(table):
+    """(feature's index, each row's reply) for every question."""
+    rows = table_rows(table)
+    for index, feature in enumerate(table.features):
+        cells = [row[index] for row in rows]
+        if not feature.is_number:
+            yield index, cells
+            continue
+        for threshold in set(cells) - {None}:
+            yield index, [None if cell is None else cell <= threshold for cell in cells]
+
+
+def front(problem, names):
+    """The least vectors of the named costs over all deterministic trees, sorted."""
+    return Plain.of(problem).front(names)
+
+
+def _at_most(first, second):
+    return all(a <= b for a, b in zip(first, second, strict=True))
+
+
+def optimum(problem, minimize, caps=None):
+    """The least tuple of the costs in "a" or "a,b" within `caps`, or None if no tree is within."""
+    names, caps = minimize.split(","), caps or {}
+    vectors = front(problem, (*names, *caps))
+    within = [v[: len(names)] for v in vectors if _at_most(v[len(names) :], caps.values())]
+    return min(within, default=None)
+
+
+def fewest_replies(replies, answers):
+    """The fewest of these sets of rows whose common rows share an answer, or are none."""
+    for size in range(len(replies) + 1):
+        for some in combinations(replies, size):
+            rows = set(range(len(answers))).intersection(*some)
+            if not rows or set.intersection(*(answers[row] for row in rows)):
+                return size
+    raise AssertionError
+
+
+def certificate_sizes(problem):
+    plain = Plain.of(problem)
+    return [plain.certificate_size(row) for row in range(len(plain.rows))]
+
+
+def largest_over_all_tuples(table):
+    """M, for a table of categorical columns."""
+    columns, answers = list(zip(*table_rows(table), strict=True)), right_answers(table)
+    choices = [[{r for r, x in enumerate(c) if x == value} for value in set(c)] for c in columns]
+    return max(fewest_replies(replies, answers) for replies in product(*choices))
+
+
+def ndt_front(table):
+    """The least (depth, nodes, leaves) over all nondeterministic trees of a small table."""
+    answers, questions = right_answers(table), [replies for _, replies in table_questions(table)]
+
+    def beside(these, those):
+        return {(max(a[0], b[0]), a[1] + b[1], a[2] + b[2]) for a in these for b in those}
+
+    @cache
+    def one_root(rows, owed):
+        """Trees at a place with these rows, which must cover the owed ones."""
+        if set.intersection(*(answers[row] for row in rows)):
+            return {(0, 1, 1)}
+        found = set()
+        for replies in questions:
+            parts = {tuple(r for r in rows if replies[r] == replies[row]) for row in owed}
+            if rows not in parts:
+                below = {(0, 0, 0)}
+                for part in parts:
+                    below = beside(below, forest(part, tuple(r for r in owed if r in part)))
+                found |= {(depth + 1, nodes + 1, leaves) for depth, nodes, leaves in below}
+        return undominated(found)
+
+    @cache
+    def forest(rows, owed):
+        found = set(one_root(rows, owed))
+        for size in range(1, len(owed)):
+            for some in combinations(owed[1:], size):
+                others = tuple(row for row in owed if row not in some)
+                found |= beside(one_root(rows, others), forest(rows, some))
+        return undominated(found)
+
+    everything = tuple(range(len(table)))
+    return [
+        dict(zip(("depth", "nodes", "leaves"), v, strict=True))
+        for v in forest(everything, everything)
+    ]
+
+
+def inputs(system):
+    return list(product(*(range(feature.size) for feature in system.features)))
+
+
+def right_answer(system, codes):
+    applies = [
+        number
+        for number, box in enumerate(system.masks, 1)
+        if all(mask >> codes[feature] & 1 for feature, mask in box.items())
+    ]
+    decision = dict(enumerate(system.decisions, 1))
+    votes = Counter(decision[number] for number in applies)
+    subsets = (tuple(rule + 1 for rule in subset) for subset in system.subsets)
+    return {
+        "all-rules": lambda: tuple(applies),
+        "first": lambda: decision[applies[0]] if applies else system.default,
+        "any": lambda: bool(applies),
+        "count": lambda: len(applies),
+        "decisions": lambda: tuple(sorted(votes)),
+        "majority": lambda: max(sorted(votes), key=votes.get, default=system.default or 0),
+        "conflicts": lambda: tuple(
+            (a, b) for a, b in combinations(applies, 2) if decision[a] != decision[b]
+        ),
+        "subsets": lambda: tuple(w for w in subsets if set(w) <= set(applies)),
+    }[system.task.name]()
+
+
+def answers(system):
+    return {codes: right_answer(system, codes) for codes in inputs(system)}
+
+
+def least(problem, cost):
+    return optimum(problem, cost)[0]
+
+
+def largest_certificate(system):
+    """h^a, for whole-feature questions."""
+    answer, count = answers(system), len(system.features)
+    uncertified = set(answer)
+    for size in range(count + 1):
+        for kept in combinations(range(count), size):
+            seen = {}
+            for codes, given in answer.items():
+                seen.setdefault(tuple(codes[f] for f in kept), set()).add(given)
+            uncertified = {x for x in uncertified if len(seen[tuple(x[f] for f in kept)]) > 1}
+        if not uncertified:
+            break
+    return size
+
+
+def walked(system, strategy, codes):
+    """A strategy's answer for an input, and the features that it read."""
+    given, asked = system.example(codes), []
+    return strategy.walk(lambda name: asked.append(name) or given[name]), asked
+
+
+class AnyDecision(Task):
+    """A task with free choices: the decision of any applicable rule will do."""
+
+    name = "any-decision"
+    has_free_choices = True
+
+    def answers(self, system, summary):
+        return tuple(sorted({system.decisions[rule] for rule in summary})) or (0,)
+
+
+class Plain(NamedTuple):
+    #: Each input as `predict` takes it, with the answers that will do and its weight.
+    rows: list
+    answers: list
+    weights: list
+    prices: list
+    #: (feature's index, each input's reply)
+    questions: list
+
+    @classmethod
+    def of(cls, problem):
+        prices = [feature.price for feature in problem.features]
+        if isinstance(problem, Table):
+            rows = [problem.row(index) for index in range(len(problem))]
+            questions = list(table_questions(problem))
+            return cls(rows, right_answers(problem), problem.weights.tolist(), prices, questions)
+        axes = [_points(problem, index) for index in range(len(prices))]
+        every = list(product(*axes))
+        rows = [dict(zip(problem.positions, values, strict=True)) for values in every]
+        return cls(
+            rows,
+            [_system_answers(problem, problem.codes(row)) for row in rows],
+            [problem.samples.get(values, 0) if problem.samples else 1 for values in every],
+            prices,
+            list(_system_questions(problem, axes, every)),
+        )
+
+    def front(self, names):
+        """The least vectors of the named costs over all deterministic trees, sorted."""
+        # Whole numbers are many times faster than fractions, so the units come off at the end.
+        unit = lcm(*(price.denominator for price in self.prices))
+        prices = [int(price * unit) for price in self.prices]
+        total = sum(self.weights)
+        units = {"cost": unit, "average-depth": total, "average-cost": total * unit}
+        joins = [max if name in ("depth", "cost") else add for name in names]
+        is_priced = any("cost" in name for name in names)
+        is_weighted = any("average" in name for name in names)
+        allowed = [
+            _bits(answer in own for own in self.answers) for answer in set().union(*self.answers)
+        ]
+        by_weight = _groups(self.weights).items()
+        splits = {(f, frozenset(_groups(replies).values())) for f, replies in self.questions}
+        leaf = [tuple(int(name in ("nodes", "leaves")) for name in names)]
+
+        @cache
+        def vectors(rows, paid):
+            if any(rows & some == rows for some in allowed):
+                return leaf
+            weight = is_weighted and sum(w * (rows & some).bit_count() for w, some in by_weight)
+            found = set()
+            for feature, replies in splits:
+                parts = [rows & reply for reply in replies if rows & reply]
+                if len(parts) > 1:
+                    price = 0 if paid >> feature & 1 else prices[feature]
+                    now_paid = paid | (is_priced and len(splits_of[feature]) > 1) << feature
+                    below = vectors(parts[0], now_paid)
+                    for part in parts[1:]:
+                        below = undominated(
+                            {
+                                tuple([join(a, b) for join, a, b in zip(joins, x, y, strict=True)])
+                                for x in below
+                                for y in vectors(part, now_paid)
+                            }
+                        )
+                    own = {"leaves": 0, "cost": price, "average-depth": weight}
+                    own["average-cost"] = weight * price
+                    step = [own.get(name, 1) for name in names]
+                    found.update(tuple(map(add, step, vector)) for vector in below)
+            return undominated(found)
+
+        splits_of = {f: [s for s in splits if s[0] == f] for f in range(len(prices))}
+        return [
+            tuple(
+                Fraction(v, units[name]) if name in units else v
+                for name, v in zip(names, vector, strict=True)
+            )
+            for vector in vectors(2 ** len(self.rows) - 1, 0)
+        ]
+
+    def certificate_size(self, row):
+        replies = {
+            frozenset(other for other, reply in enumerate(replies) if reply == replies[row])
+            for _, replies in self.questions
+        }
+        return fewest_replies(replies, self.answers)
+
+    def ndt_depth(self):
+        return max(map(self.certificate_size, range(len(self.rows))))
+
+
+def undominated(vectors):
+    """Those that no other beats, sorted."""
+    if len(vectors) == 1:
+        return list(vectors)
+    kept = []
+    for vector in sorted(vectors):
+        if not any(all(map(le, other, vector)) for other in kept):
+            kept.append(vector)
+    return kept
+
+
+def as_table(system: RuleSystem) -> Table:
+    """A system whose features are read whole, with a row for each input and each of its answers."""
+    plain = Plain.of(system)
+    pairs = [
+        (list(row.values()), str(answer))
+        for row, answers in zip(plain.rows, plain.answers, strict=True)
+        for answer in answers
+    ]
+    return Table(*zip(*pairs, strict=True), conflicts="any")
+
+
+def _bits(flags):
+    return sum(flag << place for place, flag in enumerate(flags))
+
+
+def _groups(values):
+    groups = {}
+    for place, value in enumerate(values):
+        groups[value] = groups.get(value, 0) | 1 << place
+    return groups
+
+
+def _system_answers(system, codes):
+    if system.task.name == "function":
+        return {system.task.function(codes)}
+    if system.task.name == AnyDecision.name:
+        return set(right_answer(system.with_task("decisions"), codes)) or {0}
+    return {right_answer(system, codes)}
+
+
+def _points(system, index):
+    """A feature's sampled values, and one more for each code that has none."""
+    feature = system.features[index]
+    sampled = {values[index] for values in system.samples or ()}
+    unsampled = set(range(feature.size)) - set(map(feature.code, sampled))
+    points = [*sampled, *map(feature.example, unsampled)]
+    if feature.is_number and feature.values:
+        # A question that looks for "missing" may cut beyond all the samples.
+        codes = set(map(feature.code, sampled))
+        points += [far for far in (-1000, 1000) if feature.code(far) in codes]
+    return sorted(points, key=lambda point: (feature.code(point), point))
+
+
+def _system_questions(system, axes, every):
+    """A number is cut at every gap between its points."""
+    for index, feature in enumerate(system.features):
+        values = [each[index] for each in every]
+        if not feature.is_number:
+            yield index, values
+            continue
+        for cut in [point for point in axes[index] if point != "?"][:-1]:
+            yield index, [value if value == "?" else value > cut for value in values]
+
+
+KINDS = ("discernibility", "positive-region", "generalized-decision")
+
+
+def rows_of(table):
+    return [tuple(table.row(row).values()) for row in range(len(table))]
+
+
+def kept_by(table, columns, kind):
+    """What these columns preserve."""
+    rows = [tuple(row[column] for column in columns) for row in rows_of(table)]
+    decisions = table.decision.codes.tolist()
+    if kind == "discernibility":
+        pairs = combinations(range(len(rows)), 2)
+        return {(i, j) for i, j in pairs if rows[i] != rows[j] and decisions[i] != decisions[j]}
+    sets = [{d for other, d in zip(rows, decisions, strict=True) if other == row} for row in rows]
+    return sets if kind == "generalized-decision" else [len(each) == 1 for each in sets]
+
+
+def all_reducts(table, kind="discernibility", include=(), exclude=()):
+    columns = range(len(table.names))
+    whole, found = kept_by(table, columns, kind), []
+    for size in range(len(columns) + 1):
+        for chosen in combinations(columns, size):
+            names = {table.names[column] for column in chosen}
+            if not names >= set(include) or names & set(exclude):
+                continue
+            is_minimal = not any(names >= set(each) for each in found)
+            if is_minimal and kept_by(table, chosen, kind) == whole:
+                found.append(tuple(table.names[column] for column in chosen))
+    return found
+
+
+def papers_matrix(table, sort=False):
+    """Algorithm 1 line by line, or with `sort` Algorithm 2: the rows as sets, and the columns."""
+    labelled = zip(rows_of(table), table.decision.codes.tolist(), strict=True)
+    rows = [
+        {name for name, a, b in zip(table.names, x, y, strict=True) if a != b and d != e}
+        for (x, d), (y, e) in combinations(labelled, 2)
+    ]
+    rows = [row for row in rows if row]
+    if sort:
+        rows.sort(key=len)
+    rows = [p for p in rows if not any(p > q for q in rows)]
+    ones = {name: {at for at, row in enumerate(rows) if name in row} for name in table.names}
+    columns = [m for m in ones if ones[m] and not any(n > ones[m] for n in ones.values())]
+    return rows, columns

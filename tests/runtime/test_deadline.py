@@ -1,0 +1,113 @@
+import multiprocessing
+import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import exactree
+from exactree.runtime.deadline import Deadline, in_thread
+from tests.engines.test_contract import noise
+
+
+def spin(deadline):
+    while True:
+        deadline.check()
+
+
+def never_look():
+    while True:
+        pass
+
+
+def never_look_twice():
+    """The first time is in a finalizer, which drops the exception that ends it."""
+    doomed = set()
+    weakref.finalize(doomed, never_look)
+    del doomed
+    never_look()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "work",
+    [never_look, lambda: Deadline().run(never_look), never_look_twice],
+    ids=["plain", "nested", "finalizer"],
+)
+def test_work_that_ignores_the_deadline_is_ended(work, monkeypatch):
+    monkeypatch.setattr("exactree.runtime.deadline.PATIENCE_SECONDS", 60)
+    before, deadline = set(threading.enumerate()), Deadline(0.01)
+    deadline.run(work)
+    assert deadline.reason == "time-limit" and set(threading.enumerate()) <= before
+
+
+def test_a_call_that_hangs_does_not_hang_the_caller(monkeypatch):
+    monkeypatch.setattr("exactree.runtime.deadline.PATIENCE_SECONDS", 0)
+    release, deadline = threading.Event(), Deadline(0)
+    deadline.run(release.wait)
+    assert deadline.reason == "time-limit"
+    release.set()
+
+
+def test_the_threads_that_work_starts_end_before_the_return():
+    before, deadline = set(threading.enumerate()), Deadline(0.01)
+    deadline.run(lambda: in_thread(lambda: spin(deadline)))
+    assert set(threading.enumerate()) <= before
+
+
+@pytest.mark.filterwarnings("error")
+def test_work_may_be_ended_while_it_starts_threads(monkeypatch):
+    def start_threads():
+        while True:
+            in_thread(int)
+
+    monkeypatch.setattr("exactree.runtime.deadline.GRACE_SECONDS", 0)
+    monkeypatch.setattr("exactree.runtime.deadline.PATIENCE_SECONDS", 60)
+    before = set(threading.enumerate())
+    for _ in range(20):
+        Deadline(0).run(start_threads)
+    assert set(threading.enumerate()) <= before
+
+
+def test_an_error_in_the_work_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        Deadline().run(lambda: 1 / 0)
+
+
+def test_loading_is_off_the_clock():
+    deadline = Deadline()
+    with deadline.loading():
+        before = deadline.seconds
+        threading.Event().wait(0.2)
+        assert deadline.seconds == pytest.approx(before, abs=0.1)
+    assert deadline.loading_seconds >= 0.2
+
+
+def test_an_inner_deadline_ends_with_the_outer():
+    inner = []
+
+    def work():
+        inner.append(Deadline())
+        inner[0].run(lambda: spin(inner[0]))
+
+    Deadline(0.01).run(work)
+    assert inner[0].reason == "time-limit"
+
+
+def test_a_failing_progress_callback_stops_the_work():
+    deadline = Deadline()
+    with pytest.raises(ZeroDivisionError):
+        deadline.run(lambda: spin(deadline), lambda: 1 / 0)
+    assert deadline.expired
+
+
+def fewest_nodes(seed):
+    return exactree.solve(noise(50, 10, seed), "nodes").value
+
+
+def test_threads_and_forked_workers_get_the_same_answers():
+    alone = list(map(fewest_nodes, range(4)))
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(fewest_nodes, range(4))) == alone
+    with multiprocessing.get_context("fork").Pool(2) as workers:
+        assert workers.map_async(fewest_nodes, range(4)).get(60) == alone
