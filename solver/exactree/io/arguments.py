@@ -1,0 +1,29 @@
+"""What the public functions take in place of a problem, a tree or a price list."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import Protocol, TypeAlias
+
+from exactree.io.files import Location
+from exactree_models.problems import Problem
+from exactree_models.tree import Tree
+
+
+class DataFrame(Protocol):
+    """A frame of pandas or polars, or a table of pyarrow."""
+
+    @property
+    def columns(self) -> object: ...
+
+
+#: Data in memory: a frame, columns by name, or rows, such as those of a 2-D array.
+Data: TypeAlias = DataFrame | Mapping[str, Iterable[object]] | Iterable[Iterable[object]]
+#: A problem, or a file or data that `read` makes one of.
+ProblemLike: TypeAlias = Problem | Location | Data
+#: A tree, its saved file, or that file's JSON.
+TreeLike: TypeAlias = Tree | Location | Mapping[str, object]
+#: Costs to minimize in turn: "depth,nodes" or ["depth", "nodes"].
+CostNames: TypeAlias = str | Sequence[str]
+#: A price for each feature, by name. Text may be a fraction, such as "5/4".
+PriceList: TypeAlias = Mapping[str, float | Fraction | Decimal | str]
