@@ -83,11 +83,11 @@ def problem_or_tree_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _load(file: str, reading: dict[str, Any], or_tree: bool) -> object:
-    from exactree.io.problems import read
+    from exactree import read
 
     if or_tree:
+        from exactree import load_tree
         from exactree.api.verify import is_tree_file
-        from exactree.io.trees.files import load_tree
 
         if is_tree_file(file):
             return load_tree(file)

@@ -9,10 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.api.reduct import reduct
+from exactree import Tree, reduct, solve
 from exactree.api.results import Status
-from exactree.api.solve import solve
-from exactree.api.tree import Tree
 from exactree.estimators.counts import with_counts
 from exactree.io.trees.sklearn_models import feature_names_of
 from exactree.runtime.deadline import Stop

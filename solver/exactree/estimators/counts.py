@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from exactree.api.tree import Tree
+from exactree import Tree
 from exactree_models.descent import apply
 from exactree_models.features import OneOf
 from exactree_models.rows import Rows

@@ -1,10 +1,9 @@
 """`generate`: a problem of a named family, from its parameters and a seed."""
 
-from exactree.api.models import Table
+from exactree import Table, rules_text
 from exactree.experiments.families import systems, tables
 from exactree.experiments.families.family import SEED, Family, Random
 from exactree.io.files import Location, require_writable, write_atomically
-from exactree.io.rules.rule_files import rules_text
 from exactree.io.tables.delimited import csv_text, save_rows, table_rows
 from exactree_models.errors import InputError, unknown
 from exactree_models.problems import Problem

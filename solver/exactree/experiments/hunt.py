@@ -9,11 +9,9 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple, TypeAlias
 
-from exactree.api.bounds import bounds
-from exactree.api.models import Rule, RuleSystem
+from exactree import Rule, RuleSystem, bounds, rules_text
 from exactree.experiments.families.family import SEED, Range
 from exactree.io.files import Location, require_writable, write_atomically
-from exactree.io.rules.rule_files import rules_text
 from exactree.runtime.deadline import Deadline, Stop, Stopped
 from exactree_models.errors import InputError, WrongAnswerError, choose
 from exactree_models.limits import require_at_most

@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import exactree
-from exactree.api.models import RuleSystem
+from exactree import RuleSystem, read
 from exactree.api.results import Status
 from exactree.api.routing import Router
 from exactree.checker.trees import checker_for
 from exactree.engines.greedy.tables import MEASURES, greedy_tree
 from exactree.experiments.jobs import BOUNDS, HEURISTICS, REDUCT, Failure, Job, Record, TreeMeasure
-from exactree.io.problems import read
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Run
 from exactree_models.costs import Goal

@@ -12,12 +12,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from exactree.api.models import Table
+from exactree import Table, read
 from exactree.experiments.generate import family_named, generate, problem_text
 from exactree.experiments.jobs import BOUNDS, HEURISTICS, REDUCT, Job, TreeMeasure
 from exactree.experiments.journal import is_batch_output
 from exactree.io.files import Location
-from exactree.io.problems import read
 from exactree.io.text import located, read_text
 from exactree.runtime.run import EngineName, Settings
 from exactree_models import limits

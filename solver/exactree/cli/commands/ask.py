@@ -33,7 +33,8 @@ from exactree_models.errors import InputError, unknown
 @problem_options
 def command(problem: Any, file: str, given: dict[str, str], as_json: bool, **settings: Any) -> None:
     """Find one input's answer, asking only for the features that it takes."""
-    from exactree.api.ask import ask, spelled
+    from exactree import ask
+    from exactree.api.ask import spelled
     from exactree.io.text import located
 
     features = {feature.name: feature for feature in problem.features}

@@ -22,7 +22,7 @@ from exactree.cli.reading import problem_options
 @problem_options
 def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
     """Build and simplify a table's binary discernibility matrix."""
-    from exactree.api.bdm import bdm
+    from exactree import bdm
     from exactree.io.text import located
 
     with located(file):

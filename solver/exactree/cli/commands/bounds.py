@@ -16,7 +16,7 @@ from exactree.cli.reading import problem_options
 @problem_options
 def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
     """Find h^a, h^d and the greedy depth, and check the guarantees that tie them."""
-    from exactree.api.bounds import bounds
+    from exactree import bounds
     from exactree.io.text import located
 
     with located(file):

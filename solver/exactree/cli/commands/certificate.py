@@ -23,7 +23,7 @@ from exactree.cli.reading import problem_options
 @problem_options
 def command(problem: Any, file: str, given: dict[str, str], as_json: bool, **settings: Any) -> None:
     """Find the shortest rule that gives one input its answer."""
-    from exactree.api.certificate import certificate
+    from exactree import certificate
     from exactree.io.text import located
 
     with located(file):

@@ -12,7 +12,7 @@ from exactree.cli.reading import problem_options
 @options.together(options.task, options.time_limit, options.as_json)
 def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
     """Find gaps, overlaps, dead rules and irrelevant features in rules."""
-    from exactree.api.check import check
+    from exactree import check
     from exactree.io.text import located
 
     with located(file):

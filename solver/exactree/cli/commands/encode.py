@@ -24,7 +24,7 @@ from exactree.cli.reading import problem_options
 @problem_options
 def command(problem: Any, file: str, as_json: bool, **settings: Any) -> None:
     """Write a tree problem as a model for another SAT, MaxSAT or CP-SAT solver."""
-    from exactree.api.encode import encode
+    from exactree import encode
     from exactree.io.text import located
 
     with located(file):

@@ -12,7 +12,7 @@ from exactree.cli.output import Report, emit
 @options.as_json
 def command(tree_file: str, out: str | None, as_json: bool) -> None:
     """Print a saved tree, or write it as a picture, rules or code."""
-    from exactree.io.trees.files import load_tree, save_tree
+    from exactree import load_tree, save_tree
 
     tree = load_tree(tree_file)
     if out:

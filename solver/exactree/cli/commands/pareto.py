@@ -37,11 +37,11 @@ def command(
     **given: Any,
 ) -> None:
     """Find every tree that no other beats on both of two costs."""
-    from exactree.api.pareto import pareto
+    from exactree import pareto, save_tree
     from exactree.api.results import SHOWN_LINES
     from exactree.fronts.plots import require_plot_path
     from exactree.io.text import located
-    from exactree.io.trees.files import require_tree_path, save_tree
+    from exactree.io.trees.files import require_tree_path
     from exactree.io.trees.text import tree_text
     from exactree.runtime.deadline import Stop
 

@@ -18,7 +18,7 @@ def command(tree_file: str, file: str, out: str | None, as_json: bool, **layout:
 
     A row for which the tree has no branch gets an empty cell, and the exit code is then 1.
     """
-    from exactree.api.predict import predict
+    from exactree import predict
     from exactree_models.values import printable
 
     predictions = predict(tree_file, file, out=out, **layout)

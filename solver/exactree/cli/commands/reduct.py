@@ -36,8 +36,7 @@ def command(
     problem: Any, file: str, check: tuple[str, ...], as_json: bool, **settings: Any
 ) -> None:
     """Find a table's core and a smallest reduct, and prove it smallest."""
-    from exactree.api.is_reduct import is_reduct
-    from exactree.api.reduct import reduct
+    from exactree import is_reduct, reduct
     from exactree.api.reduct_results import listed
     from exactree.api.results import Status
     from exactree.io.text import located

@@ -39,9 +39,9 @@ def _ranges(
 @options.together(options.time_limit, options.memory, options.as_json)
 def command(tree_file: str, out: str | None, as_json: bool, **settings: Any) -> None:
     """Remove a saved tree's dead branches and needless questions."""
-    from exactree.api.simplify import simplify
+    from exactree import save_tree, simplify
     from exactree.io.text import located
-    from exactree.io.trees.files import require_tree_path, save_tree
+    from exactree.io.trees.files import require_tree_path
 
     if out:
         require_tree_path(out, tree_file)

@@ -39,12 +39,13 @@ TASK_HINT = "\nThe answers are the rules that apply. For their decisions, use --
 @problem_options
 def command(problem: Any, file: str, out: str | None, as_json: bool, **settings: Any) -> None:
     """Find the best tree for a table or a rule system, and prove it best."""
+    from exactree import solve
     from exactree.api.results import Status
-    from exactree.api.solve import solve
     from exactree.io.text import located
 
     if out:
-        from exactree.io.trees.files import require_tree_path, save_tree
+        from exactree import save_tree
+        from exactree.io.trees.files import require_tree_path
 
         require_tree_path(out, file)
     with status_line() as show, located(file):

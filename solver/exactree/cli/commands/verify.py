@@ -13,7 +13,7 @@ from exactree.cli.reading import problem_or_tree_options
 @options.together(options.task, options.costs, options.time_limit, options.as_json)
 def command(problem: Any, file: str, tree: str, as_json: bool, **settings: Any) -> None:
     """Check a saved tree against a problem, or against another saved tree."""
-    from exactree.api.verify import verify
+    from exactree import verify
     from exactree.io.text import located
 
     with located(file):
