@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.api.tree import Tree
 from exactree_models.features import Condition, Feature, questions_of
-from exactree_models.tree import Counterexample, Hypothesis, Node, TreeBuilder
+from exactree_models.tree import Counterexample, Hypothesis, Node, Tree, TreeBuilder
 from exactree_models.values import Answer
 
 NO_LEAF = -1
