@@ -13,6 +13,21 @@ from exactree_models.tasks import Task
 from exactree_models.values import as_number
 
 COSTS = ("depth", "nodes", "leaves", "average-depth", "cost", "average-cost")
+KINDS = ("discernibility", "positive-region", "generalized-decision")
+
+
+# Tables
+
+
+def table_rows(table):
+    """Rows of text, with floats (or None for missing) in the numeric columns."""
+    return [
+        tuple(
+            as_number(text) if feature.is_number else text
+            for feature, text in zip(table.features, table.row(index).values(), strict=True)
+        )
+        for index in range(len(table))
+    ]
 
 
 def right_answers(table):
@@ -32,17 +47,6 @@ def right_answers(table):
     return answers
 
 
-def table_rows(table):
-    """Rows of text, with floats (or None for missing) in the numeric columns."""
-    return [
-        tuple(
-            as_number(text) if feature.is_number else text
-            for feature, text in zip(table.features, table.row(index).values(), strict=True)
-        )
-        for index in range(len(table))
-    ]
-
-
 def table_questions(table):
     """(feature's index, each row's reply) for every question."""
     rows = table_rows(table)
@@ -55,81 +59,17 @@ def table_questions(table):
             yield index, [None if cell is None else cell <= threshold for cell in cells]
 
 
-def front(problem, names):
-    """The least vectors of the named costs over all deterministic trees, sorted."""
-    return Plain.of(problem).front(names)
+# Rule systems
 
 
-def _at_most(first, second):
-    return all(a <= b for a, b in zip(first, second, strict=True))
+class AnyDecision(Task):
+    """A task with free choices: the decision of any applicable rule will do."""
 
+    name = "any-decision"
+    has_free_choices = True
 
-def optimum(problem, minimize, caps=None):
-    """The least tuple of the costs in "a" or "a,b" within `caps`, or None if no tree is within."""
-    names, caps = minimize.split(","), caps or {}
-    vectors = front(problem, (*names, *caps))
-    within = [v[: len(names)] for v in vectors if _at_most(v[len(names) :], caps.values())]
-    return min(within, default=None)
-
-
-def fewest_replies(replies, answers):
-    """The fewest of these sets of rows whose common rows share an answer, or are none."""
-    for size in range(len(replies) + 1):
-        for some in combinations(replies, size):
-            rows = set(range(len(answers))).intersection(*some)
-            if not rows or set.intersection(*(answers[row] for row in rows)):
-                return size
-    raise AssertionError
-
-
-def certificate_sizes(problem):
-    plain = Plain.of(problem)
-    return [plain.certificate_size(row) for row in range(len(plain.rows))]
-
-
-def largest_over_all_tuples(table):
-    """M, for a table of categorical columns."""
-    columns, answers = list(zip(*table_rows(table), strict=True)), right_answers(table)
-    choices = [[{r for r, x in enumerate(c) if x == value} for value in set(c)] for c in columns]
-    return max(fewest_replies(replies, answers) for replies in product(*choices))
-
-
-def ndt_front(table):
-    """The least (depth, nodes, leaves) over all nondeterministic trees of a small table."""
-    answers, questions = right_answers(table), [replies for _, replies in table_questions(table)]
-
-    def beside(these, those):
-        return {(max(a[0], b[0]), a[1] + b[1], a[2] + b[2]) for a in these for b in those}
-
-    @cache
-    def one_root(rows, owed):
-        """Trees at a place with these rows, which must cover the owed ones."""
-        if set.intersection(*(answers[row] for row in rows)):
-            return {(0, 1, 1)}
-        found = set()
-        for replies in questions:
-            parts = {tuple(r for r in rows if replies[r] == replies[row]) for row in owed}
-            if rows not in parts:
-                below = {(0, 0, 0)}
-                for part in parts:
-                    below = beside(below, forest(part, tuple(r for r in owed if r in part)))
-                found |= {(depth + 1, nodes + 1, leaves) for depth, nodes, leaves in below}
-        return undominated(found)
-
-    @cache
-    def forest(rows, owed):
-        found = set(one_root(rows, owed))
-        for size in range(1, len(owed)):
-            for some in combinations(owed[1:], size):
-                others = tuple(row for row in owed if row not in some)
-                found |= beside(one_root(rows, others), forest(rows, some))
-        return undominated(found)
-
-    everything = tuple(range(len(table)))
-    return [
-        dict(zip(("depth", "nodes", "leaves"), v, strict=True))
-        for v in forest(everything, everything)
-    ]
+    def answers(self, system, summary):
+        return tuple(sorted({system.decisions[rule] for rule in summary})) or (0,)
 
 
 def inputs(system):
@@ -163,42 +103,61 @@ def answers(system):
     return {codes: right_answer(system, codes) for codes in inputs(system)}
 
 
-def least(problem, cost):
-    return optimum(problem, cost)[0]
-
-
-def largest_certificate(system):
-    """h^a, for whole-feature questions."""
-    answer, count = answers(system), len(system.features)
-    uncertified = set(answer)
-    for size in range(count + 1):
-        for kept in combinations(range(count), size):
-            seen = {}
-            for codes, given in answer.items():
-                seen.setdefault(tuple(codes[f] for f in kept), set()).add(given)
-            uncertified = {x for x in uncertified if len(seen[tuple(x[f] for f in kept)]) > 1}
-        if not uncertified:
-            break
-    return size
-
-
 def walked(system, strategy, codes):
     """A strategy's answer for an input, and the features that it read."""
     given, asked = system.example(codes), []
     return strategy.walk(lambda name: asked.append(name) or given[name]), asked
 
 
-class AnyDecision(Task):
-    """A task with free choices: the decision of any applicable rule will do."""
+def as_table(system: RuleSystem) -> Table:
+    """A system whose features are read whole, with a row for each input and each of its answers."""
+    plain = Plain.of(system)
+    pairs = [
+        (list(row.values()), str(answer))
+        for row, answers in zip(plain.rows, plain.answers, strict=True)
+        for answer in answers
+    ]
+    return Table(*zip(*pairs, strict=True), conflicts="any")
 
-    name = "any-decision"
-    has_free_choices = True
 
-    def answers(self, system, summary):
-        return tuple(sorted({system.decisions[rule] for rule in summary})) or (0,)
+def _system_answers(system, codes):
+    if system.task.name == "function":
+        return {system.task.function(codes)}
+    if system.task.name == AnyDecision.name:
+        return set(right_answer(system.with_task("decisions"), codes)) or {0}
+    return {right_answer(system, codes)}
+
+
+def _points(system, index):
+    """A feature's sampled values, and one more for each code that has none."""
+    feature = system.features[index]
+    sampled = {values[index] for values in system.samples or ()}
+    unsampled = set(range(feature.size)) - set(map(feature.code, sampled))
+    points = [*sampled, *map(feature.example, unsampled)]
+    if feature.is_number and feature.values:
+        # A question that looks for "missing" may cut beyond all the samples.
+        codes = set(map(feature.code, sampled))
+        points += [far for far in (-1000, 1000) if feature.code(far) in codes]
+    return sorted(points, key=lambda point: (feature.code(point), point))
+
+
+def _system_questions(system, axes, every):
+    """A number is cut at every gap between its points."""
+    for index, feature in enumerate(system.features):
+        values = [each[index] for each in every]
+        if not feature.is_number:
+            yield index, values
+            continue
+        for cut in [point for point in axes[index] if point != "?"][:-1]:
+            yield index, [value if value == "?" else value > cut for value in values]
+
+
+# Deterministic trees
 
 
 class Plain(NamedTuple):
+    """A table or a rule system as a bare set of inputs."""
+
     #: Each input as `predict` takes it, with the answers that will do and its weight.
     rows: list
     answers: list
@@ -288,6 +247,23 @@ class Plain(NamedTuple):
         return max(map(self.certificate_size, range(len(self.rows))))
 
 
+def front(problem, names):
+    """The least vectors of the named costs over all deterministic trees, sorted."""
+    return Plain.of(problem).front(names)
+
+
+def optimum(problem, minimize, caps=None):
+    """The least tuple of the costs in "a" or "a,b" within `caps`, or None if no tree is within."""
+    names, caps = minimize.split(","), caps or {}
+    vectors = front(problem, (*names, *caps))
+    within = [v[: len(names)] for v in vectors if _at_most(v[len(names) :], caps.values())]
+    return min(within, default=None)
+
+
+def least(problem, cost):
+    return optimum(problem, cost)[0]
+
+
 def undominated(vectors):
     """Those that no other beats, sorted."""
     if len(vectors) == 1:
@@ -299,15 +275,8 @@ def undominated(vectors):
     return kept
 
 
-def as_table(system: RuleSystem) -> Table:
-    """A system whose features are read whole, with a row for each input and each of its answers."""
-    plain = Plain.of(system)
-    pairs = [
-        (list(row.values()), str(answer))
-        for row, answers in zip(plain.rows, plain.answers, strict=True)
-        for answer in answers
-    ]
-    return Table(*zip(*pairs, strict=True), conflicts="any")
+def _at_most(first, second):
+    return all(a <= b for a, b in zip(first, second, strict=True))
 
 
 def _bits(flags):
@@ -321,39 +290,85 @@ def _groups(values):
     return groups
 
 
-def _system_answers(system, codes):
-    if system.task.name == "function":
-        return {system.task.function(codes)}
-    if system.task.name == AnyDecision.name:
-        return set(right_answer(system.with_task("decisions"), codes)) or {0}
-    return {right_answer(system, codes)}
+# Certificates and nondeterministic trees
 
 
-def _points(system, index):
-    """A feature's sampled values, and one more for each code that has none."""
-    feature = system.features[index]
-    sampled = {values[index] for values in system.samples or ()}
-    unsampled = set(range(feature.size)) - set(map(feature.code, sampled))
-    points = [*sampled, *map(feature.example, unsampled)]
-    if feature.is_number and feature.values:
-        # A question that looks for "missing" may cut beyond all the samples.
-        codes = set(map(feature.code, sampled))
-        points += [far for far in (-1000, 1000) if feature.code(far) in codes]
-    return sorted(points, key=lambda point: (feature.code(point), point))
+def fewest_replies(replies, answers):
+    """The fewest of these sets of rows whose common rows share an answer, or are none."""
+    for size in range(len(replies) + 1):
+        for some in combinations(replies, size):
+            rows = set(range(len(answers))).intersection(*some)
+            if not rows or set.intersection(*(answers[row] for row in rows)):
+                return size
+    raise AssertionError
 
 
-def _system_questions(system, axes, every):
-    """A number is cut at every gap between its points."""
-    for index, feature in enumerate(system.features):
-        values = [each[index] for each in every]
-        if not feature.is_number:
-            yield index, values
-            continue
-        for cut in [point for point in axes[index] if point != "?"][:-1]:
-            yield index, [value if value == "?" else value > cut for value in values]
+def certificate_sizes(problem):
+    plain = Plain.of(problem)
+    return [plain.certificate_size(row) for row in range(len(plain.rows))]
 
 
-KINDS = ("discernibility", "positive-region", "generalized-decision")
+def largest_certificate(system):
+    """h^a, for whole-feature questions."""
+    answer, count = answers(system), len(system.features)
+    uncertified = set(answer)
+    for size in range(count + 1):
+        for kept in combinations(range(count), size):
+            seen = {}
+            for codes, given in answer.items():
+                seen.setdefault(tuple(codes[f] for f in kept), set()).add(given)
+            uncertified = {x for x in uncertified if len(seen[tuple(x[f] for f in kept)]) > 1}
+        if not uncertified:
+            break
+    return size
+
+
+def largest_over_all_tuples(table):
+    """M, for a table of categorical columns."""
+    columns, answers = list(zip(*table_rows(table), strict=True)), right_answers(table)
+    choices = [[{r for r, x in enumerate(c) if x == value} for value in set(c)] for c in columns]
+    return max(fewest_replies(replies, answers) for replies in product(*choices))
+
+
+def ndt_front(table):
+    """The least (depth, nodes, leaves) over all nondeterministic trees of a small table."""
+    answers, questions = right_answers(table), [replies for _, replies in table_questions(table)]
+
+    def beside(these, those):
+        return {(max(a[0], b[0]), a[1] + b[1], a[2] + b[2]) for a in these for b in those}
+
+    @cache
+    def one_root(rows, owed):
+        """Trees at a place with these rows, which must cover the owed ones."""
+        if set.intersection(*(answers[row] for row in rows)):
+            return {(0, 1, 1)}
+        found = set()
+        for replies in questions:
+            parts = {tuple(r for r in rows if replies[r] == replies[row]) for row in owed}
+            if rows not in parts:
+                below = {(0, 0, 0)}
+                for part in parts:
+                    below = beside(below, forest(part, tuple(r for r in owed if r in part)))
+                found |= {(depth + 1, nodes + 1, leaves) for depth, nodes, leaves in below}
+        return undominated(found)
+
+    @cache
+    def forest(rows, owed):
+        found = set(one_root(rows, owed))
+        for size in range(1, len(owed)):
+            for some in combinations(owed[1:], size):
+                others = tuple(row for row in owed if row not in some)
+                found |= beside(one_root(rows, others), forest(rows, some))
+        return undominated(found)
+
+    everything = tuple(range(len(table)))
+    return [
+        dict(zip(("depth", "nodes", "leaves"), v, strict=True))
+        for v in forest(everything, everything)
+    ]
+
+
+# Reducts
 
 
 def rows_of(table):
