@@ -1,14 +1,18 @@
-"""Sets as arrays of words: their operations for kernels, and their packing from flags."""
+"""Sets as arrays of 64-bit words, lowest member first.
 
+The helpers and instructions are for kernels. The functions after them are for Python: they turn
+flags and the integers of `exactree_models.bitmasks` into words, and back.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import numpy.ma  # Numba imports it at a kernel's first call, which would be on the clock.
 from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from exactree.runtime.kernels import Words, helper, instruction
+from exactree.runtime.kernels import Integers, Words, helper, instruction
 
 
 @helper(inline=True)
@@ -19,6 +23,16 @@ def has(words: Words, bit: int) -> bool:
 @helper(inline=True)
 def add(words: Words, bit: int) -> None:
     words[bit >> 6] |= 1 << (bit & 63)
+
+
+@helper(inline=True)
+def remove(words: Words, bit: int) -> None:
+    words[bit >> 6] &= ~(1 << (bit & 63))
+
+
+@helper(inline=True)
+def flip(words: Words, bit: int) -> None:
+    words[bit >> 6] ^= 1 << (bit & 63)
 
 
 @helper(inline=True)
@@ -41,6 +55,14 @@ def first_in_both(first: Words, second: Words) -> int:
 def fill(words: Words, value: int) -> None:
     for word in range(len(words)):
         words[word] = value
+
+
+@helper(inline=True)
+def count_members(words: Words) -> int:
+    count = 0
+    for word in range(len(words)):
+        count += popcount(words[word])
+    return count
 
 
 @helper(inline=True)
@@ -111,3 +133,29 @@ def pack(flags: NDArray[np.bool_]) -> Words:
 def unpack(words: Words, bits: int) -> NDArray[np.bool_]:
     octets = np.ascontiguousarray(words).view(np.uint8)
     return np.unpackbits(octets, axis=-1, count=bits, bitorder="little").view(np.bool_)
+
+
+def sizes(sets: Words, axis: int = -1) -> Integers:
+    """The number of members of each set. The words of one set lie along `axis`."""
+    # Of a signed word, NumPy would count the bits of the absolute value.
+    counts: Integers = np.bitwise_count(sets.view(np.uint64)).sum(axis=axis, dtype=np.int64)
+    return counts
+
+
+def as_words(mask: int, words: int) -> Words:
+    return np.frombuffer(bytearray(mask.to_bytes(8 * words, "little")), "<i8")
+
+
+def as_word_rows(masks: Sequence[int], words: int) -> Words:
+    """A row of words for each mask."""
+    octets = bytearray().join([mask.to_bytes(8 * words, "little") for mask in masks])
+    return np.frombuffer(octets, "<i8").reshape(len(masks), words)
+
+
+def as_mask(words: Words) -> int:
+    return int.from_bytes(words.tobytes(), "little")
+
+
+def as_masks(rows: Words) -> list[int]:
+    """A mask for each row of words."""
+    return [as_mask(row) for row in rows]

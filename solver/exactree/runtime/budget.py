@@ -16,6 +16,7 @@ T = TypeVar("T")
 #: A search that can be paused. It yields the effort of each step, and returns what it found.
 Work: TypeAlias = Generator[float, None, T]
 
+#: The effort of one step of a `Work`. Its unit is about a second of one core.
 EFFORT_PER_TURN = 0.02
 
 
@@ -27,6 +28,7 @@ class OutOfRoom(Exception):
     """A search is past its share of the memory cap, or past a fixed limit. That proves nothing."""
 
     def __init__(self, reason: Stop = Stop.MEMORY_LIMIT) -> None:
+        super().__init__(reason)
         self.reason = reason
 
 
@@ -83,32 +85,38 @@ def within_memory(deadline: Deadline) -> Iterator[None]:
 
 
 def turns(
-    is_done: Callable[[], bool], deadline: Deadline, ways: Iterable[Iterator[float]]
+    is_done: Callable[[], bool], deadline: Deadline, searches: Iterable[Iterator[float]]
 ) -> Work[None]:
-    """Gives each turn to the way that has had the least."""
-    spent = {way: position * EFFORT_PER_TURN for position, way in enumerate(ways)}
+    """Interleaves searches until `is_done`: the next step goes to the one that has spent least.
+
+    A search that ends or runs out of room drops out. If all do, this raises `OutOfRoom`.
+    """
+    # The earlier searches get a head start, so an easy problem never sets up the later ones.
+    spent = {search: position * EFFORT_PER_TURN for position, search in enumerate(searches)}
     while not is_done():
         if not spent:
             raise OutOfRoom
         deadline.check()
-        way = min(spent, key=spent.__getitem__)
+        search = min(spent, key=spent.__getitem__)
         try:
-            spent[way] += (effort := next(way))
+            effort = next(search)
         except (StopIteration, OutOfRoom):
-            del spent[way]
+            del spent[search]
         else:
+            spent[search] += effort
             yield effort
 
 
-def take_turns(run: Run, ways: Iterable[Iterator[float]]) -> None:
-    completed(turns(lambda: run.finished, run.deadline, ways))
+def take_turns(run: Run, searches: Iterable[Iterator[float]]) -> None:
+    """Interleaves searches until the run's bounds meet."""
+    completed(turns(lambda: run.finished, run.deadline, searches))
 
 
 def completed(work: Work[T]) -> T:
-    """Runs work through, with no turns for anything else."""
+    """Runs work to its end without a pause, and returns what it found."""
     while True:
         try:
             next(work)
         except StopIteration as end:
-            outcome: T = end.value
-            return outcome
+            found: T = end.value
+            return found

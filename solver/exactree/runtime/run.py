@@ -1,14 +1,14 @@
 """The interface between an engine and its caller.
 
-An engine is a function `(problem or listing, Run) -> None`. It offers each better tree and proves
-each higher bound as soon as it has them, so that it can be stopped at any moment.
+An engine is a module that fits `Engine`. It offers each better tree to a `Run`, and proves each
+higher bound, as soon as it has them, so that it can be stopped at any moment.
 """
 
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 from exactree.runtime.deadline import Deadline
 from exactree_models.costs import Cost, Goal, TreeKind
@@ -17,6 +17,9 @@ from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.tree import Strategy, Tree
 from exactree_models.values import Exact
 from exactree_models.verdict import Verdict
+
+#: What an engine works on, such as a listing of inputs or a rule system.
+Subject_contra = TypeVar("Subject_contra", contravariant=True)
 
 LEAST_MEMORY_MB = 1
 # No machine has more, and a larger cap would overflow the integers of kernels and solvers.
@@ -127,3 +130,19 @@ class Run:
     def _require_consistent(self) -> None:
         if self.upper is not None and (self.infeasible or self.upper < self.lower):
             raise WrongAnswerError(f"a checked tree of {self.goal.cost} {self.upper} beats a proof")
+
+
+class Engine(Protocol[Subject_contra]):
+    """An exact method. The module itself is the engine."""
+
+    def supports(self, subject: Subject_contra, goal: Goal, /) -> bool:
+        """Whether `run` can settle the goal, given time and memory. This is quick."""
+
+    def run(self, subject: Subject_contra, run: Run, /) -> None:
+        """Works until the run is finished or its deadline has stopped."""
+
+
+class Starter(Protocol[Subject_contra]):
+    """A quick method that gives a run its first tree and bound. The module is the starter."""
+
+    def start(self, subject: Subject_contra, run: Run, /) -> None: ...
