@@ -8,7 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from math import prod
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from exactree_models import limits
 from exactree_models.conditions import Between, Not, Rule, Term
@@ -22,6 +22,7 @@ from exactree_models.domains import (
 )
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Feature, Value, exact_prices
+from exactree_models.rule_index import Box, RuleIndex
 from exactree_models.table import whole_weights
 from exactree_models.tasks import (
     AllRules,
@@ -37,9 +38,6 @@ from exactree_models.tasks import (
 from exactree_models.values import OTHER, Answer, answer_key, answer_to_json, natural_order, symbol
 
 __all__ = ["Between", "Box", "Not", "Rule", "RuleSystem", "Term", "codes_in"]
-
-# A set of inputs: for each restricted feature's index, the mask of the codes that it may take.
-Box: TypeAlias = dict[int, int]
 
 WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
@@ -74,6 +72,8 @@ class RuleSystem:
         self.positions = {feature.name: index for index, feature in enumerate(self.features)}
         #: For each rule, its inputs. No mask is full, and a rule that contradicts itself has a 0.
         self.masks = self._masks()
+        #: Which rules restrict each feature. Copies with another task or other prices share it.
+        self.index = RuleIndex(self.masks, [feature.size for feature in self.features])
         self.decisions = tuple(rule.decision for rule in self.rules)
         #: What answers call each rule.
         self.names = self._names()
@@ -156,7 +156,7 @@ class RuleSystem:
     def by_members(self) -> Self:
         """For `conflicts` and `subsets`: the same answers as `all-rules` over the members of W.
 
-        Only the compiled view (`masks`, `names`) changes. Any other system is returned as it is.
+        Only the compiled view (`masks`, `index`, `names`) changes. Any other system is returned as it is.
         """
         if not isinstance(self.task, FamilyTask) or isinstance(self.task, AllRules):
             return self
@@ -164,6 +164,7 @@ class RuleSystem:
         members = sorted(member for member, box in boxes.items() if box is not None)
         system = self.with_task(AllRules.name)
         system.masks = tuple(boxes[member] or {} for member in members)
+        system.index = RuleIndex(system.masks, [feature.size for feature in self.features])
         system.names = tuple(map(self.named, members))
         return system
 
