@@ -40,7 +40,7 @@ def no_search(monkeypatch):
     follow = Router._follow
 
     def follow_only_greedy(router, route, run, before_search):
-        if route.engine != "greedy":
+        if route.name != "greedy":
             before_search()
             run.deadline.stop(Stop.TIME_LIMIT)
             raise Stopped

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
+from exactree.api.goals import goal_of
 from exactree.api.routing import Router
-from exactree.api.solve import checked_caps
 from exactree.checker.trees import checker_for
 from exactree.engines.sat.backends import Backend
 from exactree.engines.sat.formulas import claim, model_of
@@ -74,7 +74,7 @@ def encode(
     if len(named) != 1 or named[0] not in SHAPE_COSTS:
         raise unknown("cost with a model called", ",".join(named), SHAPE_COSTS)
     cost, kind = named[0], choose(TreeKind, tree, "kind of tree called")
-    caps = checked_caps(dict(zip(SHAPE_COSTS, (max_depth, max_nodes, max_leaves), strict=True)))
+    caps = goal_of(cost, max_depth=max_depth, max_nodes=max_nodes, max_leaves=max_leaves).caps
     if suffix == ".cnf" and not caps:
         raise InputError("CNF has no objective, so it needs a cap on the depth, nodes or leaves")
     deadline = Deadline(time_limit)

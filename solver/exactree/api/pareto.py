@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from exactree.api.goals import require_weights
 from exactree.api.pareto_front import ParetoFront
 from exactree.api.precision import within_precision
 from exactree.api.results import Status
-from exactree.api.routing import require_weights
 from exactree.fronts.plots import require_plot_path
 from exactree.io.files import Location
 from exactree.io.problems import as_problem

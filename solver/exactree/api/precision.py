@@ -8,12 +8,11 @@ from math import lcm, prod
 
 import numpy as np
 
-from exactree.api.models import Table
 from exactree_models import limits
 from exactree_models.amounts import in_units, rounded_prices
 from exactree_models.costs import Cost
 from exactree_models.problems import Problem
-from exactree_models.table import with_note
+from exactree_models.table import Table, with_note
 
 _MOST_UNITS = 2**58
 _DIGITS = range(15, 5, -1)

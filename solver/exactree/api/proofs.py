@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from exactree.api.results import Result, Status
-from exactree.api.routing import FEW_INPUTS, Router
+from exactree.api.routes import QUICKLY_LISTED_INPUTS
+from exactree.api.routing import Router
 from exactree.checker.trees import checker_for
 from exactree.engines.certificates import cegar as blocking
 from exactree.engines.certificates import cover as covering
@@ -139,7 +140,11 @@ def _by_one_input(router: Router, depth: int, backend: Backend) -> Explained | N
     problem, hitting = router.problem, by_search(backend.deadline)
     goal = Goal(caps={Cost.DEPTH: depth}, kind=TreeKind.NDT)
     run = Run(goal, checker_for(problem), backend.deadline, backend.settings)
-    if isinstance(problem, RuleSystem) and can_encode(problem) and problem.input_count > FEW_INPUTS:
+    if (
+        isinstance(problem, RuleSystem)
+        and can_encode(problem)
+        and problem.input_count > QUICKLY_LISTED_INPUTS
+    ):
         hardest = blocking.least_depth(problem, run, backend, hitting, good_enough=depth)
         if not run.infeasible and not can_expand(problem):
             raise InputError("no single input shows this depth, and there are too many to list")

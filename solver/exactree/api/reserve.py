@@ -1,20 +1,75 @@
-"""Greedy work beside an exact engine, in case that engine does not get as far."""
+"""Greedy work beside an exact engine, so that a stopped run is no worse than the greedy engine."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from typing import Self
 
-from exactree.checker.trees import checker_for
+from exactree.api.goals import new_run
+from exactree.api.routes import QUICKLY_TRACKED_RULES
 from exactree.runtime.deadline import Deadline, Stop, Stopped, in_thread
 from exactree.runtime.run import Run
 from exactree_models.errors import InputError
 from exactree_models.problems import Problem
+from exactree_models.table import Table
 
 # The exact engine works alone for this share of the time that is left, and at most these seconds.
 HEAD_START_SHARE, MOST_HEAD_START = 0.1, 10.0
 # What the reserve still gets once the exact engine has been stopped.
 OVERTIME_SECONDS = 0.1
+# Up to this many cells, the greedy engine is so quick that the overtime is all it needs.
+TINY_CELLS = 2**13
+
+
+class Reserve:
+    """Goes around exact work on a run. If that leaves it unfinished, it gets what `work` finds.
+
+    A run that finishes never sees those results, and so has the same tree at any speed.
+    """
+
+    def __init__(self, problem: Problem, run: Run, work: Callable[[Run], None]) -> None:
+        self._problem, self._run, self._work = problem, run, work
+        self._overtime = _Overtime()
+        self._is_search_over = threading.Event()
+        self._early: Future[Run | None] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def stand_by(self) -> None:
+        """Says that the search begins. If it lasts, the work starts beside it."""
+        if not _is_tiny(self._problem):
+            self._early = in_thread(self._work_after_head_start)
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        run, deadline = self._run, self._run.deadline
+        has_failed = isinstance(error, Exception) and not isinstance(error, Stopped | MemoryError)
+        is_needed = not (run.finished or has_failed or deadline.reason is Stop.INTERRUPTED)
+        if is_needed:
+            granted = deadline.remaining + min(OVERTIME_SECONDS, deadline.limit)
+            self._overtime.limit = self._overtime.seconds + granted
+        else:
+            self._overtime.stop(Stop.INTERRUPTED)
+        self._is_search_over.set()
+        spare = self._early.result() if self._early else None
+        if is_needed:
+            _hand_over(spare or self._spare_run(), run)
+
+    def _work_after_head_start(self) -> Run | None:
+        deadline = self._run.deadline
+        due = deadline.seconds + min(HEAD_START_SHARE * deadline.remaining, MOST_HEAD_START)
+        # The clock stands still while kernels load, so one wait may not be enough.
+        while not self._is_search_over.wait(max(0.0, due - deadline.seconds)):
+            if deadline.seconds >= due:
+                return self._spare_run()
+        return None
+
+    def _spare_run(self) -> Run:
+        spare = new_run(self._problem, self._run.goal, self._overtime, self._run.settings)
+        with suppress(InputError):  # No greedy method serves this goal at this size.
+            self._overtime.run(lambda: self._work(spare))
+        return spare
 
 
 class _Overtime(Deadline):
@@ -28,57 +83,15 @@ class _Overtime(Deadline):
         return bool(self.flag[0])
 
 
-@contextmanager
-def in_reserve(
-    problem: Problem, run: Run, work: Callable[[Run], None], *, is_quick: bool
-) -> Iterator[Callable[[], None]]:
-    """Hands a run what `work` finds for its goal, if the block leaves it unfinished.
-
-    The block calls what it is given when its search begins. If that search lasts, the work starts
-    in a thread; work that `is_quick` waits for the block's end. A run that finishes never sees its
-    results, and so finds the same tree at any speed.
-    """
-    deadline, clock = run.deadline, _Overtime()
-    is_over, spares, threads = threading.Event(), list[Run](), list[Future[None]]()
-
-    def attempt() -> None:
-        spares.append(Run(run.goal, checker_for(problem, run.goal.queries), clock, run.settings))
-        with suppress(InputError):  # No greedy method serves this goal at this size.
-            clock.run(lambda: work(spares[0]))
-
-    def attempt_later() -> None:
-        start = deadline.seconds + min(HEAD_START_SHARE * deadline.remaining, MOST_HEAD_START)
-        # The clock stands still while kernels load, so one wait may not be enough.
-        while not spares and not is_over.wait(max(0.0, start - deadline.seconds)):
-            if deadline.seconds >= start:
-                attempt()
-
-    def begin() -> None:
-        if not is_quick:
-            threads.append(in_thread(attempt_later))
-
-    has_failed = False
-    try:
-        yield begin
-    except Exception as error:
-        has_failed = not isinstance(error, Stopped | MemoryError)
-        raise
-    finally:
-        is_over.set()
-        is_needed = not (run.finished or has_failed or deadline.reason is Stop.INTERRUPTED)
-        if is_needed:
-            clock.limit = clock.seconds + deadline.remaining + min(OVERTIME_SECONDS, deadline.limit)
-        else:
-            clock.stop(Stop.INTERRUPTED)
-        for thread in threads:
-            thread.result()
-        if is_needed and not spares:
-            attempt()
-        if is_needed:
-            _hand_over(spares[0], run)
+def _is_tiny(problem: Problem) -> bool:
+    if isinstance(problem, Table):
+        return len(problem) * len(problem.columns) <= TINY_CELLS
+    cells = problem.input_count * len(problem.features)
+    return cells <= TINY_CELLS and len(problem.masks) <= QUICKLY_TRACKED_RULES
 
 
 def _hand_over(spare: Run, run: Run) -> None:
+    """Both runs have one goal, so what is proved for the one holds for the other."""
     if spare.best:
         run.accept(*spare.best)
     run.prove(spare.lower)

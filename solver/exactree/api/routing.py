@@ -1,72 +1,37 @@
-"""Which engine takes a goal, and whether it gets the problem itself or its listed inputs."""
+"""Takes a run along its route: chooses the engine, and hands it the problem or its listing."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from functools import cached_property
-from importlib import import_module
-from typing import Any, NamedTuple
+from typing import TypeVar
 
 import numpy as np
 
-from exactree.api.reserve import in_reserve
+from exactree.api.reserve import Reserve
+from exactree.api.routes import OnListing, OnRules, Route, is_listable, routes_for
 from exactree.runtime.deadline import Deadline, Stop, Stopped
 from exactree.runtime.run import EngineName, Run
-from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.costs import Goal, Queries
 from exactree_models.errors import InputError
 from exactree_models.expansion import can_expand, expand
-from exactree_models.forests import LeavesOf, forest_of
+from exactree_models.forests import LeavesOf
 from exactree_models.listing import Listing, list_table
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
-from exactree_models.tasks import Task
 
-# Past this many inputs, certificates are found faster from the rules than from a listing.
-FEW_INPUTS = 2**16
-# Up to this many cells, the greedy engine is so quick that it can wait for an exact one to stop.
-FEW_CELLS = 2**13
-# Past this many rules, a depth is found faster from a listing than from the rules.
-FEW_RULES = 256
-# Past this many intervals of one number, a listing's greedy tree often spares the box search.
-FEW_INTERVALS = 32
+Method = TypeVar("Method")
+
+# No engine needs the rows to tell whether it supports a goal, so this stands in for a listing.
+_NO_ROWS = Listing((), np.empty((0, 0), np.uint16), np.empty(0, np.int32), (), None)
 
 
-class Route(NamedTuple):
-    """A module with `supports(subject, goal)` and `run(subject, run)`.
-
-    `starter` is the module whose `start(subject, run)` offers the first tree, unless the engine
-    makes its own. Algorithm U starts from the rules, and every other starter from the listing.
-    """
-
-    engine: EngineName
-    module: str
-    starter: str | None = None
-    listed: bool = True
-
-
-_LOGICAL = {
-    EngineName.SAT: "engines.sat.pysat_engine",
-    EngineName.CPSAT: "engines.sat.cpsat_engine",
-}
-_ALGORITHM_U = Route(
-    EngineName.GREEDY, "engines.greedy.algorithm_u", "engines.greedy.algorithm_u", listed=False
-)
-_SYMBOLIC = Route(
-    EngineName.SEARCH, "engines.symbolic.engine", "engines.greedy.algorithm_u", listed=False
-)
-_LISTED_SEARCH = Route(EngineName.SEARCH, "engines.witness.engine", "engines.greedy.tables")
-_BOXES = Route(EngineName.SEARCH, "engines.diagram.engine", listed=False)
-
-
-def require_weights(problem: Problem, costs: Iterable[Cost]) -> None:
-    unweighted = isinstance(problem, RuleSystem) and not (problem.samples or problem.is_uniform)
-    if unweighted and any(cost.is_average for cost in costs):
-        raise InputError(
-            'an average over numbers or "any other value" has no natural weights;'
-            " give sample rows with --samples FILE, or with weighted(rows) in Python"
-        )
+def listing_of(problem: Problem, deadline: Deadline) -> Listing:
+    return list_table(problem) if isinstance(problem, Table) else expand(problem, deadline.check)
 
 
 class Router:
+    """Pursues the goals of one problem, whose inputs it lists at most once."""
+
     def __init__(self, problem: Problem, deadline: Deadline) -> None:
         self.problem = problem
         self.deadline = deadline
@@ -75,42 +40,45 @@ class Router:
 
     @cached_property
     def listing(self) -> Listing:
-        if isinstance(self.problem, Table):
-            return list_table(self.problem)
-        return expand(self.problem, self.deadline.check)
+        return listing_of(self.problem, self.deadline)
 
     def pursue(self, run: Run, engine: EngineName = EngineName.AUTO) -> None:
         """Works on a run's goal until it is finished or stopped."""
         route = self._choose(run, engine)
-        self.engine = route.engine
+        self.engine = route.name
         task = None if isinstance(self.problem, Table) else self.problem.task
         if isinstance(task, LeavesOf) and run.goal.queries is Queries.ATTRIBUTES:
             run.offer(task.tree)  # A fitted tree is the one to beat.
         if engine is EngineName.GREEDY:
             self._follow(route, run, lambda: None)
             return
-        reserve = in_reserve(self.problem, run, self._work_greedily, is_quick=self._is_tiny)
         try:
-            with reserve as begin:
-                self._follow(route, run, begin)
+            with Reserve(self.problem, run, self._work_greedily) as reserve:
+                self._follow(route, run, reserve.stand_by)
         except MemoryError:
             if not run.finished:
                 self.deadline.stop(Stop.MEMORY_LIMIT)
             return
         if not (run.finished or self._is_listable(run)):
             # Only a listing could close the gap.
-            assert isinstance(self.problem, RuleSystem)
-            self.deadline.stop(Stop.MEMORY_LIMIT if can_expand(self.problem) else Stop.SIZE_LIMIT)
+            self.deadline.stop(Stop.MEMORY_LIMIT if can_expand(self._system) else Stop.SIZE_LIMIT)
 
     def _follow(self, route: Route, run: Run, before_search: Callable[[], None]) -> None:
         if route.starter and not run.finished:
-            subject = self.problem if route.starter == _ALGORITHM_U.starter else self.listing
-            self._module(route.starter).start(subject, run)
+            if isinstance(route.starter, OnListing):
+                self._loaded(route.starter).start(self.listing, run)
+            else:
+                self._loaded(route.starter).start(self._system, run)
             self.deadline.check()
-        if not run.finished:
-            subject = self.listing if route.listed else self.problem
+        if run.finished:
+            return
+        if isinstance(route.engine, OnListing):
+            listing = self.listing  # Made first, so that the reserve shares it.
             before_search()
-            self._module(route.module).run(subject, run)
+            self._loaded(route.engine).run(listing, run)
+        else:
+            before_search()
+            self._loaded(route.engine).run(self._system, run)
 
     def _work_greedily(self, run: Run) -> None:
         """What no exact run may fall behind: bisecting each number, and the greedy engine."""
@@ -118,108 +86,49 @@ class Router:
         if "listing" in vars(self):
             router.listing = self.listing
         if isinstance(self.problem, RuleSystem) and run.goal.queries is Queries.ATTRIBUTES:
-            router._module(_ALGORITHM_U.module).offer_bisection(self.problem, run)
+            with run.deadline.loading():
+                from exactree.engines.greedy.algorithm_u import offer_bisection
+            offer_bisection(self.problem, run)
         router.pursue(run, EngineName.GREEDY)
 
-    @property
-    def _is_tiny(self) -> bool:
-        if isinstance(self.problem, Table):
-            return len(self.problem) * len(self.problem.columns) <= FEW_CELLS
-        cells = self.problem.input_count * len(self.problem.features)
-        return cells <= FEW_CELLS and len(self.problem.masks) <= FEW_RULES
-
-    def _is_listable(self, run: Run) -> bool:
-        if isinstance(self.problem, Table):
-            return True
-        # The listing and the greedy start each have a copy of the codes.
-        size = self.problem.input_count * (4 * len(self.problem.features) + 100)
-        return can_expand(self.problem) and size <= run.settings.memory_bytes
-
-    def _module(self, name: str) -> Any:
-        with self.deadline.loading():
-            return import_module(f"exactree.{name}")
-
-    def _supports(self, route: Route, goal: Goal) -> bool:
-        """No engine needs the rows to tell, so a listing with none stands in for the real one."""
-        subject: Listing | Problem = self.problem
-        if route.listed:
-            subject = Listing((), np.empty((0, 0), np.uint16), np.empty(0, np.int32), (), None)
-        return bool(self._module(route.module).supports(subject, goal))
-
     def _choose(self, run: Run, engine: EngineName) -> Route:
-        goal, problem, is_listable = run.goal, self.problem, self._is_listable(run)
         lacks_listing = False
-        for route in self._routes(goal, engine, is_listable):
-            is_exact = route.engine is not EngineName.GREEDY
-            is_wanted = route.engine is engine or (engine is EngineName.AUTO and is_exact)
-            if is_wanted and self._supports(route, goal):
-                if is_listable or not route.listed:
+        for route in routes_for(self.problem, run.goal):
+            is_exact = route.name is not EngineName.GREEDY
+            is_wanted = is_exact if engine is EngineName.AUTO else route.name is engine
+            if is_wanted and self._serves(route, run):
+                if isinstance(route.engine, OnRules) or self._is_listable(run):
                     return route
                 lacks_listing = True
-        if isinstance(problem, RuleSystem) and lacks_listing:
-            if not can_expand(problem):
-                expand(problem)  # Raises the error that names the limit.
-            self.deadline.stop(Stop.MEMORY_LIMIT)
-            raise Stopped
-        costs = " and ".join(sorted(goal.costs))
-        kind = f"--tree {goal.kind}" if goal.queries is Queries.ATTRIBUTES else "hypotheses"
-        advice = "" if engine is EngineName.AUTO else "; try --engine auto"
-        raise InputError(f"the engine {engine} does not handle {costs} with {kind}{advice}")
+        if not lacks_listing:
+            raise _unsupported(run.goal, engine)
+        if not can_expand(self._system):
+            expand(self._system)  # Raises the error that names the limit.
+        self.deadline.stop(Stop.MEMORY_LIMIT)
+        raise Stopped
 
-    def _routes(self, goal: Goal, engine: EngineName, is_listable: bool) -> Iterator[Route]:
-        """In the order that `auto` prefers: docs/engines.md has the measurements."""
-        if goal.queries is not Queries.ATTRIBUTES:
-            yield Route(EngineName.SEARCH, "engines.subtables.hypothesis_engine")
-            yield Route(EngineName.GREEDY, "engines.subtables.hypothesis_greedy")
-            return
-        listed = list(_listed_routes(goal))
-        if isinstance(self.problem, Table):
-            yield from listed
-        elif goal.kind is TreeKind.NDT:
-            exact = {EngineName.SEARCH: "engines.certificates.engine", **_LOGICAL}.items()
-            unlisted = [
-                _SYMBOLIC,
-                *(Route(*each, "engines.greedy.algorithm_u", listed=False) for each in exact),
-            ]
-            is_large = self.problem.input_count > FEW_INPUTS
-            yield from (unlisted + listed if is_large else listed + unlisted)
-            yield _ALGORITHM_U
-        else:
-            if self.problem.samples:  # The other exact engines know only the rules' thresholds.
-                yield Route(EngineName.SEARCH, "engines.subtables.sampled", listed=False)
-            if not any(cost.is_average or cost.is_priced for cost in goal.costs):
-                yield _ALGORITHM_U
-            if engine in (EngineName.AUTO, EngineName.SEARCH):
-                yield from self._quicker(self.problem, goal, is_listable)
-            yield from (*listed, _SYMBOLIC, _ALGORITHM_U)
+    def _serves(self, route: Route, run: Run) -> bool:
+        if route.when and not route.when(self._system, run):
+            return False
+        if isinstance(route.engine, OnListing):
+            return self._loaded(route.engine).supports(_NO_ROWS, run.goal)
+        return self._loaded(route.engine).supports(self._system, run.goal)
 
-    def _quicker(self, system: RuleSystem, goal: Goal, is_listable: bool) -> Iterator[Route]:
-        has_thresholds = any(feature.intervals > 1 for feature in system.features)
-        is_truth_table = not isinstance(system.task, Task) or len(system.masks) > FEW_RULES
-        if not has_thresholds and is_truth_table and goal.costs == {Cost.DEPTH}:
-            # A listing has the degree bound and the table of subcubes too, with no rules to track.
-            yield _LISTED_SEARCH
-        if not has_thresholds and self._module(_SYMBOLIC.module).is_preferred(system, goal):
-            yield _SYMBOLIC
-        # The box search has no tree until its diagram is built, which may take long.
-        if system.input_count > FEW_INPUTS:
-            yield _BOXES if forest_of(system) else _BOXES._replace(starter=_ALGORITHM_U.starter)
-        elif is_listable and any(f.intervals > FEW_INTERVALS for f in system.features):
-            yield _BOXES._replace(starter=_LISTED_SEARCH.starter)
-        else:
-            yield _BOXES
+    def _loaded(self, method: OnListing[Method] | OnRules[Method]) -> Method:
+        with self.deadline.loading():
+            return method.load()
+
+    def _is_listable(self, run: Run) -> bool:
+        return isinstance(self.problem, Table) or is_listable(self.problem, run)
+
+    @property
+    def _system(self) -> RuleSystem:
+        assert isinstance(self.problem, RuleSystem), "every route of a table is on its listing"
+        return self.problem
 
 
-def _listed_routes(goal: Goal) -> Iterator[Route]:
-    if goal.kind is TreeKind.DDT:
-        greedy, search, logical = (
-            "engines.greedy.tables",
-            "engines.witness.engine",
-            list(_LOGICAL.items()),
-        )
-    else:
-        greedy, search = "engines.certificates.greedy", "engines.certificates.engine"
-        logical = list(reversed(_LOGICAL.items()))
-    yield Route(EngineName.GREEDY, greedy)
-    yield Route(EngineName.SEARCH, search, greedy)
-    yield from (Route(engine, module, greedy) for engine, module in logical)
+def _unsupported(goal: Goal, engine: EngineName) -> InputError:
+    costs = " and ".join(sorted(goal.costs))
+    kind = f"--tree {goal.kind}" if goal.queries is Queries.ATTRIBUTES else "hypotheses"
+    advice = "" if engine is EngineName.AUTO else "; try --engine auto"
+    return InputError(f"the engine {engine} does not handle {costs} with {kind}{advice}")

@@ -1,0 +1,102 @@
+"""From a caller's options to a goal, and from goals to checked runs."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from exactree.api.results import Bounds, Status
+from exactree.checker.trees import checker_for
+from exactree.runtime.deadline import Deadline
+from exactree.runtime.run import Checked, Run, Settings
+from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind
+from exactree_models.errors import InputError, choose
+from exactree_models.problems import Problem
+from exactree_models.rules import RuleSystem
+from exactree_models.values import Exact
+
+
+def goal_of(
+    cost: Cost,
+    *,
+    tree: str = TreeKind.DDT,
+    queries: str = Queries.ATTRIBUTES,
+    max_depth: int | None = None,
+    max_nodes: int | None = None,
+    max_leaves: int | None = None,
+) -> Goal:
+    """The goal that these options of a public function state."""
+    caps: dict[Cost, Exact] = {}
+    for capped, cap in zip(SHAPE_COSTS, (max_depth, max_nodes, max_leaves), strict=True):
+        if cap is not None:
+            if not hasattr(cap, "__index__") or cap < 0:
+                raise InputError(f"the cap on {capped} must be a whole number from 0, not {cap!r}")
+            caps[capped] = int(cap)
+    kind = choose(TreeKind, tree, "kind of tree called")
+    return Goal(cost, caps, kind, choose(Queries, queries, "kind of queries called"))
+
+
+def require_weights(problem: Problem, costs: Iterable[Cost]) -> None:
+    unweighted = isinstance(problem, RuleSystem) and not (problem.samples or problem.is_uniform)
+    if unweighted and any(cost.is_average for cost in costs):
+        raise InputError(
+            'an average over numbers or "any other value" has no natural weights;'
+            " give sample rows with --samples FILE, or with weighted(rows) in Python"
+        )
+
+
+def new_run(
+    problem: Problem, goal: Goal, deadline: Deadline, settings: Settings = Settings()
+) -> Run:
+    """A run that checks each tree against the problem itself."""
+    with deadline.loading():
+        check = checker_for(problem, goal.queries)
+    return Run(goal, check, deadline, settings)
+
+
+class Stages:
+    """Minimizes costs in turn. Each stage keeps the best value of the one before it as a cap.
+
+    `first` is the run for the first of `costs`. Other threads may read the stages at any time.
+    """
+
+    def __init__(self, first: Run, costs: Sequence[Cost]) -> None:
+        self.costs = costs
+        self.runs = [first]
+
+    def pursue(self, work: Callable[[Run], None], *, is_exact: bool = True) -> None:
+        """Calls `work` on each stage. Exact work goes on only from a proved optimum."""
+        work(run := self.runs[0])
+        for cost in self.costs[1:]:
+            if run.best is None or (is_exact and not run.finished):
+                return
+            best, settled = run.best, run.goal.cost
+            caps = {**run.goal.caps, settled: best.verdict.costs[settled]}
+            goal = replace(run.goal, cost=cost, caps=caps, settled=settled)
+            run = Run(goal, run.check, run.deadline, run.settings)
+            if cost in best.verdict.costs:  # A strategy's verdict has only some costs.
+                run.accept(*best)
+            self.runs.append(run)
+            work(run)
+
+    @property
+    def progress(self) -> Bounds:
+        """The bounds of the stage that is being worked on."""
+        run = self.runs[-1]
+        return Bounds(run.goal.cost, run.lower, run.upper)
+
+    def outcome(self) -> tuple[Status, tuple[Bounds, ...], Checked | None]:
+        """What is proved, the bounds on each cost, and the best tree."""
+        runs = list(self.runs)
+        best = next((run.best for run in reversed(runs) if run.best), None)
+        infeasible = runs[0].infeasible
+        proved = {run.goal.cost: run.lower for run in runs}
+        bounds = tuple(
+            Bounds(
+                cost,
+                None if infeasible else proved.get(cost, 0),
+                best.verdict.costs.get(cost) if best else None,
+            )
+            for cost in self.costs
+        )
+        values = [each.value for each in bounds] if best else None
+        status = Status.of(values, [each.lower_bound for each in bounds], infeasible=infeasible)
+        return status, bounds, best
