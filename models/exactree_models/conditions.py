@@ -13,7 +13,23 @@ from exactree_models.values import Answer, as_number, identity, natural_order, s
 
 @dataclass(frozen=True, slots=True)
 class Between:
-    """The numbers that pass both comparisons: `low` is > or >=, and `high` is < or <=."""
+    """The numbers that pass two comparisons.
+
+    Parameters
+    ----------
+    low
+        A comparison with > or >=.
+    high
+        A comparison with < or <=.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> adult = exactree.Between(exactree.Compare(">=", 18), exactree.Compare("<", 65))
+    >>> system = exactree.RuleSystem([({"age": adult}, "full fare")], default="reduced")
+    >>> exactree.ask(system, {"age": 65}).answer
+    'reduced'
+    """
 
     low: Compare
     high: Compare
@@ -21,7 +37,20 @@ class Between:
 
 @dataclass(frozen=True, slots=True)
 class Not:
-    """Every value that `excluded` does not allow, "missing" included."""
+    """Every value but some, "missing" included.
+
+    Parameters
+    ----------
+    excluded
+        A value, a `Compare`, a `Between`, or a collection of those.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> system = exactree.RuleSystem([({"light": exactree.Not("red")}, "go")], default="stop")
+    >>> exactree.ask(system, {"light": "green"}).answer
+    'go'
+    """
 
     excluded: object
 
@@ -47,29 +76,44 @@ class Term(NamedTuple):
         return found
 
 
+#: What each feature may be, or a sequence of conditions such as ("age", ">=", 18).
+Conditions: TypeAlias = Mapping[str, object] | Iterable[Term | Condition | tuple[str, str, object]]
+
+
 @dataclass(frozen=True, init=False)
 class Rule:
     """Conditions that must all hold, and the decision that follows.
 
-    >>> Rule({"colour": {"red", "green"}, "student": "yes"}, "accept").decision
-    'accept'
-    >>> len(Rule([("age", ">=", 18), ("age", "<", 65), ("colour", "!=", "red")], 1).terms)
-    3
+    Parameters
+    ----------
+    conditions
+        A mapping gives each feature a value (None is "missing"), a `Compare`, a `Between`, a
+        collection of those, or `Not` any of these. A sequence holds triples of a feature, an
+        operator and a value.
+    decision
+        Anything hashable.
+    name
+        What answers call the rule. Without one, they use its position from 1.
+    line
+        Where a file states the rule, for messages.
 
-    A mapping gives each feature a value (None is "missing"), a `Compare`, a `Between`, a collection
-    of those, or `Not` any of these. A sequence holds triples, `Condition`s or `Term`s. Answers call
-    a rule by its `name`, or else by its position from 1.
+    Examples
+    --------
+    >>> import exactree
+    >>> exactree.Rule({"colour": {"red", "green"}, "student": "yes"}, "accept").decision
+    'accept'
+    >>> len(exactree.Rule([("age", ">=", 18), ("age", "<", 65), ("colour", "!=", "red")], 1).terms)
+    3
     """
 
     terms: tuple[Term, ...]
     decision: Answer
     name: str | None
-    #: Where a file states the rule, for messages.
     line: int | None
 
     def __init__(
         self,
-        conditions: Mapping[str, object] | Iterable[Term | Condition | tuple[str, str, object]],
+        conditions: Conditions,
         decision: Answer,
         name: str | None = None,
         line: int | None = None,

@@ -129,12 +129,12 @@ def _mentioned(uses: Uses) -> dict[str, Rule]:
 
 def _open_domain(name: str, mentioned: Mapping[str, Rule]) -> tuple[str, ...]:
     _refuse_near_twins((), mentioned, mentioned.__getitem__, f"values of {name}")
-    spelled = {value.lower(): value for value in mentioned}
+    written = {value.lower(): value for value in mentioned}
     for pair in _TWO_VALUED:
-        if spelled.keys() <= set(pair):
+        if written.keys() <= set(pair):
             sample = next(iter(mentioned), "")
             case = str.upper if sample.isupper() else str.title if sample.istitle() else str.lower
-            return tuple(spelled.get(value, case(value)) for value in pair)
+            return tuple(written.get(value, case(value)) for value in pair)
     return (*sorted(mentioned.keys() - {OTHER}, key=natural_order), OTHER)
 
 

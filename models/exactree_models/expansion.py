@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree_models import limits
+from exactree_models.bitmasks import members
 from exactree_models.listing import Listing
-from exactree_models.rules import Box, RuleSystem, codes_in
+from exactree_models.rules import Box, RuleSystem
 from exactree_models.tasks import Task
 from exactree_models.values import Answer, answer_key
 
@@ -96,7 +97,7 @@ def _rows_in(box: Box, sizes: list[int], strides: dict[int, int]) -> NDArray[np.
         if mask and mask.bit_count() == 1:  # As in each of a truth table's many rules.
             offset += (mask.bit_length() - 1) * stride
         else:
-            codes = np.array(codes_in(mask)) if mask else np.arange(sizes[feature])
+            codes = np.array(members(mask)) if mask else np.arange(sizes[feature])
             rows = np.add.outer(codes * stride, rows).ravel()
     return rows + offset
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree_models.bitmasks import members
+from exactree_models.rule_index import RuleIndex
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.tasks import First, Majority, Rules, Task
 from exactree_models.tree import Tree
@@ -86,7 +88,7 @@ def _tree_numbers(system: RuleSystem) -> Sequence[int] | None:
         if covered > system.input_count or end - start > MOST_RECOGNIZED_LEAVES:
             return None
         if covered == system.input_count:
-            if not _are_disjoint(system.masks[start:end]):
+            if not _are_disjoint(system.masks[start:end], sizes):
                 return None
             numbers += [numbers[-1] + 1 if numbers else 0] * (end - start)
             start, covered = end, 0
@@ -94,17 +96,6 @@ def _tree_numbers(system: RuleSystem) -> Sequence[int] | None:
     return None if covered else numbers + numbers[-1:] * (len(system.masks) - start)
 
 
-def _are_disjoint(boxes: Sequence[Box]) -> bool:
-    # Sets of boxes are masks. For each feature, the earlier boxes by the codes that they allow.
-    allowing: dict[int, dict[int, int]] = {}
-    for at, box in enumerate(box for box in boxes if all(box.values())):
-        meeting = (1 << at) - 1
-        for feature, mask in box.items():
-            earlier = allowing.setdefault(feature, {})
-            for codes, others in earlier.items():
-                if not codes & mask:
-                    meeting &= ~others
-            earlier[mask] = earlier.get(mask, 0) | 1 << at
-        if meeting:
-            return False
-    return True
+def _are_disjoint(boxes: Sequence[Box], sizes: Sequence[int]) -> bool:
+    index = RuleIndex(boxes, sizes)
+    return all(index.meeting(boxes[at]) == 1 << at for at in members(index.possible))

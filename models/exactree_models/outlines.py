@@ -1,9 +1,16 @@
 """The top of a tree that is too large to store: its questions, without its answers."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from exactree_models.costs import Cost
+from exactree_models.rules import RuleSystem
+from exactree_models.values import Answer
+
+#: The `scope` of an outline that deals with every feature.
+EVERY_FEATURE = -1
 END = -1
 # An end where the answer is claimed to be certain, though some rules are undecided.
 CERTAIN = -2
@@ -28,7 +35,27 @@ class Outline:
     steps: Sequence[Step] = ()
     root: int = END
     #: The mask of the features that it deals with. No rule has features both inside and outside.
-    scope: int = -1
+    scope: int = EVERY_FEATURE
     #: In a nondeterministic outline the steps are free. The end ~i stands for the path that reads
     #: all of the scope but for the mask `omitted[i]`.
     omitted: Sequence[int] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OutlinedStrategy(ABC):
+    """A strategy that the checker judges by its outlines. An engine says how to walk it.
+
+    It has one outline for the whole system, or one for each of some parts that share no rule.
+    """
+
+    system: RuleSystem
+    outlines: Sequence[Outline] = (Outline(),)
+    #: The costs that the checker is to bound. An outline says nothing of averages.
+    costs: Collection[Cost] = (Cost.DEPTH,)
+
+    @property
+    def is_in_parts(self) -> bool:
+        return [outline.scope for outline in self.outlines] != [EVERY_FEATURE]
+
+    @abstractmethod
+    def walk(self, read: Callable[[str], object]) -> Answer: ...

@@ -8,8 +8,9 @@ from itertools import product
 from typing import Any, TypeAlias
 
 from exactree_models import limits
+from exactree_models.bitmasks import lowest
 from exactree_models.errors import InputError
-from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Rules, Task
 from exactree_models.values import Answer, answer_text, natural_order
 
@@ -23,7 +24,7 @@ def forbidden_overlap(system: RuleSystem, rules: Sequence[int], why: str) -> Inp
     """The error for two rules that apply together and must not, with an input that shows it."""
     box = system.box(rules) or {}
     shown = ", ".join(
-        f"{feature.name} = {answer_text(feature.example(codes_in(box[index])[0]))}"
+        f"{feature.name} = {answer_text(feature.example(lowest(box[index])))}"
         for index, feature in enumerate(system.features)
         if index in box
     )
@@ -79,6 +80,7 @@ class Priority(HitPolicy):
 
     name: str
     places: tuple[int, ...]
+    allows_gaps: bool = False
     skips_rules = True
 
     def add(self, system: RuleSystem, summary: Rules, rule: int) -> Rules:
@@ -95,6 +97,7 @@ class Ordered(HitPolicy):
     name: str
     places: tuple[int, ...]
     nothing = ()
+    allows_gaps = True
 
     def result(self, system: RuleSystem, hits: Rules) -> Answer:
         return tuple(system.decisions[hit] for hit in sorted(hits, key=self.places.__getitem__))
@@ -105,6 +108,7 @@ class Sum(Task):
 
     name = "collect-sum"
     start = None
+    allows_gaps = True
 
     def add(self, system: RuleSystem, summary: Fraction | int | None, rule: int) -> Fraction | int:
         term = system.decisions[rule]
@@ -121,6 +125,7 @@ class Tally(HitPolicy):
 
     name = "collect-count"
     nothing = 0
+    allows_gaps = True
 
     def result(self, system: RuleSystem, hits: Rules) -> Answer:
         return len(hits)
@@ -134,7 +139,7 @@ def places_by(keys: Sequence[Any], *, descending: bool = False) -> tuple[int, ..
 
 def extreme(decisions: Sequence[Answer], *, largest: bool) -> Priority:
     places = places_by([natural_order(decision) for decision in decisions], descending=largest)
-    return Priority("collect-max" if largest else "collect-min", places)
+    return Priority("collect-max" if largest else "collect-min", places, allows_gaps=True)
 
 
 class LogicFunction(Task):
@@ -142,6 +147,7 @@ class LogicFunction(Task):
 
     name = "outputs"
     start = (0, 0, 0)
+    allows_gaps = True
     skips_rules = True
 
     def __init__(self, effects: Sequence[Outputs], width: int, unlisted: str) -> None:

@@ -8,10 +8,10 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from math import prod
-from typing import Any, Self
+from typing import Self
 
 from exactree_models import limits
-from exactree_models.conditions import Between, Not, Rule, Term
+from exactree_models.conditions import Between, Conditions, Not, Rule, Term
 from exactree_models.domains import (
     Declared,
     allowed_codes,
@@ -35,7 +35,15 @@ from exactree_models.tasks import (
     TaskLike,
     task_of,
 )
-from exactree_models.values import OTHER, Answer, answer_key, answer_to_json, natural_order, symbol
+from exactree_models.values import (
+    OTHER,
+    Answer,
+    Number,
+    answer_key,
+    answer_to_json,
+    natural_order,
+    symbol,
+)
 
 __all__ = ["Between", "Box", "Not", "Rule", "RuleSystem", "Term", "codes_in"]
 
@@ -45,25 +53,55 @@ WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 class RuleSystem:
     """Rules, the domains of their features, and a task.
 
-    >>> system = RuleSystem([Rule({"a1": 0}, 0), Rule({"a2": 1}, 1)])
+    Its inputs are all the combinations of the features' values.
+
+    Parameters
+    ----------
+    rules
+        Each is a `Rule`, or a pair (conditions, decision).
+    features
+        The declared domains: for each name a list of values, "number" or "integer". Any other
+        feature gets the values that the rules name.
+    k
+        Gives each undeclared feature the values 0 to k - 1.
+    default
+        The decision where no rule applies, as after `else` in a file.
+    task
+        What an input's answer is: "all-rules", "first", "any", "count", "decisions", "majority",
+        "conflicts", "subsets", a `Task`, or a function of the whole input. Unless it is given, it
+        is "first" where there is a `default`, and otherwise "all-rules".
+    subsets
+        The family W of the task "subsets": sets of rules, each by its name or its position from 1.
+    ranges
+        For a number that may take only some values, the least and the greatest of each allowed
+        range, rising. None is no bound. `check` keeps its examples within them.
+    disallowed_outputs
+        A sentence for each decision that the table's own declarations forbid. `check` lists them.
+    default_fills_gaps
+        Whether `check` counts the `default` as a rule. DMN does not.
+    reading
+        What a reader has to say about the file. It is shown, and changes no answer.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> system = exactree.RuleSystem([({"a1": 0}, 0), ({"a2": 1}, 1)])
     >>> system.answer(system.codes({"a1": 0, "a2": 1}))
     (1, 2)
-
-    A rule may also be given as a pair (conditions, decision). `features` declares domains: a list
-    of values or "number" for each name. `default` is the `else` decision. `subsets` is the family
-    W of the task of that name: sets of rules, each rule given by its name or its position from 1.
-    `reading` holds what a reader has to say about the file.
     """
 
     def __init__(
         self,
-        rules: Iterable[Rule | tuple[Any, Answer]],
+        rules: Iterable[Rule | tuple[Conditions, Answer]],
         features: Declared = (),
         *,
         k: int | None = None,
         default: Answer = None,
         task: TaskLike | None = None,
         subsets: Iterable[Iterable[int | str]] = (),
+        ranges: Mapping[str, Sequence[Sequence[Number | None]]] | None = None,
+        disallowed_outputs: Iterable[str] = (),
+        default_fills_gaps: bool = True,
         reading: Mapping[str, object] | None = None,
     ) -> None:
         self.rules = tuple(map(_as_rule, rules))
@@ -79,6 +117,9 @@ class RuleSystem:
         self.names = self._names()
         self.default = default
         self.subsets = self._family(subsets)
+        self.ranges = dict(ranges or {})
+        self.disallowed_outputs = tuple(disallowed_outputs)
+        self._default_fills_gaps = default_fills_gaps
         self.reading = dict(reading or {})
         #: Whole weights by values, or None. A weight as given is its entry times `weight_unit`.
         self.samples: Mapping[tuple[Value, ...], int] | None = None
@@ -156,7 +197,7 @@ class RuleSystem:
     def by_members(self) -> Self:
         """For `conflicts` and `subsets`: the same answers as `all-rules` over the members of W.
 
-        Only the compiled view (`masks`, `index`, `names`) changes. Any other system is returned as it is.
+        Only `masks`, `index` and `names` change. Any other system is returned as it is.
         """
         if not isinstance(self.task, FamilyTask) or isinstance(self.task, AllRules):
             return self
@@ -203,6 +244,17 @@ class RuleSystem:
     def input_count(self) -> int:
         """How many combinations of values and intervals there are."""
         return prod(feature.size for feature in self.features)
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether some feature is asked by thresholds, and not read whole."""
+        return any(feature.is_number for feature in self.features)
+
+    @property
+    def allows_gaps(self) -> bool:
+        """Whether it is no fault that no rule applies to some input."""
+        has_else = self.default is not None and self._default_fills_gaps
+        return has_else or (isinstance(self.task, Task) and self.task.allows_gaps)
 
     @property
     def is_uniform(self) -> bool:
@@ -273,7 +325,7 @@ class RuleSystem:
     @cached_property
     def _probes(self) -> list[Sequence[Sequence[object]]]:
         """A function must be constant between thresholds. It is tried at both ends of intervals."""
-        if not any(feature.is_number for feature in self.features):
+        if not self.has_numbers:
             return [self.arguments]
         pairs = list(zip(self.features, self.arguments, strict=True))
         ends = [
@@ -303,6 +355,8 @@ class RuleSystem:
             "domains": {feature.name: _domain(feature) for feature in self.features},
             **({"costs": prices} if prices else {}),
             **self.reading,
+            **({"ranges": self.ranges} if self.ranges else {}),
+            **({"disallowed_outputs": faults} if (faults := list(self.disallowed_outputs)) else {}),
         }
 
 
@@ -315,7 +369,7 @@ def codes_in(mask: int) -> list[int]:
     return positions[::-1]
 
 
-def _as_rule(rule: Rule | tuple[Any, Answer]) -> Rule:
+def _as_rule(rule: Rule | tuple[Conditions, Answer]) -> Rule:
     if isinstance(rule, Rule):
         return rule
     if isinstance(rule, tuple | list) and len(rule) == 2:

@@ -30,7 +30,7 @@ Codes: TypeAlias = NDArray[np.uint16]
 Ranges: TypeAlias = dict[int, tuple[int, int]]
 
 
-class _Axis(NamedTuple):
+class _FinerFeature(NamedTuple):
     """A feature with the samples' cuts added."""
 
     feature: Feature
@@ -40,7 +40,7 @@ class _Axis(NamedTuple):
     own_codes: NDArray[np.intp]
 
 
-class _Visit(NamedTuple):
+class _Arrival(NamedTuple):
     stored: int
     ranges: Ranges
     #: The samples that arrive, or if there are none, one that reached a node above.
@@ -91,7 +91,7 @@ class SampleGrid:
         A cut inside a cell stays if it parts two samples. Any other moves away from the samples to
         the cell's end, so that each cell in a leaf's box has a listed row that reached that leaf.
         """
-        visits = [_Visit(tree.roots[0], {}, np.arange(len(self._samples)))]
+        visits = [_Arrival(tree.roots[0], {}, np.arange(len(self._samples)))]
         edges: list[list[tuple[Test, int]]] = []
         for visit in visits:
             check()
@@ -110,14 +110,14 @@ class SampleGrid:
                 built[at] = builder.ask(node.feature, below) if len(below) > 1 else below[0][1]
         return builder.tree(built[0])
 
-    def _branches(self, node: Ask, visit: _Visit) -> Iterator[tuple[Test, _Visit]]:
+    def _branches(self, node: Ask, visit: _Arrival) -> Iterator[tuple[Test, _Arrival]]:
         index = self._system.positions[node.feature]
         feature, starts, _ = self._axes[index]
         codes, targets = self._codes[visit.samples, index], dict(node.edges)
 
-        def branch(test: Test, taking: NDArray[np.bool_], ranges: Ranges) -> _Visit:
+        def branch(test: Test, taking: NDArray[np.bool_], ranges: Ranges) -> _Arrival:
             samples = visit.samples[taking] if taking.any() else visit.samples[:1]
-            return _Visit(targets[test], visit.ranges | ranges, samples)
+            return _Arrival(targets[test], visit.ranges | ranges, samples)
 
         if not feature.is_number:
             for code, test in enumerate(feature.tests()):
@@ -146,10 +146,10 @@ class SampleGrid:
         return [{cut: at for at, cut in enumerate(f.cuts or ())} for f in self.features]
 
 
-def _axis(feature: Feature, values: Collection[str | Number]) -> _Axis:
+def _axis(feature: Feature, values: Collection[str | Number]) -> _FinerFeature:
     numbers = sorted(value for value in values if not isinstance(value, str))
     if feature.cuts is None or not numbers:
-        return _Axis(feature, list(range(feature.size + 1)), np.arange(feature.size))
+        return _FinerFeature(feature, list(range(feature.size + 1)), np.arange(feature.size))
     ends, own = list(feature.cuts), list(map(feature.code, numbers))
     # A question that only looks for "missing" needs a cut with all the samples on one side.
     if feature.values and own[0] == 0:
@@ -163,7 +163,9 @@ def _axis(feature: Feature, values: Collection[str | Number]) -> _Axis:
     finer, is_end = replace(feature, cuts=tuple(cuts)), set(ends).__contains__
     starts = [0, *(at + 1 for at, cut in enumerate(cuts) if is_end(cut))]
     own_codes = [feature.code(finer.example(code)) for code in range(finer.size)]
-    return _Axis(finer, [*starts, *range(finer.intervals, finer.size + 1)], np.array(own_codes))
+    return _FinerFeature(
+        finer, [*starts, *range(finer.intervals, finer.size + 1)], np.array(own_codes)
+    )
 
 
 def _distinct(rows: NDArray[np.integer]) -> tuple[Codes, Rows]:

@@ -35,6 +35,8 @@ class Task(ABC):
     has_free_choices = False
     #: Whether `add` can leave a summary as it is. The rule then has no more say in the answer.
     skips_rules = False
+    #: Whether the task expects inputs to which no rule applies, so that `check` reports no gaps.
+    allows_gaps = False
 
     def add(self, system: "RuleSystem", summary: Any, rule: int) -> Hashable:
         return tuple(sorted((*summary, rule)))

@@ -10,6 +10,7 @@ from exactree.api.results import Result, Status
 from exactree.engines.greedy.algorithm_u import Kind, greedy_path
 from exactree.engines.greedy.measures import Measure
 from exactree.engines.greedy.paths import RowPath
+from exactree.io.inputs import as_lookup, as_value
 from exactree.io.problems import as_problem
 from exactree.io.rules.rule_files import rule_text
 from exactree.runtime.deadline import Deadline, Stop
@@ -20,7 +21,7 @@ from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import AllRules, FamilyTask
 from exactree_models.tree import Strategy, Tree
-from exactree_models.values import Answer, answer_text, answer_to_json, printable, symbol
+from exactree_models.values import Answer, answer_text, answer_to_json, printable
 
 # γ_W's tallies take longer to set up than a path takes, so a system keeps them while it lives.
 _greedy_paths: "WeakKeyDictionary[RuleSystem, Strategy]" = WeakKeyDictionary()
@@ -117,10 +118,10 @@ def ask(
             engine = "greedy" if way is Way.GREEDY else "auto"
             guide = _guide_of(solve(problem, minimize, engine=engine, time_limit=time_limit))
     features = {feature.name: feature for feature in guide.features}
-    source, values = _source(input, list(features)), dict[str, str]()
+    source, values = as_lookup(input, list(features)), dict[str, str]()
 
     def read(name: str) -> str:
-        values[name] = spelled(features[name], source(name))
+        values[name] = as_value(features[name], source(name))
         return values[name]
 
     return Reply(guide.strategy.walk(read), values, *guide[3:], guide.problem)
@@ -159,31 +160,3 @@ def _greedy_guide(system: RuleSystem, measure: Measure | str | None, limit: floa
         _greedy_paths[system] = path
     clock = deadline.seconds, deadline.loading_seconds
     return _Guide(path, system.features, system, Status.FEASIBLE, stopped, *clock)
-
-
-def _source(given: Any, names: list[str]) -> Callable[[str], object]:
-    if callable(given):
-        function: Callable[[str], object] = given
-        return function
-    if not hasattr(given, "keys"):
-        if isinstance(given, str) or not hasattr(given, "__len__") or len(given) != len(names):
-            raise InputError(f"the input is a function, a mapping or a row of {len(names)} values")
-        given = dict(zip(names, given, strict=True))
-
-    def look_up(name: str) -> object:
-        try:
-            return given[name]
-        except KeyError:
-            raise InputError(f"the answer depends on {name}, which the input lacks") from None
-
-    return look_up
-
-
-def spelled(feature: Feature, given: object) -> str:
-    """A value as its feature has it. A person at a prompt may also type `Red` for `red`."""
-    text = symbol(feature.read(given) if feature.is_number else feature.named(given) or given)
-    if not feature.is_number and text not in feature.values:
-        alike = [value for value in feature.values if value.casefold() == text.casefold()]
-        text = alike[0] if len(alike) == 1 else text
-    feature.code(text)  # Refuses a value that the feature cannot have.
-    return text

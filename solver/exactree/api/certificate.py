@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from exactree.api.ask import spelled
 from exactree.api.results import Status
 from exactree.api.routing import Router
 from exactree.checker.certificates import holds_beside, holds_on_boxes
@@ -17,6 +16,7 @@ from exactree.engines.certificates.rivals import EncodedRivals, ListedRivals
 from exactree.engines.greedy.tables import greedy_tree
 from exactree.engines.hitting_set.methods import by_search, by_solver
 from exactree.engines.sat.backends import Backend
+from exactree.io.inputs import as_value
 from exactree.io.problems import as_problem
 from exactree.io.rules.rule_files import rule_text
 from exactree.io.summary import problem_text
@@ -153,7 +153,7 @@ def _codes(problem: Problem, given: Any) -> list[int]:
     for name in features:
         if name not in given:
             raise InputError(f"the input has no value for {name}")
-    return [feature.code(spelled(feature, given[name])) for name, feature in features.items()]
+    return [feature.code(as_value(feature, given[name])) for name, feature in features.items()]
 
 
 def _certifier(

@@ -34,14 +34,14 @@ from exactree_models.errors import InputError, unknown
 def command(problem: Any, file: str, given: dict[str, str], as_json: bool, **settings: Any) -> None:
     """Find one input's answer, asking only for the features that it takes."""
     from exactree import ask
-    from exactree.api.ask import spelled
+    from exactree.io.inputs import as_value
     from exactree.io.text import located
 
     features = {feature.name: feature for feature in problem.features}
     with located(file):
         for name, value in given.items():
             if name in features:
-                spelled(features[name], value)
+                as_value(features[name], value)
             elif name not in problem.reading.get("set_aside", ()):
                 raise unknown("feature", name, features)
         reply = ask(problem, given or _prompter(features), **settings)
@@ -49,7 +49,7 @@ def command(problem: Any, file: str, given: dict[str, str], as_json: bool, **set
 
 
 def _prompter(features: dict[str, Any]) -> Callable[[str], str]:
-    from exactree.api.ask import spelled
+    from exactree.io.inputs import as_value
     from exactree_models.values import printable
 
     def prompt(name: str) -> str:
@@ -64,7 +64,7 @@ def _prompter(features: dict[str, Any]) -> Callable[[str], str]:
             try:
                 # A stray Enter must not pass for "missing", which is typed as ?.
                 if line.strip():
-                    return spelled(feature, line)
+                    return as_value(feature, line)
             except InputError as error:
                 if not sys.stdin.isatty():
                     raise
