@@ -208,6 +208,17 @@ class Tree:
         return {feature.name: feature for feature in self.features}
 
     @cached_property
+    def ids(self) -> dict[int, int]:
+        """The stored nodes that the roots reach, each with its place in reading order."""
+        ids: dict[int, int] = {}
+        waiting = list(reversed(self.roots))
+        while waiting:
+            if (index := waiting.pop()) not in ids:
+                ids[index] = len(ids)
+                waiting += reversed(self.stored[index].targets)
+        return ids
+
+    @cached_property
     def branches(self) -> list[list[Branch]]:
         """Each stored node's branches."""
         return [node.branches for node in self.stored]

@@ -208,3 +208,18 @@ def test_load_tree_takes_a_dict():
 )
 def test_a_picture_shortens_a_huge_cell(text):
     assert "…" in pictures.svg(stump(text, text.strip(), text))
+
+
+@pytest.mark.parametrize("separator, low, high", [(",", "0.5", "2.5"), (";", "0,5", "2,5")])
+def test_a_word_among_numbers_costs_only_its_own_row(fitted, tmp_path, separator, low, high):
+    rows = [("size", "kind"), (low, "a"), ("tall", "a"), (high, "b"), ("wide", "b")]
+    (tmp_path / "rows.csv").write_text("\n".join(map(separator.join, rows)))
+    found = predict(fitted, tmp_path / "rows.csv")
+    assert found.answers == ("low", None, "high", None)
+    assert found.unanswered[0] == (2, "size is a number, and 'tall' is not")
+    assert str(found).splitlines()[4] == "wide,b,"
+
+
+def test_predict_takes_only_the_options_of_a_layout(fitted):
+    with pytest.raises(TypeError, match="decision"):
+        predict(fitted, COLUMNS, decision="kind")

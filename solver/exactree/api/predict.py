@@ -1,19 +1,19 @@
 """`predict`: a tree's answer for each row of a table."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
+from exactree.api.tree import as_tree
+from exactree.io.arguments import Data, TreeLike
 from exactree.io.files import Location, require_writable
-from exactree.io.options import find_name
-from exactree.io.problems import read_sheet
+from exactree.io.options import Layout, find_name
+from exactree.io.problems import file_of, read_sheet
 from exactree.io.tables.delimited import csv_text, save_rows
 from exactree.io.tables.sheet import Sheet, cells_of
 from exactree.io.text import located
-from exactree.io.trees.files import load_tree
-from exactree.io.trees.layout import node_ids
 from exactree_models.descent import apply
+from exactree_models.features import Feature
 from exactree_models.frames import frame_of
 from exactree_models.rows import Rows, is_positional, with_short_names
 from exactree_models.tree import Tree
@@ -28,7 +28,16 @@ class Unanswered(NamedTuple):
 
 @dataclass(frozen=True)
 class Predictions:
-    #: One for each row. A row in `unanswered` has None.
+    """What `predict` returns. `print` shows the table as CSV, with the answers in a last column.
+
+    Attributes
+    ----------
+    answers : tuple
+        One for each row, in order. A row in `unanswered` has None.
+    unanswered : tuple of (row, reason)
+        The rows that have no answer, by their positions from 1.
+    """
+
     answers: tuple[Answer, ...]
     unanswered: tuple[Unanswered, ...]
     sheet: Sheet = field(repr=False)
@@ -55,32 +64,55 @@ class Predictions:
 
 
 def predict(
-    tree: Tree | Location, source: Any, *, out: Location | None = None, **layout: Any
+    tree: TreeLike,
+    source: Location | Data,
+    *,
+    out: Location | None = None,
+    **layout: Unpack[Layout],
 ) -> Predictions:
-    """The answers of a tree or a tree's file, for a table's file, a DataFrame, an array or rows.
+    """A tree's answer for each row of a table, or the reason why a row has none.
 
-    Columns are found by name, and others may stand among them. `out` gets the table with a column
-    of answers. `layout` is `header`, `sheet`, `decimal` and `encoding`, as `read` takes them.
+    Parameters
+    ----------
+    tree
+        A tree, or its saved file.
+    source
+        A table's file, a DataFrame, an array or rows. Columns are found by name, and others may
+        stand among them. Rows with no names follow the order of the tree's features.
+    out
+        A CSV or TSV file for the table with a column of answers.
+    **layout
+        `header`, `sheet`, `decimal` and `encoding`, as `read` takes them.
+
+    Returns
+    -------
+    Predictions
+        The `answers`, and the rows left `unanswered`.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> tree = exactree.solve({"size": [0.5, 2.5], "fits": ["yes", "no"]}).tree
+    >>> found = exactree.predict(tree, {"size": [0.1, "big", 7]})
+    >>> found.answers
+    ('yes', None, 'no')
+    >>> found.unanswered
+    (Unanswered(row=2, reason="size is a number, and 'big' is not"),)
     """
-    for given in (tree, source):
-        if out and isinstance(given, str | os.PathLike):
-            require_writable(out, given)
-    if not isinstance(tree, Tree):
-        tree = load_tree(tree)
-    needed = _needed_names(tree)
-    features = [feature for feature in tree.features if feature.name in needed]
-    source = _labelled(source, tree)
-    sheet = read_sheet(source, numeric=[f.name for f in features if f.is_number], **layout)
-    with located(source if isinstance(source, str | os.PathLike) else None):
-        as_given = sheet.columns | sheet.objects
-        known = with_short_names(as_given)
+    if out:
+        require_writable(out, file_of(tree))
+        require_writable(out, file_of(source))
+    tree = as_tree(tree)
+    features = _needed_features(tree)
+    numeric = [feature.name for feature in features if feature.is_number]
+    sheet = read_sheet(_labelled(source, tree), layout, numeric, keep_empty=True)
+    as_given = sheet.columns | sheet.objects
+    known = with_short_names(as_given)
+    with located(file_of(source)):
         columns = {
             f.name: known.get(f.name) or as_given[find_name(f.name, as_given)] for f in features
         }
-        for feature in features:
-            sheet.check_values(columns[feature.name], feature.read)
-    size = len(next(iter(sheet.columns.values())).codes)
-    reached = apply(tree, Rows(columns, size))
+    reached = apply(tree, Rows(columns, len(sheet)))
     unanswered = (Unanswered(row + 1, reason) for row, reason in reached.reasons.items())
     predictions = Predictions(tuple(reached.answers()), tuple(unanswered), sheet)
     if out:
@@ -88,9 +120,9 @@ def predict(
     return predictions
 
 
-def _labelled(source: Any, tree: Tree) -> Any:
+def _labelled(source: Location | Data, tree: Tree) -> Location | Data:
     """Rows in memory with no names for their columns have the order of the tree's features."""
-    if isinstance(source, str | os.PathLike) or hasattr(source, "read"):
+    if file_of(source) is not None or hasattr(source, "read"):
         return source
     source = list(source) if isinstance(source, Iterator) else source
     frame, names = frame_of(source), list(tree.feature_named)
@@ -99,7 +131,8 @@ def _labelled(source: Any, tree: Tree) -> Any:
     return source
 
 
-def _needed_names(tree: Tree) -> set[str]:
-    branches = (branch for index in node_ids(tree) for branch in tree.stored[index].branches)
-    asked = {name for conditions, _ in branches for name, _ in conditions}
-    return asked.union(feature.name for feature in tree.required)
+def _needed_features(tree: Tree) -> list[Feature]:
+    branches = (branch for index in tree.ids for branch in tree.branches[index])
+    names = {name for conditions, _ in branches for name, _ in conditions}
+    names.update(feature.name for feature in tree.required)
+    return [feature for feature in tree.features if feature.name in names]

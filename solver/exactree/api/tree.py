@@ -1,31 +1,62 @@
-"""The tree that users get: the model's tree, which also prints, draws and saves itself."""
+"""The tree that users get, which prints, draws and saves itself. `load_tree` and `save_tree`."""
 
+from collections.abc import Mapping
 from importlib.util import find_spec
+from os import PathLike
 from typing import Any, Self
 
+from exactree.io.arguments import Estimator, TreeLike
 from exactree.io.files import Location
-from exactree.io.trees import pictures
+from exactree.io.trees import files, pictures
 from exactree.io.trees.documents import tree_document, tree_to_json
-from exactree.io.trees.layout import node_ids
 from exactree.io.trees.text import tree_text
 from exactree_models import tree as model
+from exactree_models.errors import InputError
 
 NOTEBOOK_NODES = 400
 NOTEBOOK_LINES = 60
 
 
 class Tree(model.Tree):
+    """A decision tree. `print` shows it as text, and a notebook as a picture.
+
+    Equal subtrees may be stored once. All counts are those of the unfolded tree. Two trees are
+    equal if they save as the same file.
+
+    Attributes
+    ----------
+    depth : int
+        The most questions on any path.
+    nodes : int
+        The questions and the leaves together.
+    leaves : int
+        The nodes that give an answer.
+    features : tuple of Feature
+        In the order that a row without names has to follow.
+    graph : networkx.DiGraph
+        The tree for NetworkX.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> tree = exactree.solve({"sky": ["sun", "rain"], "play": ["yes", "no"]}).tree
+    >>> print(tree)
+    sky = rain → no
+    sky = sun → yes
+    >>> tree.predict([{"sky": "sun"}, ["rain"]])
+    ['yes', 'no']
+    """
+
     @classmethod
     def of(cls, tree: model.Tree) -> Self:
         return tree if isinstance(tree, cls) else cls(tree.features, tree.stored, tree.roots)
 
     def to_json(self) -> dict[str, Any]:
+        """The `roots` and `nodes`, as a result's JSON has them. `load_tree` takes them back."""
         return tree_to_json(self)
 
     def save(self, path: Location) -> None:
         """Writes the tree in the format that the suffix names: see `save_tree`."""
-        from exactree.io.trees.files import save_tree
-
         save_tree(self, path)
 
     def __str__(self) -> str:
@@ -40,7 +71,6 @@ class Tree(model.Tree):
         printer.text(tree_text(self, NOTEBOOK_LINES))
 
     def __eq__(self, other: object) -> bool:
-        """Trees are equal if they save as the same file, in whatever order they are stored."""
         return (
             isinstance(other, model.Tree)
             and tree_document(self) == tree_document(other)
@@ -52,5 +82,65 @@ class Tree(model.Tree):
 
 
 def _leaves(tree: model.Tree) -> list[str]:
-    nodes = (tree.stored[index] for index in node_ids(tree))
+    nodes = (tree.stored[index] for index in tree.ids)
     return [str(node) for node in nodes if isinstance(node, model.Leaf)]
+
+
+def as_tree(given: TreeLike | Estimator) -> Tree:
+    """A tree as it is, whatever `load_tree` takes, or a fitted tree of scikit-learn."""
+    if isinstance(given, model.Tree):
+        return Tree.of(given)
+    if isinstance(given, Estimator):
+        from exactree.io.trees.sklearn_models import model_tree
+
+        return Tree.of(model_tree(given))
+    return load_tree(given)
+
+
+def load_tree(path: Location | Mapping[str, object]) -> Tree:
+    """Reads a saved tree, a hand-written one, or the output of `solve --json`.
+
+    Parameters
+    ----------
+    path
+        A JSON file, or the same JSON as a dict, such as `to_json` gives.
+
+    Returns
+    -------
+    Tree
+
+    Examples
+    --------
+    >>> import exactree
+    >>> tree = exactree.load_tree("instances/trees/loans.json")
+    >>> exactree.load_tree(tree.to_json()).depth == tree.depth
+    True
+    """
+    if not isinstance(path, str | PathLike | Mapping):
+        raise InputError(f"a tree, its file or its JSON is needed, not a {type(path).__name__}")
+    return Tree.of(files.read_tree(path))
+
+
+def save_tree(tree: TreeLike, path: Location, *, source: Location | None = None) -> None:
+    """Writes a tree, whole or not at all.
+
+    Parameters
+    ----------
+    tree
+        A tree, or its saved file.
+    path
+        Its suffix names the format: .json to load again, .txt, .dot, .svg, .png, .rules, or .py for
+        a function that needs only the standard library.
+    source
+        A file that must not be written over, such as the table that the tree came from.
+
+    Examples
+    --------
+    >>> import exactree, tempfile
+    >>> tree = exactree.load_tree("instances/trees/loans.json")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     exactree.save_tree(tree, f"{folder}/loans.json")
+    ...     exactree.load_tree(f"{folder}/loans.json") == tree
+    True
+    """
+    files.write_tree(as_tree(tree), path, source=source)

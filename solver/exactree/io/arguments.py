@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from exactree.io.files import Location
 from exactree_models.problems import Problem
@@ -15,6 +15,13 @@ class DataFrame(Protocol):
 
     @property
     def columns(self) -> object: ...
+
+
+@runtime_checkable
+class Estimator(Protocol):
+    """A model of scikit-learn."""
+
+    def fit(self, *data: Any, **options: Any) -> object: ...
 
 
 #: Data in memory: a frame, columns by name, or rows, such as those of a 2-D array.

@@ -1,12 +1,14 @@
-"""What a user can say about how to read a file."""
+"""What a user can say about how to read a file. `exactree.read` explains each option."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
-from typing import TypeAlias
+from typing import TypeAlias, TypedDict, cast
 
+from exactree.io.arguments import Data
+from exactree.io.files import Location
 from exactree_models.errors import InputError, choose, unknown
 
+#: One name, several with commas between them, or a collection.
 Names: TypeAlias = str | int | Iterable[str | int]
 
 
@@ -21,68 +23,91 @@ class DecimalMark(StrEnum):
     COMMA = "comma"
 
 
-@dataclass(frozen=True)
-class Options:
-    """The keyword arguments of `exactree.read`, which describes them."""
+class Layout(TypedDict, total=False):
+    """Where a file's table is, and how its cells are spelled."""
 
-    decision: str | None = None
-    ignore: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    numeric: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    conflicts: str | None = None
-    weights: str | None = None
-    k: int | None = None
-    read_as: ReadAs | None = None
-    header: int | None = None
-    sheet: str | None = None
-    decimal: DecimalMark | None = None
-    encoding: str | None = None
-    #: Whether a row of empty cells stays, as it must where each row gets an answer.
-    keep_empty: bool = False
-
-    def refuse(self, source: str, *names: str) -> None:
-        """Refuses the named options, so that none is given and silently has no effect."""
-        for name in names:
-            if getattr(self, name) not in (None, ()):
-                flag = f"as {self.read_as}" if name == "read_as" else name
-                raise InputError(f"--{flag} does not apply to {source}")
-
-    def allow_only(self, source: str, *names: str) -> None:
-        allowed = {*names, "encoding", "keep_empty"}
-        self.refuse(source, *(field.name for field in fields(self) if field.name not in allowed))
+    header: int | None
+    sheet: str | None
+    decimal: str | None
+    encoding: str | None
 
 
-def way_to_read(given: str | None) -> ReadAs | None:
-    if given is not None and str(given).lower() == "key":
+class ReadOptions(Layout, total=False):
+    """The layout, and what the columns and rows mean."""
+
+    decision: str | int | None
+    ignore: Names
+    keep: Names
+    numeric: Names
+    categorical: Names
+    conflicts: str | None
+    weights: str | None
+    k: int | None
+    read_as: str | None
+    samples: Location | Data | None
+
+
+def checked(given: Mapping[str, object], allowed: type = ReadOptions) -> ReadOptions:
+    """Just the options that are set, each in one spelling."""
+    options: dict[str, object] = {}
+    for name, value in given.items():
+        if name not in allowed.__annotations__:
+            raise TypeError(unknown("option", name, allowed.__annotations__).cause)
+        if value is None:
+            continue
+        if ReadOptions.__annotations__[name] != Names:
+            options[name] = value
+        elif names := as_names(value):
+            options[name] = names
+    if "read_as" in options:
+        options["read_as"] = _way_to_read(str(options["read_as"]))
+    if "decimal" in options:
+        options["decimal"] = choose(DecimalMark, str(options["decimal"]), "decimal mark called")
+    return cast("ReadOptions", options)
+
+
+def _way_to_read(given: str) -> ReadAs:
+    if given.lower() == "key":
         advice = "--as rules reads cells with several values, and --as table takes each as one"
         raise InputError(f"--as key is not supported yet; {advice}")
-    return None if given is None else choose(ReadAs, given, "way to read called")
+    return choose(ReadAs, given, "way to read called")
 
 
-def decimal_mark(given: str | None) -> DecimalMark | None:
-    return None if given is None else choose(DecimalMark, given, "decimal mark called")
+def decimal_mark(options: Layout) -> DecimalMark | None:
+    return DecimalMark(mark) if (mark := options.get("decimal")) else None
 
 
-def as_names(given: Names) -> tuple[str, ...]:
-    return (
-        tuple(map(str, given))
-        if isinstance(given, Iterable) and not isinstance(given, str)
-        else (str(given),)
-    )
+def refuse(options: ReadOptions, source: str, *names: str) -> None:
+    """Refuses the named options, so that none is given and silently has no effect."""
+    for name in names:
+        if name in options:
+            flag = f"as {options['read_as']}" if name == "read_as" else name
+            raise InputError(f"--{flag} does not apply to {source}")
 
 
-def find_name(given: str, known: Collection[str], kind: str = "column") -> str:
+def allow_only(options: ReadOptions, source: str, *names: str) -> None:
+    """For a text of rules, which may always be given its encoding and `--as`."""
+    allowed = {*names, "encoding", "read_as"}
+    refuse(options, source, *(name for name in options if name not in allowed))
+
+
+def as_names(given: object) -> tuple[str, ...]:
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(map(str, given))
+    return (str(given),)
+
+
+def find_name(given: object, known: Collection[str], kind: str = "column") -> str:
     """The name that a user means: as it is spelled, or in another letter case."""
-    if given in known:
-        return given
-    alike = [name for name in known if name.casefold() == given.strip().casefold()]
+    if (name := str(given)) in known:
+        return name
+    alike = [other for other in known if other.casefold() == name.strip().casefold()]
     if len(alike) != 1:
-        raise unknown(kind, given, known)
+        raise unknown(kind, name, known)
     return alike[0]
 
 
-def find_names(given: Iterable[str], known: Collection[str], kind: str = "column") -> list[str]:
+def find_names(given: Names, known: Collection[str], kind: str = "column") -> list[str]:
     """Each entry is one name, which may hold commas, or several with commas between them."""
-    parts = (part for entry in given for part in ([entry] if entry in known else entry.split(",")))
-    return [find_name(part, known, kind) for part in parts if part.strip()]
+    entries = ([entry] if entry in known else entry.split(",") for entry in as_names(given))
+    return [find_name(part, known, kind) for parts in entries for part in parts if part.strip()]

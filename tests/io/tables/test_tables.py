@@ -309,8 +309,11 @@ def test_samples_weigh_a_rule_system(tmp_path):
 )
 def test_a_sheet_keeps_every_row_that_has_cells(tmp_path, text, cells):
     (tmp_path / "rows.csv").write_text(text)
-    assert cells_of(read_sheet(tmp_path / "rows.csv").columns["u"]).tolist() == cells
+    assert (
+        cells_of(read_sheet(tmp_path / "rows.csv", {}, (), keep_empty=True).columns["u"]).tolist()
+        == cells
+    )
 
 
 def test_a_sheet_keeps_every_column(instances):
-    assert "id" in read_sheet(instances / "formats" / "loans.xlsx").columns
+    assert "id" in read_sheet(instances / "formats" / "loans.xlsx", {}, (), keep_empty=True).columns

@@ -3,9 +3,9 @@
 import json
 import pickle
 
+from exactree.api.tree import load_tree
 from exactree.io.rules.rule_files import parse_rules
 from exactree.io.trees.documents import tree_document
-from exactree.io.trees.files import load_tree
 from exactree.io.trees.python_code import python_source
 from exactree.io.trees.rule_list import rule_list
 from exactree_models.descent import apply

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 
+from exactree.api.tree import load_tree
 from exactree.io.rules.rule_files import parse_rules
 from exactree.io.trees import pictures
 from exactree.io.trees import python_code as code
 from exactree.io.trees.dot import dot_text
-from exactree.io.trees.files import load_tree
 from exactree.io.trees.rule_list import rule_list
 from exactree.io.trees.text import tree_text
 from exactree_models.errors import LimitError

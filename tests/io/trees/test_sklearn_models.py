@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from exactree import InputError, from_sklearn, predict, simplify, solve, verify
-from exactree.io.trees.sklearn_models import tree_from_sklearn
+from exactree.api.sklearn_models import tree_from_sklearn
 
 pytest.importorskip("sklearn")
 from sklearn import ensemble, tree

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from exactree.io.options import Options, find_name
+from exactree.io.options import ReadOptions, allow_only, find_name
 from exactree.io.rules.dmn_inputs import Input
 from exactree.io.rules.dmn_outputs import Output, output_faults, policy_task
 from exactree.io.rules.grammar import Feel, Literal, Tests, output_entry
@@ -62,12 +62,12 @@ class _Variable:
         return result
 
 
-def parse_dmn(text: str, options: Options, reading: Mapping[str, object]) -> RuleSystem:
-    options.allow_only("a DMN file", "decision", "read_as")
+def parse_dmn(text: str, options: ReadOptions, reading: Mapping[str, object]) -> RuleSystem:
+    allow_only(options, "a DMN file", "decision")
     model = parse_xml(text)
     if model.tag != "definitions":
         raise InputError(f"this is not a DMN model: its root is <{model.tag}>, not <definitions>")
-    name, table = _choose_table(model, options.decision)
+    name, table = _choose_table(model, options.get("decision"))
     variables: dict[str, _Variable] = {}
     columns = []
     for element in table.all("input"):
@@ -118,7 +118,7 @@ def _answer(outputs: tuple[Literal, ...]) -> Answer:
     return outputs[0] if len(outputs) == 1 else outputs
 
 
-def _choose_table(model: Element, wanted: str | None) -> tuple[str, Element]:
+def _choose_table(model: Element, wanted: str | int | None) -> tuple[str, Element]:
     holders = model.all("businessKnowledgeModel") + model.all("decision")
     named = {holder.get("name") or holder.get("id"): holder for holder in holders}
     if len(named) < len(holders):
@@ -140,8 +140,8 @@ def _choose_table(model: Element, wanted: str | None) -> tuple[str, Element]:
         return next(iter(tables.items()))
     by_id = {holder.get("id"): name for name, holder in named.items()}
     name = (
-        by_id[wanted]
-        if wanted in by_id.keys() - named.keys()
+        by_id[str(wanted)]
+        if str(wanted) in by_id.keys() - named.keys()
         else find_name(wanted, named, "decision")
     )
     # A decision that only calls a table stands for that table.

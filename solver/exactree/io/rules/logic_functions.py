@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from exactree.io.options import Options, find_names
+from exactree.io.options import ReadOptions, allow_only, find_names, refuse
 from exactree.io.tables.sheet import Sheet, assign_roles
 from exactree.io.text import excerpt, located, numbered_lines
 from exactree_models import limits
@@ -60,8 +60,8 @@ def _system(
     )
 
 
-def parse_pla(text: str, options: Options, reading: Mapping[str, object]) -> RuleSystem:
-    options.allow_only("a PLA file", "decision", "read_as")
+def parse_pla(text: str, options: ReadOptions, reading: Mapping[str, object]) -> RuleSystem:
+    allow_only(options, "a PLA file", "decision")
     said: dict[str, list[str]] = {}
     rows: list[tuple[int, str]] = []
     keyword = ""
@@ -82,8 +82,8 @@ def parse_pla(text: str, options: Options, reading: Mapping[str, object]) -> Rul
     cubes = _cubes(rows, len(inputs), len(outputs))
     if ".p" in said and len(cubes) < int(said[".p"][0]):
         raise InputError(f".p promises {said['.p'][0]} cubes, and the file ends after {len(cubes)}")
-    if options.decision is not None:
-        if not (chosen := find_names([options.decision], outputs, "output")):
+    if "decision" in options:
+        if not (chosen := find_names(str(options["decision"]), outputs, "output")):
             raise InputError("--decision names no output")
         places = [outputs.index(name) for name in chosen]
         cubes = [
@@ -141,9 +141,9 @@ def _cubes(rows: list[tuple[int, str]], inputs: int, outputs: int) -> list[Cube]
     return cubes
 
 
-def parse_truth_table(text: str, options: Options, reading: Mapping[str, object]) -> RuleSystem:
+def parse_truth_table(text: str, options: ReadOptions, reading: Mapping[str, object]) -> RuleSystem:
     """A function's values from input 0…0 to 1…1, with x1 as the highest bit."""
-    options.allow_only("a truth table", "read_as")
+    allow_only(options, "a truth table")
     values = re.sub(r"#.*|\s+", "", text).translate(str.maketrans("xX*", "---"))
     limits.require_at_most(len(values), limits.MAX_RULES, "values in a truth table")
     if stray := values.strip("01-"):
@@ -157,10 +157,12 @@ def parse_truth_table(text: str, options: Options, reading: Mapping[str, object]
     return _system(cubes, [f"x{index + 1}" for index in range(width)], ["y1"], "fd", reading)
 
 
-def sheet_truth_table(sheet: Sheet, options: Options, reading: Mapping[str, object]) -> RuleSystem:
+def sheet_truth_table(
+    sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]
+) -> RuleSystem:
     """An input that no row lists is free, unless the rows list only where the function is 1."""
-    options.refuse(
-        "a truth table", "numeric", "categorical", "conflicts", "weights", "k", "decimal"
+    refuse(
+        options, "a truth table", "numeric", "categorical", "conflicts", "weights", "k", "decimal"
     )
     conditions, decision, _, set_aside = assign_roles(sheet, options)
     limits.require_at_most(len(decision.codes), limits.MAX_RULES, "rows in a truth table")

@@ -1,6 +1,7 @@
 """The .rules format, read and written. docs/rules-format.md describes it."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -105,12 +106,10 @@ class _File:
         limits.require_at_most(len(self.rules), limits.MAX_RULES, "rules")
 
 
-def parse_rules(text: str, k: int | None = None) -> RuleSystem:
-    """The rule system that a .rules text states. `k` takes the place of the text's own.
-
-    >>> parse_rules("colour = red & age >= 18 -> accept\\nelse -> reject")
-    <RuleSystem of 1 rules over 2 features, task first>
-    """
+def parse_rules(
+    text: str, k: int | None = None, reading: Mapping[str, object] | None = None
+) -> RuleSystem:
+    """`k` takes the place of the text's own."""
     file = _File()
     for line, raw in enumerate(_LINE_END.split(text.removeprefix("\ufeff")), 1):
         with located(line=line):
@@ -132,7 +131,8 @@ def parse_rules(text: str, k: int | None = None) -> RuleSystem:
     if k is None and "k" in file.settings:
         k = _k(file.settings["k"])
     otherwise = default and decisions[default.text]
-    return _completed(RuleSystem(rules, file.features, k=k, default=otherwise), file)
+    system = RuleSystem(rules, file.features, k=k, default=otherwise, reading=reading)
+    return _completed(system, file)
 
 
 def _completed(system: RuleSystem, file: _File) -> RuleSystem:
@@ -201,11 +201,7 @@ def _decisions(written: list[_Said]) -> dict[str, Answer]:
 
 
 def rules_text(system: RuleSystem) -> str:
-    """A text that `parse_rules` reads back, with every domain declared.
-
-    A decision that is neither text nor an integer is written as text. A task that the format has
-    no name for is left out.
-    """
+    """A text that `parse_rules` reads back, with every domain declared."""
     lines = [f"feature {quoted(f.name)}: {_domain_text(f)}" for f in system.features]
     lines += [f"cost {quoted(f.name)} = {f.price}" for f in system.features if f.price != 1]
     usual = "all-rules" if system.default is None else "first"

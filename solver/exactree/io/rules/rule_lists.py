@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from exactree.io.options import Options, find_names
+from exactree.io.options import ReadOptions, allow_only, find_names
 from exactree.io.rules.rule_tables import named_feature, whole_if_all_are
 from exactree.io.text import excerpt, located, numbered_lines
 from exactree_models import limits
@@ -26,9 +26,9 @@ _AND = re.compile(r"\^(?=[^^=]*+=)")
 _NEXT_RULE = re.compile(r"\]\s*+V\s*+\[")
 
 
-def parse_jrip(text: str, options: Options, reading: Mapping[str, object]) -> RuleSystem:
+def parse_jrip(text: str, options: ReadOptions, reading: Mapping[str, object]) -> RuleSystem:
     """Whatever Weka prints around the rules is skipped."""
-    options.allow_only("a JRip rule list", "read_as")
+    allow_only(options, "a JRip rule list")
     found: list[tuple[list[Term], str, int]] = []
     titled = "jrip rules:" in text.lower()
     started, name = not titled, ""
@@ -73,9 +73,11 @@ def _jrip_terms(left: str) -> list[Term]:
     return terms
 
 
-def parse_wittgenstein(text: str, options: Options, reading: Mapping[str, object]) -> RuleSystem:
+def parse_wittgenstein(
+    text: str, options: ReadOptions, reading: Mapping[str, object]
+) -> RuleSystem:
     """The answer is whether some rule applies, which predicts the positive class."""
-    options.allow_only("a wittgenstein rule list", "numeric", "categorical", "read_as")
+    allow_only(options, "a wittgenstein rule list", "numeric", "categorical")
     body = text.strip().removeprefix("<Ruleset ").removesuffix(">")
     inner = body[1:-1].strip()
     if body[:1] + body[-1:] != "[]" or inner[:1] + inner[-1:] not in ("", "[]"):
@@ -93,8 +95,8 @@ def parse_wittgenstein(text: str, options: Options, reading: Mapping[str, object
         for name, value in found[-1][0]:
             cells[name].add(value)
     binned = {name for name, values in cells.items() if _are_bins(values)}
-    binned |= set(find_names(options.numeric, cells, "feature"))
-    binned -= set(find_names(options.categorical, cells, "feature"))
+    binned |= set(find_names(options.get("numeric", ()), cells, "feature"))
+    binned -= set(find_names(options.get("categorical", ()), cells, "feature"))
     rules = []
     for pairs, line in found:
         with located(line=line):

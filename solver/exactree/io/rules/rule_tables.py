@@ -2,10 +2,16 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import islice
 
-from exactree.io.options import DecimalMark, Options, ReadAs
+from exactree.io.options import (
+    DecimalMark,
+    ReadAs,
+    ReadOptions,
+    as_names,
+    decimal_mark,
+    refuse,
+)
 from exactree.io.rules import grammar
 from exactree.io.rules.dmn_inputs import Input
 from exactree.io.rules.dmn_outputs import Output, output_faults, policy_task
@@ -28,11 +34,13 @@ _ANNOTATION = re.compile(r"(annotation|description|comment|note|remark)s?", re.I
 _NOTED_CELLS = 3
 
 
-def sheet_rules(sheet: Sheet, options: Options, reading: Mapping[str, object]) -> RuleSystem:
-    options.refuse("rules", "conflicts", "weights")
-    options = replace(options, read_as=ReadAs.RULES)
+def sheet_rules(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]) -> RuleSystem:
+    refuse(options, "rules", "conflicts", "weights")
+    options = options | {"read_as": ReadAs.RULES}
     notes, first = [*sheet.notes], next(iter(sheet.columns))
-    policy = None if first in options.keep else hit_policy_of(sheet, is_rules=True)
+    policy = (
+        None if first in as_names(options.get("keep", ())) else hit_policy_of(sheet, is_rules=True)
+    )
     if policy:
         sheet.set_aside[first] = "numbers the rules"
         for name in filter(_ANNOTATION.fullmatch, list(sheet.columns)[3:]):
@@ -49,7 +57,7 @@ def sheet_rules(sheet: Sheet, options: Options, reading: Mapping[str, object]) -
     has_else = _ends_in_otherwise(conditions)
     rows = slice(int(has_domains), len(decision.codes) - has_else)
     kinds = sheet.kinds(options)
-    decimal = options.decimal or (DecimalMark.POINT if sheet.comma_separated else None)
+    decimal = decimal_mark(options) or (DecimalMark.POINT if sheet.comma_separated else None)
     columns = [
         _Conditions(sheet, column, rows, kinds.get(column.name), decimal) for column in conditions
     ]
@@ -73,8 +81,8 @@ def sheet_rules(sheet: Sheet, options: Options, reading: Mapping[str, object]) -
         task = policy_task(policy, outputs) if policy else None
     return RuleSystem(
         rules,
-        [column.feature(options.k) for column in columns],
-        k=options.k,
+        [column.feature(options.get("k")) for column in columns],
+        k=options.get("k"),
         default=answers[-1] if has_else else None,
         task=task,
         reading={**reading, **about, **{key: value for key, value in extras.items() if value}},

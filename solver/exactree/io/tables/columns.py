@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from exactree.io.options import DecimalMark, Options
+from exactree.io.options import DecimalMark, ReadOptions, decimal_mark, refuse
 from exactree.io.tables.numerals import all_plain, is_stand_in, loose_number, plain_numbers
 from exactree.io.tables.sheet import Sheet, any_value_marks, assign_roles, cells_of
 from exactree.io.text import excerpt
@@ -19,26 +19,29 @@ _FEW_WORDS = 3
 _WORD = re.compile(r"[^\W\d_]{3}|^no\.?$", re.IGNORECASE)
 
 
-def sheet_table(sheet: Sheet, options: Options, reading: Mapping[str, object]) -> Table:
-    options.refuse("a table, whose values are those in its rows", "k")
+def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]) -> Table:
+    refuse(options, "a table, whose values are those in its rows", "k")
     conditions, decision, weights, set_aside = assign_roles(sheet, options)
     is_number = sheet.kinds(options)
     for column in conditions:
         advice = "round them, or leave the column out with --ignore"
         what = f"different values in column {column.name}"
         limits.require_at_most(len(column.values), limits.MAX_VALUES, what, advice)
-        if options.read_as is None and column.name not in sheet.is_number:
+        if "read_as" not in options and column.name not in sheet.is_number:
             _refuse_any_value_marks(column, sheet)
     if weights:
         is_number[weights.name] = True
     measured = [*conditions, weights] if weights else conditions
     worded = {column.name for column in (*measured, decision) if _strays(column)}
-    plain = _respelled(measured, worded, is_number, sheet, options.decimal)
+    plain = _respelled(measured, worded, is_number, sheet, decimal_mark(options))
+    for column in plain:
+        if is_number.get(column.name) and column.name in worded:
+            _require_numbers(column, sheet)
     priors = row_weights(plain.pop(), sheet) if weights else None
     for column in (*plain, decision):
         if column.name in worded and column.name not in is_number and (words := _strays(column)):
             if column is not decision:
-                if options.read_as is None:
+                if "read_as" not in options:
                     _refuse_several_values(column, words, sheet)
                 _refuse_words_among_numbers(column, words, sheet)
             _refuse_two_spellings(column, sheet, column is decision)
@@ -52,7 +55,7 @@ def sheet_table(sheet: Sheet, options: Options, reading: Mapping[str, object]) -
         _ordered(sheet.objects.get(decision.name, decision), decision.name not in sheet.objects),
         numeric=[name for name in names if is_number.get(name)],
         categorical=[name for name in names if is_number.get(name) is False],
-        conflicts=options.conflicts or Conflicts.SET,
+        conflicts=options.get("conflicts") or Conflicts.SET,
         weights=priors,
         reading={**reading, "set_aside": set_aside, "notes": sheet.notes},
     )
@@ -131,11 +134,20 @@ def row_weights(column: Column, sheet: Sheet) -> Iterable[object]:
 
 
 def with_plain_numbers(
-    columns: list[Column], is_number: Mapping[str, bool], sheet: Sheet, given: DecimalMark | None
+    columns: list[Column], sheet: Sheet, given: DecimalMark | None
 ) -> list[Column]:
-    """Respells the columns that hold numbers as a spreadsheet displays them."""
-    worded = {column.name for column in columns if _strays(column)}
-    return _respelled(columns, worded, is_number, sheet, given)
+    """Respells the numbers that are as a spreadsheet displays them. Any word among them stays."""
+    # Words count as missing meanwhile, so that they do not hide how the numbers are spelled.
+    words = {c.name: {v for v in _strays(c) if not loose_number(v)} for c in columns}
+    blanked = [
+        c._replace(values=tuple("" if v in words[c.name] else v for v in c.values)) for c in columns
+    ]
+    worded = {column.name for column in blanked if _strays(column)}
+    plain = _respelled(blanked, worded, dict.fromkeys(words, True), sheet, given)
+    return [
+        old._replace(values=tuple(b or a for a, b in zip(old.values, new.values, strict=True)))
+        for old, new in zip(columns, plain, strict=True)
+    ]
 
 
 def _respelled(
@@ -166,8 +178,6 @@ def _respelled(
             )
             sheet.notes.append(f"column {column.name} holds numbers: {old!r} is read as {new}")
             column = column._replace(values=values)
-        if is_number.get(column.name) and column.name in worded:
-            _require_numbers(column, sheet)
         plain.append(column)
     return plain
 

@@ -34,7 +34,7 @@ def rses_sheet(text: str) -> Sheet:
                 cause = f"{excerpt(line)} is not `NAME symbolic`, `NAME numeric` or `OBJECTS COUNT`"
                 raise InputError(cause, line=number)
     sheet = _sheet([name for name, _ in is_number], lines)
-    found = {"attributes": len(is_number), "objects": len(sheet.row_lines())}
+    found = {"attributes": len(is_number), "objects": len(sheet)}
     for part, (number, stated) in counts.items():
         if stated != found[part]:
             raise InputError(

@@ -9,7 +9,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.io.options import Options, ReadAs, find_name, find_names
+from exactree.io.options import (
+    ReadAs,
+    ReadOptions,
+    find_name,
+    find_names,
+)
 from exactree.io.tables.numerals import is_fractional, is_stand_in, loose_number
 from exactree_models import limits
 from exactree_models.errors import InputError
@@ -88,14 +93,16 @@ class Sheet:
         else:
             self.set_aside[name] = "declared as another class"
 
-    def row_lines(self) -> list[int | None]:
-        rows = len(next(iter(self.columns.values())).codes)
-        return [None] * rows if self.lines is None else self.lines.tolist()
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())).codes)
 
-    def kinds(self, options: Options) -> dict[str, bool]:
+    def row_lines(self) -> list[int | None]:
+        return [None] * len(self) if self.lines is None else self.lines.tolist()
+
+    def kinds(self, options: ReadOptions) -> dict[str, bool]:
         """Whether each column is a number, where the user or else the file says."""
-        numeric = find_names(options.numeric, [*self.columns, _EVERY_NUMBER])
-        categorical = find_names(options.categorical, self.columns)
+        numeric = find_names(options.get("numeric", ()), [*self.columns, _EVERY_NUMBER])
+        categorical = find_names(options.get("categorical", ()), self.columns)
         if both := set(numeric) & set(categorical):
             raise InputError(f"{min(both)} cannot be both numeric and categorical")
         if _EVERY_NUMBER in numeric and _EVERY_NUMBER not in self.columns:
@@ -127,32 +134,37 @@ class Roles(NamedTuple):
     set_aside: dict[str, str]
 
 
-def assign_roles(sheet: Sheet, options: Options) -> Roles:
+def assign_roles(sheet: Sheet, options: ReadOptions) -> Roles:
     names = sheet.columns
-    ignored = find_names(options.ignore, names)
-    kept = set(find_names(options.keep, names))
+    ignored = find_names(options.get("ignore", ()), names)
+    kept = set(find_names(options.get("keep", ()), names))
     if both := kept.intersection(ignored):
         raise InputError(f"{min(both)} cannot be both kept and ignored")
-    kept.update(find_names(options.numeric + options.categorical, [*names, _EVERY_NUMBER]))
+    kept.update(find_names(options.get("numeric", ()), [*names, _EVERY_NUMBER]))
+    kept.update(find_names(options.get("categorical", ()), names))
     aside = {name: why for name, why in sheet.set_aside.items() if name not in kept}
     aside |= dict.fromkeys(ignored, "ignored")
-    weights = sheet.weights if options.weights is None else find_name(options.weights, names)
+    weights = sheet.weights if "weights" not in options else find_name(options["weights"], names)
     if weights is not None:
         aside[weights] = "weights"
-    if options.decision is None:
+    if "decision" not in options:
         decision = _default_decision(sheet, aside)
-    elif (decision := find_name(options.decision, names)) in (*ignored, weights):
+    elif (decision := find_name(options["decision"], names)) in (*ignored, weights):
         raise InputError(f"{decision} cannot be both the decision and {aside[decision]}")
     aside.pop(decision, None)
     conditions = []
     for name, column in names.items():
         if name != decision and name not in aside:
-            if name not in kept and _names_rows(column, sheet, options.read_as is not ReadAs.RULES):
+            if name not in kept and _names_rows(
+                column, sheet, options.get("read_as") != ReadAs.RULES
+            ):
                 aside[name] = "names the rows"
             else:
                 conditions.append(column)
     likelier = [column.name for column in conditions if _DECISION_HEADER.fullmatch(column.name)]
-    if likelier and not (options.decision or sheet.decision or _DECISION_HEADER.match(decision)):
+    if likelier and not (
+        "decision" in options or sheet.decision or _DECISION_HEADER.match(decision)
+    ):
         advice = f"give --decision {likelier[0]} if that is the one"
         sheet.notes.append(f"the decision is the last column, {decision}; {advice}")
     return Roles(conditions, names[decision], None if weights is None else names[weights], aside)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
-from exactree.io.trees.layout import node_ids
 from exactree_models import limits
 from exactree_models.domains import Integer
 from exactree_models.errors import InputError, unknown
@@ -43,7 +42,7 @@ _KIND_NAMES: dict[type, str] = {list: "a list", dict: "an object", str: "text"}
 
 def tree_to_json(tree: Tree) -> dict[str, Any]:
     """The `roots` and `nodes` of a tree, as results carry it."""
-    ids = node_ids(tree)
+    ids = tree.ids
     nodes = [{"id": ids[index], **_node_to_json(tree.stored[index], ids)} for index in ids]
     fields: dict[str, Any] = {"roots": [ids[root] for root in tree.roots], "nodes": nodes}
     if tree.required:

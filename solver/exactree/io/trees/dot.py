@@ -6,7 +6,7 @@ from itertools import cycle
 from typing import NamedTuple
 
 from exactree.io.trees.labels import branch_labels, node_label, reply_labels
-from exactree.io.trees.layout import node_ids, separate_parts
+from exactree.io.trees.layout import separate_parts
 from exactree_models.tree import Ask, Hypothesis, Leaf, Node, Tree
 from exactree_models.values import natural_order
 
@@ -89,7 +89,7 @@ def _replies(node: Node) -> list[str]:
 
 
 def _leaf_colours(tree: Tree) -> dict[str, str]:
-    nodes = (tree.stored[index] for index in node_ids(tree))
+    nodes = (tree.stored[index] for index in tree.ids)
     answers = sorted({str(node) for node in nodes if isinstance(node, Leaf)}, key=natural_order)
     palette = _LEAF_COLOURS if len(answers) <= len(_LEAF_COLOURS) else _LEAF_COLOURS[:1]
     return dict(zip(answers, cycle(palette)))

@@ -3,25 +3,19 @@
 import json
 import sys
 import unicodedata
-from collections.abc import Callable
-from os import PathLike
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from exactree.api import tree as trees
 from exactree.io.files import Location, require_writable, write_atomically
 from exactree.io.text import located, read_text
 from exactree.io.trees import pictures
-from exactree.io.trees.documents import tree_document, tree_from_json, tree_to_json
+from exactree.io.trees.documents import tree_document, tree_from_json
 from exactree.io.trees.dot import dot_text
-from exactree.io.trees.python_code import python_source
-from exactree.io.trees.rule_list import rule_list
 from exactree.io.trees.text import tree_text
 from exactree_models import limits
 from exactree_models.errors import InputError
 from exactree_models.tree import Tree
-
-__all__ = ["load_tree", "require_tree_path", "save_tree", "tree_to_json"]
 
 
 def _json_text(tree: Tree) -> str:
@@ -45,19 +39,32 @@ def _one_line(value: object) -> str:
     )
 
 
+def _rule_list(tree: Tree) -> str:
+    from exactree.io.trees.rule_list import rule_list
+
+    return rule_list(tree)
+
+
+def _python_source(tree: Tree) -> str:
+    from exactree.io.trees.python_code import python_source
+
+    return python_source(tree)
+
+
+# Every result loads this module, so the larger writers load only when they are used.
 _WRITERS: dict[str, Callable[[Tree], str | bytes]] = {
     ".json": _json_text,
     ".txt": lambda tree: tree_text(tree) + "\n",
     ".dot": dot_text,
     ".svg": pictures.svg,
     ".png": pictures.png,
-    ".rules": rule_list,
-    ".py": python_source,
+    ".rules": _rule_list,
+    ".py": _python_source,
 }
 
 
 def require_tree_path(path: Location, source: Location | None = None) -> None:
-    """Refuses a path that `save_tree` would refuse. Call it before long work."""
+    """Refuses a path that `write_tree` would refuse. Call it before long work."""
     suffix = Path(path).suffix.lower()
     if suffix in (".svg", ".png"):
         pictures.graphviz()
@@ -66,28 +73,23 @@ def require_tree_path(path: Location, source: Location | None = None) -> None:
     require_writable(path, source)
 
 
-def save_tree(tree: Tree, path: Location, *, source: Location | None = None) -> None:
+def write_tree(tree: Tree, path: Location, *, source: Location | None = None) -> None:
     """Writes a tree in the format that the suffix names, and never over the file `source`."""
     require_tree_path(path, source)
     with located(path):
         write_atomically(path, _WRITERS[Path(path).suffix.lower()](tree), source=source)
 
 
-def load_tree(path: Location | dict[str, Any]) -> trees.Tree:
-    """Reads a saved tree, a hand-written one, or the output of `solve --json`.
-
-    It takes their file, or the same JSON as a dict, such as `to_json` gives.
-    """
-    if isinstance(path, dict):
-        try:
-            text = json.dumps(_tree_part(path))
-        except (TypeError, ValueError, RecursionError) as error:
-            raise InputError(f"a tree's dict must hold only what JSON can: {error}") from None
-        return trees.Tree.of(tree_from_json(_parsed(text)))
-    if not isinstance(path, str | PathLike):
-        raise InputError(f"a tree is loaded from a file or a dict, not a {type(path).__name__}")
-    with located(path):
-        return trees.Tree.of(tree_from_json(_parsed(read_text(path))))
+def read_tree(source: Location | Mapping[str, object]) -> Tree:
+    """The tree in a JSON file, or in the same JSON as a dict."""
+    if not isinstance(source, Mapping):
+        with located(source):
+            return tree_from_json(_parsed(read_text(source)))
+    try:
+        text = json.dumps(_tree_part(dict(source)))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"a tree's dict must hold only what JSON can: {error}") from None
+    return tree_from_json(_parsed(text))
 
 
 def _tree_part(document: dict[str, Any]) -> dict[str, Any]:
@@ -120,3 +122,12 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
             raise InputError(f"an object has the key {key!r} twice")
         fields[key] = value
     return fields
+
+
+save_tree = write_tree
+
+
+def load_tree(source: Any) -> Any:
+    from exactree.api import tree
+
+    return tree.load_tree(source)

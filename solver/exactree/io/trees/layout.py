@@ -7,13 +7,7 @@ from exactree_models.tree import Tree
 
 def node_ids(tree: Tree) -> dict[int, int]:
     """From stored index to the id that JSON gives: reachable nodes only, in reading order."""
-    ids: dict[int, int] = {}
-    waiting = list(reversed(tree.roots))
-    while waiting:
-        if (index := waiting.pop()) not in ids:
-            ids[index] = len(ids)
-            waiting += reversed(tree.stored[index].targets)
-    return ids
+    return tree.ids
 
 
 def separate_parts(tree: Tree, most_unfolded: int, most_levels: int) -> dict[int, int]:
@@ -22,7 +16,7 @@ def separate_parts(tree: Tree, most_unfolded: int, most_levels: int) -> dict[int
     They are the shared subtrees of a tree with more than `most_unfolded` nodes, and those that
     would start `most_levels` deep. So nested output stays linear in the stored size.
     """
-    ids = node_ids(tree)
+    ids = tree.ids
     uses = Counter(tree.roots)
     if _drawn_nodes(tree) > most_unfolded:
         uses.update(child for index in ids for child in tree.stored[index].targets)

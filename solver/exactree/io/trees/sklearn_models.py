@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.api.tree import Tree
 from exactree.runtime.extras import needs
 from exactree_models import limits
 from exactree_models.conditions import Between, Option, Rule, Term
@@ -20,7 +19,7 @@ from exactree_models.features import Compare, Cut, Feature
 from exactree_models.forests import Forest, LeavesOf, MeanVote, mean_in_order
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Rules, Task
-from exactree_models.tree import Fallback, Required, TreeBuilder
+from exactree_models.tree import Fallback, Required, Tree, TreeBuilder
 from exactree_models.values import MISSING, Answer
 
 _LEAF = -1
@@ -30,19 +29,8 @@ MAX_COPIES = 500_000
 Missing: TypeAlias = bool | Collection[str] | None
 
 
-def from_sklearn(
-    model: Any,
-    feature_names: Sequence[str] | None = None,
-    *,
-    missing: Missing = None,
-) -> RuleSystem:
-    """A fitted decision tree, random forest or extra-trees model, with a rule for each leaf.
-
-    Every input's answer is what `model.predict` gives. `missing` says which features get a third
-    branch for a missing value: all, none, or those named. By default all do if the model shows that
-    it was fitted on missing values, and otherwise none. A row that lacks a feature with no such
-    branch goes to the model's own trees, which a tree for this system keeps as its fallback.
-    """
+def model_rules(model: Any, feature_names: Sequence[str] | None, missing: Missing) -> RuleSystem:
+    """A rule for each leaf of a tree or a forest. `exactree.from_sklearn` explains `missing`."""
     fitted = _Fitted.of(model, feature_names, missing)
     count = sum(tree.n_leaves for tree in fitted.trees)
     limits.require_at_most(count, limits.MAX_RULES, "leaves")
@@ -65,16 +53,10 @@ def from_sklearn(
     return RuleSystem(rules, fitted.features, task=task, reading={"model": type(model).__name__})
 
 
-def tree_from_sklearn(
-    model: Any,
-    feature_names: Sequence[str] | None = None,
-    *,
-    missing: Missing = None,
+def model_tree(
+    model: Any, feature_names: Sequence[str] | None = None, missing: Missing = None
 ) -> Tree:
-    """A fitted decision tree with its own questions, each of which sends NaN where the model does.
-
-    The features in `missing` get a third branch for NaN instead, as in `from_sklearn`.
-    """
+    """A decision tree with its own questions."""
     fitted = _Fitted.of(model, feature_names, missing or False)
     if len(fitted.trees) > 1:
         raise InputError("this is a forest; solve(from_sklearn(model)) finds one tree for it")
@@ -323,3 +305,6 @@ def _leaves(tree: Any, features: Sequence[Feature]) -> Iterator[tuple[int, list[
         ):
             if part.low < part.high or part.has_missing:
                 waiting.append((child, ranges if part == before else {**ranges, at: part}))
+
+
+tree_from_sklearn = model_tree

@@ -1,0 +1,71 @@
+"""`read`: the problem in a file or in memory."""
+
+from typing import Unpack
+
+from exactree.io.arguments import Data
+from exactree.io.files import Location
+from exactree.io.options import ReadOptions
+from exactree.io.problems import read_problem
+from exactree_models.problems import Problem
+
+
+def read(source: Location | Data, **options: Unpack[ReadOptions]) -> Problem:
+    """The table or rule system in a file, a DataFrame, a 2-D array or a list of rows.
+
+    A file's format is found from its suffix and its content. An option that does not apply to the
+    format is refused. Columns are named one by one, in a list, or with commas between them.
+
+    Parameters
+    ----------
+    source
+        A path, or data in memory.
+    **options
+        Any of those below.
+
+    Other Parameters
+    ----------------
+    decision : str
+        The decision column, DMN decision or PLA output. By default it is the last column. A rule
+        table or a PLA file may have several, with commas between them.
+    ignore : str or list of str
+        Columns to leave out.
+    keep : str or list of str
+        Columns to keep, though they seem only to name the rows.
+    numeric : str or list of str
+        Columns to compare with thresholds, or "*" for all that hold numbers.
+    categorical : str or list of str
+        Columns that get a branch for each value.
+    conflicts : {"set", "majority", "any", "error"}
+        What equal rows with different decisions answer. By default it is their set.
+    weights : str
+        The column of the rows' priors, for averages. With `samples`, it is one of their columns.
+    k : int
+        Gives the undeclared features of rules the values 0 to k - 1.
+    read_as : {"table", "rules", "truth-table"}
+        What the rows are. In rules and truth tables, * and - mean any value.
+    samples : path or data
+        For rules, a table of inputs over which averages are taken.
+    header : int
+        The header's line, or 0 if there is none. By default it is found.
+    sheet : str
+        The sheet of a workbook.
+    decimal : {"point", "comma"}
+        The decimal mark, where the file leaves it unclear.
+    encoding : str
+        A text file's encoding, such as "cp1250". By default it is found.
+
+    Returns
+    -------
+    Table or RuleSystem
+        The problem. Its `describe()` says how it was read.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> table = exactree.read({"sky": ["sun", "rain"], "day": [1, 2], "play": ["yes", "no"]})
+    >>> table.names
+    ('sky', 'day')
+    >>> "city" in exactree.read("instances/formats/loans.csv", ignore="city").names
+    False
+    """
+    return read_problem(source, options)
