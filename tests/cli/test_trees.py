@@ -65,7 +65,7 @@ def test_predict_goes_on_after_a_row_with_no_branch(rows):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("colour,age\nred,1\n", "no column 'member'"), ("member,colour,age\nno,red,old\n", "line 2")],
+    [("colour,age\nred,1\n", "no column 'member'"), ("member,colour,age\nno,red\n", "line 2")],
 )
 def test_predict_names_what_is_wrong_with_the_table(rows, text, message):
     rows.write_text(text)

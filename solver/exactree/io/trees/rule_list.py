@@ -5,12 +5,12 @@ from dataclasses import replace
 from itertools import islice
 from typing import TypeAlias
 
-from exactree.engines.simplifier.domains import Domain
 from exactree.io.rules.rule_files import rules_text
 from exactree_models import limits
 from exactree_models.descent import vote
 from exactree_models.fallbacks import widened
 from exactree_models.features import Feature
+from exactree_models.ranges import Domain
 from exactree_models.rules import Rule, RuleSystem
 from exactree_models.tree import Ask, Leaf, Node, Tree
 from exactree_models.values import Answer
