@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Context
 from fractions import Fraction
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-Number: TypeAlias = int | float
+from exactree_models.values import Number
 
 
 class Interval(NamedTuple):
@@ -51,7 +51,7 @@ def _closed(bounds: tuple[Number, Number | None]) -> Number | None:
     return bounds[0] if bounds[0] == bounds[1] else None
 
 
-class Scale(NamedTuple):
+class Relation(NamedTuple):
     """Two rising functions for display, and the exact test of left(a) ≤ right(b)."""
 
     right: Callable[[int], Number] = int
@@ -59,15 +59,19 @@ class Scale(NamedTuple):
     left: Callable[[int], Number] = int
 
 
-def compare(name: str, left: Interval, right: Interval, scale: Scale = Scale()) -> Check:  # noqa: B008
+AT_MOST = Relation()
+
+
+def compare(name: str, left: Interval, right: Interval, relation: Relation = AT_MOST) -> Check:
+    """Both sides rise with their numbers, so the ends of the intervals decide."""
     holds = None
-    if left.upper is not None and scale.holds(left.upper, right.lower):
+    if left.upper is not None and relation.holds(left.upper, right.lower):
         holds = True
-    elif right.upper is not None and not scale.holds(left.lower, right.upper):
+    elif right.upper is not None and not relation.holds(left.lower, right.upper):
         holds = False
     sides = [
         (shown(side.lower), None if side.upper is None else shown(side.upper))
-        for side, shown in ((left, scale.left), (right, scale.right))
+        for side, shown in ((left, relation.left), (right, relation.right))
     ]
     return Check(name, holds, *sides)
 
@@ -84,8 +88,8 @@ def is_below_logarithm(number: int, factor: int, argument: int) -> bool:
         digits *= 2
 
 
-def _greedy_scale(argument: int) -> Scale:
-    return Scale(
+def _greedy_relation(argument: int) -> Relation:
+    return Relation(
         lambda factor: factor * math.log(argument) + 1,
         lambda depth, factor: is_below_logarithm(depth - 1, factor, argument),
     )
@@ -109,7 +113,7 @@ class Facts:
         yield compare("h^a <= h^d", ndt, ddt)
         if self.has_square_bound:
             yield compare(
-                "h^d <= (h^a)^2", ddt, ndt, Scale(lambda h: h * h, lambda d, h: d <= h * h)
+                "h^d <= (h^a)^2", ddt, ndt, Relation(lambda h: h * h, lambda d, h: d <= h * h)
             )
         if "m" in known:
             yield compare("h^a <= M", ndt, known["m"])
@@ -124,7 +128,7 @@ class Facts:
         known = self.measures
         if "m" in known:
             rows = known["rows"].value
-            halving = Scale(
+            halving = Relation(
                 lambda m: m * math.log2(rows or 1), lambda d, m: 2**d <= (rows or 1) ** m
             )
             yield compare(
@@ -140,17 +144,21 @@ class Facts:
                 yield from self._greedy("greedy <= h^a (ln |W| + ln n) + 1", ndt, product)
         if "h1" in known:
             rows_at_least = known["rows"] if known["rows"].lower else Interval(1)
-            halving = Scale(lambda n: math.log2(n) + 1, lambda depth, n: 2**depth <= 2 * n)
+            halving = Relation(lambda n: math.log2(n) + 1, lambda depth, n: 2**depth <= 2 * n)
             yield compare("h^(2) <= log2 N + 1", known["h2"], rows_at_least, halving)
             yield compare("halving <= log2 N + 1", known["halving_depth"], rows_at_least, halving)
         if "complete_depth" in known:
             lower, upper = known["complete_depth"]
             deepest = Interval(max(lower, 1), upper)  # Two rows differ somewhere.
             yield compare("d <= h^(2)", deepest, known["h2"])
-            thinned = Scale(int, lambda d, h: 2**d <= (2 * d) ** h, lambda d: d / math.log2(2 * d))
+            thinned = Relation(
+                int, lambda d, h: 2**d <= (2 * d) ** h, lambda d: d / math.log2(2 * d)
+            )
             yield compare("d / log2(2d) <= h^(3)", deepest, known["h3"], thinned)
 
     def _greedy(self, name: str, factor: Interval, argument: int | None) -> Iterator[Check]:
         if not self.no_greedy_bound and argument != 0:
             right = factor if argument else Interval()
-            yield compare(name, self.measures["greedy_depth"], right, _greedy_scale(argument or 1))
+            yield compare(
+                name, self.measures["greedy_depth"], right, _greedy_relation(argument or 1)
+            )

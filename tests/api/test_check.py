@@ -8,9 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactree
-from exactree.api import check as checking
 from exactree.cli.main import cli
-from exactree.engines.audit import coverage, relevance
+from exactree.engines.audit import auditor, relevance
 from exactree.io.rules.rule_files import parse_rules, rules_text
 from exactree_models import policies
 from exactree_models.errors import InputError, WrongAnswerError
@@ -104,7 +103,7 @@ def test_irrelevant_features_against_brute_force(system, samples, few):
             found == answers[*codes[:at], 0, *codes[at + 1 :]] for codes, found in answers.items()
         )
     )
-    with patch.multiple(relevance, SAMPLES=samples, FEW_INPUTS=few):
+    with patch.multiple(relevance, SAMPLES_PER_FEATURE=samples, MOST_LISTED_INPUTS=few):
         assert exactree.check(system).irrelevant_features == irrelevant
 
 
@@ -153,8 +152,8 @@ def test_real_files(reference_data):
 
 
 def test_lists_are_capped_and_counts_are_not(monkeypatch):
-    monkeypatch.setattr(checking, "MAX_LISTED_GAPS", 2)
-    monkeypatch.setattr(checking, "MAX_LISTED_OVERLAPS", 4)
+    monkeypatch.setattr(auditor, "MAX_LISTED_GAPS", 2)
+    monkeypatch.setattr(auditor, "MAX_LISTED_OVERLAPS", 4)
     audit = exactree.check(parse_rules("".join(f"a{n}=1 & b{n}=1 -> {n // 3}\n" for n in range(4))))
     assert (len(audit.gaps), audit.more_gaps, audit.overlap_count) == (2, True, 6)
     assert [overlap.conflict for overlap in audit.overlaps] == [True, True, True, False]
@@ -171,7 +170,7 @@ def test_a_hard_question_stays_undecided():
 
 
 def test_a_wrong_example_is_caught(monkeypatch):
-    monkeypatch.setattr(coverage.Coverage, "corner", lambda self, box: [0])
+    monkeypatch.setattr(auditor, "first_input", lambda system, box: [0])
     with pytest.raises(WrongAnswerError):
         exactree.check(parse_rules("a=1 -> 1\na=1 -> 2"))
 

@@ -84,8 +84,8 @@ def test_every_answer_gets_a_proof(tmp_path_factory, table, order, kind, depth):
 @pytest.mark.parametrize("over_places", [False, True])
 @pytest.mark.parametrize("cost", ["depth", "nodes"])
 def test_a_proof_holds_across_the_calls_that_found_it(tmp_path, monkeypatch, over_places, cost):
-    monkeypatch.setattr(proofs, "FEW_ROWS", 0)
-    monkeypatch.setattr(proofs, "turns", lambda _, __, ways: ways[over_places])
+    monkeypatch.setattr(formulating, "FEW_WITNESS_ROWS", 0)
+    monkeypatch.setattr(formulating, "turns", lambda _, __, ways: ways[over_places])
     system = exactree.generate("and-or", levels=2, width=2)
     assert prove(exactree.solve(system, cost), tmp_path) is None
     assert ("place" in (tmp_path / "better.cnf").read_text()) == over_places

@@ -9,9 +9,8 @@ from exactree.engines.greedy.tables import greedy_tree
 from exactree.engines.sat.backends import Backend
 from exactree.engines.sat.cpsat_driver import affordable_workers
 from exactree.engines.sat.lns import improve
-from exactree.engines.sat.pysat_engine import SOLVERS
 from exactree.runtime.deadline import Deadline
-from exactree.runtime.run import Run, Settings
+from exactree.runtime.run import EngineName, Run, Settings
 from exactree_models.costs import Goal
 from exactree_models.encodings.formula import Formula
 from exactree_models.encodings.row_sets import RowSets
@@ -42,7 +41,7 @@ def test_cp_sat_takes_only_the_workers_whose_copies_fit(memory, workers):
 def test_improving_a_tree_holds_no_set_of_rows_for_each_node():
     listing, deadline = list_table(noise(12_000, 24)), Deadline()
     sets, tree = RowSets(listing), greedy_tree(listing, "entropy", deadline)
-    run, backend = Run(Goal(), None, deadline), Backend(SOLVERS, deadline, Settings())
+    run, backend = Run(Goal(), None, deadline), Backend.of(EngineName.SAT, deadline)
     tracemalloc.start()
     try:
         plan = sets.plan(tree)

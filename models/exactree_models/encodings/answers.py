@@ -4,8 +4,10 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 
+from exactree_models.bitmasks import members
+from exactree_models.certificates import Reply
 from exactree_models.encodings.formula import Formula, Model
-from exactree_models.rules import Box, RuleSystem, codes_in
+from exactree_models.rules import Box, RuleSystem
 from exactree_models.tasks import AnyRule, Count, Decisions, FamilyTask, First, Majority, Task
 from exactree_models.values import Answer, answer_key
 
@@ -33,7 +35,7 @@ class EncodedInput:
     def within(self, feature: int, mask: int) -> int:
         """A literal that is true exactly where the feature's code is in the mask."""
         if (feature, mask) not in self._within:
-            edges = [self._below[feature][code] for code in codes_in(mask ^ mask << 1)]
+            edges = [self._below[feature][code] for code in members(mask ^ mask << 1)]
             runs = zip(edges[::2], edges[1::2], strict=True)
             self._within[feature, mask] = self._any([self._all([-low, high]) for low, high in runs])
         return self._within[feature, mask]
@@ -80,9 +82,9 @@ class EncodedInput:
         return by_default + self._outvoted(key)
 
     def _other_set(self, key: Hashable, present: dict[Hashable, int]) -> list[int]:
-        if not isinstance(key, tuple) or not (members := set(key)) <= present.keys():
+        if not isinstance(key, tuple) or not (given := set(key)) <= present.keys():
             return [self._true]
-        return [-literal if member in members else literal for member, literal in present.items()]
+        return [-literal if member in given else literal for member, literal in present.items()]
 
     def _outvoted(self, key: Hashable) -> list[int]:
         own, ways, lead = self._votes.get(key, []), [], 0
@@ -146,3 +148,26 @@ class EncodedInput:
         self.formula.extend([-holds, -x, y] for x, y in zip(literals, counted, strict=True))
         self.formula.at_most(counted, bound)
         return holds
+
+
+class UncoveredInput(EncodedInput):
+    """An input that none of the certificates found so far covers."""
+
+    def __init__(self, formula: Formula, system: RuleSystem) -> None:
+        super().__init__(formula, system)
+        self._open: dict[tuple[int, frozenset[int]], int] = {}
+
+    def block(self, replies: Iterable[Reply]) -> None:
+        self.formula.add([-self.within(reply.feature, reply.mask) for reply in replies])
+
+    def block_omission(self, omitted: frozenset[int]) -> None:
+        """Blocks every input whose other features decide all the rules."""
+        rules_on = self.system.index.lists_by_feature
+        rules = sorted({rule for feature in omitted for rule in rules_on[feature]})
+        self.formula.add([self._is_open(rule, omitted) for rule in rules])
+
+    def _is_open(self, rule: int, omitted: frozenset[int]) -> int:
+        box = self.system.masks[rule]
+        if (key := (rule, omitted.intersection(box))) not in self._open:
+            self._open[key] = self._all(self.inside({f: box[f] for f in box if f not in omitted}))
+        return self._open[key]

@@ -26,7 +26,7 @@ class Limit(NamedTuple):
     bound: int
 
 
-class Sum(NamedTuple):
+class LinearSum(NamedTuple):
     constant: int
     integers: Sequence[int] = ()
 
@@ -34,8 +34,8 @@ class Sum(NamedTuple):
 class Inequality(NamedTuple):
     """`smaller` is at most `larger`, if the literals in `when` are true."""
 
-    smaller: Sum
-    larger: Sum
+    smaller: LinearSum
+    larger: LinearSum
     when: Sequence[int] = ()
 
 
@@ -43,7 +43,7 @@ class Minimum(NamedTuple):
     """An integer variable equals the least of some sums."""
 
     target: int
-    sums: Sequence[Sum]
+    sums: Sequence[LinearSum]
 
 
 class Formula:

@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree_models.bitmasks import member_array
 from exactree_models.costs import Cost
 from exactree_models.encodings.formula import Formula
 from exactree_models.encodings.places import ROOT, Places
-from exactree_models.encodings.row_sets import members
 from exactree_models.features import Test
 from exactree_models.tree import Tree, TreeBuilder
 
 SINK = -1
 
 
-class Node(NamedTuple):
+class CoverNode(NamedTuple):
     place: int
     #: None for a leaf.
     question: int | None
@@ -32,12 +32,12 @@ class PlaceCovers:
 
     def __init__(self, places: Places, check: Callable[[], object]) -> None:
         self.places, self._check = places, check
-        self.nodes: dict[int, Node] = {}
+        self.nodes: dict[int, CoverNode] = {}
         self._parents: dict[int, list[int]] = {}
         for place, options in enumerate(places.options):
             check()
             for question, children in [(None, ())] if places.settled[place] else options:
-                self.nodes[variable := len(self.nodes) + 1] = Node(place, question, children)
+                self.nodes[variable := len(self.nodes) + 1] = CoverNode(place, question, children)
                 for child in children:
                     self._parents.setdefault(child, []).append(variable)
         self.leaves = [variable for variable, node in self.nodes.items() if node.question is None]
@@ -65,7 +65,7 @@ class PlaceCovers:
                 parents = (variables[p] for p in self._parents[place] if p in variables)
                 formula.add([-variable, *parents])
             if question is None:
-                for row in members(self.places.rows[place]).tolist():
+                for row in member_array(self.places.rows[place]).tolist():
                     covers[row].append(variable)
         formula.extend(covers)
         return variables
@@ -79,7 +79,10 @@ class PlaceCovers:
         rows = self.places.rows
         for variable, (place, _, children) in self.nodes.items():
             for child in children or (SINK,):
-                yield members(rows[place if child == SINK else child]), (place, child, variable)
+                yield (
+                    member_array(rows[place if child == SINK else child]),
+                    (place, child, variable),
+                )
 
     def tree(self, chosen: Collection[int]) -> Tree:
         """The tree of the chosen leaves. It takes its questions from the chosen ones if it can."""
@@ -100,7 +103,7 @@ class PlaceCovers:
         for variable in sorted(waiting, key=lambda v: places.rows[self.nodes[v].place].bit_count()):
             place, question, _ = self.nodes[variable]
             if question is None:
-                answers = listing.common_answers(members(places.rows[place]))
+                answers = listing.common_answers(member_array(places.rows[place]))
                 built[variable] = builder.leaf(answers[0])
                 continue
             edges: list[tuple[Test, int]] = [

@@ -8,23 +8,23 @@ from math import gcd
 from typing import NamedTuple
 
 from exactree_models.costs import Cost
-from exactree_models.encodings.formula import Formula, Inequality, Minimum, Model, Sum
-from exactree_models.encodings.places import ROOT, Option, Places
+from exactree_models.encodings.formula import Formula, Inequality, LinearSum, Minimum, Model
+from exactree_models.encodings.places import ROOT, PlaceOption, Places
 from exactree_models.encodings.row_sets import Plan
 
 
-def weight(option: Option, cost: Cost) -> int:
+def weight(option: PlaceOption, cost: Cost) -> int:
     return len(option.children) - (cost is Cost.LEAVES)
 
 
-class Tally(NamedTuple):
+class UnaryNumber(NamedTuple):
     """A number in unary: it is at least `least`, and above `least + i` if `above[i]` is true."""
 
     least: int
     above: Sequence[int]
 
 
-class Span(NamedTuple):
+class WeightRange(NamedTuple):
     """The weights of a place's subtree that matter.
 
     Either a subtree within them is known to exist, or a heavier one breaks the cap.
@@ -38,7 +38,7 @@ class Span(NamedTuple):
 class PlaceTrees:
     """Keeps the options that a tree within `caps` on its nodes and leaves may need.
 
-    The root must be unsettled. The formula says that they make a tree, and `add_tallies` or
+    The root must be unsettled. The formula says that they make a tree, and `add_counters` or
     `add_integers` then holds it to a cap. `check` may raise.
     """
 
@@ -59,21 +59,22 @@ class PlaceTrees:
         self._asks = {place: formula.several(len(kept)) for place, kept in self._options.items()}
         self._require_tree()
 
-    def _below(self, option: Option) -> list[int]:
+    def _below(self, option: PlaceOption) -> list[int]:
         return [child for child in option.children if not self._places.settled[child]]
 
     def _heaviest(self, place: int, cost: Cost) -> int:
+        # Each leaf has a row of its own, and each question at least two branches.
         return (self._places.rows[place].bit_count() - 1) * (1 if cost is Cost.LEAVES else 2)
 
     def _drop_dead_ends(self) -> None:
-        alive: dict[int, list[Option]] = {}
+        alive: dict[int, list[PlaceOption]] = {}
         for place, options in self._options.items():
             self._check()
             if kept := [o for o in options if all(child in alive for child in self._below(o))]:
                 alive[place] = kept
         self._options = alive
 
-    def _narrow(self, cost: Cost) -> dict[int, Span]:
+    def _narrow(self, cost: Cost) -> dict[int, WeightRange]:
         """The weights that each place's subtree can have. Drops what is too heavy."""
         rows = self._places.rows
         least: dict[int, int] = {}
@@ -84,21 +85,23 @@ class PlaceTrees:
             if self._keeps_heavier:
                 most[place] = self._heaviest(place, cost)
             else:
+                # This subtree exists, so a best tree needs no heavier one.
                 greedy = min(
                     options, key=lambda o: sum(rows[c].bit_count() for c in self._below(o))
                 )
                 most[place] = weight(greedy, cost) + sum(most[c] for c in self._below(greedy))
         room = {ROOT: self._caps[cost] - 1}
-        spans: dict[int, Span] = {}
-        kept: dict[int, list[Option]] = {}
+        spans: dict[int, WeightRange] = {}
+        kept: dict[int, list[PlaceOption]] = {}
         for place in reversed(self._options):
             self._check()
             if place in room:
                 top = min(most[place], room[place])
-                spans[place], kept[place] = Span(least[place], top, top == most[place]), []
+                spans[place], kept[place] = WeightRange(least[place], top, top == most[place]), []
                 for option in self._options[place]:
                     below = self._below(option)
                     spare = top - weight(option, cost) - sum(least[child] for child in below)
+                    # Otherwise it is too heavy even with the lightest subtrees below it.
                     if spare >= 0:
                         kept[place].append(option)
                         for child in below:
@@ -127,7 +130,7 @@ class PlaceTrees:
                 formula.extend([(-ask, reached[child]) for child in self._below(option)])
 
     def add_integers(self, cost: Cost) -> dict[int, int]:
-        """As `add_tallies`, with an integer for each subtree's weight."""
+        """As `add_counters`, with an integer for each subtree's weight."""
         formula, spans = self._formula, self._spans[cost]
         weights: dict[int, int] = {}
         for place, options in self._options.items():
@@ -136,21 +139,23 @@ class PlaceTrees:
             floor = weights[place] = formula.integer(spans[place].least, top)
             if self._keeps_heavier:
                 floor = formula.integer(spans[place].least, top)
-                formula.require(Inequality(Sum(0, [floor]), Sum(0, [weights[place]])))
-            sums = [Sum(weight(o, cost), [weights[c] for c in self._below(o)]) for o in options]
+                formula.require(Inequality(LinearSum(0, [floor]), LinearSum(0, [weights[place]])))
+            sums = [
+                LinearSum(weight(o, cost), [weights[c] for c in self._below(o)]) for o in options
+            ]
             formula.require(Minimum(floor, sums))
             for ask, total in zip(self._asks[place], sums, strict=True):
-                formula.require(Inequality(total, Sum(0, [weights[place]]), [ask]))
+                formula.require(Inequality(total, LinearSum(0, [weights[place]]), [ask]))
         if ROOT not in weights:
             return {}
         values = range(spans[ROOT].least, spans[ROOT].most + 1)
         above = formula.several(len(values))
         for value, literal in zip(values, above, strict=True):
-            formula.require(Inequality(Sum(0, [weights[ROOT]]), Sum(value), [-literal]))
+            formula.require(Inequality(LinearSum(0, [weights[ROOT]]), LinearSum(value), [-literal]))
         formula.add([-above[-1]])
         return {1 + value: -literal for value, literal in zip(values, above, strict=True)}
 
-    def add_tallies(self, cost: Cost) -> dict[int, int]:
+    def add_counters(self, cost: Cost) -> dict[int, int]:
         """Counts each subtree in unary. Maps lower sizes to literals that hold the tree to them.
 
         A place is above a number if all its options are. So with one cost, unit propagation alone
@@ -158,19 +163,19 @@ class PlaceTrees:
         """
         formula = self._formula
         unit = gcd(*set(self._weights(cost).values()))
-        tallies: dict[int, Tally] = {}
+        counters: dict[int, UnaryNumber] = {}
         for place, options in self._options.items():
             span = self._spans[cost][place]
             least, most = span.least // unit, span.most // unit
             above = formula.several(most - least + 1)
             if span.suffices:
                 formula.add([-above[-1]])
-            tallies[place] = Tally(least, above)
+            counters[place] = UnaryNumber(least, above)
             unless = [[literal] for literal in above]
             for ask, option in zip(self._asks[place], options, strict=True):
-                total = Tally(weight(option, cost) // unit, [])
+                total = UnaryNumber(weight(option, cost) // unit, [])
                 for child in self._below(option):
-                    total = self._sum(total, tallies[child], most)
+                    total = self._sum(total, counters[child], most)
                 certain = total.least - least
                 formula.extend([(-ask, literal) for literal in above[:certain]])
                 del unless[certain + len(total.above) :]
@@ -179,16 +184,16 @@ class PlaceTrees:
                 for reason, clause in zip(total.above, unless[certain:], strict=False):
                     clause.append(-reason)
             formula.extend(unless)
-        root = tallies.get(ROOT, Tally(0, []))
+        root = counters.get(ROOT, UnaryNumber(0, []))
         formula.extend([-literal] for literal in root.above[-1:])
         return {1 + value * unit: -literal for value, literal in enumerate(root.above, root.least)}
 
-    def _sum(self, left: Tally, right: Tally, most: int) -> Tally:
+    def _sum(self, left: UnaryNumber, right: UnaryNumber, most: int) -> UnaryNumber:
         """The sum, counted no further than "above `most`"."""
         least = left.least + right.least
         length = max(0, min(len(left.above) + len(right.above), most + 1 - least))
         if not left.above:
-            return Tally(least, right.above[:length])
+            return UnaryNumber(least, right.above[:length])
         above = self._formula.several(length)
         for side in (left, right):
             self._formula.extend(
@@ -199,7 +204,7 @@ class PlaceTrees:
             self._formula.extend(
                 [(-first, b, c) for b, c in zip(not_right, above[at:], strict=False)]
             )
-        return Tally(least, above)
+        return UnaryNumber(least, above)
 
     def legend(self) -> Iterator[str]:
         for place, options in self._options.items():

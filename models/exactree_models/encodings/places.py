@@ -13,7 +13,7 @@ BYTES_PER_PLACE = 500
 BYTES_PER_BRANCH = 90
 
 
-class Option(NamedTuple):
+class PlaceOption(NamedTuple):
     """A question that splits a place, and the places that its branches lead to."""
 
     question: int
@@ -37,7 +37,7 @@ class Places:
         self.sets = sets
         self.rows: list[int] = []
         self.settled: list[bool] = []
-        self.options: list[list[Option]] = []
+        self.options: list[list[PlaceOption]] = []
         #: How many branches the options have.
         self.size = 0
         self._deterministic = deterministic
@@ -77,7 +77,7 @@ class Places:
                 kept = sorted(filter(is_settled, parts) if left == 0 else parts)
                 if len(kept) >= (len(parts) if self._deterministic else 1):
                     children = tuple([self._place(part, left, useful) for part in kept])
-                    options.append(Option(split.question, children))
+                    options.append(PlaceOption(split.question, children))
                     self.size += len(children)
             self.options.append(options)
             yield len(splits)

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree_models.bitmasks import mask_where, member_array
 from exactree_models.costs import Cost
 from exactree_models.features import Compare, Feature, Question
 from exactree_models.listing import Listing, Path
@@ -23,15 +24,6 @@ class Split(NamedTuple):
 
     question: int
     parts: tuple[int, ...]
-
-
-def row_set(flags: NDArray[np.bool_]) -> int:
-    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
-
-
-def members(rows: int) -> NDArray[np.intp]:
-    octets = np.frombuffer(rows.to_bytes((rows.bit_length() + 7) // 8, "little"), np.uint8)
-    return np.flatnonzero(np.unpackbits(octets, bitorder="little"))
 
 
 class RowSets:
@@ -78,7 +70,7 @@ class RowSets:
     def _counted(self, flags: NDArray[np.bool_]) -> int:
         self.bytes += self.bytes_per_set
         self._watch(self.bytes)
-        return row_set(flags)
+        return mask_where(flags)
 
     def _parts(self, question: int) -> Iterator[int]:
         replies = np.ascontiguousarray(self.listing.replies(question))
@@ -95,7 +87,7 @@ class RowSets:
 
     def rows_legend(self, rows: int) -> Iterator[str]:
         listing = self.listing
-        for row in members(rows).tolist():
+        for row in member_array(rows).tolist():
             values = map(Feature.example, listing.features, listing.codes[row].tolist())
             answers = " or ".join(map(answer_text, listing.choices[listing.labels[row]]))
             yield f"row {', '.join(map(answer_text, values))} -> {answers}"

@@ -1,29 +1,33 @@
 """`bounds`: a problem's depths, each found on its own, and the guarantees that tie them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from exactree.api.bounds_result import BoundsResult
+from exactree.api.results import BaseResult
 from exactree.api.routing import Router
 from exactree.checker.trees import checker_for
 from exactree.engines.greedy import algorithm_u as systems
 from exactree.engines.greedy.measures import Measure
+from exactree.io.arguments import ProblemLike
 from exactree.io.problems import as_problem
+from exactree.io.summary import problem_text
+from exactree.runtime.budget import within_memory
 from exactree.runtime.deadline import Deadline, Stop
-from exactree.runtime.run import Run, Settings
+from exactree.runtime.run import EngineName, Run, Settings
 from exactree_models.costs import Cost, Goal, TreeKind
 from exactree_models.errors import InputError, LimitError
-from exactree_models.guarantees import Facts, Interval
+from exactree_models.guarantees import Check, Facts, Interval
 from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
-from exactree_models.tasks import Task
+from exactree_models.tasks import Task, TaskLike
+from exactree_models.values import Number
 
 if TYPE_CHECKING:
     from exactree.hypotheses.measures import Measures
@@ -31,7 +35,8 @@ if TYPE_CHECKING:
 # A table whose rows share decisions is not what the measures with hypotheses are about, so they
 # get only this many of its subtables.
 MOST_SUBTABLES_OF_A_TABLE = 200_000
-ROUNDS = 2
+# A step that runs out of time gets another try, with the time that the others have left over.
+TRIES = 2
 HYPOTHESIS_MEASURES = {
     "h1": "h1",
     "h2": "h2",
@@ -41,12 +46,125 @@ HYPOTHESIS_MEASURES = {
     "complete_depth": "complete_depth",
     "reduced": "reduced",
 }
+# Each measure's JSON key, with its symbol and meaning.
+MEANINGS = {
+    "ndt_depth": ("h^a", "least depth of a nondeterministic tree"),
+    "m": ("M", "largest smallest certificate, over all tuples of values"),
+    "ddt_depth": ("h^d", "least depth of a deterministic tree"),
+    "greedy_depth": ("greedy", "depth of the greedy tree"),
+    "gamma": ("gamma", "the greedy measure before any question"),
+    "family_size": ("|W|", "special subsets of rules"),
+    "features": ("n", "features"),
+    "rows": ("N", "distinct rows"),
+    "pairs": ("P", "pairs of rows with different decisions"),
+    "h1": ("h^(1)", "least depth with attributes"),
+    "h2": ("h^(2)", "least depth with hypotheses"),
+    "h3": ("h^(3)", "least depth with both"),
+    "halving_depth": ("halving", "depth of the halving algorithm's tree"),
+    "independence_dimension": ("I", "independence dimension"),
+    "complete_depth": ("d", "depth of the deepest complete tree"),
+    "reduced": ("r", "least r for which it is r-reduced"),
+}
+VERDICTS = {True: "holds", False: "BROKEN", None: "undecided"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoundsResult(BaseResult):
+    """What `bounds` returns.
+
+    Attributes
+    ----------
+    ndt_depth, ddt_depth, greedy_depth
+        h^a, h^d and the greedy tree's depth. Each is None if it was not settled.
+    intervals
+        For each measure that has a meaning for the problem, its proved `lower` and `upper` bound.
+    checks
+        Each guarantee that applies, with its `name`, `left` and `right` side and `slack`. `holds`
+        is None where the intervals leave it open.
+    broken
+        The checks that do not hold.
+    greedy_measure
+        What the greedy algorithm chose its questions by.
+    no_greedy_bound
+        Why the greedy depth has no guarantee, or None if it has one.
+    problem
+        The problem as it was read.
+    """
+
+    json_keys = ("greedy_measure", "no_greedy_bound", "problem")
+
+    intervals: Mapping[str, Interval]
+    checks: tuple[Check, ...]
+    greedy_measure: str
+    no_greedy_bound: str | None
+    problem: Problem = field(repr=False)
+
+    @property
+    def ndt_depth(self) -> int | None:
+        return self.intervals["ndt_depth"].value
+
+    @property
+    def ddt_depth(self) -> int | None:
+        return self.intervals["ddt_depth"].value
+
+    @property
+    def greedy_depth(self) -> int | None:
+        return self.intervals["greedy_depth"].value
+
+    @property
+    def broken(self) -> list[Check]:
+        return [check for check in self.checks if check.holds is False]
+
+    def _more_json(self) -> dict[str, object]:
+        return {
+            **{name: interval.value for name, interval in self.intervals.items()},
+            "intervals": {name: list(interval) for name, interval in self.intervals.items()},
+            "checks": [check.to_json() for check in self.checks],
+        }
+
+    def __str__(self) -> str:
+        notes = {"greedy_depth": f" ({self.greedy_measure})"}
+        measures = [
+            (symbol, _range(self.intervals[name]), meaning + notes.get(name, ""))
+            for name, (symbol, meaning) in MEANINGS.items()
+            if name in self.intervals
+        ]
+        checks = [("guarantee", "left", "right", "slack", ""), *map(_check_row, self.checks)]
+        lines = [problem_text(self.problem.describe()), "", _table(measures), "", _table(checks)]
+        if self.no_greedy_bound:
+            lines.append(f"the greedy depth has no guarantee: {self.no_greedy_bound}")
+        stopped = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
+        return "\n".join([*lines, "", f"{self.seconds:.3f} s{stopped}"])
+
+
+def _check_row(check: Check) -> tuple[str, ...]:
+    sides = _range(check.left_bounds), _range(check.right_bounds)
+    return check.name, *sides, _number(check.slack), VERDICTS[check.holds]
+
+
+def _number(number: Number | None) -> str:
+    if number is None:
+        return "?"
+    return f"{number:.2f}" if isinstance(number, float) else str(number)
+
+
+def _range(bounds: tuple[Number, Number | None]) -> str:
+    lower, upper = bounds
+    return _number(lower) if lower == upper else f"{_number(lower)}..{_number(upper)}"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    """Text in the outer columns, and numbers between them."""
+    from tabulate import tabulate
+
+    alignments = ["left", *["right"] * (len(rows[0]) - 2), "left"]
+    return tabulate(rows, tablefmt="plain", colalign=alignments, disable_numparse=True)
 
 
 def bounds(
-    problem: Any,
+    problem: ProblemLike,
     *,
-    task: Any = None,
+    task: TaskLike | None = None,
     measure: Measure | str | None = None,
     time_limit: float | None = None,
     workers: int = 1,
@@ -55,25 +173,53 @@ def bounds(
 ) -> BoundsResult:
     """h^a, h^d, the greedy depth, and each guarantee that applies, with both of its sides.
 
-    `measure` is algorithm U's, for a rule system. What the time limit leaves unproved is an
-    interval, and a guarantee that the intervals do not settle is undecided.
+    What the time limit leaves unproved is an interval, and a guarantee that the intervals do not
+    settle is undecided.
+
+    Parameters
+    ----------
+    problem
+        A table or a rule system, or a file or data that holds one.
+    task
+        What to find out about a rule system's rules. By default it is the system's own task.
+    measure
+        For a rule system, the measure of algorithm U, as `algorithm_u` takes it.
+    time_limit
+        Seconds in all. The measures share them equally.
+    workers
+        How many threads an engine may use.
+    seed
+        The seed of the engines' random choices.
+    memory
+        The most that an engine may allocate, in MB.
+
+    Returns
+    -------
+    BoundsResult
+        The measures and the guarantees.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> result = exactree.bounds(exactree.generate("and-or", levels=2, width=2))
+    >>> result.ndt_depth, result.ddt_depth, result.broken
+    (2, 4, [])
     """
     problem, deadline = as_problem(problem, task), Deadline(time_limit)
     survey = _Survey(problem, measure, deadline, Settings(workers, seed, memory))
     deadline.run(survey.work)
     facts = survey.facts_so_far()
-    checks = tuple(facts.checks())
-    is_open = any(interval.value is None for interval in facts.measures.values())
-    reasons = (reason for reason in (deadline.reason, survey.reason) if reason is not Stop.FINISHED)
+    timing = deadline.timing(finished=True)
+    if any(interval.value is None for interval in facts.measures.values()):
+        reasons = (why for why in (deadline.reason, survey.reason) if why is not Stop.FINISHED)
+        timing = timing._replace(stopped=next(reasons, Stop.SIZE_LIMIT))
     return BoundsResult(
-        facts.measures,
-        checks,
-        facts.greedy_measure,
-        facts.no_greedy_bound,
-        next(reasons, Stop.SIZE_LIMIT) if is_open else Stop.FINISHED,
-        deadline.seconds,
-        deadline.loading_seconds,
-        problem,
+        intervals=facts.measures,
+        checks=tuple(facts.checks()),
+        greedy_measure=facts.greedy_measure,
+        no_greedy_bound=facts.no_greedy_bound,
+        problem=problem,
+        timing=timing,
     )
 
 
@@ -111,7 +257,7 @@ class _Survey:
 
     def _plan_for_system(self, system: RuleSystem, measure: Measure | str | None) -> None:
         is_free = isinstance(system.task, Task) and system.task.has_free_choices
-        is_whole = not any(feature.is_number for feature in system.features)
+        is_whole = not system.has_numbers
         kind = systems.measure_kind(system, measure)
         self.facts.has_square_bound = is_whole and not is_free
         self.facts.greedy_measure = kind.value
@@ -127,9 +273,9 @@ class _Survey:
         self.steps = [partial(self._algorithm_u, system, measure), self._ddt_depth, self._ndt_depth]
 
     def work(self) -> None:
-        """Each step gets an equal part of the time that is left, and then another if it ran out."""
+        """Each step gets an equal part of the time that is left."""
         steps = self.steps
-        for _ in range(ROUNDS):
+        for _ in range(TRIES):
             unfinished = []
             for done, step in enumerate(steps):
                 self.deadline.check()
@@ -199,9 +345,8 @@ class _Survey:
             from exactree.engines.certificates.cegar import over_all_tuples
             from exactree.engines.hitting_set.methods import by_search
             from exactree.engines.sat.backends import Backend
-            from exactree.engines.sat.pysat_engine import SOLVERS
-            from exactree.runtime.budget import within_memory
-        listing, backend = self.router.listing, Backend(SOLVERS, deadline, self.settings)
+        listing, backend = self.router.listing, Backend.of(EngineName.SAT, deadline, self.settings)
+        # All of a tuple's replies leave at most one row.
         replies = sum(1 + feature.is_number for feature in listing.features)
 
         def prove(lower: int) -> None:

@@ -3,19 +3,19 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from exactree.api.results import Status
-from exactree.api.routing import Router
+from exactree.api.results import BaseResult, Status
+from exactree.api.routing import listing_of
 from exactree.checker.certificates import holds_beside, holds_on_boxes
 from exactree.engines.certificates.certifier import Certifier
+from exactree.engines.certificates.engine import hitting_for
 from exactree.engines.certificates.rivals import EncodedRivals, ListedRivals
 from exactree.engines.greedy.tables import greedy_tree
-from exactree.engines.hitting_set.methods import by_search, by_solver
 from exactree.engines.sat.backends import Backend
+from exactree.io.arguments import ProblemLike
 from exactree.io.inputs import as_value
 from exactree.io.problems import as_problem
 from exactree.io.rules.rule_files import rule_text
@@ -30,19 +30,41 @@ from exactree_models.features import Compare, Condition
 from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.problems import Problem
 from exactree_models.rules import Rule, RuleSystem
-from exactree_models.values import Answer, answer_to_json, printable
+from exactree_models.tasks import TaskLike
+from exactree_models.values import Answer, printable
 
 
-@dataclass(frozen=True)
-class CertificateResult:
-    status: Status
-    #: The shortest certificate found, or None if the run stopped before the first.
+@dataclass(frozen=True, kw_only=True)
+class CertificateResult(BaseResult):
+    """What `certificate` returns.
+
+    Attributes
+    ----------
+    status
+        `optimal` if no certificate is shorter, `feasible` if one may be, or `unknown`.
+    certificate
+        The shortest certificate found, or None if the run stopped before the first.
+    conditions, answer
+        Its two parts.
+    rule
+        The same as a `Rule`.
+    value
+        How many conditions it has.
+    lower_bound
+        No certificate has fewer conditions.
+    problem
+        The problem as it was read.
+    """
+
+    json_keys = ("status", "value", "lower_bound", "answer", "problem")
+
     certificate: Certificate | None
     lower_bound: int
-    stopped: Stop
-    seconds: float
-    loading_seconds: float
     problem: Problem = field(repr=False)
+
+    @property
+    def status(self) -> Status:
+        return Status.of(self.value, self.lower_bound)
 
     @property
     def conditions(self) -> tuple[Condition, ...] | None:
@@ -60,19 +82,12 @@ class CertificateResult:
     def rule(self) -> Rule | None:
         return None if self.certificate is None else Rule(*self.certificate)
 
-    def to_json(self) -> dict[str, object]:
-        conditions = self.conditions
+    def _more_json(self) -> dict[str, object]:
+        if self.certificate is None:
+            return {"conditions": None, "rule": None}
         return {
-            "status": self.status.value,
-            "value": self.value,
-            "lower_bound": self.lower_bound,
-            "answer": answer_to_json(self.answer),
-            "conditions": None if conditions is None else list(map(_condition_json, conditions)),
-            "rule": None if self.rule is None else rule_text(self.rule),
-            "stopped": self.stopped.value,
-            "seconds": self.seconds,
-            "loading_seconds": self.loading_seconds,
-            "problem": self.problem.describe(),
+            "conditions": list(map(_condition_json, self.certificate.conditions)),
+            "rule": rule_text(Rule(*self.certificate)),
         }
 
     def __str__(self) -> str:
@@ -92,53 +107,67 @@ def _condition_json(condition: Condition) -> dict[str, object]:
 
 
 def certificate(
-    problem: Any,
+    problem: ProblemLike,
     input: Mapping[str, object] | Sequence[object],
     *,
-    task: Any = None,
+    task: TaskLike | None = None,
     engine: str = "auto",
     time_limit: float | None = None,
     memory: int = DEFAULT_MEMORY_MB,
 ) -> CertificateResult:
     """The fewest of an input's replies that make its answer certain.
 
-    `input` gives every feature a value, by name or in order. For a table it is one of the rows.
+    Parameters
+    ----------
+    problem
+        A table or a rule system, or a file or data that holds one.
+    input
+        A value for every feature, by name or in order. For a table it is one of the rows.
+    task
+        What to find out about a rule system's rules. By default it is the system's own task.
+    engine
+        "auto" and "search" use branch and bound, and "sat" and "cpsat" their solvers. "greedy"
+        stops at the first certificate with no needless condition.
+    time_limit
+        Seconds after which to return the shortest certificate so far.
+    memory
+        The most that the engine may allocate, in MB.
+
+    Returns
+    -------
+    CertificateResult
+        The certificate, which an independent check has passed, and what is proved of its length.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> system = exactree.parse_rules("a = 1 & b = 1 -> yes\\nelse -> no")
+    >>> result = exactree.certificate(system, {"a": 1, "b": 0})
+    >>> result.value, result.answer, str(result.status)
+    (1, 'no', 'optimal')
     """
     problem, deadline = as_problem(problem, task), Deadline(time_limit)
     codes, wanted = _codes(problem, input), choose(EngineName, engine, "engine")
     settings = Settings(memory=memory)
-    found: list[Certificate] = []
-    bounds = [0]
+    #: Each lower bound with the shortest certificate so far. The work may be stopped after any.
+    steps: list[tuple[int, Certificate | None]] = [(0, None)]
 
     def work() -> None:
-        with deadline.loading():
-            solvers = import_module(
-                f"exactree.engines.sat.{'cpsat' if wanted is EngineName.CPSAT else 'pysat'}_engine"
-            )
-        backend = Backend(solvers.SOLVERS, deadline, settings)
-        hitting = (
-            by_solver(backend)
-            if wanted in (EngineName.SAT, EngineName.CPSAT)
-            else by_search(deadline)
-        )
+        backend = Backend.of(wanted, deadline, settings)
         with within_memory(deadline):
             certifier, holds = _certifier(problem, codes, backend)
-            for lower, best in certifier.narrow(0, hitting, deadline):
-                candidate = best.certificate(problem.features)
-                if candidate not in found and not holds(candidate):
+            for lower, best in certifier.narrow(0, hitting_for(wanted, backend), deadline):
+                found = best.certificate(problem.features)
+                if found != steps[-1][1] and not holds(found):
                     raise WrongAnswerError("an engine's certificate does not hold")
-                found.append(candidate)
-                bounds.append(lower)
+                steps.append((lower, found))
                 if wanted is EngineName.GREEDY:
                     return
 
     deadline.run(work)
-    best, lower = found[-1] if found else None, bounds[-1]
-    proved = best is not None and len(best.conditions) == lower
-    status = Status.OPTIMAL if proved else Status.UNKNOWN if best is None else Status.FEASIBLE
-    stopped = Stop.FINISHED if proved else deadline.reason
-    clock = deadline.seconds, deadline.loading_seconds
-    return CertificateResult(status, best, lower, stopped, *clock, problem)
+    lower, best = steps[-1]
+    timing = deadline.timing(finished=best is not None and len(best.conditions) == lower)
+    return CertificateResult(certificate=best, lower_bound=lower, problem=problem, timing=timing)
 
 
 def _codes(problem: Problem, given: Any) -> list[int]:
@@ -163,9 +192,9 @@ def _certifier(
     if isinstance(problem, RuleSystem) and can_encode(problem):
         certifier = Certifier(EncodedRivals(problem, backend), codes, problem.answers(codes))
         return certifier, partial(holds_on_boxes, problem)
-    listing = Router(problem, backend.deadline).listing
+    listing = listing_of(problem, backend.deadline)
     if not len(rows := np.flatnonzero((listing.codes == codes).all(axis=1))):
         raise InputError("the input is no row of the table, so it has no answer")
-    certifier = Certifier(ListedRivals(listing), codes, listing.choices[listing.labels[rows[0]]])
+    certifier = Certifier.of_row(ListedRivals(listing), int(rows[0]))
     tree = greedy_tree(listing, "entropy", backend.deadline)
     return certifier, partial(holds_beside, problem, tree=tree)

@@ -1,210 +1,217 @@
 """`check`: the gaps, overlaps, dead rules and irrelevant features of a rule system."""
 
-from collections.abc import Callable, Iterable
-from functools import cached_property, partial
-from itertools import islice
-from random import Random
-from typing import Any, cast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from exactree.engines.audit.coverage import Coverage
-from exactree.engines.audit.examples import conditions_of, shown_input
-from exactree.engines.audit.findings import Audit, DeadRule, Gap, Overlap
-from exactree.engines.audit.meanings import Rivalry, covers_everything, with_plain_task
-from exactree.engines.audit.relevance import Relevance
-from exactree.engines.audit.shadows import Shadows
-from exactree.engines.sat.drivers import watched_formula
-from exactree.engines.sat.pysat_driver import Sat
+from exactree.api.results import BaseResult
+from exactree.engines.audit.auditor import Auditor
+from exactree.engines.audit.examples import Example
+from exactree.io.arguments import ProblemLike
 from exactree.io.problems import as_problem
 from exactree.io.rules.rule_files import term_text
-from exactree.runtime.budget import OutOfEffort
+from exactree.io.summary import problem_text
 from exactree.runtime.deadline import Deadline
-from exactree_models.encodings.answers import EncodedInput
 from exactree_models.errors import InputError
-from exactree_models.rules import RuleSystem, codes_in
-from exactree_models.tasks import AnyRule, TaskLike
+from exactree_models.rules import RuleSystem
+from exactree_models.tasks import TaskLike
+from exactree_models.values import Answer, answer_text, printable
 
-MAX_LISTED_GAPS = 100
-MAX_LISTED_OVERLAPS = 10_000
-# Each overlap comes with a value for every feature, so wide systems list fewer.
-MAX_LISTED_VALUES = 200_000
-SAMPLES = 4
-KEYS = ("gaps", "overlaps", "dead_rules", "irrelevant_features")
-
-# Settles one matter within an effort, or raises GaveUp. It can be called again with more.
-Question = Callable[[float], None]
+SHOWN_FINDINGS = 10
 
 
-def check(problem: Any, *, task: TaskLike | None = None, time_limit: float | None = None) -> Audit:
-    """Finds the faults of a rule system. `passed` says whether it has none.
+class Gap(NamedTuple):
+    """No rule applies to any input that meets the conditions."""
 
-    >>> from exactree import parse_rules
-    >>> print(check(parse_rules("kg < 5 -> light\\nkg > 5 -> heavy")).gaps[0])
+    input: Example
+    conditions: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{' & '.join(self.conditions) or 'every input'}, such as {_listed(self.input)}"
+
+
+class Overlap(NamedTuple):
+    """Two rules apply to one input."""
+
+    rules: tuple[Answer, ...]
+    decisions: tuple[Answer, ...]
+    input: Example
+    #: Whether the task has no way to settle it.
+    conflict: bool
+
+    def __str__(self) -> str:
+        pairs = zip(self.rules, map(_shown, self.decisions), strict=True)
+        rules = " and ".join(f"{rule} ({decision})" for rule, decision in pairs)
+        return f"{'conflict: ' * self.conflict}rules {rules} at {_listed(self.input)}"
+
+
+class DeadRule(NamedTuple):
+    """A rule has either conditions that no value meets, or rules that take all its inputs."""
+
+    rule: Answer
+    line: int | None
+    contradiction: tuple[str, ...] = ()
+    shadowed_by: tuple[Answer, ...] = ()
+
+    def __str__(self) -> str:
+        rule = f"rule {self.rule}" + (f", line {self.line}" if self.line else "")
+        if self.contradiction:
+            return f"{rule}: no input has {' & '.join(self.contradiction)}"
+        others = ", ".join(map(str, self.shadowed_by))
+        return f"{rule}: shadowed by rule{'s' * (len(self.shadowed_by) > 1)} {others}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit(BaseResult):
+    """What `check` returns.
+
+    Attributes
+    ----------
+    passed
+        Whether there is no gap, conflict, dead rule or wrong output. None if that is not known.
+    gaps
+        Sets of inputs to which no rule applies, each with its `conditions` and one `input`.
+    more_gaps
+        Whether there are gaps beyond those listed.
+    overlaps
+        Pairs of `rules` that apply to one `input`, with their `decisions`. Conflicts come first.
+    overlap_count, conflict_count
+        How many there are in all. The list is capped, and the counts are not.
+    dead_rules
+        Each `rule` that never has a say, with its `contradiction` or the rules it is `shadowed_by`.
+    irrelevant_features
+        The features that never change the answer.
+    disallowed_outputs
+        A sentence for each output that is not among its table's allowed values.
+    undecided
+        The lists that may be incomplete, because the run was stopped.
+    problem
+        How the problem was read.
+    """
+
+    json_keys = (
+        *("passed", "problem", "gaps", "more_gaps", "overlaps", "overlap_count", "conflict_count"),
+        *("dead_rules", "irrelevant_features", "disallowed_outputs", "undecided"),
+    )
+
+    problem: Mapping[str, object]
+    gaps: tuple[Gap, ...]
+    more_gaps: bool
+    overlaps: tuple[Overlap, ...]
+    overlap_count: int
+    conflict_count: int
+    dead_rules: tuple[DeadRule, ...]
+    irrelevant_features: tuple[str, ...]
+    disallowed_outputs: tuple[str, ...]
+    undecided: tuple[str, ...]
+
+    @property
+    def passed(self) -> bool | None:
+        if self.gaps or self.conflict_count or self.dead_rules or self.disallowed_outputs:
+            return False
+        return None if set(self.undecided) - {"irrelevant_features"} else True
+
+    def __str__(self) -> str:
+        overlaps = f"{self.overlap_count:,}, of which {self.conflict_count:,} conflict"
+        wrong = self.disallowed_outputs
+        lines = [
+            *self._section("gaps", self.gaps, f"{'more than ' * self.more_gaps}{len(self.gaps)}"),
+            *self._section("overlaps", self.overlaps, overlaps),
+            *self._section("dead_rules", self.dead_rules),
+            *self._section("irrelevant_features", self.irrelevant_features),
+            *(self._section("disallowed_outputs", wrong) if wrong else ()),
+            {True: "passed", False: "failed", None: f"undecided: {self.stopped}"}[self.passed],
+        ]
+        return "\n".join([problem_text(self.problem), *map(printable, lines)])
+
+    def _section(self, key: str, found: Sequence[object], count: str = "") -> list[str]:
+        amount = (count or f"{len(found):,}") if found else "none"
+        if key in self.undecided:
+            amount = f"{amount} so far" if found else "undecided"
+        more = ["  … (--json lists more)"] if len(found) > SHOWN_FINDINGS else []
+        return [
+            f"{key.replace('_', ' ')}: {amount}",
+            *(f"  {x}" for x in found[:SHOWN_FINDINGS]),
+            *more,
+        ]
+
+
+def _shown(value: Answer) -> str:
+    """A comma in a value would pass for the end of it."""
+    return repr(value) if isinstance(value, str) and "," in value else answer_text(value)
+
+
+def _listed(example: Example) -> str:
+    return ", ".join(f"{name} = {_shown(value)}" for name, value in example.items())
+
+
+def check(
+    problem: ProblemLike, *, task: TaskLike | None = None, time_limit: float | None = None
+) -> Audit:
+    """Finds the gaps, overlaps, dead rules and irrelevant features of a rule system.
+
+    Parameters
+    ----------
+    problem
+        A rule system, or its file.
+    task
+        What is made of the rules that apply. It settles which overlaps are conflicts, and which
+        rules shadow others. By default it is the system's own task.
+    time_limit
+        Seconds after which to return what has been found.
+
+    Returns
+    -------
+    Audit
+        The findings, with an input that shows each gap and overlap. `passed` sums them up.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> audit = exactree.check(exactree.parse_rules("kg < 5 -> light\\nkg > 5 -> heavy"))
+    >>> audit.passed
+    False
+    >>> print(audit.gaps[0])
     kg = 5, such as kg = 5
     """
     system = as_problem(problem, task)
     if not isinstance(system, RuleSystem):
         raise InputError("check needs rules, and this is a table; --as rules makes each row a rule")
     deadline = Deadline(time_limit)
-    auditor = _Auditor(system, deadline)
+    auditor = Auditor(system, deadline)
     deadline.run(auditor.run)
     # This is read first: work that is left running can only add to the findings.
-    undecided = tuple(key for key in KEYS if key not in auditor.settled)
+    undecided = tuple(auditor.undecided)
     return Audit(
-        system.describe(),
-        tuple(auditor.gaps),
-        auditor.more_gaps,
-        tuple(auditor.overlaps),
-        auditor.overlap_count,
-        auditor.conflict_count,
-        tuple(dead for _, dead in sorted(auditor.dead.copy().items())),
-        tuple(system.features[feature].name for feature in sorted(auditor.irrelevant)),
-        tuple(cast("list[str]", system.reading.get("disallowed_outputs", []))),
-        undecided,
-        deadline.reason,
-        deadline.seconds,
-        deadline.loading_seconds,
+        problem=system.describe(),
+        gaps=tuple(Gap(example, tuple(map(term_text, terms))) for example, terms in auditor.gaps),
+        more_gaps=auditor.more_gaps,
+        overlaps=tuple(
+            Overlap(
+                system.named(pair),
+                tuple(system.decisions[rule] for rule in pair),
+                example,
+                conflict,
+            )
+            for pair, example, conflict in auditor.overlaps
+        ),
+        overlap_count=auditor.overlap_count,
+        conflict_count=auditor.conflict_count,
+        dead_rules=_dead_rules(system, auditor),
+        irrelevant_features=tuple(system.features[at].name for at in sorted(auditor.irrelevant)),
+        disallowed_outputs=system.disallowed_outputs,
+        undecided=undecided,
+        timing=deadline.timing(),
     )
 
 
-class _Auditor:
-    def __init__(self, system: RuleSystem, deadline: Deadline) -> None:
-        self.system, self.deadline = system, deadline
-        self.gaps: list[Gap] = []
-        self.more_gaps = False
-        self.overlaps: list[Overlap] = []
-        self.overlap_count = self.conflict_count = 0
-        self.dead: dict[int, DeadRule] = {}
-        self.irrelevant: list[int] = []
-        self.settled: set[str] = set()
-        self._random = Random(0)
-        self._shadowed = 0
-        self._unshrunk: list[Question] = []
-
-    def run(self) -> None:
-        self.coverage, self.rivalry = Coverage(self.system), Rivalry(self.system)
-        self._find_contradictions()
-        self._find_overlaps()
-        self.settled.add("overlaps")
-        features = range(len(self.system.features))
-        waiting: dict[str, Iterable[Question]] = {
-            "gaps": [] if covers_everything(self.system) else [self._find_gaps],
-            "dead_rules": (partial(self._find_shadow, *pair) for pair in self.rivalry.shadowing()),
-            "irrelevant_features": (partial(self._weigh, feature) for feature in features),
-        }
-        # A hard question is put off, so that it cannot take the time that easy ones need.
-        effort = 0.25
-        while waiting or self._unshrunk:
-            for key in list(waiting):
-                if hard := [q for q in waiting.pop(key) if not self._settles(q, effort)]:
-                    waiting[key] = hard
-                else:
-                    self.settled.add(key)
-            self._unshrunk = [q for q in self._unshrunk if not self._settles(q, effort)]
-            effort *= 4
-
-    def _settles(self, question: Question, effort: float) -> bool:
-        self.deadline.check()
-        try:
-            question(effort)
-        except OutOfEffort:
-            return False
-        return True
-
-    def _find_contradictions(self) -> None:
-        system = self.system
-        for index, (rule, box) in enumerate(zip(system.rules, system.masks, strict=True)):
-            if empty := [system.features[at].name for at, mask in box.items() if not mask]:
-                terms = (
-                    term_text(term._replace(options=term.options + term.outside))
-                    for term in rule.terms
-                    if term.feature == empty[0]
-                )
-                self.dead[index] = DeadRule(system.names[index], rule.line, tuple(terms))
-
-    def _find_overlaps(self) -> None:
-        """A rule is a box, and two boxes meet if they do on each feature: no search is needed."""
-        system = self.system
-        room = min(MAX_LISTED_OVERLAPS, 1 + MAX_LISTED_VALUES // (1 + len(system.features)))
-        pairs: dict[bool, list[tuple[int, int]]] = {True: [], False: []}
-        overlaps = conflicts = 0
-        for rule in codes_in(self.coverage.possible):
-            self.deadline.check()
-            later = self.coverage.meeting(system.masks[rule]) >> rule + 1 << rule + 1
-            conflicting = self.rivalry.conflicting(rule, later)
-            overlaps, conflicts = overlaps + later.bit_count(), conflicts + conflicting.bit_count()
-            for listed, others in zip(
-                pairs.values(), (conflicting, later ^ conflicting), strict=True
-            ):
-                if others and len(listed) < room:
-                    listed += [(rule, other) for other in codes_in(others)]
-        self.overlap_count, self.conflict_count = overlaps, conflicts
-        chosen = ((pair, conflict) for conflict, listed in pairs.items() for pair in listed)
-        for pair, conflict in islice(chosen, room):
-            self.deadline.check()
-            example = shown_input(
-                system, self.coverage.corner(system.box(pair) or {}), applying=pair
-            )
-            decisions = tuple(system.decisions[rule] for rule in pair)
-            self.overlaps.append(Overlap(system.named(pair), decisions, example, conflict))
-
-    @cached_property
-    def _input(self) -> EncodedInput:
-        return EncodedInput(watched_formula(self.deadline), self.system.with_task(AnyRule.name))
-
-    @cached_property
-    def _sat(self) -> Sat:
-        return Sat(self._input.formula, self.deadline)
-
-    @cached_property
-    def _in_new_gap(self) -> int:
-        literal = self._input.formula.variable()
-        self._input.formula.extend([-literal, -applies] for applies in self._input.applies)
-        return literal
-
-    def _find_gaps(self, effort: float) -> None:
-        system, encoded = self.system, self._input
-        while (model := self._sat.solve([self._in_new_gap], effort)) is not None:
-            if len(self.gaps) == MAX_LISTED_GAPS:
-                self.more_gaps = True
-                return
-            box = self.coverage.gap_around(codes := encoded.decode(model))
-            example = shown_input(system, codes, failing=range(len(system.rules)))
-            self.gaps.append(Gap(example, conditions_of(system, box)))
-            encoded.formula.add([-self._in_new_gap, *(-inside for inside in encoded.inside(box))])
-
-    def _find_shadow(self, rule: int, rivals: int, effort: float) -> None:
-        system, coverage = self.system, self.coverage
-        box = system.masks[rule]
-        # What a shadowed rival takes, its own shadow takes too.
-        if rule in self.dead or not (rivals := rivals & coverage.meeting(box) & ~self._shadowed):
-            return
-        for _ in range(SAMPLES):
-            if not rivals & coverage.applicable(coverage.sample(box, self._random)):
-                return
-        others = codes_in(rivals)
-        alone = next(([other] for other in others if coverage.includes(other, box)), None)
-        if shadow := alone or self._shadows.among(rule, others, effort):
-            self._shadowed |= 1 << rule
-            self._report_shadow(rule, shadow)
-            if len(shadow) > 1:
-                self._unshrunk.append(partial(self._shrink_shadow, rule, shadow))
-
-    def _shrink_shadow(self, rule: int, shadow: list[int], effort: float) -> None:
-        self._report_shadow(rule, self._shadows.shrunk(rule, shadow, effort))
-
-    def _report_shadow(self, rule: int, by: list[int]) -> None:
-        name, line = self.system.names[rule], self.system.rules[rule].line
-        self.dead[rule] = DeadRule(name, line, shadowed_by=self.system.named(by))
-
-    @cached_property
-    def _shadows(self) -> Shadows:
-        return Shadows(self.system, self.deadline)
-
-    @cached_property
-    def _relevance(self) -> Relevance:
-        plain = with_plain_task(self.system, self.conflict_count > 0)
-        return Relevance(self.coverage if plain is self.system else Coverage(plain), self.deadline)
-
-    def _weigh(self, feature: int, effort: float) -> None:
-        if not self._relevance.matters(feature, effort):
-            self.irrelevant.append(feature)
+def _dead_rules(system: RuleSystem, auditor: Auditor) -> tuple[DeadRule, ...]:
+    return tuple(
+        DeadRule(
+            system.names[rule],
+            system.rules[rule].line,
+            tuple(map(term_text, auditor.contradictions.get(rule, ()))),
+            system.named(auditor.shadowed.get(rule, ())),
+        )
+        for rule in sorted([*auditor.contradictions, *auditor.shadowed])
+    )

@@ -108,15 +108,15 @@ def _sampled() -> Engine[RuleSystem]:
 
 
 def _sat() -> Engine[Listing]:
-    from exactree.engines.sat import pysat_engine
+    from exactree.engines.sat import engine
 
-    return pysat_engine
+    return engine.SAT
 
 
 def _cpsat() -> Engine[Listing]:
-    from exactree.engines.sat import cpsat_engine
+    from exactree.engines.sat import engine
 
-    return cpsat_engine
+    return engine.CPSAT
 
 
 def _ndt_greedy() -> Engine[Listing]:
@@ -134,19 +134,19 @@ def _ndt_greedy_start() -> Starter[Listing]:
 def _ndt_search() -> Engine[Listing | RuleSystem]:
     from exactree.engines.certificates import engine
 
-    return engine
+    return engine.SEARCH
 
 
 def _ndt_sat() -> Engine[Listing | RuleSystem]:
-    from exactree.engines.sat import pysat_engine
+    from exactree.engines.certificates import engine
 
-    return pysat_engine
+    return engine.SAT
 
 
 def _ndt_cpsat() -> Engine[Listing | RuleSystem]:
-    from exactree.engines.sat import cpsat_engine
+    from exactree.engines.certificates import engine
 
-    return cpsat_engine
+    return engine.CPSAT
 
 
 def _hypothesis_greedy() -> Engine[Listing]:

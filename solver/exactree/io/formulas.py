@@ -1,6 +1,6 @@
 """Formulas and their refutations as files, for other solvers and checkers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from exactree.io.files import Location, replacing, require_writable
 from exactree.runtime.deadline import Deadline
 from exactree_models.encodings import exchange
 from exactree_models.encodings.formula import Formula
-from exactree_models.errors import WrongAnswerError, unknown
+from exactree_models.errors import unknown
+from exactree_models.problems import Problem
 
 WRITERS = {".cnf": exchange.cnf_lines, ".wcnf": exchange.wcnf_lines, ".pbtxt": exchange.cp_lines}
 FORMULA_FILE = "better.cnf"
@@ -22,6 +23,11 @@ def model_suffix(path: Location) -> str:
     if (suffix := Path(path).suffix.lower()) not in WRITERS:
         raise unknown("model format", suffix, WRITERS)
     return suffix
+
+
+def source_file(problem: Problem) -> str:
+    """The file that a problem came from, which nothing may overwrite."""
+    return str(problem.reading.get("file") or "")
 
 
 def write_formula(
@@ -43,21 +49,19 @@ def write_refutation(
     comments: Iterable[str] = (),
     *,
     source: Location | None = None,
-    solver: Sat | None = None,
+    refute: Callable[[], Iterable[str]] | None = None,
 ) -> None:
     """Writes the formula for "one better" and then, once it is found, its DRAT refutation.
 
-    `solver` is one that has already worked on the formula, keeping a proof.
+    `refute` gives the refutation's steps. It may take long, so it is called last.
     """
     proof = Path(folder, REFUTATION_FILE)
     Path(folder).mkdir(parents=True, exist_ok=True)
     require_writable(proof, source)
     proof.unlink(missing_ok=True)  # An earlier run's proof must not pass for this formula's.
     write_formula(formula, Path(folder, FORMULA_FILE), comments, source=source, deadline=deadline)
-    solver = solver or Sat(formula, deadline, with_proof=True)
-    if (steps := solver.refutation()) is None:
-        raise WrongAnswerError("the formula for a better answer has a model")
-    _write_lines(proof, (f"{step}\n" for step in steps), source, deadline)
+    refute = refute or Sat(formula, deadline, with_proof=True).refutation
+    _write_lines(proof, (f"{step}\n" for step in refute()), source, deadline)
 
 
 def _write_lines(

@@ -8,11 +8,9 @@ from hypothesis import strategies as st
 import exactree
 from exactree.checker.omissions import check_omissions
 from exactree.checker.trees import checker_for
-from exactree.engines.certificates import engine as search
 from exactree.engines.certificates import smallest
+from exactree.engines.certificates.engine import CPSAT, SAT, SEARCH
 from exactree.engines.hitting_set.methods import sizes_of
-from exactree.engines.sat import cpsat_engine as cpsat
-from exactree.engines.sat import pysat_engine as sat
 from exactree.runtime.bitsets import pack
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
@@ -68,7 +66,7 @@ def test_sizes_and_caps_match_brute_force(engine, few_nodes, table, order, depth
     assert not within or min(within) == tuple(result.cost(cost) for cost in order)
 
 
-@pytest.mark.parametrize("engine", [search, sat, cpsat])
+@pytest.mark.parametrize("engine", [SEARCH, SAT, CPSAT])
 @settings(max_examples=20)
 @given(systems())
 def test_blocking_agrees_with_the_expansion(engine, system):

@@ -6,14 +6,12 @@ from hypothesis import strategies as st
 
 import exactree
 from exactree.checker.trees import checker_for
-from exactree.engines.sat import cpsat_engine as cpsat
-from exactree.engines.sat import pysat_engine as sat
 from exactree.engines.sat.backends import Backend
-from exactree.engines.sat.lazy_rows import ByPlaces, ByRows
 from exactree.engines.sat.lns import improve
+from exactree.engines.sat.tree_models import PlaceModel, RowModel
 from exactree.runtime.budget import completed
 from exactree.runtime.deadline import Deadline
-from exactree.runtime.run import Run, Settings
+from exactree.runtime.run import EngineName, Run
 from exactree_models.costs import Cost, Goal
 from exactree_models.encodings.places import Places
 from exactree_models.encodings.row_sets import RowSets
@@ -26,8 +24,8 @@ engines = pytest.mark.parametrize("engine", ["sat", "cpsat"])
 orders = st.lists(st.sampled_from(SHAPES), min_size=1, max_size=2, unique=True)
 
 
-def shop_for(engine):
-    return Backend({"sat": sat, "cpsat": cpsat}[engine].SOLVERS, Deadline(), Settings())
+def backend_for(engine):
+    return Backend.of(EngineName(engine), Deadline())
 
 
 def random_bits(rows, columns, seed=0):
@@ -50,17 +48,17 @@ def test_solve_matches_brute_force(engine, table, order, depth, nodes):
 @pytest.mark.parametrize("model", ["rows", "places"])
 @given(tables(max_rows=9), orders, st.randoms())
 def test_each_model_decides_caps_at_the_edge(engine, model, table, costs, random):
-    sets, backend = RowSets(list_table(table)), shop_for(engine)
+    sets, backend = RowSets(list_table(table)), backend_for(engine)
     if sets.is_settled(sets.everything):
         return
     edge = random.choice(front(table, costs))
     for tighter in (None, *costs):
         caps = {Cost(c): cap - (c == tighter) for c, cap in zip(costs, edge, strict=True)}
         if model == "rows":
-            plan = completed(ByRows(sets, backend).decide(caps))
+            plan = completed(RowModel(sets, backend).decide(caps))
         else:
             places = completed(backend.explore(Places(sets, caps.get(Cost.DEPTH))))
-            plan = completed(ByPlaces(places, caps, backend).decide())
+            plan = completed(PlaceModel(places, caps, backend).decide())
         assert (plan is None) == (tighter is not None)
         if plan is not None:
             verdict = checker_for(table)(sets.tree(plan))
@@ -74,7 +72,7 @@ def test_improving_mends_a_poor_tree(engine, cost):
     sets = RowSets(list_table(table))
     poor = sets.listing.grow(lambda _, path: len(path))
     run = Run(Goal(cost), checker_for(table), Deadline())
-    for _ in improve(sets, sets.plan(poor), {}, run, shop_for(engine)):
+    for _ in improve(sets, sets.plan(poor), {}, run, backend_for(engine)):
         if run.best and run.upper < getattr(poor, cost) - 1:
             return
     pytest.fail("the tree never got better")

@@ -1,15 +1,33 @@
-"""Inputs and boxes in a user's terms, and a second look at each input that is shown."""
+"""Inputs of a box of rules, and a second look at each input that is shown."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from random import Random
+from typing import TypeAlias
 
-from exactree.engines.audit.findings import Example
-from exactree.io.rules.rule_files import term_text
-from exactree_models.conditions import Between, Option, Term, meets
+from exactree_models.bitmasks import lowest
+from exactree_models.conditions import Option, Term, meets
 from exactree_models.errors import WrongAnswerError
-from exactree_models.features import Compare, Feature, Value
-from exactree_models.rules import Box, RuleSystem, codes_in
-from exactree_models.values import as_number, number_text
+from exactree_models.features import Value
+from exactree_models.rules import Box, RuleSystem
+from exactree_models.values import as_number
+
+Example: TypeAlias = dict[str, Value]
+
+
+def first_input(system: RuleSystem, box: Box) -> list[int]:
+    return [lowest(box.get(feature, 1)) for feature in range(len(system.features))]
+
+
+def random_input(system: RuleSystem, box: Box, random: Random) -> list[int]:
+    codes = [int(random.random() * full.bit_length()) for full in system.index.full]
+    for feature, mask in box.items():
+        codes[feature] = lowest(mask >> codes[feature] << codes[feature] or mask)
+    return codes
+
+
+def rules_at(system: RuleSystem, codes: Sequence[int]) -> int:
+    """The rules that apply to an input, as bits."""
+    return system.index.meeting({feature: 1 << code for feature, code in enumerate(codes)})
 
 
 def shown_input(
@@ -21,8 +39,7 @@ def shown_input(
 ) -> Example:
     """An input with these codes, once the rules as written confirm what is claimed of it."""
     example = system.example(codes)
-    ranges: Any = system.reading.get("ranges", {})
-    for name, allowed in ranges.items():
+    for name, allowed in system.ranges.items():
         if not isinstance(value := example[name], str):
             least, greatest = next((ends for ends in allowed[:-1] if value <= ends[1]), allowed[-1])
             value = value if least is None else max(value, least)
@@ -42,28 +59,3 @@ def _meets(value: Value, option: Option) -> bool:
     if isinstance(option, str) and not isinstance(value, str):
         return value == as_number(option)
     return meets(value, option)
-
-
-def conditions_of(system: RuleSystem, box: Box) -> tuple[str, ...]:
-    """Each number's mask must be one range, or "missing" alone."""
-    return tuple(term_text(_term(system.features[at], mask)) for at, mask in box.items())
-
-
-def _term(feature: Feature, mask: int) -> Term:
-    codes = codes_in(mask)
-    if codes[0] >= feature.intervals:
-        values = dict.fromkeys(feature.values[code - feature.intervals] for code in codes)
-        others = tuple(value for value in feature.values if value not in values)
-        if feature.is_number or len(values) <= len(others):
-            return Term(feature.name, tuple(values))
-        return Term(feature.name, others, negated=True)
-    above = feature.tests(codes[0] - 1)[1:2] if codes[0] else ()
-    below = feature.tests(codes[-1])[:1] if codes[-1] + 1 < feature.intervals else ()
-    ends = [test for test in (*above, *below) if isinstance(test, Compare)]
-    if not ends:
-        return Term(feature.name, feature.values, negated=True)
-    if len(ends) == 1:
-        return Term(feature.name, (ends[0],))
-    low, high = ends
-    is_point = low.threshold == high.threshold
-    return Term(feature.name, (number_text(low.threshold) if is_point else Between(low, high),))

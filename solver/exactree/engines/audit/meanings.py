@@ -2,21 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from exactree_models.policies import Agreeing, LogicFunction, Ordered, Priority, Sum, Tally, Unique
-from exactree_models.rules import RuleSystem, codes_in
-from exactree_models.tasks import AllRules, AnyRule, ConflictingPairs, Decisions, First
-
-
-def covers_everything(system: RuleSystem) -> bool:
-    """Whether it is no fault that no rule applies.
-
-    An `else` is a rule, and so is a PLA's type, but a DMN default is not. A policy that collects
-    its hits may well collect none.
-    """
-    task = system.task
-    has_else = system.default is not None and system.reading.get("format") != "dmn"
-    collects = isinstance(task, Ordered | Sum | Tally) or task.name.startswith("collect")
-    return has_else or collects or isinstance(task, LogicFunction)
+from exactree_models.bitmasks import members
+from exactree_models.policies import Agreeing, LogicFunction, Priority, Tally, Unique
+from exactree_models.rules import RuleSystem
+from exactree_models.tasks import AllRules, AnyRule, ConflictingPairs, Count, Decisions, First
 
 
 class Rivalry:
@@ -35,11 +24,11 @@ class Rivalry:
             return overlapping
         differing = overlapping & ~self._alike[self._system.ranks[rule]]
         if isinstance(task, LogicFunction):
-            contrary = codes_in(differing) if task.unlisted == "-" else ()
+            contrary = members(differing) if task.unlisted == "-" else ()
             return sum(1 << other for other in contrary if task.contradict(rule, other))
-        return (
-            differing if isinstance(task, AllRules | Decisions | ConflictingPairs | Agreeing) else 0
-        )
+        if isinstance(task, AllRules | Decisions | ConflictingPairs | Agreeing):
+            return differing
+        return 0
 
     def shadowing(self) -> Iterator[tuple[int, int]]:
         """Each rule that can be shadowed, with the rules that leave it no say where they apply."""
@@ -54,11 +43,9 @@ class Rivalry:
 
 def _precedence(system: RuleSystem) -> Sequence[int]:
     rules = range(len(system.rules))
-    return (
-        sorted(rules, key=system.task.places.__getitem__)
-        if isinstance(system.task, Priority)
-        else rules
-    )
+    if isinstance(system.task, Priority):
+        return sorted(rules, key=system.task.places.__getitem__)
+    return rules
 
 
 def with_plain_task(system: RuleSystem, has_conflicts: bool) -> RuleSystem:
@@ -70,11 +57,9 @@ def with_plain_task(system: RuleSystem, has_conflicts: bool) -> RuleSystem:
         return system.with_task(Decisions.name if has_conflicts else First.name)
     if isinstance(system.task, LogicFunction) and has_conflicts:
         return system.with_task(Decisions.name)
-    return (
-        system.with_task("count")
-        if isinstance(system.task, Tally) and system.default is None
-        else system
-    )
+    if isinstance(system.task, Tally) and system.default is None:
+        return system.with_task(Count.name)
+    return system
 
 
 def telling_groups(system: RuleSystem) -> list[list[int]]:
@@ -84,6 +69,6 @@ def telling_groups(system: RuleSystem) -> list[list[int]]:
     groups: dict[tuple[int, int], list[int]] = {}
     for rule, effect in enumerate(system.task.effects):
         for kind, outputs in enumerate(effect):
-            for output in codes_in(outputs):
+            for output in members(outputs):
                 groups.setdefault((kind, output), []).append(rule)
     return list(groups.values())

@@ -7,34 +7,36 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.audit.coverage import Coverage
+from exactree.engines.audit.examples import random_input, rules_at
 from exactree.engines.audit.meanings import telling_groups
 from exactree.engines.sat.drivers import watched_formula
 from exactree.engines.sat.pysat_driver import Sat
 from exactree.runtime.deadline import Deadline
+from exactree_models.bitmasks import members
 from exactree_models.encodings.answers import EncodedInput, can_encode
 from exactree_models.expansion import expand
-from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Task
 from exactree_models.values import Answer
 
-FEW_INPUTS = 2**16
-SAMPLES = 30
+# Past this many inputs, a solver is quicker than a list of every answer.
+MOST_LISTED_INPUTS = 2**16
+SAMPLES_PER_FEATURE = 30
 
 
 class Relevance:
-    def __init__(self, coverage: Coverage, deadline: Deadline) -> None:
-        self._coverage, self._system, self._deadline = coverage, coverage.system, deadline
+    def __init__(self, system: RuleSystem, deadline: Deadline) -> None:
+        self._system, self._deadline = system, deadline
         self._random = Random(0)
 
     def matters(self, feature: int, effort: float) -> bool:
         system = self._system
         if isinstance(system.task, Task):
-            if not self._coverage.asking[feature]:
+            if not system.index.by_condition[feature]:
                 return False
-            if any(self._sample_shows(feature, system.task) for _ in range(SAMPLES)):
+            if any(self._sample_shows(feature, system.task) for _ in range(SAMPLES_PER_FEATURE)):
                 return True
-            if system.input_count > FEW_INPUTS:
+            if system.input_count > MOST_LISTED_INPUTS:
                 return self._twins.can_differ(feature, effort)
         slower = np.prod([other.size for other in system.features[:feature]], dtype=int)
         labels = self._labels.reshape(slower, system.features[feature].size, -1)
@@ -43,13 +45,13 @@ class Relevance:
     def _sample_shows(self, feature: int, task: Task) -> bool:
         """Steps from inside a rule to just outside it. This settles most features at once."""
         self._deadline.check()
-        coverage, system, random = self._coverage, self._system, self._random
-        mask, rules = random.choice(list(coverage.asking[feature].items()))
-        inside = coverage.sample(system.masks[random.choice(codes_in(rules))], random)
+        system, random = self._system, self._random
+        mask, rules = random.choice(list(system.index.by_condition[feature].items()))
+        inside = random_input(system, system.masks[random.choice(members(rules))], random)
         outside = inside.copy()
-        outside[feature] = random.choice(codes_in(coverage.full[feature] & ~mask))
+        outside[feature] = random.choice(members(system.index.full[feature] & ~mask))
         here, there = (
-            task.summary(system, codes_in(coverage.applicable(x))) for x in (inside, outside)
+            task.summary(system, members(rules_at(system, x))) for x in (inside, outside)
         )
         return here != there and task.answers(system, here) != task.answers(system, there)
 

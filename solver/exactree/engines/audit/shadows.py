@@ -2,22 +2,55 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+from random import Random
 
+from exactree.engines.audit.examples import random_input, rules_at
 from exactree.engines.sat.drivers import watched_formula
 from exactree.engines.sat.pysat_driver import Sat
 from exactree.runtime.deadline import Deadline
+from exactree_models.bitmasks import members
 from exactree_models.encodings.answers import EncodedInput
-from exactree_models.rules import Rule, RuleSystem
+from exactree_models.rules import Box, Rule, RuleSystem
 from exactree_models.tasks import AnyRule
+
+SAMPLES_PER_RULE = 4
 
 
 class Shadows:
     def __init__(self, system: RuleSystem, deadline: Deadline) -> None:
         self._system, self._deadline = system, deadline
-        self._input = EncodedInput(watched_formula(deadline), system.with_task(AnyRule.name))
-        self._sat = Sat(self._input.formula, deadline)
+        self._random = Random(0)
+        self._shadowed = 0
         # Rules are encoded as they are needed, and dead ones never are.
         self._avoiding: dict[int, int] = {}
+
+    @cached_property
+    def _input(self) -> EncodedInput:
+        return EncodedInput(watched_formula(self._deadline), self._system.with_task(AnyRule.name))
+
+    @cached_property
+    def _sat(self) -> Sat:
+        return Sat(self._input.formula, self._deadline)
+
+    def of(self, rule: int, rivals: int, effort: float) -> list[int]:
+        """As `among`, with the rivals as bits. Quick tests come before the solver."""
+        system, box = self._system, self._system.masks[rule]
+        # What a shadowed rival takes, its own shadow takes too.
+        if not (rivals := rivals & system.index.meeting(box) & ~self._shadowed):
+            return []
+        for _ in range(SAMPLES_PER_RULE):
+            if not rivals & rules_at(system, random_input(system, box, self._random)):
+                return []
+        others = members(rivals)
+        alone = next(([other] for other in others if self._includes(other, box)), None)
+        if shadow := alone or self.among(rule, others, effort):
+            self._shadowed |= 1 << rule
+        return shadow
+
+    def _includes(self, rule: int, box: Box) -> bool:
+        full, conditions = self._system.index.full, self._system.masks[rule].items()
+        return not any(box.get(feature, full[feature]) & ~own for feature, own in conditions)
 
     def among(self, rule: int, others: Sequence[int], effort: float) -> list[int]:
         """Some of the others that take all of a rule's inputs, or none if not even all do."""

@@ -12,7 +12,7 @@ from exactree.engines.hitting_set.methods import Hitting
 from exactree.engines.sat.backends import Backend
 from exactree.runtime.run import Run
 from exactree_models.certificates import Certificate, Omissions, tree_of
-from exactree_models.encodings.uncovered import UncoveredInput
+from exactree_models.encodings.answers import UncoveredInput
 from exactree_models.listing import Listing
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import FamilyTask
@@ -36,14 +36,15 @@ def least_depth(
     unknown = UncoveredInput(backend.share(0.4).formula(), system)
     rivals = EncodedRivals(system, backend.share(0.3))
     # Where the answer names the rules, there are nearly as many certificates as inputs.
-    omits = isinstance(system.task, FamilyTask) and not any(f.is_number for f in system.features)
-    rarest_first = sorted(range(len(system.features)), key=lambda f: len(unknown.rules_on[f]))
+    omits = isinstance(system.task, FamilyTask) and not system.has_numbers
+    rules_on = unknown.system.index.lists_by_feature
+    rarest_first = sorted(range(len(system.features)), key=lambda f: len(rules_on[f]))
     certificates: list[Certificate] = []
     omissions: list[frozenset[int]] = []
     for codes in _inputs_left(unknown, backend):
         certifier = Certifier(rivals, codes, system.answers(codes))
         for progress in certifier.narrow(max(good_enough, int(run.lower)), hitting, run.deadline):
-            run.prove(progress.lower)
+            run.prove(progress.lower)  # The path that takes this input is a certificate of it.
             if run.finished:
                 return certifier
         found, depth = progress.best, max(good_enough, int(run.lower))
@@ -54,7 +55,9 @@ def least_depth(
             unknown.block_omission(omissions[-1])
         else:
             certificates.append(found.certificate(system.features))
-            backend.share(0.3).watch(len(certificates) * len(found.replies) * BYTES_PER_CONDITION)
+            backend.share(0.3).budget.hold(
+                len(certificates) * len(found.replies) * BYTES_PER_CONDITION
+            )
             unknown.block(found.replies)
     if omits:
         run.offer(Omissions(system, tuple(omissions)))

@@ -2,14 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.certificates.rivals import Codes, Rivals
-from exactree.engines.hitting_set.methods import Hitting, by_greed, irredundant, sizes_of
-from exactree.runtime.bitsets import pack, unpack
+from exactree.engines.certificates.rivals import Codes, ListedRivals, Rivals
+from exactree.engines.hitting_set.methods import Hitting, by_greed, irredundant
+from exactree.runtime.bitsets import pack, sizes, unpack
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Words
 from exactree_models.certificates import Certificate, Reply, tightest_replies
@@ -20,7 +20,9 @@ from exactree_models.values import Answer
 CELLS_PER_BLOCK = 2**22
 
 
-class Found(NamedTuple):
+class CodedCertificate(NamedTuple):
+    """A certificate in the features' codes."""
+
     replies: list[Reply]
     answer: Answer
 
@@ -29,10 +31,10 @@ class Found(NamedTuple):
         return Certificate(tuple([reply.condition(features) for reply in in_order]), self.answer)
 
 
-class Progress(NamedTuple):
+class SizeBounds(NamedTuple):
     #: No certificate has fewer replies.
     lower: int
-    best: Found
+    best: CodedCertificate
 
 
 class Certifier:
@@ -45,31 +47,37 @@ class Certifier:
         #: would be quadratic.
         self._sets: Words | None = None
 
-    def greedy(self, deadline: Deadline) -> Found:
+    @classmethod
+    def of_row(cls, rivals: ListedRivals, row: int) -> Self:
+        listing = rivals.listing
+        return cls(rivals, listing.codes[row].tolist(), listing.choices[listing.labels[row]])
+
+    def greedy(self, deadline: Deadline) -> CodedCertificate:
         found = self.within(len(self.replies), by_greed(deadline))
         assert found is not None, "all of an input's replies make its answer certain"
         return found
 
-    def narrow(self, enough: int, hitting: Hitting, deadline: Deadline) -> Iterator[Progress]:
+    def narrow(self, enough: int, hitting: Hitting, deadline: Deadline) -> Iterator[SizeBounds]:
         """Ends with a certificate of at most `enough` replies, or else with a smallest one."""
         if found := self.within(enough, hitting):
-            yield Progress(0, found)
+            yield SizeBounds(0, found)
             return
+        # Each `within` that fails is a proof: no answer has a certificate within its budget.
         lower, best = enough + 1, self.greedy(deadline)
-        yield Progress(lower, best)
+        yield SizeBounds(lower, best)
         while lower < len(best.replies):
             budget = (lower + len(best.replies) - 1) // 2
             if found := self.within(budget, hitting):
                 best = found
             else:
                 lower = budget + 1
-            yield Progress(lower, best)
+            yield SizeBounds(lower, best)
 
-    def within(self, budget: int, hitting: Hitting) -> Found | None:
+    def within(self, budget: int, hitting: Hitting) -> CodedCertificate | None:
         """One of at most `budget` replies, or None if there is none."""
         for answer in self._answers:
             if (replies := self._within(budget, hitting, answer)[0]) is not None:
-                return Found(self._widened(replies, answer), answer)
+                return CodedCertificate(self._widened(replies, answer), answer)
         return None
 
     def write(self, formula: Formula, budget: int, hitting: Hitting) -> range:
@@ -95,11 +103,12 @@ class Certifier:
         if sets is None:
             sets = self._ruling_out(self._rivals.known(self._codes, answer))
         while True:
-            sets = sets[np.argsort(sizes_of(sets), kind="stable")]
+            # NumPy sorts 16-bit keys in linear time.
+            sets = sets[np.argsort(sizes(sets).astype(np.uint16), kind="stable")]
             if is_first:
                 self._sets = sets
             if (chosen := hitting(sets, count, budget) if len(sets) else []) is None:
-                return None, sets
+                return None, sets  # Even these rivals take more replies.
             replies = [self.replies[at] for at in irredundant(sets, chosen, count)]
             if (rival := self._rivals.surviving(replies, self._codes, answer)) is None:
                 return replies, sets

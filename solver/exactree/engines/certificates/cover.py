@@ -6,19 +6,19 @@ certificates get another look, first a quick one and then an exact one.
 
 import numpy as np
 
-from exactree.engines.certificates.certifier import Certifier, Found
+from exactree.engines.certificates.certifier import Certifier, CodedCertificate
 from exactree.engines.certificates.rivals import ListedRivals
 from exactree.engines.greedy.tables import greedy_tree
 from exactree.engines.hitting_set.methods import Hitting
 from exactree.runtime.run import Run
+from exactree_models.bitmasks import member_array
 from exactree_models.certificates import Certificate, tree_of
-from exactree_models.encodings.row_sets import members
 from exactree_models.features import Condition
 from exactree_models.listing import Listing, Rows
 from exactree_models.tree import Ask, Leaf, Tree
 
 
-class Cover:
+class RowCertificates:
     """The shortest certificate known for each row."""
 
     def __init__(self, listing: Listing, run: Run) -> None:
@@ -43,7 +43,7 @@ class Cover:
                 feature = tree.feature_named[node.feature]
                 codes = self.listing.codes[rows, positions[node.feature]]
                 for test, child in node.edges:
-                    passing = members(feature.mask(test))
+                    passing = member_array(feature.mask(test))
                     inside = rows[(codes >= passing[0]) & (codes <= passing[-1])]
                     waiting.append((child, inside, (*path, Condition(node.feature, test))))
 
@@ -53,7 +53,7 @@ class Cover:
         self._owners[gaining] = len(self._certificates)
         self._certificates.append(certificate)
 
-    def add(self, found: Found) -> Rows:
+    def add(self, found: CodedCertificate) -> Rows:
         """Returns the rows that it covers."""
         rows = self.rivals.giving(found.replies)
         self._add(found.certificate(self.listing.features), rows)
@@ -61,8 +61,7 @@ class Cover:
 
     def certifier(self, row: int) -> Certifier:
         self.run.deadline.check()
-        answers = self.listing.choices[self.listing.labels[row]]
-        return Certifier(self.rivals, self.listing.codes[row].tolist(), answers)
+        return Certifier.of_row(self.rivals, row)
 
     def offer(self) -> None:
         used = (self._certificates[owner] for owner in np.unique(self._owners).tolist())
@@ -71,7 +70,7 @@ class Cover:
 
 def greedily(listing: Listing, run: Run) -> None:
     """Gives every row a certificate with no needless reply, those with the longest paths first."""
-    cover = Cover(listing, run)
+    cover = RowCertificates(listing, run)
     covered = np.zeros(len(listing), np.bool_)
     for row in np.argsort(-cover.sizes, kind="stable").tolist():
         if not covered[row]:
@@ -81,7 +80,7 @@ def greedily(listing: Listing, run: Run) -> None:
 
 def least_depth(listing: Listing, run: Run, hitting: Hitting) -> Certifier | None:
     """Returns the certifier of the row that last raised the bound."""
-    cover, hardest = Cover(listing, run), None
+    cover, hardest = RowCertificates(listing, run), None
     tried = np.zeros(len(listing), np.bool_)
     offered = cover.sizes.max()
     while not run.finished:
@@ -97,7 +96,7 @@ def least_depth(listing: Listing, run: Run, hitting: Hitting) -> Certifier | Non
             for lower, best in certifier.narrow(int(run.lower), hitting, run.deadline):
                 hardest = certifier if lower else hardest
                 cover.add(best)
-                run.prove(lower)
+                run.prove(lower)  # Some path must take this row, and every path is a certificate.
                 if run.finished:
                     break
     return hardest

@@ -12,10 +12,11 @@ def supports(listing: Listing, goal: Goal) -> bool:
 
 
 def start(listing: Listing, run: Run) -> None:
-    """Offers a deterministic tree. Each forced answer needs a leaf, and two need a question."""
+    """Offers a deterministic tree."""
     asks = int(offer_first_trees(listing, run) > 0)
     used = (listing.choices[label] for label in set(listing.labels.tolist()))
     leaves = max(1 + asks, len({answer_key(answers) for answers in used if len(answers) == 1}))
+    # Each forced answer needs a leaf. Rows that share no answer need a question and two leaves.
     run.prove({Cost.DEPTH: asks, Cost.NODES: leaves + asks, Cost.LEAVES: leaves}[run.goal.cost])
 
 

@@ -21,7 +21,8 @@ try:
 except ImportError:  # OR-Tools 10, the first for Python 3.15, has it elsewhere.
     pywraplp = import_module("ortools.linear_solver.python.pywraplp")
 
-Cut: TypeAlias = tuple[int, ...]
+# Nodes of which every tree has at least one.
+NodeCut: TypeAlias = tuple[int, ...]
 
 UNIT = 10**7
 # Every arc gets a little capacity for nothing, so that of equal cuts the one with fewest arcs wins.
@@ -47,7 +48,7 @@ class Network(NamedTuple):
     heads: NDArray[np.int32]
     nodes: NDArray[np.int32]
 
-    def violated_cuts(self, capacities: NDArray[np.int64]) -> list[Cut]:
+    def violated_cuts(self, capacities: NDArray[np.int64]) -> list[NodeCut]:
         """The minimum cuts nearest to the root and to the sink, if less than one unit flows."""
         flow = max_flow.SimpleMaxFlow()
         flow.add_arcs_with_capacity(self.tails, self.heads, capacities[self.nodes])
@@ -64,26 +65,26 @@ class Relaxation:
     """Each row must have a leaf that it can reach."""
 
     def __init__(self, covers: PlaceCovers, backend: Backend) -> None:
-        self._shop, self._count = backend, len(covers.nodes) + 1
+        self._backend, self._count = backend, len(covers.nodes) + 1
         self._taken = covers.places.bytes + self._count * BYTES_PER_NODE
         self._networks = self._networks_of(covers)
         self._restart([])
         #: Each node's share in the program's solution.
         self.shares = np.zeros(self._count)
         #: The cuts that the bound rests on.
-        self.binding: list[Cut] = []
+        self.binding: list[NodeCut] = []
         # In units of 1/UNIT: the bound, and what each node adds to it if a tree has it.
         self._bound, self._surcharges = 0, np.full(self._count, UNIT)
 
     @property
     def bound(self) -> int:
-        return -(-self._bound // UNIT)
+        return -(-self._bound // UNIT)  # Nodes are whole, so it is rounded up.
 
     def affordable(self, cap: int) -> list[int]:
         """The nodes that a tree of at most `cap` nodes can have."""
-        return [
-            v for v in np.flatnonzero(self._bound + self._surcharges <= cap * UNIT).tolist() if v
-        ]
+        # A tree with a node pays the bound and also what is left of that node's cost.
+        nodes = np.flatnonzero(self._bound + self._surcharges <= cap * UNIT)
+        return [node for node in nodes.tolist() if node]
 
     def _networks_of(self, covers: PlaceCovers) -> list[Network]:
         takers, arcs = [], []
@@ -91,33 +92,33 @@ class Relaxation:
             takers.append(rows.astype(np.int32))
             arcs.append(arc)
             self._taken += (2 + len(rows)) * BYTES_PER_ARC
-            self._shop.watch(self._taken)
+            self._backend.budget.hold(self._taken)
         rows = np.concatenate(takers)
         order = np.repeat(np.arange(len(arcs)), list(map(len, takers)))[rows.argsort(kind="stable")]
         table, networks = np.array(arcs, np.int32), []
         for start, stop in pairwise([0, *np.bincount(rows).cumsum().tolist()]):
-            self._shop.deadline.check()
+            self._backend.deadline.check()
             tails, heads, nodes = table[order[start:stop]].T
             vertices = np.unique(np.concatenate([[SINK], tails, heads]))
             tails, heads = (vertices.searchsorted(end).astype(np.int32) for end in (tails, heads))
             networks.append(Network(tails, heads, nodes))
         return networks
 
-    def _restart(self, cuts: list[Cut]) -> None:
+    def _restart(self, cuts: list[NodeCut]) -> None:
         self._program: Any = pywraplp.Solver.CreateSolver("GLOP")
         self._program.SetSolverSpecificParametersAsString(PARAMETERS)
         self._variables = [self._program.NumVar(0, 1, "") for _ in range(self._count)]
         for variable in self._variables:
             self._program.Objective().SetCoefficient(variable, 1)
-        self._cuts: dict[Cut, Any] = {}
+        self._cuts: dict[NodeCut, Any] = {}
         self._terms = 0
         self._add(cuts)
         self._kept = len(cuts)
 
-    def _add(self, cuts: list[Cut]) -> None:
+    def _add(self, cuts: list[NodeCut]) -> None:
         for cut in cuts:
             self._terms += len(cut)
-            self._shop.watch(self._taken + self._terms * BYTES_PER_TERM)
+            self._backend.budget.hold(self._taken + self._terms * BYTES_PER_TERM)
             self._cuts[cut] = constraint = self._program.Constraint(1, self._program.infinity())
             for node in cut:
                 constraint.SetCoefficient(self._variables[node], 1)
@@ -125,7 +126,7 @@ class Relaxation:
     def tighten(self) -> Work[bool]:
         """Adds the cuts that the solution breaks, and solves again. False if it is stuck."""
         capacities = (self.shares * UNIT).astype(np.int64).clip(0) + CREEP
-        found: dict[Cut, None] = {}
+        found: dict[NodeCut, None] = {}
         for network in self._networks:
             found |= dict.fromkeys(network.violated_cuts(capacities))
             yield len(network.nodes) * EFFORT_PER_ARC
@@ -153,6 +154,7 @@ class Relaxation:
         left = np.full(self._count, UNIT)
         for cut in binding:
             left[list(cut)] -= prices[cut]
+        # A node that is charged more than it costs gives the excess back, at most once.
         bound = sum(prices[cut] for cut in binding) + int(left.clip(max=0).sum())
         if bound >= self._bound:
             self._bound, self._surcharges, self.binding = bound, left.clip(0), binding

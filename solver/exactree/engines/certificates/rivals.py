@@ -1,18 +1,18 @@
 """Rivals: the inputs for which some answer will not do. A certificate must rule out them all."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from functools import cached_property
 from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactree.engines.sat.backends import Backend
+from exactree_models.bitmasks import members
 from exactree_models.certificates import Reply, box_of
 from exactree_models.encodings.answers import EncodedInput
 from exactree_models.features import Feature
 from exactree_models.listing import Listing, Rows
-from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.rules import RuleSystem
 from exactree_models.tasks import FamilyTask, Task
 from exactree_models.values import Answer, answer_key
 
@@ -73,18 +73,10 @@ class EncodedRivals:
 
     def __init__(self, system: RuleSystem, backend: Backend) -> None:
         self.features = system.features
-        self._shop = backend
+        self._backend = backend
         self._unknown = EncodedInput(backend.formula(), system)
         self._system = self._unknown.system
         self._driver = backend.searching(self._unknown.formula)
-
-    @cached_property
-    def _rules_on(self) -> list[set[int]]:
-        rules: list[set[int]] = [set() for _ in self.features]
-        for rule, box in enumerate(self._system.masks):
-            for feature in box:
-                rules[feature].add(rule)
-        return rules
 
     def known(self, codes: Codes, answer: Answer) -> NDArray[np.uint16]:
         """The nearest inputs at which one rule starts or stops to apply, if the answer changes."""
@@ -93,7 +85,7 @@ class EncodedRivals:
             if broken := {f: mask for f, mask in box.items() if not mask >> codes[f] & 1}:
                 changes.append(broken)
             else:
-                changes += [{f: (1 << self.features[f].size) - 1 - box[f]} for f in box]
+                changes += [{f: self._system.index.full[f] & ~box[f]} for f in box]
         applicable = set(self._system.applicable(codes))
         nearest = (
             {feature: _nearest(mask, codes[feature]) for feature, mask in change.items()}
@@ -124,10 +116,10 @@ class EncodedRivals:
     def _upsets(
         self, change: Mapping[int, int], codes: Codes, applicable: set[int], answer: Answer
     ) -> bool:
-        self._shop.deadline.check()
+        self._backend.deadline.check()
         system, task = self._system, self._system.task
         assert isinstance(task, Task)
-        touched = set[int]().union(*[self._rules_on[feature] for feature in change])
+        touched = set[int]().union(*[system.index.lists_by_feature[feature] for feature in change])
         holding = set()
         for rule in touched:
             for feature, mask in system.masks[rule].items():
@@ -143,4 +135,4 @@ class EncodedRivals:
 
 
 def _nearest(mask: int, code: int) -> int:
-    return min(codes_in(mask), key=lambda other: abs(other - code))
+    return min(members(mask), key=lambda other: abs(other - code))

@@ -10,12 +10,12 @@ from dataclasses import replace
 from functools import partial
 from math import ceil
 
-from exactree.engines.certificates import cover as covering
+from exactree.engines.certificates import cover
 from exactree.engines.hitting_set.methods import by_solver
-from exactree.engines.sat import deterministic
-from exactree.engines.sat.backends import FIRST_EFFORT, Backend
-from exactree.engines.sat.lazy_rows import size_caps
-from exactree.runtime.budget import OutOfEffort, OutOfRoom, Work, take_turns, turns
+from exactree.engines.sat.backends import FIRST_CALL_EFFORT, Backend
+from exactree.engines.sat.engine import searches, settled_by_a_leaf
+from exactree.engines.sat.tree_models import size_caps, whole_caps
+from exactree.runtime.budget import Budget, OutOfEffort, OutOfRoom, Work, rounds, take_turns, turns
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost, Goal, TreeKind
@@ -27,8 +27,8 @@ from exactree_models.listing import Listing
 
 # Below this many nodes to choose from, the solver needs no relaxation.
 FEW_NODES = 150
-ROUNDS_PER_ROUNDING = 8
-FRUITLESS_ROUNDS = 24
+PASSES_PER_ROUNDING = 8
+FRUITLESS_PASSES = 24
 ROUNDING_EFFORT = 0.3
 # Where the best deterministic tree takes less, it needs neither the search nor greedy certificates.
 SMALL_EFFORT = 0.15
@@ -40,16 +40,15 @@ class _Finished(Exception):
     """Ends a solver's call once the bounds have met."""
 
 
-def run_on(listing: Listing, run: Run, backend: Backend) -> None:
-    sets = RowSets(listing, backend.share(0.1).watch)
-    if sets.is_settled(sets.everything):
-        deterministic.run_on(listing, run, backend)
+def least_size(listing: Listing, run: Run, backend: Backend) -> None:
+    sets = RowSets(listing, backend.share(0.1).budget.hold)
+    if settled_by_a_leaf(sets, run):
         return
     if run.best is None and Cost.DEPTH in run.goal.caps:
         goal = Goal(caps={Cost.DEPTH: run.goal.caps[Cost.DEPTH]}, kind=TreeKind.NDT)
-        covering.least_depth(listing, shallow := _forwarding(run, goal), by_solver(backend))
+        cover.least_depth(listing, shallow := _forwarding(run, goal), by_solver(backend))
         if shallow.infeasible:
-            run.refute()
+            run.refute()  # Not even the cap on depth alone can be met.
     take_turns(
         run, [_by_ddts(sets, run, backend.share(0.4)), _by_places(sets, run, backend.share(0.5))]
     )
@@ -61,69 +60,66 @@ def _forwarding(run: Run, goal: Goal) -> Run:
 
 
 def _by_ddts(sets: RowSets, run: Run, backend: Backend) -> Work[None]:
+    """A deterministic tree is a nondeterministic one too, and is easier to find."""
     inner = _forwarding(run, replace(run.goal, kind=TreeKind.DDT, settled=None))
-    spent = 0.0
-    with suppress(OutOfRoom):
-        ways = deterministic.ways(sets, inner, backend)
-        for effort in turns(lambda: inner.finished, run.deadline, ways):
+    budget = Budget(run.deadline, SMALL_EFFORT)
+    with suppress(OutOfRoom, OutOfEffort):
+        for effort in turns(lambda: inner.finished, run.deadline, searches(sets, inner, backend)):
             yield effort
-            if (spent := spent + effort) > SMALL_EFFORT:
-                break
-        ways.clear()  # Their models are large, and the search needs the room.
+            budget.spend(effort)
     if not inner.finished:
-        covering.greedily(sets.listing, run)
+        cover.greedily(sets.listing, run)
         yield from _by_search(sets.listing, inner, backend)
 
 
 def _by_search(listing: Listing, run: Run, backend: Backend) -> Work[None]:
-    """The search finds large deterministic trees far sooner. It gets ever longer turns."""
+    """The witness search finds large deterministic trees far sooner. It gets ever longer turns."""
     with backend.deadline.loading():
         from exactree.engines.witness import engine
-        from exactree.runtime.budget import OutOfEffort
-    run.settings = replace(run.settings, memory=ceil(run.settings.memory * backend.portion))
-    effort = FIRST_SEARCH_EFFORT
-    while not run.finished:
+    run.settings = replace(run.settings, memory=ceil(backend.budget.memory / 2**20))
+    for effort in rounds(FIRST_SEARCH_EFFORT):
         run.deadline = Deadline()  # Its own, so that running out of memory ends only the search.
         try:
-            run.deadline.run(partial(engine.run, listing, run, effort * NODES_PER_EFFORT))
+            if not run.finished:
+                run.deadline.run(partial(engine.run, listing, run, effort * NODES_PER_EFFORT))
             return
         except OutOfEffort:
             yield effort
-            effort *= 2
 
 
 def _by_places(sets: RowSets, run: Run, backend: Backend) -> Work[None]:
-    depth = run.goal.caps.get(Cost.DEPTH)
     if run.goal.cost is not Cost.DEPTH or run.best is None:
-        yield from _Attempt(sets, run, backend, None if depth is None else int(depth)).work()
+        depth = whole_caps(run.goal.caps).get(Cost.DEPTH)
+        yield from _CoverSearch(sets, run, backend, depth).work()
     if run.upper is None:
-        run.refute()
+        run.refute()  # The search would have offered any tree within the caps.
     elif run.goal.cost is not Cost.DEPTH:
-        run.prove(run.upper)
+        run.prove(run.upper)  # It has offered the smallest one.
     while not run.finished:
-        yield from _Attempt(sets, run, backend, int(run.lower)).work()
+        depth = int(run.lower)
+        yield from _CoverSearch(sets, run, backend, depth).work()
         if not run.finished:
-            run.prove(run.lower + 1)
+            run.prove(depth + 1)  # A tree of this depth would have finished the run.
 
 
-class _Attempt:
+class _CoverSearch:
     """Among the trees of a depth, finds the best, or for the goal of least depth any one."""
 
     def __init__(self, sets: RowSets, run: Run, backend: Backend, depth: int | None) -> None:
         self.run, self.backend = run, backend
         self.places = Places(sets, depth, deterministic=False)
         self.cost = None if run.goal.cost is Cost.DEPTH else run.goal.cost
-        self.given_caps = size_caps({cost: int(cap) for cost, cap in run.goal.caps.items()})
+        self.given_caps = size_caps(whole_caps(run.goal.caps))
 
     def caps(self) -> dict[Cost, int]:
         """The goal's, and one less than the best tree's cost."""
         if self.cost is None:
             return self.given_caps
-        most = self.given_caps.get(self.cost, len(self.covers.nodes))
-        return {
-            **self.given_caps,
-            self.cost: most if self.run.upper is None else int(self.run.upper) - 1,
-        }
+        if self.run.upper is None:
+            most = self.given_caps.get(self.cost, len(self.covers.nodes))
+        else:
+            most = int(self.run.upper) - 1
+        return {**self.given_caps, self.cost: most}
 
     def work(self) -> Work[None]:
         yield from self.backend.explore(self.places)
@@ -132,35 +128,38 @@ class _Attempt:
         for leaf in covers.leaves:
             reached |= self.places.rows[covers.nodes[leaf].place]
         if reached != self.places.sets.everything:
-            return
+            return  # Some row reaches no leaf, so there is no tree.
         among, cuts = None, list[Sequence[int]]()
         if Cost.NODES in self.caps() and len(covers.nodes) > FEW_NODES:
             if (narrowed := (yield from self._relax())) is None:
                 return
             among, cuts = narrowed
-        effort = FIRST_EFFORT
-        while not self._solve(among, cuts, effort := 3 * effort, is_exact=True):
+        for effort in rounds(3 * FIRST_CALL_EFFORT, 3):
+            if self._solve(among, cuts, effort, is_exact=True):
+                return
             yield effort
 
     def _relax(self) -> Work[tuple[list[int], list[Sequence[int]]] | None]:
         """The nodes and cuts worth giving to the solver, or None if no tree is within the caps."""
         with self.backend.deadline.loading():
             from exactree.engines.certificates.lp_bound import Relaxation
-        relaxation, rounds, last_gain = Relaxation(self.covers, self.backend), 0, 0
+        relaxation, passes, last_gain = Relaxation(self.covers, self.backend), 0, 0
         while True:
             before = relaxation.bound
-            goes_on = yield from relaxation.tighten()
-            rounds += 1
-            last_gain = rounds if relaxation.bound > before else last_gain
-            goes_on &= rounds - last_gain < FRUITLESS_ROUNDS
+            has_moved = yield from relaxation.tighten()
+            passes += 1
+            if relaxation.bound > before:
+                last_gain = passes
+            is_stuck = not has_moved or passes - last_gain >= FRUITLESS_PASSES
             if self.cost is Cost.NODES:
+                # Every tree of this depth obeys the bound. Cutting it down only weakens it.
                 self.run.prove(min(relaxation.bound, self.caps()[Cost.NODES] + 1))
-                if not self.run.finished and (not goes_on or not rounds % ROUNDS_PER_ROUNDING):
+                if not self.run.finished and (is_stuck or not passes % PASSES_PER_ROUNDING):
                     support = relaxation.shares.nonzero()[0].tolist()
                     self._solve(support, relaxation.binding, ROUNDING_EFFORT, is_exact=False)
             if relaxation.bound > (cap := self.caps()[Cost.NODES]):
                 return None
-            if not goes_on:
+            if is_stuck:
                 return relaxation.affordable(cap), list(relaxation.binding)
 
     def _solve(
@@ -189,6 +188,7 @@ class _Attempt:
 
         def prove(bound: int) -> None:
             if self.cost and is_exact:
+                # The model has every tree within the cap, and any other costs at least one more.
                 run.prove(min(bound, caps[self.cost] + 1))
             if run.finished or (self.cost and bound > caps[self.cost]):
                 raise _Finished

@@ -1,4 +1,4 @@
-"""Every call to OR-Tools' CP-SAT. `driving` says how a call can end.
+"""Every call to OR-Tools' CP-SAT. `drivers` says how a call can end.
 
 Importing this module takes half a second, so import it under `deadline.loading()`.
 """
@@ -6,11 +6,12 @@ Importing this module takes half a second, so import it under `deadline.loading(
 import math
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import wait
+from functools import partial
 from itertools import compress, count, islice
 
 from ortools.sat.python import cp_model
 
-from exactree.engines.sat.drivers import bytes_needed
+from exactree.engines.sat.drivers import Solvers, bytes_needed
 from exactree.runtime.budget import OutOfEffort
 from exactree.runtime.deadline import TICK_SECONDS, Deadline, Stop, Stopped, in_thread
 from exactree.runtime.run import Settings
@@ -86,6 +87,7 @@ class CpSat:
         _merge(self._model, exchange.cp_objective(objective))
         solver = self._solver(effort, relaxed=True)
         bounds = [0]
+        # Rounding down cannot overstate a bound.
         solver.best_bound_callback = lambda bound: bounds.append(math.floor(bound))
 
         def report() -> None:
@@ -94,7 +96,7 @@ class CpSat:
 
         model = self._run(self._model, solver, _Listener(on_model) if on_model else None, report)
         if model is not None:
-            bounds.append(self._formula.cost(model))
+            bounds.append(self._formula.cost(model))  # `_run` returns only a proved optimum.
             report()
         return model
 
@@ -154,6 +156,17 @@ class CpSat:
             raise OutOfEffort
         self._deadline.stop(Stop.MEMORY_LIMIT)
         raise Stopped
+
+
+# Searches solve large models again and again, so preparing one costs more than it saves.
+_UNPREPARED = partial(
+    CpSat,
+    cp_model_presolve=False,
+    cp_model_probing_level=0,
+    symmetry_level=0,
+    linearization_level=0,
+)
+SOLVERS = Solvers(searching=_UNPREPARED, covering=CpSat, has_integers=True, is_incremental=False)
 
 
 def affordable_workers(formula: Formula, settings: Settings) -> int:

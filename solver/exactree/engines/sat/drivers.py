@@ -5,7 +5,7 @@ that there is no model. Or it raises: `Stopped` at the deadline, or `OutOfEffort
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Settings
@@ -45,6 +45,18 @@ class Driver(Protocol):
 
 # `Sat` or `CpSat` itself.
 DriverFactory: TypeAlias = Callable[[Formula, Deadline, Settings], Driver]
+
+
+class Solvers(NamedTuple):
+    """What sets the engines `sat` and `cpsat` apart."""
+
+    #: For formulas that want search and propagation.
+    searching: DriverFactory
+    #: For covering problems, where a linear relaxation pays.
+    covering: DriverFactory
+    has_integers: bool
+    #: Whether a call takes up where the last one ended.
+    is_incremental: bool
 
 
 def bytes_needed(formula: Formula) -> int:

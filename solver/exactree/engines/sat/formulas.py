@@ -1,28 +1,34 @@
 """Whole formulas for "some tree is within these caps", with comments that explain them."""
 
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import chain, pairwise
 from typing import NamedTuple
 
-from exactree.engines.certificates.certifier import Certifier
-from exactree.engines.certificates.rivals import ListedRivals
-from exactree.engines.hitting_set.methods import by_search
+import numpy as np
+
 from exactree.engines.sat.backends import Backend
-from exactree.engines.sat.lazy_rows import ByPlaces, Caps, size_caps
+from exactree.engines.sat.drivers import Driver
 from exactree.engines.sat.pysat_driver import Sat
-from exactree.runtime.budget import OutOfRoom, completed
+from exactree.engines.sat.tree_models import Caps, PlaceModel, RowModel, size_caps
+from exactree.runtime.budget import OutOfRoom, Work, completed, turns
+from exactree_models.bitmasks import mask_of
 from exactree_models.costs import Cost, TreeKind
 from exactree_models.encodings.formula import Formula
-from exactree_models.encodings.place_covers import PlaceCovers
 from exactree_models.encodings.places import Places
-from exactree_models.encodings.row_sets import RowSets
+from exactree_models.encodings.row_sets import Plan, RowSets
 from exactree_models.encodings.row_trees import CompleteTrees, NumberedTrees, RowTrees
-from exactree_models.errors import InputError
-from exactree_models.features import Feature
-from exactree_models.listing import Listing
+from exactree_models.errors import WrongAnswerError
+from exactree_models.listing import Listing, Rows
 
 # The model over places is preferred while it needs no more of the memory cap than this.
-PLACES_SHARE = 0.5
+PLACES_SHARE_OF_A_FILE = 0.5
+# In a proof, the model with rows is the easier one to audit, so it has this much effort to itself.
+HEAD_START = 0.5
+# So few witness rows are all needed, and are not worth adding on demand.
+FEW_WITNESS_ROWS = 128
 
 
 class Explained(NamedTuple):
@@ -44,40 +50,20 @@ def without_questions(caps: Caps, is_constant: bool, cost: Cost | None = None) -
         return None
     formula = Formula()
     formula.add([leaf := formula.variable()])
-    formula.extend([[-leaf]] * (room < 0 or not is_constant))
+    if room < 0 or not is_constant:
+        formula.add([-leaf])
     formula.objective = {leaf: 1} if cost in (Cost.NODES, Cost.LEAVES) else {}
     return Explained(formula, ["variable 1: a single leaf is a tree within the caps"])
 
 
-def model_of(
-    sets: RowSets, kind: TreeKind, caps: Caps, cost: Cost | None, backend: Backend
-) -> Explained:
+def ddt_formula(sets: RowSets, caps: Caps, cost: Cost | None, backend: Backend) -> Explained:
     """Its solutions are trees of all the rows. Its objective is `cost`, which must be capped."""
     if trivial := without_questions(caps, sets.is_settled(sets.everything), cost):
         return trivial
-    if kind is TreeKind.NDT:
-        if size_caps(caps):
-            return _over_covers(sets, caps, cost, backend)
-        return _over_certificates(sets.listing, caps[Cost.DEPTH], backend)
     if cost is not Cost.DEPTH:
-        try:
-            return _over_places(sets, caps, cost, backend.share(PLACES_SHARE))
-        except OutOfRoom:
-            pass
+        with suppress(OutOfRoom):
+            return _over_places(sets, caps, cost, backend.share(PLACES_SHARE_OF_A_FILE))
     return _over_rows(sets, caps, cost, backend)
-
-
-def one_certificate(
-    certifier: Certifier, features: tuple[Feature, ...], depth: int, backend: Backend
-) -> Explained:
-    """One input has a certificate of at most `depth` replies, as it has in any such tree."""
-    formula = backend.formula()
-    variables = certifier.write(formula, depth, by_search(backend.deadline))
-    formula.at_most(variables, depth)
-    replies = zip(variables, certifier.replies, strict=True)
-    return Explained(
-        formula, [f"variable {v}: the path has {r.condition(features)}" for v, r in replies]
-    )
 
 
 def _add_constant(formula: Formula, weight: int) -> None:
@@ -86,7 +72,9 @@ def _add_constant(formula: Formula, weight: int) -> None:
 
 
 def _over_places(sets: RowSets, caps: Caps, cost: Cost | None, backend: Backend) -> Explained:
-    model = ByPlaces(completed(backend.explore(Places(sets, caps.get(Cost.DEPTH)))), caps, backend)
+    model = PlaceModel(
+        completed(backend.explore(Places(sets, caps.get(Cost.DEPTH)))), caps, backend
+    )
     if cost and (within := model.within[cost]):
         steps = pairwise(within)
         model.formula.objective = {-within[size]: larger - size for size, larger in steps}
@@ -108,33 +96,35 @@ def _over_rows(sets: RowSets, caps: Caps, cost: Cost | None, backend: Backend) -
     return Explained(formula, trees.legend())
 
 
-def _over_covers(sets: RowSets, caps: Caps, cost: Cost | None, backend: Backend) -> Explained:
-    if cost is Cost.DEPTH:
-        raise InputError(
-            "a nondeterministic tree's depth under a cap on size is written only as .cnf"
-        )
-    places = completed(backend.explore(Places(sets, caps.get(Cost.DEPTH), deterministic=False)))
-    covers, formula = PlaceCovers(places, backend.deadline.check), backend.formula(places.bytes)
-    variables = covers.write(formula, size_caps(caps))
-    for capped, cap in size_caps(caps).items():
-        counted = [variables[node] for node in covers.counted(capped)]
-        if capped is cost:
-            formula.objective = dict.fromkeys(counted, 1)
-        formula.at_most(counted, cap)
-    return Explained(formula, (places.describe(v, *covers.nodes[n]) for n, v in variables.items()))
+def refuted_ddts(listing: Listing, witness: Rows, caps: Caps, backend: Backend) -> Explained:
+    """Whichever model is refuted first. No tree of the `witness` rows may be within the caps."""
+    # Dropping only a few rows saves little, and irregular rows make for more places.
+    if 2 * len(witness) <= len(listing):
+        listing, witness = listing.subset(witness), np.arange(len(witness))
+    sets = RowSets(listing, backend.share(0.1).budget.hold)
+    proving = backend.solvers._replace(searching=partial(Sat, with_proof=True))
+    backend = replace(backend, solvers=proving)
+    refuted: list[Explained] = []
 
+    def keep(plan: Plan | None, formula: Formula, legend: Iterator[str], solver: Driver) -> None:
+        if plan is not None:
+            raise WrongAnswerError(f"the solver finds that {claim(TreeKind.DDT, caps)}")
+        assert isinstance(solver, Sat)
+        refuted.append(Explained(formula, legend, solver))
 
-def _over_certificates(listing: Listing, depth: int, backend: Backend) -> Explained:
-    formula, rivals, comments = backend.formula(), ListedRivals(listing), []
-    depth = min(depth, 2 * len(listing.features))  # No input has more replies.
-    levels = formula.several(depth)
-    formula.objective = dict.fromkeys(levels, 1)
-    for row, codes in enumerate(listing.codes.tolist()):
-        certifier = Certifier(rivals, codes, listing.choices[listing.labels[row]])
-        variables = certifier.write(formula, 0, by_search(backend.deadline))
-        formula.at_most([*variables, *(-level for level in levels)], depth)
-        comments += [
-            f"variable {variable}: the path of row {row} has {reply.condition(listing.features)}"
-            for variable, reply in zip(variables, certifier.replies, strict=True)
-        ]
-    return Explained(formula, comments)
+    def by_rows() -> Work[None]:
+        model = RowModel(sets, backend.share(0.3))
+        if len(witness) <= FEW_WITNESS_ROWS:
+            model.rows = mask_of(witness.tolist())
+        plan = yield from model.decide(caps)
+        keep(plan, model.trees.formula, model.trees.legend(), model.driver)
+
+    def by_places() -> Work[None]:
+        yield HEAD_START
+        places = yield from backend.share(0.6).explore(Places(sets, caps.get(Cost.DEPTH)))
+        model = PlaceModel(places, caps, backend.share(0.6))
+        legend = chain(model.trees.legend(), sets.rows_legend(sets.everything))
+        keep((yield from model.decide()), model.formula, legend, model.driver)
+
+    completed(turns(lambda: bool(refuted), backend.deadline, [by_rows(), by_places()]))
+    return refuted[0]

@@ -1,4 +1,4 @@
-"""Improves a large tree piece by piece.
+"""Large neighbourhood search: improves a large tree piece by piece.
 
 A subtree that uses few questions is solved anew with those and a few random others, which leaves
 few enough places for an exact model. When that stops paying, larger subtrees are taken.
@@ -11,15 +11,17 @@ from random import Random
 from typing import NamedTuple
 
 from exactree.engines.sat.backends import Backend
-from exactree.engines.sat.lazy_rows import ByPlaces, Caps
+from exactree.engines.sat.tree_models import Caps, PlaceModel
 from exactree.runtime.budget import Work
 from exactree.runtime.run import Run
+from exactree_models.bitmasks import members
 from exactree_models.costs import Cost
 from exactree_models.encodings.places import Places
-from exactree_models.encodings.row_sets import PathPlan, Plan, RowSets, members
+from exactree_models.encodings.row_sets import PathPlan, Plan, RowSets, Split
 from exactree_models.listing import Path
 
-FIRST_WIDTH = 4
+# A neighbourhood's width is how many questions it may use.
+LEAST_WIDTH = 4
 # From this width on a piece takes longer than checking the whole tree, so each gain is offered.
 SLOW_WIDTH = 10
 FRUITLESS_SWEEPS = 4
@@ -39,12 +41,12 @@ class _Subtree(NamedTuple):
         return {Cost.DEPTH: self.depth, Cost.NODES: self.nodes, Cost.LEAVES: self.leaves}
 
 
-_LEAF = _Subtree(0, 1, 1, 0, ())
+_SETTLED = _Subtree(0, 1, 1, 0, ())
 
 
 def improve(sets: RowSets, plan: PathPlan, caps: Caps, run: Run, backend: Backend) -> Work[None]:
     """While the tree breaks a cap, that cost is the one to lower."""
-    random, fruitless, width = Random(run.settings.seed), 0, FIRST_WIDTH
+    random, fruitless, width = Random(run.settings.seed), 0, LEAST_WIDTH
     while width <= len(sets.splits):
         subtrees = _measure(sets, plan)
         plan = {path: plan[path] for path, subtree in subtrees.items() if subtree.children}
@@ -62,14 +64,8 @@ def improve(sets: RowSets, plan: PathPlan, caps: Caps, run: Run, backend: Backen
             allowed = None if depth is None else max(depth - len(path), 0)
             if (cost is Cost.DEPTH and costs[cost] <= (allowed or 0)) or costs[Cost.DEPTH] < 2:
                 continue
-            rows, used = sets.rows_at(path), members(subtree.questions).tolist()
-            others = random.sample(sets.splits, len(sets.splits))
-            useful = (
-                s
-                for s in others
-                if s.question not in used and len(sets.children(rows, s.question)) > 1
-            )
-            splits = [*map(sets.split, used), *islice(useful, width - len(used))]
+            rows = sets.rows_at(path)
+            splits = _neighbourhood(sets, rows, members(subtree.questions), width, random)
             places = yield from backend.explore(Places(sets, allowed, part=(rows, splits)))
             no_worse = {capped: costs[capped] - (capped is cost) for capped in (*caps, cost)}
             if better := (yield from _better(places, cost, no_worse, backend)):
@@ -83,8 +79,20 @@ def improve(sets: RowSets, plan: PathPlan, caps: Caps, run: Run, backend: Backen
             fruitless, width = 0, width + 1
 
 
+def _neighbourhood(
+    sets: RowSets, rows: int, used: list[int], width: int, random: Random
+) -> list[Split]:
+    """The questions in use, and random others that split the rows."""
+    others = (
+        split
+        for split in random.sample(sets.splits, len(sets.splits))
+        if split.question not in used and len(sets.children(rows, split.question)) > 1
+    )
+    return [*map(sets.split, used), *islice(others, width - len(used))]
+
+
 def _better(places: Places, cost: Cost, caps: Caps, backend: Backend) -> Work[Plan | None]:
-    model = ByPlaces(places, caps, backend)
+    model = PlaceModel(places, caps, backend)
     if cost is Cost.DEPTH:
         return (yield from model.decide())
     plans: list[Plan] = []
@@ -103,7 +111,7 @@ def _measure(sets: RowSets, plan: PathPlan) -> dict[Path, _Subtree]:
     subtrees: dict[Path, _Subtree] = {}
     for path, children in reversed(below.items()):
         if not (parts := [subtrees[child] for child in children]):
-            subtrees[path] = _LEAF
+            subtrees[path] = _SETTLED
             continue
         subtrees[path] = _Subtree(
             1 + max(part.depth for part in parts),

@@ -1,22 +1,23 @@
-"""Every call to python-sat. `driving` says how a call can end.
+"""Every call to python-sat. `drivers` says how a call can end.
 
 The solver is Glucose, which releases the GIL and can be paused after so many propagations. So
 deadlines hold, threads run side by side, and a run repeats exactly. Calls belong under
-`Deadline.supervise`: in the main thread, python-sat would take over Ctrl-C.
+`Deadline.run`: in the main thread, python-sat would take over Ctrl-C.
 """
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
 
 from pysat.examples.rc2 import RC2
 from pysat.formula import WCNF
 from pysat.solvers import Solver
 
-from exactree.runtime.budget import OutOfEffort
+from exactree.engines.sat.drivers import Solvers
+from exactree.runtime.budget import Budget
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Settings
 from exactree_models.encodings.formula import Clause, Formula, Model
+from exactree_models.errors import WrongAnswerError
 
 SOLVER = "glucose42"
 SLICE_PROPAGATIONS = 200_000
@@ -24,33 +25,21 @@ PROPAGATIONS_PER_EFFORT = 4_000_000
 CLAUSES_PER_CHECK = 5_000
 
 
-class _Pacer:
-    """Runs solvers a slice at a time, until the deadline passes or the effort is spent."""
+def _run_slice(solver: Solver, assumptions: Sequence[int], budget: Budget) -> bool | None:
+    """Whether there is a model, or None if one slice of propagations does not tell."""
+    budget.spend(0)  # A slice is paid for afterwards, so that its answer is never lost.
+    before = solver.accum_stats()["propagations"]
+    solver.prop_budget(SLICE_PROPAGATIONS)
+    outcome: bool | None = solver.solve_limited(assumptions, expect_interrupt=True)
+    propagations = solver.accum_stats()["propagations"] - before
+    budget.spent += (propagations + len(assumptions)) / PROPAGATIONS_PER_EFFORT
+    return outcome
 
-    def __init__(self, deadline: Deadline) -> None:
-        self.deadline = deadline
-        self.spent = 0.0
-        self._limit = math.inf
 
-    def allow(self, effort: float | None) -> "_Pacer":
-        self._limit = math.inf if effort is None else self.spent + effort
-        return self
-
-    def slice(self, solver: Any, assumptions: Sequence[int]) -> bool | None:
-        self.deadline.check()
-        if self.spent > self._limit:
-            raise OutOfEffort
-        before = solver.accum_stats()["propagations"]
-        solver.prop_budget(SLICE_PROPAGATIONS)
-        outcome: bool | None = solver.solve_limited(assumptions, expect_interrupt=True)
-        propagations = solver.accum_stats()["propagations"] - before
-        self.spent += (propagations + len(assumptions)) / PROPAGATIONS_PER_EFFORT
-        return outcome
-
-    def decide(self, solver: Any, assumptions: Sequence[int]) -> bool:
-        while (outcome := self.slice(solver, assumptions)) is None:
-            pass
-        return outcome
+def _has_model(solver: Solver, assumptions: Sequence[int], budget: Budget) -> bool:
+    while (outcome := _run_slice(solver, assumptions, budget)) is None:
+        pass
+    return outcome
 
 
 class _Feed:
@@ -68,18 +57,18 @@ class _Feed:
 
 
 class _CoreGuided(RC2):  # type: ignore[misc]
-    """The MaxSAT solver RC2, paced. Its `cost` is a lower bound at every moment."""
+    """The MaxSAT solver RC2, run in slices. Its `cost` is a lower bound at every moment."""
 
-    pacer: _Pacer
+    budget: Budget
     on_bound: Callable[[int], object] | None
     _shrinking = False
 
     def _call_oracle(self, assumptions: Sequence[int] = (), **_: object) -> bool | None:
         if self._shrinking:
-            return self.pacer.slice(self.oracle, assumptions)
+            return _run_slice(self.oracle, assumptions, self.budget)
         if self.on_bound:
             self.on_bound(self.cost)
-        return self.pacer.decide(self.oracle, assumptions)
+        return _has_model(self.oracle, assumptions, self.budget)
 
     def minimize_core(self) -> None:
         self._shrinking = True
@@ -102,16 +91,16 @@ class Sat:
         self._solver = Solver(name=SOLVER, with_proof=with_proof)
         self._feed = _Feed(formula, deadline)
         self._optimizer: tuple[_CoreGuided, _Feed] | None = None
-        self._pacer = _Pacer(deadline)
+        self._budget = Budget(deadline)
 
     @property
     def spent(self) -> float:
-        return self._pacer.spent
+        return self._budget.spent
 
     def holds(self, assumptions: Sequence[int] = (), effort: float | None = None) -> bool:
         """As `solve`, where the model itself is not needed."""
         self._solver.append_formula(self._feed)
-        return self._pacer.allow(effort).decide(self._solver, assumptions)
+        return _has_model(self._solver, assumptions, self._granted(effort))
 
     def solve(self, assumptions: Sequence[int] = (), effort: float | None = None) -> Model | None:
         return _true(self._solver.get_model()) if self.holds(assumptions, effort) else None
@@ -120,13 +109,13 @@ class Sat:
         """After a call that found no model: assumptions that are enough to leave none."""
         return list(self._solver.get_core() or ())
 
-    def refutation(self) -> list[str] | None:
-        """If made `with_proof`: the lines of a DRAT proof that there is no model, or else None.
+    def refutation(self) -> list[str]:
+        """If made `with_proof`: the lines of a DRAT proof that there is no model.
 
         What earlier calls learned still follows from the grown formula, and is part of the proof.
         """
         if self.holds():
-            return None
+            raise WrongAnswerError("the formula for a better answer has a model")
         # Deletions are left out: checkers disagree about those of clauses that are reasons.
         return [*(step for step in self._solver.get_proof() if step[0] not in "d0"), "0"]
 
@@ -142,7 +131,7 @@ class Sat:
         # A call that raises leaves RC2 in mid-step, so only a call that returns keeps it.
         kept, self._optimizer = self._optimizer, None
         optimizer, feed = kept or (self._core_guided(), _Feed(self._formula, self._deadline))
-        optimizer.pacer, optimizer.on_bound = self._pacer.allow(effort), on_bound
+        optimizer.budget, optimizer.on_bound = self._granted(effort), on_bound
         for clause in feed:
             optimizer.add_clause(clause)
         if (literals := optimizer.compute()) is None:
@@ -155,11 +144,18 @@ class Sat:
             on_bound(self._formula.cost(model))
         return model
 
+    def _granted(self, effort: float | None) -> Budget:
+        self._budget.grant(math.inf if effort is None else effort)
+        return self._budget
+
     def _core_guided(self) -> _CoreGuided:
         soft = WCNF()
         for variable, weight in self._formula.objective.items():
             soft.append([-variable], weight=weight)
         return _CoreGuided(soft, solver=SOLVER, exhaust=True, minz=True)
+
+
+SOLVERS = Solvers(searching=Sat, covering=Sat, has_integers=False, is_incremental=True)
 
 
 def _true(literals: Iterable[int] | None) -> Model:

@@ -1,0 +1,83 @@
+"""Gaps: boxes of inputs to which no rule applies."""
+
+from collections.abc import Sequence
+from functools import reduce
+from itertools import accumulate
+from operator import and_, or_
+
+from exactree.engines.sat.drivers import watched_formula
+from exactree.engines.sat.pysat_driver import Sat
+from exactree.runtime.deadline import Deadline
+from exactree_models.bitmasks import members
+from exactree_models.conditions import Between, Term
+from exactree_models.encodings.answers import EncodedInput
+from exactree_models.features import Compare, Feature
+from exactree_models.rules import Box, RuleSystem
+from exactree_models.tasks import AnyRule
+from exactree_models.values import number_text
+
+
+class GapFinder:
+    """A solver finds an input in a gap. The gap around it is then blocked."""
+
+    def __init__(self, system: RuleSystem, deadline: Deadline) -> None:
+        self._system = system
+        self._formula = watched_formula(deadline)
+        self._input = EncodedInput(self._formula, system.with_task(AnyRule.name))
+        self._formula.extend([-applies] for applies in self._input.applies)
+        self._sat = Sat(self._formula, deadline)
+
+    def next(self, effort: float) -> tuple[Sequence[int], tuple[Term, ...]] | None:
+        """An input outside the gaps so far and its gap's conditions, or None if there is none."""
+        if (model := self._sat.solve((), effort)) is None:
+            return None
+        box = _gap_around(self._system, codes := self._input.decode(model))
+        self._formula.add([-inside for inside in self._input.inside(box)])
+        return codes, tuple(_term(self._system.features[at], mask) for at, mask in box.items())
+
+
+def _gap_around(system: RuleSystem, codes: Sequence[int]) -> Box:
+    """A box that no rule meets, widened feature by feature from an input in a gap."""
+    index = system.index
+    allowing = [index.meeting({feature: 1 << code}) for feature, code in enumerate(codes)]
+    # The rules that meet the box on the earlier features, and the input on the later ones.
+    earlier, later = index.possible, [*accumulate(allowing[::-1], and_, initial=-1)][::-1]
+    box = {}
+    for feature, code in enumerate(codes):
+        near = members(earlier & later[feature + 1])
+        if taken := reduce(or_, [system.masks[rule][feature] for rule in near], 0):
+            box[feature] = _statable(system.features[feature], index.full[feature] & ~taken, code)
+            earlier &= index.meeting({feature: box[feature]})
+    return box
+
+
+def _statable(feature: Feature, mask: int, code: int) -> int:
+    """Of a number's codes, only the range around one of them, or only "missing"."""
+    if not feature.intervals:
+        return mask
+    if code >= feature.intervals:
+        return 1 << code
+    outside = ~(mask & (1 << feature.intervals) - 1)
+    above, below = outside >> code << code, outside & (1 << code) - 1
+    return (above & -above) - (1 << below.bit_length())
+
+
+def _term(feature: Feature, mask: int) -> Term:
+    """A number's mask must be one range, or "missing" alone."""
+    codes = members(mask)
+    if codes[0] >= feature.intervals:
+        values = dict.fromkeys(feature.values[code - feature.intervals] for code in codes)
+        others = tuple(value for value in feature.values if value not in values)
+        if feature.is_number or len(values) <= len(others):
+            return Term(feature.name, tuple(values))
+        return Term(feature.name, others, negated=True)
+    above = feature.tests(codes[0] - 1)[1:2] if codes[0] else ()
+    below = feature.tests(codes[-1])[:1] if codes[-1] + 1 < feature.intervals else ()
+    ends = [test for test in (*above, *below) if isinstance(test, Compare)]
+    if not ends:
+        return Term(feature.name, feature.values, negated=True)
+    if len(ends) == 1:
+        return Term(feature.name, (ends[0],))
+    low, high = ends
+    is_point = low.threshold == high.threshold
+    return Term(feature.name, (number_text(low.threshold) if is_point else Between(low, high),))
