@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from random import Random
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from exactree_models.bitmasks import lowest
 from exactree_models.conditions import Option, Term, meets
@@ -39,7 +39,8 @@ def shown_input(
 ) -> Example:
     """An input with these codes, once the rules as written confirm what is claimed of it."""
     example = system.example(codes)
-    for name, allowed in system.ranges.items():
+    ranges: Any = system.reading.get("ranges", {})
+    for name, allowed in ranges.items():
         if not isinstance(value := example[name], str):
             least, greatest = next((ends for ends in allowed[:-1] if value <= ends[1]), allowed[-1])
             value = value if least is None else max(value, least)
