@@ -2,19 +2,20 @@ from collections import Counter
 from itertools import combinations
 from math import log
 from random import Random
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import exactree
 from exactree.api.algorithm_u import algorithm_u
 from exactree.api.ask import ask
 from exactree.checker.trees import checker_for
-from exactree.engines.greedy.rule_paths import RulePath
-from exactree.engines.symbolic.policies import by_gamma, by_rule
+from exactree.engines.symbolic.paths import RulePath
+from exactree.engines.symbolic.policies import Tracer, by_gamma, by_rule
 from exactree.engines.symbolic.residuals import Residuals
-from exactree.engines.symbolic.strategies import offer_outline
-from exactree.engines.symbolic.tracer import Tracer
+from exactree.engines.symbolic.strategies import Outlined, offer_outline
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
 from exactree_models.costs import Goal
@@ -154,3 +155,21 @@ def test_the_quick_heuristic_asks_what_the_plain_one_does(system, rng, has_const
             state = residuals.after(state, at, 1 << codes[at])
         names = [system.features[at].name for at in path]
         assert walked(system, quick, codes) == (right_answer(system, codes), names)
+
+
+def test_u_takes_the_cut_of_most_gain_even_where_bisection_is_shallower():
+    system = exactree.read("instances/formats/shipping.csv", kind="rules")
+    greedy = algorithm_u(system)
+    assert greedy.depth == greedy.tree.depth == 5
+    assert exactree.solve(system, engine="greedy").value == 4
+
+
+@given(systems(features=4, numbers=0.6, tasks=FAMILY_TASKS))
+def test_with_numbers_u_has_one_depth_and_ask_follows_its_tree(system):
+    greedy = algorithm_u(system)
+    assert greedy.depth == greedy.tree.depth
+    for codes in list(answers(system))[::5]:
+        reply = ask(system, system.example(codes))
+        assert (reply.answer, reply.asked) == walked(system, greedy.tree, codes)
+    with patch.object(Outlined, "tree", return_value=None):
+        assert algorithm_u(system).depth == greedy.depth

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 
 import exactree
 from exactree.cli.main import cli
-from exactree.engines.greedy.algorithm_u import Greedy, start
+from exactree.engines.greedy.algorithm_u import GreedyFacts, start
 from exactree.runtime.deadline import Stopped
 from exactree_models.guarantees import Facts, Interval, compare, is_below_logarithm
 from tests.engines.certificates.test_trees import THREE_PAIRS, systems
@@ -112,7 +112,7 @@ def test_a_broken_guarantee_exits_1(tmp_path):
     sound = CliRunner().invoke(cli, ["bounds", str(path), "--task", "any", "--json"])
     printed = json.loads(sound.stdout)
     assert (sound.exit_code, printed["ndt_depth"], printed["ddt_depth"]) == (0, 3, 6)
-    faulty = Greedy(99, "pairs", 10)
+    faulty = GreedyFacts(99, "pairs", 10)
     with patch("exactree.engines.greedy.algorithm_u.run_u", return_value=faulty):
         broken = CliRunner().invoke(cli, ["bounds", str(path), "--task", "any"])
     assert broken.exit_code == 1 and "BROKEN" in broken.stdout

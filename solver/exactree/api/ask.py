@@ -1,75 +1,70 @@
 """`ask`: one input's answer, reading no more of the input than a strategy needs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import NamedTuple
 
-from exactree.api.results import Result, Status
-from exactree.engines.greedy.algorithm_u import Kind, greedy_path
+from exactree.api.results import BaseResult, Result, Status
+from exactree.engines.greedy.algorithm_u import greedy_path, instant_path, known_paths
 from exactree.engines.greedy.measures import Measure
-from exactree.engines.greedy.paths import RowPath
-from exactree.io.inputs import as_lookup, as_value
+from exactree.io.arguments import CostNames, PriceList, ProblemLike
+from exactree.io.inputs import InputLike, as_lookup, as_value
 from exactree.io.problems import as_problem
 from exactree.io.rules.rule_files import rule_text
-from exactree.runtime.deadline import Deadline, Stop
+from exactree.runtime.deadline import Deadline, Stop, Timing
 from exactree_models.errors import InputError, choose
-from exactree_models.features import Feature
-from exactree_models.listing import list_table
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
-from exactree_models.tasks import AllRules, FamilyTask
+from exactree_models.tasks import AllRules, TaskLike
 from exactree_models.tree import Strategy, Tree
 from exactree_models.values import Answer, answer_text, answer_to_json, printable
 
-# γ_W's tallies take longer to set up than a path takes, so a system keeps them while it lives.
-_greedy_paths: "WeakKeyDictionary[RuleSystem, Strategy]" = WeakKeyDictionary()
 
-
-class Way(StrEnum):
+class StrategyName(StrEnum):
     GREEDY = "greedy"
     OPTIMAL = "optimal"
 
 
-class _Guide(NamedTuple):
+class _Chosen(NamedTuple):
+    """The strategy to follow, and how it was found."""
+
     strategy: Strategy
-    features: Sequence[Feature]
-    problem: Problem | None = None
-    status: Status = Status.FEASIBLE
-    stopped: Stop = Stop.FINISHED
-    seconds: float = 0.0
-    loading_seconds: float = 0.0
-
-
-@dataclass(frozen=True)
-class Reply:
-    answer: Answer
-    #: Each feature that was read, in order, with its value.
-    values: Mapping[str, str]
-    #: `optimal` if the strategy that was followed is proved best.
+    source: Problem | Tree
     status: Status
-    stopped: Stop
-    #: The time that it took to find the strategy.
-    seconds: float
-    loading_seconds: float
+    timing: Timing
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskResult(BaseResult):
+    """What `ask` returns. Its times are those of finding the strategy.
+
+    Attributes
+    ----------
+    answer
+        The input's answer.
+    values
+        Each feature that was read, in order, with its value.
+    status
+        "optimal" if the strategy that was followed is proved best, and otherwise "feasible".
+    problem
+        None where a tree was given in its place.
+    """
+
+    json_keys = ("asked", "values", "status", "problem")
+
+    answer: Answer
+    values: Mapping[str, str]
+    status: Status
     problem: Problem | None = field(repr=False)
 
     @property
     def asked(self) -> list[str]:
+        """The names of the features that were read, in order."""
         return list(self.values)
 
-    def to_json(self) -> dict[str, object]:
-        return {
-            "answer": answer_to_json(self.answer),
-            "asked": self.asked,
-            "values": dict(self.values),
-            "status": self.status.value,
-            "stopped": self.stopped.value,
-            "seconds": self.seconds,
-            "loading_seconds": self.loading_seconds,
-            "problem": None if self.problem is None else self.problem.describe(),
-        }
+    def _more_json(self) -> dict[str, object]:
+        return {"answer": answer_to_json(self.answer)}
 
     def __str__(self) -> str:
         read = ", ".join(f"{name} = {value}" for name, value in self.values.items())
@@ -85,78 +80,102 @@ class Reply:
 
 
 def ask(
-    problem: Any,
-    input: Callable[[str], object] | Mapping[str, object] | Sequence[object],
+    problem: ProblemLike | Result | Tree,
+    input: InputLike,
     *,
     strategy: str = "greedy",
-    minimize: str | Sequence[str] = "depth",
+    minimize: CostNames = "depth",
     measure: Measure | str | None = None,
-    task: Any = None,
-    costs: Mapping[str, object] | None = None,
+    task: TaskLike | None = None,
+    costs: PriceList | None = None,
     time_limit: float | None = None,
-) -> Reply:
-    """The answer for one input, and the features that it took.
+) -> AskResult:
+    """Find one input's answer, and read only the features that it takes.
 
-    `input` is a function from a feature's name to its value, which is called once for each feature
-    needed and for no other. A mapping or a row will do as well. The "greedy" strategy is algorithm
-    U, with `measure`. The "optimal" one solves for `minimize` first, within the time limit. To ask
-    about many inputs, give the result of `solve`, or a tree, in the problem's place.
+    Parameters
+    ----------
+    problem
+        A table or a rule system, or its file. To ask about many inputs, give the result of `solve`,
+        or a tree, and that is followed.
+    input
+        A function from a feature's name to its value, which is called once for each feature needed
+        and for no other. A mapping or a row will do as well.
+    strategy
+        "greedy" is algorithm U for rules, and the greedy tree for a table. "optimal" solves first.
+    minimize
+        The costs that the optimal strategy minimizes, as for `solve`.
+    measure
+        Algorithm U's measure, as for `algorithm_u`. With none, U leaves out the questions that have
+        no bearing on the answer.
+    task
+        What a rule system's answer is, in place of its own task.
+    costs
+        A price for each feature, by name.
+    time_limit
+        Seconds for finding the strategy. If they run out before there is one, a simpler one answers.
+
+    Returns
+    -------
+    AskResult
+        The `answer`, and the features that were `asked` with their `values`.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> reply = exactree.ask("instances/rules/s-3.rules", {"f1": 0, "f2": 1, "f5": 1})
+    >>> reply.answer, reply.asked
+    ((4,), ['f1', 'f2', 'f5'])
     """
     if isinstance(problem, Tree):
-        guide = _Guide(problem, problem.features)
+        chosen = _Chosen(problem, problem, Status.FEASIBLE, Timing(Stop.FINISHED, 0.0, 0.0))
     elif isinstance(problem, Result):
-        guide = _guide_of(problem)
+        chosen = _from_result(problem)
     else:
-        problem, way = as_problem(problem, task, costs), choose(Way, strategy, "strategy")
-        if way is Way.GREEDY and isinstance(problem, RuleSystem):
-            guide = _greedy_guide(problem, measure, time_limit)
+        problem = as_problem(problem, task, costs)
+        is_greedy = choose(StrategyName, strategy, "strategy") is StrategyName.GREEDY
+        if is_greedy and isinstance(problem, RuleSystem):
+            chosen = _from_algorithm_u(problem, measure, Deadline(time_limit))
         elif measure is not None:
             raise InputError("a measure is for the greedy strategy on a rule system")
         else:
             from exactree.api.solve import solve
 
-            engine = "greedy" if way is Way.GREEDY else "auto"
-            guide = _guide_of(solve(problem, minimize, engine=engine, time_limit=time_limit))
-    features = {feature.name: feature for feature in guide.features}
-    source, values = as_lookup(input, list(features)), dict[str, str]()
+            engine = "greedy" if is_greedy else "auto"
+            chosen = _from_result(solve(problem, minimize, engine=engine, time_limit=time_limit))
+    features = {feature.name: feature for feature in chosen.source.features}
+    look_up, values = as_lookup(input, list(features)), dict[str, str]()
 
     def read(name: str) -> str:
-        values[name] = as_value(features[name], source(name))
+        values[name] = as_value(features[name], look_up(name))
         return values[name]
 
-    return Reply(guide.strategy.walk(read), values, *guide[3:], guide.problem)
+    return AskResult(
+        answer=chosen.strategy.walk(read),
+        values=values,
+        status=chosen.status,
+        problem=None if isinstance(chosen.source, Tree) else chosen.source,
+        timing=chosen.timing,
+    )
 
 
-def _guide_of(result: Result) -> _Guide:
+def _from_result(result: Result) -> _Chosen:
     if result.stopped is Stop.INTERRUPTED:
         raise KeyboardInterrupt
     if result.status is Status.INFEASIBLE:
         raise InputError("there is no strategy to follow: no tree is within the caps")
-    problem = result.problem
-    strategy = _path_at_once(problem) if result.strategy is None else result.strategy
-    facts = result.status, result.stopped, result.seconds, result.loading_seconds
-    return _Guide(strategy, problem.features, problem, *facts)
+    strategy = instant_path(result.problem) if result.strategy is None else result.strategy
+    return _Chosen(strategy, result.problem, result.status, result.timing)
 
 
-def _path_at_once(problem: Problem) -> Strategy:
-    """For when time ran out before there was a strategy. One path needs no tree or expansion."""
-    if not isinstance(problem, RuleSystem):
-        return RowPath(list_table(problem))
-    measure = None if isinstance(problem.task, FamilyTask) else Kind.HEURISTIC
-    return greedy_path(problem, measure, Deadline())
-
-
-def _greedy_guide(system: RuleSystem, measure: Measure | str | None, limit: float | None) -> _Guide:
-    deadline = Deadline(limit)
-    found = [_greedy_paths[system]] if measure is None and system in _greedy_paths else []
-    if not found:
-        # The path holds a copy, or the cache's own entry would keep the system alive.
-        twin = system.with_task(system.task)
-        deadline.run(lambda: found.append(greedy_path(twin, measure, deadline)))
+def _from_algorithm_u(
+    system: RuleSystem, measure: Measure | str | None, deadline: Deadline
+) -> _Chosen:
+    # Starting a thread would take longer than walking a path that is known.
+    path = None if measure is not None else known_paths.get(system)
+    if path is None:
+        path = deadline.run(lambda: greedy_path(system, measure, deadline))
     if deadline.reason is Stop.INTERRUPTED:
         raise KeyboardInterrupt
-    path, stopped = (found[0], Stop.FINISHED) if found else (_path_at_once(system), deadline.reason)
-    if measure is None and stopped is Stop.FINISHED:
-        _greedy_paths[system] = path
-    clock = deadline.seconds, deadline.loading_seconds
-    return _Guide(path, system.features, system, Status.FEASIBLE, stopped, *clock)
+    is_finished = path is not None
+    path = instant_path(system) if path is None else path
+    return _Chosen(path, system, Status.FEASIBLE, deadline.timing(finished=is_finished))

@@ -262,11 +262,11 @@ class _Survey:
         self.facts.has_square_bound = is_whole and not is_free
         self.facts.greedy_measure = kind.value
         self.known["features"] = _exactly(len(system.features))
-        if kind is systems.Kind.HEURISTIC:
+        if kind is systems.MeasureName.HEURISTIC:
             self.facts.no_greedy_bound = "a heuristic stands in for the measure"
         else:
             self.known["gamma"] = Interval()
-        if kind is systems.Kind.GAMMA_W:
+        if kind is systems.MeasureName.GAMMA_W:
             self.known["family_size"] = Interval()
         if not is_whole:
             self.facts.no_greedy_bound = "the bound is for features that are read whole"

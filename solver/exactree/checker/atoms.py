@@ -4,10 +4,11 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from exactree_models.bitmasks import members
 from exactree_models.domains import distinct_cuts
 from exactree_models.errors import unknown
 from exactree_models.features import Compare, Cut, Feature, OneOf, Test, Value
-from exactree_models.rules import Box, RuleSystem, codes_in
+from exactree_models.rules import Box, RuleSystem
 from exactree_models.tree import Ask, Tree
 from exactree_models.values import OTHER, as_number, symbol
 
@@ -67,7 +68,7 @@ class Atoms:
         if self.features[feature] is self.system.features[feature]:
             return mask
         codes = self.codes(feature)
-        return sum({1 << codes[atom] for atom in codes_in(mask)})
+        return sum({1 << codes[atom] for atom in members(mask)})
 
     def coarse_box(self, box: Box) -> Box:
         return {f: self.coarse(f, mask) for f, mask in box.items()} if self.is_refined else box
@@ -76,7 +77,7 @@ class Atoms:
         """An input in a box of atoms, with the system's `codes` if they are given."""
         shown: dict[str, object] = {}
         for index, feature in enumerate(self.features):
-            atoms = codes_in(box.get(index, (1 << feature.size) - 1))
+            atoms = members(box.get(index, (1 << feature.size) - 1))
             if codes is not None:
                 coarse = self.codes(index)
                 atoms = [atom for atom in atoms if coarse[atom] == codes[index]]

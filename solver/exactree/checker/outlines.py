@@ -3,16 +3,17 @@
 Its answers need no check of their own: it only stops once no rule that has a say is undecided.
 """
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from fractions import Fraction
 from functools import reduce
 from math import lcm, prod
 from operator import or_
 
 from exactree.checker.regions import Region, Regions, check_deadline
+from exactree_models.bitmasks import members
 from exactree_models.costs import Cost
-from exactree_models.outlines import CERTAIN, Outline, Step
-from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.outlines import CERTAIN, Outline, OutlinedStrategy, Step
+from exactree_models.rules import RuleSystem
 from exactree_models.tasks import FamilyTask
 from exactree_models.values import Exact
 from exactree_models.verdict import Verdict
@@ -25,24 +26,31 @@ class _Fault(Exception):
     pass
 
 
-def check_outline(system: RuleSystem, outline: Outline, wanted: Collection[Cost]) -> Verdict:
-    """For any task and any questions. Sizes are given only where `wanted`: they can be loose."""
+def check_outlined(system: RuleSystem, strategy: OutlinedStrategy) -> Verdict:
+    """Upper bounds on the costs that a strategy is offered for. Others could be far too high."""
+    outlines, wanted = strategy.outlines, set(strategy.costs)
     try:
-        costs = _outline_costs(system, outline)
+        if not strategy.is_in_parts:
+            costs, wanted = _outline_costs(system, outlines[0]), wanted | {Cost.DEPTH}
+        else:
+            costs = {c: _parts_cost(system, outlines, c) for c in wanted if c.is_worst_case}
+            if wanted - costs.keys():  # No strategy is larger than that of asking everything.
+                costs = _outline_costs(system, Outline()) | costs
     except _Fault as fault:
         return Verdict(False, CHECK, reason=str(fault))
-    return Verdict(
-        True, CHECK, costs={c: v for c, v in costs.items() if c in (*wanted, Cost.DEPTH)}
-    )
+    costs = {cost: value for cost, value in costs.items() if cost in wanted}
+    deterministic = not any(outline.omitted for outline in outlines)
+    return Verdict(True, CHECK, costs=costs, deterministic=deterministic)
 
 
 def _outline_costs(system: RuleSystem, outline: Outline) -> dict[Cost, Exact]:
+    """For any task and any questions."""
     regions = Regions(system)
-    # For each step and what remains there: a region, its paths, and their most questions and bill.
+    # For each step and what remains there: a region, its paths, and their most questions and price.
     waiting: dict[int, dict[Hashable, tuple[Region, int, int, Exact]]] = {}
     costs: dict[Cost, Exact] = dict.fromkeys([Cost.DEPTH, Cost.COST, Cost.NODES, Cost.LEAVES], 0)
 
-    def arrive(at: int, region: Region, paths: int, depth: int, bill: Exact) -> None:
+    def arrive(at: int, region: Region, paths: int, depth: int, price: Exact) -> None:
         features = _open_features(regions, region)
         while at >= 0 and outline.steps[at].feature not in features:
             at = outline.steps[at].children[0]
@@ -55,8 +63,8 @@ def _outline_costs(system: RuleSystem, outline: Outline) -> dict[Cost, Exact]:
             known = tuple([region.box.get(feature) for feature in features])
             summary = None if isinstance(system.task, FamilyTask) else region.summary
             here, key = waiting.setdefault(at, {}), (region.undecided, summary, known, *features)
-            _, others, deepest, dearest = here.get(key, (region, 0, 0, 0))
-            here[key] = region, paths + others, max(depth, deepest), max(bill, dearest)
+            _, others, deepest, highest = here.get(key, (region, 0, 0, 0))
+            here[key] = region, paths + others, max(depth, deepest), max(price, highest)
             return
         masks = [(system.features[f], region.box.get(f, regions.full[f])) for f in features]
         unpaid = sum(system.features[f].price for f in features if f not in region.box)
@@ -64,7 +72,7 @@ def _outline_costs(system: RuleSystem, outline: Outline) -> dict[Cost, Exact]:
         questions = sum(max(1, (count - 1).bit_length()) for count in intervals)  # By bisection.
         leaves = prod(mask.bit_count() for _, mask in masks)
         costs[Cost.DEPTH] = max(costs[Cost.DEPTH], depth + questions)
-        costs[Cost.COST] = max(costs[Cost.COST], bill + unpaid)
+        costs[Cost.COST] = max(costs[Cost.COST], price + unpaid)
         costs[Cost.LEAVES] += paths * leaves
         costs[Cost.NODES] += paths * (2 * leaves - 1)
 
@@ -74,52 +82,46 @@ def _outline_costs(system: RuleSystem, outline: Outline) -> dict[Cost, Exact]:
         feature = system.features[index]
         if max(children) >= at or len(children) != len(tests := feature.tests(cut)):
             raise _Fault(f"step {at} lacks a branch or leads back")
-        for region, paths, depth, bill in waiting.pop(at, {}).values():
+        for region, paths, depth, price in waiting.pop(at, {}).values():
             check_deadline()
             costs[Cost.NODES] += paths
-            bill += 0 if index in region.box else feature.price
+            price += 0 if index in region.box else feature.price
             for test, child in zip(tests, children, strict=True):
                 if mask := feature.mask(test) & region.box.get(index, -1):
-                    arrive(child, regions.narrowed(region, index, mask), paths, depth + 1, bill)
+                    arrive(child, regions.narrowed(region, index, mask), paths, depth + 1, price)
     return costs
 
 
 def _open_features(regions: Regions, region: Region) -> list[int]:
-    rules = codes_in(region.undecided)
+    rules = members(region.undecided)
     if regions.task.is_settled(regions.system, region.summary, rules):
         return []
     return sorted({f for rule in rules for f, _ in regions.open_conditions(region, rule)})
 
 
-def check_parts(system: RuleSystem, outlines: Sequence[Outline], cost: Cost) -> Verdict:
+def _parts_cost(system: RuleSystem, outlines: Sequence[Outline], cost: Cost) -> Exact:
     """For outlines that are followed in turn until all applicable rules are known.
 
     That serves any task. `cost` is depth or cost, and every feature is read whole.
     """
-    rules = _Rules(system.by_members(), cost)
+    rules = _RuleSets(system.by_members(), cost)
     left = rules.features_of(rules.possible)
     total = 0
-    try:
-        for outline in outlines:
-            scope = outline.scope & left
-            left ^= scope
-            if rules.features_of(rules.possible & rules.rules_with(scope)) != scope:
-                raise _Fault("two parts share a rule")
-            total += (rules.longest_certificate if outline.omitted else rules.worst_path)(
-                outline, scope
-            )
-    except _Fault as fault:
-        return Verdict(False, CHECK, reason=str(fault))
+    for outline in outlines:
+        scope = outline.scope & left
+        left ^= scope
+        if rules.features_of(rules.possible & rules.rules_with(scope)) != scope:
+            raise _Fault("two parts share a rule")
+        worst = rules.longest_certificate if outline.omitted else rules.worst_path
+        total += worst(outline, scope)
     total += rules.price_of(left)
-    value = Fraction(total, rules.scale) if cost.is_priced else total
-    deterministic = not any(outline.omitted for outline in outlines)
-    return Verdict(True, CHECK, costs={cost: value}, deterministic=deterministic)
+    return Fraction(total, rules.scale) if cost.is_priced else total
 
 
 def _union_by_bytes(members: Sequence[int]) -> Callable[[int], int]:
     """The function from a mask of positions to the union of the members there."""
     if len(members) > 512:
-        return lambda mask: reduce(or_, [members[at] for at in codes_in(mask)], 0)
+        return lambda mask: reduce(or_, [members[at] for at in members(mask)], 0)
     tables = []
     for start in range(0, len(members), 8):
         tables.append(table := [0])
@@ -129,9 +131,10 @@ def _union_by_bytes(members: Sequence[int]) -> Callable[[int], int]:
     return lambda mask: reduce(or_, map(list.__getitem__, tables, mask.to_bytes(size, "little")), 0)
 
 
-class _Rules:
+class _RuleSets:
+    """Built from the rules themselves, so that no slip in the engines' index can pass."""
+
     def __init__(self, system: RuleSystem, cost: Cost) -> None:
-        self.system = system
         prices = [f.price if cost.is_priced else Fraction(1) for f in system.features]
         self.scale = lcm(*(price.denominator for price in prices))
         self.prices = [int(price * self.scale) for price in prices]
@@ -142,16 +145,16 @@ class _Rules:
         self.broken = [[0] * feature.size for feature in system.features]
         for rule, box in enumerate(system.masks):
             for feature, allowed in box.items():
-                for code in codes_in((1 << system.features[feature].size) - 1 - allowed):
+                for code in members((1 << system.features[feature].size) - 1 - allowed):
                     self.broken[feature][code] |= 1 << rule
         self.rules_with = _union_by_bytes([reduce(or_, rules) for rules in self.broken])
-        if any(system.features[at].is_number for at in codes_in(self.features_of(self.possible))):
+        if any(system.features[at].is_number for at in members(self.features_of(self.possible))):
             raise ValueError("this check is for whole-feature questions")
 
     def price_of(self, features: int) -> int:
         if self._is_unit:
             return features.bit_count()
-        return sum([self.prices[feature] for feature in codes_in(features)])
+        return sum([self.prices[feature] for feature in members(features)])
 
     def _branches(self, steps: Sequence[Step], at: int, banned: int) -> "zip[tuple[int, int]]":
         feature, _, children = steps[at]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from exactree.checker.answers import is_among
 from exactree.runtime.deadline import current
-from exactree_models.rules import Box, RuleSystem, codes_in
+from exactree_models.bitmasks import members
+from exactree_models.rules import Box, RuleSystem
 from exactree_models.tasks import Task
 from exactree_models.values import Answer
 
@@ -54,20 +55,20 @@ class Regions:
 
     def _settled(self, box: Box, summary: Hashable, undecided: int, changed: int) -> Region:
         system, task, before = self.system, self.task, summary
-        for rule in codes_in(changed):
+        for rule in members(changed):
             for feature, allowed in system.masks[rule].items():
                 if box.get(feature, -1) & ~allowed:
                     break
             else:
                 summary, undecided = task.add(system, summary, rule), undecided ^ 1 << rule
         if task.skips_rules and summary != before:
-            for rule in codes_in(undecided):
+            for rule in members(undecided):
                 undecided ^= (task.add(system, summary, rule) == summary) << rule
         return Region(box, summary, undecided)
 
     def features_in(self, region: Region) -> int:
         """The mask of the features that the undecided rules mention."""
-        return reduce(or_, [self._features_of[rule] for rule in codes_in(region.undecided)], 0)
+        return reduce(or_, [self._features_of[rule] for rule in members(region.undecided)], 0)
 
     def open_conditions(self, region: Region, rule: int) -> list[tuple[int, int]]:
         conditions = self.system.masks[rule].items()
@@ -83,7 +84,7 @@ class Regions:
         waiting = [region]
         while waiting:
             region = waiting.pop()
-            rules = codes_in(region.undecided)
+            rules = members(region.undecided)
             if self.task.is_settled(self.system, region.summary, rules):
                 if not is_among(answer, self.task.answers(self.system, region.summary)):
                     return region.box

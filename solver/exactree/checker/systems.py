@@ -17,10 +17,11 @@ from exactree.checker.regions import Region, Regions, check_deadline
 from exactree.checker.rows import Inputs, check_rows
 from exactree.runtime.deadline import Deadline, current
 from exactree_models import limits
+from exactree_models.bitmasks import members
 from exactree_models.costs import Cost
 from exactree_models.features import Feature
 from exactree_models.forests import forest_of
-from exactree_models.rules import Box, RuleSystem, codes_in
+from exactree_models.rules import Box, RuleSystem
 from exactree_models.table import Column
 from exactree_models.tasks import AnyRule, Count, Function, Task
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
@@ -138,7 +139,7 @@ def _looked_up(system: RuleSystem) -> Callable[[Sequence[int]], tuple[Answer, ..
     task = system.task
     assert isinstance(task, Task)
     everything = {at: (1 << feature.size) - 1 for at, feature in enumerate(system.features)}
-    rules_at, allowed = dict[tuple[int, ...], list[int]](), cache(codes_in)
+    rules_at, allowed = dict[tuple[int, ...], list[int]](), cache(members)
     for rule, box in enumerate(system.masks):
         check_deadline()
         for point in product(*map(allowed, (everything | box).values())):

@@ -7,7 +7,9 @@ from exactree.checker.tables import TableChecker
 from exactree.runtime.deadline import Deadline, current
 from exactree_models.certificates import Omissions
 from exactree_models.costs import Queries
+from exactree_models.outlines import OutlinedStrategy
 from exactree_models.problems import Problem
+from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
 from exactree_models.tree import Ask, Hypothesis, Strategy, Tree
 from exactree_models.verdict import Verdict
@@ -24,6 +26,11 @@ def checker_for(problem: Problem, queries: Queries | None = None) -> Callable[[S
         check = partial(check_system, problem)
 
     def check_with_queries(tree: Strategy) -> Verdict:
+        if isinstance(tree, OutlinedStrategy):
+            from exactree.checker.outlines import check_outlined
+
+            assert isinstance(problem, RuleSystem)
+            return check_outlined(problem, tree)
         if isinstance(tree, Omissions):
             from exactree.checker.omissions import check_omissions
 

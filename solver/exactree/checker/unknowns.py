@@ -5,8 +5,8 @@ from itertools import count, pairwise
 
 from pysat.solvers import Solver
 
+from exactree_models.bitmasks import members
 from exactree_models.features import Feature
-from exactree_models.rules import codes_in
 
 PROPAGATIONS_PER_CHECK = 200_000
 
@@ -37,7 +37,7 @@ class UnknownInput:
         if (feature, mask) not in self._within:
             self._within[feature, mask] = variable = self.variable()
             steps = self._at_least[feature]
-            edges = sorted({0, *codes_in(mask ^ mask << 1), len(steps) - 1})
+            edges = sorted({0, *members(mask ^ mask << 1), len(steps) - 1})
             for start, stop in pairwise(edges):
                 is_inside = mask >> start & 1
                 self.require([-steps[start], steps[stop], variable if is_inside else -variable])

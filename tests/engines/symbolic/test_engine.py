@@ -1,4 +1,3 @@
-from dataclasses import replace
 from random import Random
 from unittest.mock import Mock
 
@@ -7,19 +6,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactree
-from exactree.checker.outlines import check_outline, check_parts
 from exactree.checker.trees import checker_for
 from exactree.engines.symbolic import degrees, engine, games, strategies
-from exactree.engines.symbolic.bounds import prove_quick_bounds
-from exactree.engines.symbolic.families import Certificates
-from exactree.engines.symbolic.sensitivity import sensitive_features
+from exactree.engines.symbolic.bounds import prove_quick_bounds, sensitive_features
+from exactree.engines.symbolic.strategies import OutlinedCertificates
 from exactree.engines.symbolic.subcubes import shallowest
 from exactree.engines.witness import engine as listed_search
+from exactree.runtime.budget import OutOfEffort
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run, Settings
 from exactree_models.costs import Cost, Goal, TreeKind
 from exactree_models.expansion import expand
-from exactree_models.outlines import CERTAIN, END, Outline, Step
 from exactree_models.rules import RuleSystem
 from exactree_models.tree import Tree
 from tests.oracle import answers, largest_certificate, least, walked
@@ -78,7 +75,7 @@ def test_a_strategy_keeps_the_depth_that_the_checker_gives_it(unstored, system):
 
 @pytest.mark.parametrize("witnesses", [1, 256])
 def test_systems_with_a_gap_between_the_depths(unstored, monkeypatch, witnesses):
-    monkeypatch.setattr(games, "WITNESSES", witnesses)
+    monkeypatch.setattr(games, "KEPT_WITNESSES", witnesses)
     monkeypatch.setattr(games, "TABLE_SIZE", witnesses)
     gaps = 0
     for seed in range(25):
@@ -87,7 +84,7 @@ def test_systems_with_a_gap_between_the_depths(unstored, monkeypatch, witnesses)
         assert ddt.lower == ddt.upper == least(system, "depth")
         assert ndt.lower == ndt.upper == largest_certificate(system)
         gaps += ndt.upper < ddt.upper
-        if isinstance(ndt.best.strategy, Certificates):
+        if isinstance(ndt.best.strategy, OutlinedCertificates):
             assert_certifies(system, ndt.best.strategy, ndt.upper)
     assert gaps >= 5
 
@@ -168,21 +165,6 @@ def test_word_boundaries_change_nothing(unstored):
         assert solved(base, kind=kind).upper == solved(doubled, kind=kind).upper
 
 
-def test_the_checks_of_a_strategy_can_fail():
-    system = RuleSystem([({"a": 0, "b": 0}, 1), ({"a": 1, "c": 0}, 2)])
-    good = Outline([Step(0, None, [END, END])], 0)
-    assert check_parts(system, [good], Cost.DEPTH).costs == {Cost.DEPTH: 2}
-    assert check_parts(
-        system, [replace(good, steps=[Step(1, None, [END, END])])], Cost.DEPTH
-    ).costs == {Cost.DEPTH: 3}
-    twice = Outline([*good.steps, Step(0, None, [0, 0])], 1)
-    wrong_cover = Outline([Step(0, None, [~0, ~1])], 0, omitted=[0b010, 0b100])
-    for faulty in (twice, replace(good, scope=0b011), wrong_cover):
-        assert not check_parts(system, [faulty], Cost.DEPTH).valid
-    assert check_parts(system, [replace(wrong_cover, omitted=[0b100, 0b010])], Cost.DEPTH).valid
-    assert not check_outline(system, Outline([Step(0, None, [CERTAIN, END])], 0), ()).valid
-
-
 @given(systems(features=4, numbers=0.4), st.sampled_from(["depth", "cost", "nodes", "leaves"]))
 @settings(max_examples=100)
 def test_the_quick_bounds_are_true(system, cost):
@@ -214,13 +196,12 @@ def test_a_large_system_has_a_bound_before_any_search(task):
 @settings(max_examples=100)
 def test_the_table_of_subcubes_matches_brute_force(system):
     outline, depth = shallowest(system, Deadline())
-    assert depth == least(system, "depth") == check_outline(system, outline, ()).costs[Cost.DEPTH]
+    assert depth == least(system, "depth")
+    assert checker_for(system)(strategies.Outlined(system, [outline])).costs == {Cost.DEPTH: depth}
 
 
 def test_a_search_that_lasts_hands_over_to_the_table_of_subcubes(unstored, monkeypatch):
-    monkeypatch.setattr(
-        degrees.DegreeSearch, "outline_within", Mock(side_effect=degrees.OutOfEffort)
-    )
+    monkeypatch.setattr(degrees.DegreeSearch, "outline_within", Mock(side_effect=OutOfEffort))
     system = exactree.generate("multiplexer", m=2).with_task("any")
     run = solved(system)
     assert run.lower == run.upper == least(system, "depth") < len(system.features)

@@ -1,6 +1,6 @@
 """Algorithm U with a user's uncertainty measure, and the check of that measure."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import product
 from math import prod
 from numbers import Real
@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.checker.regions import Regions
-from exactree.engines.symbolic.tracer import Recursion, unwound
+from exactree.engines.recursion import Recursion, unwound
+from exactree.engines.symbolic.residuals import Residuals
+from exactree.engines.symbolic.strategies import states_below
 from exactree.runtime.deadline import Deadline
 from exactree_models import limits
 from exactree_models.errors import InputError
@@ -32,12 +33,12 @@ class MeasurePath:
     """U as the paper has it, for any function γ."""
 
     def __init__(self, system: RuleSystem, measure: Measure) -> None:
-        if any(feature.is_number for feature in system.features):
+        if system.has_numbers:
             raise InputError(
                 "a measure of your own needs features that are read whole, not numbers"
             )
         self.system, self.measure = system, measure
-        self._regions = Regions(system) if isinstance(system.task, Task) else None
+        self._residuals = Residuals(system) if isinstance(system.task, Task) else None
 
     def _equations(self, known: Known) -> dict[str, object]:
         system = self.system
@@ -60,33 +61,40 @@ class MeasurePath:
             raise InputError(f"the measure is not 0 at the whole input {self._equations(known)}")
         return min(unasked, key=worst)
 
-    def _answer(self, known: Known) -> Answer:
+    def _answer(self, known: Known, deadline: Deadline) -> Answer:
         """The answer where γ is 0, which is never taken on trust."""
-        system, regions = self.system, self._regions
-        answer = system.answer([known.get(at, 0) for at in range(len(system.features))])
-        if regions:
-            region = regions.whole
-            for at, code in known.items():
-                region = regions.narrowed(region, at, 1 << code)
-            is_certain = regions.dissent(region, answer) is None
-        else:
-            axes = [
-                [known[at]] if at in known else range(f.size)
-                for at, f in enumerate(system.features)
-            ]
-            limits.require_at_most(prod(map(len, axes)), limits.MAX_EXPANSION, "inputs to compare")
-            key = answer_key(answer)
-            is_certain = all(answer_key(system.answer(codes)) == key for codes in product(*axes))
-        if not is_certain:
-            raise InputError(f"the measure is 0 at {self._equations(known)}, where answers differ")
+        answer = self.system.answer([known.get(at, 0) for at in range(len(self.system.features))])
+        key = answer_key(answer)
+        for answers in self._answers_within(known, deadline):
+            if key not in map(answer_key, answers):
+                cause = f"the measure is 0 at {self._equations(known)}, where answers differ"
+                raise InputError(cause)
         return answer
+
+    def _answers_within(self, known: Known, deadline: Deadline) -> Iterator[tuple[Answer, ...]]:
+        """The answers that will do, for each of some parts that cover the inputs that are left."""
+        system, residuals = self.system, self._residuals
+        if residuals is None:
+            sizes = enumerate(feature.size for feature in system.features)
+            axes = [[known[at]] if at in known else range(size) for at, size in sizes]
+            limits.require_at_most(prod(map(len, axes)), limits.MAX_EXPANSION, "inputs to compare")
+            yield from map(system.answers, product(*axes))
+            return
+        state = residuals.root
+        for at, code in known.items():
+            if state.features >> at & 1:
+                state = residuals.after(state, at, 1 << code)
+        for below in states_below(residuals, state):
+            deadline.check()
+            if not below.rules:
+                yield residuals.answers(below)
 
     def walk(self, read: Callable[[str], object]) -> Answer:
         known: Known = {}
         while self.gamma(known):
             feature = self.system.features[at := self._question(known)]
             known[at] = feature.code(read(feature.name))
-        return self._answer(known)
+        return self._answer(known, Deadline())
 
     def tree(self, deadline: Deadline) -> Tree:
         builder = TreeBuilder(self.system.features)
@@ -94,7 +102,7 @@ class MeasurePath:
         def grow(known: Known) -> Recursion[int]:
             deadline.check()
             if not self.gamma(known):
-                return builder.leaf(self._answer(known))
+                return builder.leaf(self._answer(known, deadline))
             feature = self.system.features[at := self._question(known)]
             edges = []
             for code, test in enumerate(feature.tests()):

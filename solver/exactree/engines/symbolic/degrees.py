@@ -13,28 +13,27 @@ from functools import reduce
 from operator import and_
 from random import Random
 
+from exactree.engines.recursion import Recursion, unwound
 from exactree.engines.symbolic.residuals import Residuals, State
-from exactree.engines.symbolic.tracer import Recursion, unwound
-from exactree.runtime.budget import OutOfEffort
-from exactree.runtime.deadline import Deadline
+from exactree.runtime.budget import Budget
+from exactree_models.bitmasks import members
 from exactree_models.features import Question
 from exactree_models.outlines import CERTAIN, END, Outline, Step
-from exactree_models.rules import codes_in
 from exactree_models.values import answer_key
 
 # Coefficients by the mask of their features.
 Polynomial = dict[int, int]
 
 # A feature in one more undecided rule is this much less likely to end up not mattering.
-PROMISE = 0.3
+DISCOUNT_PER_RULE = 0.3
 BYTES_PER_STATE = 1000
 
 
 class DegreeSearch:
-    def __init__(self, residuals: Residuals, deadline: Deadline, memory: int) -> None:
-        self.residuals, self.deadline = residuals, deadline
-        self.fuel = 0
-        self._room = memory // BYTES_PER_STATE
+    """Raises `OutOfEffort` or `OutOfRoom` past its budget, and keeps what it has learnt."""
+
+    def __init__(self, residuals: Residuals, budget: Budget) -> None:
+        self.residuals, self.budget = residuals, budget
         rng = Random(0)
         self._numbers: dict[Hashable, int] = defaultdict(lambda: rng.getrandbits(60))
         self._weights: dict[tuple[int, int], int] = defaultdict(lambda: rng.getrandbits(30) + 1)
@@ -46,17 +45,11 @@ class DegreeSearch:
         self._upper: dict[State, tuple[int, int]] = {}
         self._steps: list[Step] = []
 
-    @property
-    def is_full(self) -> bool:
-        return len(self._steps) + len(self._lower) > self._room
-
-    def _burn(self, state: State) -> None:
-        self.deadline.check()
-        self.fuel -= 1 + state.rules.bit_count() // 64
-        if self._held > self._room:
-            self._tops, self._held = {}, 0
-        if self.fuel < 0 or self.is_full:
-            raise OutOfEffort
+    def _spend_on(self, state: State) -> None:
+        self.budget.spend(1 + state.rules.bit_count() // 64)
+        self.budget.hold((len(self._steps) + len(self._lower)) * BYTES_PER_STATE)
+        if self._held * BYTES_PER_STATE > self.budget.memory:
+            self._tops, self._held = {}, 0  # These can be worked out again.
 
     def degree_from(self, state: State, least: int) -> int:
         """A state's degree if it is at least `least`, and otherwise 0."""
@@ -70,11 +63,11 @@ class DegreeSearch:
     def _ranked(self, state: State) -> list[int]:
         """The features, first those whose every value brings others closest to not mattering."""
         residuals = self.residuals
-        features = codes_in(state.features)
-        hanging = [codes_in(residuals.hanging_on(state, feature)) for feature in features]
+        features = members(state.features)
+        hanging = [members(residuals.hanging_on(state, feature)) for feature in features]
         weights, lengths = defaultdict[int, float](float), defaultdict[int, int](int)
         for rules in hanging:
-            promise = PROMISE ** min(len(rules), 12)
+            promise = DISCOUNT_PER_RULE ** min(len(rules), 12)
             for rule in rules:
                 weights[rule] += promise
                 lengths[rule] += 1
@@ -82,14 +75,14 @@ class DegreeSearch:
         bonus = float(not residuals.is_family and residuals.task.skips_rules)
         scores = {}
         for feature, rules in zip(features, hanging, strict=True):
-            own, spread = PROMISE ** min(len(rules), 12), 0.0
+            own, spread = DISCOUNT_PER_RULE ** min(len(rules), 12), 0.0
             for mask in residuals.branches(state, residuals.questions(state, feature)[0]):
                 failing, gain = residuals.effect(feature, mask)[0], 1e-9
                 for rule in rules:
                     if failing >> rule & 1:
                         gain += weights[rule] - own
                     else:
-                        gain += bonus * PROMISE ** (lengths[rule] - 1)
+                        gain += bonus * DISCOUNT_PER_RULE ** (lengths[rule] - 1)
                 spread += 1 / gain
             scores[feature] = spread
         return sorted(features, key=scores.__getitem__)
@@ -103,9 +96,9 @@ class DegreeSearch:
         least = max(least, 0)
         if (known := self._tops.get(state)) and known[0] <= least:
             return {m: c for m, c in known[1].items() if m.bit_count() >= least}
-        self._burn(state)
+        self._spend_on(state)
         feature = self._ranked(state)[0]
-        first, *others = codes_in(self.residuals.possible(state, feature))
+        first, *others = members(self.residuals.possible(state, feature))
         base = yield self._top(self.residuals.after(state, feature, 1 << first), least - 1)
         terms: Polynomial = defaultdict(
             int, {m: c for m, c in base.items() if m.bit_count() >= least}
@@ -119,7 +112,7 @@ class DegreeSearch:
         top = {monomial: coefficient for monomial, coefficient in terms.items() if coefficient}
         self._tops[state] = least, top
         self._held += 1 + len(top) // 8
-        self.fuel -= len(top) // 64
+        self.budget.spent += len(top) // 64
         return top
 
     def _fits(self, state: State, depth: int) -> Recursion[tuple[int, int] | None]:
@@ -130,17 +123,20 @@ class DegreeSearch:
             return best
         if self._lower.get(state, 0) > depth:
             return None
-        self._burn(state)
+        self._spend_on(state)
         top = yield self._top(state, depth)
         degree = max(map(int.bit_count, top), default=0)
         if degree == depth == 0:
             return CERTAIN, 0
+        # No tree is shallower than its degree. Where the two are equal, a question that is not in
+        # some highest monomial leaves that monomial in a branch, with one question too few.
         useful = reduce(and_, top, state.features) if degree <= depth else 0
         for feature in self._ranked(state) if useful else ():
             for question in residuals.questions(state, feature) if useful >> feature & 1 else ():
                 if found := (yield self._question_fits(state, question, depth)):
                     self._upper[state] = found
-                    return self._upper[state]
+                    return found
+        # Every question that could start a tree within the depth has failed.
         self._lower[state] = max(degree, depth + 1)
         return None
 
@@ -162,10 +158,10 @@ class DegreeSearch:
         """Ever smaller states that keep as many features as they can, the smallest first."""
         residuals, states = self.residuals, [self.residuals.root]
         while (state := states[-1]).rules:
-            self.deadline.check()
-            features = codes_in(state.features)
+            self.budget.deadline.check()
+            features = members(state.features)
             feature = min(features, key=lambda at: residuals.hanging_on(state, at).bit_count())
-            codes = codes_in(residuals.possible(state, feature))
+            codes = members(residuals.possible(state, feature))
             children = (residuals.after(state, feature, 1 << code) for code in codes)
             states.append(
                 max(children, key=lambda c: (c.features.bit_count(), c.rules.bit_count()))

@@ -4,22 +4,26 @@ from contextlib import suppress
 from dataclasses import replace
 from math import prod
 
-from exactree.checker.outlines import check_outline, check_parts
 from exactree.engines.implied_bounds import prove_depth, prove_leaves
-from exactree.engines.symbolic.bounds import prove_degree, prove_quick_bounds, widest_in
-from exactree.engines.symbolic.degrees import DegreeSearch
-from exactree.engines.symbolic.families import (
-    MOST_TOTAL_PRICE,
-    Certificates,
-    FamilySearch,
-    whole_prices,
+from exactree.engines.symbolic.bounds import (
+    packing_bound,
+    prove_degree,
+    prove_quick_bounds,
+    widest_in,
 )
-from exactree.engines.symbolic.policies import by_parts, by_rule
+from exactree.engines.symbolic.degrees import DegreeSearch
+from exactree.engines.symbolic.families import FamilySearch, whole_prices
+from exactree.engines.symbolic.leaves import FewestLeaves
+from exactree.engines.symbolic.policies import Tracer, by_parts, sharing_policy
 from exactree.engines.symbolic.residuals import Residuals
-from exactree.engines.symbolic.sizes import FewestLeaves, packing_bound
-from exactree.engines.symbolic.strategies import Outlined, offer_outline, offer_tree
-from exactree.engines.symbolic.tracer import Tracer
-from exactree.runtime.budget import OutOfEffort, OutOfRoom
+from exactree.engines.symbolic.strategies import (
+    Outlined,
+    OutlinedCertificates,
+    can_outline,
+    offer_outline,
+    offer_tree,
+)
+from exactree.runtime.budget import Budget, OutOfEffort, OutOfRoom, rounds, within_memory
 from exactree.runtime.deadline import Stop
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
@@ -28,11 +32,11 @@ from exactree_models.outlines import Outline
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import FamilyTask, Task
 
-FIRST_FUEL = 1000
-# A search that has used this much fuel, and one unit for so many subcubes, makes way for a table.
-LONG_SEARCH, SUBCUBES_PER_FUEL = 8000, 16_000
+FIRST_DEGREE_EFFORT = 1000
+# A search that has used this much effort, and one unit for so many subcubes, makes way for a table.
+LONG_SEARCH, SUBCUBES_PER_DEGREE_EFFORT = 8000, 16_000
 # Past so many inputs, this engine finds a depth sooner than the listing can be made and searched.
-FEW_INPUTS = 2**12
+MOST_INPUTS_TO_LIST = 2**12
 # With a cap on a second cost it has only bounds, but past so many features no engine has more.
 MANY_FEATURES = 30
 # With more features, a short search for the degree only holds up the first tree.
@@ -50,7 +54,7 @@ def is_preferred(system: RuleSystem, goal: Goal) -> bool:
     """Whether it is quicker than the engines that list the inputs or work on boxes."""
     if (
         not supports(system, goal)
-        or system.input_count <= FEW_INPUTS
+        or system.input_count <= MOST_INPUTS_TO_LIST
         or (len(goal.costs) > 1 and len(system.features) <= MANY_FEATURES)
     ):
         return False
@@ -68,13 +72,14 @@ def _reads_whole(system: RuleSystem) -> bool:
 
 
 def _is_game(system: RuleSystem, goal: Goal) -> bool:
-    total = sum(whole_prices(system, priced=goal.cost.is_priced)[0])
-    return isinstance(system.task, FamilyTask) and _reads_whole(system) and total < MOST_TOTAL_PRICE
+    if not (isinstance(system.task, FamilyTask) and _reads_whole(system)):
+        return False
+    return whole_prices(system, priced=goal.cost.is_priced) is not None
 
 
 def run(system: RuleSystem, run: Run) -> None:
     residuals, goal = Residuals(system, forgetful=True), run.goal
-    if not any(cost.is_average for cost in goal.costs):
+    if can_outline(goal):
         offer_outline(run, system, Outline())
     prove_quick_bounds(system, run)
     if goal.cost is not Cost.DEPTH and Cost.DEPTH in goal.caps and not run.best:
@@ -94,106 +99,109 @@ def run(system: RuleSystem, run: Run) -> None:
 
 
 def _meet_depth_cap(system: RuleSystem, outer: Run) -> None:
-    """Offers a shallowest strategy, whose other costs are at most those of asking everything."""
+    """Offers a shallowest strategy, so that the run has one within its cap on depth."""
     goal = Goal(caps={Cost.DEPTH: outer.goal.caps[Cost.DEPTH]})
     run(system, inner := Run(goal, outer.check, outer.deadline, outer.settings))
     if inner.infeasible:
-        outer.refute()
+        outer.refute()  # No tree meets this one of its caps.
     elif inner.best:
-        strategy, verdict = inner.best
-        costs = {**check_outline(system, Outline(), outer.goal.costs).costs, **verdict.costs}
-        if outer.goal.costs <= costs.keys():
-            outer.accept(strategy, replace(verdict, costs=costs))
+        strategy = inner.best.strategy
+        if not isinstance(strategy, Outlined):
+            outer.accept(*inner.best)
+        elif can_outline(outer.goal):
+            outer.offer(replace(strategy, costs=outer.goal.costs))
 
 
 def _play_game(system: RuleSystem, residuals: Residuals, run: Run) -> Outlined | None:
     is_ndt = run.goal.kind is TreeKind.NDT
     search, best = FamilySearch(residuals, run, nondeterministic=is_ndt), list[Outline]()
-    for lower, outlines in search.rounds():
+    for lower, outlines in search.progress():
         run.prove(lower)
         if run.infeasible:
             return None
-        if outlines:
-            best = outlines
-            _offer_parts(system, run, outlines)
+        best = outlines or best
+        if outlines and can_outline(run.goal):
+            kind = OutlinedCertificates if is_ndt else Outlined
+            run.offer(kind(system, outlines, run.goal.costs))
     shallow = search.deterministic_outlines() if is_ndt else best
     return None if shallow is None else Outlined(system, shallow)
 
 
-def _offer_parts(system: RuleSystem, run: Run, outlines: list[Outline]) -> None:
-    verdict = check_parts(system, outlines, run.goal.cost)
-    if not verdict.valid or run.goal.costs <= verdict.costs.keys():
-        run.accept((Outlined if verdict.deterministic else Certificates)(system, outlines), verdict)
+def _degree_search(system: RuleSystem, run: Run) -> DegreeSearch:
+    return DegreeSearch(Residuals(system), Budget(run.deadline, memory=run.settings.memory_bytes))
 
 
 def _search_by_degree(system: RuleSystem, residuals: Residuals, run: Run) -> Outlined:
-    search = DegreeSearch(Residuals(system), run.deadline, run.settings.memory_bytes)
+    """Raises the degree from ever larger states, and lowers the depth, in rounds."""
+    search = _degree_search(system, run)
     best, lower, upper = Outline(), int(run.lower), residuals.most_questions(residuals.root)
-    descent, fuel = search.descent(), FIRST_FUEL
-    while lower < upper and not run.infeasible:
-        search.fuel = fuel // 8
-        with suppress(OutOfEffort):
+    descent = search.descent()
+    for effort in rounds(FIRST_DEGREE_EFFORT):
+        if lower >= upper or run.infeasible:
+            break
+        before, is_full = best, False
+        search.budget.grant(effort // 8)
+        with suppress(OutOfEffort, OutOfRoom):
             while descent and lower < upper:
+                # A tree for the whole serves each state, so it is as deep as any state's degree.
                 lower = max(lower, search.degree_from(descent[0], lower + 1))
                 prove_degree(residuals, run, lower)
                 descent.pop(0)
-        search.fuel, before = fuel, best
-        with suppress(OutOfEffort):
-            while lower < upper:
-                if found := search.outline_within(upper - 1):
-                    best, upper = found
-                else:
-                    lower = upper
-        if lower < upper and _is_time_for_subcubes(system, run, fuel):
+        search.budget.grant(effort)
+        try:
+            while lower < upper and (found := search.outline_within(upper - 1)):
+                best, upper = found
+            lower = upper  # The search has ruled out one question less.
+        except (OutOfEffort, OutOfRoom) as error:
+            is_full = isinstance(error, OutOfRoom)
+        if lower < upper and _is_time_for_subcubes(system, run, effort):
             with run.deadline.loading():
                 from exactree.engines.symbolic.subcubes import shallowest
 
             best, upper = shallowest(system, run.deadline)
-            lower = upper
+            lower = upper  # The table holds the least depth of every subcube.
         prove_depth(run, lower)
         if best is not before:
             offer_outline(run, system, best)
-        if search.is_full and lower < upper:
+        if is_full and lower < upper:
             run.deadline.stop(Stop.MEMORY_LIMIT)
-        fuel *= 2
     return Outlined(system, [best])
 
 
-def _is_time_for_subcubes(system: RuleSystem, run: Run, fuel: int) -> bool:
-    if fuel < LONG_SEARCH or not can_expand(system) or any(f.is_number for f in system.features):
+def _is_time_for_subcubes(system: RuleSystem, run: Run, effort: float) -> bool:
+    if effort < LONG_SEARCH or not can_expand(system) or system.has_numbers:
         return False
     subcubes = prod(feature.size + 1 for feature in system.features)
-    return subcubes <= min(fuel * SUBCUBES_PER_FUEL, run.settings.memory_bytes * 3 // 4)
+    return subcubes <= min(effort * SUBCUBES_PER_DEGREE_EFFORT, run.settings.memory_bytes * 3 // 4)
 
 
 def _bound_otherwise(system: RuleSystem, residuals: Residuals, run: Run) -> Outlined:
     """A greedy strategy, and what a short search for the degree proves."""
-    policy = by_parts if residuals.is_family else by_rule
+    policy = sharing_policy(residuals)
     if not residuals.task.has_free_choices and len(system.features) <= MOST_FOR_A_SHORT_SEARCH:
-        search = DegreeSearch(Residuals(system), run.deadline, run.settings.memory_bytes)
-        search.fuel, lower = FIRST_FUEL, 0
-        with suppress(OutOfEffort):
+        search, lower = _degree_search(system, run), 0
+        search.budget.grant(FIRST_DEGREE_EFFORT)
+        with suppress(OutOfEffort, OutOfRoom):
             for state in search.descent():
                 lower = max(lower, search.degree_from(state, lower + 1))
                 prove_degree(residuals, run, lower)
-    if any(cost.is_average for cost in run.goal.costs):
-        return Outlined(system, (), policy)
+    if not can_outline(run.goal):
+        return Outlined(system, policy=policy)
     offer_outline(run, system, Tracer(residuals, policy, run.deadline).whole(), policy)
     if residuals.is_family and run.goal.cost in (Cost.NODES, Cost.LEAVES) and not run.finished:
         return _fewest_leaves(system, residuals, run)
-    return Outlined(system, (), policy)
+    return Outlined(system, policy=policy)
 
 
 def _fewest_leaves(system: RuleSystem, residuals: Residuals, run: Run) -> Outlined:
-    search = FewestLeaves(residuals, run.deadline, run.settings.memory_bytes)
+    search = FewestLeaves(residuals, Budget(run.deadline, memory=run.settings.memory_bytes))
     parts = sorted(residuals.parts(residuals.root), key=lambda part: part.features.bit_count())
     bounds = [packing_bound(residuals, part) for part in parts]
-    try:
+    with within_memory(run.deadline):
         for index, part in enumerate(parts):
             bounds[index] = search.solve(part)
+            # Parts share no feature, so a tree has a leaf for each choice of their leaves.
             prove_leaves(run, prod(bounds), widest_in(residuals))
-    except OutOfRoom:
-        run.deadline.stop(Stop.MEMORY_LIMIT)
     outline = Tracer(residuals, search.policy, run.deadline).whole()
     offer_outline(run, system, outline, by_parts)
-    return Outlined(system, [outline], by_parts)
+    return Outlined(system, [outline], policy=by_parts)

@@ -1,139 +1,118 @@
 """h^d, h^a and the least worst-case cost of finding all applicable rules."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from math import lcm
 from typing import TYPE_CHECKING, NamedTuple
 
 from exactree.engines.symbolic.residuals import Residuals, State
-from exactree.engines.symbolic.strategies import Outlined
+from exactree.runtime.budget import rounds
 from exactree.runtime.deadline import Stop
 from exactree.runtime.run import Run
+from exactree_models.amounts import in_units
+from exactree_models.bitmasks import members
 from exactree_models.outlines import Outline
-from exactree_models.rules import RuleSystem, codes_in
-from exactree_models.values import Answer, Exact
+from exactree_models.rules import RuleSystem
+from exactree_models.values import Exact
 
 if TYPE_CHECKING:
-    from exactree.engines.symbolic.games import Part
+    from exactree.engines.symbolic.games import PartGame
 
-FIRST_FUEL = 20_000
-# The upper bound is worked on with this share of the fuel, since the lower one usually ends it.
+FIRST_GAME_EFFORT = 20_000
+# The upper bound is worked on with this share of the effort, since the lower one usually ends it.
 UPPER_SHARE = 8
 MOST_TOTAL_PRICE = 2**60
 
 
-class Progress(NamedTuple):
+class FamilyBounds(NamedTuple):
     lower: Exact
     #: Outlines that are better than those before, if there are any.
     outlines: list[Outline] | None
 
 
 @dataclass
-class _Contest:
-    part: "Part"
+class _PartBounds:
+    game: "PartGame"
     lower: int
     upper: int
     outline: Outline | None = None
 
 
-def whole_prices(system: RuleSystem, *, priced: bool) -> tuple[list[int], int]:
-    """Whole numbers, and what they are to be divided by."""
+def whole_prices(system: RuleSystem, *, priced: bool) -> tuple[list[int], Fraction] | None:
+    """The prices in whole units, and the unit. None if the kernels could not add them exactly."""
     prices = [feature.price if priced else Fraction(1) for feature in system.features]
-    scale = lcm(*(price.denominator for price in prices))
-    return [int(price * scale) for price in prices], scale
+    whole, unit = in_units(prices, [1] * len(prices), MOST_TOTAL_PRICE - 1)
+    is_exact = all(units * unit == price for units, price in zip(whole, prices, strict=True))
+    return (whole, unit) if is_exact and sum(whole) < MOST_TOTAL_PRICE else None
 
 
 class FamilySearch:
-    """Closes in on each independent part from both sides, with ever more fuel. The parts add up."""
+    """Closes in on each independent part from both sides, with ever more effort. The parts add up."""
 
     def __init__(self, residuals: Residuals, run: Run, *, nondeterministic: bool = False) -> None:
         self.deadline, self.nondeterministic = run.deadline, nondeterministic
-        prices, self._scale = whole_prices(residuals.system, priced=run.goal.cost.is_priced)
+        priced = whole_prices(residuals.system, priced=run.goal.cost.is_priced)
+        assert priced
+        prices, self._unit = priced
         self._plain = 0
         contested: list[State] = []
         for state in residuals.parts(residuals.root):
             self.deadline.check()
-            if residuals.system.box(codes_in(state.rules)) is None:
+            if residuals.system.box(members(state.rules)) is None:
                 contested.append(state)
             else:  # All its rules can apply at once, and then all its features must be read.
-                self._plain += sum(prices[feature] for feature in codes_in(state.features))
-        self._contests: list[_Contest] = []
+                self._plain += sum(prices[feature] for feature in members(state.features))
+        self._parts: list[_PartBounds] = []
         for state in contested:
             with self.deadline.loading():
-                from exactree.engines.symbolic.games import Part
+                from exactree.engines.symbolic.games import PartGame
 
             memory = run.settings.memory_bytes // (4 * len(contested))
-            part = Part(residuals, state, prices, memory, self.deadline)
-            self._contests.append(_Contest(part, 0, part.total))
-        self._fuel = FIRST_FUEL
+            game = PartGame(residuals, state, prices, memory, self.deadline)
+            self._parts.append(_PartBounds(game, 0, game.total))
 
-    def rounds(self) -> Iterator[Progress]:
+    def progress(self) -> Iterator[FamilyBounds]:
         """Ends once the bounds meet, or once time or memory has run out."""
-        while True:
-            roots = [self._round(contest) for contest in self._contests]
-            lower = self._plain + sum(contest.lower for contest in self._contests)
-            exact = Fraction(lower, self._scale) if self._scale > 1 else lower
-            yield Progress(exact, None)
-            for contest, root in zip(self._contests, roots, strict=True):
+        for effort in rounds(FIRST_GAME_EFFORT, 4):
+            roots = [self._round(part, int(effort)) for part in self._parts]
+            # Parts share no feature, so one input can be the worst for all of them at once.
+            lower = self._plain + sum(part.lower for part in self._parts)
+            exact = lower if self._unit == 1 else lower * self._unit
+            yield FamilyBounds(exact, None)
+            for part, root in zip(self._parts, roots, strict=True):
                 if root is not None:
-                    contest.outline = contest.part.outline(
-                        root, nondeterministic=self.nondeterministic
-                    )
+                    part.outline = part.game.outline(root, nondeterministic=self.nondeterministic)
             if any(root is not None for root in roots):
-                yield Progress(exact, [c.outline for c in self._contests if c.outline])
-            open_parts = [c.part for c in self._contests if c.lower < c.upper]
-            if not open_parts:
+                yield FamilyBounds(exact, [part.outline for part in self._parts if part.outline])
+            open_games = [part.game for part in self._parts if part.lower < part.upper]
+            if not open_games:
                 return
-            if all(part.is_full for part in open_parts):
-                has_room = all(part.has_room for part in open_parts)  # So a path is too long.
+            if all(game.is_full for game in open_games):
+                has_room = all(game.has_room for game in open_games)  # So a path is too long.
                 self.deadline.stop(Stop.SIZE_LIMIT if has_room else Stop.MEMORY_LIMIT)
             self.deadline.check()
-            self._fuel *= 4
 
-    def _round(self, contest: _Contest) -> int | None:
+    def _round(self, part: _PartBounds, effort: int) -> int | None:
         """The root of a better outline, if this round finds one."""
         root = None
-        for is_rising, fuel in ((True, self._fuel), (False, self._fuel // UPPER_SHARE)):
-            while contest.lower < contest.upper:
-                limit = contest.lower if is_rising else contest.upper - 1
-                outcome = contest.part.attempt(limit, fuel, nondeterministic=self.nondeterministic)
-                if outcome is None:
+        for is_rising, share in ((True, effort), (False, effort // UPPER_SHARE)):
+            while part.lower < part.upper:
+                limit = part.lower if is_rising else part.upper - 1
+                attempt = part.game.attempt(limit, share, nondeterministic=self.nondeterministic)
+                if attempt is None:
                     break
-                if outcome.root is None:
-                    contest.lower = outcome.value
+                if attempt.root is None:
+                    part.lower = attempt.value
                 else:
-                    contest.upper, root = outcome
+                    part.upper, root = attempt
         return root
 
     def deterministic_outlines(self) -> list[Outline] | None:
         """After a search for h^a: an equally shallow deterministic tree, if one comes easily."""
         outlines = []
-        for contest in self._contests:
-            outcome = contest.part.attempt(contest.upper, FIRST_FUEL, nondeterministic=False)
-            if outcome is None or outcome.root is None:
+        for part in self._parts:
+            attempt = part.game.attempt(part.upper, FIRST_GAME_EFFORT, nondeterministic=False)
+            if attempt is None or attempt.root is None:
                 return None
-            outlines.append(contest.part.outline(outcome.root, nondeterministic=False))
+            outlines.append(part.game.outline(attempt.root, nondeterministic=False))
         return outlines
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Certificates:
-    """A nondeterministic tree that is too large to store: a short certificate for each input."""
-
-    system: RuleSystem
-    outlines: list[Outline]
-
-    def certificate(self, read: Callable[[str], object]) -> list[str]:
-        """The features on the path that accepts an input. Finding the path may read others."""
-        needed, features = Residuals(self.system).root.features, self.system.features
-        for outline in self.outlines:
-            at = outline.root
-            while at >= 0:
-                index, _, children = outline.steps[at]
-                at = children[features[index].code(read(features[index].name))]
-            needed &= ~outline.omitted[~at]
-        return [features[index].name for index in codes_in(needed)]
-
-    def walk(self, read: Callable[[str], object]) -> Answer:
-        return Outlined(self.system).walk(read)

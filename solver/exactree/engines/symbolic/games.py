@@ -8,32 +8,30 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.symbolic import positions
-from exactree.engines.symbolic.certificate_kernel import covers
-from exactree.engines.symbolic.depth_kernel import fits
+from exactree.engines.symbolic import game_search as search
 from exactree.engines.symbolic.residuals import Residuals, State
-from exactree.runtime.bitsets import words_for
+from exactree.runtime.bitsets import as_word_rows, as_words, words_for
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Words
+from exactree_models.bitmasks import members
 from exactree_models.outlines import END, Outline, Step
-from exactree_models.rules import codes_in
 
 MOST_LEVELS = 1000
-MOST_STEPS = 2**25
-WITNESSES = 256
+MOST_STORED_STEPS = 2**25
+KEPT_WITNESSES = 256
 TABLE_SIZE = 2**20
 # A feature in one more live rule is this much less promising to save.
-PROMISE = 0.22
+PROMISE_PER_RULE = 0.22
 
 
-class Outcome(NamedTuple):
+class Attempt(NamedTuple):
     """A root that stays within `value`, or with no root the proof that nothing is below `value`."""
 
     value: int
     root: int | None
 
 
-class Part:
+class PartGame:
     def __init__(
         self,
         residuals: Residuals,
@@ -42,8 +40,8 @@ class Part:
         memory: int,
         deadline: Deadline,
     ) -> None:
-        self.scope, self.features = state.features, codes_in(state.features)
-        rules = codes_in(state.rules)
+        self.scope, self.features = state.features, members(state.features)
+        rules = members(state.rules)
         place = {feature: at for at, feature in enumerate(self.features)}
         boxes = [residuals.system.masks[rule] for rule in rules]
         #: For each feature and code, the slot that stands for it, counted from the feature's first.
@@ -52,34 +50,38 @@ class Part:
         for rule, box in enumerate(boxes):
             deadline.check()
             for feature, allowed in box.items():
-                for code in codes_in(residuals.full[feature] - allowed):
+                for code in members(residuals.index.full[feature] - allowed):
                     by_code[place[feature]][code] |= 1 << rule
         slots = [self._slots(breaks) for breaks in by_code]
         rule_words, feature_words = words_for(len(rules)), words_for(len(self.features))
         widest, levels = max(map(len, slots)), min(len(self.features), MOST_LEVELS) + 3
-        width = positions.CHILDREN + widest + rule_words + feature_words
+        width = search.CHILDREN + widest + rule_words + feature_words
         own_prices = [prices[feature] for feature in self.features]
         self.total = sum(own_prices)
-        self.game = positions.Game(
-            features_of=_words([sum(1 << place[f] for f in box) for box in boxes], feature_words),
-            rules_with=_words([reduce(or_, breaks) for breaks in by_code], rule_words),
+        self.game = search.RuleGame(
+            features_of=as_word_rows(
+                [sum(1 << place[f] for f in box) for box in boxes], feature_words
+            ),
+            rules_with=as_word_rows([reduce(or_, breaks) for breaks in by_code], rule_words),
             first_slot=np.cumulative_sum([len(own) for own in slots], include_initial=True),
-            breaks=_words([breaks for own in slots for breaks in own], rule_words),
+            breaks=as_word_rows([breaks for own in slots for breaks in own], rule_words),
             prices=np.array(own_prices if set(own_prices) != {1} else [], np.int64),
-            promise=PROMISE ** np.minimum(np.arange(len(rules) + 1), 12),
-            rule_sets=np.zeros((positions.SCRATCH + 1, levels, rule_words), np.int64),
-            feature_sets=np.zeros((positions.REASON + 1, levels, feature_words), np.int64),
+            promise=PROMISE_PER_RULE ** np.minimum(np.arange(len(rules) + 1), 12),
+            rule_sets=np.zeros((search.SCRATCH + 1, levels, rule_words), np.int64),
+            feature_sets=np.zeros((search.REASON + 1, levels, feature_words), np.int64),
             values=np.zeros(levels, np.int64),
             gains=np.zeros((levels, sum(map(len, slots)))),
             weights=np.zeros(len(rules)),
             children=np.zeros((levels, 1 + widest), np.int64),
-            witnesses=np.zeros((WITNESSES, 1 + rule_words + feature_words), np.int64),
-            steps=np.empty((min(MOST_STEPS, memory // (8 * width)) + 2 * levels, width), np.int64),
+            witnesses=np.zeros((KEPT_WITNESSES, 1 + rule_words + feature_words), np.int64),
+            steps=np.empty(
+                (min(MOST_STORED_STEPS, memory // (8 * width)) + 2 * levels, width), np.int64
+            ),
             table=np.zeros(min(TABLE_SIZE, 4 ** len(self.features)), np.int32),
-            counters=np.zeros(positions.FULL + 1, np.int64),
+            counters=np.zeros(search.FULL + 1, np.int64),
             stop=deadline.flag,
         )
-        self.game.rule_sets[positions.LIVE, 0] = _words([(1 << len(rules)) - 1], rule_words)
+        self.game.rule_sets[search.LIVE, 0] = as_words((1 << len(rules)) - 1, rule_words)
 
     def _slots(self, breaks: list[int]) -> list[int]:
         """A value that breaks all that another one breaks is no harder, and follows that one."""
@@ -94,24 +96,24 @@ class Part:
 
     @property
     def is_full(self) -> bool:
-        return bool(self.game.counters[positions.FULL])
+        return bool(self.game.counters[search.FULL])
 
     @property
     def has_room(self) -> bool:
         """Whether the steps leave room for one more path of the greatest length."""
-        stored = self.game.counters[positions.STEPS] + self.game.counters[positions.ENDS]
+        stored = self.game.counters[search.STEPS] + self.game.counters[search.ENDS]
         return bool(stored + len(self.game.values) < len(self.game.steps))
 
-    def attempt(self, limit: int, fuel: int, *, nondeterministic: bool) -> Outcome | None:
-        """Whether the part can be done within a limit. None if fuel, room or time ran out."""
+    def attempt(self, limit: int, effort: int, *, nondeterministic: bool) -> Attempt | None:
+        """Whether the part can be done within a limit. None if effort, room or time ran out."""
         game = self.game
-        game.counters[[positions.LIMIT, positions.FUEL]] = limit, fuel
-        root = covers(game, 0) if nondeterministic else fits(game, 0, 0)
-        if root == positions.STOPPED:
+        game.counters[[search.LIMIT, search.EFFORT_LEFT]] = limit, effort
+        root = search.covers(game, 0) if nondeterministic else search.fits(game, 0, 0)
+        if root == search.STOPPED:
             return None
-        if root == positions.FAILS:
-            return Outcome(int(game.values[0]), None)
-        return Outcome(limit if nondeterministic else int(game.values[0]), root)
+        if root == search.FAILS:
+            return Attempt(int(game.values[0]), None)
+        return Attempt(limit if nondeterministic else int(game.values[0]), root)
 
     def outline(self, root: int, *, nondeterministic: bool) -> Outline:
         """The steps below a root, in the system's own features and codes."""
@@ -121,9 +123,9 @@ class Part:
         ends = [frontier[frontier < 0]]
         while len(frontier := frontier[frontier >= 0]):
             seen[frontier] = True
-            rows = stored[frontier, : positions.CHILDREN + widths.max()]
-            used = np.arange(widths.max()) < widths[rows[:, positions.FEATURE], None]
-            children = rows[:, positions.CHILDREN :][used]
+            rows = stored[frontier, : search.CHILDREN + widths.max()]
+            used = np.arange(widths.max()) < widths[rows[:, search.FEATURE], None]
+            children = rows[:, search.CHILDREN :][used]
             ends.append(children[children < 0])
             frontier = np.unique(children[children >= 0])
             frontier = frontier[~seen[frontier]]
@@ -134,10 +136,8 @@ class Part:
                 old < 0, ~np.searchsorted(-kept_ends, -old), np.searchsorted(reached, old)
             )
 
-        own = stored[reached, positions.FEATURE].tolist()
-        children = renumbered(
-            stored[reached, positions.CHILDREN : positions.CHILDREN + widths.max()]
-        )
+        own = stored[reached, search.FEATURE].tolist()
+        children = renumbered(stored[reached, search.CHILDREN : search.CHILDREN + widths.max()])
         steps = [
             Step(self.features[feature], None, [row[slot] for slot in self._slot_of[feature]])
             for feature, row in zip(own, children.tolist(), strict=True)
@@ -151,8 +151,3 @@ class Part:
         flags = np.zeros((len(rows), self.scope.bit_length()), np.uint8)
         flags[:, self.features] = np.unpackbits(octets, 1, len(self.features), "little")
         return [int.from_bytes(row, "little") for row in np.packbits(flags, 1, "little")]
-
-
-def _words(masks: Sequence[int], count: int) -> Words:
-    octets = bytearray().join(mask.to_bytes(8 * count, "little") for mask in masks)
-    return np.frombuffer(octets, "<i8").reshape(len(masks), count)

@@ -3,8 +3,9 @@
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
+from exactree_models.bitmasks import mask_of, members
 from exactree_models.features import Question
-from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.rules import RuleSystem
 from exactree_models.tasks import AllRules, Task
 from exactree_models.values import Answer
 
@@ -31,46 +32,27 @@ class Residuals:
         self.task: Task = system.task
         self.is_family = isinstance(self.task, AllRules)
         self._forgetful = forgetful and self.is_family
-        self.numbers = sum(
-            1 << at for at, feature in enumerate(system.features) if feature.is_number
-        )
-        self.full = [(1 << feature.size) - 1 for feature in system.features]
-        self.features_of = [sum([1 << feature for feature in box]) for box in system.masks]
-        #: For each feature, the rules that allow each mask of its codes.
-        self._conditions: list[dict[int, int]] = [{} for _ in system.features]
-        for rule, box in enumerate(system.masks):
-            for feature, allowed in box.items():
-                rules = self._conditions[feature]
-                rules[allowed] = rules.get(allowed, 0) | 1 << rule
-        self.rules_with = [sum(rules.values()) for rules in self._conditions]
-        self._effects: dict[tuple[int, int], tuple[int, int]] = {}
+        self.numbers = mask_of(at for at, f in enumerate(system.features) if f.is_number)
+        self.index = system.index
+        # The inner loops use these three, so they skip a look-up.
+        self.effect = self.index.effect
+        self._rules_with, self._features_of = self.index.by_feature, self.index.features_of
         self._branches: dict[tuple[int, int | None], list[int]] = {}
-        possible = sum(1 << r for r, box in enumerate(system.masks) if all(box.values()))
-        everything = (1 << len(system.features)) - 1
-        self.root = self._settled(
-            State(self.task.start, possible, everything), possible, everything
-        )
-
-    def effect(self, feature: int, mask: int) -> tuple[int, int]:
-        """The rules that fail once a feature's code is in a mask; those still hanging on it."""
-        if (feature, mask) not in self._effects:
-            conditions = self._conditions[feature].items()
-            failing = sum([rules for allowed, rules in conditions if not mask & allowed])
-            unmet = sum([rules for allowed, rules in conditions if mask & ~allowed])
-            self._effects[feature, mask] = failing, unmet - failing
-        return self._effects[feature, mask]
+        possible, everything = self.index.possible, (1 << len(system.features)) - 1
+        start = State(self.task.start, possible, everything)
+        self.root = self._settled(start, possible, everything)
 
     def possible(self, state: State, feature: int) -> int:
-        return dict(state.narrowed).get(feature, self.full[feature])
+        return dict(state.narrowed).get(feature, self.index.full[feature])
 
     def hanging_on(self, state: State, feature: int) -> int:
         """The undecided rules that depend on one of the state's features."""
         if state.narrowed:
             return state.rules & self.effect(feature, self.possible(state, feature))[1]
-        return state.rules & self.rules_with[feature]
+        return state.rules & self._rules_with[feature]
 
     def open_features(self, state: State, rule: int) -> int:
-        features = self.features_of[rule] & state.features
+        features = self._features_of[rule] & state.features
         for feature, mask in state.narrowed:
             if not self.effect(feature, mask)[1] >> rule & 1:
                 features &= ~(1 << feature)
@@ -92,11 +74,11 @@ class Residuals:
             return [Question(feature)]
         present = self.possible(state, feature) & (1 << self.system.features[feature].intervals) - 1
         edges = 0
-        for allowed, rules in self._conditions[feature].items():
+        for allowed, rules in self.index.by_condition[feature].items():
             if rules & state.rules:
                 edges |= (allowed ^ allowed >> 1) & present & present >> 1
         # With no edge, the rules only tell a number from "missing", as any cut does.
-        return [Question(feature, cut) for cut in codes_in(edges or 1)]
+        return [Question(feature, cut) for cut in members(edges or 1)]
 
     def bisections(self, state: State, feature: int) -> list[Question]:
         """Those of `questions` that lose nothing against halving the cuts each time.
@@ -119,18 +101,20 @@ class Residuals:
             narrowed = tuple(sorted([*narrowed, (feature, mask)]))
         else:
             features ^= 1 << feature
-        met = rules & self.rules_with[feature] & ~hanging
-        return self._settled(State(summary, rules, features, narrowed), met, self._of(failing))
+        met = rules & self._rules_with[feature] & ~hanging
+        return self._settled(
+            State(summary, rules, features, narrowed), met, self._features_in(failing)
+        )
 
     def children(self, state: State, question: Question) -> list[State | None]:
         """The state on each branch of a question, or None where no input is left."""
         masks = self.branches(state, question)
         return [self.after(state, question.feature, mask) if mask else None for mask in masks]
 
-    def _of(self, rules: int) -> int:
+    def _features_in(self, rules: int) -> int:
         features = 0
         while rules:
-            features |= self.features_of[rule := rules.bit_length() - 1]
+            features |= self._features_of[rule := rules.bit_length() - 1]
             rules ^= 1 << rule
         return features
 
@@ -138,26 +122,26 @@ class Residuals:
         """Moves the `met` rules that now apply to the summary, and drops needless features."""
         system, task = self.system, self.task
         summary, rules, features, narrowed = state
-        for rule in codes_in(met):
+        for rule in members(met):
             if not self.open_features(state, rule):
                 rules ^= 1 << rule
                 if not self._forgetful:
                     summary = task.add(system, summary, rule)
         if not self.is_family and rules:
-            undecided = codes_in(rules)
+            undecided = members(rules)
             if task.skips_rules and summary != state.summary:
                 idle = [rule for rule in undecided if task.add(system, summary, rule) == summary]
                 rules ^= (dropped := sum([1 << rule for rule in idle]))
-                loosened |= self._of(dropped)
-                undecided = codes_in(rules)
+                loosened |= self._features_in(dropped)
+                undecided = members(rules)
             if task.is_settled(system, summary, undecided):
                 return State(summary, 0, 0)
         if not rules:
             return State(summary, 0, 0)
         known = dict(narrowed)
-        for feature in codes_in(loosened & features):
+        for feature in members(loosened & features):
             mask = known.get(feature)
-            if not rules & (self.effect(feature, mask)[1] if mask else self.rules_with[feature]):
+            if not rules & (self.effect(feature, mask)[1] if mask else self._rules_with[feature]):
                 features ^= 1 << feature
                 known.pop(feature, None)
         return State(summary, rules, features, tuple(known.items()))
@@ -169,7 +153,7 @@ class Residuals:
     def most_questions(self, state: State) -> int:
         """How many questions it can take to settle a state's features, bisecting each number."""
         count = state.features.bit_count()
-        for feature in codes_in(state.features & self.numbers):
+        for feature in members(state.features & self.numbers):
             present = (1 << self.system.features[feature].intervals) - 1
             intervals = (self.possible(state, feature) & present).bit_count()
             count += max(0, (intervals - 1).bit_length() - 1)
@@ -183,9 +167,12 @@ class Residuals:
             while fresh:
                 features |= fresh
                 known = rules
-                for feature in codes_in(fresh):
+                for feature in members(fresh):
                     rules |= self.hanging_on(state, feature)
-                fresh = self._of(rules ^ known) & left & ~features
+                fresh = self._features_in(rules ^ known) & left & ~features
             left ^= features
             narrowed = tuple([pair for pair in state.narrowed if features >> pair[0] & 1])
             yield State(self.task.start, rules, features, narrowed)
+
+    def smallest_part(self, state: State) -> State:
+        return min(self.parts(state), key=lambda part: part.features.bit_count())

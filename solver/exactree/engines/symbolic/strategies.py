@@ -1,33 +1,34 @@
 """An outline in use: walked for one input, stored as a tree, or offered to a run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from random import Random
 from typing import NamedTuple
 
-from exactree.checker.outlines import check_outline
-from exactree.engines.greedy.paths import GammaPath
+from exactree.engines.symbolic.paths import GammaPath
 from exactree.engines.symbolic.policies import Policy, by_gamma, by_rule, usual_policy
 from exactree.engines.symbolic.residuals import Residuals, State
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
+from exactree_models.bitmasks import members
+from exactree_models.costs import Goal
 from exactree_models.features import Question
 from exactree_models.limits import MAX_STORED_NODES
-from exactree_models.outlines import CERTAIN, END, Outline
+from exactree_models.outlines import CERTAIN, END, Outline, OutlinedStrategy
 from exactree_models.rules import RuleSystem
 from exactree_models.tree import Tree, TreeBuilder
 from exactree_models.values import Answer, answer_key
 from exactree_models.verdict import Verdict
 
 # A search for two different answers is tried with so few undecided rules, for so many steps.
-FEW_RULES, CERTAINTY_STEPS = 100, 1000
+MOST_RULES_TO_COMPARE, CERTAINTY_STEPS = 100, 1000
 SAMPLED_PATHS = 60
 # Estimates past which a tree is not tried: from all the paths, and from only some of them.
 HOPELESS, SURELY_HOPELESS = 4 * MAX_STORED_NODES, 2**40
 
 
-class Place(NamedTuple):
+class _Position(NamedTuple):
     """Where a strategy stands: which outline, which of its steps, and what remains there."""
 
     part: int
@@ -36,11 +37,10 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Outlined:
+class Outlined(OutlinedStrategy):
     """The strategy that follows some outlines in turn, and after the last one a policy."""
 
-    system: RuleSystem
-    outlines: Sequence[Outline] = ()
+    #: None is the usual one for the task.
     policy: Policy | None = None
 
     @cached_property
@@ -54,12 +54,12 @@ class Outlined:
         return GammaPath(self.system) if is_usual and not self.residuals.numbers else None
 
     @property
-    def _start(self) -> Place:
-        return self._next_question(Place(-1, END, self.residuals.root))
+    def _start(self) -> _Position:
+        return self._next_question(_Position(-1, END, self.residuals.root))
 
-    def _next_question(self, place: Place) -> Place:
+    def _next_question(self, position: _Position) -> _Position:
         """Moves on to a step that asks something, or past the last outline."""
-        part, step, state = place
+        part, step, state = position
         while state.rules and step == CERTAIN:
             question = by_rule(self.residuals, state)
             state = next(filter(None, self.residuals.children(state, question)))
@@ -67,39 +67,39 @@ class Outlined:
             if step < 0:
                 part, step = part + 1, self.outlines[part + 1].root
             elif state.features >> self.outlines[part].steps[step].feature & 1:
-                return Place(part, step, state)
+                return _Position(part, step, state)
             else:
                 step = self.outlines[part].steps[step].children[0]
-        return Place(len(self.outlines), END, state)
+        return _Position(len(self.outlines), END, state)
 
-    def _question(self, place: Place) -> Question:
-        if place.step >= 0:
-            return Question(*self.outlines[place.part].steps[place.step][:2])
-        return (self.policy or usual_policy(self.residuals))(self.residuals, place.state)
+    def _question(self, position: _Position) -> Question:
+        if position.step >= 0:
+            return Question(*self.outlines[position.part].steps[position.step][:2])
+        return (self.policy or usual_policy(self.residuals))(self.residuals, position.state)
 
-    def _after(self, place: Place, feature: int, branch: int, mask: int) -> Place:
-        part, step, state = place
+    def _after(self, position: _Position, feature: int, branch: int, mask: int) -> _Position:
+        part, step, state = position
         following = self.outlines[part].steps[step].children[branch] if step >= 0 else END
         return self._next_question(
-            Place(part, following, self.residuals.after(state, feature, mask))
+            _Position(part, following, self.residuals.after(state, feature, mask))
         )
 
-    def _children(self, place: Place, question: Question) -> dict[int, Place]:
-        masks = enumerate(self.residuals.branches(place.state, question))
-        return {at: self._after(place, question.feature, at, mask) for at, mask in masks if mask}
+    def _children(self, position: _Position, question: Question) -> dict[int, _Position]:
+        masks = enumerate(self.residuals.branches(position.state, question))
+        return {at: self._after(position, question.feature, at, mask) for at, mask in masks if mask}
 
     def walk(self, read: Callable[[str], object]) -> Answer:
-        place, codes = self._start, dict[int, int]()
-        while not (answers := certain_answers(self.residuals, place.state)):
-            if place.step < 0 and self._rest:
+        position, codes = self._start, dict[int, int]()
+        while not (answers := certain_answers(self.residuals, position.state)):
+            if position.step < 0 and self._rest:
                 return self._rest.walk(read, codes)
-            question = self._question(place)
+            question = self._question(position)
             feature = self.system.features[index := question.feature]
             if index not in codes:
                 codes[index] = feature.code(read(feature.name))
-            masks = enumerate(self.residuals.branches(place.state, question))
+            masks = enumerate(self.residuals.branches(position.state, question))
             branch, mask = next(pair for pair in masks if pair[1] >> codes[index] & 1)
-            place = self._after(place, index, branch, mask)
+            position = self._after(position, index, branch, mask)
         return answers[0]
 
     def tree(self, deadline: Deadline) -> Tree | None:
@@ -108,80 +108,111 @@ class Outlined:
             return None
         builder, features = TreeBuilder(self.system.features), self.system.features
         tests = cache(lambda question: features[question.feature].tests(question.cut))
-        built: dict[Place, int] = {}
-        opened: dict[Place, tuple[Question, dict[int, Place]]] = {}
+        built: dict[_Position, int] = {}
+        opened: dict[_Position, tuple[Question, dict[int, _Position]]] = {}
         waiting = [self._start]
         while waiting:
-            if (place := waiting[-1]) in built:
+            if (position := waiting[-1]) in built:
                 waiting.pop()
-            elif not place.state.rules:
-                built[place] = builder.leaf(self.residuals.answers(place.state)[0])
-            elif place not in opened:
+            elif not position.state.rules:
+                built[position] = builder.leaf(self.residuals.answers(position.state)[0])
+            elif position not in opened:
                 deadline.check()
                 if len(builder) > MAX_STORED_NODES or len(built) > 2 * MAX_STORED_NODES:
                     return None
-                question = self._question(place)
-                opened[place] = question, self._children(place, question)
-                waiting += opened[place][1].values()
+                question = self._question(position)
+                opened[position] = question, self._children(position, question)
+                waiting += opened[position][1].values()
             else:
-                question, children = opened.pop(place)
+                question, children = opened.pop(position)
                 edges = [(tests(question)[branch], built[to]) for branch, to in children.items()]
                 if all(to == edges[0][1] for _, to in edges):
-                    built[place] = edges[0][1]
+                    built[position] = edges[0][1]
                 else:
-                    built[place] = builder.ask(features[question.feature].name, edges)
+                    built[position] = builder.ask(features[question.feature].name, edges)
         return builder.tree(built[self._start])
 
     def _seems_too_large(self, deadline: Deadline) -> bool:
-        """Knuth's estimate from random paths, over the places that only one of them meets.
+        """Knuth's estimate from random paths, over the positions that only one of them meets.
 
         It is for `all-rules`, whose many answers leave little to share.
         """
         residuals = self.residuals
         if not residuals.is_family or residuals.root.features.bit_count() < 12:
             return False
-        rng, odds_of, lonely = Random(0), dict[Place, int](), 0
+        rng, odds_of, lonely = Random(0), dict[_Position, int](), 0
         for _ in range(SAMPLED_PATHS):
-            place, odds = self._start, 1
-            while place.state.rules:
+            position, odds = self._start, 1
+            while position.state.rules:
                 deadline.check()
-                is_new = place not in odds_of
-                lonely += odds if is_new else -odds_of[place]
-                odds_of[place] = odds if is_new else 0
-                children = list(self._children(place, self._question(place)).values())
-                place, odds = rng.choice(children), odds * len(children)
-                if place.state.summary and lonely > SURELY_HOPELESS * SAMPLED_PATHS:
+                is_new = position not in odds_of
+                lonely += odds if is_new else -odds_of[position]
+                odds_of[position] = odds if is_new else 0
+                children = list(self._children(position, self._question(position)).values())
+                position, odds = rng.choice(children), odds * len(children)
+                if position.state.summary and lonely > SURELY_HOPELESS * SAMPLED_PATHS:
                     return True
         return lonely > HOPELESS * SAMPLED_PATHS
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OutlinedCertificates(OutlinedStrategy):
+    """A nondeterministic tree that is too large to store: a short certificate for each input."""
+
+    def certificate(self, read: Callable[[str], object]) -> list[str]:
+        """The features on the path that accepts an input. Finding the path may read others."""
+        needed, features = Residuals(self.system).root.features, self.system.features
+        for outline in self.outlines:
+            at = outline.root
+            while at >= 0:
+                index, _, children = outline.steps[at]
+                at = children[features[index].code(read(features[index].name))]
+            needed &= ~outline.omitted[~at]
+        return [features[index].name for index in members(needed)]
+
+    def walk(self, read: Callable[[str], object]) -> Answer:
+        return Outlined(self.system).walk(read)
 
 
 def certain_answers(residuals: Residuals, state: State) -> tuple[Answer, ...]:
     """The answers that will do for all of a state's inputs, if a short search can show that."""
     if not state.rules:
         return residuals.answers(state)
-    if residuals.is_family or state.rules.bit_count() > FEW_RULES:
+    if residuals.is_family or state.rules.bit_count() > MOST_RULES_TO_COMPARE:
         return ()
-    common: tuple[Answer, ...] | None = None
+    common: tuple[Answer, ...] = ()
+    for steps, below in enumerate(states_below(residuals, state)):
+        if steps == CERTAINTY_STEPS:
+            return ()
+        if not below.rules:
+            answers = residuals.answers(below)
+            keys = set(map(answer_key, answers))
+            common = tuple(answer for answer in common or answers if answer_key(answer) in keys)
+            if not common:
+                break
+    return common
+
+
+def states_below(residuals: Residuals, state: State) -> Iterator[State]:
+    """Each state that the heuristic reaches, depth first. Those with no rules cover the inputs."""
     waiting, seen = [state], {state}
-    while waiting and common != () and len(seen) < CERTAINTY_STEPS:
-        state = waiting.pop()
+    while waiting:
+        yield (state := waiting.pop())
         if state.rules:
             children = filter(None, residuals.children(state, by_rule(residuals, state)))
             waiting += (fresh := [child for child in children if child not in seen])
             seen.update(fresh)
-        else:
-            answers = residuals.answers(state)
-            keys = set(map(answer_key, answers))
-            common = tuple(answer for answer in common or answers if answer_key(answer) in keys)
-    return () if waiting or not common else common
+
+
+def can_outline(goal: Goal) -> bool:
+    """Whether a goal's costs can be told from an outline. An average takes a stored tree."""
+    return not any(cost.is_average for cost in goal.costs)
 
 
 def offer_outline(
     run: Run, system: RuleSystem, outline: Outline, policy: Policy | None = None
 ) -> Verdict:
-    verdict = check_outline(system, outline, run.goal.costs)
-    run.accept(Outlined(system, [outline], policy), verdict)
-    return verdict
+    return run.offer(Outlined(system, [outline], run.goal.costs, policy))
 
 
 def offer_tree(run: Run, strategy: Outlined) -> Verdict | None:

@@ -13,11 +13,12 @@ from exactree.engines.plans import numbered_answers, planned_tree, question_star
 from exactree.engines.symbolic.residuals import Residuals, State
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers, is_set, kernel
+from exactree_models.bitmasks import members
 from exactree_models.expansion import expand
 from exactree_models.features import Question
 from exactree_models.listing import Listing
 from exactree_models.outlines import CERTAIN, END, Outline, Step
-from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.rules import RuleSystem
 from exactree_models.tree import Tree
 
 
@@ -120,7 +121,7 @@ def shallowest(system: RuleSystem, deadline: Deadline) -> tuple[Outline, int]:
             return CERTAIN
         if (state, budget) not in known:
             deadline.check()
-            at = min(codes_in(state.features), key=lambda at: depths[branches(cube, at)].max())
+            at = min(members(state.features), key=lambda at: depths[branches(cube, at)].max())
             below = zip(residuals.children(state, Question(at)), branches(cube, at), strict=True)
             children = [step(child, part, budget - 1) for child, part in below if child]
             known[state, budget] = len(steps)

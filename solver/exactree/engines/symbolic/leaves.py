@@ -2,31 +2,20 @@
 
 from math import prod
 
-from exactree.engines.symbolic.policies import by_parts
+from exactree.engines.recursion import Recursion, unwound
+from exactree.engines.symbolic.bounds import packing_bound
+from exactree.engines.symbolic.policies import by_gamma
 from exactree.engines.symbolic.residuals import Residuals, State
-from exactree.engines.symbolic.tracer import Recursion, unwound
-from exactree.runtime.budget import OutOfRoom
-from exactree.runtime.deadline import Deadline
+from exactree.runtime.budget import Budget
+from exactree_models.bitmasks import members
 from exactree_models.features import Question
-from exactree_models.rules import codes_in
 
-BYTES_PER_STATE = 500
-
-
-def packing_bound(residuals: Residuals, state: State) -> int:
-    """Rules with no feature in common are told apart alone, each by a leaf per way to fail."""
-    taken, leaves = 0, 1
-    groups = [residuals.open_features(state, rule) for rule in codes_in(state.rules)]
-    for features in sorted(groups, key=int.bit_count):
-        if not features & taken:
-            taken, leaves = taken | features, leaves * (features.bit_count() + 1)
-    return leaves
+BYTES_PER_PART = 500
 
 
 class FewestLeaves:
-    def __init__(self, residuals: Residuals, deadline: Deadline, memory: int) -> None:
-        self.residuals, self.deadline = residuals, deadline
-        self._room = memory // BYTES_PER_STATE
+    def __init__(self, residuals: Residuals, budget: Budget) -> None:
+        self.residuals, self._budget = residuals, budget
         #: For each connected state that is solved, its leaves and its first question.
         self._solved: dict[State, tuple[int, Question]] = {}
 
@@ -35,18 +24,17 @@ class FewestLeaves:
 
     def policy(self, residuals: Residuals, state: State) -> Question:
         """The best question in the smallest part, if that part is solved."""
-        part = min(residuals.parts(state), key=lambda part: part.features.bit_count())
-        return self._solved[part][1] if part in self._solved else by_parts(residuals, part)
+        part = residuals.smallest_part(state)
+        return self._solved[part][1] if part in self._solved else by_gamma(residuals, part)
 
     def _leaves(self, part: State) -> Recursion[int]:
         residuals = self.residuals
         if part in self._solved:
             return self._solved[part][0]
-        if len(self._solved) > self._room:
-            raise OutOfRoom
+        self._budget.hold(len(self._solved) * BYTES_PER_PART)
         options = []
-        for feature in codes_in(part.features):
-            self.deadline.check()
+        for feature in members(part.features):
+            self._budget.spend()
             for question in residuals.questions(part, feature):
                 children = filter(None, residuals.children(part, question))
                 branches = [list(residuals.parts(child)) for child in children]
@@ -55,7 +43,7 @@ class FewestLeaves:
         best: tuple[int, Question] | None = None
         for bound, question, branches in sorted(options, key=lambda option: option[0]):
             if best and bound >= best[0]:
-                break
+                break  # The questions that are left have no lower bound than this one.
             total = 0
             for parts in branches:
                 leaves = 1
@@ -69,6 +57,6 @@ class FewestLeaves:
         return best[0]
 
     def _bound(self, part: State) -> int:
-        return (
-            self._solved[part][0] if part in self._solved else packing_bound(self.residuals, part)
-        )
+        if part in self._solved:
+            return self._solved[part][0]
+        return packing_bound(self.residuals, part)
