@@ -158,7 +158,7 @@ def test_the_quick_heuristic_asks_what_the_plain_one_does(system, rng, has_const
 
 
 def test_u_takes_the_cut_of_most_gain_even_where_bisection_is_shallower():
-    system = exactree.read("instances/formats/shipping.csv", kind="rules")
+    system = exactree.read("instances/formats/shipping.csv", read_as="rules")
     greedy = algorithm_u(system)
     assert greedy.depth == greedy.tree.depth == 5
     assert exactree.solve(system, engine="greedy").value == 4

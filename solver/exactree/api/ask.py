@@ -112,7 +112,7 @@ def ask(
     costs
         A price for each feature, by name.
     time_limit
-        Seconds for finding the strategy. If they run out before there is one, a simpler one answers.
+        Seconds for finding the strategy. If they run out first, a simpler one answers.
 
     Returns
     -------

@@ -47,7 +47,7 @@ def whole_prices(system: RuleSystem, *, priced: bool) -> tuple[list[int], Fracti
 
 
 class FamilySearch:
-    """Closes in on each independent part from both sides, with ever more effort. The parts add up."""
+    """Closes in on each independent part from both sides, with ever more effort."""
 
     def __init__(self, residuals: Residuals, run: Run, *, nondeterministic: bool = False) -> None:
         self.deadline, self.nondeterministic = run.deadline, nondeterministic
