@@ -32,7 +32,7 @@ from .api.tree import load_tree as load_tree
 from .api.tree import save_tree as save_tree
 from .api.verify import verify as verify
 from .estimators.classifier import OptimalTreeClassifier as OptimalTreeClassifier
-from .estimators.classifier import ReductSelector as ReductSelector
+from .estimators.selector import ReductSelector as ReductSelector
 from .experiments.bench import DisagreementError as DisagreementError
 from .experiments.bench import bench as bench
 from .experiments.generate import generate as generate

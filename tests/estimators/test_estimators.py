@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_score  # noqa: E402
 from sklearn.pipeline import make_pipeline  # noqa: E402
 from sklearn.utils.estimator_checks import parametrize_with_checks  # noqa: E402
 
-from exactree.estimators.classifier import OptimalTreeClassifier, ReductSelector  # noqa: E402
+from exactree import OptimalTreeClassifier, ReductSelector  # noqa: E402
 
 WEATHER = pandas.DataFrame(
     {

@@ -1,1 +1,1 @@
-"""Estimators for scikit-learn."""
+"""Estimators for scikit-learn: a file for each, on a shared `base` and shared `inputs`."""

@@ -1,51 +1,76 @@
-"""scikit-learn estimators: an optimal tree as a classifier, and a reduct as a feature selector."""
+"""An optimal tree as a scikit-learn classifier."""
 
-import warnings
 from collections.abc import Collection, Mapping, Sequence
-from decimal import Decimal
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from exactree import Tree, reduct, solve
-from exactree.api.results import Status
+from exactree import Tree, solve
+from exactree.estimators.base import DEFAULT_TIME_LIMIT, ExactEstimator, require_answer
 from exactree.estimators.counts import with_counts
-from exactree.io.trees.sklearn_models import feature_names_of
-from exactree.runtime.deadline import Stop
+from exactree.estimators.inputs import Features, classification_table, rows_to_predict
 from exactree.runtime.extras import needs
 from exactree_models.descent import Reached, apply
 from exactree_models.errors import unknown
-from exactree_models.frames import Cells, Frame, frame_of
-from exactree_models.rows import Rows
-from exactree_models.table import Column, Table
-from exactree_models.values import answer_key, is_null, means_no_number, symbol
+from exactree_models.values import answer_key
 
 with needs("sklearn"):
-    from sklearn.base import BaseEstimator, ClassifierMixin
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.feature_selection import SelectorMixin
-    from sklearn.utils import assert_all_finite, check_array, column_or_1d
-    from sklearn.utils.multiclass import check_classification_targets
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn.base import ClassifierMixin
+    from sklearn.utils.validation import check_is_fitted
 
-DEFAULT_TIME_LIMIT = 10.0
 UNSEEN = ("majority", "error")
 
 
-class OptimalTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class OptimalTreeClassifier(ClassifierMixin, ExactEstimator):  # type: ignore[misc]
     """The best of the trees that make no avoidable error on the training rows.
 
-    `minimize`, `costs`, `time_limit`, `workers` and `seed` are those of `exactree.solve`. Columns
-    of text or of a pandas category get a branch for each value, and so do those that `categorical`
-    lists by name or position. The others are compared with thresholds.
+    Equal rows get their commonest class, and every other row its own. It does not trade errors for
+    size, so noisy data gives a large tree.
 
-    A row may bring a value that a question has no branch for. With `unseen="majority"` it gets the
-    commonest class of the training rows that reached that question. "error" refuses it.
+    Parameters
+    ----------
+    minimize : str or sequence of str, default="depth"
+        The cost to make least, or two of them, as in `solve`.
+    categorical : collection of str or int, default=()
+        The names or positions of columns of numbers that get a branch for each value. Text and
+        pandas categories always do. The other columns are compared with thresholds.
+    unseen : {"majority", "error"}, default="majority"
+        What happens to a row that a question has no branch for: a new category, or a NaN where
+        training had none. "majority" gives it the commonest class of the training rows that
+        reached the question, and "error" raises `InputError`.
+    costs : mapping, default=None
+        The price of each column by name, for "cost" and "average-cost". Any other costs 1.
+    time_limit : float or None, default=10.0
+        Seconds for the search. A fit that ends before its proof keeps its best answer and gives a
+        `ConvergenceWarning`. One that ends with no answer raises `TimeoutError`.
+    workers : int, default=1
+        How many threads to use.
+    seed : int, default=0
+        Seeds every random choice.
 
-    Once fitted, `tree_` is the tree, which answers as the estimator does, and `result_` says what
-    is proved about it.
+    Attributes
+    ----------
+    tree_ : Tree
+        The tree. It answers as the estimator does, and so do its exports.
+    result_ : Result
+        What `solve` returned, which says what is proved.
+    classes_ : ndarray of shape (n_classes,)
+        The classes, in sorted order.
+    n_features_in_ : int
+        How many columns `fit` saw.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any. Otherwise they are called x0, x1 and so on.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> X = [["sun", 30], ["sun", 10], ["rain", 30], ["rain", 10]]
+    >>> model = exactree.OptimalTreeClassifier("nodes").fit(X, ["beach", "walk", "home", "home"])
+    >>> model.tree_
+    <Tree of depth 2 with 5 nodes and 3 leaves>
+    >>> model.predict([["sun", 25]]).tolist()
+    ['beach']
     """
 
     def __init__(
@@ -67,20 +92,26 @@ class OptimalTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         self.workers = workers
         self.seed = seed
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
+    def fit(self, X: Features, y: ArrayLike) -> Self:
+        """Finds the best tree for the training rows.
 
-    def fit(self, X: Any, y: Any) -> Self:
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The rows. They may hold text and missing values.
+        y : array-like of shape (n_samples,)
+            Each row's class.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         if self.unseen not in UNSEEN:
             raise unknown("way to treat unseen values called", self.unseen, UNSEEN)
-        frame, y = _training_data(self, X, y)
-        check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        table = self._table(frame, Column("class", tuple(self.classes_.tolist()), labels))
-        self.result_ = solve(table, self.minimize, **_settings(self))
-        _require_answer(self.result_, "tree")
+        table, self.classes_ = classification_table(self, X, y, self.categorical)
+        self.result_ = solve(table, self.minimize, **self._search_settings())
+        require_answer(self.result_.status, self.result_.stopped, "tree")
         assert self.result_.tree
         self._tree = with_counts(self.result_.tree, table)
         return self
@@ -89,45 +120,42 @@ class OptimalTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
     def tree_(self) -> Tree:
         return self._tree if self.unseen == "majority" else Tree.of(self._tree.without_otherwise())
 
-    def _table(self, frame: Frame, classes: Column) -> Table:
-        names = feature_names_of(self)
-        categorical = self._listed_names(names) | {names[at] for at in frame.categorical}
-        columns = []
-        for name, cells in zip(names, frame.columns, strict=True):
-            kinds = _kinds_of(cells)
-            column = _column(name, cells)
-            if kinds <= {bool, np.bool_}:
-                # As 0 and 1, they match both a truth value and the number that it is cast to.
-                column = column.respelled({"false": "0", "true": "1"})
-            numbers = {kind for kind in kinds - {bool} if issubclass(kind, Real | Decimal)}
-            if not kinds or kinds != numbers:
-                categorical.add(name)
-            columns.append(column)
-        numeric = set(names) - categorical
-        return Table(
-            columns, classes, numeric=numeric, categorical=categorical, conflicts="majority"
-        )
+    def predict(self, X: Features) -> NDArray[Any]:
+        """The class of the leaf that each row reaches.
 
-    def _listed_names(self, names: list[str]) -> set[str]:
-        listed = [self.categorical] if isinstance(self.categorical, str) else self.categorical
-        by_position = {str(position): name for position, name in enumerate(names)}
-        found = {
-            str(name) if name in names else by_position.get(str(name), str(name)) for name in listed
-        }
-        if strange := found.difference(names):
-            raise unknown("column", min(strange), names)
-        return found
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The rows. They may hold text and missing values.
 
-    def _reached(self, X: Any) -> Reached:
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            A class for each row.
+        """
+        reached = self._reached(X)
+        classes: NDArray[Any] = self.classes_[self._shares(reached).argmax(axis=1)]
+        return classes[reached.codes]
+
+    def predict_proba(self, X: Features) -> NDArray[np.float64]:
+        """The classes' shares among the training rows that got as far in the tree.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The rows. They may hold text and missing values.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The shares, in the order of `classes_`.
+        """
+        reached = self._reached(X)
+        return self._shares(reached)[reached.codes]
+
+    def _reached(self, X: Features) -> Reached:
         check_is_fitted(self, "_tree")
-        names = feature_names_of(self)
-        if isinstance(X, list) and X and isinstance(X[0], list | tuple):
-            validate_data(self, X, reset=False, skip_check_array=True)
-            rows = Rows.of(X, names)  # This reads only the cells that the tree asks for.
-        else:
-            frame = _frame(self, X, reset=False)
-            rows = Rows(dict(zip(names, frame.columns, strict=True)), frame.rows)
-        return apply(self.tree_, rows).complete()
+        return apply(self.tree_, rows_to_predict(self, X)).complete()
 
     def _shares(self, reached: Reached) -> NDArray[np.float64]:
         """Leaves × classes."""
@@ -138,107 +166,3 @@ class OptimalTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
                 counts[at, places[answer_key(label)]] = rows
         shares: NDArray[np.float64] = counts / counts.sum(axis=1, keepdims=True)
         return shares
-
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The classes' shares among the training rows that got as far in the tree."""
-        reached = self._reached(X)
-        return self._shares(reached)[reached.codes]
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        reached = self._reached(X)
-        classes: NDArray[Any] = self.classes_[self._shares(reached).argmax(axis=1)]
-        return classes[reached.codes]
-
-
-class ReductSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
-    """Keeps the fewest columns that tell the classes apart as well as all the columns do.
-
-    Every value is a symbol, so put measurements into bins first. The options are those of
-    `exactree.reduct`. Once fitted, `result_` has the reduct, the core and what is proved.
-    """
-
-    def __init__(
-        self,
-        *,
-        preserve: str = "discernibility",
-        costs: Mapping[str, object] | None = None,
-        time_limit: float | None = DEFAULT_TIME_LIMIT,
-        workers: int = 1,
-        seed: int = 0,
-    ) -> None:
-        self.preserve = preserve
-        self.costs = costs
-        self.time_limit = time_limit
-        self.workers = workers
-        self.seed = seed
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        tags.target_tags.required = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
-    def fit(self, X: Any, y: Any) -> Self:
-        frame, y = _training_data(self, X, y)
-        names = feature_names_of(self)
-        table = Table(list(map(_column, names, frame.columns)), y)
-        self.result_ = reduct(table, preserve=self.preserve, **_settings(self))
-        _require_answer(self.result_, "reduct")
-        self.support_ = np.isin(names, self.result_.reduct or ())
-        return self
-
-    def transform(self, X: Any) -> Any:
-        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "SU":
-            X = np.array(X, object)  # NumPy would turn the numbers beside a text into text.
-        return super().transform(X)
-
-    def _get_support_mask(self) -> NDArray[np.bool_]:
-        check_is_fitted(self, "support_")
-        return self.support_
-
-
-def _frame(estimator: Any, X: Any, **options: Any) -> Frame:
-    """The checked columns. One array for them all would change the types of their cells."""
-    if isinstance(X, list | tuple):
-        X = np.array(X, object)
-    if not hasattr(X, "columns"):
-        X = check_array(X, dtype=None, ensure_all_finite="allow-nan", estimator=estimator)
-    validate_data(estimator, X, skip_check_array=True, **options)
-    return frame_of(X)
-
-
-def _training_data(estimator: Any, X: Any, y: Any) -> tuple[Frame, NDArray[Any]]:
-    frame = _frame(estimator, X, y=y)
-    y = column_or_1d(y, warn=True)
-    assert_all_finite(y, input_name="y")
-    return frame, y
-
-
-def _kinds_of(cells: Cells) -> set[type]:
-    """The types of the cells that are not missing."""
-    if cells.dtype != object:
-        return {cells.dtype.type}
-    present = (cell for cell in cells.tolist() if not is_null(cell))
-    return {type(c) for c in present if not (isinstance(c, str) and means_no_number(symbol(c)))}
-
-
-def _column(name: str, cells: Cells) -> Column:
-    """scikit-learn expects any object to pass as a category, even one that has no hash."""
-    return Column.of(name, np.frompyfunc(symbol, 1, 1)(cells) if cells.dtype == object else cells)
-
-
-def _settings(estimator: Any) -> dict[str, Any]:
-    return {name: getattr(estimator, name) for name in ("costs", "time_limit", "workers", "seed")}
-
-
-def _require_answer(result: Any, what: str) -> None:
-    if result.stopped is Stop.INTERRUPTED:
-        raise KeyboardInterrupt  # Ctrl-C must end a whole search over parameters, not one fit.
-    if result.status is Status.UNKNOWN:
-        raise TimeoutError(f"no {what} was found before the {result.stopped}")
-    if result.status is Status.FEASIBLE:
-        message = (
-            f"the {what} is valid, but the {result.stopped} came before a proof that it is best"
-        )
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
