@@ -1,11 +1,10 @@
 """Jobs and records for the tests of batches."""
 
 import json
-import time
 
 import psutil
 
-from exactree.experiments.jobs import Job
+from exactree.experiments.batch.jobs import BatchJob
 
 XOR = "a,b,class\n0,0,no\n0,1,yes\n1,0,yes\n1,1,no\n"
 
@@ -13,7 +12,7 @@ XOR = "a,b,class\n0,0,no\n0,1,yes\n1,0,yes\n1,1,no\n"
 def job(instance="xor.csv", measure="depth", engine="auto", **changes):
     fields = {"sha256": "0" * 64, "group": "all", "task": None, "reading": {}, "seed": 0}
     fields |= {"time_limit": 60.0, "memory_limit": 4096, **changes}
-    return Job(instance, measure=measure, engine=engine, **fields)
+    return BatchJob(instance, measure=measure, engine=engine, **fields)
 
 
 def solved(engine, lower, value, measure="depth", instance="xor.csv", **more):
@@ -34,27 +33,8 @@ def lines(folder):
     return [json.loads(line) for line in (folder / "results.jsonl").read_text().splitlines()]
 
 
-def eventually(condition, seconds=300):
-    give_up = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < give_up
-        time.sleep(0.01)
-    return found
-
-
-def is_alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
-def runners(parent):
-    """The living processes that do jobs for this process."""
-    found = []
-    for child in parent.children():
-        try:
-            found += [child] * ("exactree.experiments.runner" in child.cmdline())
-        except psutil.NoSuchProcess:
-            continue
-    return found
+def runners(parent=None):
+    """The processes that do jobs for a process, by default for this one."""
+    children = (parent or psutil.Process()).children()
+    living = (child for child in children if child.status() != psutil.STATUS_ZOMBIE)
+    return [child for child in living if "exactree.experiments.batch.runner" in child.cmdline()]

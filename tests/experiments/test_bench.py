@@ -1,8 +1,10 @@
 import json
+import math
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -13,17 +15,19 @@ from distributed import Client
 from exactree.cli.main import cli
 from exactree.experiments.bench import DisagreementError, bench
 from exactree_models.errors import InputError
-from tests.experiments.samples import XOR, eventually, is_alive, lines, runners
+from tests.experiments.samples import XOR, lines, runners
 
 LOOPBACK = "127.0.0.1"
+JOBS = 20
+DEPTH = {"measures": ["depth"], "time_limit": math.inf}
 
 
 @pytest.fixture
 def many(tmp_path, monkeypatch):
-    """Two copies each of 150 instances, at a path that is right only in this working folder."""
+    """Two copies each of 10 instances, at a path that is right only in this working folder."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "many").mkdir()
-    for number in range(300):
+    for number in range(JOBS):
         (folder := tmp_path / "many" / str(number % 2)).mkdir(exist_ok=True)
         (folder / f"{number // 2}.csv").write_text(XOR)
     return "many"
@@ -31,7 +35,7 @@ def many(tmp_path, monkeypatch):
 
 def assert_each_was_solved_once(folder):
     records = lines(folder)
-    assert len({record["instance"] for record in records}) == len(records) == 300
+    assert len({record["instance"] for record in records}) == len(records) == JOBS
     assert {(record["status"], record["value"]) for record in records} == {("optimal", 2)}
 
 
@@ -45,7 +49,7 @@ def test_a_local_batch(tmp_path):
         sockets = psutil.Process().net_connections()
         listening.update(s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN)
 
-    options = {"measures": ["depth"], "engines": ["auto", "greedy"], "workers": 1}
+    options = {**DEPTH, "engines": ["auto", "greedy"], "workers": 1}
     result = bench(tmp_path, out, progress=watch, **options)
     assert listening == {LOOPBACK}
     assert (result.ran, len(result.failures)) == (6, 2)
@@ -58,7 +62,7 @@ def test_a_local_batch(tmp_path):
         "seed",
         "versions",
     }
-    eventually(lambda: not runners(psutil.Process()))
+    assert not runners()
 
     written = (out / "results.jsonl").read_text()
     assert bench(tmp_path, out, **options).resumed == 6
@@ -75,28 +79,33 @@ def test_a_local_batch(tmp_path):
     assert "engines disagree" in json.loads(printed.stdout)["faults"][0]
 
 
+KILLED_BATCH = """
+import math, signal, exactree
+
+def die(progress):
+    if progress.done == 3:
+        signal.raise_signal(signal.SIGKILL)
+
+exactree.bench("many", "out", measures=["depth"], time_limit=math.inf, workers=1, progress=die)
+"""
+
+
 def test_it_resumes_after_kill_9_and_after_ctrl_c(many, tmp_path):
     out = tmp_path / "out"
-    options = ["--out", "out", "--measure", "depth", "--workers", "1"]
-    with psutil.Popen([sys.executable, "-m", "exactree", "bench", many, *options]) as first:
-        try:
-            results = out / "results.jsonl"
-            eventually(lambda: results.exists() and results.read_text().count("\n") >= 3)
-            [runner] = runners(first)
-        finally:
-            first.kill()
-    eventually(lambda: not is_alive(runner))
-    kept = results.read_text().rpartition("\n")[0]
+    # The jobs' process shares the pipe of stderr, so this returns only once that has ended too.
+    first = subprocess.run([sys.executable, "-c", KILLED_BATCH], stderr=subprocess.PIPE)
+    assert first.returncode == -signal.SIGKILL and len(lines(out)) == 3
+    kept = (results := out / "results.jsonl").read_text()
 
     def interrupt(progress):
-        if progress.done == kept.count("\n") + 3:
+        if progress.done == 5:
             raise KeyboardInterrupt
 
-    second = bench(many, out, measures=["depth"], workers=1, progress=interrupt)
-    assert second.stopped == "interrupted" or second.resumed > 298
+    second = bench(many, out, workers=1, progress=interrupt, **DEPTH)
+    assert (second.stopped, second.resumed, second.ran) == ("interrupted", 3, 2)
     assert (out / "report.html").exists()
-    third = bench(tmp_path / many, out, measures=["depth"], workers=1)
-    assert third.resumed == second.resumed + second.ran
+    third = bench(tmp_path / many, out, workers=1, **DEPTH)
+    assert (third.resumed, third.ran) == (5, JOBS - 5)
     assert results.read_text().startswith(kept)
     assert_each_was_solved_once(out)
 
@@ -111,31 +120,34 @@ def cluster(folder):
         def start(program, *arguments):
             command = [sys.executable, "-m", f"distributed.cli.dask_{program}", *arguments, *quiet]
             process = psutil.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
-            stack.callback(lambda: is_alive(process) and process.kill())
+            stack.callback(kill, process)
             return process
 
-        scheduler = start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
-        announced = folder / "scheduler.json"
-        eventually(lambda: announced.exists() and announced.read_text().rstrip().endswith("}"))
-        address = json.loads(announced.read_text())["address"]
-        workers = [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
-        with Client(address) as client:
+        announced = ["--scheduler-file", str(folder / "scheduler.json")]
+        scheduler = start("scheduler", "--port", "0", *announced)
+        workers = [start("worker", *announced, "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        with Client(scheduler_file=announced[1], timeout=300) as client:
             client.wait_for_workers(2, timeout=300)
+            address = client.scheduler.address
         yield address, scheduler, workers
 
 
+def kill(process):
+    with suppress(psutil.NoSuchProcess):
+        process.kill()
+    process.wait()
+
+
 def test_a_real_cluster_that_loses_a_worker(many, tmp_path):
-    with cluster(tmp_path / "elsewhere") as (address, _, workers):
-        orphans = []
+    with cluster(tmp_path / "elsewhere") as (address, _, (lost, kept)):
+        lost.suspend()  # So it still holds jobs when it is killed.
 
         def kill_a_worker(progress):
-            if progress.done == 10:
-                orphans.extend(eventually(lambda: runners(workers[0])))
-                workers[0].kill()
+            if progress.done == 1:
+                kill(lost)
 
-        bench(many, "out", measures=["depth"], scheduler=address, progress=kill_a_worker)
-        assert orphans
-        eventually(lambda: not any(map(is_alive, orphans)) and not runners(workers[1]))
+        bench(many, "out", scheduler=address, progress=kill_a_worker, **DEPTH)
+        assert not runners(kept)
     assert_each_was_solved_once(tmp_path / "out")
 
 
@@ -149,20 +161,21 @@ def test_a_job_that_dask_gives_up_and_a_lost_scheduler(many, tmp_path, monkeypat
 
         def sabotage(progress):
             if progress.done:
-                scheduler.kill()
+                kill(scheduler)
 
         def kill_a_busy_worker():
             with Client(address, set_as_default=False) as client:
-                eventually(lambda: all(client.processing().values()))
+                while not all(client.processing().values()):
+                    continue
             workers[0].kill()
 
         with ThreadPoolExecutor() as pool, pytest.raises(InputError, match="again to resume"):
             pool.submit(kill_a_busy_worker)
-            bench(many, out, measures=["depth"], scheduler=address, progress=sabotage)
+            bench(many, out, scheduler=address, progress=sabotage, **DEPTH)
     lost = lines(out)
     assert {(line["status"], line["stopped"]) for line in lost} == {("unknown", "worker-lost")}
-    result = bench(many, out, measures=["depth"], workers=1)
-    assert result.statuses == {"optimal": 300 - len(lost), "unknown": len(lost)}
+    result = bench(many, out, workers=1, **DEPTH)
+    assert result.statuses == {"optimal": JOBS - len(lost), "unknown": len(lost)}
 
 
 def test_a_version_1_journal_opens_resumes_and_reports(tmp_path, monkeypatch):

@@ -4,8 +4,8 @@ from fractions import Fraction
 import pytest
 
 import exactree
-from exactree.experiments.measurements import measure
-from exactree.experiments.suite import plan
+from exactree.experiments.batch.measurements import measure
+from exactree.experiments.batch.suites import plan
 from tests.conftest import ROOT
 from tests.experiments.samples import job
 

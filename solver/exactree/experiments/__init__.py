@@ -1,1 +1,5 @@
-"""Experiments over many problems: `bench`, `hunt` and `generate`."""
+"""Experiments: `generate` makes instances, `bench` runs many, and `hunt` seeks worst cases.
+
+`families/` has what `generate` draws from, `batch/` runs the jobs of `bench`, and `report/` sums
+them up.
+"""

@@ -10,13 +10,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from exactree.experiments.claims import Findings
-from exactree.experiments.jobs import Record, job_key
-from exactree.experiments.journal import REPORT, RESULTS, Journal, open_journal
-from exactree.experiments.report import write_report
-from exactree.experiments.suite import Planned, plan
+from exactree.api.results import BaseResult
+from exactree.experiments.batch.claims import Findings
+from exactree.experiments.batch.jobs import JobKey, Record
+from exactree.experiments.batch.journal import REPORT, RESULTS, Journal, open_journal
+from exactree.experiments.batch.suites import PlannedJob, plan
+from exactree.experiments.report.page import write_report
 from exactree.io.files import Location
-from exactree.runtime.deadline import Stop
+from exactree.runtime.deadline import Stop, Timing
 from exactree.runtime.run import Settings
 from exactree_models.errors import InputError, WrongAnswerError
 from exactree_models.values import printable
@@ -26,7 +27,7 @@ SHOWN_ERRORS = 10
 _log = logging.getLogger("exactree")
 
 
-class Progress(NamedTuple):
+class BatchProgress(NamedTuple):
     done: int
     total: int
     seconds: float
@@ -35,18 +36,34 @@ class Progress(NamedTuple):
         return f"{self.done:,} of {self.total:,} jobs done in {self.seconds:.0f} s"
 
 
-@dataclass(frozen=True)
-class BenchResult:
+@dataclass(frozen=True, kw_only=True)
+class BenchResult(BaseResult):
+    """What `bench` returns. Its `seconds` are those of the whole batch, with its report.
+
+    Attributes
+    ----------
+    folder : Path
+        Where results.jsonl and the report are.
+    jobs, ran, resumed : int
+        How many jobs were asked for, how many of them this call ran, and how many it found done.
+    records : tuple of dict
+        The line of results.jsonl for each job that was asked for, whenever it ran.
+    statuses : dict
+        How many of the records have each status.
+    failures : list of dict
+        The records that have an error.
+    faults : tuple of str
+        The contradictions among all the records in the folder.
+    """
+
+    json_keys = ("jobs", "ran", "resumed", "statuses", "faults")
+
     folder: Path
-    #: How many jobs were asked for, and how many of them this call ran or found done.
     jobs: int
     ran: int
     resumed: int
-    #: The records of the jobs that were asked for, whenever they ran.
     records: tuple[Record, ...] = field(repr=False)
     faults: tuple[str, ...]
-    stopped: Stop
-    seconds: float
 
     @property
     def statuses(self) -> dict[str, int]:
@@ -56,19 +73,9 @@ class BenchResult:
     def failures(self) -> list[Record]:
         return [record for record in self.records if record["error"] is not None]
 
-    def to_json(self) -> dict[str, object]:
-        return {
-            "jobs": self.jobs,
-            "ran": self.ran,
-            "resumed": self.resumed,
-            "statuses": self.statuses,
-            "failed": len(self.failures),
-            "faults": list(self.faults),
-            "stopped": self.stopped.value,
-            "seconds": self.seconds,
-            "results": str(self.folder / RESULTS),
-            "report": str(self.folder / REPORT),
-        }
+    def _more_json(self) -> dict[str, object]:
+        files = {"results": str(self.folder / RESULTS), "report": str(self.folder / REPORT)}
+        return {"failed": len(self.failures), **files}
 
     def __str__(self) -> str:
         lines = [f"{self.ran:,} of {self.jobs:,} jobs ran, and {self.resumed:,} were done before"]
@@ -85,7 +92,13 @@ class BenchResult:
 
 
 class DisagreementError(WrongAnswerError):
-    """A batch's results contradict each other, a check or a theorem. All of them were saved."""
+    """A batch's results contradict each other, a check or a theorem. All of them were saved.
+
+    Attributes
+    ----------
+    result : BenchResult
+        What `bench` would have returned. Its `faults` are the contradictions.
+    """
 
     def __init__(self, result: BenchResult) -> None:
         super().__init__("\n".join(result.faults))
@@ -99,59 +112,114 @@ def bench(
     measures: Sequence[str] | None = None,
     engines: Sequence[str] | None = None,
     task: str | None = None,
-    reading: Mapping[str, Any] | None = None,
+    reading: Mapping[str, object] | None = None,
     time_limit: float | None = None,
     memory: int | None = None,
     seed: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-    progress: Callable[[Progress], object] | None = None,
+    progress: Callable[[BatchProgress], object] | None = None,
 ) -> BenchResult:
-    """Runs the jobs that `out` does not hold yet, and writes the report there.
+    """Runs every instance with every measure and engine, cross-checks them, and writes a report.
 
-    `paths` are instance files, folders of them, or TOML suites, whose settings the options
-    override. `time_limit` (60 s) and `memory` (4096 MB) hold for each job. `reading` holds
-    arguments of `read`. `workers` jobs run at once, by default one for each core, unless
-    `scheduler` gives the address of a dask cluster.
+    Only the jobs that `out` does not hold yet are run, so the same call resumes a batch. The
+    options that are given override the settings of a suite. It needs the `bench` extra.
+
+    Parameters
+    ----------
+    paths
+        Instance files, folders of them, or TOML suites.
+    out
+        The folder for results.jsonl, report.html and its tables.
+    measures
+        What a job computes: "bounds" (the default), "heuristics", "reduct", or what `solve`
+        minimizes, such as "nodes", "depth,nodes", "ndt:depth" or "hypotheses:depth".
+    engines
+        Any of "auto" (the default), "search", "sat", "cpsat" and "greedy". With no `measures`,
+        they run on "depth" and "ndt:depth", beside "bounds".
+    task
+        What the rule systems among the instances answer, as in `solve`.
+    reading
+        Arguments of `read`, for every instance.
+    time_limit
+        Seconds for each job, reading included. The default is 60, and `math.inf` lifts the limit.
+    memory
+        MB for each job's whole process. The default is 4096.
+    seed
+        Seeds the engines, and is the first seed of a family. The default is 0.
+    workers
+        How many jobs run at once. The default is one for each core.
+    scheduler
+        The address of a dask cluster to run on, in place of this machine.
+    progress
+        Called after each job with an object that has `done`, `total` and `seconds`.
+
+    Returns
+    -------
+    BenchResult
+        Each job's record, and how many have each status.
+
+    Raises
+    ------
+    DisagreementError
+        If results contradict each other, once all the jobs have run.
+
+    Examples
+    --------
+    >>> import exactree, tempfile
+    >>> with tempfile.TemporaryDirectory() as out:
+    ...     exactree.bench("instances/reducts", out, measures=["reduct"], workers=1).statuses
+    {'optimal': 2}
     """
     started = time.perf_counter()
     if workers is not None:
         if scheduler:
             raise InputError("a scheduler has its own workers; give only one of the two")
-        Settings(workers=workers)
+        Settings(workers=workers)  # Refuses a bad number.
     options: dict[str, object] = {"measures": measures, "engines": engines, "task": task}
     options |= {"reading": reading, "time_limit": time_limit, "memory": memory, "seed": seed}
-    planned = plan(
-        _listed(paths), {key: value for key, value in options.items() if value is not None}
-    )
+    given = {key: value for key, value in options.items() if value is not None}
+    planned = plan(_listed(paths), given)
+
     with open_journal(folder := Path(out)) as journal:
-        names = journal.earlier_names({job.instance: job.sha256 for job, _ in planned})
-        for at, (job, load) in enumerate(planned):
-            if job.instance in names:
-                planned[at] = Planned(replace(job, instance=names[job.instance]), load)
-        wanted = {job_key(each.job.record()): each for each in planned}
-        hashes = {job.instance: job.sha256 for job, _ in planned}
-        due = [each for key, each in wanted.items() if _is_due(each, journal.latest.get(key))]
+        wanted = _under_recorded_names(planned, journal)
+        hashes = {job.instance: job.sha256 for job, _ in wanted.values()}
+        due = [each for each in wanted.values() if not journal.settles(each.job)]
         resumed, ran, stopped = len(wanted) - len(due), 0, Stop.FINISHED
 
-        def count(more: int) -> None:
-            nonlocal ran
-            ran += more
+        def show_progress() -> None:
             if progress:
-                progress(Progress(resumed + ran, len(wanted), time.perf_counter() - started))
+                progress(BatchProgress(resumed + ran, len(wanted), time.perf_counter() - started))
 
         try:
             if due:
-                _run(due, journal, Findings(journal.current(hashes)), scheduler, workers, count)
+                from exactree.experiments.batch.cluster import run_jobs
+
+                show_progress()
+                findings = Findings(journal.current(hashes))
+                with closing(run_jobs(due, scheduler, workers)) as ending:
+                    for record in ending:
+                        journal.append(record)
+                        ran += 1
+                        for fault in findings.add(record):
+                            _log.error("FAULT: %s", printable(fault))
+                        show_progress()
         except KeyboardInterrupt:
             stopped = Stop.INTERRUPTED
+        # A job that ran again has replaced its record, so the claims are gathered afresh.
         records = journal.current(hashes)
         write_report(records, findings := Findings(records), folder)
-    asked = tuple(journal.latest[key] for key in wanted if key in journal.latest)
-    seconds = time.perf_counter() - started
-    faults = tuple(findings.faults)
-    result = BenchResult(folder, len(wanted), ran, resumed, asked, faults, stopped, seconds)
-    if faults:
+
+    result = BenchResult(
+        folder=folder,
+        jobs=len(wanted),
+        ran=ran,
+        resumed=resumed,
+        records=tuple(journal.latest[key] for key in wanted if key in journal.latest),
+        faults=tuple(findings.faults),
+        timing=Timing(stopped, time.perf_counter() - started, 0.0),
+    )
+    if result.faults:
         raise DisagreementError(result)
     return result
 
@@ -165,24 +233,13 @@ def _listed(paths: Any) -> list[Location]:
     return listed
 
 
-def _is_due(planned: Planned, earlier: Record | None) -> bool:
-    return earlier is None or not planned.job.is_settled_by(earlier)
-
-
-def _run(
-    due: Sequence[Planned],
-    journal: Journal,
-    findings: Findings,
-    scheduler: str | None,
-    workers: int | None,
-    count: Callable[[int], None],
-) -> None:
-    from exactree.experiments.cluster import run_jobs
-
-    count(0)
-    with closing(run_jobs(due, scheduler, workers)) as records:
-        for record in records:
-            journal.append(record)
-            for fault in findings.add(record):
-                _log.error("FAULT: %s", printable(fault))
-            count(1)
+def _under_recorded_names(
+    planned: Sequence[PlannedJob], journal: Journal
+) -> dict[JobKey, PlannedJob]:
+    """Each job once, by its key. An instance that has moved keeps the name that it first had."""
+    names = journal.earlier_names({job.instance: job.sha256 for job, _ in planned})
+    renamed = (
+        PlannedJob(replace(job, instance=names.get(job.instance, job.instance)), load)
+        for job, load in planned
+    )
+    return {each.job.key: each for each in renamed}

@@ -1,5 +1,7 @@
 """`generate`: a problem of a named family, from its parameters and a seed."""
 
+from collections.abc import Callable
+
 from exactree import Table, rules_text
 from exactree.experiments.families import systems, tables
 from exactree.experiments.families.family import SEED, Family, Random
@@ -10,46 +12,61 @@ from exactree_models.problems import Problem
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 
-FAMILIES = {
-    family.name: family
-    for family in (
-        Family(systems.random_rules),
-        Family(systems.s_m),
-        Family(systems.q_m),
-        Family(systems.multiplexer),
-        Family(systems.and_or),
-        Family(tables.random_table),
-        Family(tables.planted_tree),
-        Family(tables.planted_reduct),
-        Family(tables.majority),
-        Family(tables.parity),
-        Family(tables.u1),
-        Family(tables.u2),
-        Family(tables.u3),
-        Family(tables.u4),
-        Family(tables.sorting),
-        Family(tables.monotone),
-        Family(tables.tic_tac_toe),
-    )
-}
+_MAKERS: tuple[Callable[..., Problem], ...] = (
+    systems.random_rules,
+    systems.s_m,
+    systems.q_m,
+    systems.multiplexer,
+    systems.and_or,
+    tables.random_table,
+    tables.planted_tree,
+    tables.planted_reduct,
+    tables.majority,
+    tables.parity,
+    tables.u1,
+    tables.u2,
+    tables.u3,
+    tables.u4,
+    tables.sorting,
+    tables.monotone,
+    tables.tic_tac_toe,
+)
+FAMILIES = {family.name: family for family in map(Family, _MAKERS)}
 
 
 def family_named(name: str) -> Family:
-    spelled = str(name).lower().replace("_", "-")
-    if spelled not in FAMILIES:
-        raise unknown("family", spelled, FAMILIES)
-    return FAMILIES[spelled]
+    plain = str(name).lower().replace("_", "-")
+    if plain not in FAMILIES:
+        raise unknown("family", plain, FAMILIES)
+    return FAMILIES[plain]
 
 
 def generate(
-    family: str, *, seed: int = 0, out: Location | None = None, **parameters: object
+    family: str, *, seed: int = 0, out: Location | None = None, **parameters: int
 ) -> Problem:
-    """A table or a rule system of a family. The same arguments always give the same problem.
+    """Makes a table or a rule system of a family. The same arguments always give the same one.
 
-    >>> generate("sorting", n=4)
+    Parameters
+    ----------
+    family
+        Such as "random-rules", "planted-tree" or "sorting". `exactree generate --help` lists all.
+    seed
+        Seeds a random family.
+    out
+        A file to write it to as well: .csv or .tsv for a table, and .rules for a rule system.
+    **parameters
+        The family's own whole numbers, which `exactree generate FAMILY --help` explains.
+
+    Returns
+    -------
+    Table or RuleSystem
+        The problem.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> exactree.generate("sorting", n=4)
     <Table of 24 rows and 6 columns>
-
-    With `out` it is also written there: a table as CSV or TSV, a rule system as `.rules`.
     """
     chosen = family_named(family)
     arguments, seed = chosen.arguments(parameters), SEED.checked("seed", seed)

@@ -10,12 +10,12 @@ from random import Random
 from typing import NamedTuple, TypeAlias
 
 from exactree import Rule, RuleSystem, bounds, rules_text
-from exactree.experiments.families.family import SEED, Range
+from exactree.api.results import BaseResult
+from exactree.experiments.families.family import SEED, IntRange
 from exactree.io.files import Location, require_writable, write_atomically
-from exactree.runtime.deadline import Deadline, Stop, Stopped
+from exactree.runtime.deadline import Deadline, Stopped
 from exactree_models.errors import InputError, WrongAnswerError, choose
 from exactree_models.limits import require_at_most
-from exactree_models.values import exact_to_json
 
 MAX_INPUTS = 2**16
 DECISIONS = 3
@@ -27,13 +27,19 @@ TEMPERATURE = 0.02
 SKIP_BONUS = 0.08
 
 
-class Gap(StrEnum):
+class DepthGap(StrEnum):
     GREEDY = "greedy"
     NDT = "ndt"
 
     @property
     def names(self) -> tuple[str, str]:
-        return ("greedy", "h^d") if self is Gap.GREEDY else ("h^d", "h^a")
+        return ("greedy", "h^d") if self is DepthGap.GREEDY else ("h^d", "h^a")
+
+    @property
+    def json_keys(self) -> tuple[str, str]:
+        return (
+            ("greedy_depth", "ddt_depth") if self is DepthGap.GREEDY else ("ddt_depth", "ndt_depth")
+        )
 
 
 class Draft(NamedTuple):
@@ -46,7 +52,7 @@ class Draft(NamedTuple):
 Drafts: TypeAlias = tuple[Draft, ...]
 
 
-class Find(NamedTuple):
+class Measured(NamedTuple):
     drafts: Drafts
     larger: int
     smaller: int
@@ -61,37 +67,45 @@ class Find(NamedTuple):
         return float(self.ratio) + SKIP_BONUS * (len(_used(self.drafts)) - self.smaller)
 
 
-@dataclass(frozen=True)
-class HuntResult:
-    gap: Gap
-    #: The worst system found, or None if time ran out before one that needs a question.
+@dataclass(frozen=True, kw_only=True)
+class HuntResult(BaseResult):
+    """What `hunt` returns. It prints as a .rules file.
+
+    Attributes
+    ----------
+    gap : str
+        "greedy" or "ndt".
+    system : RuleSystem or None
+        The worst system found, or None if time ran out before one that needs a question.
+    depths : (int, int) or None
+        Its two depths, both proved: greedy and h^d, or h^d and h^a.
+    ratio : Fraction or None
+        The first depth over the second.
+    tried : int
+        How many systems were measured.
+    """
+
+    json_keys = ("gap", "ratio", "tried")
+
+    gap: DepthGap
     system: RuleSystem | None = field(repr=False)
-    #: Its two depths, both proved.
     depths: tuple[int, int] | None
     tried: int
-    stopped: Stop
-    seconds: float
-    loading_seconds: float
 
     @property
     def ratio(self) -> Fraction | None:
         return self.depths and Fraction(*self.depths)
 
-    def to_json(self) -> dict[str, object]:
-        keys = (
-            ("greedy_depth", "ddt_depth") if self.gap is Gap.GREEDY else ("ddt_depth", "ndt_depth")
-        )
-        return {
-            "gap": self.gap.value,
-            **exact_to_json("ratio", self.ratio),
-            **dict(zip(keys, self.depths or (None, None), strict=True)),
-            "rules": self.system and str(self),
-            "problem": self.system and self.system.describe(),
-            "tried": self.tried,
-            "stopped": self.stopped.value,
-            "seconds": self.seconds,
-            "loading_seconds": self.loading_seconds,
-        }
+    def save(self, path: Location) -> None:
+        """Writes the system as a .rules file."""
+        require_rules_path(path)
+        if self.system is None:
+            raise InputError("no system was found, so there is nothing to save", str(path))
+        write_atomically(path, f"{self}\n")
+
+    def _more_json(self) -> dict[str, object]:
+        depths = dict(zip(self.gap.json_keys, self.depths or (None, None), strict=True))
+        return {**depths, "rules": self.system and str(self), "problem": self.system}
 
     def __str__(self) -> str:
         """The system as a .rules file, with its ratio in a comment."""
@@ -114,10 +128,41 @@ def hunt(
     out: Location | None = None,
     progress: Callable[[str], object] | None = None,
 ) -> HuntResult:
-    """The system with the largest greedy / h^d, or for the gap "ndt" h^d / h^a, that it finds.
+    """Searches small rule systems for the widest gap between two depths.
 
-    It tries `tries` systems of at most `rules` rules over `n` features with `k` values. No rule or
-    condition can be taken from the result without lowering its ratio. `out` is a .rules file.
+    No rule or condition can be taken from the system that it finds without lowering the ratio.
+
+    Parameters
+    ----------
+    gap : {"greedy", "ndt"}
+        The ratio to make large: the greedy depth over h^d, or h^d over h^a.
+    n, rules
+        The most features and the most rules of a system.
+    k
+        How many values each feature has. `k ** n` is at most 65,536.
+    task
+        What the systems answer, as in `solve`.
+    tries
+        How many systems to measure.
+    seed
+        The same seed gives the same result, unless the time limit comes first.
+    time_limit
+        Seconds after which the worst system so far is returned.
+    out
+        A .rules file to save the system in.
+    progress
+        Called with a line of text while the search lasts.
+
+    Returns
+    -------
+    HuntResult
+        The system, its two depths and their ratio.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> exactree.hunt("ndt", n=4, rules=3, task="any", tries=60).depths
+    (4, 2)
     """
     sizes = {
         "n": (n, 1, 16),
@@ -126,14 +171,12 @@ def hunt(
         "tries": (tries, 1, 10**12),
     }
     for name, (given, least, most) in sizes.items():
-        Range(name, least, most).checked(name, given)
+        IntRange(name, least, most).checked(name, given)
     require_at_most(k**n, MAX_INPUTS, "inputs", "hunt with fewer features or values")
     if out is not None:
-        if Path(out).suffix.lower() != ".rules":
-            raise InputError("the file's name must end in .rules", str(out))
-        require_writable(out)
+        require_rules_path(out)
     random, deadline = Random(SEED.checked("seed", seed)), Deadline(time_limit)
-    hunter = _Hunter(choose(Gap, gap, "gap called"), n, rules, k, task, random, deadline)
+    hunter = _Hunter(choose(DepthGap, gap, "gap called"), n, rules, k, task, random, deadline)
 
     def report() -> None:
         if progress:
@@ -142,18 +185,30 @@ def hunt(
     deadline.run(lambda: hunter.walk(tries), report)
     best = hunter.best
     system, depths = (hunter.system(best.drafts), best[1:]) if best.ratio else (None, None)
-    clock = deadline.reason, deadline.seconds, deadline.loading_seconds
-    result = HuntResult(hunter.gap, system, depths, hunter.tried, *clock)
+    result = HuntResult(
+        gap=hunter.gap, system=system, depths=depths, tried=hunter.tried, timing=deadline.timing()
+    )
     if out is not None and system:
-        write_atomically(out, f"{result}\n")
+        try:
+            result.save(out)
+        except (InputError, OSError) as error:
+            error.add_note(f"This system was not saved:\n{result}")
+            raise
     return result
+
+
+def require_rules_path(path: Location) -> None:
+    """Refuses a path that `HuntResult.save` would refuse. Call it before the search."""
+    if Path(path).suffix.lower() != ".rules":
+        raise InputError("the file's name must end in .rules", str(path))
+    require_writable(path)
 
 
 @dataclass
 class _Hunter:
     """Simulated annealing at one temperature. Each new record is shrunk at once."""
 
-    gap: Gap
+    gap: DepthGap
     n: int
     most_rules: int
     k: int
@@ -161,7 +216,7 @@ class _Hunter:
     random: Random
     deadline: Deadline
     tried: int = 0
-    best: Find = field(default=Find((), 0, 0))
+    best: Measured = field(default=Measured((), 0, 0))
 
     def system(self, drafts: Drafts) -> RuleSystem:
         """Unused features are left out. The rest keep their order, which breaks greedy's ties."""
@@ -187,7 +242,7 @@ class _Hunter:
                 ):
                     here = step
 
-    def _measured(self, drafts: Drafts) -> Find:
+    def _measured(self, drafts: Drafts) -> Measured:
         self.deadline.check()
         found = bounds(system := self.system(drafts))
         if found.broken:
@@ -196,10 +251,14 @@ class _Hunter:
         if greedy is None or ddt is None or ndt is None:
             raise Stopped
         self.tried += 1
-        return Find(drafts, greedy, ddt) if self.gap is Gap.GREEDY else Find(drafts, ddt, ndt)
+        return (
+            Measured(drafts, greedy, ddt)
+            if self.gap is DepthGap.GREEDY
+            else Measured(drafts, ddt, ndt)
+        )
 
-    def _shrink(self, find: Find) -> None:
-        smaller: Find | None = find
+    def _shrink(self, find: Measured) -> None:
+        smaller: Measured | None = find
         while smaller:
             self.best = smaller
             options = map(self._measured, _with_less(smaller.drafts))

@@ -18,7 +18,7 @@ MAX_CONDITIONS = 1_000_000
 Random = np.random.RandomState
 
 
-class Range(NamedTuple):
+class IntRange(NamedTuple):
     meaning: str
     least: int
     most: int
@@ -32,11 +32,11 @@ class Range(NamedTuple):
 
 
 class Parameter(NamedTuple):
-    range: Range
+    range: IntRange
     default: int
 
 
-SEED = Range("Seeds every random choice.", 0, 2**32 - 1)
+SEED = IntRange("Seeds every random choice.", 0, 2**32 - 1)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import chain, product
 from typing import Annotated
 
-from exactree.experiments.families.family import MAX_CONDITIONS, Random, Range
+from exactree.experiments.families.family import MAX_CONDITIONS, IntRange, Random
 from exactree_models import limits
 from exactree_models.errors import InputError
 from exactree_models.rules import Rule, RuleSystem
@@ -12,12 +12,12 @@ from exactree_models.rules import Rule, RuleSystem
 
 def random_rules(
     random: Random,
-    n: Annotated[int, Range("Features.", 1, limits.MAX_FEATURES)] = 10,
-    rules: Annotated[int, Range("Rules.", 1, 200_000)] = 10,
-    k: Annotated[int, Range("Values of each feature.", 2, 100)] = 2,
-    shortest: Annotated[int, Range("Fewest conditions of a rule, if n allows.", 1, 1_000)] = 2,
-    longest: Annotated[int, Range("Most conditions of a rule, if n allows.", 1, 1_000)] = 4,
-    decisions: Annotated[int, Range("Decisions.", 1, 1_000_000)] = 3,
+    n: Annotated[int, IntRange("Features.", 1, limits.MAX_FEATURES)] = 10,
+    rules: Annotated[int, IntRange("Rules.", 1, 200_000)] = 10,
+    k: Annotated[int, IntRange("Values of each feature.", 2, 100)] = 2,
+    shortest: Annotated[int, IntRange("Fewest conditions of a rule, if n allows.", 1, 1_000)] = 2,
+    longest: Annotated[int, IntRange("Most conditions of a rule, if n allows.", 1, 1_000)] = 4,
+    decisions: Annotated[int, IntRange("Decisions.", 1, 1_000_000)] = 3,
 ) -> RuleSystem:
     """Rules of random length, with random features, values and decisions."""
     if shortest > longest:
@@ -37,7 +37,7 @@ def random_rules(
     return _system(drawn, names, k)
 
 
-def s_m(m: Annotated[int, Range("Depth of the tree.", 1, 14)] = 3) -> RuleSystem:
+def s_m(m: Annotated[int, IntRange("Depth of the tree.", 1, 14)] = 3) -> RuleSystem:
     """S_m: a rule per path of a complete binary tree with 2^m - 1 features. Its depth is m."""
     # Node i has the children 2i and 2i + 1, so a leaf's bits spell its path.
     rules = [
@@ -47,13 +47,13 @@ def s_m(m: Annotated[int, Range("Depth of the tree.", 1, 14)] = 3) -> RuleSystem
     return _system(rules, _names("f", 2**m - 1))
 
 
-def q_m(m: Annotated[int, Range("Features.", 1, limits.MAX_FEATURES)] = 4) -> RuleSystem:
+def q_m(m: Annotated[int, IntRange("Features.", 1, limits.MAX_FEATURES)] = 4) -> RuleSystem:
     """Q_m: the rules f_i = 0 → 0 and f_i = 1 → 1. Every tree has 2^m leaves."""
     names = _names("f", m)
     return _system([Rule({name: bit}, bit) for name in names for bit in (0, 1)], names)
 
 
-def multiplexer(m: Annotated[int, Range("Address bits.", 1, 14)] = 2) -> RuleSystem:
+def multiplexer(m: Annotated[int, IntRange("Address bits.", 1, 14)] = 2) -> RuleSystem:
     """The one of 2^m data bits that m address bits point at. The least depth is m + 1."""
     address, data = _names("a", m), [f"d{index}" for index in range(2**m)]
     rules = [
@@ -64,8 +64,8 @@ def multiplexer(m: Annotated[int, Range("Address bits.", 1, 14)] = 2) -> RuleSys
 
 
 def and_or(
-    levels: Annotated[int, Range("Levels of gates.", 1, 7)] = 2,
-    width: Annotated[int, Range("Inputs of each gate.", 2, 100)] = 3,
+    levels: Annotated[int, IntRange("Levels of gates.", 1, 7)] = 2,
+    width: Annotated[int, IntRange("Inputs of each gate.", 2, 100)] = 3,
 ) -> RuleSystem:
     """A complete tree of gates, OR at the top, then AND, and so on. Its depth is width^levels.
 

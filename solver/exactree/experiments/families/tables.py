@@ -7,17 +7,17 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.experiments.families.family import MAX_GENERATED_CELLS, Random, Range
+from exactree.experiments.families.family import MAX_GENERATED_CELLS, IntRange, Random
 from exactree_models import limits
 from exactree_models.errors import InputError
 from exactree_models.table import Column, Table
 
-Rows = Annotated[int, Range("Distinct rows.", 1, 1_000_000)]
-Columns = Annotated[int, Range("Features.", 1, limits.MAX_FEATURES)]
-Values = Annotated[int, Range("Values of each feature.", 2, 10)]
-Decisions = Annotated[int, Range("Decisions.", 1, 1_000_000)]
-Bits = Annotated[int, Range("Binary features.", 1, 20)]
-Attributes = Annotated[int, Range("Attributes.", 1, 2_000)]
+Rows = Annotated[int, IntRange("Distinct rows.", 1, 1_000_000)]
+Columns = Annotated[int, IntRange("Features.", 1, limits.MAX_FEATURES)]
+Values = Annotated[int, IntRange("Values of each feature.", 2, 10)]
+Decisions = Annotated[int, IntRange("Decisions.", 1, 1_000_000)]
+Bits = Annotated[int, IntRange("Binary features.", 1, 20)]
+Attributes = Annotated[int, IntRange("Attributes.", 1, 2_000)]
 
 LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
 
@@ -34,7 +34,7 @@ def planted_tree(
     rows: Rows = 200,
     n: Columns = 20,
     k: Values = 2,
-    depth: Annotated[int, Range("Depth of the planted tree.", 1, 19)] = 4,
+    depth: Annotated[int, IntRange("Depth of the planted tree.", 1, 19)] = 4,
     decisions: Decisions = 2,
 ) -> Table:
     """Random rows, decided by a random complete tree that has a row in every leaf.
@@ -68,8 +68,8 @@ def planted_reduct(
     rows: Rows = 200,
     n: Columns = 20,
     k: Values = 2,
-    size: Annotated[int, Range("Features that decide.", 1, 1_000)] = 5,
-    core: Annotated[int, Range("How many of them are forced into every reduct.", 0, 1_000)] = 0,
+    size: Annotated[int, IntRange("Features that decide.", 1, 1_000)] = 5,
+    core: Annotated[int, IntRange("How many of them are forced into every reduct.", 0, 1_000)] = 0,
 ) -> Table:
     """Random rows, decided by the sum modulo k of a few random features.
 
@@ -128,7 +128,7 @@ def u4(n: Attributes = 8) -> Table:
     return _identification(np.tri(n + 1, n, -1, dtype=np.uint8), [f"l{i + 1}" for i in range(n)])
 
 
-def sorting(n: Annotated[int, Range("Elements.", 2, 9)] = 4) -> Table:
+def sorting(n: Annotated[int, IntRange("Elements.", 2, 9)] = 4) -> Table:
     """Sorting by comparisons: a row per order of n elements, and a feature per pair."""
     orders = np.array(list(permutations(range(n))), np.uint8)
     ranks, pairs = np.argsort(orders), list(combinations(range(n), 2))
@@ -138,7 +138,7 @@ def sorting(n: Annotated[int, Range("Elements.", 2, 9)] = 4) -> Table:
     return _table(cells, decisions, [f"{letters[i]}<{letters[j]}" for i, j in pairs])
 
 
-def monotone(n: Annotated[int, Range("Variables.", 1, 5)] = 3) -> Table:
+def monotone(n: Annotated[int, IntRange("Variables.", 1, 5)] = 3) -> Table:
     """Recognizing a monotone Boolean function: a row per function, and a feature per input."""
     functions = np.array([[0], [1]], np.uint8)
     for _ in range(n):

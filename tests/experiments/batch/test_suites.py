@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from exactree.experiments.suite import plan
+from exactree.experiments.batch.suites import plan
 from exactree_models.errors import InputError
 from tests.experiments.samples import XOR
 

@@ -8,8 +8,8 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from exactree.experiments.jobs import Failure, Job, Record
-from exactree.experiments.suite import Planned
+from exactree.experiments.batch.jobs import BatchJob, JobFailure, Record
+from exactree.experiments.batch.suites import PlannedJob
 from exactree.runtime.extras import needs
 from exactree_models.errors import InputError
 
@@ -17,7 +17,7 @@ with needs("bench"):
     import dask
     import distributed
 
-from exactree.experiments.watchdog import close_pool, perform
+from exactree.experiments.batch.watchdog import close_pool, perform
 
 LOOPBACK = "127.0.0.1"
 # What may be on its way at once. The rest waits on disk.
@@ -29,12 +29,12 @@ _log = logging.getLogger("exactree")
 
 
 def run_jobs(
-    planned: Sequence[Planned], scheduler: str | None, workers: int | None
+    planned: Sequence[PlannedJob], scheduler: str | None, workers: int | None
 ) -> Generator[Record, None, None]:
     """Each job's record, in the order of ending."""
     batch = secrets.token_hex(8)
     with _client(scheduler, workers, len(planned)) as client:
-        sent: dict[Any, tuple[Job, int]] = {}
+        sent: dict[Any, tuple[BatchJob, int]] = {}
         bytes_sent = 0
         ended = distributed.as_completed(loop=client.loop, with_results=True, raise_errors=False)
         try:
@@ -42,7 +42,7 @@ def run_jobs(
                 try:
                     content = load()
                 except InputError as error:
-                    yield job.record(stopped=Failure.BAD_INPUT, error=str(error))
+                    yield job.record(stopped=JobFailure.BAD_INPUT, error=str(error))
                     continue
                 future = client.submit(perform, batch, job, content, key=f"job-{batch}-{number}")
                 sent[future], bytes_sent = (job, len(content)), bytes_sent + len(content)
@@ -65,7 +65,7 @@ def run_jobs(
                     client.run(close_pool, batch, on_error="ignore")
 
 
-def _record(job: Job, result: Any) -> Record:
+def _record(job: BatchJob, result: Any) -> Record:
     """A fault of the cluster ends the batch with no record, so that a later run does the job."""
     if isinstance(result, dict):
         return result
@@ -73,7 +73,9 @@ def _record(job: Job, result: Any) -> Record:
         raise InputError("the scheduler went away; run the same command again to resume")
     _, error, _ = result
     if isinstance(error, distributed.KilledWorker):
-        return job.record(stopped=Failure.WORKER_LOST, error="each worker that took this job died")
+        return job.record(
+            stopped=JobFailure.WORKER_LOST, error="each worker that took this job died"
+        )
     raise InputError(f"the cluster cannot run jobs: {error!r}. Does it have this exactree?")
 
 

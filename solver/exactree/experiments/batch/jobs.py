@@ -12,6 +12,7 @@ from exactree_models.costs import Cost, Queries, TreeKind, costs_named
 from exactree_models.errors import InputError, unknown
 
 Record: TypeAlias = dict[str, Any]
+JobKey: TypeAlias = tuple[object, ...]
 
 RECORD_VERSION = 1
 BOUNDS, HEURISTICS, REDUCT = "bounds", "heuristics", "reduct"
@@ -22,7 +23,7 @@ _PREFIXES = {
 }
 
 
-class Failure(StrEnum):
+class JobFailure(StrEnum):
     """Why a job has no result. These join the values of `Stop` in a record's `stopped`."""
 
     BAD_INPUT = "bad-input"
@@ -51,7 +52,7 @@ class TreeMeasure(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Job:
+class BatchJob:
     instance: str
     sha256: str | None
     group: str
@@ -68,6 +69,10 @@ class Job:
     @property
     def file_name(self) -> str:
         return PurePosixPath(self.instance).name
+
+    @property
+    def key(self) -> JobKey:
+        return job_key(vars(self))
 
     def record(self, **outcome: object) -> Record:
         blank = dict.fromkeys(["value", "lower_bound", "seconds", "memory_mb", "error"])
@@ -89,5 +94,6 @@ def problem_key(record: Record) -> tuple[object, ...]:
     return record["instance"], record["sha256"], record["task"], reading
 
 
-def job_key(record: Record) -> tuple[object, ...]:
+def job_key(record: Record) -> JobKey:
+    """What was asked. A job with other limits is still the same job."""
     return *problem_key(record), record["measure"], record["engine"], record["seed"]

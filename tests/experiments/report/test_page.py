@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from exactree.experiments.claims import Findings
-from exactree.experiments.report import write_report
+from exactree.experiments.batch.claims import Findings
+from exactree.experiments.report.page import write_report
 from tests.experiments.samples import bounded, job, solved
 
 MARKUP = '<img src=x onerror="document.title=1">&_%.rules'

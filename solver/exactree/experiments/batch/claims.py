@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from exactree.api.results import Status
-from exactree.experiments.jobs import BOUNDS, HEURISTICS, Failure, Record, problem_key
+from exactree.experiments.batch.jobs import BOUNDS, HEURISTICS, JobFailure, Record, problem_key
 from exactree.runtime.run import EngineName
 from exactree_models.costs import Cost
 from exactree_models.values import Exact
@@ -16,6 +16,8 @@ _HEURISTIC_COSTS = (Cost.DEPTH, Cost.NODES, Cost.LEAVES, Cost.AVERAGE_DEPTH)
 
 
 class Claim(NamedTuple):
+    """What one engine or heuristic says about an optimum."""
+
     measure: str
     by: str
     lower: Exact | None
@@ -56,6 +58,8 @@ class Optimum:
 
 
 class Findings:
+    """The claims of a batch by optimum, and the faults that they show."""
+
     def __init__(self, records: Iterable[Record] = ()) -> None:
         #: By problem, then by measure.
         self.optima: defaultdict[tuple[object, ...], dict[str, Optimum]] = defaultdict(dict)
@@ -68,7 +72,7 @@ class Findings:
         """Takes in a record, and returns the new faults that it shows."""
         known = len(self.faults)
         name, optima = record["instance"], self.optima[problem_key(record)]
-        if record["stopped"] == Failure.WRONG_ANSWER:
+        if record["stopped"] == JobFailure.WRONG_ANSWER:
             self.faults.append(f"{name}: {record['error']}")
         for check in record.get("checks", ()):
             if check["holds"] is False:

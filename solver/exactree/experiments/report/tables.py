@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean, median
 from typing import NamedTuple, TypeVar
 
+from tabulate import tabulate
+
 from exactree.api.results import Status
-from exactree.experiments.claims import Findings
-from exactree.experiments.jobs import HEURISTICS, Record
+from exactree.experiments.batch.claims import Findings
+from exactree.experiments.batch.jobs import HEURISTICS, Record
 from exactree.runtime.deadline import Stop
 from exactree_models.values import printable
 
@@ -39,7 +41,7 @@ _MATH = {
 }
 
 
-class Summary(NamedTuple):
+class ReportTable(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
 
@@ -119,7 +121,7 @@ def proof_seconds(runs: Iterable[Record]) -> list[float]:
     return sorted(run["seconds"] for run in runs if run["status"] == Status.OPTIMAL)
 
 
-def greedy_table(samples: Iterable[Ratio]) -> Summary:
+def greedy_table(samples: Iterable[Ratio]) -> ReportTable:
     rows = []
     for key, found in grouped((sample[:3], sample) for sample in samples).items():
         worst = max(found, key=lambda sample: (sample.ratio, sample.instance))
@@ -128,10 +130,10 @@ def greedy_table(samples: Iterable[Ratio]) -> Summary:
         witness = worst.instance if worst.ratio > 1 else None
         rows.append((*key, len(found), optimal, mean, round(worst.ratio, 3), witness))
     figures = ("instances", "optimal %", "mean ratio", "worst ratio", "worst instance")
-    return Summary(("group", "measure", "heuristic", *figures), rows)
+    return ReportTable(("group", "measure", "heuristic", *figures), rows)
 
 
-def slack_table(samples: Iterable[Slack]) -> Summary:
+def slack_table(samples: Iterable[Slack]) -> ReportTable:
     rows = []
     for key, found in grouped((sample[:2], sample) for sample in samples).items():
         gaps, used = [s.right - s.left for s in found], [s.used for s in found]
@@ -139,15 +141,15 @@ def slack_table(samples: Iterable[Slack]) -> Summary:
         tight = _percent([gap == 0 for gap in gaps])
         rows.append((*key, len(found), tight, *(round(float(x), 3) for x in figures)))
     names = ("instances", "tight %", "least slack", "mean slack", "mean used", "most used")
-    return Summary(("group", "guarantee", *names), rows)
+    return ReportTable(("group", "guarantee", *names), rows)
 
 
-def depths_table(pairs: Counter[tuple[str, int, int]]) -> Summary:
+def depths_table(pairs: Counter[tuple[str, int, int]]) -> ReportTable:
     rows = [(*key, count) for key, count in sorted(pairs.items())]
-    return Summary(("kind", "h^a", "h^d", "instances"), rows)
+    return ReportTable(("kind", "h^a", "h^d", "instances"), rows)
 
 
-def engines_table(records: Iterable[Record]) -> Summary:
+def engines_table(records: Iterable[Record]) -> ReportTable:
     rows = []
     for key, runs in engine_runs(records).items():
         seconds = proof_seconds(runs)
@@ -155,10 +157,10 @@ def engines_table(records: Iterable[Record]) -> Summary:
         failed = sum(run["error"] is not None for run in runs)
         rows.append((*key, len(runs), len(seconds), failed, *times))
     names = ("jobs", "proved", "failed", "median seconds", "most seconds")
-    return Summary(("measure", "engine", *names), rows)
+    return ReportTable(("measure", "engine", *names), rows)
 
 
-def jobs_table(records: Iterable[Record]) -> Summary:
+def jobs_table(records: Iterable[Record]) -> ReportTable:
     """Every job, with those that failed first and then those that were stopped."""
 
     def order(record: Record) -> tuple[object, ...]:
@@ -166,7 +168,7 @@ def jobs_table(records: Iterable[Record]) -> Summary:
         return not record["error"], record["stopped"] == Stop.FINISHED, *names
 
     rows = [[record.get(key) for key in _JOB_COLUMNS] for record in sorted(records, key=order)]
-    return Summary(_JOB_COLUMNS, rows)
+    return ReportTable(_JOB_COLUMNS, rows)
 
 
 def _percent(flags: Sequence[bool]) -> float:
@@ -179,18 +181,26 @@ def cell_text(cell: object) -> str:
     return "" if cell is None else printable(str(cell))
 
 
-def number_columns(table: Summary) -> list[bool]:
+def _alignment(table: ReportTable) -> list[str]:
+    """Numbers stand to the right."""
     columns = range(len(table.header))
-    return [not any(isinstance(row[column], str) for row in table.rows) for column in columns]
+    has_text = (any(isinstance(row[column], str) for row in table.rows) for column in columns)
+    return ["left" if is_text else "right" for is_text in has_text]
 
 
-def latex(table: Summary) -> str:
-    """A `tabular` that needs no package."""
+def html(table: ReportTable, most_rows: int) -> str:
+    """A `table` element with the first rows. tabulate escapes their text."""
+    cells = [list(map(cell_text, row)) for row in table.rows[:most_rows]]
+    return tabulate(cells, table.header, "html", disable_numparse=True, colalign=_alignment(table))
+
+
+def latex(table: ReportTable) -> str:
+    """A `tabular` that needs no package. tabulate is too slow for the table of every job."""
     titles = [_math(title) if "^" in title else _escaped(title) for title in table.header]
     writers = [_math if title == "guarantee" else _escaped for title in table.header]
     cells = ([write(c) for write, c in zip(writers, row, strict=True)] for row in table.rows)
     header, *rows = (" & ".join(row) + r" \\" for row in (titles, *cells))
-    alignment = "".join("r" if is_number else "l" for is_number in number_columns(table))
+    alignment = "".join(side[0] for side in _alignment(table))
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
     return "\n".join([*lines, r"\end{tabular}", ""])
 

@@ -1,24 +1,23 @@
-import psutil
 import pytest
 
-from exactree.experiments import watchdog as watching
-from tests.experiments.samples import XOR, eventually, is_alive, job, runners
+from exactree.experiments.batch import watchdog
+from tests.experiments.samples import XOR, job, runners
 
 
 @pytest.fixture(scope="module")
 def batch():
     yield "watching"
-    watching.close_pool("watching")
-    eventually(lambda: not runners(psutil.Process()))
+    watchdog.close_pool("watching")
+    assert not runners()
 
 
 def perform(batch, content=XOR, **changes):
-    return watching.perform(batch, job(**changes), content.encode())
+    return watchdog.perform(batch, job(**{"time_limit": None, **changes}), content.encode())
 
 
 def warm_runner(batch):
     assert perform(batch)["value"] == 2
-    [runner] = eventually(lambda: len(found := runners(psutil.Process())) == 1 and found)
+    [runner] = runners()
     return runner
 
 
@@ -43,20 +42,20 @@ def test_one_process_does_job_after_job(batch):
 
 
 def test_a_job_that_hangs_is_killed(batch, monkeypatch):
-    monkeypatch.setattr(watching, "GRACE_SECONDS", 0.05)
+    monkeypatch.setattr(watchdog, "GRACE_SECONDS", 0)
     (runner := warm_runner(batch)).suspend()
-    record = perform(batch, time_limit=0.05)
+    record = perform(batch, time_limit=0)
     assert (record["status"], record["stopped"]) == ("unknown", "time-limit")
-    assert record["seconds"] >= 0.1
-    eventually(lambda: not is_alive(runner))
+    assert record["error"].startswith("killed after")
+    assert not runner.is_running()
 
 
 def test_a_crash_costs_one_record(batch, monkeypatch):
-    def die_and_do(child, *arguments, do=watching.Child.do):
+    def die_and_do(child, *arguments, do=watchdog.Child.do):
         child.kill()
         return do(child, *arguments)
 
-    monkeypatch.setattr(watching.Child, "do", die_and_do)
+    monkeypatch.setattr(watchdog.Child, "do", die_and_do)
     record = perform(batch)
     assert (record["status"], record["stopped"]) == ("unknown", "crash")
     assert record["versions"]["exactree"]
@@ -67,4 +66,4 @@ def test_a_job_past_its_memory_is_killed_after_a_try_in_a_new_process(batch):
     record = perform(batch, memory_limit=20)
     assert (record["stopped"], record["value"]) == ("memory-limit", None)
     assert record["memory_mb"] > 20
-    eventually(lambda: not is_alive(runner))
+    assert not runner.is_running()

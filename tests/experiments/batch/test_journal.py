@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from exactree.experiments.jobs import job_key
-from exactree.experiments.journal import open_journal
+from exactree.experiments.batch.jobs import job_key
+from exactree.experiments.batch.journal import open_journal
 from exactree_models.errors import InputError
 from tests.experiments.samples import job, lines, solved
 

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-from exactree.experiments.jobs import Failure, Job, Record
+from exactree.experiments.batch.jobs import BatchJob, JobFailure, Record
 from exactree.runtime.deadline import Deadline, Stop
 
 # How long after its time limit a job is killed. Engines stop by themselves well before.
@@ -30,17 +30,20 @@ ATTEMPTS_TO_START = 3
 
 
 class Child:
+    """A process that runs `runner`."""
+
     def __init__(self) -> None:
         # In a session of its own it does not see Ctrl-C, and so reports no half-done job.
         self._process = psutil.Popen(
-            [sys.executable, "-P", "-m", "exactree.experiments.runner"],
+            [sys.executable, "-P", "-m", "exactree.experiments.batch.runner"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
         )
         self._messages: queue.SimpleQueue[Record | str | None] = queue.SimpleQueue()
         self._about: Record = {}
-        threading.Thread(target=self._listen, daemon=True).start()
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
 
     def _listen(self) -> None:
         with suppress(OSError, ValueError), self._process:
@@ -55,10 +58,13 @@ class Child:
         return bool(self._about)
 
     def kill(self) -> None:
+        """Returns once the process is gone, so that the next job has its memory."""
         with suppress(psutil.NoSuchProcess):
             self._process.kill()
+        self._listener.join()
 
-    def do(self, job: Job, path: Path) -> Record:
+    def do(self, job: BatchJob, path: Path) -> Record:
+        """The job's outcome, or the limit that it passed. The caller then kills the process."""
         with suppress(OSError, ValueError):  # If it is dead, the next message says so.
             self._process.stdin.write(json.dumps([asdict(job), str(path)]).encode() + b"\n")
             self._process.stdin.flush()
@@ -83,14 +89,14 @@ class Child:
             return None
         if message is None:
             error = f"the job's process ended with code {self._process.wait()}"
-            return {"stopped": Failure.CRASH, "error": error}
+            return {"stopped": JobFailure.CRASH, "error": error}
         if isinstance(message, dict):
             return message
         (clock.pause if message == "pause" else clock.resume)()
         return None
 
 
-class Pool:
+class ChildPool:
     """One batch's children on one worker."""
 
     def __init__(self) -> None:
@@ -99,17 +105,17 @@ class Pool:
         self._living: set[Child] = set()
         self._closed = False
 
-    def do(self, job: Job, path: Path) -> Record:
+    def do(self, job: BatchJob, path: Path) -> Record:
         with self._lock:
             idle = self._idle.pop() if self._idle else None
         child = idle or self._started()
         outcome = child.do(job, path)
-        if idle and outcome["stopped"] in (Stop.MEMORY_LIMIT, Failure.CRASH):
+        if idle and outcome["stopped"] in (Stop.MEMORY_LIMIT, JobFailure.CRASH):
             # Earlier jobs may be to blame, so only a new process can fail for good.
             self._retire(child)
             child = self._started()
             outcome = child.do(job, path)
-        if "error" in outcome and outcome["stopped"] != Failure.BAD_INPUT:
+        if "error" in outcome and outcome["stopped"] != JobFailure.BAD_INPUT:
             self._retire(child)
         else:
             with self._lock:
@@ -140,16 +146,16 @@ class Pool:
             self._retire(child)
 
 
-_pools: defaultdict[str, Pool] = defaultdict(Pool)
+_pools: defaultdict[str, ChildPool] = defaultdict(ChildPool)
 _pools_lock = threading.Lock()
 
 
-def _pool(batch: str) -> Pool:
+def _pool(batch: str) -> ChildPool:
     with _pools_lock:
         return _pools[batch]
 
 
-def perform(batch: str, job: Job, content: bytes) -> Record:
+def perform(batch: str, job: BatchJob, content: bytes) -> Record:
     """The dask task. The instance comes with it, so that workers need no shared disk."""
     started = time.perf_counter()
     with tempfile.TemporaryDirectory(prefix="exactree-") as folder:

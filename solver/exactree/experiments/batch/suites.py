@@ -7,16 +7,16 @@ import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from inspect import signature
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from exactree import Table, read
+from exactree import Table
+from exactree.experiments.batch.jobs import BOUNDS, HEURISTICS, REDUCT, BatchJob, TreeMeasure
+from exactree.experiments.batch.journal import is_batch_output
 from exactree.experiments.generate import family_named, generate, problem_text
-from exactree.experiments.jobs import BOUNDS, HEURISTICS, REDUCT, Job, TreeMeasure
-from exactree.experiments.journal import is_batch_output
 from exactree.io.files import Location
+from exactree.io.options import ReadOptions
 from exactree.io.text import located, read_text
 from exactree.runtime.run import EngineName, Settings
 from exactree_models import limits
@@ -52,8 +52,8 @@ class Instance(NamedTuple):
     load: Callable[[], bytes]
 
 
-class Planned(NamedTuple):
-    job: Job
+class PlannedJob(NamedTuple):
+    job: BatchJob
     load: Callable[[], bytes]
 
 
@@ -98,7 +98,7 @@ class Group:
         if not self.time_limit >= 0:
             raise InputError(f"the time limit must be at least 0 seconds, not {self.time_limit}")
         for option, value in self.reading.items():
-            if option not in (known := list(signature(read).parameters)[1:]):
+            if option not in (known := ReadOptions.__annotations__):
                 raise unknown("reading option", option, known)
             if not all(isinstance(item, str | int) for item in _listed(value)):
                 raise InputError(f"{option} must be text, a whole number or a list of those")
@@ -121,7 +121,7 @@ class Group:
             runs += [(measure, engine) for engine in engines or [EngineName.AUTO.value]]
         return runs
 
-    def jobs(self) -> Iterator[Planned]:
+    def jobs(self) -> Iterator[PlannedJob]:
         runs = self.runs()
         time_limit = None if math.isinf(self.time_limit) else self.time_limit
         shared = self.task, self.reading, self.seed, time_limit, self.memory
@@ -129,7 +129,7 @@ class Group:
         for name, sha256, load in instances:
             group = self.name or self.family or Path(name).parent.as_posix()
             for measure, engine in runs:
-                yield Planned(Job(name, sha256, group, measure, engine, *shared), load)
+                yield PlannedJob(BatchJob(name, sha256, group, measure, engine, *shared), load)
 
     def _files(self) -> Iterator[Instance]:
         for path in (file for given in self.paths for file in _files_in(Path(given))):
@@ -156,9 +156,9 @@ class Group:
             yield Instance(stem + suffix, hashlib.sha256(data).hexdigest(), partial(bytes, data))
 
 
-def plan(paths: Sequence[Location], options: Mapping[str, object]) -> list[Planned]:
+def plan(paths: Sequence[Location], options: Mapping[str, object]) -> list[PlannedJob]:
     """The jobs of instance files, folders and suites. `options` override a suite's settings."""
-    planned: list[Planned] = []
+    planned: list[PlannedJob] = []
     for path in map(Path, paths):
         is_suite = path.suffix.lower() == ".toml"
         with located(path if is_suite else None):

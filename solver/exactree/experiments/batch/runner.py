@@ -16,8 +16,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TextIO
 
-from exactree.experiments.jobs import Job
-from exactree.experiments.measurements import measure
+from exactree.experiments.batch.jobs import BatchJob
+from exactree.experiments.batch.measurements import measure
 from exactree.runtime import deadline
 
 IDLE_SECONDS = 60
@@ -69,7 +69,7 @@ def main() -> None:
         parent.send({"host": platform.node(), "versions": versions})
         while True:
             job, path = json.loads(orders.get(timeout=IDLE_SECONDS))
-            parent.send(outcome := measure(Job(**job), Path(path)))
+            parent.send(outcome := measure(BatchJob(**job), Path(path)))
             if outcome["stopped"] == deadline.Stop.TIME_LIMIT and _work_goes_on(own_threads):
                 break  # It would slow the next job down. The parent starts a new process.
     os._exit(0)

@@ -12,8 +12,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from exactree.experiments.jobs import Record
-from exactree.experiments.summaries import Ratio, Slack, engine_runs, grouped, proof_seconds
+from exactree.experiments.batch.jobs import Record
+from exactree.experiments.report.tables import Ratio, Slack, engine_runs, grouped, proof_seconds
 
 MOST_PANELS_IN_A_ROW = 3
 SHORTEST_SECONDS = 1e-4

@@ -1,6 +1,6 @@
 import pytest
 
-from exactree.experiments.claims import Findings
+from exactree.experiments.batch.claims import Findings
 from tests.experiments.samples import bounded, job, solved
 
 THIRD = {"value_fraction": "1/3", "lower_bound_fraction": "1/3"}

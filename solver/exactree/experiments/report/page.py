@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from exactree.api.results import Status
-from exactree.experiments import summaries as tables
-from exactree.experiments.claims import Findings
-from exactree.experiments.jobs import HEURISTICS, Record, problem_key
-from exactree.experiments.journal import REPORT
+from exactree.experiments.batch.claims import Findings
+from exactree.experiments.batch.jobs import HEURISTICS, Record, problem_key
+from exactree.experiments.batch.journal import REPORT
+from exactree.experiments.report import tables
 from exactree.io.files import write_atomically
 from exactree.io.tables.delimited import save_rows
 from exactree.runtime.extras import needs
@@ -16,7 +16,7 @@ from exactree.runtime.extras import needs
 with needs("bench"):
     import jinja2
 
-    from exactree.experiments import charts
+    from exactree.experiments.report import charts
 
 MOST_SHOWN_ROWS = 500
 
@@ -40,9 +40,9 @@ def write_report(records: Sequence[Record], findings: Findings, folder: Path) ->
         trim_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.filters |= {"cell": tables.cell_text, "number_columns": tables.number_columns}
+    templates.filters |= {"cell": tables.cell_text, "html": tables.html}
     versions = {pair for record in records for pair in record.get("versions", {}).items()}
-    page = templates.get_template("report.html.jinja").render(
+    page = templates.get_template("page.html.jinja").render(
         sections=sections,
         most_rows=MOST_SHOWN_ROWS,
         faults=findings.faults,

@@ -5,12 +5,20 @@ from pathlib import Path
 from typing import Any
 
 import exactree
-from exactree import RuleSystem, read
+from exactree import RuleSystem
 from exactree.api.results import Status
 from exactree.api.routing import Router
 from exactree.checker.trees import checker_for
 from exactree.engines.greedy.tables import MEASURES, greedy_tree
-from exactree.experiments.jobs import BOUNDS, HEURISTICS, REDUCT, Failure, Job, Record, TreeMeasure
+from exactree.experiments.batch.jobs import (
+    BOUNDS,
+    HEURISTICS,
+    REDUCT,
+    BatchJob,
+    JobFailure,
+    Record,
+    TreeMeasure,
+)
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Run
 from exactree_models.costs import Goal
@@ -23,30 +31,30 @@ LEAST_ENGINE_MB = 16
 _LEFT_OUT = ("tree", "problem", "minimize", "engine")
 
 
-def measure(job: Job, path: Path) -> Record:
+def measure(job: BatchJob, path: Path) -> Record:
     """The outcome of a job whose instance has been copied to `path`. It raises nothing."""
     started = time.perf_counter()
     try:
-        problem = read(path, **job.reading)
+        problem = exactree.read(path, **job.reading)
         if job.task and isinstance(problem, RuleSystem):
             problem = problem.with_task(job.task)
         spent = time.perf_counter() - started
         found = _result(job, problem, job.time_limit and max(0.0, job.time_limit - spent))
     except InputError as error:
         error.file = None
-        return {"stopped": Failure.BAD_INPUT, "error": str(error)}
+        return {"stopped": JobFailure.BAD_INPUT, "error": str(error)}
     except WrongAnswerError as error:
-        return {"stopped": Failure.WRONG_ANSWER, "error": str(error)}
+        return {"stopped": JobFailure.WRONG_ANSWER, "error": str(error)}
     except MemoryError:
         return {"stopped": Stop.MEMORY_LIMIT, "error": "the machine ran out of memory"}
     except Exception as error:
-        return {"stopped": Failure.CRASH, "error": f"{type(error).__name__}: {error}"}
+        return {"stopped": JobFailure.CRASH, "error": f"{type(error).__name__}: {error}"}
     kind = "rules" if isinstance(problem, RuleSystem) else "table"
     kept = {key: value for key, value in found.items() if key not in _LEFT_OUT}
     return {**kept, "kind": kind, "solved_by": found.get("engine")}
 
 
-def _result(job: Job, problem: Problem, time_limit: float | None) -> dict[str, Any]:
+def _result(job: BatchJob, problem: Problem, time_limit: float | None) -> dict[str, Any]:
     if job.measure == HEURISTICS:
         return _heuristics(problem, Deadline(time_limit))
     # An engine that keeps to its cap hands in its bounds, and one that is killed does not.
@@ -82,10 +90,5 @@ def _heuristics(problem: Problem, deadline: Deadline) -> dict[str, Any]:
             costs[name] = verdict.costs_to_json()
 
     deadline.run(work)
-    return {
-        "status": Status.FEASIBLE if costs else Status.UNKNOWN,
-        "stopped": deadline.reason,
-        "seconds": deadline.seconds,
-        "loading_seconds": deadline.loading_seconds,
-        "heuristics": dict(costs),
-    }
+    status = Status.FEASIBLE if costs else Status.UNKNOWN
+    return {"status": status, "heuristics": dict(costs), **deadline.timing()._asdict()}

@@ -9,7 +9,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import BinaryIO
 
-from exactree.experiments.jobs import RECORD_VERSION, Job, Record, job_key
+from exactree.experiments.batch.jobs import RECORD_VERSION, BatchJob, JobKey, Record, job_key
 from exactree.runtime.extras import needs
 from exactree_models.errors import InputError
 
@@ -17,7 +17,12 @@ RESULTS = "results.jsonl"
 REPORT = "report.html"
 TABLE_NAMES = ("greedy", "slack", "depths", "engines", "jobs")
 _OUTPUTS = {REPORT, *(name + suffix for name in TABLE_NAMES for suffix in (".csv", ".tex"))}
-_REQUIRED = {field.name for field in fields(Job)} | {"status", "stopped", "value", "lower_bound"}
+_REQUIRED = {field.name for field in fields(BatchJob)} | {
+    "status",
+    "stopped",
+    "value",
+    "lower_bound",
+}
 
 
 def is_batch_output(path: Path) -> bool:
@@ -25,10 +30,12 @@ def is_batch_output(path: Path) -> bool:
 
 
 class Journal:
+    """The records in an open results.jsonl."""
+
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         #: The newest record of each job.
-        self.latest: dict[tuple[object, ...], Record] = {}
+        self.latest: dict[JobKey, Record] = {}
         kept, is_ended = 0, True
         with open(file.name, "rb") as earlier:
             for number, line in enumerate(earlier, 1):
@@ -50,6 +57,11 @@ class Journal:
         self._file.write(json.dumps(record, allow_nan=False).encode() + b"\n")
         self._file.flush()
         self._keep(record)
+
+    def settles(self, job: BatchJob) -> bool:
+        """Whether the job has a record that another run would not improve."""
+        earlier = self.latest.get(job.key)
+        return earlier is not None and job.is_settled_by(earlier)
 
     def earlier_names(self, planned: dict[str, str | None]) -> dict[str, str]:
         """The recorded names of those instances that have moved, or are reached by another path."""

@@ -1,0 +1,1 @@
+"""The report of a batch: its `tables` and `charts`, and the `page` that holds them."""
