@@ -145,16 +145,23 @@ def test_a_bad_path_is_refused_before_the_search(line, bad, monkeypatch):
 
 def test_two_outputs_cannot_share_a_path():
     outcome = run("pareto xor.csv --point 1 --out a.svg --plot ./a.svg")
-    assert outcome.exit_code == 2 and "--out writes to" in outcome.stderr
+    assert outcome.exit_code == 2 and "writes to" in outcome.stderr
 
 
-def test_the_answer_is_printed_though_saving_fails(monkeypatch):
+@pytest.mark.parametrize(
+    ("line", "answer"),
+    [
+        ("solve xor.csv --out result.json", "optimal: depth 2"),
+        ("hunt --tries 5 --out result.rules", "# greedy / h^d"),
+    ],
+)
+def test_the_answer_is_printed_though_saving_fails(line, answer, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr("pathlib.Path.write_bytes", full)
-    outcome = run("solve xor.csv --out result.json")
-    assert outcome.exit_code == 2 and "optimal: depth 2" in outcome.stdout
+    outcome = run(line)
+    assert outcome.exit_code == 2 and answer in outcome.stdout
     assert "No space left" in outcome.stderr
 
 

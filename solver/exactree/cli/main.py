@@ -4,29 +4,39 @@ import gc
 import io
 import logging
 import os
-import pkgutil
 import sys
 import threading
-from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import click
 
-from exactree.cli import commands
+from exactree.cli.commands import experiments, reducts, rules, saved_trees, trees
 from exactree.cli.output import EXIT_BAD_INPUT
 from exactree.runtime.interrupts import EXIT_INTERRUPTED
 from exactree_models.errors import InputError
 
+TOPICS = {
+    "Find trees": trees,
+    "Use a saved tree": saved_trees,
+    "Question rules": rules,
+    "Find reducts": reducts,
+    "Run experiments": experiments,
+}
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
-        return command
+def _commands_in(module: ModuleType) -> list[click.Command]:
+    return [each for each in vars(module).values() if isinstance(each, click.Command)]
+
+
+class _Program(click.Group):
+    """Lists the commands by topic, and turns bad input and Ctrl-C into a line and an exit code."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for topic, module in TOPICS.items():
+            with formatter.section(topic):
+                commands = _commands_in(module)
+                formatter.write_dl([(f"{c.name:11}", c.get_short_help_str(100)) for c in commands])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
@@ -51,10 +61,18 @@ class _Commands(click.Group):
             ctx.exit(EXIT_INTERRUPTED)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Program,
+    commands=[each for module in TOPICS.values() for each in _commands_in(module)],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="exactree")
 def cli() -> None:
-    """Provably optimal decision trees and reducts."""
+    """Provably optimal decision trees and reducts.
+
+    The exit code is 0 with an answer, 1 if a check fails or no tree fits the caps, 2 on bad input,
+    and 130 if Ctrl-C comes before there is anything to show.
+    """
 
 
 def main() -> None:

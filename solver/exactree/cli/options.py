@@ -1,25 +1,53 @@
-"""Options that several commands share."""
+"""The arguments and options that several commands share, and the kinds of option there are."""
 
-import os
-from collections.abc import Callable
-from typing import Any, TypeVar
+from enum import StrEnum
+from typing import Any
 
 import click
 
 from exactree_models.limits import DEFAULT_MEMORY_MB
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 DEFAULT_TIME_LIMIT = 60.0
+JSON_KEY = "exactree.json"
+
+# The types of paths. A command refuses an output that is also an input, or another output.
+INPUT = click.Path(readable=False)
+OUTPUT = click.Path(readable=False)
 
 
-def together(*options: Callable[[F], F]) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
-        for option in reversed(options):
-            function = option(function)
-        return function
+class Section(StrEnum):
+    """The headings in a command's help."""
 
-    return decorate
+    OWN = "Options"
+    RUNNING = "Running"
+    READING = "Reading FILE"
+
+
+class CliOption(click.Option):
+    """An option that shows its default. One object serves any number of commands."""
+
+    def __init__(self, *flags: str, section: Section = Section.OWN, **attributes: Any) -> None:
+        super().__init__(flags, show_default=True, **attributes)
+        self.section = section
+        self._flags, self._attributes = flags, {"section": section, **attributes}
+
+    def but(self, **changes: Any) -> "CliOption":
+        """The same option, with other help or another default."""
+        return CliOption(*self._flags, **self._attributes | changes)
+
+
+def one_of(*names: str) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)
+
+
+def output(flag: str, help: str, metavar: str = "FILE", **attributes: Any) -> CliOption:
+    """An option that names where to write."""
+    return CliOption(flag, type=OUTPUT, metavar=metavar, help=help, **attributes)
+
+
+def columns(flag: str, help: str, **attributes: Any) -> CliOption:
+    """An option that names columns. The library splits them, since a name may hold a comma."""
+    return CliOption(flag, multiple=True, metavar="COLUMN,…", help=help, **attributes)
 
 
 def names(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
@@ -41,74 +69,157 @@ def assignments(
     return pairs
 
 
-def output(flag: str, purpose: str, metavar: str = "FILE", **more: Any) -> Callable[[F], F]:
-    """An option that names where to write."""
-    return click.option(flag, metavar=metavar, help=purpose, callback=_own_path, **more)
+file = click.Argument(["file"], type=INPUT)
+tree_file = click.Argument(["tree_file"], type=INPUT, metavar="TREE")
 
+# What is asked for.
 
-def _own_path(ctx: click.Context, param: click.Parameter, path: str | None) -> str | None:
-    if path is None:
-        return None
-    if not path:
-        raise click.BadParameter("the path is empty")
-    owner = ctx.meta.setdefault("outputs", {}).setdefault(os.path.realpath(path), param)
-    if owner is not param:
-        raise click.BadParameter(f"{owner.opts[0]} writes to {path} too")
-    return path
-
-
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-time_limit = click.option(
-    "--time-limit",
-    type=click.FloatRange(min=0),
-    default=DEFAULT_TIME_LIMIT,
-    show_default=True,
-    metavar="SECONDS",
-    help="Stop then, with the bounds found so far. `inf` lifts the limit.",
+minimize = CliOption(
+    "--minimize",
+    default="depth",
+    metavar="COST[,COST]",
+    help="The cost to make least: depth, nodes, leaves, average-depth, cost or average-cost."
+    " a,b is the least b among the trees with the least a.",
 )
-task = click.option(
+tree = CliOption(
+    "--tree",
+    type=one_of("ddt", "ndt"),
+    default="ddt",
+    help="A deterministic tree, or a nondeterministic one, where an input may follow many paths.",
+)
+task = CliOption(
     "--task",
     metavar="TASK",
-    help="For rules: all-rules, first, any, count, decisions, majority, conflicts or subsets.",
+    help="What a rule system answers: all-rules, first, any, count, decisions, majority, conflicts"
+    " or subsets. The default is the file's own task, or first if it has an else, or all-rules.",
 )
-tree = click.option(
-    "--tree",
-    type=click.Choice(["ddt", "ndt"], case_sensitive=False),
-    default="ddt",
-    show_default=True,
-    help="Deterministic or nondeterministic.",
-)
-engine = click.option(
+engine = CliOption(
     "--engine",
-    type=click.Choice(["auto", "search", "sat", "cpsat", "greedy"], case_sensitive=False),
+    type=one_of("auto", "search", "sat", "cpsat", "greedy"),
     default="auto",
-    show_default=True,
-    help="What does the work. All but greedy are exact.",
+    help="The method: auto picks one for the problem, search is exactree's own, and sat and cpsat"
+    " use general solvers. All but greedy go on until they have a proof.",
 )
-measure = click.option(
+measure = CliOption(
     "--measure",
-    type=click.Choice(["gamma-w", "pairs", "heuristic"], case_sensitive=False),
-    help="The uncertainty measure of algorithm U, for rules.",
+    type=one_of("gamma-w", "pairs", "heuristic"),
+    help="The uncertainty that the greedy algorithm U lowers, for rules. gamma-w and pairs come"
+    " with a guarantee, and heuristic has none. The default is the first that serves.",
 )
-max_depth = click.option("--max-depth", type=click.IntRange(min=0), help="Allow no deeper tree.")
-max_nodes = click.option(
-    "--max-nodes", type=click.IntRange(min=0), help="Allow no tree with more nodes."
+max_depth = CliOption(
+    "--max-depth", type=click.IntRange(min=0), metavar="N", help="Allow no deeper tree."
 )
-tree_out = output("--out", "Save the tree: .json, .svg, .png, .dot, .rules or .py.")
-costs = click.option(
+max_nodes = CliOption(
+    "--max-nodes",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Allow no tree with more questions and leaves.",
+)
+costs = CliOption(
     "--costs",
     multiple=True,
     callback=assignments,
     metavar="NAME=PRICE,…",
-    help="The price of reading each feature. The default is 1.",
+    help="The price of reading each feature, such as 2, 0.5 or 1/3. Any other feature costs 1,"
+    " unless the file prices it.",
 )
-workers = click.option("--workers", type=int, default=1, show_default=True, help="Threads to use.")
-seed = click.option("--seed", type=int, default=0, show_default=True, help="Seeds every choice.")
-memory = click.option(
+tree_out = output(
+    "--out",
+    "Save the tree. The suffix chooses the format: .json, .txt, .dot, .svg, .png, .rules or .py.",
+)
+
+# How the work runs.
+
+time_limit = CliOption(
+    "--time-limit",
+    type=click.FloatRange(min=0),
+    default=DEFAULT_TIME_LIMIT,
+    metavar="SECONDS",
+    help="Stop then, with what is found and proved so far. inf lifts the limit.",
+    section=Section.RUNNING,
+)
+workers = CliOption(
+    "--workers", default=1, metavar="N", help="How many threads to use.", section=Section.RUNNING
+)
+memory = CliOption(
     "--memory",
-    type=int,
     default=DEFAULT_MEMORY_MB,
-    show_default=True,
     metavar="MB",
     help="The cap on an engine's working memory.",
+    section=Section.RUNNING,
+)
+seed = CliOption(
+    "--seed", default=0, metavar="N", help="Seeds every random choice.", section=Section.RUNNING
+)
+as_json = CliOption(
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda ctx, _, wanted: ctx.meta.update({JSON_KEY: wanted}),
+    help="Print one JSON object in place of the text.",
+    section=Section.RUNNING,
+)
+RUNNING = time_limit, workers, memory, seed
+
+# How FILE is read. Each of these is an argument of `read`.
+
+
+def _reading(*options: CliOption) -> tuple[CliOption, ...]:
+    return tuple(option.but(section=Section.READING) for option in options)
+
+
+LAYOUT = _reading(
+    CliOption(
+        "--header",
+        type=click.IntRange(min=0),
+        metavar="LINE",
+        help="The header's line, or 0 for none. By default it is found.",
+    ),
+    CliOption("--sheet", metavar="NAME", help="The sheet of a workbook that has several."),
+    CliOption(
+        "--decimal", type=one_of("point", "comma"), help="The decimal mark, where it is unclear."
+    ),
+    CliOption(
+        "--encoding",
+        metavar="NAME",
+        help="The text's encoding, such as cp1250. By default it is found.",
+    ),
+)
+READING = _reading(
+    CliOption(
+        "--decision",
+        metavar="NAME",
+        help="The decision column (by default the last), DMN decision or PLA output.",
+    ),
+    columns("--ignore", "Leave these columns out."),
+    columns("--keep", "Keep these columns, though they seem only to name the rows."),
+    columns("--numeric", "Compare these columns with thresholds. '*' is every column of numbers."),
+    columns("--categorical", "Give these columns a branch for each value."),
+    CliOption(
+        "--conflicts",
+        type=one_of("set", "majority", "any", "error"),
+        help="What equal rows with different decisions answer: their set (the default), the"
+        " commonest, or any one of them. error refuses such rows.",
+    ),
+    CliOption("--weights", metavar="COLUMN", help="The column with each row's weight in averages."),
+    CliOption(
+        "--k",
+        type=click.IntRange(min=2),
+        metavar="K",
+        help="For rules: undeclared features take the values 0 to K-1.",
+    ),
+    CliOption(
+        "--as",
+        "read_as",
+        type=one_of("table", "rules", "truth-table", "key"),
+        metavar="[table|rules|truth-table]",
+        help="What the rows are. In rules and truth tables, * and - mean any value.",
+    ),
+    CliOption(
+        "--samples",
+        type=INPUT,
+        metavar="FILE",
+        help="For rules: a table of inputs to take averages over.",
+    ),
+    *LAYOUT,
 )

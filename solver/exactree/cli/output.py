@@ -1,21 +1,27 @@
 """How a command ends: its files, the answer on stdout, and the exit code. Progress is on stderr."""
 
 import json
+import math
 import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import click
 
+from exactree.cli.options import JSON_KEY
 from exactree.runtime.interrupts import EXIT_INTERRUPTED
+
+if TYPE_CHECKING:
+    from exactree.experiments.bench import BatchProgress
 
 EXIT_FAILED = 1
 EXIT_BAD_INPUT = 2
 REDRAW_SECONDS = 0.1
+LOG_SECONDS = 5.0
 
 
 class Printable(Protocol):
@@ -36,9 +42,20 @@ class Report:
         return self.text()
 
 
+def require_tree_path(out: str | None) -> None:
+    """Refuses a bad `--out` before the work, so that no tree is lost."""
+    if out:
+        from exactree.io.trees import files
+
+        files.require_tree_path(out)
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta[JSON_KEY])
+
+
 def emit(
     result: Printable,
-    as_json: bool,
     *,
     save: Callable[[], object] | None = None,
     unwritten: Iterable[str | None] = (),
@@ -55,7 +72,7 @@ def emit(
             save()
     finally:
         sys.set_int_max_str_digits(0)  # An unfolded tree's node count can have thousands of digits.
-        if text := json.dumps(result.to_json(), allow_nan=False) if as_json else str(result):
+        if text := json.dumps(result.to_json(), allow_nan=False) if wants_json() else str(result):
             click.echo(text)
     missing = [path for path in unwritten if path is not None]
     for path in missing:
@@ -91,3 +108,14 @@ def status_line() -> Iterator[Callable[[object], None] | None]:
         yield draw
     finally:
         remark("\r\x1b[K", ends_line=False)
+
+
+class ProgressLog:
+    """Off a terminal, a batch's progress is a line every few seconds and one at the end."""
+
+    _written = -math.inf
+
+    def __call__(self, progress: "BatchProgress") -> None:
+        if time.monotonic() - self._written >= LOG_SECONDS or progress.done == progress.total:
+            self._written = time.monotonic()
+            remark(str(progress))

@@ -1,1 +1,1 @@
-"""One module per command. Each defines `command`."""
+"""The commands, a module for each topic. A function under `@command` there is all it takes."""

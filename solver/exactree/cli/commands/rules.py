@@ -1,0 +1,116 @@
+"""The commands that audit rules, or follow one input through them."""
+
+import sys
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import exactree
+from exactree.cli import options
+from exactree.cli.command import problem_command
+from exactree.cli.options import CliOption, one_of
+from exactree.cli.output import emit, remark
+from exactree_models.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from exactree_models.features import Feature
+    from exactree_models.problems import Problem
+
+SHOWN_VALUES = 12
+
+_input = CliOption(
+    "--input",
+    "values",
+    multiple=True,
+    callback=options.assignments,
+    metavar="NAME=VALUE,…",
+    help="The input. Without it, each value is asked for when it is needed.",
+)
+
+
+@problem_command(
+    options.task,
+    options.time_limit,
+    example="exactree check instances/formats/delivery.dmn",
+)
+def check(problem: "Problem", **settings: Any) -> None:
+    """Find gaps, overlaps, dead rules and irrelevant features.
+
+    A gap is an input that no rule of FILE covers, and an overlap one that several do. Each comes
+    with an input that shows it. A dead rule contradicts itself, or is shadowed by others. The exit
+    code is 1 if the rules have a fault, or if the time limit leaves that open.
+    """
+    audit = exactree.check(problem, **settings)
+    emit(audit, answered=audit.passed is not None, failed=not audit.passed)
+
+
+@problem_command(
+    _input,
+    CliOption(
+        "--strategy",
+        type=one_of("greedy", "optimal"),
+        default="greedy",
+        help="How to choose each question. greedy starts at once, and optimal solves FILE first.",
+    ),
+    options.minimize.but(help="What the optimal strategy makes least, as in solve."),
+    options.measure,
+    options.task,
+    options.costs,
+    options.time_limit,
+    example="exactree ask instances/rules/paper-figure-1.rules --input a1=0,a2=1",
+)
+def ask(problem: "Problem", values: dict[str, str], **settings: Any) -> None:
+    """Find one input's answer, asking for few features.
+
+    FILE is a rule system or a table. It prints the answer, and the features that it took. At a
+    prompt, ? is a missing value.
+    """
+    from exactree.io.inputs import as_value
+
+    features = {feature.name: feature for feature in problem.features}
+    for name, value in values.items():
+        if name in features:
+            as_value(features[name], value)
+        elif name not in problem.reading.get("set_aside", ()):
+            raise unknown("feature", name, features)
+    emit(exactree.ask(problem, values or partial(_prompt, features), **settings))
+
+
+def _prompt(features: dict[str, "Feature"], name: str) -> str:
+    """A feature's value from stdin. On a terminal it asks again after a mistake."""
+    from exactree.io.inputs import as_value
+    from exactree_models.values import printable
+
+    feature = features[name]
+    choices = ["a number"] * feature.is_number + list(feature.values)
+    hint = ", ".join(choices[:SHOWN_VALUES]) + ", …" * (len(choices) > SHOWN_VALUES)
+    while True:
+        remark(printable(f"{name} ({hint}): "), ends_line=False)
+        if not (line := sys.stdin.readline()):
+            remark("")
+            raise InputError(f"the answer depends on {name}, and no value came for it")
+        try:
+            # A stray Enter must not pass for "missing", which is typed as ?.
+            if line.strip():
+                return as_value(feature, line)
+        except InputError as error:
+            if not sys.stdin.isatty():
+                raise
+            remark(printable(str(error)))
+
+
+@problem_command(
+    _input.but(required=True, help="A value for every feature. For a table, one of its rows."),
+    options.task,
+    options.engine,
+    options.time_limit,
+    options.memory,
+    example="exactree certificate instances/rules/paper-figure-1.rules --input a1=0,a2=1",
+)
+def certificate(problem: "Problem", values: dict[str, str], **settings: Any) -> None:
+    """Find the shortest rule that gives one input its answer.
+
+    The rule has the fewest of the input's values that make the answer certain, whatever the other
+    features are. FILE is a rule system or a table.
+    """
+    result = exactree.certificate(problem, values, **settings)
+    emit(result, answered=result.certificate is not None)

@@ -1,0 +1,120 @@
+"""The commands that take a tree that was saved as JSON."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import exactree
+from exactree.cli import options
+from exactree.cli.command import command, problem_command
+from exactree.cli.options import CliOption
+from exactree.cli.output import Report, emit, remark, require_tree_path
+
+if TYPE_CHECKING:
+    from exactree_models.problems import Problem
+
+
+@problem_command(
+    options.tree_file,
+    options.task,
+    options.costs,
+    options.time_limit,
+    or_tree=True,
+    example="exactree verify instances/formats/loans.csv instances/trees/loans.json",
+)
+def verify(problem: "Problem | exactree.Tree", tree_file: str, **settings: Any) -> None:
+    """Check a tree against a problem, or against another tree.
+
+    TREE is valid if it gives every input of FILE its answer. FILE is a table, a rule system or a
+    second tree's .json file. If TREE is not valid, an input shows it, and the exit code is 1.
+    """
+    verdict = exactree.verify(problem, tree_file, **settings)
+    described = {"problem": problem.describe()} if hasattr(problem, "describe") else {}
+    stopped = str(verdict.reason).removeprefix("stopped: ") if verdict.valid is None else None
+    report = Report(lambda: str(verdict), lambda: verdict.to_json() | described, stopped)
+    emit(report, answered=verdict.valid is not None, failed=not verdict.valid)
+
+
+@command(
+    options.tree_file,
+    options.file,
+    options.output("--out", "Write the table there, as .csv or .tsv, and print nothing."),
+    *options.LAYOUT,
+    example="exactree predict instances/trees/loans.json instances/formats/loans.csv",
+)
+def predict(tree_file: str, file: str, out: str | None, **layout: Any) -> None:
+    """Print a table with a tree's answer for each row.
+
+    The columns that TREE asks about are found in FILE by name, and the others are kept. A row for
+    which the tree has no branch gets an empty cell, and the exit code is then 1.
+    """
+    from exactree_models.values import printable
+
+    predictions = exactree.predict(tree_file, file, out=out, **layout)
+    if predictions.unanswered:
+        row, reason = predictions.unanswered[0]
+        count = f"{len(predictions.unanswered):,} of {len(predictions.answers):,} rows"
+        remark(f"no answer for {count}; row {row}: {printable(reason)}")
+    report = Report(lambda: "" if out else str(predictions), predictions.to_json)
+    emit(report, failed=bool(predictions.unanswered))
+
+
+def _ranges(
+    ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
+) -> dict[str, tuple[str | None, str | None]]:
+    """Parses a repeatable `a=0..5,b=..1`."""
+    ranges = {}
+    for name, text in options.assignments(ctx, param, given).items():
+        low, dots, high = text.partition("..")
+        if not dots or high.startswith("."):  # 0...5 could end at 5 or at .5
+            raise click.BadParameter(f"{name}={text} is not NAME=LEAST..GREATEST")
+        ranges[name] = low or None, high or None
+    return ranges
+
+
+@command(
+    options.tree_file,
+    CliOption(
+        "--range",
+        "ranges",
+        multiple=True,
+        callback=_ranges,
+        metavar="NAME=LEAST..GREATEST,…",
+        help="The values that a number can take. Either end may be left out.",
+    ),
+    CliOption("--exact", is_flag=True, help="Find the best equivalent tree, and prove it best."),
+    options.minimize.but(
+        default=None, help="For --exact, which it implies: nodes (the default), leaves or depth."
+    ),
+    options.tree_out,
+    options.time_limit,
+    options.memory,
+    example="exactree simplify instances/trees/intron.json --exact --out smaller.json",
+)
+def simplify(tree_file: str, out: str | None, **settings: Any) -> None:
+    """Remove a tree's dead branches and needless questions.
+
+    A branch is dead if no input reaches it, and a question is needless if its branches agree. The
+    new tree is checked to give every input the same answer as TREE.
+    """
+    require_tree_path(out)
+    result = exactree.simplify(tree_file, **settings)
+    emit(result, save=partial(result.tree.save, out) if out else None)
+
+
+@command(
+    options.tree_file,
+    options.tree_out,
+    example="exactree export instances/trees/loans.json --out loans.py",
+)
+def export(tree_file: str, out: str | None) -> None:
+    """Print a tree, or write it as a picture, rules or code.
+
+    TREE is a .json file that --out has saved, or the output of solve --json.
+    """
+    tree = exactree.load_tree(tree_file)
+    if out:
+        tree.save(out)
+    shape = {"depth": tree.depth, "nodes": tree.nodes, "leaves": tree.leaves, "out": out}
+    emit(Report(lambda: "" if out else str(tree), lambda: shape | {"tree": tree.to_json()}))
