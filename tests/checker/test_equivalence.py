@@ -67,6 +67,13 @@ def test_a_number_and_its_text_are_one_answer():
     assert exactree.verify(written(("x", 0, 1, 2)), written(("x", 0, "1", "2"))).valid
 
 
+def test_a_tree_with_two_spellings_tells_them_apart():
+    same, both = written(("x", 0, 1, 1)), written(("x", 0, "1", "1.0"))
+    assert not exactree.verify(same, both).valid
+    assert not exactree.verify(both, same).valid
+    assert not exactree.verify(written(("x", 0, 1, "1")), written(("x", 0, "1", 1))).valid
+
+
 def test_a_question_with_many_values():
     values = {str(value): value % 7 for value in range(3000)}
     changed = written(("c", {**values, "1234": "x"}))

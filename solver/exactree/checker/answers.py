@@ -1,5 +1,6 @@
 """When a leaf's answer is right. Every check compares answers here, so that they all agree."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -31,19 +32,12 @@ def respelled(tree: Tree, decisions: Iterable[Answer]) -> Tree:
     A tree fitted on the number 1 is right about a file whose decision is the text "1". An answer
     stays as it is where the problem or the tree has both spellings, and so tells them apart.
     """
-    theirs = {answer_key(decision): decision for decision in decisions}
-    own = {answer_key(node.answer): node.answer for node in tree.stored if isinstance(node, Leaf)}
-    unused = {
-        (isinstance(decision, str), identity(decision)): decision
-        for key, decision in theirs.items()
-        if key not in own and _has_spellings(decision)
-    }
+    own = _spellings(node.answer for node in tree.stored if isinstance(node, Leaf))
+    theirs = _spellings(decisions)
     spellings = {
-        key: unused[twin]
-        for key, answer in own.items()
-        if key not in theirs
-        and _has_spellings(answer)
-        and (twin := (not isinstance(answer, str), identity(answer))) in unused
+        answer_key(answer): theirs[value]
+        for value, answer in own.items()
+        if value in theirs and isinstance(answer, str) != isinstance(theirs[value], str)
     }
     if not spellings:
         return tree
@@ -56,5 +50,10 @@ def respelled(tree: Tree, decisions: Iterable[Answer]) -> Tree:
     return Tree(tree.features, tuple(stored), tree.roots)
 
 
-def _has_spellings(answer: Answer) -> bool:
-    return isinstance(answer, str | int | float)
+def _spellings(answers: Iterable[Answer]) -> dict[str, Answer]:
+    """Each value by its identity, for the values that these answers write in only one way."""
+    distinct = {answer_key(each): each for each in answers if isinstance(each, str | int | float)}
+    identities = list(map(identity, distinct.values()))
+    ways = Counter(identities)
+    pairs = zip(identities, distinct.values(), strict=True)
+    return {value: answer for value, answer in pairs if ways[value] == 1}
