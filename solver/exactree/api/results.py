@@ -103,6 +103,8 @@ def as_json(fields: Mapping[str, object]) -> dict[str, Any]:
 
 
 def _json_value(value: Any) -> object:
+    if type(value) in (list, tuple):  # First, since a result may hold a million tuples of names.
+        return [member if type(member) is str else _json_value(member) for member in value]
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, Problem):
@@ -117,8 +119,6 @@ def _json_value(value: Any) -> object:
         return as_json(vars(value))
     if isinstance(value, Mapping):
         return as_json(value)
-    if isinstance(value, list | tuple):
-        return [_json_value(member) for member in value]
     return answer_to_json(value)
 
 
