@@ -9,7 +9,26 @@ Choice = TypeVar("Choice", bound=StrEnum)
 
 
 class InputError(ValueError):
-    """Input that cannot be used. The message names the cause, and the place where it is known."""
+    """Input that cannot be used. The message names the cause, and the place where it is known.
+
+    Parameters
+    ----------
+    cause
+        What is wrong.
+    file
+        The file that holds the fault, if there is one.
+    line
+        Its line, counted from 1.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> try:
+    ...     exactree.Table([[1, 2], [3]], ["a", "b"])
+    ... except exactree.InputError as error:
+    ...     print(error.cause)
+    row 2 has 1 values, and row 1 has 2
+    """
 
     def __init__(self, cause: str, file: str | None = None, line: int | None = None) -> None:
         super().__init__(cause)
@@ -23,7 +42,17 @@ class InputError(ValueError):
 
 
 class LimitError(InputError):
-    """Input past one of the limits in `exactree_models.limits`."""
+    """An `InputError` for input past one of the stated limits, which the message names.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> try:
+    ...     exactree.Table([[0] * 30_000], ["a"])
+    ... except exactree.LimitError as error:
+    ...     print(error)
+    30,000 columns is past the limit of 20,000
+    """
 
 
 class WrongAnswerError(RuntimeError):

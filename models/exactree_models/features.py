@@ -58,19 +58,37 @@ class Cut(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class OneOf:
+    """The test that a feature has one of these values."""
+
     values: tuple[str, ...]
 
     def holds(self, value: Value) -> bool:
         return value in self.values
 
     def __str__(self) -> str:
-        if len(self.values) == 1:
-            return f"= {self.values[0]}"
-        return "in {" + listed(self.values) + "}"
+        names = listed(self.values)
+        return f"= {names}" if len(self.values) == 1 else f"in {{{names}}}"
 
 
 @dataclass(frozen=True, slots=True)
 class Compare:
+    """The test that compares a number with a threshold. A missing number fails it.
+
+    Parameters
+    ----------
+    op
+        One of "<", "<=", ">" and ">=".
+    threshold
+        The number on the right.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> adult = exactree.Rule({"age": exactree.Compare(">=", 18)}, "accept")
+    >>> print(exactree.solve(exactree.RuleSystem([adult], default="reject")).depth)
+    1
+    """
+
     op: Operator
     threshold: Number
 
@@ -106,6 +124,8 @@ class Feature:
     price: Fraction = Fraction(1)
     #: Characters that the source of `values` left out of them, as wittgenstein does with spaces.
     unprinted: str = field(default="", kw_only=True)
+    #: The least and the greatest number of each allowed range, rising. With none, all are allowed.
+    ranges: tuple[tuple[Number, Number], ...] = field(default=(), kw_only=True)
 
     @property
     def is_number(self) -> bool:
@@ -163,6 +183,17 @@ class Feature:
         if text == MISSING:
             return MISSING
         raise InputError(f"{self.name} is a number, and {text!r} is not")
+
+    def admit(self, given: object) -> Value:
+        """As `read`, for a row to be answered: a number outside the allowed ranges is refused."""
+        value = self.read(given)
+        if isinstance(value, str) or not self.ranges:
+            return value
+        if any(least <= value <= greatest for least, greatest in self.ranges):
+            return value
+        raise InputError(
+            f"{self.name} is {number_text(value)}, which is outside its allowed values"
+        )
 
     def code(self, given: object) -> int:
         value = self.read(given)
@@ -229,11 +260,15 @@ def questions_of(features: Iterable[Feature]) -> tuple[Question, ...]:
 
 def exact_prices(costs: Mapping[str, object], names: Iterable[str]) -> dict[str, Fraction]:
     """A user's prices as fractions, each checked to belong to one of `names`."""
-    known = dict.fromkeys(names)
-    costs = {str(name): price for name, price in costs.items()}
-    for name in costs:
-        if name not in known:
+    if not hasattr(costs, "items"):  # A pandas series will do, though it is no `Mapping`.
+        raise InputError(f"costs must map each feature's name to its price, not {costs!r:.60}")
+    known, prices = dict.fromkeys(names), dict[str, Fraction]()
+    for key, price in costs.items():
+        if (name := str(key)) not in known:
             raise unknown("feature", name, known)
-    given = [exact(price, f"the cost of {name}") for name, price in costs.items()]
-    others = [Fraction(1)] * (len(known) - len(given))
-    return dict(zip(costs, rounded_prices(given + others, limits.MAX_TOTAL_WEIGHT), strict=False))
+        if name in prices:
+            raise InputError(f"the cost of {name} is given twice")
+        prices[name] = exact(price, f"the cost of {name}")
+    others = [Fraction(1)] * (len(known) - len(prices))
+    rounded = rounded_prices([*prices.values(), *others], limits.MAX_TOTAL_WEIGHT)
+    return dict(zip(prices, rounded, strict=False))

@@ -5,7 +5,7 @@ No row is dropped and no value changes its type on the way.
 
 from collections.abc import Iterable, Mapping, Set
 from itertools import chain
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,20 @@ from exactree_models.values import answer_key
 Cells: TypeAlias = NDArray[Any]
 
 
+class DataFrame(Protocol):
+    """A frame of pandas or polars, or a table of pyarrow."""
+
+    @property
+    def columns(self) -> object: ...
+
+
+#: Data in memory: a frame, columns by name, or rows, such as those of a 2-D array.
+Data: TypeAlias = DataFrame | Mapping[str, Iterable[object]] | Iterable[Iterable[object]]
+
+
 class Frame(NamedTuple):
+    """The cells of some data, by column."""
+
     columns: list[Cells]
     rows: int
     #: None where the source knows its columns only by position.
@@ -53,6 +66,10 @@ def cells_of(column: Any, name: str = "a column") -> Cells:
     """One column's cells, from a series, an array or any other iterable."""
     if _is_pandas_on_numpy(column):
         return cells_of(column.to_numpy(), name)
+    if _is_pandas_text(column):
+        # One object for each distinct text, not for each cell, is several times faster to count.
+        codes, texts = column.array.factorize()
+        return cells_of(np.array([*texts, None], object).take(codes))
     if isinstance(column, np.ndarray) and column.ndim == 1:
         if column.dtype.kind in "mM" and np.datetime_data(column.dtype)[0] == "ns":
             return _without_nanoseconds(column)
@@ -119,6 +136,10 @@ def _is_pandas_on_numpy(column: Any) -> bool:
     return hasattr(column, "to_numpy") and isinstance(dtype, np.dtype) and dtype.kind in "biufO"
 
 
+def _is_pandas_text(column: Any) -> bool:
+    return hasattr(column, "factorize") and hasattr(column, "array") and column.dtype.type is str
+
+
 def _as_narwhals(source: Any) -> Any:
     """A DataFrame or a series of any library in one form, or None for anything else."""
     if type(source).__module__.partition(".")[0] in ("builtins", "numpy"):
@@ -145,10 +166,6 @@ def _series_cells(series: Any) -> Cells:
     import narwhals
 
     dtype = series.dtype
-    if dtype == narwhals.String and series.implementation.is_pandas():
-        # One object for each distinct text, not for each cell, is several times faster to count.
-        codes, texts = series.to_native().factorize()
-        return cells_of(np.array([*texts, None], object).take(codes))
     is_plain = dtype.is_integer() or dtype.is_float() or dtype == narwhals.Boolean
     is_text = dtype in (narwhals.String, narwhals.Object) or _holds_categories(series)
     if dtype in (narwhals.Int128, narwhals.UInt128) or not (is_plain or is_text):
@@ -168,8 +185,9 @@ def _holds_categories(column: Any) -> bool:
 
 def _of_pandas(frame: Any) -> Frame:
     """Taking out a series for each of 1,000s of columns is slow, and seldom needed."""
-    dtype, *others = set(frame.dtypes) or [None]
-    if isinstance(dtype, np.dtype) and dtype.kind in "biufO" and not others:
+    dtypes = frame.dtypes.tolist()
+    is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biufO" for dtype in dtypes)
+    if is_plain and len(set(dtypes)) == 1:
         return Frame(list(frame.to_numpy().T), len(frame), list(map(str, frame.columns)))
     return _of_columns(dict(frame.items()), len(frame))
 

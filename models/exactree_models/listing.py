@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,35 @@ Rows: TypeAlias = NDArray[np.intp]
 Path: TypeAlias = tuple[tuple[int, int], ...]
 
 
+class ClassCounts(NamedTuple):
+    """A table's rows, counted by the listed row that they equal and by their own decision.
+
+    The arrays have an entry for each such pair that occurs, ordered by listed row and then by
+    class. So a listed row has several entries only where equal rows have different decisions.
+    """
+
+    #: The table's decisions.
+    classes: tuple[Answer, ...]
+    listed_row: Rows
+    #: An index into `classes`.
+    decision: NDArray[np.intp]
+    #: How many of the table's rows the entry stands for, and their weight together.
+    rows: NDArray[np.intp]
+    weight: NDArray[np.int64]
+
+
+class Origin(NamedTuple):
+    """The table behind a listing."""
+
+    table: Table
+    #: For each listed row, the first of the table's rows that equal it.
+    first_rows: Rows
+
+
 @dataclass(frozen=True, eq=False)
 class Listing:
+    """Each distinct input as a row of codes, with its answers and its weight."""
+
     features: tuple[Feature, ...]
     #: rows × features. No two rows are equal.
     codes: NDArray[np.uint16]
@@ -31,6 +58,8 @@ class Listing:
     choices: tuple[tuple[Answer, ...], ...]
     #: Whole numbers, or None where the inputs have no natural weights.
     weights: NDArray[np.int64] | None
+    #: None for the inputs of a rule system, where a row's label is all there is to its class.
+    origin: Origin | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -38,6 +67,24 @@ class Listing:
     @cached_property
     def questions(self) -> tuple[Question, ...]:
         return questions_of(self.features)
+
+    @cached_property
+    def class_counts(self) -> ClassCounts | None:
+        """The decisions as the table has them, before `labels` settled its conflicts."""
+        if self.origin is None:
+            return None
+        table, first_rows = self.origin
+        groups = table.groups
+        listed_as = np.full(len(groups.first_rows), -1)
+        listed_as[groups.of_row[first_rows]] = np.arange(len(self))
+        listed_rows = listed_as[groups.of_row]
+        kept, classes = listed_rows >= 0, table.decision.values
+        pairs = listed_rows[kept] * len(classes) + table.decision.codes[kept]
+        distinct, entries, counts = np.unique(pairs, return_inverse=True, return_counts=True)
+        weights = np.zeros(len(distinct), np.int64)
+        np.add.at(weights, entries, table.weights[kept])
+        listed_row, decision = np.divmod(distinct, len(classes))
+        return ClassCounts(classes, listed_row, decision, counts, weights)
 
     @property
     def has_free_choices(self) -> bool:
@@ -68,8 +115,11 @@ class Listing:
         return first
 
     def subset(self, rows: Rows) -> "Listing":
+        """These rows, in this order. None may occur twice."""
+        codes, labels = self.codes[rows], self.labels[rows]
         weights = None if self.weights is None else self.weights[rows]
-        return Listing(self.features, self.codes[rows], self.labels[rows], self.choices, weights)
+        origin = self.origin and Origin(self.origin.table, self.origin.first_rows[rows])
+        return Listing(self.features, codes, labels, self.choices, weights, origin)
 
     def grow(self, choose: Callable[[Rows, Path], int]) -> Tree:
         """The tree that asks `choose(rows, path)` wherever the rows share no answer.
@@ -103,32 +153,37 @@ def list_table(table: Table) -> Listing:
     for feature in table.features:
         what, advice = f"values in {feature.name}", "round the column or leave it out"
         limits.require_at_most(feature.size, limits.MAX_VALUES, what, advice)
-    first, group, torn = table.groups
+    first, group, _ = table.groups
     columns = [table.feature_codes(index) for index in range(len(table.columns))]
     codes = np.array(columns, np.uint16).reshape(-1, len(table)).T[first]
     weights = np.zeros(len(first), np.int64)
     np.add.at(weights, group, table.weights)
-    decisions = table.decision.codes
-    labels = decisions[first].astype(np.int32)
+    labels = table.decision.codes[first].astype(np.int32)
     choices: list[tuple[Answer, ...]] = [(answer,) for answer in table.decision.values]
     label_of = {answer_key(answers): label for label, answers in enumerate(choices)}
-    tallies: dict[int, dict[int, int]] = {}
-    for at, decision, weight in zip(
-        *(column[torn].tolist() for column in (group, decisions, table.weights)), strict=True
-    ):
-        tally = tallies.setdefault(at, {})
-        tally[decision] = tally.get(decision, 0) + weight
-    for at, tally in tallies.items():
+    for at, tally in _conflicts(table).items():
         answers = settle(table, tally, rows=lambda at=at: np.flatnonzero(group == at))
         labels[at] = label_of.setdefault(answer_key(answers), len(choices))
         if labels[at] == len(choices):
             choices.append(answers)
-    return Listing(table.features, codes, labels, tuple(choices), weights)
+    return Listing(table.features, codes, labels, tuple(choices), weights, Origin(table, first))
+
+
+def _conflicts(table: Table) -> dict[int, dict[int, int]]:
+    """For each group of equal rows with several decisions, the weight of each decision."""
+    rows = np.flatnonzero(table.groups.conflicting)
+    columns = (table.groups.of_row, table.decision.codes, table.weights)
+    tallies: dict[int, dict[int, int]] = {}
+    for at, decision, weight in zip(*(column[rows].tolist() for column in columns), strict=True):
+        tally = tallies.setdefault(at, {})
+        tally[decision] = tally.get(decision, 0) + weight
+    return tallies
 
 
 def settle(
     table: Table, tally: dict[int, int], rows: Callable[..., Iterable[int]]
 ) -> tuple[Answer, ...]:
+    """The answers that will do for equal `rows`, from the weight of each decision among them."""
     decisions = tuple(table.decision.values[code] for code in sorted(tally))
     if table.conflicts is Conflicts.ERROR:
         numbers = ", ".join([str(row + 1) for row in rows()][:6])

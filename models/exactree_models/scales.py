@@ -1,7 +1,10 @@
 """A column of numbers: whether it is one, and the thresholds between its values."""
 
+import re
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import partial
+from itertools import repeat
 from math import floor, isfinite
 from typing import Any, NamedTuple
 
@@ -21,10 +24,17 @@ from exactree_models.values import (
     means_no_number,
 )
 
+# A column with more distinct whole numbers than this gets thresholds.
 MOST_CATEGORIES = 12
+
+_LONG_EXPONENT = re.compile(r"e[+-]?\d{4}")
+# Twice as quick as `Cut(...)`, whose constructor is Python code. A table can have millions.
+_cut_of_pair = partial(tuple.__new__, Cut)
 
 
 class Scale(NamedTuple):
+    """The numbers of a column, in order."""
+
     #: The distinct numbers, rising: floats, or objects if a float might round some of them.
     numbers: NDArray[Any]
     #: For each of the column's values, its code. The numbers 1 and 01 have the same.
@@ -34,7 +44,7 @@ class Scale(NamedTuple):
     def cuts(self) -> tuple[Cut, ...]:
         # Above every number, a question only tells the present from the missing.
         top = self.numbers[-1:][: self.has_missing].tolist()
-        return tuple(map(Cut, _midpoints(self.numbers) + top))
+        return tuple(map(_cut_of_pair, zip(_midpoints(self.numbers) + top, repeat(True))))
 
 
 def _midpoints(numbers: NDArray[Any]) -> list[Number]:
@@ -61,20 +71,13 @@ def scale_of(name: str, values: Sequence[str], is_declared: bool) -> Scale | Non
     """None for a categorical column. One that is declared numeric must hold only numbers."""
     if not is_declared and len(values) <= MOST_CATEGORIES and "".join(values).isdigit():
         return None
-    parsed, present, places = [], [], []
-    for place, value in enumerate(values):
-        if (number := as_number(value)) is None:
-            number = as_number(value := among_numbers(value))
-        if number is not None:
-            parsed.append(number)
-            present.append(value)
-            places.append(place)
-        elif value != MISSING:
-            if is_declared:
-                raise InputError(f"column {name} is numeric but holds {value!r}")
+    present = [value for value in values if value != MISSING]
+    if (parsed := _plain_numbers(present)) is None:
+        if (parsed := _any_numbers(name, present, is_declared)) is None:
             return None
-    kind = object if int in set(map(type, parsed)) else np.float64
-    numbers, first, ranks = np.unique(np.array(parsed, kind), True, True)
+        values = list(map(among_numbers, values))
+        present = [value for value in values if value != MISSING]
+    numbers, first, ranks = np.unique(parsed, return_index=True, return_inverse=True)
     if not (is_declared or len(numbers) > MOST_CATEGORIES or (numbers % 1).any()):
         return None
     for at in np.flatnonzero(first[ranks] != np.arange(len(present))).tolist():
@@ -83,10 +86,41 @@ def scale_of(name: str, values: Sequence[str], is_declared: bool) -> Scale | Non
                 f"column {name} holds {twin} and {present[at]}, which no 64-bit threshold tells"
                 " apart; round them or make the column categorical"
             )
+    if len(present) == len(values):
+        return Scale(numbers, ranks, has_missing=False)
     # "Missing" comes after the interval above the largest number.
     codes = np.full(len(values), len(numbers) + 1)
-    codes[places] = ranks
-    return Scale(numbers, codes, has_missing=len(present) < len(values))
+    codes[[value != MISSING for value in values]] = ranks
+    return Scale(numbers, codes, has_missing=True)
+
+
+def _plain_numbers(texts: Sequence[str]) -> NDArray[np.float64] | None:
+    """What `as_number` makes of each text, if all of them are floats. Nearly every column is so.
+
+    `float` is several times quicker, but also takes words, underscores and long exponents.
+    """
+    joined = ",".join(texts).lower()
+    if not joined.isascii() or joined.encode().translate(None, b"0123456789.e+-,"):
+        return None
+    try:
+        numbers = np.fromiter(map(float, texts), np.float64, len(texts))
+    except ValueError:
+        return None
+    is_vast = np.abs(numbers).max(initial=0) >= FLOAT_WHOLE_LIMIT
+    return None if is_vast or _LONG_EXPONENT.search(joined) else numbers
+
+
+def _any_numbers(name: str, texts: Sequence[str], is_declared: bool) -> NDArray[Any] | None:
+    """The numbers among texts that may also say "missing" or "infinite" in other words."""
+    numbers = []
+    for text in map(among_numbers, texts):
+        if (number := as_number(text)) is not None:
+            numbers.append(number)
+        elif text != MISSING:
+            if is_declared:
+                raise InputError(f"column {name} is numeric but holds {text!r}")
+            return None
+    return np.array(numbers, object if int in set(map(type, numbers)) else np.float64)
 
 
 def respellings(name: str, values: Sequence[str], is_declared: bool) -> dict[str, str]:

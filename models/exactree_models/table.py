@@ -1,7 +1,9 @@
 """A decision table as the user gave it: every row, with every value as a symbol."""
 
 import copy
+import gc
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property
@@ -14,7 +16,7 @@ from exactree_models import limits
 from exactree_models.amounts import in_units
 from exactree_models.errors import InputError, choose, unknown
 from exactree_models.features import Feature, exact_prices
-from exactree_models.frames import cells_of, distinct_cells, frame_of
+from exactree_models.frames import Data, cells_of, distinct_cells, frame_of
 from exactree_models.scales import Scale, respellings, scale_of
 from exactree_models.values import (
     MISSING,
@@ -25,6 +27,8 @@ from exactree_models.values import (
     natural_order,
     symbol,
 )
+
+_UNIT_PRICE = Fraction(1)
 
 
 class Conflicts(StrEnum):
@@ -54,12 +58,12 @@ class Column(NamedTuple):
             small = codes.astype(np.min_scalar_type(len(distinct)))
             return cls(name, tuple(map(symbol, distinct)), small)
         if as_text:
-            spelled: list[Any] = list(map(symbol, distinct))
-            keys = spelled
+            values: list[Any] = list(map(symbol, distinct))
+            keys = values
         else:
-            spelled = [MISSING if c is not None and is_null(c) else c for c in distinct]
-            keys = list(map(answer_key, spelled))
-        found = dict(zip(keys, spelled, strict=True))
+            values = [MISSING if c is not None and is_null(c) else c for c in distinct]
+            keys = list(map(answer_key, values))
+        found = dict(zip(keys, values, strict=True))
         order = sorted(found, key=lambda key: natural_order(found[key]))
         rank = {key: code for code, key in enumerate(order)}
         recode = np.array([rank[key] for key in keys], np.min_scalar_type(len(order)))
@@ -85,17 +89,49 @@ class Groups(NamedTuple):
 class Table:
     """A problem whose inputs are only the listed rows.
 
-    >>> Table([["sun", 30], ["rain", 12]], ["beach", "museum"], names=["sky", "degrees"])
-    <Table of 2 rows and 2 columns>
+    Parameters
+    ----------
+    rows
+        The conditions: a sequence of rows, a 2-D array, a DataFrame or a mapping of columns. None,
+        NaN, "?" and empty text are the value "missing".
+    decisions
+        The answer of each row.
+    names
+        The columns' names. By default they are the data's own, or else f1, f2 and so on.
+    numeric
+        Columns that get threshold questions. By default a column gets them if all its values are
+        numbers, and one is fractional or there are more than 12 distinct ones.
+    categorical
+        Columns that are read whole, with a branch for each value.
+    conflicts
+        What equal rows with different decisions answer. "set" is the set of their decisions,
+        "majority" the one with the most weight, and "any" any one of them. "error" refuses them.
+    weights
+        How much each row counts in an average or a majority. By default each counts 1.
+    reading
+        What a reader has to say about the file, such as the columns that it set aside.
 
-    `rows` is a sequence of rows, a 2-D array, a DataFrame, a mapping of columns, or a list of
-    `Column`s. `numeric` and `categorical` name the columns whose kind is not left to their values.
-    `reading` holds what a reader has to say about the file, such as the columns that it set aside.
+    Attributes
+    ----------
+    names
+        The columns' names.
+    features
+        The columns as a tree sees them.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> rows = [["sun", 30.5], ["rain", 12]]
+    >>> table = exactree.Table(rows, ["beach", "museum"], names=["sky", "degrees"])
+    >>> table
+    <Table of 2 rows and 2 columns>
+    >>> table.describe()["domains"]
+    {'sky': ['rain', 'sun'], 'degrees': 'number'}
     """
 
     def __init__(
         self,
-        rows: Any,
+        rows: Data | Sequence[Column],
         decisions: Iterable[Answer] | Column,
         names: Sequence[str] | None = None,
         *,
@@ -123,7 +159,7 @@ class Table:
             raise InputError(f"{min(both)} cannot be both numeric and categorical")
         self._is_number = dict.fromkeys((*categories, *categorical), False)
         self._is_number |= dict.fromkeys(numeric, True)
-        self.columns = tuple(map(self._with_one_spelling, self.columns))
+        self.columns = tuple(self._with_one_spelling(self.columns))
         #: Whole numbers. A row's weight as the user gave it is its entry times `weight_unit`.
         self.weights, self.weight_unit = whole_weights(weights, len(self))
 
@@ -146,17 +182,23 @@ class Table:
             if len(column.codes) != len(self):
                 raise InputError(f"there are {len(column.codes)} rows but {len(self)} decisions")
 
-    def _with_one_spelling(self, column: Column) -> Column:
+    def _with_one_spelling(self, columns: Iterable[Column]) -> Iterator[Column]:
         """A column that is declared categorical keeps its cells as they are written."""
-        is_number = self._is_number.get(column.name)
-        if is_number is False or not (spellings := respellings(*column[:2], bool(is_number))):
-            return column
-        old, new = next(iter(spellings.items()))
-        meaning = "missing" if new == MISSING else repr(new)
-        self.reading = with_note(
-            self.reading, f"{old!r} in column {column.name} is read as {meaning}"
-        )
-        return column.respelled(spellings)
+        # The columns of a wide table often have the same values.
+        clean: set[tuple[bool | None, tuple[str, ...]]] = set()
+        for column in columns:
+            is_number = self._is_number.get(column.name)
+            if is_number is False or (is_number, column.values) in clean:
+                yield column
+            elif spellings := respellings(column.name, column.values, bool(is_number)):
+                old, new = next(iter(spellings.items()))
+                meaning = "missing" if new == MISSING else repr(new)
+                note = f"{old!r} in column {column.name} is read as {meaning}"
+                self.reading = with_note(self.reading, note)
+                yield column.respelled(spellings)
+            else:
+                clean.add((is_number, column.values))
+                yield column
 
     def priced(self, costs: Mapping[str, object]) -> Self:
         """The same table with a price for some of its columns. The others cost 1."""
@@ -166,6 +208,7 @@ class Table:
         return table
 
     def row(self, index: int) -> dict[str, str]:
+        """The values of one row, by column. Rows count from 0."""
         return {column.name: column.values[column.codes[index]] for column in self.columns}
 
     @cached_property
@@ -180,18 +223,21 @@ class Table:
     def features(self) -> tuple[Feature, ...]:
         """The columns as a tree sees them: read whole, or compared with thresholds."""
         features = []
-        for (name, values, _), scale in zip(self.columns, self._scales, strict=True):
-            named = (MISSING,) * scale.has_missing if scale else values
-            cuts = scale.cuts() if scale else None
-            features.append(Feature(name, named, cuts, self.prices.get(name, _UNIT_PRICE)))
+        with _collector_paused():
+            for (name, values, _), scale in zip(self.columns, self._scales, strict=True):
+                named = (MISSING,) * scale.has_missing if scale else values
+                cuts = scale.cuts() if scale else None
+                features.append(Feature(name, named, cuts, self.prices.get(name, _UNIT_PRICE)))
         return tuple(features)
 
     def feature_codes(self, index: int) -> NDArray[np.integer]:
+        """Each row's code of one of the `features`."""
         scale, codes = self._scales[index], self.columns[index].codes
         return scale.codes[codes] if scale else codes
 
     @cached_property
     def groups(self) -> Groups:
+        # A row's key has a digit for each column. Keys are renumbered before they could overflow.
         keys, span = np.zeros(len(self), np.int64), 1
         for index, column in enumerate(self.columns):
             size = len(column.values) + bool(self._scales[index])
@@ -203,9 +249,9 @@ class Table:
             keys += self.feature_codes(index)
             span *= size
         _, first, of_row = np.unique(keys, return_index=True, return_inverse=True)
-        torn = np.zeros(len(first), np.bool_)
-        torn[of_row[self.decision.codes[first][of_row] != self.decision.codes]] = True
-        return Groups(first, of_row, torn[of_row])
+        decisions, conflicting = self.decision.codes, np.zeros(len(first), np.bool_)
+        conflicting[of_row[decisions[first][of_row] != decisions]] = True
+        return Groups(first, of_row, conflicting[of_row])
 
     def describe(self) -> dict[str, object]:
         """How the table was read."""
@@ -226,7 +272,16 @@ class Table:
         }
 
 
-_UNIT_PRICE = Fraction(1)
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Making a million cuts would spend most of its time on looking for cycles among them."""
+    was_running = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def _names(given: Collection[object]) -> list[str]:
@@ -254,6 +309,7 @@ def _columns(rows: Any, names: Sequence[str] | None) -> tuple[tuple[Column, ...]
 def whole_weights(
     weights: Iterable[object] | None, rows: int
 ) -> tuple[NDArray[np.int64], Fraction]:
+    """A user's weights as whole numbers, and their unit. Their total is exact even as a float."""
     if weights is None:
         return np.ones(rows, np.int64), Fraction(1)
     cells = cells_of(weights, "weights")

@@ -9,17 +9,32 @@ from exactree_models.values import Exact, answer_text, exact_text, exact_to_json
 
 @dataclass(frozen=True)
 class Verdict:
-    #: None where the check was stopped before it ended.
+    """What `verify` returns: whether a tree is right, and if not, an input that shows it.
+
+    Attributes
+    ----------
+    valid
+        Whether the tree is right. None if the check was stopped before it ended.
+    check
+        Which check was made, such as "rows" or "symbolic".
+    counterexample
+        An input on which the tree fails, with each feature's value by its name.
+    reason
+        How the tree fails there, or why the check was stopped.
+    costs
+        The costs of a valid tree by name, recomputed. One that has no meaning for it is absent.
+    total_path_length
+        The questions that all inputs take together, each input counted by its weight.
+    deterministic
+        Whether the tree has one root and no question whose branches overlap.
+    """
+
     valid: bool | None
-    #: Which check was made, such as "rows" or "symbolic".
     check: str
-    #: An input on which the tree fails, as feature → value, and how it fails there.
     counterexample: Mapping[str, object] | None = None
     reason: str | None = None
-    #: The costs of a valid tree, recomputed. A cost that has no meaning for it is absent.
     costs: Mapping[Cost, Exact] = field(default_factory=dict)
     total_path_length: Exact | None = None
-    #: Whether it has one root and no question with overlapping edges.
     deterministic: bool = True
 
     def __str__(self) -> str:
@@ -38,6 +53,7 @@ class Verdict:
         return fields
 
     def to_json(self) -> dict[str, object]:
+        """The object that the command prints with `--json`."""
         return {
             "valid": self.valid,
             "counterexample": None if self.counterexample is None else dict(self.counterexample),

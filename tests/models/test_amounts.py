@@ -4,6 +4,7 @@ import random
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import exactree
@@ -71,6 +72,13 @@ def test_weights_share_a_unit(weights, unit):
 def test_a_mappings_keys_are_not_taken_for_weights():
     with pytest.raises(InputError, match="weights must be a sequence"):
         Table([[0], [1]], "ab", weights={0: 5, 1: 7})
+
+
+def test_prices_may_be_a_series():
+    table = Table(ROWS, "abcd")
+    assert table.priced(pd.Series({"f1": 2, "f3": 0.5})).prices == {"f1": 2, "f3": Fraction(1, 2)}
+    with pytest.raises(InputError, match="f1 is given twice"):
+        table.priced(pd.Series([1, 2], ["f1", "f1"]))
 
 
 def test_whole_amounts_are_never_rounded():

@@ -22,6 +22,7 @@ FORMS = {
     "rows": lambda: zip(*DATA.values(), strict=True),
     "objects": lambda: np.array(list(DATA.values()), object).T,
     "pandas": lambda: pd.DataFrame({name: pd.array(cells) for name, cells in DATA.items()}),
+    "pandas with text on arrow": lambda: FORMS["pandas"]().astype({"word": "string[pyarrow]"}),
     "pandas on arrow": lambda: pa.table(DATA).to_pandas(types_mapper=pd.ArrowDtype),
     "polars": lambda: pl.DataFrame(DATA),
     "lazy polars": lambda: pl.LazyFrame(DATA),

@@ -48,6 +48,19 @@ def test_bad_tables_name_their_cause(rows, options, message):
         exactree.solve(exactree.Table(rows, ["a", "b"], **options))
 
 
+def test_a_value_with_a_comma_is_quoted():
+    assert str(OneOf(("Paris, TX",))) == '= "Paris, TX"'
+    assert str(OneOf(("Paris, TX", "Rome"))) == 'in {"Paris, TX", Rome}'
+
+
+def test_a_number_outside_its_ranges_is_not_admitted():
+    age = Feature("age", ("?",), (Cut(18),), ranges=((0, 10), (20, np.inf)))
+    assert [age.admit(given) for given in ("10", 20.0, 1e300, None)] == [10, 20, 1e300, "?"]
+    for given in (-1, "10.5"):
+        with pytest.raises(exactree.InputError, match=f"age is {given}, which is outside"):
+            age.admit(given)
+
+
 def test_every_code_has_an_example_with_that_code():
     feature = Feature("x", ("?",), (Cut(1, False), Cut(1, True), Cut(2.5), Cut(1e300, False)))
     assert [feature.code(feature.example(code)) for code in range(feature.size)] == [*range(6)]
@@ -89,6 +102,7 @@ def test_a_huge_tree_stays_shared():
         {"seed": None},
         {"time_limit": "3"},
         {"costs": {"sky": "1e400"}},
+        {"costs": [1, 2]},
         {"minimize": []},
     ],
 )
