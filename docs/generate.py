@@ -7,19 +7,31 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterator
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
 import click
 
 import exactree
+from exactree.api.results import BaseResult
 from exactree.cli.main import cli
 
 REFERENCE = Path(__file__).parent / "reference"
 NOTICE = "<!-- Written by docs/generate.py. Edit the source, then run that script. -->"
 WIDTH = 96
+SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 #: The sections of a NumPy-style docstring that hold `name : type` lines with indented meanings.
-LISTS = {"Parameters", "Other Parameters", "Attributes", "Returns", "Yields", "Raises", "Warns"}
+LISTS = {
+    "Parameters",
+    "Other Parameters",
+    "Attributes",
+    "Methods",
+    "Returns",
+    "Yields",
+    "Raises",
+    "Warns",
+}
 
 
 def fenced(text: str, language: str) -> str:
@@ -64,7 +76,9 @@ def signature(name: str, member: Any) -> str:
         if parameter.kind is parameter.KEYWORD_ONLY and not any(p[0] == "*" for p in parts):
             parts.append("*")
         if parameter.name != "self" and not parameter.name.startswith("_"):
-            parts.append(str(parameter.replace(annotation=parameter.empty)))
+            default = parameter.default
+            default = default.value if isinstance(default, Enum) else default
+            parts.append(str(parameter.replace(annotation=parameter.empty, default=default)))
     return textwrap.fill(f"{name}({', '.join(parts)})", WIDTH, subsequent_indent="    ")
 
 
@@ -86,7 +100,9 @@ def bullets(text: str) -> str:
 
 def docstring_blocks(member: Any) -> Iterator[str]:
     text = inspect.getdoc(member) or ""
-    summary, *sections = re.split(r"^(\w[\w ]*)\n-{3,}\n", text, flags=re.MULTILINE)
+    if text.startswith(f"{member.__name__}("):  # What a dataclass has in place of a docstring.
+        return
+    summary, *sections = SECTION.split(text)
     yield prose(summary)
     for title, body in zip(sections[::2], sections[1::2], strict=True):
         yield f"**{title}**"
@@ -97,17 +113,22 @@ def is_ours(member: Any) -> bool:
     return getattr(member, "__module__", "").startswith("exactree")
 
 
+def is_public(owner: type, name: str, function: Any) -> bool:
+    """The models' classes also serve the engines, so only some of their members are for users."""
+    if name.startswith("_") or not (inspect.isroutine(function) and is_ours(function)):
+        return False
+    if function.__module__.startswith("exactree_models"):
+        is_named = re.search(rf"(`|^ *|>>> .*\.){name}(`|\(|$)", owner.__doc__ or "", re.MULTILINE)
+        return bool(is_named or SECTION.search(inspect.getdoc(function) or ""))
+    return True
+
+
 def member_blocks(owner: type) -> Iterator[str]:
-    """The documented methods and properties, but for those that other libraries add."""
     for name, member in inspect.getmembers(owner):
         getter = getattr(member, "fget", None) or getattr(member, "func", None)
         function = getter or member
-        if (
-            name[0] != "_"
-            and inspect.isroutine(function)
-            and is_ours(function)
-            and function.__doc__
-        ):
+        is_inherited = owner is not BaseResult and member is getattr(BaseResult, name, None)
+        if is_public(owner, name, function) and function.__doc__ and not is_inherited:
             yield f"### {owner.__name__}.{name}"
             if not getter:
                 yield fenced(signature(name, function), "python")
@@ -116,7 +137,7 @@ def member_blocks(owner: type) -> Iterator[str]:
 
 def result_classes(public: dict[str, Any]) -> dict[str, type]:
     """What the functions return, where it has no public name of its own."""
-    found = {}
+    found: dict[str, type] = {"BaseResult": BaseResult}
     for function in filter(inspect.isfunction, public.values()):
         returned = function.__annotations__.get("return")
         if isinstance(returned, str):
@@ -135,7 +156,9 @@ def python_page() -> str:
         member = members[name]
         is_class = inspect.isclass(member)
         blocks.append(f"## {name}")
-        if name in public and not (is_class and issubclass(member, Exception)):
+        if is_class and issubclass(member, BaseResult) and member is not BaseResult:
+            blocks.append("Derived from [`BaseResult`](#baseresult).")
+        elif name in public and not (is_class and issubclass(member, Exception)):
             blocks.append(fenced(signature(f"exactree.{name}", member), "python"))
         blocks.extend(docstring_blocks(member))
         if is_class:
