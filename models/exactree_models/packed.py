@@ -1,21 +1,26 @@
-"""A tree held in arrays, which becomes Python nodes only when they are asked for."""
+"""The one array form of a tree. It becomes Python nodes only when they are asked for."""
 
-from collections.abc import Callable
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree_models.features import Condition, Feature, questions_of
+from exactree_models.features import Feature, Test
 from exactree_models.tree import Counterexample, Hypothesis, Node, Tree, TreeBuilder
 from exactree_models.values import Answer
 
 NO_LEAF = -1
+QUERIES_PER_CHECK = 256
 
 
 class Packed(NamedTuple):
-    """Queries, each before its children, so that the root is the first."""
+    """Queries, each before its children, so that the root is the first. They may share children.
+
+    A literal is a branch of a question. Literals are numbered in the order of `questions_of`.
+    """
 
     #: A query's edges are range(start, end), in the order of their literals.
     start: NDArray[np.int64]
@@ -25,19 +30,41 @@ class Packed(NamedTuple):
     guess: NDArray[np.uint16]
     #: The index of the answer for a confirmed guess, or NO_LEAF.
     confirmed: NDArray[np.int64]
-    #: For each edge, an index into `literals_of(features)`.
+    #: For each edge, its literal.
     literal: NDArray[np.int32]
     #: For each edge, a query, or ~(the index of a leaf's answer).
     to: NDArray[np.int32]
 
+    @classmethod
+    def of_questions(
+        cls, end: NDArray[np.integer], literal: NDArray[np.integer], to: NDArray[np.integer]
+    ) -> Self:
+        """A tree without guesses, where each query's edges follow those of the one before it."""
+        return cls(
+            start=np.append(0, end[:-1]),
+            end=end.astype(np.int64),
+            is_guess=np.zeros(len(end), np.bool_),
+            guess=np.zeros((len(end), 0), np.uint16),
+            confirmed=np.full(len(end), NO_LEAF),
+            literal=literal.astype(np.int32),
+            to=to.astype(np.int32),
+        )
 
-def literals_of(features: tuple[Feature, ...]) -> list[Condition]:
-    """Every branch of every question."""
-    return [
-        Condition(features[feature].name, test)
-        for feature, cut in questions_of(features)
-        for test in features[feature].tests(cut)
-    ]
+
+def question_counts(features: Sequence[Feature]) -> NDArray[np.int64]:
+    """For each feature, how many questions there are on it."""
+    return np.array([1 if f.cuts is None else len(f.cuts) for f in features], np.int64)
+
+
+def branch_counts(features: Sequence[Feature]) -> NDArray[np.int64]:
+    """For each feature, how many branches each of its questions has."""
+    return np.array([len(f.values) + 2 * f.is_number for f in features], np.int64)
+
+
+def first_literals(features: Sequence[Feature]) -> NDArray[np.int64]:
+    """For each question its first literal, and then how many literals there are."""
+    branches = np.repeat(branch_counts(features), question_counts(features))
+    return np.cumulative_sum(branches, include_initial=True)
 
 
 class PackedTree(Tree):
@@ -61,34 +88,67 @@ class PackedTree(Tree):
 
     def unpack(self, deadline_check: Callable[[], None] = lambda: None) -> tuple[Node, ...]:
         """Makes the Python nodes now, with equal subtrees stored once."""
-        packed, builder = self.packed, TreeBuilder(self.features)
-        literals = literals_of(self.features)
-        equations = [(f.name, value) for f in self.features for value in f.values]
-        offsets = np.cumsum([0] + [len(feature.values) for feature in self.features[:-1]])
+        packed, builder = self.packed, _NodeBuilder(self.features)
         leaves = np.union1d(~packed.to[packed.to < 0], packed.confirmed[packed.confirmed >= 0])
         built = {~answer: builder.leaf(self.answers[answer]) for answer in leaves.tolist()}
-        replies: dict[tuple[int, int], Counterexample] = {}
-        for query in reversed(range(len(packed.start))):
-            deadline_check()
-            edges = slice(packed.start[query], packed.end[query])
-            targets = map(built.__getitem__, packed.to[edges].tolist())
-            branches = list(zip(packed.literal[edges].tolist(), targets, strict=True))
-            if not packed.is_guess[query]:
-                tests = [(literals[literal].test, to) for literal, to in branches]
-                built[query] = builder.ask(literals[branches[0][0]].feature, tests)
-                continue
-            # Most counterexamples recur, and one object serves them all.
-            for literal, to in set(branches).difference(replies):
-                name, value = equations[literal]
-                replies[literal, to] = Counterexample(name, value, to)
-            confirmed = packed.confirmed[query]
-            guess = map(equations.__getitem__, (packed.guess[query] + offsets).tolist())
-            built[query] = builder.add(
-                Hypothesis(
-                    tuple(guess),
-                    None if confirmed == NO_LEAF else built[~confirmed],
-                    tuple(map(replies.__getitem__, branches)),
-                )
-            )
+        starts, ends = packed.start.tolist(), packed.end.tolist()
+        for done, query in enumerate(reversed(range(len(starts))), 1):
+            if done % QUERIES_PER_CHECK == 0:
+                deadline_check()
+            edges = slice(starts[query], ends[query])
+            children = map(built.__getitem__, packed.to[edges].tolist())
+            branches = tuple(zip(packed.literal[edges].tolist(), children, strict=True))
+            if packed.is_guess[query]:
+                answer = packed.confirmed[query]
+                confirmed = None if answer == NO_LEAF else built[~answer]
+                built[query] = builder.hypothesis(packed.guess[query], confirmed, branches)
+            else:
+                built[query] = builder.question(branches)
         vars(self)["stored"] = builder.tree(built[0]).stored
         return self.stored
+
+
+class _NodeBuilder(TreeBuilder):
+    """Makes nodes of branches that are given as (literal, stored child)."""
+
+    def __init__(self, features: tuple[Feature, ...]) -> None:
+        super().__init__(features)
+        literals = branch_counts(features) * question_counts(features)
+        #: Each feature's first literal.
+        self._offsets = np.cumsum(literals) - literals
+        self._firsts: list[int] = self._offsets.tolist()
+        # Numbers hash faster than nodes do, and one object serves each counterexample that recurs.
+        self._asked: dict[tuple[tuple[int, int], ...], int] = {}
+        self._tests: dict[int, tuple[str, Test]] = {}
+        self._replies: dict[tuple[int, int], Counterexample] = {}
+
+    def question(self, branches: tuple[tuple[int, int], ...]) -> int:
+        if (node := self._asked.get(branches)) is None:
+            name, _ = self._test(branches[0][0])
+            edges = [(self._test(literal)[1], to) for literal, to in branches]
+            node = self._asked[branches] = self.ask(name, edges)
+        return node
+
+    def hypothesis(
+        self, codes: NDArray[np.uint16], confirmed: int | None, branches: Sequence[tuple[int, int]]
+    ) -> int:
+        for literal, to in set(branches).difference(self._replies):
+            self._replies[literal, to] = Counterexample(*self._equations[literal], to)
+        guess = tuple(map(self._equations.__getitem__, (codes + self._offsets).tolist()))
+        replies = tuple(map(self._replies.__getitem__, branches))
+        return self.add(Hypothesis(guess, confirmed, replies))
+
+    @cached_property
+    def _equations(self) -> list[tuple[str, str]]:
+        """Each literal's feature and value, where all features are categorical."""
+        return [(feature.name, value) for feature in self.features for value in feature.values]
+
+    def _test(self, literal: int) -> tuple[str, Test]:
+        """A number has very many literals, so only those of the questions asked are made."""
+        if literal not in self._tests:
+            index = bisect_right(self._firsts, literal) - 1
+            feature = self.features[index]
+            cut, branch = divmod(literal - self._firsts[index], int(branch_counts([feature])[0]))
+            for each, test in enumerate(feature.tests(cut), literal - branch):
+                self._tests[each] = feature.name, test
+        return self._tests[literal]

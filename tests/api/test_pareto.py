@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exactree import InputError, RuleSystem, Table, generate, load_tree, pareto, verify
-from exactree.api.pareto_search import FrontSearch
 from exactree.cli.main import cli
+from exactree.engines.pareto import FrontSearch
 from exactree.engines.subtables import graph
-from exactree.engines.subtables.fronts import Scale
+from exactree.engines.subtables.fronts import CostScale
 from exactree.fronts.staircase import Staircase
 from exactree_models.errors import WrongAnswerError
 from tests import oracle
@@ -110,11 +110,12 @@ def test_proposition_3(trees):
     assert G.inverse().inverse() == G
 
 
-def test_a_front_cut_short_says_so_and_has_valid_points():
+def test_a_front_cut_short_says_so_and_has_valid_points(monkeypatch):
+    monkeypatch.setattr("exactree.engines.pareto.SECONDS_OF_SOLVING", 0)
     table = generate("random-table", rows=200, n=30)
-    front = pareto(table, "average-depth,average-cost", memory=4, time_limit=1)
+    front = pareto(table, "average-depth,average-cost", memory=4)
     assert front.status == "feasible"
-    assert front.stopped != "finished"
+    assert front.stopped == "memory-limit"
     assert "cut short" in str(front)
     assert [verify(table, point.tree).valid for point in front.points] == [True] * len(front.points)
 
@@ -125,7 +126,7 @@ def test_no_time_at_all_proves_nothing():
 
 
 def test_a_point_that_its_tree_does_not_have_is_caught(monkeypatch):
-    monkeypatch.setattr(Scale, "exact", lambda self, point: (1, 1))
+    monkeypatch.setattr(CostScale, "exact", lambda self, point: (1, 1))
     with pytest.raises(WrongAnswerError):
         pareto(generate("parity", n=3))
 

@@ -9,10 +9,10 @@ from exactree.checker.trees import checker_for
 from exactree.engines.diagram import engine as boxes
 from exactree.engines.greedy import algorithm_u
 from exactree.engines.greedy import tables as greedy
-from exactree.engines.subtables import front_engine as subtables
-from exactree.engines.subtables import sampled
+from exactree.engines.subtables import fronts as subtables
 from exactree.engines.symbolic import engine as symbolic
 from exactree.engines.witness import engine as search
+from exactree.engines.witness import samples as sampled
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Run, Settings
 from exactree_models.costs import Cost, Goal, TreeKind

@@ -1,67 +1,219 @@
 """`pareto`: the trees that no other tree beats on both of two costs."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from textwrap import dedent
 
-from exactree.api.goals import require_weights
-from exactree.api.pareto_front import ParetoFront
+from exactree.api.goals import new_run, require_weights
 from exactree.api.precision import within_precision
-from exactree.api.results import Status
-from exactree.fronts.plots import require_plot_path
+from exactree.api.results import BaseResult, Status
+from exactree.api.routing import Router, listing_of
+from exactree.api.tree import Tree
+from exactree.fronts.plots import plot_front, require_plot_path
+from exactree.fronts.staircase import Staircase
+from exactree.io.arguments import CostNames, PriceList, ProblemLike
 from exactree.io.files import Location
 from exactree.io.problems import as_problem
-from exactree.runtime.deadline import Deadline, Stop
-from exactree.runtime.run import Settings
-from exactree_models.costs import Cost, costs_named
+from exactree.io.summary import problem_text
+from exactree.runtime.deadline import Deadline
+from exactree.runtime.run import Run, Settings
+from exactree_models import tree as model
+from exactree_models.costs import Cost, Goal, costs_named
 from exactree_models.errors import InputError
-from exactree_models.limits import DEFAULT_MEMORY_MB
+from exactree_models.expansion import can_expand
+from exactree_models.limits import DEFAULT_MEMORY_MB, MAX_EXPANSION, require_at_most
+from exactree_models.problems import Problem
+from exactree_models.rules import RuleSystem
+from exactree_models.tasks import TaskLike
+from exactree_models.values import Exact
+from exactree_models.verdict import Verdict
+
+LEAST_DECIMALS = 4
+MOST_DECIMALS = 15
 
 
 def pareto(
-    problem: Any,
-    axes: str | Sequence[str] = "nodes,average-depth",
+    problem: ProblemLike,
+    axes: CostNames = "nodes,average-depth",
     *,
-    task: Any = None,
-    costs: Mapping[str, object] | None = None,
+    task: TaskLike | None = None,
+    costs: PriceList | None = None,
     plot: Location | None = None,
     time_limit: float | None = None,
     memory: int = DEFAULT_MEMORY_MB,
-) -> ParetoFront:
+) -> "ParetoFront":
     """The Pareto front of two costs, with a checked tree for each point.
 
-    >>> from exactree import Table
-    >>> front = pareto(Table([[0, 0], [0, 1], [1, 1]], "abc"), "nodes,depth")
+    Parameters
+    ----------
+    problem
+        A table or a rule system, or a file or data that `read` makes one of.
+    axes
+        Two different costs of those that `solve` minimizes, as "a,b" or as a list.
+    task
+        What the trees answer about a rule system, as in `solve`.
+    costs
+        The price of each feature, by name. The others cost 1.
+    plot
+        A .svg, .png or .pdf file that gets a picture of the front.
+    time_limit
+        In seconds. By default there is none.
+    memory
+        The most that an engine may allocate, in MB.
+
+    Returns
+    -------
+    ParetoFront
+        The points, and a `status` that says whether they are proved to be the whole front.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> table = exactree.Table([[0, 0], [0, 1], [1, 1]], "abc")
+    >>> front = exactree.pareto(table, "nodes,depth")
     >>> front.status.value, [point.values for point in front.points]
     ('optimal', [(5, 2)])
     """
-    problem, two_costs = as_problem(problem, task, costs), _two_costs(axes)
-    require_weights(problem, two_costs)
+    subject, two_costs = as_problem(problem, task, costs), _two_costs(axes)
+    require_weights(subject, two_costs)
     for cost in two_costs:
-        problem = within_precision(problem, [cost])
+        subject = within_precision(subject, [cost])
     if plot is not None:
         require_plot_path(plot)
-    deadline = Deadline(time_limit)
-    with deadline.loading():
-        from exactree.api.pareto_search import FrontSearch
-    search = FrontSearch(problem, two_costs, deadline, Settings(memory=memory))
-    deadline.run(search.run)
-    is_exact, points = search.is_exact, search.points
-    front = ParetoFront(
-        Status.OPTIMAL if is_exact else Status.FEASIBLE if points else Status.UNKNOWN,
-        two_costs,
-        points,
-        Stop.FINISHED if is_exact else deadline.reason,
-        deadline.seconds,
-        deadline.loading_seconds,
-        problem.describe(),
-    )
+    front = _front(subject, two_costs, Deadline(time_limit), Settings(memory=memory))
     if plot is not None:
         front.plot(plot)
     return front
 
 
-def _two_costs(axes: str | Sequence[str]) -> tuple[Cost, Cost]:
+def _two_costs(axes: CostNames) -> tuple[Cost, Cost]:
     costs = costs_named(axes)
     if len(costs) != 2 or costs[0] is costs[1]:
         raise InputError("the axes must be two different costs, such as nodes,average-depth")
     return costs[0], costs[1]
+
+
+def _front(
+    problem: Problem, axes: tuple[Cost, Cost], deadline: Deadline, settings: Settings
+) -> "ParetoFront":
+    is_listable = not isinstance(problem, RuleSystem) or can_expand(problem)
+    if isinstance(problem, RuleSystem) and not is_listable and Cost.DEPTH not in axes:
+        advice = "for a system this large, take depth as an axis"
+        require_at_most(problem.input_count, MAX_EXPANSION, "inputs", advice)
+
+    def pursue(run: Run) -> None:
+        Router(problem, run.deadline).pursue(run)
+
+    with deadline.loading():
+        from exactree.engines.pareto import FrontSearch
+    search = FrontSearch(problem, axes, new_run(problem, Goal(axes[0]), deadline, settings), pursue)
+    deadline.run(lambda: search.search(listing_of(problem, deadline) if is_listable else None))
+    is_exact = search.is_exact  # Read first, since stopped work may still add points.
+    points = tuple(Point(values, *checked) for values, checked in sorted(search.points.items()))
+    return ParetoFront(
+        status=Status.OPTIMAL if is_exact else Status.FEASIBLE if points else Status.UNKNOWN,
+        axes=axes,
+        points=points,
+        problem=problem,
+        timing=deadline.timing(finished=is_exact),
+    )
+
+
+@dataclass(frozen=True)
+class Point:
+    """A checked tree of a front."""
+
+    #: Its costs on the two axes.
+    values: tuple[Exact, Exact]
+    #: The tree, or a rule for walking one that is too large to store.
+    strategy: model.Strategy = field(repr=False)
+    #: What the checker found.
+    verdict: Verdict = field(repr=False)
+
+    @cached_property
+    def tree(self) -> Tree | None:
+        """None for a rule system's tree that is too large to store."""
+        return Tree.of(self.strategy) if isinstance(self.strategy, model.Tree) else None
+
+    @property
+    def costs(self) -> Mapping[Cost, Exact]:
+        """Every cost of the tree, as the checker recomputed it."""
+        return self.verdict.costs
+
+    @property
+    def total_path_length(self) -> Exact | None:
+        """The sum of the inputs' depths, each times its weight."""
+        return self.verdict.total_path_length
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParetoFront(BaseResult):
+    """What `pareto` returns: the trees that no other tree beats on both of two costs."""
+
+    json_keys = ("status", "axes", "problem")
+
+    #: With "optimal" the points are the whole front. Otherwise it was cut short: each point is
+    #: still a valid tree, but points may be missing and other trees may beat them.
+    status: Status
+    #: The two costs.
+    axes: tuple[Cost, Cost]
+    #: By rising first axis.
+    points: tuple[Point, ...]
+    #: The table or the rule system.
+    problem: Problem = field(repr=False)
+
+    @property
+    def F(self) -> Staircase:
+        """F(n) is the least on the second axis among the trees with at most n on the first."""
+        return Staircase(tuple(point.values for point in self.points))
+
+    @property
+    def G(self) -> Staircase:
+        """G(m) is the least on the first axis among the trees with at most m on the second."""
+        return self.F.inverse()
+
+    def point(self, number: int) -> Point:
+        """The point with this number in the printed table, which counts from 1."""
+        if not 1 <= number <= len(self.points):
+            raise InputError(f"there is no point {number}; the front has {len(self.points)}")
+        return self.points[number - 1]
+
+    @property
+    def headline(self) -> str:
+        """How many points there are, and whether they are the whole front."""
+        count = f"{len(self.points)} point{'' if len(self.points) == 1 else 's'}"
+        if self.status is Status.OPTIMAL:
+            return f"the exact front, {count}"
+        return f"cut short ({self.stopped}), {count}, not proved to be the front"
+
+    def plot(self, path: Location) -> None:
+        """Draws the front as SVG, PNG or PDF, by the path's suffix."""
+        plot_front(self.F, self.axes, self.headline.capitalize(), path)
+
+    def _more_json(self) -> dict[str, object]:
+        return {"points": [point.verdict.costs_to_json() for point in self.points]}
+
+    def __str__(self) -> str:
+        from tabulate import tabulate
+
+        columns: dict[str, list[Exact]] = {"point": list(range(1, len(self.points) + 1))}
+        for index, axis in enumerate(self.axes):
+            columns[axis] = [point.values[index] for point in self.points]
+        if Cost.AVERAGE_DEPTH in self.axes:
+            columns["total path length"] = [point.total_path_length or 0 for point in self.points]
+        cells = {name: _column(values) for name, values in columns.items()}
+        table = tabulate(cells, "keys", "plain", stralign="right", disable_numparse=True)
+        conclusion = f"{self.status}: {self.headline}"
+        return "\n\n".join([problem_text(self.problem.describe()), dedent(table), conclusion])
+
+
+def _column(values: list[Exact]) -> list[str]:
+    """Whole numbers as they are, and others with as many decimals as tell them apart."""
+    if all(value.denominator == 1 for value in values):
+        return list(map(str, values))
+    for decimals in range(LEAST_DECIMALS, MOST_DECIMALS):
+        shown = [f"{float(value):.{decimals}f}" for value in values]
+        if len(set(shown)) == len(set(values)):
+            return shown
+    return list(map(str, values))

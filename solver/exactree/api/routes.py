@@ -102,9 +102,9 @@ def _diagram() -> Engine[RuleSystem]:
 
 
 def _sampled() -> Engine[RuleSystem]:
-    from exactree.engines.subtables import sampled
+    from exactree.engines.witness import samples
 
-    return sampled
+    return samples
 
 
 def _sat() -> Engine[Listing]:

@@ -24,10 +24,10 @@ from exactree_models.verdict import Verdict
 CHECK = "row-sets"
 MOST_WORDS = 2**25
 MOST_COUNTED = 2**61
-DEPTH, NODES, LEAVES, LENGTH, BILL, SPENT = range(6)
+DEPTH, NODES, LEAVES, LENGTH, PRICE, SPENT = range(6)
 
 
-class _Sets(NamedTuple):
+class _RowSets(NamedTuple):
     #: For each value of each feature, its rows. `first` has each feature's first value.
     with_value: Words
     first: Integers
@@ -39,7 +39,7 @@ class _Sets(NamedTuple):
     prices: Integers
 
 
-class _Walk(NamedTuple):
+class _Arrivals(NamedTuple):
     #: For each query, the values on the first path to it. Its rows are those that have them all.
     paths: Words
     #: For each query, how many rows that is, or 0 until it is reached.
@@ -49,7 +49,7 @@ class _Walk(NamedTuple):
     matching: Words
 
 
-_prepared: WeakKeyDictionary[Inputs, tuple[object, _Sets]] = WeakKeyDictionary()
+_prepared: WeakKeyDictionary[Inputs, tuple[object, _RowSets]] = WeakKeyDictionary()
 
 
 def accept_packed(inputs: Inputs, tree: PackedTree, queries: Queries | None) -> Verdict | None:
@@ -73,7 +73,7 @@ def accept_packed(inputs: Inputs, tree: PackedTree, queries: Queries | None) -> 
     key, sets = _prepared.get(inputs, (None, None))
     if sets is None or key != wanted:
         whole = np.array([int(price * scale) for price in prices])
-        sets = _Sets(
+        sets = _RowSets(
             *_values(inputs, features),
             _right(inputs, tree.answers),
             pack(np.ones(rows, np.bool_)),
@@ -81,7 +81,7 @@ def accept_packed(inputs: Inputs, tree: PackedTree, queries: Queries | None) -> 
             whole,
         )
         _prepared[inputs] = wanted, sets
-    walk = _Walk(
+    walk = _Arrivals(
         np.zeros((count, words_for(values)), np.int64),
         np.zeros(count, np.int64),
         *np.empty((2, row_words), np.int64),
@@ -94,10 +94,10 @@ def accept_packed(inputs: Inputs, tree: PackedTree, queries: Queries | None) -> 
         if deadline:
             deadline.check()
         return None
-    depth, nodes, leaves, length, bill, spent = totals[0].tolist()
+    depth, nodes, leaves, length, price, spent = totals[0].tolist()
     costs: dict[Cost, Exact] = {Cost.DEPTH: depth, Cost.NODES: nodes, Cost.LEAVES: leaves}
     if not packed.is_guess.any():
-        costs[Cost.COST] = Fraction(bill, scale)
+        costs[Cost.COST] = Fraction(price, scale)
         if inputs.weights is not None:
             costs[Cost.AVERAGE_DEPTH] = Fraction(length, total)
             costs[Cost.AVERAGE_COST] = Fraction(spent, total * scale)
@@ -161,7 +161,7 @@ def _lie_in(rows: Words, passing: Words, target: Words) -> bool:
 
 
 @helper(inline=True)
-def _arrive(sets: _Sets, walk: _Walk, query: int) -> None:
+def _arrive(sets: _RowSets, walk: _Arrivals, query: int) -> None:
     for word in range(len(walk.rows)):
         walk.rows[word] = sets.all_rows[word]
     for part in range(walk.paths.shape[1]):
@@ -172,7 +172,7 @@ def _arrive(sets: _Sets, walk: _Walk, query: int) -> None:
 
 
 @helper(inline=True)
-def _follow(tree: Packed, sets: _Sets, walk: _Walk, query: int, edge: int) -> int:
+def _follow(tree: Packed, sets: _RowSets, walk: _Arrivals, query: int, edge: int) -> int:
     """Sends rows along an edge. Returns how many, or 0 if they do not fit where it leads."""
     value, to, paths = tree.literal[edge], tree.to[edge], walk.paths
     rows, passing = walk.rows, sets.with_value[value]
@@ -200,7 +200,7 @@ def _follow(tree: Packed, sets: _Sets, walk: _Walk, query: int, edge: int) -> in
 
 
 @helper(inline=True)
-def _is_answered(tree: Packed, sets: _Sets, walk: _Walk, query: int) -> bool:
+def _is_answered(tree: Packed, sets: _RowSets, walk: _Arrivals, query: int) -> bool:
     """Whether every reply to a query has an edge that fits, and every edge is such a reply."""
     rows, count, edge, end = walk.rows, walk.counts[query], tree.start[query], tree.end[query]
     asked, is_guess = sets.feature[tree.literal[edge]], tree.is_guess[query]
@@ -231,7 +231,7 @@ def _is_answered(tree: Packed, sets: _Sets, walk: _Walk, query: int) -> bool:
 
 
 @kernel()
-def _holds(tree: Packed, sets: _Sets, walk: _Walk, totals: Integers, stop: Integers) -> bool:
+def _holds(tree: Packed, sets: _RowSets, walk: _Arrivals, totals: Integers, stop: Integers) -> bool:
     has_guesses = tree.is_guess.any()
     for query in range(len(totals)):
         if is_set(stop) or not walk.counts[query]:
@@ -249,7 +249,7 @@ def _holds(tree: Packed, sets: _Sets, walk: _Walk, totals: Integers, stop: Integ
         own, price = totals[query], sets.prices[sets.feature[tree.literal[tree.start[query]]]]
         leaves = int(tree.is_guess[query] and tree.confirmed[query] != NO_LEAF)
         own[DEPTH], own[NODES], own[LEAVES] = 1, 1 + leaves, leaves
-        own[BILL], own[SPENT] = price, price * own[LENGTH]
+        own[PRICE], own[SPENT] = price, price * own[LENGTH]
         for to in tree.to[tree.start[query] : tree.end[query]]:
             own[NODES] += 1 if to < 0 else totals[to, NODES]
             own[LEAVES] += 1 if to < 0 else totals[to, LEAVES]
@@ -257,7 +257,7 @@ def _holds(tree: Packed, sets: _Sets, walk: _Walk, totals: Integers, stop: Integ
                 return False
             if to >= 0:
                 own[DEPTH] = max(own[DEPTH], 1 + totals[to, DEPTH])
-                own[BILL] = max(own[BILL], price + totals[to, BILL])
+                own[PRICE] = max(own[PRICE], price + totals[to, PRICE])
                 own[LENGTH] += totals[to, LENGTH]
                 own[SPENT] += totals[to, SPENT]
     return True

@@ -6,11 +6,12 @@ from itertools import count
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost, TreeKind
 from exactree_models.features import Feature
+from exactree_models.packed import branch_counts
 
 
 def widest_question(features: Iterable[Feature]) -> int:
     """The most branches that a question has, and at least 2."""
-    return max([2, *(len(feature.values) + 2 * feature.is_number for feature in features)])
+    return int(branch_counts(tuple(features)).max(initial=2))
 
 
 def prove_leaves(run: Run, leaves: int, widest: int) -> None:
@@ -32,4 +33,4 @@ def _prove(run: Run, cost: Cost, lower: int) -> None:
     if cost is run.goal.cost:
         run.prove(lower)
     elif lower > run.goal.caps.get(cost, lower):
-        run.refute()
+        run.refute()  # Every tree breaks the cap on this other cost.

@@ -1,6 +1,9 @@
-"""Trees as kernels write them: one row of integers per node, parents before their children."""
+"""How a kernel writes a tree that it grows from the root, and the numbers that it goes by.
 
-from bisect import bisect_right
+A plan has a row of integers for each node. A parent comes before its children, and they come in the
+order of their branches. Every plan ends as a packed tree.
+"""
+
 from collections.abc import Hashable, Iterable
 from itertools import accumulate
 
@@ -8,18 +11,38 @@ import numpy as np
 
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers
-from exactree_models.features import Test
 from exactree_models.listing import Listing
-from exactree_models.tree import Tree, TreeBuilder
+from exactree_models.packed import Packed, PackedTree, first_literals, question_counts
+from exactree_models.tree import Leaf, Tree
 from exactree_models.values import Answer, answer_key
 
 # A plan's columns. LABEL is a question's index, or ~(an answer's index) at a leaf.
 PARENT, BRANCH, LABEL = range(3)
 
 
-def blank_plan(listing: Listing) -> Integers:
+def blank_plan(rows: int) -> Integers:
     """Room for any tree in which every question splits its rows."""
-    return np.empty((2 * len(listing), 3), np.int64)
+    return np.empty((2 * rows, 3), np.int64)
+
+
+def planned_tree(
+    listing: Listing, answers: list[Answer], plan: Integers, deadline: Deadline
+) -> Tree:
+    features, labels = listing.features, plan[:, LABEL]
+    if len(plan) == 1:
+        return Tree(features, (Leaf(answers[~labels[0]]),), (0,))
+    is_question = labels >= 0
+    targets = np.where(is_question, np.cumsum(is_question) - 1, labels)
+    # Each node but the root ends one edge, and a packed tree has a parent's edges together.
+    children = 1 + np.argsort(plan[1:, PARENT], kind="stable")
+    parents = plan[children, PARENT]
+    packed = Packed.of_questions(
+        end=np.cumsum(np.bincount(targets[parents])),
+        literal=first_literals(features)[labels[parents]] + plan[children, BRANCH],
+        to=targets[children],
+    )
+    tree = PackedTree(features, answers, packed)
+    return Tree(features, tree.unpack(deadline.check), tree.roots)
 
 
 def numbered(answers: Iterable[Answer]) -> tuple[list[Answer], list[int]]:
@@ -38,32 +61,4 @@ def numbered_answers(listing: Listing) -> tuple[list[Answer], Integers, Integers
 
 def question_starts(listing: Listing) -> list[int]:
     """Each feature's first index in `listing.questions`, which is slow to build; then the count."""
-    counts = (1 if feature.cuts is None else len(feature.cuts) for feature in listing.features)
-    return list(accumulate(counts, initial=0))
-
-
-def planned_tree(
-    listing: Listing, answers: list[Answer], plan: Integers, deadline: Deadline
-) -> Tree:
-    builder = TreeBuilder(listing.features)
-    starts = question_starts(listing)
-    asked: dict[int, tuple[str, tuple[Test, ...]]] = {}
-    children: dict[int, list[tuple[int, int]]] = {}
-    built: dict[object, int] = {}
-    for at, (parent, branch, label) in reversed(list(enumerate(plan.tolist()))):
-        if at % 20_000 == 19_999:
-            deadline.check()
-        below = sorted(children.pop(at, ()))
-        # Numbers hash faster than nodes do.
-        if (node := built.get(key := (label, *below))) is None:
-            if label < 0:
-                node = builder.leaf(answers[~label])
-            else:
-                if label not in asked:
-                    feature = listing.features[index := bisect_right(starts, label) - 1]
-                    asked[label] = feature.name, feature.tests(label - starts[index])
-                name, tests = asked[label]
-                node = builder.ask(name, [(tests[reply], to) for reply, to in below])
-            built[key] = node
-        children.setdefault(parent, []).append((branch, node))
-    return builder.tree(children[-1][0][1])
+    return list(accumulate(question_counts(listing.features).tolist(), initial=0))

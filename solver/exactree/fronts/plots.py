@@ -1,8 +1,9 @@
 """A front as a picture."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from exactree.api.pareto_front import ParetoFront
+from exactree.fronts.staircase import Staircase
 from exactree.io.files import Location, replacing, require_writable
 from exactree.runtime.extras import needs
 from exactree_models.errors import InputError
@@ -21,25 +22,25 @@ def require_plot_path(path: Location, source: Location | None = None) -> None:
         import matplotlib  # noqa: F401
 
 
-def plot_front(front: ParetoFront, path: Location) -> None:
+def plot_front(front: Staircase, axes: Sequence[str], title: str, path: Location) -> None:
     require_plot_path(path)
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
     figure = Figure(figsize=(6.4, 4.2), layout="constrained")
     chart = figure.subplots()
-    xs, ys = ([float(point.values[axis]) for point in front.points] for axis in (0, 1))
+    xs, ys = ([float(corner[axis]) for corner in front.corners] for axis in (0, 1))
     chart.step(xs, ys, where="post", color=INK, alpha=0.4)
     chart.plot(xs, ys, "o", color=INK, markersize=5)
     if len(xs) <= MOST_NUMBERED_POINTS:
         for number, place in enumerate(zip(xs, ys, strict=True), 1):
             chart.annotate(str(number), place, (2, 4), textcoords="offset points", fontsize=7)
-    for axis, cost, values in zip((chart.xaxis, chart.yaxis), front.axes, (xs, ys), strict=True):
+    for axis, cost, values in zip((chart.xaxis, chart.yaxis), axes, (xs, ys), strict=True):
         axis.set_label_text(cost.replace("-", " "))
         if all(value.is_integer() for value in values):
             axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     chart.ticklabel_format(useOffset=False)
-    chart.set_title(front.headline.capitalize(), loc="left", fontsize=11)
+    chart.set_title(title, loc="left", fontsize=11)
     chart.spines[["top", "right"]].set_visible(False)
     chart.grid(alpha=0.25)
     with replacing(path) as draft:

@@ -1,26 +1,27 @@
 """The depths of a binary problem, and the measures that its guarantees are stated in."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
 
 from exactree.engines.subtables.graph import MOST_SUBTABLES, Subtables
 from exactree.engines.subtables.hypothesis_game import Player
+from exactree.engines.subtables.information_systems import (
+    complete_depth,
+    independent_sizes,
+    irredundant_sizes,
+)
 from exactree.engines.subtables.layout import ROOT
-from exactree.hypotheses import systems
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Settings
 from exactree_models.costs import Cost, Queries
+from exactree_models.guarantees import Interval
 from exactree_models.listing import Listing
 from exactree_models.values import answer_key
 
 DEPTHS = {"h1": Queries.ATTRIBUTES, "h2": Queries.HYPOTHESES, "h3": Queries.BOTH}
-
-
-class Interval(NamedTuple):
-    lower: int
-    upper: int
 
 
 @dataclass
@@ -57,7 +58,7 @@ class Measures:
 
     def narrow(self, name: str, lower: int = 0, upper: int | None = None) -> None:
         known: Interval = getattr(self, name)
-        highest = known.upper if upper is None else min(known.upper, upper)
+        highest = min(bound for bound in (known.upper, upper) if bound is not None)
         setattr(self, name, Interval(max(known.lower, lower), highest))
 
 
@@ -75,31 +76,59 @@ def measure(
     """Measures a binary problem. If the deadline stops it, `into` holds what was found.
 
     No bound on one measure is drawn from another by a guarantee, so the guarantees can be checked.
+
+    Parameters
+    ----------
+    listing
+        The problem's distinct rows. No feature may have more than two values.
+    deadline
+        When to stop.
+    settings
+        Its `memory` caps the subtables.
+    into
+        What is known so far, which is narrowed in place.
+    most_subtables
+        Past this many subtables, the depths stay intervals.
+
+    Returns
+    -------
+    Measures
+        An interval for each measure.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> from exactree_models.listing import list_table
+    >>> table = exactree.Table(["100", "010", "001", "000"], "abcd")
+    >>> measures = measure(list_table(table), Deadline())
+    >>> measures.h1.value, measures.h2.value
+    (3, 1)
     """
     measures = into or Measures.of(listing)
+    subtables = partial(Subtables, listing, deadline, settings.memory_bytes)
     for name in DEPTHS:
         with suppress(OutOfRoom):
-            _halve(
-                Subtables(listing, deadline, settings.memory_bytes), name, measures, most_subtables
-            )
+            _halve(subtables(), name, measures, most_subtables)
     is_memory_full = False
     try:
-        _sweep(Subtables(listing, deadline, settings.memory_bytes), measures, most_subtables)
+        _sweep(subtables(), measures, most_subtables)
     except OutOfRoom as error:
         is_memory_full = error.reason is Stop.MEMORY_LIMIT
     if measures.complete_depth:
         # The attributes of an independent set, in any order, make a complete tree.
-        size = 0
-        for size in systems.independent_sizes(listing, measures.complete_depth.upper, deadline):
-            measures.narrow("independence", size)
-        measures.narrow("independence", size, size)
-        size = 1
-        for size in systems.irredundant_sizes(listing, deadline):
-            measures.narrow("reduced", size)
-        measures.narrow("reduced", size, size)
+        at_most = measures.complete_depth.upper or 0
+        _maximize(measures, "independence", independent_sizes(listing, at_most, deadline))
+        _maximize(measures, "reduced", irredundant_sizes(listing, deadline))
     if is_memory_full:
         deadline.stop(Stop.MEMORY_LIMIT)
     return measures
+
+
+def _maximize(measures: Measures, name: str, rising: Iterable[int]) -> None:
+    """Each size that a search finds is a lower bound. Once it has ended, none is larger."""
+    for size in rising:
+        measures.narrow(name, size)
+    measures.narrow(name, upper=getattr(measures, name).lower)
 
 
 def _halve(subtables: Subtables, name: str, measures: Measures, most_subtables: int) -> None:
@@ -119,8 +148,9 @@ def _sweep(subtables: Subtables, measures: Measures, most_subtables: int) -> Non
     players = {name: Player(subtables, queries, Cost.DEPTH) for name, queries in DEPTHS.items()}
     for _ in subtables.rounds(most_subtables):
         for name, player in players.items():
+            # An open subtable counts as the least that it could cost.
             least = int(player.costs()[ROOT])
             measures.narrow(name, least, least if subtables.complete else None)
         if measures.is_z:
-            depth = systems.complete_depth(subtables)
+            depth = complete_depth(subtables)
             measures.narrow("complete_depth", depth, depth if subtables.complete else None)

@@ -54,9 +54,9 @@ def brute_force(table, queries, summed):
     return [least(frozenset(rows), depth) for depth in range(len(columns) + 1)]
 
 
-def ran(table, queries, cost, caps=None, using=engine, seconds=None, **settings):
+def ran(table, queries, cost, caps=None, using=engine, **settings):
     goal = Goal(Cost(cost), caps or {}, queries=Queries(queries))
-    run = Run(goal, checker_for(table), Deadline(seconds), Settings(**settings))
+    run = Run(goal, checker_for(table), Deadline(), Settings(**settings))
     listing = list_table(table)
     assert using.supports(listing, goal)
     run.deadline.run(lambda: using.run(listing, run))
@@ -150,9 +150,9 @@ def test_a_full_memory_leaves_true_bounds():
     assert 3 < run.lower < 244 <= run.upper
 
 
-def test_a_time_limit_leaves_true_bounds():
+def test_a_run_that_is_cut_short_leaves_true_bounds():
     table = generate("planted-tree", rows=300, n=60, depth=5, decisions=32)
-    run = ran(table, "both", "depth", seconds=0.2)
+    run = ran(table, "both", "depth", memory=4)
     assert not run.infeasible
     assert run.lower <= 5
 

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 
 import exactree
 from exactree.checker.trees import checker_for
-from exactree.engines.subtables import front_engine as all_subtables
-from exactree.engines.witness import gap as climb
-from exactree.engines.witness import workers as crew
+from exactree.engines.subtables import fronts as all_subtables
+from exactree.engines.witness import engine, gap
+from exactree.engines.witness import workers as threads
+from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline
-from exactree.runtime.run import Run
+from exactree.runtime.run import Run, Settings
 from exactree_models.costs import Cost, Goal
 from exactree_models.listing import list_table
 from tests.engines.test_contract import CAPS, noise, solve_within
@@ -40,10 +41,10 @@ def by_all_subtables(table, cost):
 @pytest.mark.parametrize("cost", COSTS)
 @pytest.mark.parametrize("seed", range(8))
 def test_tiny_memory_short_rounds_and_threads_change_no_optimum(cost, seed, monkeypatch):
-    monkeypatch.setattr(climb, "QUICK_LOOK", 4)
-    monkeypatch.setattr(climb, "FIRST_EFFORT", 16)
-    monkeypatch.setattr(crew, "SHARED_EFFORT", 1)
-    monkeypatch.setattr(crew, "EFFORT_PER_ENTRY", 2 if seed % 2 else 64)
+    monkeypatch.setattr(gap, "QUICK_LOOK", 4)
+    monkeypatch.setattr(gap, "FIRST_ROUND", 16)
+    monkeypatch.setattr(threads, "SHARED_EFFORT", 1)
+    monkeypatch.setattr(threads, "EFFORT_PER_ENTRY", 2 if seed % 2 else 64)
     table = random_table(Random(seed), max_rows=150, max_features=9, numbers=False, priced=True)
     result = exactree.solve(table, cost, memory=2, workers=1 + seed % 3)
     assert (result.status, result.value) == ("optimal", by_all_subtables(table, cost))
@@ -104,7 +105,7 @@ def test_a_long_run_improves_on_the_greedy_tree():
         if bounds.value is not None and bounds.value < greedy:
             raise KeyboardInterrupt
 
-    assert exactree.solve(table, "nodes", progress=stop_when_better, time_limit=60).value < greedy
+    assert exactree.solve(table, "nodes", progress=stop_when_better).value < greedy
 
 
 def test_prices_that_would_overflow_are_refused():
@@ -122,3 +123,22 @@ def test_a_bound_under_one_budget_is_not_used_under_a_larger_one():
         for point in exactree.pareto(table, "nodes,cost").points:
             nodes, cost = point.values
             assert exactree.solve(table, "cost", max_nodes=nodes).value == cost, seed
+
+
+def test_the_search_can_be_paused_between_rounds(monkeypatch):
+    monkeypatch.setattr(gap, "QUICK_LOOK", 4)
+    monkeypatch.setattr(gap, "FIRST_ROUND", 16)
+    table = noise(40, 10)
+    run = Run(Goal(Cost.NODES), checker_for(table), Deadline())
+    least = by_all_subtables(table, "nodes")
+    bounds = [run.lower for _ in engine.work(list_table(table), run)]
+    assert bounds[0] < least
+    assert run.lower == run.upper == least
+
+
+def test_a_paused_search_that_has_no_room_leaves_the_deadline_running():
+    table = noise(20_000, 200)
+    run = Run(Goal(Cost.DEPTH), checker_for(table), Deadline(), Settings(memory=1))
+    with pytest.raises(OutOfRoom):
+        next(engine.work(list_table(table), run))
+    assert not run.deadline.expired

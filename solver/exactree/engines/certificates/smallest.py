@@ -7,7 +7,6 @@ rules out most nodes, and the solver settles what is left.
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from math import ceil
 
 from exactree.engines.certificates import cover
@@ -16,7 +15,6 @@ from exactree.engines.sat.backends import FIRST_CALL_EFFORT, Backend
 from exactree.engines.sat.engine import searches, settled_by_a_leaf
 from exactree.engines.sat.tree_models import size_caps, whole_caps
 from exactree.runtime.budget import Budget, OutOfEffort, OutOfRoom, Work, rounds, take_turns, turns
-from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost, Goal, TreeKind
 from exactree_models.encodings.formula import Model
@@ -32,7 +30,6 @@ FRUITLESS_PASSES = 24
 ROUNDING_EFFORT = 0.3
 # Where the best deterministic tree takes less, it needs neither the search nor greedy certificates.
 SMALL_EFFORT = 0.15
-FIRST_SEARCH_EFFORT = 2
 NODES_PER_EFFORT = 2**18
 
 
@@ -77,14 +74,9 @@ def _by_search(listing: Listing, run: Run, backend: Backend) -> Work[None]:
     with backend.deadline.loading():
         from exactree.engines.witness import engine
     run.settings = replace(run.settings, memory=ceil(backend.budget.memory / 2**20))
-    for effort in rounds(FIRST_SEARCH_EFFORT):
-        run.deadline = Deadline()  # Its own, so that running out of memory ends only the search.
-        try:
-            if not run.finished:
-                run.deadline.run(partial(engine.run, listing, run, effort * NODES_PER_EFFORT))
-            return
-        except OutOfEffort:
-            yield effort
+    with suppress(OutOfRoom):
+        for nodes in engine.work(listing, run):
+            yield nodes / NODES_PER_EFFORT
 
 
 def _by_places(sets: RowSets, run: Run, backend: Backend) -> Work[None]:

@@ -8,6 +8,7 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.engines.greedy.grids import ABSENT, Grid, grid_of
 from exactree.engines.implied_bounds import prove_depth, prove_leaves, widest_question
 from exactree.engines.plans import numbered_answers
 from exactree.runtime.deadline import Deadline
@@ -18,7 +19,7 @@ from exactree_models.listing import Listing
 from exactree_models.values import Exact, answer_key
 
 # So many rows are tried as the start of a long path, each against so many of its nearest rivals.
-ANCHORS, RIVALS = 3, 20_000
+ANCHORS, NEAREST_RIVALS = 3, 20_000
 
 
 def prove_by_answers(listing: Listing, run: Run) -> None:
@@ -31,52 +32,39 @@ def prove_by_answers(listing: Listing, run: Run) -> None:
             run.prove(1)
 
 
-def grid_of(listing: Listing) -> NDArray[np.int32] | None:
-    """If every combination of codes is a row: the labels, with an axis for each feature.
-
-    A feature with one code has no axis.
-    """
-    sizes = {at: feature.size for at, feature in enumerate(listing.features) if feature.size > 1}
-    if len(sizes) >= len(listing).bit_length() or prod(sizes.values()) != len(listing):
-        return None
-    places = np.zeros(len(listing), np.intp)
-    for at, size in sizes.items():
-        places = places * size + listing.codes[:, at]
-    grid = np.empty_like(listing.labels)
-    grid[places] = listing.labels
-    return grid.reshape(tuple(sizes.values()))
-
-
 def prove_by_grid(listing: Listing, run: Run) -> None:
-    """The bounds for a listing that has every input, and one right answer for each."""
-    if listing.has_free_choices or (grid := grid_of(listing)) is None or not grid.ndim:
+    """The bounds for a listing that has all or most inputs, and one right answer for each."""
+    if (grid := grid_of(listing)) is None:
         return
-    is_corner, widest = _corners(grid, run.deadline), widest_question(listing.features)
-    prove_leaves(run, int(is_corner.sum()), widest)
+    listing, deadline = grid.listing, run.deadline
+    is_corner, widest = _corners(grid.labels, deadline), widest_question(listing.features)
+    prove_leaves(run, int(is_corner.sum()), widest)  # Each corner has a leaf to itself.
     if run.goal.cost is Cost.AVERAGE_DEPTH and listing.weights is not None:
-        codes = (listing.codes[:, at] for at, f in enumerate(listing.features) if f.size > 1)
-        length = _huffman_length(listing.weights[is_corner[tuple(codes)]], widest, run.deadline)
-        run.prove(Fraction(length, int(listing.weights.sum())))
-    monomials = _monomials(grid, run.deadline)
+        # No tree puts the corners in leaves of their own by shorter paths than Huffman's code.
+        weights = listing.weights[is_corner[tuple(listing.codes.T)]]
+        run.prove(Fraction(_huffman_length(weights, widest, deadline), int(listing.weights.sum())))
+    # Some path reads all the features of a monomial, and pays for them.
+    monomials = _monomials(grid, deadline)
     prove_depth(run, int(np.bitwise_count(monomials).max()))
     if run.goal.cost is Cost.COST:
-        prices = [feature.price for feature in listing.features if feature.size > 1]
+        prices = [feature.price for feature in listing.features]
         # Floats only pick the monomial. Any other would give a true bound as well.
-        bills = sum((monomials >> at & 1) * float(price) for at, price in enumerate(prices))
-        dearest = int(monomials[np.argmax(bills)])
+        totals = sum((monomials >> at & 1) * float(price) for at, price in enumerate(prices))
+        dearest = int(monomials[np.argmax(totals)])
         run.prove(sum(price for at, price in enumerate(prices) if dearest >> at & 1))
 
 
-def _corners(grid: NDArray[np.int32], deadline: Deadline) -> NDArray[np.bool_]:
-    """The inputs that answer unlike their lower neighbour along every axis.
+def _corners(labels: NDArray[np.int32], deadline: Deadline) -> NDArray[np.bool_]:
+    """The rows whose lower neighbours in the grid are all rows with another answer.
 
-    A leaf's inputs form a box with one answer. All but its lowest corner have a lower neighbour in
-    the box, so each such input has a leaf to itself.
+    A leaf's inputs form a box whose rows have one answer. All but the box's lowest corner have a
+    lower neighbour in it, so each such row is the lowest corner of its leaf.
     """
-    is_corner = np.ones(grid.shape, np.bool_)
-    for axis in range(grid.ndim):
+    is_corner: NDArray[np.bool_] = labels != ABSENT
+    for axis in range(labels.ndim):
         deadline.check()
-        is_corner &= np.diff(grid, axis=axis, prepend=-1) != 0
+        along = np.moveaxis(labels, axis, 0)
+        np.moveaxis(is_corner, axis, 0)[1:] &= (along[1:] != along[:-1]) & (along[:-1] != ABSENT)
     return is_corner
 
 
@@ -91,21 +79,49 @@ def _huffman_length(weights: Integers, widest: int, deadline: Deadline) -> int:
     return length
 
 
-def _monomials(grid: NDArray[np.int32], deadline: Deadline) -> Integers:
-    """The masks of the axes in each monomial of the answer's polynomial.
+def _monomials(grid: Grid, deadline: Deadline) -> Integers:
+    """The masks of the axes in some monomials that every right tree's polynomial has, and 0.
 
-    The polynomial is a sum of one product for each path, so some path reads all of a monomial's
-    features. Answers get random numbers. A term that cancels or overflows to 0 is merely missed.
+    Give each answer a number. A tree is then a sum of one product for each path, so some path reads
+    all of a monomial's features. A coefficient adds and subtracts the numbers in one subcube.
     """
-    terms = np.random.default_rng(0).integers(1, 2**63, grid.max() + 1)[grid]
-    masks = np.zeros(grid.shape, np.int64)
-    for axis in range(grid.ndim):
+    if grid.is_full:
+        # A coefficient that cancels or overflows to 0 is merely missed.
+        numbers = np.random.default_rng(0).integers(1, 2**63, grid.labels.max() + 1)
+        is_certain = _over_subcubes(numbers[grid.labels], np.subtract, deadline) != 0
+    else:
+        # With the numbers 0 and 1, what a tree answers at an absent input moves a coefficient by at
+        # most 1. It cannot cancel one that is larger than its subcube's count of absent inputs.
+        labels = _away_from_absent(grid.labels)
+        is_commonest = labels == np.bincount(grid.listing.labels).argmax()
+        coefficients = _over_subcubes(is_commonest.astype(np.int64), np.subtract, deadline)
+        absent = _over_subcubes((labels == ABSENT).astype(np.int64), np.add, deadline)
+        is_certain = np.abs(coefficients) > absent
+    masks = np.zeros(is_certain.shape, np.int64)
+    for axis in range(masks.ndim):
         deadline.check()
-        along = np.moveaxis(terms, axis, 0)
-        along[1:] -= along[:1]
         np.moveaxis(masks, axis, 0)[1:] |= 1 << axis
-    found: Integers = masks[terms != 0]
-    return found
+    return np.append(masks[is_certain], 0)
+
+
+def _over_subcubes(numbers: Integers, operation: np.ufunc, deadline: Deadline) -> Integers:
+    """Folds into each cell, in place, the subcube that it spans with the first cell."""
+    for axis in range(numbers.ndim):
+        deadline.check()
+        along = np.moveaxis(numbers, axis, 0)
+        operation(along[1:], along[:1], out=along[1:])
+    return numbers
+
+
+def _away_from_absent(labels: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Reorders each axis so that large subcubes around the first cell have no absent input."""
+    near = absent = np.flatnonzero(labels == ABSENT)
+    for axis, size in enumerate(labels.shape):
+        codes = near // prod(labels.shape[axis + 1 :]) % size
+        rarest = int(np.bincount(codes, minlength=size).argmin())
+        labels = np.roll(labels, -rarest, axis)
+        near = near[codes == rarest] if rarest in codes else absent
+    return labels
 
 
 def prove_by_long_paths(listing: Listing, run: Run) -> None:
@@ -144,15 +160,15 @@ def _prove_by_peeling(listing: Listing, run: Run, codes: NDArray[np.uint16]) -> 
     surplus = len(listing) - int(np.bincount(choices, np.repeat(counts, np.diff(starts))).max())
     losses = _losses(listing, codes, np.ones(len(listing), np.int64), run)
     depth = sum(lost < surplus for lost in accumulate(sorted(losses, reverse=True), initial=0))
-    # Paying for just the needed part of a feature's losses can only make the bill smaller.
+    # Paying for just the needed part of a feature's losses can only make the sum smaller.
     rates = [
         (f.price / lost, lost) for f, lost in zip(listing.features, losses, strict=True) if lost
     ]
-    bill: Exact = 0
+    paid: Exact = 0
     for rate, lost in sorted(rates):
-        bill += rate * min(lost, surplus)
+        paid += rate * min(lost, surplus)
         surplus -= min(lost, surplus)
-    _prove_path(listing, run, codes, depth, bill)
+    _prove_path(listing, run, codes, depth, paid)
 
 
 def _prove_by_blocks(listing: Listing, run: Run, anchor: int) -> None:
@@ -169,7 +185,7 @@ def _prove_by_blocks(listing: Listing, run: Run, anchor: int) -> None:
         distances += column != code
     rivals = np.flatnonzero(is_rival[listing.labels])
     is_taken, prices = np.zeros(len(codes), np.bool_), []
-    for rival in rivals[np.argsort(distances[rivals], kind="stable")[:RIVALS]]:
+    for rival in rivals[np.argsort(distances[rivals], kind="stable")[:NEAREST_RIVALS]]:
         run.deadline.check()
         block = np.flatnonzero(listing.codes[rival] != codes)
         if not is_taken[block].any():
@@ -179,15 +195,17 @@ def _prove_by_blocks(listing: Listing, run: Run, anchor: int) -> None:
 
 
 def _prove_path(
-    listing: Listing, run: Run, codes: NDArray[np.uint16], features: int, bill: Exact
+    listing: Listing, run: Run, codes: NDArray[np.uint16], features: int, paid: Exact
 ) -> None:
-    """The path that follows `codes` reads so many features, and pays at least the bill."""
+    """The path that follows `codes` reads so many features, and pays at least so much."""
     cost = run.goal.cost
     prove_depth(run, features)
     if cost is Cost.COST:
-        run.prove(bill)
+        run.prove(paid)
     # A rule system's samples may lie between its thresholds, where the listing has no question.
-    has_every_cut = not any(f.is_number for f in listing.features) or grid_of(listing) is None
+    # Its listing has every combination of codes.
+    has_numbers = any(feature.is_number for feature in listing.features)
+    has_every_cut = not has_numbers or prod(f.size for f in listing.features) != len(listing)
     if cost.is_average and listing.weights is not None and has_every_cut:
         # The rows that are still on the path pay for its next feature. At best the largest losses
         # and the lowest prices come first.

@@ -17,7 +17,7 @@ FREE_VISITS = 20_000_000
 NUMBER_VISITS = 16
 
 
-class Rows(NamedTuple):
+class SplitRows(NamedTuple):
     codes: NDArray[np.uint16]
     labels: NDArray[np.int32]
     weights: NDArray[np.float64]
@@ -32,7 +32,7 @@ class Rows(NamedTuple):
     usual_cell: Integers
 
 
-class Features(NamedTuple):
+class SplitFeatures(NamedTuple):
     #: A feature that one question reads whole has 0 intervals here, and a cell for each code.
     #: cell_starts[f] is its first.
     cell_starts: Integers
@@ -45,7 +45,7 @@ class Features(NamedTuple):
     bisects: bool
 
 
-class Scratch(NamedTuple):
+class SplitScratch(NamedTuple):
     cell_counts: NDArray[np.float64]
     cell_sizes: NDArray[np.float64]
     cell_terms: NDArray[np.float64]
@@ -78,7 +78,7 @@ def _add_branch(measure: int, others: float, size: float, terms: float) -> float
 
 
 @helper()
-def _vote(rows: Rows, votes: Integers, members: NDArray[np.int32], step: int) -> int:
+def _vote(rows: SplitRows, votes: Integers, members: NDArray[np.int32], step: int) -> int:
     """Each label among the members adds `step` to its choices. Returns how many labels voted."""
     labels = 0
     for at in range(len(members)):
@@ -91,7 +91,7 @@ def _vote(rows: Rows, votes: Integers, members: NDArray[np.int32], step: int) ->
 
 
 @helper()
-def _common_answer(rows: Rows, votes: Integers, members: NDArray[np.int32]) -> int:
+def _common_answer(rows: SplitRows, votes: Integers, members: NDArray[np.int32]) -> int:
     """An answer that will do for all members, or -1. `votes` is all 0 before and after."""
     labels = _vote(rows, votes, members, int64(1))
     first, answer = rows.labels[members[0]], -1
@@ -104,7 +104,11 @@ def _common_answer(rows: Rows, votes: Integers, members: NDArray[np.int32]) -> i
 
 @helper()
 def _tally_cells(
-    rows: Rows, features: Features, scratch: Scratch, members: NDArray[np.int32], measure: int
+    rows: SplitRows,
+    features: SplitFeatures,
+    scratch: SplitScratch,
+    members: NDArray[np.int32],
+    measure: int,
 ) -> float:
     """Fills the cells' sizes and terms, and returns the uncertainty of the node itself."""
     counts, sizes, terms = scratch.cell_counts, scratch.cell_sizes, scratch.cell_terms
@@ -130,7 +134,7 @@ def _tally_cells(
 
 @helper()
 def _tally_rare_cells(
-    rows: Rows, scratch: Scratch, members: NDArray[np.int32], measure: int
+    rows: SplitRows, scratch: SplitScratch, members: NDArray[np.int32], measure: int
 ) -> float:
     """As `_tally_cells`. A usual cell starts as the whole node, and loses what rare ones take."""
     counts, sizes, terms = scratch.cell_counts, scratch.cell_sizes, scratch.cell_terms
@@ -170,8 +174,8 @@ def _move(side: NDArray[np.float64], label: int, weight: float, measure: int) ->
 
 @helper()
 def _best_cut(
-    rows: Rows,
-    scratch: Scratch,
+    rows: SplitRows,
+    scratch: SplitScratch,
     members: NDArray[np.int32],
     feature: int,
     intervals: int,
@@ -218,7 +222,12 @@ def _best_cut(
 
 @helper()
 def _best_question(
-    rows: Rows, features: Features, scratch: Scratch, start: int, end: int, measure: int
+    rows: SplitRows,
+    features: SplitFeatures,
+    scratch: SplitScratch,
+    start: int,
+    end: int,
+    measure: int,
 ) -> tuple[int, int]:
     """The (feature, cut) of most gain for its price, ties to the first."""
     if len(rows.rare_starts):
@@ -251,7 +260,7 @@ def _best_question(
 
 
 @helper()
-def _partition(order: NDArray[np.int32], scratch: Scratch, branches: int) -> None:
+def _partition(order: NDArray[np.int32], scratch: SplitScratch, branches: int) -> None:
     """A stable sort by reply. Afterwards places[branch] is where that branch ends."""
     places, replies, spare = scratch.places, scratch.replies, scratch.spare
     for branch in range(branches + 1):
@@ -267,7 +276,9 @@ def _partition(order: NDArray[np.int32], scratch: Scratch, branches: int) -> Non
 
 
 @kernel()
-def grow(rows: Rows, features: Features, scratch: Scratch, measure: int, plan: Integers) -> int:
+def grow(
+    rows: SplitRows, features: SplitFeatures, scratch: SplitScratch, measure: int, plan: Integers
+) -> int:
     """Writes a plan and returns its length, or 0 if stopped."""
     spans = scratch.spans
     plan[0, PARENT], plan[0, BRANCH], spans[0, 0], spans[0, 1] = -1, 0, 0, len(rows.labels)

@@ -5,7 +5,7 @@ from math import log2
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.greedy import splits as splitting
+from exactree.engines.greedy import splits
 from exactree.engines.greedy.bounds import prove_by_answers, prove_by_grid, prove_by_long_paths
 from exactree.engines.plans import blank_plan, numbered_answers, planned_tree, question_starts
 from exactree.runtime.deadline import Deadline, Stopped
@@ -16,11 +16,11 @@ from exactree_models.errors import unknown
 from exactree_models.listing import Listing
 from exactree_models.tree import Tree
 
-MEASURES = {"entropy": splitting.ENTROPY, "gini": splitting.GINI, "pairs": splitting.PAIRS}
+MEASURES = {"entropy": splits.ENTROPY, "gini": splits.GINI, "pairs": splits.PAIRS}
 # Stands in for a price of 0, which no gain can be divided by.
 NEARLY_FREE = 1e-30
 # With so few rows, or so shallow a tree, a search is over before the further bounds would be.
-FEW_ROWS, FEW_QUESTIONS = 64, 7
+ROWS_SEARCHED_AT_ONCE, DEPTH_SEARCHED_AT_ONCE = 64, 7
 # A tree this many times as deep as a balanced one is a sign that questions peel off few rows.
 LOPSIDED = 3
 # A large table is tallied by its rare cells alone, if they are at most this share of a sample.
@@ -52,9 +52,9 @@ def start(listing: Listing, run: Run) -> None:
     if run.infeasible:
         return
     depth = offer_first_trees(listing, run)
-    if not run.finished and len(listing) > FEW_ROWS:
+    if not run.finished and len(listing) > ROWS_SEARCHED_AT_ONCE:
         prove_by_grid(listing, run)
-    if not run.finished and depth > max(FEW_QUESTIONS, LOPSIDED * log2(len(listing))):
+    if not run.finished and depth > max(DEPTH_SEARCHED_AT_ONCE, LOPSIDED * log2(len(listing))):
         prove_by_long_paths(listing, run)
 
 
@@ -91,7 +91,7 @@ def greedy_tree(
     answers, choice_starts, choices = numbered_answers(listing)
     features = _features(listing, cost, bisects)
     weighted = cost.is_average and listing.weights is not None
-    rows = splitting.Rows(
+    rows = splits.SplitRows(
         np.ascontiguousarray(listing.codes),
         listing.labels,
         # A row of weight 0 must still be told from the others.
@@ -101,8 +101,8 @@ def greedy_tree(
         _orders(listing, features, deadline),
         *_rare_cells(listing, features, deadline),
     )
-    plan, cells = blank_plan(listing), features.cell_starts[-1]
-    scratch = splitting.Scratch(
+    plan, cells = blank_plan(len(listing)), features.cell_starts[-1]
+    scratch = splits.SplitScratch(
         cell_counts=np.zeros(cells),
         cell_sizes=np.zeros(cells),
         cell_terms=np.zeros(cells),
@@ -114,18 +114,18 @@ def greedy_tree(
         spans=np.empty((len(plan), 2), np.int64),
         stop=deadline.flag,
     )
-    if not (length := splitting.grow(rows, features, scratch, MEASURES[measure], plan)):
+    if not (length := splits.grow(rows, features, scratch, MEASURES[measure], plan)):
         raise Stopped
     return planned_tree(listing, answers, plan[:length], deadline)
 
 
-def _features(listing: Listing, cost: Cost, bisects: bool) -> splitting.Features:
+def _features(listing: Listing, cost: Cost, bisects: bool) -> splits.SplitFeatures:
     features = listing.features
     # The only question on a number with one cut reads it whole.
     intervals = np.array([0 if f.intervals == 2 else f.intervals for f in features], np.int64)
     sizes = np.array([feature.size for feature in features], np.int64)
     prices = [float(feature.price) or NEARLY_FREE for feature in features if cost.is_priced]
-    return splitting.Features(
+    return splits.SplitFeatures(
         cell_starts=np.cumulative_sum(np.where(intervals, 0, sizes), include_initial=True),
         categorical=np.flatnonzero(intervals == 0),
         numbers=np.flatnonzero(intervals),
@@ -137,21 +137,21 @@ def _features(listing: Listing, cost: Cost, bisects: bool) -> splitting.Features
 
 
 def _orders(
-    listing: Listing, features: splitting.Features, deadline: Deadline
+    listing: Listing, features: splits.SplitFeatures, deadline: Deadline
 ) -> NDArray[np.int32]:
     orders = np.empty((1 + len(features.numbers), len(listing)), np.int32)
     orders[0] = np.argsort(listing.labels, kind="stable")
     for at, number in enumerate(features.numbers, 1):
-        if splitting.NUMBER_VISITS * at * len(listing) > splitting.FREE_VISITS:
+        if splits.NUMBER_VISITS * at * len(listing) > splits.FREE_VISITS:
             deadline.check()
         orders[at] = np.argsort(listing.codes[:, number], kind="stable")
     return orders
 
 
 def _rare_cells(
-    listing: Listing, features: splitting.Features, deadline: Deadline
+    listing: Listing, features: splits.SplitFeatures, deadline: Deadline
 ) -> tuple[Integers, Integers, Integers]:
-    """The last three fields of `splitting.Rows`."""
+    """The last three fields of `splits.SplitRows`."""
     codes, whole, starts = listing.codes, features.categorical, features.cell_starts
     none = np.empty(0, np.int64)
     if len(listing) * len(whole) < MANY_CELLS:
@@ -163,7 +163,7 @@ def _rare_cells(
         return none, none, none
     counts, cells, step = [], [], 1 + CELLS_AT_ONCE // len(usual)
     for first in range(0, len(listing), step):
-        if first * len(usual) > splitting.FREE_VISITS:
+        if first * len(usual) > splits.FREE_VISITS:
             deadline.check()
         block = codes[first : first + step]
         rows, columns = np.nonzero((block != usual) & (features.intervals == 0))

@@ -14,8 +14,8 @@ from exactree.engines.subtables.layout import (
     NO_ANSWER,
     ROOT,
     UNLISTED,
-    Graph,
     Literals,
+    SubtableGraph,
     find_rows,
 )
 from exactree.runtime.bitsets import highest_bit, lowest_bit, popcount
@@ -27,7 +27,7 @@ SUBTABLES, EDGES = 0, 1
 _GOLDEN = -0x61C8864680B583EB
 
 
-class Inputs(NamedTuple):
+class RowAnswers(NamedTuple):
     labels: NDArray[np.int32]
     weights: Integers
     #: The answers that will do for a label are answers[first_answer[label]:first_answer[label+1]].
@@ -37,21 +37,21 @@ class Inputs(NamedTuple):
     is_plain: bool
 
 
-class Store(NamedTuple):
+class SubtableIndex(NamedTuple):
     #: An open-addressed table of subtables, at most half full. Its length is a power of two.
     slots: NDArray[np.int32]
     #: How many SUBTABLES and EDGES the graph has.
     counts: Integers
 
 
-class Scratch(NamedTuple):
+class ExpansionScratch(NamedTuple):
     rows: Words
     #: The words of `rows` that are not 0.
     busy: NDArray[np.uint32]
     members: NDArray[np.uint32]
     #: `Literals.of_row` for just the members.
     of_member: Words
-    #: `Graph.splitting` of the subtable at hand, where keys are row sets.
+    #: `SubtableGraph.splitting` of the subtable at hand, where keys are row sets.
     splitting: Words
     #: For each child that must be looked up: its edge, its key, the literals that hold on some of
     #: its rows, and its first slot to try.
@@ -79,7 +79,7 @@ def _same(key: Words, other: Words) -> bool:
 
 
 @helper(inline=True)
-def _accepts(inputs: Inputs, label: int, answer: int) -> bool:
+def _accepts(inputs: RowAnswers, label: int, answer: int) -> bool:
     at, last = inputs.first_answer[label], inputs.first_answer[label + 1]
     while at < last and inputs.answers[at] != answer:
         at += 1
@@ -87,7 +87,7 @@ def _accepts(inputs: Inputs, label: int, answer: int) -> bool:
 
 
 @helper(inline=True)
-def _common_answer(inputs: Inputs, members: NDArray[np.uint32], count: int) -> int:
+def _common_answer(inputs: RowAnswers, members: NDArray[np.uint32], count: int) -> int:
     label = inputs.labels[members[count - 1]]
     for at in range(inputs.first_answer[label], inputs.first_answer[label + 1]):
         answer: int = inputs.answers[at]
@@ -100,7 +100,7 @@ def _common_answer(inputs: Inputs, members: NDArray[np.uint32], count: int) -> i
 
 
 @helper(inline=True)
-def _list_within(scratch: Scratch, busy: int, within: Words) -> int:
+def _list_within(scratch: ExpansionScratch, busy: int, within: Words) -> int:
     """Lists the subtable's rows that are in a set, and returns how many there are."""
     count = 0
     for word in scratch.busy[:busy]:
@@ -113,7 +113,7 @@ def _list_within(scratch: Scratch, busy: int, within: Words) -> int:
 
 
 @helper(inline=True)
-def _only_label(inputs: Inputs, scratch: Scratch, busy: int, within: Words) -> int:
+def _only_label(inputs: RowAnswers, scratch: ExpansionScratch, busy: int, within: Words) -> int:
     """The label of all the subtable's rows in a set, or -1. The rows are sorted by label."""
     rows, words, low, high = scratch.rows, scratch.busy, 0, busy - 1
     while not rows[words[low]] & within[words[low]]:
@@ -126,7 +126,9 @@ def _only_label(inputs: Inputs, scratch: Scratch, busy: int, within: Words) -> i
 
 
 @helper(inline=True)
-def _load_rows(literals: Literals, graph: Graph, scratch: Scratch, subtable: int) -> int:
+def _load_rows(
+    literals: Literals, graph: SubtableGraph, scratch: ExpansionScratch, subtable: int
+) -> int:
     """Fills `rows` and `busy`, and returns how many words are busy."""
     find_rows(literals, graph, subtable, scratch.rows)
     busy = 0
@@ -137,7 +139,7 @@ def _load_rows(literals: Literals, graph: Graph, scratch: Scratch, subtable: int
 
 
 @helper(inline=True)
-def _load_members(literals: Literals, scratch: Scratch, busy: int) -> int:
+def _load_members(literals: Literals, scratch: ExpansionScratch, busy: int) -> int:
     """Fills `of_member`, and returns how many members there are."""
     members = _list_within(scratch, busy, scratch.rows)
     for word in range(len(literals.of_row)):
@@ -158,7 +160,9 @@ def _find_splitting(literals: Literals, rows: Words, splitting: Words) -> None:
 
 
 @helper(inline=True)
-def _drop_repeats(literals: Literals, scratch: Scratch, busy: int, splitting: Words) -> None:
+def _drop_repeats(
+    literals: Literals, scratch: ExpansionScratch, busy: int, splitting: Words
+) -> None:
     """Two thresholds of a number split alike if their first branches are as large."""
     previous, previous_size, repeated = -1, 0, False
     for part in range(len(splitting)):
@@ -177,7 +181,7 @@ def _drop_repeats(literals: Literals, scratch: Scratch, busy: int, splitting: Wo
 
 
 @helper(inline=True)
-def _listed_child(literals: Literals, graph: Graph, subtable: int, literal: int) -> int:
+def _listed_child(literals: Literals, graph: SubtableGraph, subtable: int, literal: int) -> int:
     """Where a literal that holds on some of a subtable's rows leads, or UNKNOWN."""
     edge, part, bit = graph.first[subtable], literal >> 6, 1 << (literal & 63)
     if edge == UNLISTED:
@@ -192,9 +196,9 @@ def _listed_child(literals: Literals, graph: Graph, subtable: int, literal: int)
 @helper(inline=True)
 def _list_edges(
     literals: Literals,
-    inputs: Inputs,
-    graph: Graph,
-    scratch: Scratch,
+    inputs: RowAnswers,
+    graph: SubtableGraph,
+    scratch: ExpansionScratch,
     subtable: int,
     splitting: Words,
     edge: int,
@@ -222,7 +226,12 @@ def _list_edges(
 
 @helper(inline=True)
 def _child_key(
-    literals: Literals, scratch: Scratch, members: int, parent_key: Words, literal: int, index: int
+    literals: Literals,
+    scratch: ExpansionScratch,
+    members: int,
+    parent_key: Words,
+    literal: int,
+    index: int,
 ) -> None:
     held, key = scratch.of_member, scratch.keys[index]
     part, bit = literal >> 6, 1 << (literal & 63)
@@ -244,7 +253,12 @@ def _child_key(
 
 @helper(inline=True)
 def _describe(
-    inputs: Inputs, graph: Graph, scratch: Scratch, busy: int, within: Words, new: int
+    inputs: RowAnswers,
+    graph: SubtableGraph,
+    scratch: ExpansionScratch,
+    busy: int,
+    within: Words,
+    new: int,
 ) -> None:
     size, weight, answer = 0, 0, NO_ANSWER
     if inputs.is_plain:
@@ -263,10 +277,10 @@ def _describe(
 @kernel()
 def expand(
     literals: Literals,
-    inputs: Inputs,
-    graph: Graph,
-    store: Store,
-    scratch: Scratch,
+    inputs: RowAnswers,
+    graph: SubtableGraph,
+    store: SubtableIndex,
+    scratch: ExpansionScratch,
     subtables: Integers,
     stop: Integers,
 ) -> int:

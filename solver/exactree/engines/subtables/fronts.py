@@ -1,13 +1,15 @@
-"""The front of a graph of subtables for any list of costs, and the tree behind each point."""
+"""The front of a graph of subtables for any list of costs, and the tree behind each point.
+
+As an engine it takes any cost under any caps, by the least point of the front of all those costs.
+"""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
 import numpy as np
 
-from exactree.engines.subtables import sweep as sweeping
-from exactree.engines.subtables.graph import Subtables, bytes_in, enlarged
+from exactree.engines.subtables.graph import MOST_SUBTABLES, Subtables, bytes_in, enlarged
 from exactree.engines.subtables.layout import INFINITE, ROOT
 from exactree.engines.subtables.sweep import (
     DONE,
@@ -18,16 +20,19 @@ from exactree.engines.subtables.sweep import (
     QUEUED,
     REASON,
     SCRATCH_FULL,
-    Axes,
-    Fronts,
-    Scratch,
-    Work,
+    CostAxes,
+    SubtableFronts,
+    SweepQueue,
+    SweepScratch,
+    sweep,
 )
+from exactree.runtime.budget import within_memory
 from exactree.runtime.kernels import Integers
-from exactree_models.costs import Cost
+from exactree.runtime.run import Run
+from exactree_models.costs import Cost, Goal, Queries, TreeKind
 from exactree_models.errors import InputError, LimitError
 from exactree_models.listing import Listing
-from exactree_models.packed import NO_LEAF, Packed
+from exactree_models.packed import Packed
 from exactree_models.tree import Tree
 from exactree_models.values import Exact
 
@@ -35,7 +40,47 @@ FIRST_SCRATCH = 2**8
 LEAST_WITH_A_QUESTION = {Cost.DEPTH: 1, Cost.AVERAGE_DEPTH: 1, Cost.NODES: 3, Cost.LEAVES: 2}
 
 
-class Scale:
+def supports(listing: Listing, goal: Goal) -> bool:
+    return goal.kind is TreeKind.DDT and goal.queries is Queries.ATTRIBUTES
+
+
+def run(listing: Listing, run: Run) -> None:
+    with within_memory(run.deadline):
+        search(listing, run)
+
+
+def search(listing: Listing, run: Run) -> None:
+    """Finishes the run, or raises `OutOfRoom`."""
+    goal, caps = run.goal, dict(run.goal.caps)
+    if run.upper is not None:
+        caps[goal.cost] = run.upper
+    for front in rising_fronts(listing, [goal.cost, *sorted(goal.costs - {goal.cost})], caps, run):
+        if not front.points:
+            run.refute()  # Even with each open subtable at its least, every tree breaks a cap.
+            return
+        run.prove(front.points[0][0])  # The points rise on the first axis, and no tree beats one.
+        if not run.finished and (tree := front.tree(0)):
+            run.offer(tree)
+        if run.finished:
+            return
+        del front  # The graph is about to need its memory.
+
+
+def rising_fronts(
+    listing: Listing,
+    costs: Sequence[Cost],
+    caps: Mapping[Cost, Exact],
+    run: Run,
+    most_subtables: int = MOST_SUBTABLES,
+) -> Iterator["RootFront"]:
+    """The front over ever more subtables. The last is exact, or else `OutOfRoom` follows it."""
+    scale, priced = CostScale(listing, costs, caps), any(cost.is_priced for cost in costs)
+    subtables = Subtables(listing, run.deadline, run.settings.memory_bytes, priced=priced)
+    for _ in subtables.rounds(most_subtables):
+        yield RootFront(subtables, scale)
+
+
+class CostScale:
     """Turns exact costs into the whole numbers that the sweep adds, and back."""
 
     def __init__(self, listing: Listing, costs: Sequence[Cost], caps: Mapping[Cost, Exact]) -> None:
@@ -65,7 +110,7 @@ class Scale:
             else INFINITE - 1
             for cost, unit in zip(costs, self.units, strict=True)
         ]
-        self.axes = Axes(
+        self.axes = CostAxes(
             charge=np.array(charges, np.int64).T.copy(),
             leaf=tuple(int(cost in (Cost.NODES, Cost.LEAVES)) for cost in costs),
             least=tuple(LEAST_WITH_A_QUESTION.get(cost, 0) for cost in costs),
@@ -80,14 +125,14 @@ class Scale:
         return tuple(int(value) if value.denominator == 1 else value for value in values)
 
 
-class Front:
+class RootFront:
     """The root's front, given the subtables listed so far. No tree beats one of its `points`."""
 
-    def __init__(self, subtables: Subtables, scale: Scale) -> None:
+    def __init__(self, subtables: Subtables, scale: CostScale) -> None:
         self._subtables, self._axes = subtables, scale.axes
         count, axes = len(subtables), len(scale.units)
         self._require_room(8 * count * (3 + 3 * axes))
-        self._fronts = Fronts(
+        self._fronts = SubtableFronts(
             np.empty((count, IDEAL + axes), np.int64), np.empty((count * 5 // 4, axes), np.int64)
         )
         self._scratch = self._new_scratch(FIRST_SCRATCH)
@@ -106,24 +151,15 @@ class Front:
         queries, edges = work.state[DONE], work.state[EDGES]
         if subtables.is_open(work.subtables[:queries]).any():
             return None
-        end = work.end[:queries].copy()
-        packed = Packed(
-            start=np.append(0, end[:-1]),
-            end=end,
-            is_guess=np.zeros(queries, np.bool_),
-            guess=np.zeros((queries, 0), np.uint16),
-            confirmed=np.full(queries, NO_LEAF),
-            literal=work.literal[:edges].copy(),
-            to=work.to[:edges].copy(),
-        )
+        packed = Packed.of_questions(work.end[:queries], work.literal[:edges], work.to[:edges])
         return subtables.tree(packed)
 
-    def _sweep(self, work: Work) -> None:
+    def _sweep(self, work: SweepQueue) -> None:
         subtables = self._subtables
         while True:
             subtables.deadline.check()
             arrays = subtables.literals, subtables.graph, self._axes, self._fronts, self._scratch
-            sweeping.sweep(*arrays, work, subtables.deadline.flag)
+            sweep(*arrays, work, subtables.deadline.flag)
             if work.state[DONE] == work.state[QUEUED]:
                 return
             if work.state[REASON] == POINTS_FULL:
@@ -137,9 +173,9 @@ class Front:
                 self._require_room(bytes_in(work, self._fronts) + 4 * bytes_in(self._scratch))
                 self._scratch = self._new_scratch(4 * len(self._scratch.steps))
 
-    def _new_scratch(self, length: int) -> Scratch:
+    def _new_scratch(self, length: int) -> SweepScratch:
         axes = len(self._axes.cap)
-        return Scratch(
+        return SweepScratch(
             front=np.empty((length, axes + 1), np.int64),
             partial=np.empty((2, length, axes + 1), np.int64),
             steps=np.empty((length, 3), np.int64),
@@ -151,10 +187,10 @@ class Front:
         self._subtables.require_room(self._subtables.nbytes + wanted)
 
 
-def _work(subtables: Integers, queued: int, traced: int) -> Work:
+def _work(subtables: Integers, queued: int, traced: int) -> SweepQueue:
     """A queue with room to trace a tree over so many rows."""
     state = np.zeros(REASON + 1, np.int64)
     state[QUEUED] = queued
     per_query = np.empty((2, traced), np.int64)
     per_edge = np.empty((2, 2 * traced), np.int32)
-    return Work(subtables, state, *per_query, *per_edge)
+    return SweepQueue(subtables, state, *per_query, *per_edge)

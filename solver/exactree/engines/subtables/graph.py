@@ -1,7 +1,6 @@
 """A listing's distinct subtables, listed on demand and within a cap on memory."""
 
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
 from math import prod
 from typing import Any
 
@@ -9,22 +8,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.engines.plans import numbered_answers
-from exactree.engines.subtables import expansion as expanding
 from exactree.engines.subtables.expansion import (
     EDGES,
     EMPTY_SLOT,
     SUBTABLES,
-    Inputs,
-    Scratch,
-    Store,
+    ExpansionScratch,
+    RowAnswers,
+    SubtableIndex,
+    expand,
+    rehash,
 )
-from exactree.engines.subtables.layout import FIRST_LEAF, NO_ANSWER, ROOT, UNLISTED, Graph, Literals
+from exactree.engines.subtables.layout import (
+    FIRST_LEAF,
+    NO_ANSWER,
+    ROOT,
+    UNLISTED,
+    Literals,
+    SubtableGraph,
+)
 from exactree.runtime.bitsets import pack, words_for
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.kernels import Integers
 from exactree_models.listing import Listing
-from exactree_models.packed import Packed, PackedTree
+from exactree_models.packed import Packed, PackedTree, first_literals
 from exactree_models.tree import Leaf, Tree
 from exactree_models.values import answer_key
 
@@ -58,7 +65,7 @@ class Subtables:
         self.literals = self._literals(priced)
         weights = np.ones(len(listing)) if listing.weights is None else listing.weights
         is_plain = len(self.answers) == len(indices) == len(starts) - 1 and (weights == 1).all()
-        self._inputs = Inputs(
+        self._inputs = RowAnswers(
             listing.labels.astype(np.int32),
             weights.astype(np.int64),
             starts,
@@ -71,7 +78,7 @@ class Subtables:
         paid_bits = int(self.literals.paid_bit.max(initial=0)) + 1
         key_words = max(len(self.literals.of_row) or row_words, words_for(paid_bits))
         self.require_room(16 * count * key_words)
-        self._scratch = Scratch(
+        self._scratch = ExpansionScratch(
             rows=np.zeros(row_words, np.int64),
             busy=np.zeros(row_words, np.uint32),
             members=np.zeros(len(listing), np.uint32),
@@ -83,7 +90,7 @@ class Subtables:
             homes=np.zeros(count, np.int64),
         )
         self.graph = self._root_and_leaves(key_words)
-        self._store = Store(np.zeros(0, np.int32), np.array([len(self.graph.size), 0]))
+        self._store = SubtableIndex(np.zeros(0, np.int32), np.array([len(self.graph.size), 0]))
 
     def __len__(self) -> int:
         return int(self._store.counts[SUBTABLES])
@@ -106,7 +113,7 @@ class Subtables:
             self.deadline.check()
             # No local name may hold the graph, or its old arrays would outlive an enlargement.
             fixed, stop = (self.literals, self._inputs), self.deadline.flag
-            done = expanding.expand(*fixed, self.graph, self._store, self._scratch, subtables, stop)
+            done = expand(*fixed, self.graph, self._store, self._scratch, subtables, stop)
             subtables = subtables[done:]
             if not len(subtables):
                 return
@@ -170,8 +177,8 @@ class Subtables:
     def _literals(self, priced: bool) -> Literals:
         listing, features = self.listing, self.listing.features
         feature_of = [feature for feature, _ in listing.questions]
-        branches = [len(features[f].values) + 2 * features[f].is_number for f in feature_of]
-        first = np.array([0, *accumulate(branches)])
+        first = first_literals(features)
+        branches = np.diff(first)
         count, row_words = int(first[-1]), words_for(len(listing))
         literal_words = words_for(count) if words_for(count) <= row_words + LITERAL_KEY_BONUS else 0
         self.require_room(8 * (count * row_words + 2 * len(listing) * literal_words))
@@ -198,14 +205,14 @@ class Subtables:
             of_row=of_row,
         )
 
-    def _root_and_leaves(self, key_words: int) -> Graph:
+    def _root_and_leaves(self, key_words: int) -> SubtableGraph:
         inputs, rows, of_row = self._inputs, len(self.listing), self.literals.of_row
         count = FIRST_LEAF + len(self.listing.choices)
         self.require_room(16 * count * key_words)
         common = self.listing.common_answers(np.arange(rows))
         keys = list(map(answer_key, self.answers if common else ()))
         root_answer = keys.index(answer_key(common[0])) if common else NO_ANSWER
-        graph = Graph(
+        graph = SubtableGraph(
             keys=np.zeros((count, key_words), np.int64),
             splitting=np.zeros((count, len(of_row)), np.int64),
             parent=np.zeros(count, np.int32),
@@ -233,13 +240,13 @@ class Subtables:
         children = len(self.literals.question)
         edges = int(self._store.counts[EDGES])
         if len(self) + children > len(self.graph.size):
-            fields = [name for name in Graph._fields if name not in ("literal", "child")]
+            fields = [name for name in SubtableGraph._fields if name not in ("literal", "child")]
             slot_bytes = 4 * self._store.slots.itemsize
             self._enlarge(fields, len(self), len(self) + children, slot_bytes + VALUE_BYTES)
             slots = np.full(2 ** (2 * len(self.graph.size) - 1).bit_length(), EMPTY_SLOT, np.int32)
             self._store = self._store._replace(slots=slots)
             first = FIRST_LEAF + len(self.listing.choices)
-            expanding.rehash(self.graph.keys[: len(self)], first, slots)
+            rehash(self.graph.keys[: len(self)], first, slots)
         if edges + children > len(self.graph.child):
             self._enlarge(["literal", "child"], edges, edges + children, 0)
 

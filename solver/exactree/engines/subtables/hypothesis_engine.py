@@ -19,8 +19,8 @@ from exactree_models.listing import Listing
 SUBTABLES_BEFORE_GREEDY = 2**18
 
 
-def supports(problem: object, goal: Goal) -> bool:
-    return greedy.supports(problem, goal) and not {Cost.NODES, Cost.LEAVES} <= goal.costs
+def supports(listing: Listing, goal: Goal) -> bool:
+    return greedy.supports(listing, goal) and not {Cost.NODES, Cost.LEAVES} <= goal.costs
 
 
 def run(listing: Listing, run: Run) -> None:
@@ -55,12 +55,12 @@ def _prove_bound(player: Player, goal: Goal, run: Run) -> Values | None:
     """Proves what the listed subtables show. Returns the values of a tree that may attain it."""
     free = player.costs()
     if len(goal.costs) == 1:
-        run.prove(int(free[ROOT]))
+        run.prove(int(free[ROOT]))  # An open subtable counts as the least that it could cost.
         return lambda _: free
     (summed,) = goal.costs - {Cost.DEPTH}
     most, deepest = goal.caps.get(summed, INFINITE), goal.caps.get(Cost.DEPTH, INFINITE)
     if free[ROOT] > most or deepest < 0:
-        run.refute()
+        run.refute()  # At any depth, every tree is past the cap on the count.
         return None
     enough = most if goal.cost is Cost.DEPTH else free[ROOT]
     layers: list[Integers] = []
@@ -76,7 +76,9 @@ def _prove_bound(player: Player, goal: Goal, run: Run) -> Values | None:
             run.refute()
             return None
     if least > most:
-        run.refute()
+        run.refute()  # The last layer is at the cap on depth, and its least count is too high.
         return None
+    # For depth, each shallower layer was past the cap on the count. For the count, the last layer
+    # is at the cap on depth or as good as any depth.
     run.prove(len(layers) - 1 if goal.cost is Cost.DEPTH else least)
     return None if least == INFINITE else lambda level: layers[-2 - level]

@@ -6,10 +6,17 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from exactree.engines.subtables import queries as choosing
 from exactree.engines.subtables.graph import Subtables
 from exactree.engines.subtables.layout import INFINITE, NO_ANSWER, ROOT
-from exactree.engines.subtables.queries import NO_ROW, Choices, Game, Scratch
+from exactree.engines.subtables.queries import (
+    NO_ROW,
+    TIED,
+    Choices,
+    QueryRules,
+    QueryScratch,
+    choose,
+    count_pairs,
+)
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.kernels import Integers
 from exactree_models.costs import Cost, Queries
@@ -24,7 +31,7 @@ ENTRY_BYTES = 48
 Values: TypeAlias = Callable[[int], Integers]
 
 
-class Level(NamedTuple):
+class QueryLevel(NamedTuple):
     """The queries at one distance from the root."""
 
     subtables: Integers
@@ -34,7 +41,7 @@ class Level(NamedTuple):
 class Player:
     def __init__(self, subtables: Subtables, queries: Queries, cost: Cost) -> None:
         self.subtables = subtables
-        self.game = Game(
+        self.game = QueryRules(
             attributes=queries in (Queries.ATTRIBUTES, Queries.BOTH, Queries.BOTH_PROPER),
             hypotheses=queries is not Queries.ATTRIBUTES,
             proper=queries in (Queries.PROPER, Queries.BOTH_PROPER),
@@ -44,10 +51,10 @@ class Player:
             least={Cost.DEPTH: 1, Cost.LEAVES: 2, Cost.NODES: 3}[cost],
         )
         listing, (literals, row_words) = subtables.listing, subtables.literals.rows.shape
-        self._scratch = Scratch(
+        self._scratch = QueryScratch(
             codes=np.require(listing.codes, np.uint16, ["C", "W"]),
             loss=np.zeros(literals, np.int64),
-            splits=np.zeros((len(listing.features), choosing.TIED + 1), np.int64),
+            splits=np.zeros((len(listing.features), TIED + 1), np.int64),
             attributes=np.zeros(len(listing.features), np.int64),
             rows=np.zeros(row_words, np.int64),
             members=np.zeros(len(listing), np.uint32),
@@ -88,7 +95,7 @@ class Player:
             new = np.arange(len(known), len(subtables))
             pairs, stop = np.empty_like(new), subtables.deadline.flag
             arrays = subtables.literals, subtables.graph, self._scratch
-            choosing.count_pairs(*arrays, labels, tally, new, pairs, stop)
+            count_pairs(*arrays, labels, tally, new, pairs, stop)
             known = np.concatenate([known, pairs + self.game.leaf])
             return known
 
@@ -96,7 +103,7 @@ class Player:
 
     def levels(
         self, values: Values, *, listing: bool, once: bool, most_queries: int = INFINITE
-    ) -> Iterator[Level | None]:
+    ) -> Iterator[QueryLevel | None]:
         """The tree that takes the best query by `values`, from its root down.
 
         With `listing` it lists open subtables as it meets them. Otherwise one ends it with None.
@@ -114,7 +121,7 @@ class Player:
                 return
             below = values(depth)
             choices = self._choose(reached, below, np.empty_like(below), recording=True)
-            yield Level(reached, choices)
+            yield QueryLevel(reached, choices)
             met = np.append(met, reached) if once else met
             marks = np.zeros(len(subtables), np.bool_)
             marks[subtables.graph.child[choices.edges]] = True
@@ -159,11 +166,11 @@ class Player:
             edges=np.empty(edges, np.int64),
         )
         arrays = subtables.literals, subtables.graph, self.game, self._scratch
-        choosing.choose(*arrays, batch, values, costs, choices, subtables.deadline.flag)
+        choose(*arrays, batch, values, costs, choices, subtables.deadline.flag)
         subtables.deadline.check()
         return choices._replace(edges=choices.edges[: choices.counts.sum()])
 
-    def _pack(self, levels: list[Level], by_level: bool) -> Packed:
+    def _pack(self, levels: list[QueryLevel], by_level: bool) -> Packed:
         graph = self.subtables.graph
         queries = np.concatenate([level.subtables for level in levels])
         order = np.argsort(-graph.size[queries], kind="stable")

@@ -15,8 +15,8 @@ MOST_NAMED = 12
 QUERIES_OF_A_QUICK_START = 200
 
 
-def supports(problem: object, goal: Goal) -> bool:
-    return isinstance(problem, Listing) and goal.kind is TreeKind.DDT and goal.costs <= COSTS
+def supports(listing: Listing, goal: Goal) -> bool:
+    return goal.kind is TreeKind.DDT and goal.costs <= COSTS
 
 
 def _require_categorical(listing: Listing) -> None:

@@ -36,7 +36,7 @@ class Literals(NamedTuple):
     of_row: Words
 
 
-class Graph(NamedTuple):
+class SubtableGraph(NamedTuple):
     """Subtables, and an edge for each literal that leads to a smaller one that is not empty.
 
     A key is the subtable's rows or the literals that hold on all of them.
@@ -62,7 +62,7 @@ class Graph(NamedTuple):
 
 
 @helper(inline=True)
-def look_ahead(graph: Graph, subtables: Integers, index: int) -> None:
+def look_ahead(graph: SubtableGraph, subtables: Integers, index: int) -> None:
     """Starts to load the edges of a later subtable in a list, which lie anywhere in memory."""
     if index + 2 * LOOKAHEAD < len(subtables):
         later, sooner = subtables[index + 2 * LOOKAHEAD], subtables[index + LOOKAHEAD]
@@ -74,7 +74,7 @@ def look_ahead(graph: Graph, subtables: Integers, index: int) -> None:
 
 
 @helper(inline=True)
-def find_rows(literals: Literals, graph: Graph, subtable: int, rows: Words) -> None:
+def find_rows(literals: Literals, graph: SubtableGraph, subtable: int, rows: Words) -> None:
     keyed_by_rows = not len(literals.of_row)
     start = graph.keys[subtable] if keyed_by_rows else literals.all_rows
     for word in range(len(rows)):
@@ -100,7 +100,7 @@ def list_members(rows: Words, members: NDArray[np.uint32]) -> int:
 
 
 @helper(inline=True)
-def end_of_question(literals: Literals, graph: Graph, edge: int, last: int) -> int:
+def end_of_question(literals: Literals, graph: SubtableGraph, edge: int, last: int) -> int:
     """The first edge after `edge` that belongs to another question, or `last`."""
     beyond = literals.first[literals.question[graph.literal[edge]] + 1]
     while edge < last and graph.literal[edge] < beyond:

@@ -15,13 +15,13 @@ from exactree.engines.subtables.layout import (
     INFINITE,
     NO_ANSWER,
     UNLISTED,
-    Graph,
     Literals,
+    SubtableGraph,
     find_rows,
     list_members,
     look_ahead,
 )
-from exactree.runtime.bitsets import lowest_bit, popcount
+from exactree.runtime.bitsets import count_common, first_in_both
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 
 GUESSED = -1
@@ -30,7 +30,7 @@ NO_ROW = -1
 Codes: TypeAlias = NDArray[np.uint16]
 
 
-class Game(NamedTuple):
+class QueryRules(NamedTuple):
     """Which queries are allowed, and how a tree's cost follows from those of its subtrees."""
 
     attributes: bool
@@ -44,7 +44,7 @@ class Game(NamedTuple):
     least: int
 
 
-class Scratch(NamedTuple):
+class QueryScratch(NamedTuple):
     codes: Codes
     #: For each literal, how much more it costs to guess than its attribute's best.
     loss: Integers
@@ -72,16 +72,14 @@ START, END, BEST, TOP, TIED = range(5)
 
 
 @helper(inline=True)
-def _join(game: Game, one: int, other: int) -> int:
+def _join(game: QueryRules, one: int, other: int) -> int:
     return min(one + other, INFINITE) if game.additive else max(one, other)
 
 
 @helper(inline=True)
 def _first_row(rows: Words) -> int:
-    for word in range(len(rows)):
-        if rows[word]:
-            return 64 * word + lowest_bit(rows[word])
-    return NO_ROW
+    """Or NO_ROW."""
+    return first_in_both(rows, rows)
 
 
 @helper(inline=True)
@@ -95,16 +93,13 @@ def _narrow(rows: Words, other: Words, flip: int) -> bool:
 
 
 @helper(inline=True)
-def _count_within(rows: Words, other: Words) -> int:
-    count = 0
-    for word in range(len(rows)):
-        count += popcount(rows[word] & other[word])
-    return count
-
-
-@helper(inline=True)
 def _dodge_rows(
-    literals: Literals, graph: Graph, scratch: Scratch, values: Integers, splits: int, is_row: bool
+    literals: Literals,
+    graph: SubtableGraph,
+    scratch: QueryScratch,
+    values: Integers,
+    splits: int,
+    is_row: bool,
 ) -> int:
     """Picks among the best guesses one that is no row, if there is one, to save its leaf.
 
@@ -128,7 +123,7 @@ def _dodge_rows(
         fewest = INFINITE
         for edge in range(split[START], split[END]):
             if values[graph.child[edge]] == split[TOP]:
-                count = _count_within(rows, literals.rows[graph.literal[edge]])
+                count = count_common(rows, literals.rows[graph.literal[edge]])
                 if count < fewest:
                     fewest, split[BEST] = count, edge
         if not _narrow(rows, literals.rows[graph.literal[split[BEST]]], 0):
@@ -137,7 +132,7 @@ def _dodge_rows(
 
 
 @helper(inline=True)
-def _count_guesses(scratch: Scratch, splits: int) -> tuple[float, float]:
+def _count_guesses(scratch: QueryScratch, splits: int) -> tuple[float, float]:
     """How many guesses use only values that occur, and how many of them are best."""
     guesses = best = 1.0
     for split in scratch.splits[:splits]:
@@ -147,7 +142,7 @@ def _count_guesses(scratch: Scratch, splits: int) -> tuple[float, float]:
 
 @helper(inline=True)
 def _row_of_least_maximum(
-    literals: Literals, graph: Graph, scratch: Scratch, splits: int, floor: int
+    literals: Literals, graph: SubtableGraph, scratch: QueryScratch, splits: int, floor: int
 ) -> tuple[int, int]:
     """The cost and the row of the best proper guess. It uses up TOP.
 
@@ -160,7 +155,7 @@ def _row_of_least_maximum(
                 dearest = split
         cost = max(floor, scratch.splits[dearest, TOP])
         agreeing = literals.rows[graph.literal[scratch.splits[dearest, BEST]]]
-        if cost == floor or not _count_within(scratch.rows, agreeing):
+        if cost == floor or not count_common(scratch.rows, agreeing):
             return cost, _first_row(scratch.rows)
         _narrow(scratch.rows, agreeing, 0)
         scratch.splits[dearest, TOP] = floor
@@ -168,7 +163,12 @@ def _row_of_least_maximum(
 
 @helper(inline=True)
 def _row_of_least_sum(
-    literals: Literals, graph: Graph, scratch: Scratch, values: Integers, splits: int, floor: int
+    literals: Literals,
+    graph: SubtableGraph,
+    scratch: QueryScratch,
+    values: Integers,
+    splits: int,
+    floor: int,
 ) -> tuple[int, int]:
     """The cost and the row of the best proper guess."""
     for index, split in enumerate(scratch.splits[:splits]):
@@ -191,7 +191,12 @@ def _row_of_least_sum(
 
 @helper(inline=True)
 def _weigh_attributes(
-    literals: Literals, graph: Graph, game: Game, scratch: Scratch, values: Integers, subtable: int
+    literals: Literals,
+    graph: SubtableGraph,
+    game: QueryRules,
+    scratch: QueryScratch,
+    values: Integers,
+    subtable: int,
 ) -> tuple[int, int, int, int]:
     """Fills `splits`.
 
@@ -222,7 +227,12 @@ def _weigh_attributes(
 
 @helper(inline=True)
 def _record_guess(
-    literals: Literals, graph: Graph, scratch: Scratch, splits: int, row: int, guess: Codes
+    literals: Literals,
+    graph: SubtableGraph,
+    scratch: QueryScratch,
+    splits: int,
+    row: int,
+    guess: Codes,
 ) -> None:
     """Writes the best values of the attributes that split, and those of a row for the others."""
     for attribute in range(len(guess)):
@@ -234,7 +244,7 @@ def _record_guess(
 
 @helper(inline=True)
 def _record_edges(
-    literals: Literals, graph: Graph, choices: Choices, index: int, edges: range, used: int
+    literals: Literals, graph: SubtableGraph, choices: Choices, index: int, edges: range, used: int
 ) -> int:
     """Adds the edges that do not agree with the query's guess, if it has one, to those `used`."""
     before = used
@@ -251,9 +261,9 @@ def _record_edges(
 @kernel()
 def choose(
     literals: Literals,
-    graph: Graph,
-    game: Game,
-    scratch: Scratch,
+    graph: SubtableGraph,
+    game: QueryRules,
+    scratch: QueryScratch,
     subtables: Integers,
     values: Integers,
     costs: Integers,
@@ -268,12 +278,14 @@ def choose(
         look_ahead(graph, subtables, index)
         start, end = graph.first[subtable], graph.last[subtable]
         if start == UNLISTED:
+            # An open subtable needs a query with two replies, so its value is a lower bound.
             costs[subtable] = game.least if graph.answer[subtable] == NO_ANSWER else game.leaf
             continue
         splits, asked, cost, floor = _weigh_attributes(
             literals, graph, game, scratch, values, subtable
         )
         row = any_row = NO_ROW
+        # No guess beats the best value of every attribute at once, which costs `floor`.
         if game.hypotheses and floor < cost:
             guessing, needs_rows, is_row = floor, recording, False
             if game.proper or game.additive or recording:
@@ -311,8 +323,8 @@ def choose(
 @kernel()
 def count_pairs(
     literals: Literals,
-    graph: Graph,
-    scratch: Scratch,
+    graph: SubtableGraph,
+    scratch: QueryScratch,
     labels: NDArray[np.int32],
     tally: Integers,
     subtables: Integers,

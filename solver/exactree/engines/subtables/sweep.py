@@ -14,8 +14,8 @@ from exactree.engines.subtables.layout import (
     INFINITE,
     NO_ANSWER,
     UNLISTED,
-    Graph,
     Literals,
+    SubtableGraph,
     end_of_question,
     look_ahead,
 )
@@ -23,13 +23,13 @@ from exactree.runtime.kernels import Integers, helper, is_set, kernel
 
 NO_STEP = -1
 STOPPED, POINTS_FULL, SCRATCH_FULL = 1, 2, 3
-# The entries of `Work.state`.
+# The entries of `SweepQueue.state`.
 DONE, QUEUED, POINTS, EDGES, REASON = range(5)
-# The columns of `Fronts.summary`.
+# The columns of `SubtableFronts.summary`.
 START, END, IDEAL = range(3)
 
 
-class Axes(NamedTuple):
+class CostAxes(NamedTuple):
     """The costs as whole numbers. Tuples fix their count, so that loops over them unroll."""
 
     #: questions × axes: what a question adds.
@@ -46,14 +46,14 @@ class Axes(NamedTuple):
     priced: tuple[bool, ...]
 
 
-class Fronts(NamedTuple):
+class SubtableFronts(NamedTuple):
     #: A subtable's front is points[START:END]. From IDEAL on comes the least on each axis alone.
     summary: Integers
     #: Each front is in the order of its first axis.
     points: Integers
 
 
-class Work(NamedTuple):
+class SweepQueue(NamedTuple):
     """A queue of subtables. To trace a tree, each comes with a point, and queues its children."""
 
     subtables: Integers
@@ -65,7 +65,7 @@ class Work(NamedTuple):
     to: NDArray[np.int32]
 
 
-class Scratch(NamedTuple):
+class SweepScratch(NamedTuple):
     """A row of a front here has one more entry than there are axes: the last step that made it."""
 
     front: Integers
@@ -78,7 +78,7 @@ class Scratch(NamedTuple):
 
 
 @helper(inline=True)
-def _at_most(axes: Axes, front: Integers, index: int, point: Integers) -> bool:
+def _at_most(axes: CostAxes, front: Integers, index: int, point: Integers) -> bool:
     holds = True
     for axis in range(len(axes.cap)):
         holds &= front[index, axis] <= point[axis]
@@ -86,7 +86,7 @@ def _at_most(axes: Axes, front: Integers, index: int, point: Integers) -> bool:
 
 
 @helper(inline=True)
-def _is_useless(axes: Axes, front: Integers, count: int, point: Integers) -> bool:
+def _is_useless(axes: CostAxes, front: Integers, count: int, point: Integers) -> bool:
     """Whether a point is past a cap, or no better than one on the front."""
     for axis in range(len(axes.cap)):
         if point[axis] > axes.cap[axis]:
@@ -103,7 +103,7 @@ def _is_useless(axes: Axes, front: Integers, count: int, point: Integers) -> boo
 
 
 @helper(inline=True)
-def _insert(axes: Axes, front: Integers, count: int, point: Integers) -> int:
+def _insert(axes: CostAxes, front: Integers, count: int, point: Integers) -> int:
     """Adds a point that is not useless, drops those that it dominates, and returns the count."""
     kept = 0
     for index in range(count):
@@ -130,17 +130,17 @@ def _join(worst: bool, joined: int, branch: int, charge: int) -> int:
 
 
 @helper(inline=True)
-def _add(axes: Axes, front: Integers, count: int, point: Integers) -> int:
+def _add(axes: CostAxes, front: Integers, count: int, point: Integers) -> int:
     return count if _is_useless(axes, front, count, point) else _insert(axes, front, count, point)
 
 
 @helper(inline=True)
 def _solve(
     literals: Literals,
-    graph: Graph,
-    axes: Axes,
-    fronts: Fronts,
-    scratch: Scratch,
+    graph: SubtableGraph,
+    axes: CostAxes,
+    fronts: SubtableFronts,
+    scratch: SweepScratch,
     subtable: int,
     tracing: bool,
     stop: Integers,
@@ -150,6 +150,7 @@ def _solve(
     weight, step_entry, count, steps = graph.weight[subtable], len(axes.cap), 0, 0
     end, last = graph.first[subtable], graph.last[subtable]
     if end == UNLISTED:
+        # A leaf, or an open subtable, which costs at least a question with two leaves.
         for axis in range(len(axes.cap)):
             least = axes.least[axis] * (weight if axes.weighted[axis] else 1)
             point[axis] = least if graph.answer[subtable] == NO_ANSWER else axes.leaf[axis]
@@ -170,6 +171,7 @@ def _solve(
             for axis in range(len(axes.cap)):
                 ideal = summary[child, IDEAL + axis]
                 point[axis] = _join(axes.worst[axis], point[axis], ideal, charge[axis])
+        # No tree that starts with this question beats its children's least on each axis alone.
         if _is_useless(axes, scratch.front, count, point):
             continue
         # A front holds at most one point per step, so the room for steps guards all the scratch.
@@ -209,7 +211,9 @@ def _solve(
 
 
 @helper(inline=True)
-def _keep(axes: Axes, fronts: Fronts, front: Integers, subtable: int, start: int) -> None:
+def _keep(
+    axes: CostAxes, fronts: SubtableFronts, front: Integers, subtable: int, start: int
+) -> None:
     fronts.summary[subtable, START], fronts.summary[subtable, END] = start, start + len(front)
     for axis in range(len(axes.cap)):
         ideal = INFINITE
@@ -220,7 +224,7 @@ def _keep(axes: Axes, fronts: Fronts, front: Integers, subtable: int, start: int
 
 
 @helper(inline=True)
-def _trace(graph: Graph, steps: Integers, last_step: int, work: Work) -> None:
+def _trace(graph: SubtableGraph, steps: Integers, last_step: int, work: SweepQueue) -> None:
     """Writes the question that a chain of steps stands for, and queues its children."""
     state, step = work.state, last_step
     while step != NO_STEP:
@@ -241,11 +245,11 @@ def _trace(graph: Graph, steps: Integers, last_step: int, work: Work) -> None:
 @kernel()
 def sweep(
     literals: Literals,
-    graph: Graph,
-    axes: Axes,
-    fronts: Fronts,
-    scratch: Scratch,
-    work: Work,
+    graph: SubtableGraph,
+    axes: CostAxes,
+    fronts: SubtableFronts,
+    scratch: SweepScratch,
+    work: SweepQueue,
     stop: Integers,
 ) -> None:
     """Solves the queue's subtables in turn, until it is empty or there is a REASON to return."""

@@ -1,12 +1,20 @@
-"""The least cost of a tree, where the costs of a question's branches add up."""
+"""The least cost of a tree, where the costs of a question's branches add up.
+
+A question costs its own price and the least costs of its branches. Each branch is bounded by a
+witness, and the bounds are raised until they are exact or their sum is too high. The least such sum
+over the questions that split the union of these witnesses is then a bound for that union.
+
+Where rows have weights, fewer rows would cost less, so each node is its own witness.
+"""
 
 import numpy as np
 from numba import boolean, int64
 
 from exactree.engines.witness.nodes import (
-    PATIENCE,
+    RIVALS,
     add_to_witness,
     affordable,
+    budget_at,
     clear_witness,
     common_answer,
     conflict,
@@ -28,11 +36,20 @@ from exactree.engines.witness.nogoods import (
     pool_witness,
     recall,
     remember,
+    share_witness,
     tier_of,
-    trade_witnesses,
 )
 from exactree.engines.witness.pointers import Vector, pointer_to
-from exactree.engines.witness.state import ABORTED, AT, EFFORT, IMPOSSIBLE, LEAF, NONE, At, Search
+from exactree.engines.witness.state import (
+    ABORTED,
+    AT,
+    EFFORT,
+    IMPOSSIBLE,
+    LEAF,
+    NONE,
+    At,
+    SearchState,
+)
 from exactree.runtime.bitsets import copy, first_in_both, lowest_bit
 from exactree.runtime.kernels import helper, kernel
 
@@ -44,9 +61,11 @@ BOUND, IS_EXACT, WITNESS, HELD = range(4)
 def _floor(at: At, literal: int) -> int:
     """What the tally proves of a branch: each label needs a leaf, and each row a question."""
     prices, tally = at[0].prices, at[0].tally
+    # Where rows with different labels may share an answer, only one leaf is certain.
     labels = tally.labels[literal] if at[0].space.strict else min(1, tally.labels[literal])
     if labels < 2:
         return int(labels * prices.leaf)
+    # Past its first question, a row of each label goes at least as deep as in a balanced tree.
     deeper = prices.least_weight * (prices.least_depths[labels] - labels)
     return int(prices.least_sizes[labels] + prices.least_rate * (tally.weights[literal] + deeper))
 
@@ -69,6 +88,7 @@ def _best_inside(at: At, level: int, literal: int, budget: int, known: int) -> i
             left = here[word] & there[word]
             while left:
                 slot = 64 * (start + word) + lowest_bit(left)
+                # What a witness needs under one budget it needs under any smaller one.
                 if pool.bounds[slot] > known and pool.budgets[slot] >= budget:
                     return slot
                 left &= left - 1
@@ -87,7 +107,8 @@ def _open_branches(at: At, level: int, question: int, budget: int, allowed: int)
     """Sets each branch's bound from what is known, and returns their sum."""
     space, frames, pool = at[0].space, at[0].frames, at[0].pool
     pending, total = frames.pending[level], 0
-    # A question with two branches that splits the node's witness has some of it in both.
+    # A question with two branches that splits the node's witness has some of it in both, and so
+    # a leaf in both.
     is_reached = space.arity[question] == 2 and frames.anchors[level] != NONE
     for branch in range(space.arity[question]):
         bound = frames.included[level, space.literal_starts[branch] + question]
@@ -97,7 +118,7 @@ def _open_branches(at: At, level: int, question: int, budget: int, allowed: int)
     for branch in range(space.arity[question]):
         literal = space.literal_starts[branch] + question
         hardness = frames.hardness[level, literal]
-        pending[branch, IS_EXACT] = hardness == 0
+        pending[branch, IS_EXACT] = hardness == 0  # No row takes it, so it costs nothing.
         if total < allowed and hardness > 0:
             slot = _best_inside(at, level, literal, budget, pending[branch, BOUND])
             if slot != NONE:
@@ -112,11 +133,8 @@ def _next_branch(at: At, level: int, question: int, gap: int) -> tuple[int, int]
 
     Two bounds of b are far cheaper to prove than one of 2b, so the open branches rise level.
     """
-    space, pending, hardness = (
-        at[0].space,
-        at[0].frames.pending[level],
-        at[0].frames.hardness[level],
-    )
+    space, frames = at[0].space, at[0].frames
+    pending, hardness = frames.pending[level], frames.hardness[level]
     count, total = 0, gap
     for branch in range(space.arity[question]):
         if not pending[branch, IS_EXACT]:
@@ -154,6 +172,37 @@ def _include_branches(at: At, level: int, question: int) -> None:
                     left &= left - 1
 
 
+@helper(inline=True)
+def _least_if_small(at: At, level: int, target: int, budget: int) -> int:
+    """As `least` where looking at most one question ahead decides it, and otherwise NONE."""
+    frames, prices = at[0].frames, at[0].prices
+    if prices.weighted:
+        if common_answer(at, level) == NONE:
+            return NONE
+        hold_all_rows(at, level)
+        return prices.leaf
+    # The least that a tree with one question costs, and one with two.
+    one, two = prices.node + 2 * prices.leaf, 2 * prices.node + 3 * prices.leaf
+    found = one_question(at, level, budget if target > one else -1)
+    if found == LEAF:
+        return prices.leaf
+    if target <= one:
+        return one  # The witness shares no answer, so it needs a question.
+    if found != NONE:
+        if at[0].space.arity[found] > 2:
+            return NONE  # Another tree may have fewer leaves.
+        frames.chosen[level] = found
+        return one
+    # No single question will do for the witness, so some path has two.
+    if budget < 2 * prices.distinct_steps[0]:
+        pool_witness(at, level, int64(IMPOSSIBLE), budget)
+        return IMPOSSIBLE
+    if target <= two:
+        pool_witness(at, level, two, budget)
+        return two
+    return NONE
+
+
 @helper(int64(AT, int64, int64, int64))
 def least(at: At, level: int, target: int, budget: int) -> int:
     """A node's least cost if that is below `target`, and otherwise a bound of at least `target`.
@@ -165,26 +214,12 @@ def least(at: At, level: int, target: int, budget: int) -> int:
     frames.chosen[level] = LEAF
     if must_stop(at, level):
         return ABORTED
-    if prices.weighted:
-        if common_answer(at, level) != NONE:
-            hold_all_rows(at, level)
-            return prices.leaf
-    else:
-        one, two = prices.node + 2 * prices.leaf, 2 * prices.node + 3 * prices.leaf
-        found = one_question(at, level, budget if target > one else -1)
-        if found == LEAF:
-            return prices.leaf
-        if target <= one:
-            return one
-        if found != NONE and space.arity[found] == 2:
-            frames.chosen[level] = found
-            return one
-        if found == NONE and (target <= two or budget < 2 * prices.distinct_steps[0]):
-            bound = IMPOSSIBLE if budget < 2 * prices.distinct_steps[0] else two
-            pool_witness(at, level, bound, budget)
-            return bound
+    small = _least_if_small(at, level, target, budget)
+    if small != NONE:
+        return small
     lower, upper = recall(at, level, budget)
     if lower >= target or lower == upper:
+        # The cache has proved enough of these rows, and `recall` has restored the witness.
         pool_witness(at, level, lower, budget)
         return lower
     candidates, included = frames.open[level], frames.included[level]
@@ -197,6 +232,7 @@ def least(at: At, level: int, target: int, budget: int) -> int:
     for literal in range(everything):
         included[literal] = _floor(at, literal) if prices.weighted else 0
     find_inside(at, level, target)
+    # `best` is the cost to beat, and no question tried so far gives a tree below `bound`.
     best, bound = target, IMPOSSIBLE
     tries = questions_to_try(at, level)
     while tries and best > floor:
@@ -208,9 +244,11 @@ def least(at: At, level: int, target: int, budget: int) -> int:
         own, left = prices.node + prices.rates[question] * weight, budget - prices.steps[question]
         total = _open_branches(at, level, question, left, best - own)
         tries -= own + total < best
+        # The question is dropped once its price and its branches' bounds reach `best`.
         while own + total < best:
             branch, goal = _next_branch(at, level, question, best - own - total)
             if branch == NONE:
+                # Every branch is exact, so the sum is the cost of a tree.
                 best, frames.chosen[level] = own + total, question
                 break
             descend(at, level, question, space.literal_starts[branch] + question)
@@ -228,32 +266,39 @@ def least(at: At, level: int, target: int, budget: int) -> int:
         if is_first and total <= space.arity[question] * prices.leaf:
             # Only a witness that is no leaf itself must be split.
             row = first_in_both(rows, rows)
-            conflict(at, level, everything, row, int64(PATIENCE))
+            conflict(at, level, everything, row, int64(RIVALS))
             add_to_witness(at, level, row, at[0].tally.clash)
         bound = min(bound, own + total)
-    if best <= floor or not tries or frames.anchors[level] == NONE:
-        bound = best if not tries else floor if best <= floor else bound
+    if not tries:
+        # A narrowed search gives up and calls its best the least. That is no proof, and stays in
+        # that search's own memory.
+        bound = best
         hold_all_rows(at, level)
-    trade_witnesses(at, level, bound, budget)
+    elif best <= floor:
+        # The untried questions cannot beat the floor, which counts all the node's rows.
+        bound = floor
+        hold_all_rows(at, level)
+    elif frames.anchors[level] == NONE:
+        # No question within the budget splits the rows, so the bound is still IMPOSSIBLE.
+        hold_all_rows(at, level)
+    # Otherwise every question that splits the witness was tried, and none is below `bound`.
+    share_witness(at, level, bound, budget)
     remember(at, level, budget, bound, bound if bound < target else IMPOSSIBLE)
     return bound
 
 
 @kernel()
-def attempt(search: Search, target: int, budget: int) -> int:
+def attempt(search: SearchState, target: int, budget: int) -> int:
     """As `least`, or ABORTED. Plans the best tree if it costs less than `target`."""
     at, frames, level = pointer_to(search), search.frames, int64(0)
     result = least(at, level, target, budget)
     if result == ABORTED or result >= target:
         return result
-    search.control[EFFORT] = IMPOSSIBLE
+    search.control[EFFORT] = IMPOSSIBLE  # The tree is known to exist, so it is written in full.
     while True:
         level = write_node(at, level, frames.chosen[level])
         if level == NONE:
             return result
-        left = budget
-        for above in range(level):
-            left -= search.prices.steps[frames.chosen[above]]
-        found = least(at, level, result + 1, left)
+        found = least(at, level, result + 1, budget_at(at, level, budget))
         if found == ABORTED or found > result:
             return ABORTED

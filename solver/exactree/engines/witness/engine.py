@@ -1,107 +1,117 @@
 """The `search` engine for listed inputs."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
-from math import inf, prod
+from math import prod
 
 import numpy as np
 
 from exactree.engines.greedy import tables
-from exactree.engines.greedy.bounds import grid_of
-from exactree.engines.witness.gap import FIRST_EFFORT, Climb, Slope
+from exactree.engines.greedy.grids import grid_of
+from exactree.engines.witness.gap import GapSearch, Relaxation
 from exactree.engines.witness.objective import Objective
 from exactree.engines.witness.space import bytes_needed
 from exactree.engines.witness.whole_numbers import read_whole, with_thresholds
-from exactree.runtime.budget import OutOfEffort
+from exactree.runtime.budget import Work, completed, within_memory
 from exactree.runtime.run import Run
-from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.costs import Cost, Goal
 from exactree_models.listing import Listing
 from exactree_models.tree import Tree
 
 # The table of subcubes fills so many entries in the time that the search takes for a node.
-SUBCUBES_PER_EFFORT = 200
+SUBCUBES_PER_NODE = 200
 
 
 def supports(listing: Listing, goal: Goal) -> bool:
-    return goal.kind is TreeKind.DDT and goal.queries is Queries.ATTRIBUTES
+    return tables.supports(listing, goal)
 
 
-def run(listing: Listing, run: Run, most_effort: float = inf) -> None:
-    """Climbs each slope in turn. A slope may ignore some caps, so its bound holds for the goal.
+def run(listing: Listing, run: Run) -> None:
+    """The search to its end, with the two methods that can stand in for it on a large listing."""
+    with within_memory(run.deadline):
+        if len(listing) > tables.ROWS_SEARCHED_AT_ONCE and not _needs_no_question(listing):
+            if not run.finished and run.goal.costs == {Cost.DEPTH}:
+                _search_or_fill_subcubes(listing, run)
+            if not run.finished and bytes_needed(listing) >= run.settings.memory_bytes:
+                tables.run(listing, run)  # There is no room to search, so these trees are all.
+        completed(work(listing, run))
 
-    If the best tree of the last slope still breaks a cap, the pass over all subtables decides.
-    `most_effort` bounds the nodes of one round, for a caller that takes turns with the search.
+
+def work(listing: Listing, run: Run) -> Work[None]:
+    """The search, for a caller that has other things to try. It may raise `OutOfRoom`.
+
+    Between two rounds it yields the nodes that the next may take. If the best tree of the last
+    relaxation still breaks a cap, the pass over all subtables decides.
     """
-    if listing.common_answers(np.arange(len(listing))):
+    if _needs_no_question(listing):
         run.offer(listing.grow(lambda rows, path: 0))
         if not run.finished:
-            run.refute()
-    if len(listing) > tables.FEW_ROWS and not run.finished and most_effort == inf:
-        if run.goal.cost is Cost.DEPTH:
-            _race_subcubes(listing, run)
-        if not run.finished and bytes_needed(listing) >= run.settings.memory_bytes:
-            tables.run(listing, run)  # There is no room to search, so these trees are all.
-    for slope in _slopes(run.goal):
-        if not run.finished and (slope.cost is run.goal.cost or run.best is None):
-            _climb(listing, slope, run, most_effort)
+            run.refute()  # A lone leaf is least in every cost, and even it breaks a cap.
+    for relaxation in _relaxations(run.goal):
+        if not run.finished and (relaxation.cost is run.goal.cost or run.best is None):
+            yield from _solve(listing, relaxation, run)
     if not run.finished:
         with run.deadline.loading():
-            from exactree.engines.subtables import front_engine as engine
-        engine.run(listing, run)
+            from exactree.engines.subtables import fronts
+        fronts.search(listing, run)
 
 
-def _race_subcubes(listing: Listing, run: Run) -> None:
+def _needs_no_question(listing: Listing) -> bool:
+    return bool(listing.common_answers(np.arange(len(listing))))
+
+
+def _search_or_fill_subcubes(listing: Listing, run: Run) -> None:
     """With every input listed, the search gets about as long as the table of subcubes takes."""
-    if listing.has_free_choices or any(feature.intervals > 2 for feature in listing.features):
+    grid = grid_of(listing)
+    if grid is None or not grid.is_full or any(f.intervals > 2 for f in grid.listing.features):
         return
-    if (grid := grid_of(listing)) is None or run.goal.costs != {Cost.DEPTH}:
+    subcubes = prod(size + 1 for size in grid.labels.shape)
+    if subcubes > run.settings.memory_bytes * 3 // 4:
         return
-    if (subcubes := prod(size + 1 for size in grid.shape)) > run.settings.memory_bytes * 3 // 4:
-        return
-    with suppress(OutOfEffort):
-        effort = max(FIRST_EFFORT, subcubes // SUBCUBES_PER_EFFORT)
-        _climb(listing, Slope(Cost.DEPTH, run.goal.caps), run, effort)
+    for nodes in _solve(listing, Relaxation(Cost.DEPTH, run.goal.caps), run):
+        if nodes > subcubes // SUBCUBES_PER_NODE:
+            break
     if not run.finished:
         with run.deadline.loading():
             from exactree.engines.symbolic.subcubes import shallowest_tree
-        tree, depth = shallowest_tree(listing, grid, run.deadline)
-        run.prove(depth)
-        run.offer(tree)
+        tree, depth = shallowest_tree(grid.listing, grid.labels, run.deadline)
+        run.prove(depth)  # The table has every subcube's least depth, and the whole is one of them.
+        run.offer(Tree(listing.features, tree.stored, tree.roots))
 
 
-def _slopes(goal: Goal) -> Iterator[Slope]:
+def _relaxations(goal: Goal) -> Iterator[Relaxation]:
     """Easier ones first. One whose cost is only a cap looks for any tree within it."""
     cost, caps = goal.cost, goal.caps
     others = sorted(set(caps) - {cost}, key=lambda other: (other is not goal.settled, other))
     worst_case = [other for other in others if other.is_worst_case][:1]
     additive = [other for other in others if not other.is_worst_case][:1]
 
-    def slope(cost: Cost, *kept: Cost) -> Slope:
-        return Slope(cost, {capped: caps[capped] for capped in (cost, *kept) if capped in caps})
+    def keeping(cost: Cost, *kept: Cost) -> Relaxation:
+        return Relaxation(cost, {each: caps[each] for each in (cost, *kept) if each in caps})
 
-    yield from map(slope, worst_case)
+    yield from map(keeping, worst_case)
     if cost.is_worst_case:
-        yield slope(cost)
+        yield keeping(cost)
         for other in additive:
-            yield slope(other, *worst_case)
-            yield slope(cost, other)
+            yield keeping(other, *worst_case)
+            yield keeping(cost, other)
     else:
-        yield from (slope(other, *worst_case) for other in additive)
-        yield slope(cost, *worst_case, *(other for other in additive if other is goal.settled))
+        yield from (keeping(other, *worst_case) for other in additive)
+        yield keeping(cost, *worst_case, *(other for other in additive if other is goal.settled))
 
 
-def _climb(listing: Listing, slope: Slope, run: Run, most_effort: float) -> None:
-    costs = [*(cost for cost in slope.caps if cost is not slope.cost), slope.cost]
+def _solve(listing: Listing, relaxation: Relaxation, run: Run) -> Work[None]:
+    costs = [*(cost for cost in relaxation.caps if cost is not relaxation.cost), relaxation.cost]
     finish: Callable[[Tree], Tree] = _unchanged
-    paid_once = any(feature.intervals > 2 and feature.price for feature in listing.features)
-    if paid_once and any(cost.is_priced for cost in costs):
+    # A kernel charges for every question, but a path pays for a number only once.
+    is_asked_again = any(feature.intervals > 2 and feature.price for feature in listing.features)
+    if is_asked_again and any(cost.is_priced for cost in costs):
         if not all(cost.is_priced for cost in costs):
             return
         listing, finish = read_whole(listing), partial(with_thresholds, listing)
     additive = tuple(cost for cost in costs if not cost.is_worst_case)
     limited = next((cost for cost in costs if cost.is_worst_case), None)
-    Climb(Objective(listing, additive, limited), slope, run, finish).run(most_effort)
+    yield from GapSearch(Objective(listing, additive, limited), relaxation, run, finish).work()
 
 
 def _unchanged(tree: Tree) -> Tree:

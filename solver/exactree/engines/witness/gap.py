@@ -1,17 +1,14 @@
 """Closes the gap between two bounds: a full search raises the lower, a narrowed one finds trees."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
-
-from exactree.engines.plans import LABEL, numbered_answers, planned_tree
-from exactree.engines.witness import space
+from exactree.engines.plans import numbered_answers, planned_tree
 from exactree.engines.witness.objective import Objective
 from exactree.engines.witness.pointers import Matrix
-from exactree.engines.witness.workers import Crew, Ground
-from exactree.runtime.budget import OutOfEffort
-from exactree.runtime.deadline import Stop, Stopped
+from exactree.engines.witness.workers import KernelInput, Workers
+from exactree.runtime.budget import Budget, OutOfEffort, Work, rounds
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost
 from exactree_models.tree import Tree
@@ -19,8 +16,7 @@ from exactree_models.values import Exact
 
 # Effort is counted in nodes, not seconds, so that one worker always finds the same tree.
 QUICK_LOOK = 2**11
-FIRST_EFFORT = 2**15
-PATIENT_EFFORT = 2**17
+FIRST_ROUND = 2**15
 WORDS_PER_EFFORT = 4096
 EFFORT_TO_START = 300
 FIRST_WIDTH = 8
@@ -28,39 +24,45 @@ FIRST_WIDTH = 8
 NARROW_SHARE = 8
 
 
-class Slope(NamedTuple):
-    """One cost to minimize, within caps on at most one worst-case and one additive cost.
+class Relaxation(NamedTuple):
+    """One cost to minimize, within those of a goal's caps that a kernel can keep.
 
-    An additive cap under an additive `cost` must be its optimum, as in the second half of `a,b`.
+    These are on at most one worst-case and one additive cost. An additive cap under an additive
+    `cost` must be its optimum, as in the second half of `a,b`.
     """
 
     cost: Cost
     caps: Mapping[Cost, Exact]
 
 
-class Climb:
-    """Bounds are in the kernel's units: a budget, or the total of the additive costs."""
+class GapSearch:
+    """No tree of the relaxation is below `lower`, and only those below `upper` are wanted.
+
+    Both are in the kernel's units: a budget, or the total of the additive costs. `finish` makes a
+    tree for the run's problem of one for the objective's listing.
+    """
 
     def __init__(
-        self, objective: Objective, slope: Slope, run: Run, finish: Callable[[Tree], Tree]
+        self, objective: Objective, relaxation: Relaxation, run: Run, finish: Callable[[Tree], Tree]
     ) -> None:
         self._objective, self._run, self._finish = objective, run, finish
-        self._cost, self._caps = slope
+        self._cost, self._caps = relaxation
         self._is_goal = self._cost is run.goal.cost
         #: What the more important additive cost adds to every total.
         self._base = objective.total({**self._caps, self._cost: 0})
-        self._floor = self._measure(0)
-        self.lower = self._measure(run.lower if self._is_goal else 0)
+        self._zero = self._in_units(0)
+        self.lower = self._in_units(run.lower if self._is_goal else 0)
         self.upper = 1 + objective.most_steps if self._cost.is_worst_case else objective.ceiling
         if self._cost in self._caps:
-            self.upper = min(self.upper, self._measure(self._caps[self._cost]) + 1)
+            self.upper = min(self.upper, self._in_units(self._caps[self._cost]) + 1)
         if self._is_goal and run.upper is not None:
-            self.upper = min(self.upper, self._measure(run.upper))
+            self.upper = min(self.upper, self._in_units(run.upper))
         self._has_tree = False
+        #: How far above `lower` the next proof aims.
         self._stride = max(1, (self.upper - self.lower) // 32)
-        self._plan: Matrix | None = None
+        self._unchecked: Matrix | None = None
 
-    def _measure(self, value: Exact) -> int:
+    def _in_units(self, value: Exact) -> int:
         units = self._objective.units(self._cost, value)
         return units if self._cost.is_worst_case else self._base + units
 
@@ -68,118 +70,108 @@ class Climb:
     def _is_over(self) -> bool:
         return self.lower >= self.upper or (self._has_tree and not self._is_goal)
 
-    def run(self, most_effort: float) -> None:
-        """Ends at the slope's optimum, or at any tree if its cost is only a cap of the goal."""
+    def work(self) -> Work[None]:
+        """Ends at the relaxation's optimum, or at any tree if its cost is only a cap of the goal.
+
+        Between two rounds it yields the effort of the next.
+        """
         if not self._is_over:
-            ground, memory = self._prepare()
             try:
-                self._alternate(ground, memory, most_effort)
+                yield from self._rounds()
             finally:
-                self._publish()
+                self._offer()
         if self.lower >= self.upper and not self._has_tree and self._run.best is None:
+            # With no tree known, `upper` is past the cap or past every tree. So the relaxation has
+            # none, and neither has the goal, which only has more caps.
             self._run.refute()
 
-    def _prepare(self) -> tuple[Ground, int]:
-        objective, deadline = self._objective, self._run.deadline
-        memory = self._run.settings.memory_bytes - space.bytes_needed(objective.listing)
-        if memory <= 0:
-            deadline.stop(Stop.MEMORY_LIMIT)
-            raise Stopped
-        with deadline.loading():
-            if objective.additive:
-                from exactree.engines.witness.additive import attempt
-            else:
-                from exactree.engines.witness.worst_case import attempt
-        bitsets, self._origins = space.build_space(
-            objective.listing, objective.prices, objective.weights, deadline
-        )
-        prices = objective.kernel_prices(bitsets, self._origins)
-        scale = objective.pool_scale(prices, self._arguments(self.upper)[0])
-        return Ground(attempt, bitsets, prices, scale, deadline), memory
-
-    def _alternate(self, ground: Ground, memory: int, most_effort: float) -> None:
-        workers, narrow_memory = self._run.settings.workers, memory // NARROW_SHARE
-        prover = Crew(ground, memory - narrow_memory, workers)
-        finder = Crew(ground, narrow_memory, workers, FIRST_WIDTH)
+    def _rounds(self) -> Work[None]:
+        deadline, settings = self._run.deadline, self._run.settings
+        highest, _ = self._arguments(self.upper)
+        given = KernelInput.of(self._objective, highest, deadline, settings.memory_bytes)
+        narrow_memory = given.memory // NARROW_SHARE
+        full = Workers(given, given.memory - narrow_memory, settings.workers)
+        narrowed = Workers(given, narrow_memory, settings.workers, FIRST_WIDTH)
         # A node of a large table takes longer, and the rounds should not.
-        slowness = 1 + min(ground.space.members.size // WORDS_PER_EFFORT, 63)
+        slowness = 1 + min(given.space.members.size // WORDS_PER_EFFORT, 63)
         if self._cost is not Cost.DEPTH:
-            self._find(finder, QUICK_LOOK // slowness // 2)
-            self._prove(prover, QUICK_LOOK // slowness)
+            self._find_trees(narrowed, QUICK_LOOK // slowness // 2)
+            with suppress(OutOfEffort):
+                self._raise_bound(full, QUICK_LOOK // slowness)
         # Aiming straight at the best tree is quickest, if it ends. If not, shorter strides do.
-        effort, self._stride = FIRST_EFFORT, self.upper - self.lower
-        while not self._is_over:
-            if effort > most_effort:
-                raise OutOfEffort
-            if not self._prove(prover, effort // slowness) and effort >= PATIENT_EFFORT:
-                self._stride = max(1, min(self._stride // 4, (self.lower - self._floor) // 3))
-            self._find(finder, effort // slowness // NARROW_SHARE)
-            self._publish()
-            effort *= 2 if effort >= PATIENT_EFFORT else 4
-
-    def _prove(self, prover: Crew, effort: int) -> bool:
-        """Raises the lower bound in strides. False if one of them took all the effort."""
-        left = effort
-        while left > 0 and not self._is_over:
-            gap = self.upper - self.lower
-            if self._is_goal and self._cost.is_worst_case:
-                # Each further question multiplies the work, so depth rises one by one.
-                self._stride = (
-                    1 if self._cost is Cost.DEPTH else (min(2 * self._stride, gap) + 1) // 2
-                )
-            self._stride = min(self._stride, gap)
-            spent = self._attempt(prover, self.lower + self._stride, effort, proves=True)
-            if spent is None:
-                return False
-            self._stride *= 2 if spent < effort // 8 else 1
-            left -= spent
-        return True
-
-    def _find(self, finder: Crew, effort: int) -> None:
-        left = effort
-        while left > 0 and not self._is_over:
-            upper = self.upper
-            spent = self._attempt(finder, upper, effort, proves=False)
-            if spent is None:
+        self._stride = self.upper - self.lower
+        effort, later = FIRST_ROUND, rounds(4 * FIRST_ROUND)
+        while True:
+            try:
+                self._raise_bound(full, effort // slowness)
+            except OutOfEffort:
+                if effort > FIRST_ROUND:
+                    self._stride = max(1, min(self._stride // 4, (self.lower - self._zero) // 3))
+            self._find_trees(narrowed, effort // slowness // NARROW_SHARE)
+            self._offer()
+            if self._is_over:
                 return
-            left -= spent + EFFORT_TO_START
-            if self.upper == upper or not self._cost.is_worst_case:
-                finder.widen()
+            effort = int(next(later))
+            yield effort
+
+    def _raise_bound(self, full: Workers, effort: int) -> None:
+        """Goes up in strides. Raises `OutOfEffort` if a single one takes all the effort."""
+        budget = Budget(self._run.deadline, effort)
+        while budget.left and not self._is_over:
+            gap = self.upper - self.lower
+            if self._is_goal and self._cost is Cost.DEPTH:
+                self._stride = 1  # Each further question multiplies the work.
+            elif self._is_goal and self._cost.is_worst_case:
+                self._stride = (min(2 * self._stride, gap) + 1) // 2
+            self._stride = min(self._stride, gap)
+            spent = self._attempt(full, self.lower + self._stride, effort)
+            if spent < effort // 8:
+                self._stride *= 2
+            budget.spend(min(spent, budget.left))
+
+    def _find_trees(self, narrowed: Workers, effort: int) -> None:
+        budget = Budget(self._run.deadline, effort)
+        with suppress(OutOfEffort):
+            while budget.left and not self._is_over:
+                upper = self.upper
+                spent = self._attempt(narrowed, upper, effort)
+                # A search for an additive cost has found the best that its width allows.
+                if self.upper == upper or not self._cost.is_worst_case:
+                    narrowed.widen()
+                budget.spend(spent + EFFORT_TO_START)
 
     def _arguments(self, target: int) -> tuple[int, int]:
         """A kernel's (target, budget) for the question whether the cost can be below `target`."""
-        objective = self._objective
-        if self._cost.is_worst_case:
-            return (self._base + 1 if objective.additive else target), target - 1
-        if objective.limited is None:
-            return target, 0
-        budget = objective.units(objective.limited, self._caps[objective.limited])
-        return target, min(budget, objective.most_steps)
+        if not self._cost.is_worst_case:
+            return target, self._objective.path_budget(self._caps)
+        return (self._base + 1 if self._objective.additive else target), target - 1
 
-    def _attempt(self, crew: Crew, target: int, effort: int, *, proves: bool) -> int | None:
-        """Moves a bound and returns the effort spent, or None if the effort was not enough."""
-        self._run.deadline.check()
-        bound, plan, spent = crew.attempt(*self._arguments(target), effort)
-        if bound is None:
-            return None
-        if self._cost.is_worst_case:
-            bound = target if plan is None else target - 1
+    def _attempt(self, workers: Workers, target: int, effort: int) -> int:
+        """Looks for a tree below the target, moves the bounds, and returns the effort spent."""
+        bound, plan, spent = workers.attempt(*self._arguments(target), effort)
         if plan is not None:
-            self._plan, self._has_tree, self.upper = plan, True, bound
-        if proves and (plan is None or not self._cost.is_worst_case):
-            self.lower = max(self.lower, min(bound, self.upper))
-            if self._is_goal:
-                lower = (self.lower - self._floor) * self._objective.unit(self._cost)
-                self._run.prove(int(lower) if lower.denominator == 1 else lower)
+            self._unchecked, self._has_tree = plan, True
+            self.upper = target - 1 if self._cost.is_worst_case else bound
+        if workers.is_narrowed:
+            return spent  # It skips questions, so it proves nothing.
+        if not self._cost.is_worst_case:
+            self._prove(bound)  # The kernel gives the least total, or a bound on it.
+        elif plan is None:
+            self._prove(target)  # No tree fits the budget `target - 1`.
         return spent
 
-    def _publish(self) -> None:
+    def _prove(self, bound: int) -> None:
+        self.lower = max(self.lower, min(bound, self.upper))
+        if self._is_goal:
+            # Every tree of the goal is a tree of the relaxation.
+            lower = (self.lower - self._zero) * self._objective.unit(self._cost)
+            self._run.prove(int(lower) if lower.denominator == 1 else lower)
+
+    def _offer(self) -> None:
         """Has the last plan checked. That takes longer than many searches, so it is done seldom."""
-        if (plan := self._plan) is not None:
-            self._plan, listing = None, self._objective.listing
-            asks = np.flatnonzero(plan[:, LABEL] >= 0)
-            plan[asks, LABEL] = self._origins.questions[plan[asks, LABEL]]
+        if (plan := self._unchecked) is not None:
+            self._unchecked, listing = None, self._objective.listing
             tree = planned_tree(listing, numbered_answers(listing)[0], plan, self._run.deadline)
             costs = self._run.offer(self._finish(tree)).costs
             if self._cost.is_worst_case:
-                self.upper = min(self.upper, self._measure(costs[self._cost]))
+                self.upper = min(self.upper, self._in_units(costs[self._cost]))

@@ -5,7 +5,7 @@ from numba import int64
 
 from exactree.engines.plans import BRANCH, LABEL, PARENT
 from exactree.engines.witness.pointers import Vector
-from exactree.engines.witness.space import CLOSES, LONERS, MASK, WEIGHT, WORD, Space
+from exactree.engines.witness.space import CLOSES, LONERS, MASK, WEIGHT, WORD, RowSpace
 from exactree.engines.witness.state import (
     EFFORT,
     IMPOSSIBLE,
@@ -16,17 +16,26 @@ from exactree.engines.witness.state import (
     TOO_DEEP,
     WIDTH,
     At,
-    Prices,
+    KernelPrices,
 )
-from exactree.runtime.bitsets import copy, first_in_both, has, lowest_bit, popcount
+from exactree.runtime.bitsets import (
+    add,
+    copy,
+    fill,
+    first_in_both,
+    has,
+    lowest_bit,
+    popcount,
+    remove,
+)
 from exactree.runtime.kernels import helper, is_set
 
 # How many conflicting rows are compared to find a close one.
-PATIENCE = 8
+RIVALS = 8
 
 
 @helper(inline=True)
-def agreement(space: Space, first: int, second: int, word: int, words: int) -> int:
+def agreement(space: RowSpace, first: int, second: int, word: int, words: int) -> int:
     """One word of the mask of the questions that two rows answer alike."""
     one, other, at = space.replies[np.uint64(first)], space.replies[np.uint64(second)], word
     differing = one[np.uint64(at)] ^ other[np.uint64(at)]
@@ -37,7 +46,7 @@ def agreement(space: Space, first: int, second: int, word: int, words: int) -> i
 
 
 @helper(inline=True)
-def literal_of(space: Space, row: int, question: int, words: int) -> int:
+def literal_of(space: RowSpace, row: int, question: int, words: int) -> int:
     replies, at = space.replies[np.uint64(row)], question >> 6
     branch = plane = 0
     while at < len(replies):
@@ -47,7 +56,7 @@ def literal_of(space: Space, row: int, question: int, words: int) -> int:
 
 
 @helper(inline=True)
-def affordable(prices: Prices, budget: int) -> int:
+def affordable(prices: KernelPrices, budget: int) -> int:
     """The row of `within` that has the questions whose step is at most the budget."""
     rank = 0
     while rank < len(prices.distinct_steps) and prices.distinct_steps[rank] <= budget:
@@ -82,7 +91,7 @@ def descend(at: At, level: int, question: int, literal: int) -> bool:
         below[word] = rows[word] & members[word]
         taken |= below[word]
     copy(frames.asked[level], frames.asked[level + 1])
-    frames.asked[level + 1, question >> 6] |= 1 << (question & 63)
+    add(frames.asked[level + 1], question)
     frames.literals[level + 1] = literal
     frames.inside_tiers[level + 1] = 0
     return taken != 0
@@ -90,14 +99,14 @@ def descend(at: At, level: int, question: int, literal: int) -> bool:
 
 @helper(inline=True)
 def clear_witness(at: At, level: int) -> None:
-    held = at[0].frames.held[level]
+    """The empty set of rows has no anchor, and holds every question."""
     at[0].frames.anchors[level] = NONE
-    for word in range(len(held)):
-        held[word] = -1
+    fill(at[0].frames.held[level], -1)
 
 
 @helper(inline=True)
 def add_to_witness(at: At, level: int, anchor: int, held: Vector) -> None:
+    """A union holds the questions that both parts hold, and that their anchors answer alike."""
     frames = at[0].frames
     own = frames.held[level]
     if frames.anchors[level] == NONE:
@@ -109,23 +118,18 @@ def add_to_witness(at: At, level: int, anchor: int, held: Vector) -> None:
 
 
 @helper()
-def conflict(at: At, level: int, literal: int, row: int, patience: int) -> int:
+def conflict(at: At, level: int, literal: int, row: int, rivals: int) -> int:
     """An answer that will do for a node's rows within a literal, of which `row` is one, or NONE.
 
     After NONE, `clash` is held by `row` and a few rows with which it shares no answer. Each is the
-    one of `patience` candidates that agrees with `row` on most of `care`.
+    one of `rivals` candidates that agrees with `row` on most of `care`.
     """
-    space, rows, clash, care = (
-        at[0].space,
-        at[0].frames.rows[level],
-        at[0].tally.clash,
-        at[0].tally.care,
-    )
+    space, rows = at[0].space, at[0].frames.rows[level]
+    clash, care = at[0].tally.clash, at[0].tally.care
     members, words, label = space.members[literal], len(clash), space.labels[row]
-    for word in range(words):
-        clash[word] = -1
+    fill(clash, -1)
     for choice in range(space.choice_starts[label], space.choice_starts[label + 1]):
-        answer, closest, most, left = space.choices[choice], NONE, -1, patience
+        answer, closest, most, left = space.choices[choice], NONE, -1, rivals
         for gap in range(space.rejection_starts[answer], space.rejection_starts[answer + 1]):
             start, end = space.rejections[gap, 0], space.rejections[gap, 1]
             place, mask = start >> 6, -1 << (start & 63)
@@ -171,8 +175,8 @@ def one_question(at: At, level: int, budget: int) -> int:
         anchor = first_in_both(rows, rows)
     copy(wanted, care)
     clear_witness(at, level)
-    patience = int64(PATIENCE)
-    if conflict(at, level, len(space.members) - 1, anchor, patience) != NONE:
+    rivals = int64(RIVALS)
+    if conflict(at, level, len(space.members) - 1, anchor, rivals) != NONE:
         frames.anchors[level] = anchor
         return LEAF
     copy(at[0].prices.within[affordable(at[0].prices, budget)], candidates)
@@ -180,25 +184,26 @@ def one_question(at: At, level: int, budget: int) -> int:
     while True:
         add_to_witness(at, level, row, clash)
         for word in range(len(care)):
+            # A question that the conflicting rows answer alike sends them all to one leaf.
             candidates[word] &= ~clash[word]
             care[word] = wanted[word] & held[word] | candidates[word]
         question = first_in_both(candidates, candidates)
         if question == NONE:
             return NONE
         row, own = anchor, literal_of(space, anchor, question, len(care))
-        if conflict(at, level, own, row, patience) == NONE:
+        if conflict(at, level, own, row, rivals) == NONE:
             continue
         for branch in range(space.arity[question]):
             literal = space.literal_starts[branch] + question
             row = NONE if literal == own else first_in_both(rows, space.members[literal])
-            if row != NONE and conflict(at, level, literal, row, patience) == NONE:
+            if row != NONE and conflict(at, level, literal, row, rivals) == NONE:
                 break
         else:
             return question
 
 
 @helper(inline=True)
-def _complete(space: Space, counts: Vector, total: int) -> None:
+def _complete(space: RowSpace, counts: Vector, total: int) -> None:
     """Fills in each first branch, which has what the others leave of the total."""
     for question in range(len(space.arity)):
         counts[question] = total
@@ -213,13 +218,8 @@ def _complete(space: Space, counts: Vector, total: int) -> None:
 def count_rows(at: At, level: int, by_entropy: bool) -> None:
     """Fills the tally for every literal, and in its last place for the node itself."""
     space, rows, tally = at[0].space, at[0].frames.rows[level], at[0].tally
-    counts, sizes, terms, labels, weights = (
-        tally.counts,
-        tally.sizes,
-        tally.terms,
-        tally.labels,
-        tally.weights,
-    )
+    counts, sizes, terms = tally.counts, tally.sizes, tally.terms
+    labels, weights = tally.labels, tally.weights
     for literal in range(len(counts)):
         counts[literal] = sizes[literal] = terms[literal] = labels[literal] = weights[literal] = 0
     later_counts, later_weights = counts[len(space.arity) :], weights[len(space.arity) :]
@@ -266,12 +266,8 @@ def rank_questions(at: At, level: int, worst_case: bool) -> None:
     """
     by_entropy = at[0].control[WIDTH] > 0 and not worst_case
     count_rows(at, level, by_entropy)
-    space, frames, sizes, terms = (
-        at[0].space,
-        at[0].frames,
-        at[0].tally.sizes,
-        at[0].tally.terms,
-    )
+    space, frames = at[0].space, at[0].frames
+    sizes, terms = at[0].tally.sizes, at[0].tally.terms
     hardness, scores, candidates = frames.hardness[level], frames.scores[level], frames.open[level]
     for literal in range(len(sizes)):
         size = np.float32(sizes[literal])
@@ -291,6 +287,7 @@ def rank_questions(at: At, level: int, worst_case: bool) -> None:
     for word in range(len(candidates)):
         left = candidates[word]
         while left:
+            # A question that sends every row one way can be left out of any tree, at no cost.
             if sizes[literal_of(space, row, 64 * word + lowest_bit(left), len(candidates))] == size:
                 candidates[word] ^= left & -left
             left &= left - 1
@@ -298,7 +295,7 @@ def rank_questions(at: At, level: int, worst_case: bool) -> None:
 
 @helper(inline=True)
 def questions_to_try(at: At, level: int) -> int:
-    """All of them, unless the search is narrowed. Then a node with fewer rows may try more."""
+    """More than there are, unless the search is narrowed. Then a smaller node may try more."""
     width = at[0].control[WIDTH]
     return 1 + int(width / np.sqrt(at[0].frames.sizes[level])) if width else IMPOSSIBLE
 
@@ -319,6 +316,7 @@ def take_question(at: At, level: int, share: bool) -> int:
     share &= at[0].shared.threads > 1
     best, least = NONE, np.float32(np.inf)
     for word in range(len(candidates)):
+        # A question that the witness holds leaves all of it to one branch, and so gains nothing.
         left = candidates[word] if frames.anchors[level] == NONE else candidates[word] & ~held[word]
         while left:
             question = 64 * word + lowest_bit(left)
@@ -331,7 +329,7 @@ def take_question(at: At, level: int, share: bool) -> int:
                 best, least = question, score
             left &= left - 1
     if best != NONE:
-        candidates[best >> 6] &= ~(1 << (best & 63))
+        remove(candidates, best)
         if share:
             mark = _busy_mark(at, level, best)
             busy[mark >> 20 & (len(busy) - 1)] = mark
@@ -365,9 +363,17 @@ def write_node(at: At, level: int, question: int) -> int:
     return NONE
 
 
+@helper(inline=True)
+def budget_at(at: At, level: int, budget: int) -> int:
+    """What the written questions above a node leave of the root's budget."""
+    for above in range(level):
+        budget -= at[0].prices.steps[at[0].frames.chosen[above]]
+    return budget
+
+
 @helper()
 def hold_all_rows(at: At, level: int) -> None:
-    """Makes the node its own witness."""
+    """Makes the node its own witness, which is true of any bound on the node."""
     frames = at[0].frames
     frames.anchors[level] = first_in_both(frames.rows[level], frames.rows[level])
     copy(frames.asked[level], frames.held[level])

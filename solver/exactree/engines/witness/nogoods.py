@@ -11,12 +11,12 @@ from exactree.engines.witness.state import (
     IMPOSSIBLE,
     LOCKS,
     LOWER,
-    MAIL_READ,
     MASKS,
-    POST_LOCK,
-    POSTED,
+    OUTBOX_LOCK,
     QUESTION,
+    RECEIVED,
     SENDER,
+    SENT,
     SENT_ANCHOR,
     SENT_BOUND,
     SENT_BUDGET,
@@ -26,15 +26,15 @@ from exactree.engines.witness.state import (
     UPPER,
     WAYS,
     At,
-    Pool,
-    Shared,
+    SharedState,
+    WitnessPool,
 )
 from exactree.runtime.bitsets import copy, first_in_both, has, highest_bit, lowest_bit, popcount
 from exactree.runtime.kernels import helper
 
 
 @helper(inline=True)
-def tier_of(pool: Pool, bound: int) -> int:
+def tier_of(pool: WitnessPool, bound: int) -> int:
     """One tier for each of the first 16 units, then eight for each doubling."""
     units = max(0, bound - pool.lowest) // pool.unit
     shift = max(0, highest_bit(units) - 3)
@@ -42,7 +42,7 @@ def tier_of(pool: Pool, bound: int) -> int:
 
 
 @helper(inline=True)
-def filled(pool: Pool, tier: int) -> tuple[int, int]:
+def filled(pool: WitnessPool, tier: int) -> tuple[int, int]:
     """The first word of a tier's slots, and the word past the last that was ever used."""
     start = tier * pool.tier_words
     return start, start + min(pool.tier_words, (pool.cursors[tier] + 63) >> 6)
@@ -50,7 +50,10 @@ def filled(pool: Pool, tier: int) -> tuple[int, int]:
 
 @helper()
 def find_inside(at: At, level: int, bound: int) -> None:
-    """Finds the pool's witnesses inside a node, up to the tier of this bound."""
+    """Finds the pool's witnesses inside a node, up to the tier of this bound.
+
+    They are those inside its parent that also lie within the branch that leads to it.
+    """
     frames, pool = at[0].frames, at[0].pool
     if level > 0:
         frames.inside_tiers[level] = min(frames.inside_tiers[level - 1], tier_of(pool, bound) + 1)
@@ -95,27 +98,27 @@ def pool_witness(at: At, level: int, bound: int, budget: int) -> None:
 
 
 @helper()
-def trade_witnesses(at: At, level: int, bound: int, budget: int) -> None:
-    """Pools a node's hard-won witness, posts it to the other threads, and pools theirs."""
+def share_witness(at: At, level: int, bound: int, budget: int) -> None:
+    """Pools a node's hard-won witness, sends it to the other threads, and pools theirs."""
     pool_witness(at, level, bound, budget)
     shared, control = at[0].shared, at[0].control
     if shared.threads == 1:
         return
-    while swap(shared.post, POST_LOCK, 1):
+    while swap(shared.outbox_state, OUTBOX_LOCK, 1):
         pass
-    letter = shared.mail[shared.post[POSTED] & (len(shared.mail) - 1)]
-    letter[SENDER], letter[SENT_BOUND], letter[SENT_BUDGET] = control[THREAD], bound, budget
-    letter[SENT_ANCHOR] = at[0].frames.anchors[level]
-    copy(at[0].frames.held[level], letter[SENT_HELD:])
-    shared.post[POSTED] += 1
-    posted = shared.post[POSTED]
-    for number in range(max(control[MAIL_READ], posted - len(shared.mail)), posted):
-        letter = shared.mail[number & (len(shared.mail) - 1)]
-        if letter[SENDER] != control[THREAD]:
-            bound, budget, anchor = letter[SENT_BOUND], letter[SENT_BUDGET], letter[SENT_ANCHOR]
-            _add_to_pool(at, level, bound, budget, anchor, letter[SENT_HELD:])
-    control[MAIL_READ] = posted
-    swap(shared.post, POST_LOCK, 0)
+    message = shared.outbox[shared.outbox_state[SENT] & (len(shared.outbox) - 1)]
+    message[SENDER], message[SENT_BOUND], message[SENT_BUDGET] = control[THREAD], bound, budget
+    message[SENT_ANCHOR] = at[0].frames.anchors[level]
+    copy(at[0].frames.held[level], message[SENT_HELD:])
+    shared.outbox_state[SENT] += 1
+    sent = shared.outbox_state[SENT]
+    for number in range(max(control[RECEIVED], sent - len(shared.outbox)), sent):
+        message = shared.outbox[number & (len(shared.outbox) - 1)]
+        if message[SENDER] != control[THREAD]:
+            bound, budget, anchor = message[SENT_BOUND], message[SENT_BUDGET], message[SENT_ANCHOR]
+            _add_to_pool(at, level, bound, budget, anchor, message[SENT_HELD:])
+    control[RECEIVED] = sent
+    swap(shared.outbox_state, OUTBOX_LOCK, 0)
 
 
 @helper(inline=True)
@@ -124,13 +127,13 @@ def _bucket(at: At, level: int) -> int:
 
 
 @helper(inline=True)
-def _lock(shared: Shared, bucket: int) -> None:
+def _lock(shared: SharedState, bucket: int) -> None:
     while shared.threads > 1 and swap(shared.locks, bucket & (LOCKS - 1), 1):
         pass
 
 
 @helper(inline=True)
-def _unlock(shared: Shared, bucket: int) -> None:
+def _unlock(shared: SharedState, bucket: int) -> None:
     if shared.threads > 1:
         swap(shared.locks, bucket & (LOCKS - 1), 0)
 
@@ -177,6 +180,7 @@ def recall(at: At, level: int, budget: int) -> tuple[int, int]:
     for way in range(WAYS):
         entry = shared.cache[WAYS * bucket + way]
         if entry[HASH] == frames.hashes[level] and _describes(at, level, entry, budget):
+            # The same rows under the same budget have the same least cost.
             lower, upper = entry[LOWER], entry[UPPER]
             frames.chosen[level], frames.anchors[level] = entry[QUESTION], entry[ANCHOR]
             held, asked = frames.held[level], frames.asked[level]

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.engines.plans import question_starts
-from exactree.engines.witness.space import Origins, Space
-from exactree.engines.witness.state import IMPOSSIBLE, Prices
+from exactree.engines.witness.space import Origins, RowSpace
+from exactree.engines.witness.state import IMPOSSIBLE, KernelPrices
 from exactree.runtime.bitsets import pack
 from exactree_models import limits
 from exactree_models.costs import Cost
@@ -71,7 +71,13 @@ class Objective:
         """The additive costs of a tree as one number."""
         return sum(scale * self.units(cost, costs[cost]) for cost, scale in self.scales.items())
 
-    def pool_scale(self, prices: Prices, upper: int) -> tuple[int, int, int]:
+    def path_budget(self, caps: Mapping[Cost, Exact]) -> int:
+        """The steps that the caps allow on each path."""
+        if self.limited is None:
+            return 0
+        return min(self.units(self.limited, caps[self.limited]), self.most_steps)
+
+    def pool_scale(self, prices: KernelPrices, upper: int) -> tuple[int, int, int]:
         """The pool's (tiers, lowest bound, unit), for bounds up to `upper`."""
         if not self.additive:
             lowest, unit = int(prices.distinct_steps[0]) + 1, int(prices.distinct_steps[0])
@@ -82,28 +88,28 @@ class Objective:
         unit = max(1, unit, min(upper, self.ceiling) // 1024)
         return min(64, upper // unit + 1), lowest, unit
 
-    def kernel_prices(self, space: Space, origins: Origins) -> Prices:
+    def kernel_prices(self, space: RowSpace, origins: Origins) -> KernelPrices:
         prices = np.array(self.prices, np.int64)[origins.features]
         scale = {cost: self.scales.get(cost, 0) for cost in Cost}
         rates = scale[Cost.AVERAGE_DEPTH] + scale[Cost.AVERAGE_COST] * prices
         leaf, node = scale[Cost.NODES] + scale[Cost.LEAVES], scale[Cost.NODES]
-        steps = (
-            prices if self.limited is Cost.COST else np.full(len(prices), int(bool(self.limited)))
-        )
+        steps = prices if self.limited is Cost.COST else np.full_like(prices, bool(self.limited))
         distinct_steps = np.unique(steps)
         labels, widest = np.arange(len(self.listing.choices) + 2), len(space.literal_starts) - 1
-        return Prices(
-            leaf,
-            node,
-            rates,
-            int(rates.any()),
-            int(rates.min()),
-            int(self.weights.min()),
-            _least_depths(labels, widest),
-            leaf * labels + node * -(-(labels - 1) // (widest - 1)),
-            steps,
-            distinct_steps,
-            pack(steps <= np.append(-1, distinct_steps)[:, None]),
+        # A question adds at most `widest` - 1 leaves.
+        least_questions = -(-(labels - 1) // (widest - 1))
+        return KernelPrices(
+            leaf=leaf,
+            node=node,
+            rates=rates,
+            weighted=int(rates.any()),
+            least_rate=int(rates.min()),
+            least_weight=int(self.weights.min()),
+            least_depths=_least_depths(labels, widest),
+            least_sizes=leaf * labels + node * least_questions,
+            steps=steps,
+            distinct_steps=distinct_steps,
+            within=pack(steps <= np.append(-1, distinct_steps)[:, None]),
         )
 
 

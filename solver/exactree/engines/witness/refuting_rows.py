@@ -1,52 +1,75 @@
 """A few rows that already show that no tree is within some caps."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from typing import NoReturn
 
 import numpy as np
 
-from exactree.engines.greedy.tables import start
-from exactree.engines.witness import engine
+from exactree.engines.greedy.bounds import prove_by_answers, prove_by_grid
+from exactree.engines.greedy.tables import greedy_tree
+from exactree.engines.witness.gap import FIRST_ROUND
+from exactree.engines.witness.objective import Objective
+from exactree.engines.witness.workers import KernelInput, Workers
+from exactree.runtime.budget import OutOfEffort, rounds, within_memory
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost, Goal
 from exactree_models.listing import Listing, Rows
-from exactree_models.tree import Strategy, Tree
 from exactree_models.values import Exact
-from exactree_models.verdict import Verdict
 
 
 def witness_rows(listing: Listing, caps: Mapping[Cost, Exact], seconds: float) -> Rows:
     """Drops ever smaller runs of rows for as long as the rest still has no tree within `caps`.
 
     `caps` are on depth, nodes and leaves, and the whole listing must have no tree within them.
-    Given enough `seconds`, no single row of the result can be spared.
+    Given enough `seconds`, and a cap on only one of nodes and leaves, no row can then be spared.
     """
-    kept, deadline = [np.arange(len(listing))], Deadline(seconds)
+    is_kept, deadline = np.ones(len(listing), np.bool_), Deadline(seconds)
 
     def shrink() -> None:
-        run_length = len(listing)
-        while run_length > 1:
-            run_length = (run_length + 1) // 2
-            for first in reversed(range(0, len(kept[0]), run_length)):
-                rest = np.delete(kept[0], slice(first, first + run_length))
-                if len(rest) and _has_no_tree(listing.subset(rest), caps, deadline):
-                    kept[0] = rest
+        length = len(listing)
+        with within_memory(deadline):
+            while length > 1:
+                length, kept = (length + 1) // 2, np.flatnonzero(is_kept)
+                for first in reversed(range(0, len(kept), length)):
+                    rest = np.delete(np.flatnonzero(is_kept), slice(first, first + length))
+                    if len(rest) and _has_no_tree(listing.subset(rest), caps, deadline):
+                        is_kept[kept[first : first + length]] = False
 
     deadline.run(shrink)
-    return kept[0]
+    return np.flatnonzero(is_kept)
 
 
 def _has_no_tree(listing: Listing, caps: Mapping[Cost, Exact], deadline: Deadline) -> bool:
+    """True is proved. False only keeps rows, so the tree behind it needs no check."""
     deadline.check()
-    run = Run(Goal(min(caps), caps), _shape, deadline)
-    start(listing, run)
-    if not run.best and not run.infeasible:
-        engine.run(listing, run)
-    return run.infeasible
+    bounds = Run(Goal(min(caps), caps), _no_check, deadline)
+    prove_by_answers(listing, bounds)
+    prove_by_grid(listing, bounds)
+    if bounds.infeasible:
+        return True
+    tree = greedy_tree(listing, "entropy", deadline)
+    shape = {Cost.DEPTH: tree.depth, Cost.NODES: tree.nodes, Cost.LEAVES: tree.leaves}
+    if bounds.goal.admits(shape):
+        return False
+    if not tree.depth:
+        return True  # No tree is smaller than a lone leaf.
+    limited = Cost.DEPTH if Cost.DEPTH in caps else None
+    additive = [(cost,) for cost in caps if cost is not limited] or [()]
+    return any(_is_refuted(Objective(listing, cost, limited), bounds) for cost in additive)
 
 
-def _shape(tree: Strategy) -> Verdict:
-    """No tree of a subset is ever returned, so its costs are all that matters."""
-    assert isinstance(tree, Tree)
-    costs = {Cost.DEPTH: tree.depth, Cost.NODES: tree.nodes, Cost.LEAVES: tree.leaves}
-    return Verdict(True, "none", costs=costs)
+def _no_check(_: object) -> NoReturn:
+    raise AssertionError("a tree for some of the rows is never offered")
+
+
+def _is_refuted(objective: Objective, bounds: Run) -> bool:
+    """Whether the full search finds no tree within the caps on the objective's costs."""
+    budget = objective.path_budget(bounds.goal.caps)
+    target = 1 + (objective.total(bounds.goal.caps) if objective.additive else budget)
+    given = KernelInput.of(objective, target, bounds.deadline, bounds.settings.memory_bytes)
+    workers, efforts = Workers(given, given.memory, threads=1), rounds(FIRST_ROUND)
+    while True:
+        with suppress(OutOfEffort):
+            return workers.attempt(target, budget, int(next(efforts))).plan is None

@@ -11,6 +11,7 @@ from exactree.engines.witness.pointers import Matrix, Vector
 from exactree.runtime.bitsets import pack, words_for
 from exactree.runtime.deadline import Deadline
 from exactree_models.listing import Listing
+from exactree_models.packed import branch_counts
 
 # A segment's columns: rows of one word that have one weight and belong to one group.
 WORD, MASK, WEIGHT, CLOSES = range(4)
@@ -21,7 +22,7 @@ CELLS_AT_ONCE, QUESTIONS_AT_ONCE = 2**22, 2**14
 BYTES_PER_QUESTION = 200
 
 
-class Space(NamedTuple):
+class RowSpace(NamedTuple):
     """Rows are sorted by label, and questions by falling number of branches.
 
     The literal for a question's branch is `literal_starts[branch] + question`, so that a loop over
@@ -59,7 +60,7 @@ class Origins(NamedTuple):
 
 
 def bytes_needed(listing: Listing) -> int:
-    arities = _arities(listing)[_features_asked(listing)]
+    arities = branch_counts(listing.features)[_features_asked(listing)]
     planes = int(arities.max(initial=2) - 1).bit_length()
     bitsets = 3 * int(arities.sum()) + planes * len(arities)
     return bitsets * 8 * words_for(len(listing)) + BYTES_PER_QUESTION * len(arities)
@@ -67,7 +68,7 @@ def bytes_needed(listing: Listing) -> int:
 
 def build_space(
     listing: Listing, prices: Sequence[object], weights: NDArray[np.int64], deadline: Deadline
-) -> tuple[Space, Origins]:
+) -> tuple[RowSpace, Origins]:
     """Of questions that split the rows alike and have equal `prices`, only the first is kept."""
     is_loner = np.bincount(listing.labels)[listing.labels] == 1
     groups = np.where(is_loner, len(listing.choices), listing.labels)
@@ -75,7 +76,7 @@ def build_space(
     columns = np.ascontiguousarray(listing.codes[rows].T)
     questions = _distinct_questions(listing, columns, prices, deadline)
     features = _features_asked(listing)[questions]
-    arity = _arities(listing)[features]
+    arity = branch_counts(listing.features)[features]
     widths = [np.count_nonzero(arity > branch) for branch in range(arity.max(initial=2))]
     literal_starts = np.cumsum([0, *widths])
     planes = (len(widths) - 1).bit_length()
@@ -93,7 +94,7 @@ def build_space(
     labels = listing.labels[rows].astype(np.int64)
     _, choice_starts, choices = numbered_answers(listing)
     counts = np.arange(len(rows) + 1)
-    space = Space(
+    space = RowSpace(
         members,
         np.ascontiguousarray(members[len(questions) : -1].T),
         replies.reshape(len(rows), -1),
@@ -109,11 +110,6 @@ def build_space(
         int(not listing.has_free_choices),
     )
     return space, Origins(rows, questions, features)
-
-
-def _arities(listing: Listing) -> NDArray[np.int64]:
-    """For each feature, how many branches its questions have."""
-    return np.array([len(f.values) + 2 * f.is_number for f in listing.features], np.int64)
 
 
 def _features_asked(listing: Listing) -> NDArray[np.intp]:
@@ -144,7 +140,7 @@ def _distinct_questions(
     listing: Listing, columns: NDArray[np.uint16], prices: Sequence[object], deadline: Deadline
 ) -> NDArray[np.intp]:
     features = _features_asked(listing)
-    arities = _arities(listing)[features]
+    arities = branch_counts(listing.features)[features]
     kept: dict[object, int] = {}
     for start, block in _reply_blocks(listing, columns, np.arange(len(arities)), deadline):
         unlike_first = pack(block != block[:, :1])

@@ -6,26 +6,26 @@ from typing import NamedTuple, TypeAlias
 from numba import types
 
 from exactree.engines.witness.pointers import Cube, Matrix, Scores, Vector, numba_type
-from exactree.engines.witness.space import Space
+from exactree.engines.witness.space import RowSpace
 
 # What a kernel gives in place of a question.
 NONE, LEAF, ABORTED = -1, -2, -3
 # The cost of a tree that cannot exist. Sums are cut off here, far below overflow.
 IMPOSSIBLE = 2**61
-# The entries of Search.control.
+# The entries of SearchState.control.
 # A WIDTH above 0 narrows the search, which then finds trees but proves nothing.
-EFFORT, SPENT, WIDTH, TOO_DEEP, PLANNED, THREAD, MAIL_READ, CONTROLS = range(8)
+EFFORT, SPENT, WIDTH, TOO_DEEP, PLANNED, THREAD, RECEIVED, CONTROLS = range(8)
 # A cache entry's columns. The masks of the questions held and asked follow them.
 HASH, SIZE, BUDGET, LOWER, UPPER, QUESTION, ANCHOR, MASKS = range(8)
 WAYS = 2
 LOCKS = 4096
-# A letter's columns. The questions that its witness holds follow them.
+# A message's columns. The questions that its witness holds follow them.
 SENDER, SENT_BOUND, SENT_BUDGET, SENT_ANCHOR, SENT_HELD = range(5)
-# The entries of Shared.post.
-POST_LOCK, POSTED = range(2)
+# The entries of SharedState.outbox_state.
+OUTBOX_LOCK, SENT = range(2)
 
 
-class Prices(NamedTuple):
+class KernelPrices(NamedTuple):
     """A tree costs `leaf` per leaf, and per question `node` plus its rate times the rows' weight.
 
     Along each path, the steps of the questions must stay within a budget.
@@ -47,7 +47,7 @@ class Prices(NamedTuple):
     within: Matrix
 
 
-class Frames(NamedTuple):
+class NodeStack(NamedTuple):
     """The first index is the level: how many questions lead to the node."""
 
     rows: Matrix
@@ -79,7 +79,7 @@ class Frames(NamedTuple):
     pending: Cube
 
 
-class Pool(NamedTuple):
+class WitnessPool(NamedTuple):
     """Recent witnesses, in a ring of slots for each tier of bounds."""
 
     #: [literal, word]: the slots whose witness lies within a branch.
@@ -95,7 +95,7 @@ class Pool(NamedTuple):
     unit: int
 
 
-class Tally(NamedTuple):
+class LiteralTally(NamedTuple):
     """[literal]: scratch for counting the rows of one node."""
 
     counts: Vector
@@ -107,10 +107,11 @@ class Tally(NamedTuple):
     #: [word]: the questions that some conflicting rows answer alike, and those worth keeping so.
     clash: Vector
     care: Vector
+    #: The pool's slots that may strike the node's questions.
     slots: Vector
 
 
-class Shared(NamedTuple):
+class SharedState(NamedTuple):
     """What the threads of one search have in common."""
 
     cache: Matrix
@@ -118,24 +119,24 @@ class Shared(NamedTuple):
     #: Which questions of which nodes are being tried, so that threads spread out. Only a hint.
     busy: Vector
     #: A ring of the latest witnesses, which each thread copies into its own pool.
-    mail: Matrix
-    post: Vector
+    outbox: Matrix
+    outbox_state: Vector
     threads: int
     deadline: Vector
     halt: Vector
 
 
-class Search(NamedTuple):
-    space: Space
-    prices: Prices
-    frames: Frames
-    pool: Pool
-    tally: Tally
-    shared: Shared
+class SearchState(NamedTuple):
+    space: RowSpace
+    prices: KernelPrices
+    frames: NodeStack
+    pool: WitnessPool
+    tally: LiteralTally
+    shared: SharedState
     control: Vector
     plan: Matrix
 
 
-# What kernels take in place of a Search: `at[0]` is the Search.
-At: TypeAlias = Sequence[Search]
-AT = types.CPointer(numba_type(Search))
+# What kernels take in place of a SearchState: `at[0]` is the SearchState.
+At: TypeAlias = Sequence[SearchState]
+AT = types.CPointer(numba_type(SearchState))

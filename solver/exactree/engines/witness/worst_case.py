@@ -1,4 +1,10 @@
-"""Does a tree fit a budget on every path? With steps of 1 the budget is a depth."""
+"""Does a tree fit a budget on every path? With steps of 1 the budget is a depth.
+
+A node fits if its rows share an answer, or if some question's branches all fit what its step leaves
+of the budget. A branch that does not fit returns a witness, and that refutes every question which
+leaves the witness whole and has no shorter step. When no question is left, the union of these
+witnesses needs more than the budget.
+"""
 
 import numpy as np
 from numba import boolean, int64
@@ -6,6 +12,7 @@ from numba import boolean, int64
 from exactree.engines.witness.nodes import (
     add_to_witness,
     affordable,
+    budget_at,
     clear_witness,
     common_answer,
     descend,
@@ -25,22 +32,33 @@ from exactree.engines.witness.nogoods import (
     pool_witness,
     recall,
     remember,
+    share_witness,
     tier_of,
-    trade_witnesses,
 )
 from exactree.engines.witness.pointers import Vector, pointer_to
-from exactree.engines.witness.state import ABORTED, AT, EFFORT, IMPOSSIBLE, LEAF, NONE, At, Search
+from exactree.engines.witness.state import (
+    ABORTED,
+    AT,
+    EFFORT,
+    IMPOSSIBLE,
+    LEAF,
+    NONE,
+    At,
+    SearchState,
+)
 from exactree.runtime.bitsets import copy, first_in_both, lowest_bit, popcount
 from exactree.runtime.kernels import helper, kernel
 
 
 @helper()
 def _strike(at: At, level: int, slack: int, anchor: int, held: Vector) -> None:
-    """Closes the questions that leave a witness whole and whose step is more than `slack`."""
-    candidates, spared = (
-        at[0].frames.open[level],
-        at[0].prices.within[affordable(at[0].prices, slack)],
-    )
+    """Closes the questions that leave a witness whole and whose step is more than `slack`.
+
+    The witness needs the budget less the slack. One branch of such a question has all its rows,
+    and less than that to spend.
+    """
+    candidates, prices = at[0].frames.open[level], at[0].prices
+    spared = prices.within[affordable(prices, slack)]
     for word in range(len(candidates)):
         candidates[word] &= spared[word] | ~held[word]
     add_to_witness(at, level, anchor, held)
@@ -51,6 +69,7 @@ def _strike_from_pool(at: At, level: int, budget: int) -> None:
     """Applies the known witnesses inside a node, each time the one that strikes most."""
     frames, pool, prices, slots = at[0].frames, at[0].pool, at[0].prices, at[0].tally.slots
     inside, candidates = frames.inside[level], frames.open[level]
+    # A witness with a lower bound than this fits even after the longest step.
     weakest = budget + 1 - prices.distinct_steps[len(prices.distinct_steps) - 1]
     count = 0
     for tier in range(tier_of(pool, weakest), frames.inside_tiers[level]):
@@ -85,15 +104,12 @@ def _strike_from_pool(at: At, level: int, budget: int) -> None:
 def _harder_first(at: At, level: int, question: int, position: int) -> int:
     """The literal to try in this position: the hardest branch, and then the others in turn."""
     space, hardness = at[0].space, at[0].frames.hardness[level]
-    hardest = 0
+    starts, hardest = space.literal_starts, 0
     for branch in range(1, space.arity[question]):
-        if (
-            hardness[space.literal_starts[branch] + question]
-            > hardness[space.literal_starts[hardest] + question]
-        ):
+        if hardness[starts[branch] + question] > hardness[starts[hardest] + question]:
             hardest = branch
     branch = hardest if position == 0 else position - (position <= hardest)
-    return int(space.literal_starts[branch] + question)
+    return int(starts[branch] + question)
 
 
 @helper(int64(AT, int64, int64))
@@ -104,6 +120,7 @@ def fits(at: At, level: int, budget: int) -> int:
     if budget < 2 * cheapest:
         found = one_question(at, level, budget)
         if found == NONE:
+            # No single question will do, and the budget does not pay for two.
             pool_witness(at, level, budget + 1, budget)
         return found
     if must_stop(at, level):
@@ -116,6 +133,7 @@ def fits(at: At, level: int, budget: int) -> int:
         if upper <= budget:
             return int(frames.chosen[level])
         if lower > budget:
+            # These rows failed with at least this budget, and `recall` has restored the witness.
             pool_witness(at, level, budget + 1, budget)
             return NONE
     candidates = frames.open[level]
@@ -147,14 +165,20 @@ def fits(at: At, level: int, budget: int) -> int:
                 frames.chosen[level] = question
                 remember(at, level, int64(0), int64(0), budget)
             return question
+        # The branch's witness needs more than `budget - step`.
         _strike(at, level, step - 1, frames.anchors[level + 1], frames.held[level + 1])
         if is_large and at[0].shared.threads > 1:
             _strike_from_pool(at, level, budget)
         tries -= 1
-    if frames.anchors[level] == NONE or not tries:
+    if not tries:
+        # A narrowed search gives up. That is no proof, and stays in that search's own memory.
         hold_all_rows(at, level)
+    elif frames.anchors[level] == NONE:
+        # The rows share no answer, and no question within the budget splits them.
+        hold_all_rows(at, level)
+    # Otherwise each question was struck by a part of the witness, which so needs more.
     if is_cached:
-        trade_witnesses(at, level, budget + 1, budget)
+        share_witness(at, level, budget + 1, budget)
         remember(at, level, int64(0), budget + 1, int64(IMPOSSIBLE))
     else:
         pool_witness(at, level, budget + 1, budget)
@@ -162,16 +186,16 @@ def fits(at: At, level: int, budget: int) -> int:
 
 
 @kernel()
-def attempt(search: Search, target: int, budget: int) -> int:
+def attempt(search: SearchState, target: int, budget: int) -> int:
     """Plans a tree within the budget and returns 0. Otherwise returns `target`, or ABORTED."""
-    at, frames, level = pointer_to(search), search.frames, int64(0)
+    at, level = pointer_to(search), int64(0)
     while level != NONE:
-        left = budget
-        for above in range(level):
-            left -= search.prices.steps[frames.chosen[above]]
-        question = fits(at, level, left)
+        question = fits(at, level, budget_at(at, level, budget))
+        if question == NONE and level == 0:
+            return target
+        # Below the root a tree is known to exist, and only a narrowed search can miss it.
         if question in (NONE, ABORTED):
-            return target if question == NONE and level == 0 else ABORTED
+            return ABORTED
         search.control[EFFORT] = IMPOSSIBLE
         level = write_node(at, level, question)
     return 0

@@ -8,14 +8,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from exactree.engines.subtables.graph import Subtables
-from exactree.engines.subtables.layout import ROOT, Graph
+from exactree.engines.subtables.layout import ROOT, SubtableGraph
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers, is_set, kernel
+from exactree_models.bitmasks import mask_where
 from exactree_models.listing import Listing
 
 
 @kernel()
-def _complete_depths(graph: Graph, order: Integers, depths: Integers, stop: Integers) -> None:
+def _complete_depths(
+    graph: SubtableGraph, order: Integers, depths: Integers, stop: Integers
+) -> None:
     for subtable in order:
         if is_set(stop):
             return
@@ -46,6 +49,7 @@ def independent_sizes(listing: Listing, at_most: int, deadline: Deadline) -> Ite
             continue
         column = candidates.pop()
         halves = [half for cell in cells for half in (cell & column, cell & ~column)]
+        # To beat `best`, each half must still split in two by so many more attributes.
         if min(map(int.bit_count, halves)) < 2 ** (best - size):
             continue
         if size == best:
@@ -85,6 +89,5 @@ def irredundant_sizes(listing: Listing, deadline: Deadline) -> Iterator[int]:
 
 def _columns(listing: Listing) -> list[int]:
     """For each attribute that is not constant, the set of rows on which it is 1."""
-    packed = np.packbits(listing.codes.T != 0, axis=1, bitorder="little")
-    columns = dict.fromkeys(int.from_bytes(column.tobytes(), "little") for column in packed)
+    columns = dict.fromkeys(map(mask_where, listing.codes.T != 0))
     return [column for column in columns if 0 < column.bit_count() < len(listing)]

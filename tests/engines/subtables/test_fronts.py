@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from exactree import generate
 from exactree.checker.trees import checker_for
-from exactree.engines.subtables import front_engine as engine
+from exactree.engines.subtables import fronts as engine
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Run, Settings
 from exactree_models.costs import Cost, Goal

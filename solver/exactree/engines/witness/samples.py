@@ -1,13 +1,10 @@
 """The engine for averages over sample rows, where cuts between the samples' values count."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from math import inf
 
 from exactree.engines.greedy import tables as greedy
 from exactree.engines.witness import engine as search
-from exactree.engines.witness.gap import FIRST_EFFORT
-from exactree.runtime.budget import OutOfEffort
+from exactree.runtime.budget import within_memory
 from exactree.runtime.deadline import Stop
 from exactree.runtime.run import Run, Settings
 from exactree_models import limits
@@ -41,12 +38,14 @@ def run(system: RuleSystem, run: Run) -> None:
     trees_only = Run(run.goal, run.offer, deadline, run.settings)
     greedy.start(cells, trees_only)
     listing = grid.listing(cells, most_rows, deadline.check)
-    with suppress(OutOfEffort):
-        if not trees_only.finished:
-            search.run(cells, trees_only, inf if listing is None else FIRST_EFFORT)
     if listing is None:
+        if not trees_only.finished:
+            search.run(cells, trees_only)
         deadline.stop(reason)
         return
+    if not trees_only.finished:
+        with within_memory(deadline):
+            next(search.work(cells, trees_only), None)  # Only its first round.
     relay = _Relay(run, lambda tree: grid.completed(tree, deadline.check))
     if not run.finished:
         greedy.start(listing, relay)

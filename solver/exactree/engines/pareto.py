@@ -1,0 +1,149 @@
+"""How a Pareto front is found: from all subtables, or if they are too many from single optima."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeAlias
+
+from exactree.engines.greedy.tables import greedy_tree
+from exactree.engines.subtables.fronts import RootFront, rising_fronts
+from exactree.engines.subtables.graph import MOST_SUBTABLES
+from exactree.engines.witness.samples import room_for
+from exactree.runtime.budget import OutOfRoom
+from exactree.runtime.deadline import Deadline, Stop
+from exactree.runtime.run import Checked, Run
+from exactree_models.costs import Cost, Goal
+from exactree_models.errors import WrongAnswerError
+from exactree_models.listing import Listing
+from exactree_models.problems import Problem
+from exactree_models.rules import RuleSystem
+from exactree_models.samples import SampleGrid
+from exactree_models.tree import Tree
+from exactree_models.values import Exact
+
+# Nothing tells beforehand which method will end, so each gets a short try before its long one.
+SUBTABLES_BEFORE_DEPTHS = 2**17
+SUBTABLES_BEFORE_ENDS = 2**20
+SECONDS_OF_SOLVING = 15.0
+
+CostPair: TypeAlias = tuple[Exact, Exact]
+
+
+class FrontSearch:
+    """Keeps `points` valid at every moment, so that it can be stopped at any.
+
+    `run` checks the trees, and has the deadline and the settings. `pursue` takes a run for a single
+    cost to the engine that suits it.
+    """
+
+    def __init__(
+        self, problem: Problem, axes: tuple[Cost, Cost], run: Run, pursue: Callable[[Run], None]
+    ) -> None:
+        self._problem, self._axes = problem, axes
+        self._run, self._deadline, self._pursue = run, run.deadline, pursue
+        #: The checked trees that no other tree found so far beats.
+        self.points: dict[CostPair, Checked] = {}
+        self.is_exact = False
+        #: Why the last unfinished run for a single cost ended.
+        self._stopped = Stop.FINISHED
+        #: What keeps the subtables from being listed, if something does.
+        self._limit = Stop.MEMORY_LIMIT
+        #: What completes the listing's trees, where it has the samples' cuts.
+        self._samples: SampleGrid | None = None
+
+    def search(self, listing: Listing | None) -> None:
+        """`listing` has the problem's inputs. If they are too many to list, an axis is depth."""
+        deadline, by_depth = self._deadline, Cost.DEPTH in self._axes
+        if listing is not None and (listing := self._with_sample_cuts(listing)):
+            self._offer_greedy_tree(listing)
+            if self._list(listing, SUBTABLES_BEFORE_DEPTHS if by_depth else SUBTABLES_BEFORE_ENDS):
+                return
+            seconds = min(deadline.remaining / 2, SECONDS_OF_SOLVING)
+            if self._solve_by_depth(seconds) if by_depth else self._solve_ends(seconds):
+                return
+            if self._list(listing, MOST_SUBTABLES):
+                return
+        if not by_depth:
+            deadline.stop(self._limit)
+        elif not self._solve_by_depth(deadline.remaining):
+            deadline.stop(self._stopped)
+
+    def _with_sample_cuts(self, listing: Listing) -> Listing | None:
+        """An average may gain from a cut between two samples. None if these cuts are too many."""
+        has_average = any(axis.is_average for axis in self._axes)
+        if not (isinstance(self._problem, RuleSystem) and has_average):
+            return listing
+        if not (grid := SampleGrid(self._problem)).is_finer:
+            return listing
+        self._offer_greedy_tree(listing)
+        self._samples = grid
+        most_rows, reason = room_for(grid, self._run.settings)
+        if (finer := grid.listing(listing, most_rows, self._deadline.check)) is None:
+            self._limit = reason
+        return finer
+
+    def _list(self, listing: Listing, most_subtables: int) -> bool:
+        with suppress(OutOfRoom):
+            fronts = rising_fronts(listing, self._axes, {}, self._run, most_subtables)
+            self.is_exact = any(map(self._attains, fronts))
+        return self.is_exact
+
+    def _attains(self, front: RootFront) -> bool:
+        """Whether every point has a tree. No tree beats a point, so the front is then exact."""
+        for index in range(len(front.points)):
+            if not (tree := front.tree(index)):
+                return False
+            self._offer(tree)
+        if sorted(self.points) != front.points:
+            raise WrongAnswerError("the checked trees do not have the costs of the front")
+        return True
+
+    def _solve_by_depth(self, seconds: float) -> bool:
+        """The least of the other cost, under a cap on depth that falls until no tree is left.
+
+        If every run is finished the front is exact: of the runs whose cap allows some tree, the
+        last has a tree that costs no more and is no deeper.
+        """
+        (other,) = set(self._axes) - {Cost.DEPTH}
+        end, is_proved = self._deadline.seconds + seconds, True
+        caps: dict[Cost, Exact] = {}
+        while caps.get(Cost.DEPTH, 0) >= 0:
+            run = self._solve(Goal(other, caps), (end - self._deadline.seconds) / 2)
+            is_proved &= run.finished
+            if run.best is None:
+                break
+            caps = {Cost.DEPTH: run.best.verdict.costs[Cost.DEPTH] - 1}
+        if not is_proved:
+            self._solve(Goal(Cost.DEPTH), end - self._deadline.seconds)
+        self.is_exact = is_proved
+        return is_proved
+
+    def _solve_ends(self, seconds: float) -> bool:
+        """The least of each cost alone. A tree that has both is the whole front."""
+        lowest = tuple(self._solve(Goal(axis), seconds / 2).lower for axis in self._axes)
+        self.is_exact = lowest in self.points
+        return self.is_exact
+
+    def _solve(self, goal: Goal, seconds: float) -> Run:
+        self._deadline.check()
+        run = Run(goal, self._run.check, Deadline(max(0.0, seconds)), self._run.settings)
+        run.deadline.run(lambda: self._pursue(run))
+        if not run.finished:
+            self._stopped = run.deadline.reason
+        if run.best:
+            self._keep(run.best)
+        return run
+
+    def _offer_greedy_tree(self, listing: Listing) -> None:
+        self._offer(greedy_tree(listing, "entropy", self._deadline, self._axes[1]))
+
+    def _offer(self, tree: Tree) -> None:
+        self._deadline.check()
+        if self._samples:
+            tree = self._samples.completed(tree, self._deadline.check)
+        self._keep(Checked(tree, self._run.offer(tree)))
+
+    def _keep(self, checked: Checked) -> None:
+        first, second = (checked.verdict.costs[axis] for axis in self._axes)
+        if not any(x <= first and y <= second for x, y in self.points):
+            kept = {(x, y): old for (x, y), old in self.points.items() if x < first or y < second}
+            self.points = kept | {(first, second): checked}
