@@ -1,25 +1,17 @@
 """What `bench` adds to each job: python benchmarks/bench.py [JOBS] [WORKERS]"""
 
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import exactree
-from harness import print_header, print_row
+from harness import print_header, print_row, run_command
 
 
 def timed_batch(folder, workers):
     command = ["bench", "instances", "--out", "out", "--measure", "depth", "--workers", workers]
-    started = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-m", "exactree", *map(str, command)],
-        cwd=folder,
-        check=True,
-        capture_output=True,
-    )
-    return time.perf_counter() - started
+    seconds, _ = run_command(*command, folder=folder)
+    return seconds
 
 
 def main(jobs=10_000, workers=2):

@@ -9,7 +9,6 @@ import contextlib
 import os
 import resource
 import shlex
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,7 +16,7 @@ import time
 import numpy as np
 
 import exactree as xt
-from harness import print_header, print_row
+from harness import print_header, print_row, run_command
 
 LIMIT = {"time_limit": 5}
 #: The large ones are ten times mushroom's rows, a usual rule file's rules and a usual tree's nodes.
@@ -104,10 +103,7 @@ def through_shell(line):
     if arguments[0] not in ("export", "predict", "generate"):
         arguments += ["--time-limit", str(LIMIT["time_limit"])]
     started = cpu_seconds()
-    ended = subprocess.run([sys.executable, "-m", "exactree", *arguments], capture_output=True)
-    # Exit code 1 is an answer too: `check` has found faults in the rules.
-    if ended.returncode > 1 or b"Traceback" in ended.stderr:
-        raise RuntimeError(ended.stderr.decode())
+    run_command(*arguments)
     return cpu_seconds() - started
 
 

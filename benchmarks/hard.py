@@ -1,15 +1,15 @@
 """Optima that no peer proves, with one worker and with two.
 
-python benchmarks/hard.py FOLDER, where the folder has the CP4IM tables as CSV files.
+python benchmarks/hard.py FOLDER [NAME…], where the folder has the CP4IM tables as CSV files.
 """
 
 import sys
 from pathlib import Path
 
 import exactree
-from harness import in_child, print_header, print_row
-from trees import WARM_UP
+from harness import WARM_UP, in_child, print_header, print_row, require_agreement
 
+SORTING = "sorting 7 elements"
 JOBS = [
     ("german-credit", "depth"),
     ("soybean", "nodes"),
@@ -18,13 +18,13 @@ JOBS = [
     ("lymph", "average-depth"),
     ("hepatitis", "average-depth"),
     ("vote", "average-depth"),
-    ("sorting 7 elements", "average-depth"),
+    (SORTING, "average-depth"),
 ]
 LIMIT = 600
 
 
 def with_workers(path, minimize, workers):
-    table = exactree.read(path) if path.exists() else exactree.generate("sorting", n=7)
+    table = exactree.read(path) if path else exactree.generate("sorting", n=7)
     exactree.solve(WARM_UP, minimize)
 
     def work():
@@ -35,15 +35,20 @@ def with_workers(path, minimize, workers):
     return work
 
 
-if __name__ == "__main__":
+def main(folder, *names):
     print_header("table", "least", "value", "1 worker, s", "2 workers, s", "ratio")
     for name, cost in JOBS:
-        file = Path(sys.argv[1], f"{name}.csv")
-        if not file.exists() and not name.startswith("sorting"):
-            sys.exit(f"there is no {file}")
-        (one, value), (two, other) = (
-            in_child(with_workers, file, cost, n, limit=LIMIT) for n in (1, 2)
-        )
-        assert value == other or None in (value, other)
+        if names and name not in names:
+            continue
+        path = None if name == SORTING else Path(folder, f"{name}.csv")
+        if path and not path.exists():
+            sys.exit(f"there is no {path}")
+        one, value = in_child(with_workers, path, cost, 1, limit=LIMIT)
+        two, other = in_child(with_workers, path, cost, 2, limit=LIMIT)
+        require_agreement(name, value, other)
         shown = "total path length" if cost == "average-depth" else cost
         print_row(name, shown, value, one, two, one / two)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,4 +1,7 @@
-"""Times reading and `check`: python benchmarks/readers.py DATA_FOLDER"""
+"""Times reading and `check`.
+
+python benchmarks/readers.py DATA_FOLDER [read] [check] [--limit 60]
+"""
 
 import random
 import statistics
@@ -7,9 +10,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import in_child, print_header, print_row
+import exactree
+from harness import in_child, print_header, print_row, run_parts
 
-LIMIT = 60
 # Prints the CPU seconds of a first read, imports included, and the peak memory in MB.
 FIRST_READ = """
 import sys, time
@@ -21,9 +24,9 @@ print(time.process_time() - start, int(peak.split()[1]) // 1024)
 """
 
 
-def first_read(path, repeats):
+def first_read(path, repeats, limit):
     command = [sys.executable, "-c", FIRST_READ, path]
-    runs = [subprocess.check_output(command, timeout=LIMIT).split() for _ in range(repeats)]
+    runs = [subprocess.check_output(command, timeout=limit).split() for _ in range(repeats)]
     return statistics.median(float(seconds) for seconds, _ in runs), int(runs[0][1])
 
 
@@ -72,16 +75,14 @@ def ranges(count, choose):
         yield [test for x, (low, high) in ends for test in ((x, ">", low), (x, "<=", high))]
 
 
-def prepare_check(family, count, task):
-    import exactree
-
-    check, choose = exactree.check, random.Random(0)
+def prepare_check(family, count, task, limit):
+    check, choose = exactree.check, random.Random(0)  # Naming it imports it, which is not timed.
     rules = [(conditions, choose.randrange(3)) for conditions in family(count, choose)]
     system = exactree.RuleSystem(rules, task=task)
-    return lambda: check(system, time_limit=LIMIT / 3)
+    return lambda: check(system, time_limit=limit / 3)
 
 
-def main(data):
+def reading(data, limit):
     print_header("file", "CPU seconds, imports included", "peak MB")
     with tempfile.TemporaryDirectory() as folder:
         for path, repeats in (
@@ -89,8 +90,10 @@ def main(data):
             (data / "reducts" / "connect-4.csv.gz", 3),
             (million_rows(folder), 1),
         ):
-            print_row(path.name, *first_read(path, repeats))
-    print()
+            print_row(path.name, *first_read(path, repeats, limit))
+
+
+def checking(_, limit):
     print_header("rules", "task", "seconds", "overlaps", "dead rules", "undecided")
     for family, count, task in (
         (partition, 1000, "first"),
@@ -100,10 +103,10 @@ def main(data):
         (ranges, 1000, "first"),
         (scattered, 5000, "all-rules"),
     ):
-        seconds, audit = in_child(prepare_check, family, count, task, limit=LIMIT)
+        seconds, audit = in_child(prepare_check, family, count, task, limit, limit=limit)
         found = audit.overlap_count, len(audit.dead_rules), ", ".join(audit.undecided) or "nothing"
         print_row(f"{count:,} {family.__name__}", task, seconds, *found)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    run_parts(__doc__, {"read": reading, "check": checking}, limit=60)

@@ -4,18 +4,14 @@ Usage: python benchmarks/rules.py DATA [PART…] [--limit SECONDS]
 DATA holds rules/random-*.rules. The parts are files, random, reach, boofun and u.
 """
 
-import argparse
 import json
 import random
 import signal
 import statistics
-import subprocess
-import sys
 import time
-from pathlib import Path
 
 import exactree
-from harness import print_header, print_row
+from harness import print_header, print_row, require_agreement, run_command, run_parts
 
 # For each task, the sizes at which its reach is tried.
 LADDERS = {
@@ -58,11 +54,11 @@ def files(data, limit):
     for path in sorted(data.glob("rules/random-*.rules")):
         cells = []
         for tree in ("ddt", "ndt"):
-            command = [sys.executable, "-m", "exactree", "solve", path, "--tree", tree, "--json"]
-            started = time.perf_counter()
-            result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-            value = result["value"] if result["status"] == "optimal" else "open"
-            cells += [value, time.perf_counter() - started]
+            seconds, printed = run_command(
+                "solve", path, "--tree", tree, "--time-limit", limit, "--json"
+            )
+            result = json.loads(printed)
+            cells += [result["value"] if result["status"] == "optimal" else "open", seconds]
         print_row(path.stem, *cells)
 
 
@@ -109,7 +105,7 @@ def boofun_reach(data, limit):
     def solver(n):
         seconds, depth = within(limit, boofun_depth(n))
         if depth is not None:
-            assert depth == exactree.solve(random_system(n, 1), task="any").value
+            require_agreement(n, depth, exactree.solve(random_system(n, 1), task="any").value)
         return None if depth is None else seconds
 
     print_header("task", f"largest n with boofun's D(f) in {limit:g} s", "s")
@@ -139,11 +135,4 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
-    parser.add_argument("--limit", type=float, default=60.0)
-    arguments = parser.parse_args()
-    for part in arguments.parts:
-        PARTS[part](arguments.data, arguments.limit)
-        print()
+    run_parts(__doc__, PARTS, limit=60)

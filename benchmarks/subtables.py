@@ -10,9 +10,10 @@ Python nodes of those trees.
 import sys
 from functools import cache, reduce
 from pathlib import Path
+from statistics import geometric_mean
 
 import exactree
-from harness import geometric_mean, in_child, print_header, print_row
+from harness import in_child, print_header, print_row, require_agreement
 
 LIMIT = 120
 TABLES = ("house-votes", "lymphography", "mushroom", "nursery")
@@ -155,8 +156,9 @@ def main(folder, *names):
         for job in JOBS:
             plain, expected = in_child(by_recursion, folder, name, job, limit=LIMIT)
             ours, value = in_child(by_exactree, folder, name, job, limit=LIMIT, repeat_for=0.8)
-            if expected not in (None, value):
-                raise SystemExit(f"{name}, {job}: the recursion has {expected}, exactree {value}")
+            if value is None:
+                raise SystemExit(f"{name}, {job}: exactree has no proof")
+            require_agreement(f"{name}, {job}", expected, value)
             print_row(name, job, plain, ours, plain / ours)
             ratios += [plain / ours] * (plain > 1)
     if ratios:

@@ -8,7 +8,6 @@ counts as the limit. The run fails if two solvers prove different values.
 
 import argparse
 import copy
-import sys
 import warnings
 from itertools import count
 from pathlib import Path
@@ -16,9 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import exactree
-from harness import geometric_mean, in_child, print_header, print_row
-
-WARM_UP = exactree.Table([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0], [1, 1, 1]], [0, 1, 1, 0, 1])
+from harness import WARM_UP, in_child, print_comparison, proved_value
 
 
 def arrays(table):
@@ -31,16 +28,11 @@ def arrays(table):
 def with_exactree(path, minimize):
     table = exactree.read(path)
     exactree.solve(WARM_UP, minimize)
-
-    def work():
-        # A fresh copy, so that nothing that an earlier repeat worked out is kept.
-        result = exactree.solve(copy.copy(table), minimize)
-        return result.value if result.status == "optimal" else None
-
-    return work
+    # A fresh copy, so that nothing that an earlier repeat worked out is kept.
+    return lambda: proved_value(exactree.solve(copy.copy(table), minimize))
 
 
-def with_pystreed(path, _):
+def with_pystreed(path):
     from pystreed import STreeDClassifier
 
     warnings.filterwarnings("ignore", "No feasible tree")
@@ -57,7 +49,7 @@ def with_pystreed(path, _):
     return work
 
 
-def with_imodels(path, _):
+def with_imodels(path):
     from imodels import FastSmallTreeClassifier
 
     def fewest_nodes(features, decisions, questions):
@@ -78,21 +70,10 @@ def with_imodels(path, _):
 PEERS = {"depth": ("pystreed", with_pystreed), "nodes": ("imodels", with_imodels)}
 
 
-def compare(paths, minimize, limit):
-    name, peer = PEERS[minimize]
-    print_header("table", minimize, "exactree, s", f"{name}, s", "ratio")
-    ratios, agreed = [], True
+def runs(paths, minimize, peer, limit):
     for path in paths:
-        ours, value = in_child(with_exactree, path, minimize, limit=limit)
-        theirs, their_value = in_child(peer, path, minimize, limit=limit)
-        if None not in (value, their_value) and value != their_value:
-            agreed, value = False, f"{value}, but {name} has {their_value}"
-        ratios.append(theirs / ours)
-        shown = theirs if their_value is not None else f"> {limit:g}"
-        print_row(path.stem, "unproved" if value is None else value, ours, shown, ratios[-1])
-    print_row("geometric mean", "", "", "", geometric_mean(ratios))
-    print()
-    return agreed
+        ours = in_child(with_exactree, path, minimize, limit=limit)
+        yield path.stem, ours, in_child(peer, path, limit=limit)
 
 
 def main():
@@ -104,9 +85,10 @@ def main():
     options = parser.parse_args()
     paths = sorted(options.folder.glob("*.csv"))
     paths = [path for path in paths if not options.only or path.stem in options.only]
-    costs = [options.minimize] if options.minimize else PEERS
-    agreements = [compare(paths, minimize, options.limit) for minimize in costs]
-    sys.exit(0 if all(agreements) else "the solvers disagree")
+    for minimize in [options.minimize] if options.minimize else PEERS:
+        name, peer = PEERS[minimize]
+        print_comparison(minimize, name, runs(paths, minimize, peer, options.limit))
+        print()
 
 
 if __name__ == "__main__":

@@ -76,10 +76,11 @@ def test_a_terminal_shows_the_bounds(tmp_path):
     table = tmp_path / "noise.csv"
     run("generate", "random-table", "--rows", 300, "--n", 40, "--out", table)
     screen, terminal = pty.openpty()
-    command = ["-m", "exactree", "solve", table, "--minimize", "nodes", "--time-limit", "1"]
-    with subprocess.Popen([sys.executable, *command], stdout=subprocess.DEVNULL, stderr=terminal):
+    command = ["-m", "exactree", "solve", table, "--minimize", "nodes", "--time-limit", "inf"]
+    with subprocess.Popen([sys.executable, *command], stderr=terminal) as solving:
         os.close(terminal)
         shown = b""
         while b"(at least" not in shown:
             shown += os.read(screen, 4096)
+        solving.kill()
     assert b"nodes " in shown

@@ -31,4 +31,4 @@ def test_a_worst_case_has_the_ratio_that_it_states(instances, file):
 
 def test_the_study_has_the_instances_that_its_page_counts():
     hashes = {job.sha256 for job, _ in plan([ROOT / "benchmarks" / "study.toml"], {})}
-    assert f"{len(hashes):,} instances" in (ROOT / "docs" / "study.md").read_text()
+    assert f"{len(hashes):,} instances" in (ROOT / "docs" / "benchmarks.md").read_text()

@@ -6,9 +6,9 @@ from typing import Any
 
 import exactree
 from exactree import RuleSystem
+from exactree.api.goals import new_run
 from exactree.api.results import Status
-from exactree.api.routing import Router
-from exactree.checker.trees import checker_for
+from exactree.api.routing import listing_of
 from exactree.engines.greedy.tables import MEASURES, greedy_tree
 from exactree.experiments.batch.jobs import (
     BOUNDS,
@@ -20,7 +20,6 @@ from exactree.experiments.batch.jobs import (
     TreeMeasure,
 )
 from exactree.runtime.deadline import Deadline, Stop
-from exactree.runtime.run import Run
 from exactree_models.costs import Goal
 from exactree_models.errors import InputError, WrongAnswerError
 from exactree_models.problems import Problem
@@ -83,8 +82,8 @@ def _heuristics(problem: Problem, deadline: Deadline) -> dict[str, Any]:
     costs: dict[str, object] = {}
 
     def work() -> None:
-        listing = Router(problem, deadline).listing
-        run = Run(Goal(), checker_for(problem), deadline)
+        listing = listing_of(problem, deadline)
+        run = new_run(problem, Goal(), deadline)
         for name in MEASURES:
             verdict = run.offer(greedy_tree(listing, name, deadline))
             costs[name] = verdict.costs_to_json()
