@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 from exactree.io.arguments import Data, PriceList, ProblemLike
@@ -21,10 +22,9 @@ from exactree.io.options import (
 from exactree.io.rules.policy_column import hit_policy_of
 from exactree.io.tables import delimited, orange
 from exactree.io.tables.columns import row_weights, sheet_table, with_plain_numbers
-from exactree.io.tables.frames import frame_sheet
 from exactree.io.tables.grid import Grid, collect
-from exactree.io.tables.layout import Widths, find_table
-from exactree.io.tables.sheet import Sheet, cells_of
+from exactree.io.tables.layout import Widths, find_table, refuse_prose, require_columns
+from exactree.io.tables.sheet import Sheet, cells_of, frame_sheet
 from exactree.io.text import decode, find_encoding, located, read_bytes
 from exactree_models.errors import InputError
 from exactree_models.problems import Problem
@@ -164,6 +164,7 @@ def _open(
 def _delimited_sheet(text: str, is_tab: bool, header: int | None, keep_empty: bool) -> Sheet:
     separator = delimited.find_separator(text)
     grid = collect(delimited.records(text, separator), delimited.cell_text)
+    grid = replace(grid, starts_as_sentence=delimited.starts_as_sentence(text, separator))
     if is_tab and separator == "\t":
         widths = Widths.PADDED
     elif separator.isspace() or '\n"' in text[:_HEAD_CHARACTERS]:
@@ -171,7 +172,7 @@ def _delimited_sheet(text: str, is_tab: bool, header: int | None, keep_empty: bo
     else:
         widths = Widths.EQUAL
     sheet = _grid_sheet(grid, widths, header, keep_empty, is_tab)
-    sheet.comma_separated = separator == ","
+    sheet.separator = separator
     return sheet
 
 
@@ -187,21 +188,10 @@ def _grid_sheet(
     return sheet
 
 
-def _require_columns(sheet: Sheet) -> None:
-    if len(sheet.columns) > 1 or sheet.lines is None:
-        return
-    if any(mark in min(sheet.columns) for mark in ",;\t"):
-        advice = "remove any quotes around whole rows, or split the rows into cells"
-    else:
-        advice = (
-            "cells need commas, semicolons, tabs, | or spaces between them, as many in each row"
-        )
-    cause = f"this is no table, as its lines make a single column; {advice}"
-    raise InputError(cause, line=sheet.header_line)
-
-
 def _from_sheet(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]) -> Problem:
-    _require_columns(sheet)
+    require_columns(sheet)
+    if "read_as" not in options:
+        refuse_prose(sheet)
     if "encoding" in reading and "encoding" not in options:
         sheet.notes.append(f"the text is read as {reading['encoding']}; --encoding names another")
     read_as = options.get("read_as") or (ReadAs.RULES if hit_policy_of(sheet) else ReadAs.TABLE)

@@ -162,3 +162,28 @@ def test_a_decision_has_one_spelling(tmp_path):
 def test_allowed_values_above_plain_numbers_are_no_units(tmp_path, allowed):
     audit = exactree.check(rules(tmp_path, f"U,v,d\n,,{allowed}\n1,a,2\n2,b,3\n3,c,-1\n"))
     assert len(audit.disallowed_outputs) == 1
+
+
+FARES = "< 5,*,bike,2\n[5..20),near,van,4\n[5..20),far,van,6\n>= 20,*,truck,9\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "options"),
+    [
+        ("kg,zone,by,fee", {"decision": "by,fee"}),
+        ("Inputs,,Outputs,\nkg,zone,by,fee", {}),
+        ("kg,zone,Output 1,Output 2", {}),
+    ],
+)
+def test_several_outputs_make_a_tuple(tmp_path, header, options):
+    system = rules(tmp_path, f"{header}\n{FARES}", **options).with_task("first")
+    assert list(system.positions) == ["kg", "zone"]
+    assert answer(system, kg=7, zone="far") == ("van", 6)
+
+
+def test_a_column_that_may_be_an_output_is_not_taken_for_an_input_in_silence(tmp_path):
+    text = f"kg,zone,by,fee\n{FARES}"
+    assert '--decision "by,fee"' in refusal(tmp_path, text, read_as="rules").cause
+    assert "by" in rules(tmp_path, text, decision="fee").positions
+    overlapping = rules(tmp_path, text + "*,*,ship,20\n")
+    assert '--decision "by,fee"' in overlapping.describe()["notes"][-1]

@@ -273,3 +273,59 @@ def test_written_rows_read_back(tmp_path, rows, name):
     delimited.save_rows(tmp_path / name, delimited.table_rows(table))
     again = exactree.read(tmp_path / name, read_as="table", categorical=names)
     assert rows_of(again) == rows_of(table)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The train left early.\nNobody saw it go.\nWe walked home instead.\n",
+        "Der Zug fuhr ab.\nNiemand hat ihn gesehen.\nWir gingen nach Hause.\n",
+        "it was late in\nthe year and we\nhad no wood for\nour one small stove\n",
+        "If it rains, we stay in.\nIf not, we go out.\nEither way, bring a coat.\n",
+        "Well, fine.\nThen, goodbye.\nSo, farewell.\n",
+    ],
+)
+@pytest.mark.parametrize("header", [None, 0, 1])
+def test_prose_that_splits_evenly_is_refused(tmp_path, text, header):
+    assert "sentences" in refusal(tmp_path, text, "a.txt", header=header).cause
+    assert len(read_text(tmp_path, text, "a.txt", header=1, read_as="table")) > 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fault,advice\nit is too hot,Open the door.\nit is dark,Turn on the light.\n",
+        "the fault,the advice\nit is hot,Wait.\nit is dark,Wait.\nit is wet,Wait.\n",
+        "home town,full name\nNew York,Ann Lee\nSan Jose,Bo Ek\n",
+    ],
+)
+def test_a_table_may_hold_sentences(tmp_path, text):
+    assert len(read_text(tmp_path, text)) == text.count("\n") - 1
+
+
+@pytest.mark.parametrize("title", ["Weather, May", "Weather,2024", "Weather; May", "Weather notes"])
+@pytest.mark.parametrize("body", ["sky,play\nsun,yes\nrain,no\n", "size,play\n1,yes\n2,no\n"])
+def test_a_title_as_wide_as_a_tiny_table_is_not_its_header(tmp_path, title, body):
+    text = f"{title}\n{body.replace(',', title[len('Weather')])}"
+    assert "--header 2" in refusal(tmp_path, text).cause
+    assert len(read_text(tmp_path, text, header=2)) == 2
+
+
+def test_single_quotes_as_weka_writes_them(tmp_path):
+    text = "'the sky',size,d\n'light rain',1.5,'p, or q'\n'it\\'s \\\"fog\\\"',?,p\nsun,2,'5\\%'\n"
+    assert rows_of(read_text(tmp_path, text)) == [
+        ["the sky", "size", "d"],
+        ["light rain", "1.5", "p, or q"],
+        ['it\'s "fog"', "?", "p"],
+        ["sun", "2", "5%"],
+    ]
+
+
+def test_an_apostrophe_that_quotes_nothing_stays(tmp_path):
+    rows = [["era", "d"], ["'90s", "p"], ["'x'", "o'clock"]]
+    assert rows_of(read_text(tmp_path, "\n".join(map(",".join, rows)))) == rows
+
+
+def test_a_written_cell_keeps_its_single_quotes(tmp_path):
+    rows = [["a", "d"], ["'x'", "p"], ["'y", "q'"]]
+    assert rows_of(read_text(tmp_path, delimited.csv_text(rows))) == rows

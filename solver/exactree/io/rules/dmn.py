@@ -1,20 +1,42 @@
 """DMN decision tables."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from exactree.io.options import ReadOptions, allow_only, find_name
-from exactree.io.rules.dmn_inputs import Input
-from exactree.io.rules.dmn_outputs import Output, output_faults, policy_task
-from exactree.io.rules.grammar import Feel, Literal, Tests, output_entry
+from exactree.io.rules.clauses import (
+    InputClause,
+    Literal,
+    OutputClause,
+    as_decision,
+    number_or_text,
+    output_faults,
+    policy_task,
+)
+from exactree.io.rules.grammar import (
+    AFFIRMATION,
+    QUOTED,
+    SIGNS,
+    Entry,
+    Grammar,
+    is_number,
+    is_quoted,
+    seal,
+    unsealed,
+)
 from exactree.io.rules.safe_xml import Element, parse_xml
 from exactree.io.text import excerpt, located
 from exactree_models import limits
 from exactree_models.errors import InputError
 from exactree_models.rules import Rule, RuleSystem
-from exactree_models.values import Answer
+from exactree_models.values import symbol
 
+_QUOTES_OR_FEEL_COMMENT = re.compile(
+    QUOTED + r"| (?P<comment> //.* | /\*(?s:.*?)(?:\*/|\Z) )", re.VERBOSE
+)
+_WORDS: dict[str, Literal] = {"true": True, "false": False, "null": None}
 _COMPUTED = re.compile(r"[+*/(<>=]| - ")
 _INTEGERS = ("integer", "int", "long")
 _KINDS = {
@@ -27,6 +49,75 @@ _KINDS = {
 Types = list[tuple[str, Element | None]]
 
 
+class Feel(Grammar):
+    """The entries of one DMN input or output. A bare word is a variable, and is refused."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        #: "string", "number" or "boolean", once an entry shows it.
+        self.kind = ""
+        self._literals: dict[str, Literal] = {}
+
+    def cell(self, entry: str) -> Entry | None:
+        """None stands for an entry that any value passes."""
+        text = seal(entry, _QUOTES_OR_FEEL_COMMENT).translate(SIGNS).strip()
+        if text in ("", "-"):
+            return None
+        try:
+            tests = self.condition(text)
+            if not tests.options or re.search(r"(^|[,(]) ?,|, ?\)?$", text):
+                raise InputError("a value is missing")
+        except InputError as error:
+            raise InputError(
+                f"the entry {excerpt(entry)} is not supported: {error.cause}"
+            ) from None
+        if tests.compares:
+            self._meet("number")
+        return tests
+
+    def value(self, text: str) -> str:
+        text = AFFIRMATION.sub("", text)
+        if not _is_literal(text):
+            raise InputError(
+                "use quoted strings, numbers, true, false, null, comparisons or ranges"
+            )
+        value = _literal(text)
+        if value is not None:
+            self._meet({str: "string", bool: "boolean"}.get(type(value), "number"))
+        if (twin := self._literals.setdefault(symbol(value), value)) != value:
+            twins = " and ".join(json.dumps(each, ensure_ascii=False) for each in (twin, value))
+            raise InputError(
+                f"{twins} are one input, as inputs are trimmed and an empty one is null"
+            )
+        return symbol(value)
+
+    def _meet(self, kind: str) -> None:
+        self.kind = self.kind or kind
+        if kind != self.kind:
+            raise InputError(f"its column has a {self.kind} elsewhere, and a {kind} here")
+
+
+def _is_literal(text: str) -> bool:
+    return is_quoted(text) or text.lower() in _WORDS or is_number(text)
+
+
+def _literal(text: str) -> Literal:
+    return unsealed(text) if is_quoted(text) else _WORDS.get(text.lower(), number_or_text(text))
+
+
+def _output_entry(element: Element | None) -> tuple[Literal, bool]:
+    """An output's value, and whether that is the text of an expression."""
+    if element is None:
+        return None, False
+    with located(line=element.line):
+        text = seal(entry := element.text("text"), _QUOTES_OR_FEEL_COMMENT)
+        if '"' in text:
+            raise InputError(f"the output {excerpt(entry)} has a quote that is not closed")
+    if text in ("", "-"):
+        return None, False
+    return (_literal(text), False) if _is_literal(text) else (unsealed(text), True)
+
+
 @dataclass
 class _Variable:
     """What an input's columns say about it."""
@@ -35,10 +126,10 @@ class _Variable:
     type: str
     line: int
     feel: Feel = field(default_factory=Feel)
-    allowed: Tests | None = None
-    cells: list[Tests] = field(default_factory=list)
+    allowed: Entry | None = None
+    cells: list[Entry] = field(default_factory=list)
 
-    def read(self, entry: Element) -> Tests | None:
+    def read(self, entry: Element) -> Entry | None:
         with located(line=entry.line):
             if cell := self.feel.cell(entry.text("text")):
                 self.cells.append(cell)
@@ -48,7 +139,7 @@ class _Variable:
                 raise InputError(f"{self.name} is a {declared}, and here it meets a {found}")
         return cell
 
-    def input(self, notes: list[str]) -> Input:
+    def input(self, notes: list[str]) -> InputClause:
         kind = self.feel.kind or _KINDS.get(self.type, "string")
         if self.type == "string" != kind:
             notes.append(
@@ -57,7 +148,7 @@ class _Variable:
         if _COMPUTED.search(self.name):
             notes.append(f"{excerpt(self.name)} is one feature, independent of the others")
         with located(line=self.line):
-            result = Input(self.name, kind, self.allowed, self.cells, self.type in _INTEGERS)
+            result = InputClause(self.name, kind, self.allowed, self.cells, self.type in _INTEGERS)
         notes += result.notes()
         return result
 
@@ -89,33 +180,33 @@ def parse_dmn(text: str, options: ReadOptions, reading: Mapping[str, object]) ->
     rules = []
     for index, (row, tests) in enumerate(zip(rows, cells, strict=True)):
         terms = [inputs[c.name].term(cell) for c, cell in zip(columns, tests, strict=True) if cell]
-        decision = _answer(tuple(output.values[index] for output in outputs))
+        decision = as_decision([output.values[index] for output in outputs])
         rules.append(Rule(terms, decision, line=row.line))
     policy = f"{table.get('hitPolicy') or 'UNIQUE'} {table.get('aggregation')}"
     policy = policy.strip().upper().replace("_", " ")
     with located(line=table.line):
         task = policy_task(policy, outputs)
-    defaults = tuple(_entry(head.find("defaultOutputEntry"))[0] for head in heads)
+    defaults = tuple(_output_entry(head.find("defaultOutputEntry"))[0] for head in heads)
     faults = output_faults(outputs)
+    ranges = {column.name: column.ranges for column in inputs.values() if column.ranges}
     about = {
         "decision": name,
         "hit_policy": policy,
         "outputs": names,
         "notes": notes + faults[:1],
-        "ranges": {column.name: column.ranges for column in inputs.values() if column.ranges},
+        "ranges": ranges,
         **({"disallowed_outputs": faults} if faults else {}),
     }
     return RuleSystem(
         rules,
         [column.feature() for column in inputs.values()],
-        default=None if set(defaults) == {None} else _answer(defaults),
+        default=None if set(defaults) == {None} else as_decision(defaults),
         task=task,
+        ranges=ranges,
+        disallowed_outputs=faults,
+        default_fills_gaps=False,
         reading={**reading, **about},
     )
-
-
-def _answer(outputs: tuple[Literal, ...]) -> Answer:
-    return outputs[0] if len(outputs) == 1 else outputs
 
 
 def _choose_table(model: Element, wanted: str | int | None) -> tuple[str, Element]:
@@ -199,7 +290,7 @@ def _types(reference: str, model: Element) -> Iterator[tuple[str, Element | None
         reference = items[name].text("typeRef")
 
 
-def _row(rule: Element, columns: Sequence[_Variable], outputs: int) -> list[Tests | None]:
+def _row(rule: Element, columns: Sequence[_Variable], outputs: int) -> list[Entry | None]:
     entries, results = rule.all("inputEntry"), rule.all("outputEntry")
     if (len(entries), len(results)) != (len(columns), outputs):
         found = f"{len(entries)} input and {len(results)} output entries"
@@ -207,7 +298,7 @@ def _row(rule: Element, columns: Sequence[_Variable], outputs: int) -> list[Test
     return [column.read(entry) for column, entry in zip(columns, entries, strict=True)]
 
 
-def _output(index: int, table: Element, model: Element) -> Output:
+def _output(index: int, table: Element, model: Element) -> OutputClause:
     """Its allowed values are its own, or its type's, or those of the decision's type."""
     heads, rows = table.all("output"), table.all("rule")
     head = heads[index]
@@ -219,11 +310,8 @@ def _output(index: int, table: Element, model: Element) -> Output:
         allowed = Feel().cell(head.text("outputValues", "text") or _allowed(types))
     except InputError:
         allowed = None  # Dates and expressions allow nothing that can be checked here.
-    entries = [_entry(row.all("outputEntry")[index]) for row in rows]
+    entries = [_output_entry(row.all("outputEntry")[index]) for row in rows]
     computed = frozenset(rule for rule, (_, is_computed) in enumerate(entries) if is_computed)
-    return Output([value for value, _ in entries], [row.line for row in rows], allowed, computed)
-
-
-def _entry(entry: Element | None) -> tuple[Literal, bool]:
-    with located(line=entry.line if entry else None):
-        return output_entry(entry.text("text") if entry else "")
+    return OutputClause(
+        [value for value, _ in entries], [row.line for row in rows], allowed, computed
+    )

@@ -1,13 +1,28 @@
-"""The .rules format, read and written. docs/rules-format.md describes it."""
+"""The .rules format, read and written. docs/reference/rule-files.md describes it."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
-from exactree.io.rules import syntax
-from exactree.io.rules.grammar import Grammar, is_quoted, shown, unsealed, word
-from exactree.io.rules.syntax import quoted
+from exactree.io.rules.grammar import (
+    AND,
+    MIRRORED,
+    QUOTED,
+    SIGNS,
+    Grammar,
+    between,
+    compare,
+    is_number,
+    is_quoted,
+    members,
+    seal,
+    shown,
+    unsealed,
+    word,
+)
 from exactree.io.text import located
 from exactree_models import limits
 from exactree_models.conditions import Between, Option, Rule, Term
@@ -26,6 +41,20 @@ from exactree_models.values import (
     symbol,
 )
 
+# Where a value is due, #ff0000 starts no comment.
+_LEXICON = re.compile(
+    QUOTED
+    + r"""| (?P<plain> [=>→{,:] \s*+ \#[0-9a-fA-F]{3,8}\b (?!\s++(?!and\b|then\b)\w) )
+          | (?P<comment>\#.*|(?<!\S)//.*) """,
+    re.VERBOSE,
+)
+_MEMBERSHIP = re.compile(
+    r"(.+?)\s(not\s)?in\s?([{\[(\]].*|[^\s=]{1,40}\s?\.\.\s?\S{1,40})", re.IGNORECASE
+)
+_EQUALS_SET = re.compile(r" ?(!=|(?<![<>])==?) ?\{")
+_OPERATOR = re.compile(r"(<=|>=|==|!=|<>|[=<>])")
+_PLAIN = re.compile(r"-?\w+([.-]\w+)*|\?|\(other\)")
+_KEYWORDS = re.compile(r"and|or|not|in|if|then|else|number|true|feature|cost|subset|task", re.I)
 _LINE_END = re.compile(r"\r\n|[\r\n\u2028\u2029\x85]")
 _ARROW = re.compile(r"(?<!-)[-–—−]{1,3}>|(?<![=<>!])={1,2}>|[→⇒⟶⟹]")
 _THEN = re.compile(r"\sthen\s", re.IGNORECASE)
@@ -113,9 +142,9 @@ def parse_rules(
     file = _File()
     for line, raw in enumerate(_LINE_END.split(text.removeprefix("\ufeff")), 1):
         with located(line=line):
-            if statement := syntax.seal(raw).rstrip(";, "):
+            if statement := seal(raw, _LEXICON).rstrip(";, "):
                 if is_quoted(statement):  # A spreadsheet quotes a line that has a comma.
-                    statement = syntax.seal(unsealed(statement))
+                    statement = seal(unsealed(statement), _LEXICON)
                 file.add(statement, line)
     default = file.settings.get("else")
     if not file.rules and not default:
@@ -126,7 +155,7 @@ def parse_rules(
     rules = []
     for name, (left, line), decision in file.rules:
         with located(line=line):
-            terms = [] if left.lower() == "true" else syntax.conditions(left, numbers)
+            terms = [] if left.lower() == "true" else _conditions(left, numbers)
         rules.append(Rule(terms, decisions[decision], name, line))
     if k is None and "k" in file.settings:
         k = _k(file.settings["k"])
@@ -157,7 +186,7 @@ def _completed(system: RuleSystem, file: _File) -> RuleSystem:
     family = []
     for listed, line in file.subsets:
         with located(line=line):
-            family.append([word(member, "a rule's name") for member in syntax.members(listed)])
+            family.append([word(member, "a rule's name") for member in _members(listed)])
             system.subset(family[-1])
     if family:
         system = system.with_subsets(family).with_task(system.task)
@@ -186,7 +215,7 @@ def _feature(name: str, domain: str) -> Feature:
         values = range(int(match[1]), int(match[2]) + 1)
         limits.require_at_most(len(values), limits.MAX_VALUES, f"values of {name}")
         return declare(name, values)
-    return declare(name, [Grammar().value(member) for member in syntax.members(domain)])
+    return declare(name, [Grammar().value(member) for member in _members(domain)])
 
 
 def _decisions(written: list[_Said]) -> dict[str, Answer]:
@@ -198,6 +227,72 @@ def _decisions(written: list[_Said]) -> dict[str, Answer]:
         raise InputError(f"{cause} Spell them alike, or quote them", line=distinct[twins[1]])
     whole = all(map(WHOLE_NUMBER.fullmatch, distinct))
     return {text: int(text) if whole else symbol(unsealed(text)) for text in distinct}
+
+
+def _members(text: str) -> list[str]:
+    """The items of a list, which may stand in braces."""
+    text = text.strip()
+    return members(text[1:-1] if text[:1] + text[-1:] in ("{}", "[]") else text)
+
+
+def _conditions(text: str, numbers: frozenset[str]) -> list[Term]:
+    """The left side of a rule. `numbers` names the features that are declared as numbers."""
+    parts = AND.split(text.translate(SIGNS))
+    return [term for part in parts for term in _condition(part.strip(), numbers)]
+
+
+@lru_cache(maxsize=2**14)
+def _condition(text: str, numbers: frozenset[str]) -> tuple[Term, ...]:
+    text = " ".join(text.lstrip("( ").split())
+    if not text:
+        raise InputError("a condition is missing")
+    text = _EQUALS_SET.sub(_as_membership, _without_spare_parentheses(text), count=1)
+    if (match := _MEMBERSHIP.fullmatch(text)) and not _OPERATOR.search(match[1]):
+        name = word(match[1], "a feature's name")
+        return (Term(name, _options(match[3], name in numbers), negated=bool(match[2])),)
+    if "," in text:
+        if not all(map(_OPERATOR.search, parts := text.split(","))):
+            advice = "write decimals with a point and no other commas, and sets as `in {a, b}`"
+            raise InputError(f"what does the comma in {shown(text)} mean? Please {advice}")
+        return tuple(term for part in parts for term in _condition(part, numbers))
+    match _OPERATOR.split(text):
+        case [name, "=" | "==" | "!=" | "<>" as op, given]:
+            return (
+                Term(word(name, "a feature's name"), (Grammar().value(given),), op in ("!=", "<>")),
+            )
+        case [left, op, right] if is_number(left) and not is_number(right):
+            return (Term(word(right, "a feature's name"), (compare(MIRRORED[op], left),)),)
+        case [name, op, threshold]:
+            return (Term(word(name, "a feature's name"), (compare(op, threshold),)),)
+        case [left, first, name, second, right] if {first[0], second[0]} in ({"<"}, {">"}):
+            if first in MIRRORED and second in MIRRORED:
+                tests = compare(MIRRORED[first], left), compare(second, right)
+                # A chain that holds no number stays two conditions, as no range runs backwards.
+                options = [span] if (span := between(tests)) else tests
+                return tuple(Term(word(name, "a feature's name"), (each,)) for each in options)
+    forms = "`colour = red`, `colour in {red, green}` or `age >= 18`, joined by &"
+    raise InputError(f"{shown(text)} is not a condition; write conditions such as {forms}")
+
+
+def _as_membership(match: re.Match[str]) -> str:
+    return " not in {" if match[1] == "!=" else " in {"
+
+
+def _without_spare_parentheses(text: str) -> str:
+    spare = text.count(")") + text.count("]") - text.count("(") - text.count("[")
+    end = len(text)
+    while spare > 0 and text[end - 1] in ") ":
+        spare -= text[end - 1] == ")"
+        end -= 1
+    return text[:end].rstrip()
+
+
+def _options(text: str, is_number: bool) -> tuple[Option, ...]:
+    options = Grammar(is_number).alternatives(text)
+    is_range = len(options) == 1 and not isinstance(options[0], str)
+    if text[0] + text[-1] not in ("{}", "[]", "()") and not is_range:
+        raise InputError(f"{shown(text)} is neither a set {{a, b}} nor a range [1..5)")
+    return options
 
 
 def rules_text(system: RuleSystem) -> str:
@@ -263,3 +358,10 @@ def _written_decisions(decisions: list[Answer]) -> dict[Answer, str]:
     look_whole = as_text and all(map(WHOLE_NUMBER.fullmatch, as_text))
     always = bool(look_whole or near_twins((), texts.values()))
     return {decision: quoted(text, always=always) for decision, text in texts.items()}
+
+
+def quoted(text: str, *, always: bool = False) -> str:
+    """A name or a value, as `word` reads it back."""
+    if not always and _PLAIN.fullmatch(text) and not _KEYWORDS.fullmatch(text):
+        return text
+    return json.dumps(text, ensure_ascii=not text.isprintable())

@@ -1,8 +1,7 @@
 """A table whose rows are rules, and whose cells are conditions."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
 
 from exactree.io.options import (
     DecimalMark,
@@ -10,140 +9,216 @@ from exactree.io.options import (
     ReadOptions,
     as_names,
     decimal_mark,
+    find_names,
     refuse,
 )
-from exactree.io.rules import grammar
-from exactree.io.rules.dmn_inputs import Input
-from exactree.io.rules.dmn_outputs import Output, output_faults, policy_task
-from exactree.io.rules.grammar import Literal, Spreadsheet, Tests
+from exactree.io.rules.cells import ANY, OTHERWISE, ConditionColumn, allowed_values, slips
+from exactree.io.rules.clauses import (
+    Literal,
+    OutputClause,
+    as_decision,
+    number_or_text,
+    output_faults,
+    policy_task,
+    whole_if_all_are,
+)
+from exactree.io.rules.grammar import (
+    Entry,
+)
 from exactree.io.rules.policy_column import hit_policy_of, rule_numbers
-from exactree.io.tables.sheet import Sheet, assign_roles, cells_of
-from exactree.io.text import excerpt, located
+from exactree.io.tables.sheet import Roles, Sheet, assign_roles, cells_of
+from exactree.io.text import located
 from exactree_models import limits
-from exactree_models.conditions import Between, Term, meets
-from exactree_models.domains import near_twins
+from exactree_models.conditions import Between, Rule, Term, meets
 from exactree_models.errors import InputError
-from exactree_models.features import Compare, Feature
-from exactree_models.rules import WHOLE_NUMBER, Rule, RuleSystem
+from exactree_models.features import Compare
+from exactree_models.rules import RuleSystem
 from exactree_models.table import Column
-from exactree_models.values import MISSING, OTHER, as_number, identity, natural_order
+from exactree_models.values import identity
 
-_TWO_VALUED = {"0", "1", "no", "yes", "false", "true"}
-_TYPES = re.compile(r"number|integer|string|text|boolean", re.IGNORECASE)
 _ANNOTATION = re.compile(r"(annotation|description|comment|note|remark)s?", re.IGNORECASE)
-_NOTED_CELLS = 3
+_OUTPUT_GROUP = re.compile(r"(output|action|result|conclusion)s?\b|then\b", re.IGNORECASE)
+_OUTPUT_NAME = re.compile(r"(output|then)(?![a-z])", re.IGNORECASE)
+# Among fewer rules, an input often tells none apart by chance.
+_RULES_TO_SHOW_AN_OUTPUT = 4
 
 
 def sheet_rules(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]) -> RuleSystem:
     refuse(options, "rules", "conflicts", "weights")
-    options = options | {"read_as": ReadAs.RULES}
-    notes, first = [*sheet.notes], next(iter(sheet.columns))
-    policy = (
-        None if first in as_names(options.get("keep", ())) else hit_policy_of(sheet, is_rules=True)
-    )
+    limits.require_at_most(len(sheet), limits.MAX_RULES, "rules")
+    notes, policy = [*sheet.notes], _take_hit_policy(sheet, options)
     if policy:
-        sheet.set_aside[first] = "numbers the rules"
-        for name in filter(_ANNOTATION.fullmatch, list(sheet.columns)[3:]):
-            sheet.set_aside[name] = "annotates the rules"
-        notes.append(f"{first} gives the hit policy {policy}; give --as table if the rows are data")
-    conditions, decision, _, set_aside = assign_roles(sheet, options)
-    limits.require_at_most(len(decision.codes), limits.MAX_RULES, "rules")
+        advice = "give --as table if the rows are data"
+        notes.append(f"{next(iter(sheet.columns))} gives the hit policy {policy}; {advice}")
+    declared = _declared_outputs(sheet, options)
+    roles = _roles(sheet, options, declared)
+    conditions, decisions = roles.conditions, [sheet.columns[name] for name in declared]
+    decisions = decisions or [roles.decision]
     if policy:
         has_domains = rule_numbers(sheet)[0] is None
     else:
-        has_domains = _lists_allowed_values(conditions, decision)
+        has_domains = _lists_allowed_values(conditions, roles.decision)
     if has_domains:
         notes.append("the row under the header gives the allowed values")
     has_else = _ends_in_otherwise(conditions)
-    rows = slice(int(has_domains), len(decision.codes) - has_else)
+    rows = slice(int(has_domains), len(sheet) - has_else)
+
     kinds = sheet.kinds(options)
-    decimal = decimal_mark(options) or (DecimalMark.POINT if sheet.comma_separated else None)
-    columns = [
-        _Conditions(sheet, column, rows, kinds.get(column.name), decimal) for column in conditions
-    ]
-    answers = _answers(sheet, decision, rows.start, policy)
+    decimal = decimal_mark(options) or (DecimalMark.POINT if sheet.separator == "," else None)
+    columns = [ConditionColumn(sheet, c, rows, kinds.get(c.name), decimal) for c in conditions]
+    values = [_output_values(sheet, column, rows.start, policy) for column in decisions]
+    answers = list(map(as_decision, zip(*values, strict=True)))
     lines = sheet.row_lines()[rows]
     rules = [
         Rule(filter(None, terms), answer, line=line)
         for *terms, answer, line in zip(*(c.terms for c in columns), answers, lines, strict=False)
     ]
-    allowed = _allowed(decision.name, cells_of(decision)[0]) if has_domains else None
-    outputs = [Output(answers[: len(rules)], lines, allowed)]
-    faults = output_faults(outputs)
-    about: dict[str, object] = {"decision": decision.name, "set_aside": set_aside}
-    about["notes"] = [*notes, *(note for column in columns for note in column.notes), *faults[:1]]
-    extras = {
-        "hit_policy": policy,
-        "ranges": {column.name: column.ranges for column in columns if column.ranges},
-        "disallowed_outputs": faults,
-    }
+    outputs = [
+        OutputClause(given[: len(rules)], lines, _heading(column) if has_domains else None)
+        for column, given in zip(decisions, values, strict=True)
+    ]
     with located(line=sheet.header_line):
         task = policy_task(policy, outputs) if policy else None
-    return RuleSystem(
+
+    faults = output_faults(outputs)
+    notes += [*(note for column in columns for note in column.notes), *faults[:1]]
+    ranges = {column.name: column.ranges for column in columns if column.ranges}
+    about = {
+        "decision": ", ".join(column.name for column in decisions),
+        "set_aside": roles.set_aside,
+        "notes": notes,
+        **({"hit_policy": policy} if policy else {}),
+        **({"ranges": ranges} if ranges else {}),
+        **({"disallowed_outputs": faults} if faults else {}),
+    }
+    system = RuleSystem(
         rules,
         [column.feature(options.get("k")) for column in columns],
         k=options.get("k"),
         default=answers[-1] if has_else else None,
         task=task,
-        reading={**reading, **about, **{key: value for key, value in extras.items() if value}},
+        ranges=ranges,
+        disallowed_outputs=faults,
+        reading={**reading, **about},
+    )
+    if not declared:
+        doubts = _doubts_about_outputs(system, columns, roles.decision.name, sheet.header_line)
+        system.reading["notes"] = notes + doubts
+    return system
+
+
+def _take_hit_policy(sheet: Sheet, options: ReadOptions) -> str | None:
+    """The first column's policy. That column is then set aside, and so are any annotations."""
+    first, *others = sheet.columns
+    if first in as_names(options.get("keep", ())):
+        return None
+    if policy := hit_policy_of(sheet, is_rules=True):
+        sheet.set_aside[first] = "numbers the rules"
+        for name in filter(_ANNOTATION.fullmatch, others[2:]):
+            sheet.set_aside[name] = "annotates the rules"
+    return policy
+
+
+def _declared_outputs(sheet: Sheet, options: ReadOptions) -> list[str]:
+    """The output columns that the user names, or else the header or a row of groups above it."""
+    if "decision" in options:
+        if not (named := find_names(str(options["decision"]), sheet.columns)):
+            raise InputError("--decision names no column")
+        return list(dict.fromkeys(named))
+    unused = {*sheet.set_aside, *find_names(options.get("ignore", ()), sheet.columns)}
+    names = [name for name in sheet.columns if name not in unused]
+    grouped = [name for name in names if _OUTPUT_GROUP.match(sheet.groups.get(name, ""))]
+    found = grouped or list(filter(_OUTPUT_NAME.match, names))
+    return found if len(found) < len(names) and sheet.decision is None else []
+
+
+def _roles(sheet: Sheet, options: ReadOptions, outputs: Sequence[str]) -> Roles:
+    options = options | {"read_as": ReadAs.RULES}
+    if not outputs:
+        return assign_roles(sheet, options)
+    roles = assign_roles(sheet, options | {"decision": outputs[-1]})
+    return roles._replace(
+        conditions=[column for column in roles.conditions if column.name not in outputs],
+        set_aside={name: why for name, why in roles.set_aside.items() if name not in outputs},
     )
 
 
-def whole_if_all_are(decisions: Collection[str]) -> list[Literal]:
-    whole = all(map(WHOLE_NUMBER.fullmatch, decisions))
-    return [int(decision) if whole else decision for decision in decisions]
+def _doubts_about_outputs(
+    system: RuleSystem, columns: Sequence[ConditionColumn], decision: str, line: int | None
+) -> list[str]:
+    """Last columns that give each rule one value, unlike those before, may be outputs as well.
+
+    That is refused if they also tell no rules apart, and is otherwise worth a note.
+    """
+    first = len(columns)
+    while first and columns[first - 1].is_plain:
+        first -= 1
+    if first in (0, len(columns)):
+        return []
+    idle = len(columns)
+    if len(system.rules) >= _RULES_TO_SHOW_AN_OUTPUT:
+        while idle > first and not _tells_rules_apart(system, idle - 1):
+            idle -= 1
+    if names := [column.name for column in columns[idle:]]:
+        cause = f"{names[0]} tells no rules apart, so it may be an output"
+        advice = f'--decision "{",".join([*names, decision])}" if it is, or else --decision'
+        raise InputError(f'{cause}; give {advice} "{decision}"', line=line)
+    last = columns[-1].name
+    return [f'the only output is {decision}; give --decision "{last},{decision}" if {last} is one']
 
 
-def _answers(sheet: Sheet, decision: Column, start: int, policy: str | None) -> list[Literal]:
-    cells = cells_of(decision)[start:].tolist()
+def _tells_rules_apart(system: RuleSystem, feature: int) -> bool:
+    """Whether two rules are apart that would overlap without this feature and those after it."""
+    for box in system.masks:
+        before = {at: codes for at, codes in box.items() if at < feature}
+        if system.index.meeting(before) != system.index.meeting(box):
+            return True
+    return False
+
+
+def _output_values(sheet: Sheet, column: Column, start: int, policy: str | None) -> list[Literal]:
+    cells = cells_of(column)[start:].tolist()
     if not cells:
         raise InputError("the table has no rules", line=sheet.header_line)
     if "" in cells:
         line = sheet.row_lines()[start + cells.index("")]
-        raise InputError("this rule has no decision", line=line)
+        raise InputError(f"this rule has no decision in column {column.name}", line=line)
     if policy in ("COLLECT SUM", "COLLECT MIN", "COLLECT MAX"):
-        return [grammar.output_entry(cell)[0] for cell in cells]
+        return list(map(number_or_text, cells))
     spellings: dict[str, str] = {}
-    answers = {cell: spellings.setdefault(identity(cell), cell) for cell in dict.fromkeys(cells)}
-    if twins := _slips(answer for answer in spellings.values() if answer[0] != '"'):
+    spelling = {cell: spellings.setdefault(identity(cell), cell) for cell in dict.fromkeys(cells)}
+    if twins := slips(answer for answer in spellings.values() if answer[0] != '"'):
         cause = f"are {twins[0]!r} and {twins[1]!r} two decisions? Spell them alike, or quote them"
-        raise sheet.error_at(decision, twins[1], cause)
-    return whole_if_all_are([re.sub(r'^"([^"]+)"$', r"\1", answers[cell]) for cell in cells])
+        raise sheet.error_at(column, twins[1], cause)
+    unquoted = [re.sub(r'^"([^"]+)"$', r"\1", text) for text in spelling.values()]
+    value = dict(zip(spelling, whole_if_all_are(unquoted), strict=True))
+    return [value[cell] for cell in cells]
 
 
-def _slips(words: Iterable[str]) -> tuple[str, str] | None:
-    """One word in two spellings. Codes such as `Aa` and `aa` may differ only in case."""
-    return near_twins((), (word for word in words if len(word) > 2 or word.lower() == "no"))
-
-
-def _allowed(name: str, cell: str) -> Tests | None:
-    """An output's allowed values, where its cell can be read as such."""
-    try:
-        return None if _TYPES.fullmatch(cell) else Spreadsheet(name, []).allowed(cell)
-    except InputError:
-        return None
+def _heading(column: Column) -> Entry | None:
+    return allowed_values(column.name, column.values[column.codes[0]])
 
 
 def _lists_allowed_values(conditions: Sequence[Column], decision: Column) -> bool:
     """Whether the first row, with no rule numbers to go by, lists what the others choose from."""
     first, *others = cells_of(decision)
     if first:
-        outputs = _allowed(decision.name, first)
+        outputs = allowed_values(decision.name, first)
         if not outputs or first in others or not _is_wide(outputs):
             return False
         named = (other.strip('"') for other in others)
         return any(meets(other, option) for other in named for option in outputs.options)
     # With no decision it may be a rule that lacks one, unless it allows all that the others name.
-    filled = [column for column in conditions if _allowed(column.name, cells_of(column)[0])]
+    filled = [column for column in conditions if _heading(column)]
     return bool(filled) and all(map(_first_allows_the_rest, filled))
 
 
-def _is_wide(tests: Tests) -> bool:
+def _is_wide(tests: Entry) -> bool:
     return not tests.negated and (tests.compares or len(tests.options) > 1)
 
 
 def _first_allows_the_rest(column: Column) -> bool:
-    first, *others = (_allowed(column.name, cell) for cell in cells_of(column))
+    first, *others = (allowed_values(column.name, cell) for cell in cells_of(column))
     if not first or not _is_wide(first):
         return False
     if not first.compares:
@@ -156,106 +231,5 @@ def _first_allows_the_rest(column: Column) -> bool:
 
 def _ends_in_otherwise(conditions: Sequence[Column]) -> bool:
     cells = [column.values[column.codes[-1]] for column in conditions]
-    said = [cell for cell in cells if not grammar.ANY.fullmatch(cell)]
-    return bool(said) and all(map(grammar.OTHERWISE.fullmatch, said))
-
-
-class _Conditions:
-    """A column of conditions, with a term or None for each rule."""
-
-    def __init__(
-        self,
-        sheet: Sheet,
-        column: Column,
-        rows: slice,
-        is_number: bool | None,
-        decimal: DecimalMark | None,
-    ) -> None:
-        self.name, self._sheet, self._column = column.name, sheet, column
-        cells = cells_of(column)[rows].tolist()
-        distinct = list(dict.fromkeys(cells))
-        heading = cells_of(column)[0] if rows.start else ""
-        kind = heading.lower() if _TYPES.fullmatch(heading) else ""
-        reader = Spreadsheet(self.name, distinct, is_number=is_number, decimal=decimal)
-        allowed = None if kind else self._read(reader.allowed, heading)
-        read = {cell: tests for cell in distinct if (tests := self._read(reader.cell, cell))}
-        self._tests = list(read.values())
-        compares = any(tests and tests.compares for tests in (allowed, *self._tests))
-        numeric = is_number or compares or kind in ("number", "integer")
-        if numeric:
-            self._require_numbers(read | ({heading: allowed} if allowed else {}))
-        elif is_number is None:
-            self._refuse_doubts(read, reader)
-        self.notes = [
-            f"in column {self.name}, {excerpt(cell)} is read as {how}"
-            for cell, how in islice(reader.judged.items(), _NOTED_CELLS)
-        ]
-        if self.notes:
-            self.notes[-1] += f"; write lists as {{a, b}}, and keep labels with {self._flag}"
-        self._input = None
-        self.ranges = []
-        terms = {cell: Term(self.name, *tests) for cell, tests in read.items()}
-        if numeric or allowed:
-            whole = kind == "integer"
-            self._input = Input(
-                self.name, "number" if numeric else "string", allowed, self._tests, whole
-            )
-            terms = {cell: self._input.term(tests) for cell, tests in read.items()}
-            self.notes += self._input.notes()
-            self.ranges = self._input.ranges
-        self.terms = [terms.get(cell) for cell in cells]
-
-    @property
-    def _flag(self) -> str:
-        return f'--categorical "{self.name}"'
-
-    def _refusal(self, cell: str, cause: str) -> InputError:
-        advice = f"If it is a label, give {self._flag} or put it in quotes within the cell"
-        place = f"{excerpt(cell)} in column {self.name}"
-        return self._sheet.error_at(self._column, cell, f"{place} is unclear: {cause}. {advice}")
-
-    def _read(self, read: Callable[[str], Tests | None], cell: str) -> Tests | None:
-        try:
-            return read(cell)
-        except InputError as error:
-            raise self._refusal(cell, error.cause) from None
-
-    def _require_numbers(self, read: Mapping[str, Tests]) -> None:
-        for cell, tests in read.items():
-            if any(value != MISSING and as_number(value) is None for value in tests.values):
-                example = next((other for other in read if read[other].compares), None)
-                why = (
-                    f"{excerpt(example)} tests a number" if example else "the column holds numbers"
-                )
-                cause = f"{why}, and {excerpt(cell)} is no test such as 5, <= 5 or [1..5)"
-                advice = f"give {self._flag} if its cells are labels"
-                raise self._sheet.error_at(
-                    self._column, cell, f"in column {self.name}, {cause}; {advice}"
-                )
-
-    def _refuse_doubts(self, read: Mapping[str, Tests], reader: Spreadsheet) -> None:
-        named = {value: cell for cell, tests in read.items() for value in tests.values}
-        if twins := _slips(named):
-            cause = f"are {twins[0]!r} and {twins[1]!r} two values? Spell them alike"
-            raise self._refusal(named[twins[1]], cause)
-        for cell in reader.judged.keys() & named.keys():
-            if part := next((part for part in grammar.members(cell) if part in named), None):
-                cause = f"{part!r} is in a list elsewhere, so write a list as {{a, b}}"
-                raise self._refusal(cell, cause)
-
-    def feature(self, k: int | None) -> Feature | str:
-        """A bare name leaves the domain to the rule system."""
-        if self._input:
-            return self._input.feature()
-        named = {value for tests in self._tests for value in tests.values}
-        closed = len(named) > 1 and not any(tests.negated for tests in self._tests)
-        is_flag = len(named) in (1, 2) and {identity(v).lower() for v in named} <= _TWO_VALUED
-        if k or (is_flag and not closed):
-            return self.name
-        return named_feature(self.name, named, closed and OTHER not in named)
-
-
-def named_feature(name: str, named: Iterable[str], closed: bool) -> Feature:
-    """The named values, and unless `closed` any other."""
-    values = sorted(set(named) - {OTHER}, key=natural_order)
-    return Feature(name, tuple(values) if closed else (*values, OTHER))
+    said = [cell for cell in cells if not ANY.fullmatch(cell)]
+    return bool(said) and all(map(OTHERWISE.fullmatch, said))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from exactree.io.tables.delimited import Record
+from exactree.io.tables.delimited import Record, weka_text
 from exactree.io.tables.grid import collect
 from exactree.io.tables.sheet import Sheet
 from exactree.io.text import excerpt, located, numbered_lines
@@ -20,7 +20,6 @@ _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\S.*)", re.IGNO
 _NUMERIC = re.compile(r"(numeric|real|integer)\b", re.IGNORECASE)
 _TEXT = re.compile(r"(string|date)\b", re.IGNORECASE)
 _NEEDS_TOKENS = re.compile(r"""['"{%\t]""")
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
 class _Attribute(NamedTuple):
@@ -64,7 +63,7 @@ def _header(lines: Iterator[tuple[int, str]]) -> tuple[dict[str, _Attribute], tu
                 return attributes, (number, line[len("@data") :])
             if not (declared := _ATTRIBUTE.match(line)):
                 raise InputError(f"{excerpt(line)} is not `@attribute NAME TYPE`")
-            name, kind = _unquoted(declared[1]), declared[2]
+            name, kind = weka_text(declared[1]), declared[2]
             if name in attributes or name in ("''", _WEIGHT):
                 raise InputError(f"each attribute needs a name of its own, and {name!r} is none")
             attributes[name] = _attribute(name, kind, lines)
@@ -86,7 +85,7 @@ def _attribute(name: str, kind: str, lines: Iterator[tuple[int, str]]) -> _Attri
         tokens = _tokens(line)
     listed += tokens[: tokens.index("}")]
     # Strictly, a space ends a value. Files that people write have spaces inside values, too.
-    return _Attribute(False, _cells(listed) + [_unquoted(t) for t in listed if t != ","])
+    return _Attribute(False, _cells(listed) + [weka_text(t) for t in listed if t != ","])
 
 
 def _tokens(line: str) -> list[str]:
@@ -99,21 +98,13 @@ def _tokens(line: str) -> list[str]:
     return tokens
 
 
-def _unquoted(token: str) -> str:
-    if token[0] not in "'\"":
-        return token
-    text = re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1]).strip()
-    # In quotes these are values, so they keep the quotes that tell them from a missing one.
-    return f"'{text}'" if text in (MISSING, "") else text
-
-
 def _cells(tokens: list[str]) -> list[str]:
     cells: list[list[str]] = [[]]
     for token in tokens:
         if token == ",":
             cells.append([])
         else:
-            cells[-1].append(_unquoted(token))
+            cells[-1].append(weka_text(token))
     return [" ".join(words) for words in cells]
 
 
@@ -136,7 +127,7 @@ def _row(tokens: list[str], omitted: list[str]) -> list[str]:
     if tokens[0] == "{":
         return _sparse_row(tokens, omitted) + weight
     cells = _cells(tokens)
-    words = [_unquoted(token) for token in tokens if token != ","]
+    words = [weka_text(token) for token in tokens if token != ","]
     if len(cells) != len(omitted) == len(words):
         cells = words  # To Weka, commas and spaces are alike.
     if len(cells) == len(omitted) + 1 and not cells[-1]:
@@ -154,5 +145,5 @@ def _sparse_row(tokens: list[str], omitted: list[str]) -> list[str]:
     for index, value in zip(words[::2], words[1::2], strict=True):
         if not re.fullmatch("[0-9]{1,9}", index) or int(index) >= len(cells):
             raise InputError(f"{excerpt(index)} is not an index from 0 to {len(cells) - 1}")
-        cells[int(index)] = _unquoted(value)
+        cells[int(index)] = weka_text(value)
     return cells

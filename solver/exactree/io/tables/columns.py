@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -68,8 +69,17 @@ def _ordered(column: Column, as_text: bool = True) -> Column:
         ranks = order.argsort().astype(np.min_scalar_type(len(order)))
         values = tuple([column.values[at] for at in order.tolist()])
         return Column(column.name, values, ranks.take(column.codes))
-    name, values, recode = Column.of(column.name, column.values, as_text=as_text)
-    return Column(name, values, recode.take(column.codes))
+    if as_text and len(column.values) <= MOST_CATEGORIES:
+        _, values, recode = _few_ordered(column.values)
+    else:
+        _, values, recode = Column.of(column.name, column.values, as_text=as_text)
+    return Column(column.name, values, recode.take(column.codes))
+
+
+@lru_cache(256)
+def _few_ordered(texts: tuple[str, ...]) -> Column:
+    """The columns of a wide table mostly share a few values."""
+    return Column.of("", texts)
 
 
 def _refuse_any_value_marks(column: Column, sheet: Sheet) -> None:
@@ -203,7 +213,7 @@ def _settled(
         return set(found.values())
     if len(found) == 2 and len(shown) == 1:
         return {found[min(shown)]}
-    if len(found) == 1 and (declared or not sheet.comma_separated):
+    if len(found) == 1 and (declared or sheet.separator != ","):
         return set(found.values())
     if len(found) == 1 and len(column.values) <= MOST_CATEGORIES:
         return set()

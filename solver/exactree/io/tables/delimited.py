@@ -17,7 +17,7 @@ from exactree.io.text import numbered_lines
 from exactree_models import limits
 from exactree_models.errors import InputError, LimitError
 from exactree_models.table import Table
-from exactree_models.values import answer_text, as_number
+from exactree_models.values import MISSING, answer_text, as_number
 
 # A row's line in the file, and its cells.
 Record: TypeAlias = tuple[int, list[str]]
@@ -27,20 +27,27 @@ _SEPARATORS = "\t;|,"
 _BLOCK_ROWS = 10_000
 _SAMPLE_LINES = 40
 _QUOTED = re.compile(r'(?<![^,;\t| \n])"(?:[^"]++|"")*+"')
+# Weka puts a cell in single quotes, with backslashes for escapes.
+_SINGLY_QUOTED = re.compile(r"(?<![^,;\t\n])'(?:[^'\\\n]|\\.)*+'(?![^,;\t\n])")
+_OPENING_QUOTE = re.compile(r"""(?<![^,;\t\n]) *+['"]""")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _ESCAPED_QUOTE = re.compile(r'\\"(?![,;\t|\n"]|$)')
 _DECIMAL_COMMA = re.compile(r"(?<!\S)(-?\d+),(?=\d+(e[-+]\d+)?(?!\S))")
 _EXCEL_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE | re.MULTILINE)
 # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 _FORMULA = re.compile(r"['\s]*[=+\-@].", re.DOTALL)
-_OTHER_SEPARATOR = re.compile("[;\t|\r]")
+# Elsewhere in the world a spreadsheet splits at semicolons, and could so find a formula. And a cell
+# that ends in an apostrophe could pass for one that Weka has quoted.
+_NEEDS_QUOTES = re.compile("[;\t|\r]|'\0")
 
 
 def find_separator(text: str) -> str:
     """The separator that gives the most rows one width. A title above them cannot mislead this."""
     if declared := _EXCEL_SEPARATOR.match(text):
         return declared[1]
-    filled = (line for _, line in numbered_lines(text) if line.strip())
-    sample = "\n".join(islice(filled, _SAMPLE_LINES))
+    sample = "\n".join(_first_lines(text))
+    if _quotes_as_weka(sample):
+        sample = _SINGLY_QUOTED.sub("x", sample)
     sample = _QUOTED.sub("x", _ESCAPED_QUOTE.sub("", sample))
     words = [len(line.split()) for line in sample.split("\n")]
     [(width, spaced)] = Counter(words).most_common(1)
@@ -51,6 +58,28 @@ def find_separator(text: str) -> str:
         if spaced > 2 * rivals:
             return " "
     return _likeliest_mark(sample)[0]
+
+
+def _first_lines(text: str) -> list[str]:
+    return list(islice((line for _, line in numbered_lines(text) if line.strip()), _SAMPLE_LINES))
+
+
+def _quotes_as_weka(text: str) -> bool:
+    """Whether some cells are in single quotes, and no other cell starts with a quote."""
+    if "'" not in text:
+        return False
+    rest, quoted = _SINGLY_QUOTED.subn("x", text)
+    return quoted > 0 and not _OPENING_QUOTE.search(rest)
+
+
+def starts_as_sentence(text: str, separator: str) -> bool:
+    """Whether only the first line has a space after its commas, or a capital before small words."""
+    first, *others = (line.strip() for line in _first_lines(text))
+    if separator != " ":
+        spaced = separator + " "
+        return spaced in first and '"' not in first and not any(spaced in line for line in others)
+    is_capitalized = first[0].isupper() and first.split()[-1].islower()
+    return is_capitalized and not any(line[0].isupper() for line in others)
 
 
 def _likeliest_mark(sample: str) -> tuple[str, int]:
@@ -69,11 +98,15 @@ def records(text: str, separator: str) -> Iterator[Record]:
     lines = numbered_lines(text)
     if _EXCEL_SEPARATOR.match(text):
         next(lines)
-    most = limits.MAX_FEATURES
+    most, is_weka = limits.MAX_FEATURES, separator in ",;\t" and _quotes_as_weka(text)
+    mark = re.escape(separator)
+    weka_cell = f"{mark}({_SINGLY_QUOTED.pattern}|[^{mark}]*+)"
     for number, line in lines:
         if len(line) > most and line.count(separator) > 2 * most:
             raise LimitError(f"this row is past the limit of {most:,} columns", line=number)
-        if '"' in line:
+        if is_weka and "'" in line:
+            yield number, list(map(weka_text, re.findall(weka_cell, separator + line)))
+        elif '"' in line:
             yield number, _quoted_cells(number, line, lines, separator)
         else:
             yield number, line.split(None if separator == " " else separator)
@@ -100,6 +133,15 @@ def _quoted_cells(
         raise InputError('a quote (") opens here and is not closed', line=number) from None
 
 
+def weka_text(token: str) -> str:
+    """A value without the quotes and the backslashes that Weka writes."""
+    if not token.startswith(("'", '"')):
+        return token
+    text = re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1]).strip()
+    # In quotes these are values, so they keep the quotes that tell them from a missing one.
+    return f"'{text}'" if text in (MISSING, "") else text
+
+
 def protected(cell: str) -> str:
     """A cell that a spreadsheet shows as text."""
     return f"'{cell}" if _FORMULA.match(cell) and as_number(cell) is None else cell
@@ -124,8 +166,7 @@ def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
     spell = lru_cache(2**16, typed=True)(lambda cell: "" if cell is None else protected(str(cell)))
     for row in rows:
         cells = list(map(spell, row))
-        # Elsewhere in the world a spreadsheet splits at semicolons, and could so find a formula.
-        (quoting if _OTHER_SEPARATOR.search("".join(cells)) else plain).writerow(cells)
+        (quoting if _NEEDS_QUOTES.search("\0".join(cells) + "\0") else plain).writerow(cells)
     return out.getvalue()
 
 

@@ -20,6 +20,8 @@ MAX_DISTINCT_CELLS = 10_000_000
 EMPTY = 0
 # Few enough cells to stay in the processor's cache between splitting and looking up.
 _BATCH_CELLS = 4096
+# Counting a column's texts beats sorting them, unless the grid has this many for each of its rows.
+_COUNTING_SHARE = 16
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Grid:
     #: The rows that have cells, all of them empty. A blank line is one such cell.
     empty_lines: NDArray[np.int64]
     empty_widths: NDArray[np.int64]
+    #: Whether the first line is written as a sentence is, unlike the others.
+    starts_as_sentence: bool = False
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -78,11 +82,13 @@ class Grid:
         """Its values are in no order yet, and an empty cell is still ""."""
         codes = self.column_codes(index)
         used: NDArray[np.integer]
-        if len(self.texts) > len(codes):
+        if len(self.texts) > _COUNTING_SHARE * len(codes):
             used, local = np.unique(codes, return_inverse=True)
         else:
-            present = np.bincount(codes) > 0
-            used, local = np.flatnonzero(present), (np.cumsum(present) - 1).take(codes)
+            used = np.bincount(codes).nonzero()[0]
+            places = np.empty(used[-1] + 1, np.min_scalar_type(len(used)))
+            places[used] = np.arange(len(used))
+            local = places.take(codes)
         values = tuple([self.texts[code] for code in used.tolist()])
         return Column(name, values, local.astype(np.min_scalar_type(len(values))))
 

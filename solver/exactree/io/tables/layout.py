@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from enum import Enum, auto
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -22,11 +22,20 @@ _SAMPLE_CELLS = 100_000
 # The line under the header of a Markdown table.
 _RULED = re.compile(r":?-{3,}:?")
 _NAME = re.compile(r"[^\W\d][\w .()/%?-]*")
+_YEAR = re.compile(r"^(19|20)\d\d\b")
 # From this many rows on, a column in which every value recurs is unlikely to have another.
 _CLOSED_FROM_ROWS = 4
 # Under the header of a rule table, these give a domain and no unit.
 _ALLOWED_VALUES = re.compile(r"\d\s*(,|;|\.\.)\s*-?\d|^[<>]|^integer$")
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"[^\W\d]{2}[.!?]+[\"'”)]?$")
+_FUNCTION_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """the an and or but of to in at for with from by as so is are was were be been has have had
+        will would it its this that these we you he she they our your his her their my there""",
+    )
+)
 
 
 class Widths(Enum):
@@ -46,6 +55,7 @@ def find_table(grid: Grid, header: int | None, widths: Widths, keep_empty: bool 
     if not len(grid):
         raise InputError("the file is empty")
     notes: list[str] = []
+    groups: dict[str, str] = {}
     if header == 0:
         body, line, names = grid, None, _numbered_names(grid)
         if widths is not Widths.RAGGED:
@@ -62,6 +72,7 @@ def find_table(grid: Grid, header: int | None, widths: Widths, keep_empty: bool 
             names.insert(0, "")
         if top:
             notes.append(f"the header is line {line}, and the lines above it are set aside")
+            groups = _groups(grid.cells(top - 1), names)
         if len(body) and all(map(_RULED.fullmatch, filter(None, body.cells(0)))):
             body = body.rows(slice(1, None))
         if len(body):
@@ -79,7 +90,51 @@ def find_table(grid: Grid, header: int | None, widths: Widths, keep_empty: bool 
     if not len(body):
         raise InputError("the table has a header but no rows", line=line)
     columns = [body.column(index, name) for index, name in enumerate(names)]
-    return Sheet.of(columns, body.lines, header_line=line, notes=notes, is_headless=header == 0)
+    sheet = Sheet.of(columns, body.lines, header_line=line, notes=notes, is_headless=header == 0)
+    sheet.groups = groups
+    return sheet
+
+
+def require_columns(sheet: Sheet) -> None:
+    if len(sheet.columns) > 1 or sheet.lines is None:
+        return
+    if any(mark in min(sheet.columns) for mark in ",;\t"):
+        advice = "remove any quotes around whole rows, or split the rows into cells"
+    else:
+        advice = (
+            "cells need commas, semicolons, tabs, | or spaces between them, as many in each row"
+        )
+    cause = f"this is no table, as its lines make a single column; {advice}"
+    raise InputError(cause, line=sheet.header_line)
+
+
+def refuse_prose(sheet: Sheet) -> None:
+    """Lines of prose may split evenly by chance. Their last words seldom recur, as decisions do."""
+    columns = list(sheet.columns.values())
+    if sheet.separator not in (" ", ",") or 4 * len(columns[-1].values) < 3 * len(sheet):
+        return
+    if any(_are_numbers(set(column.values[:_SAMPLE_ROWS]) - {""}) for column in columns):
+        return
+    rows = zip(*([c.values[code] for code in c.codes[:_SAMPLE_ROWS]] for c in columns), strict=True)
+    first, *others = lines = [*([] if sheet.is_headless else [list(sheet.columns)]), *rows]
+    # A table may hold sentences, but then names stand above them.
+    has_names = not any(" " in cell or cell.endswith((".", "!")) for cell in first)
+    if not others or (sheet.separator == "," and has_names):
+        return
+    words = re.findall(r"\w+", " ".join(map(" ".join, lines)).lower())
+    glue = [word for word in words if word in _FUNCTION_WORDS]
+    sentences = sum(bool(_SENTENCE_END.search(cells[-1])) for cells in lines)
+    if 2 * sentences > len(lines) or (len(set(glue)) > 2 and 5 * len(glue) >= len(words)):
+        cause = "this is no table, as its lines read as sentences; give --as table if it is one"
+        raise InputError(cause, line=sheet.header_line)
+
+
+def _groups(above: list[str], names: list[str]) -> dict[str, str]:
+    """A group's name stands above its first column. A first cell with no others is a title."""
+    if not any(above[1:]):
+        return {}
+    spread = accumulate([*above, *[""] * len(names)], lambda group, cell: cell or group)
+    return dict(zip(names, spread, strict=False))
 
 
 def _numbered_names(grid: Grid) -> list[str]:
@@ -201,7 +256,7 @@ def _header_row(grid: Grid, widths: Widths) -> int:
         candidates = [at for at in candidates if not any(rows[at][max(map(len, rows[at + 1 :])) :])]
     at = next((at for at in candidates if _is_complete(rows[at], rows[at + 1 :])), 0)
     if at == 0 and after_gap[1:3] != [True, False]:
-        _refuse_if(len(rows) > _CLOSED_FROM_ROWS and _is_second_header(*rows), grid, 1)
+        _refuse_if(len(rows) > 2 and _is_second_header(rows, grid.starts_as_sentence), grid, 1)
         return 0
     is_first_complete, at = at == 0, at or 1
     row, rest = rows[at], rows[at + 1 :]
@@ -224,11 +279,13 @@ def _header_row(grid: Grid, widths: Widths) -> int:
     return 0
 
 
-def _is_second_header(first: list[str], row: list[str], *below: list[str]) -> bool:
-    """Whether `row` has only names, and stands out so much that `first` may be a title."""
-    rest = list(below)
+def _is_second_header(rows: list[list[str]], starts_as_sentence: bool) -> bool:
+    """Whether the second row has only names, and stands out so that the first may be a title."""
+    first, row, *rest = rows
     if not all(map(_NAME.fullmatch, row)) or any(_data_like(row, rest)):
         return False
+    if len(rows) <= _CLOSED_FROM_ROWS:  # So few rows show little, so the first one has to.
+        return starts_as_sentence or any(map(_YEAR.search, first[1:]))
     numeric = [_are_numbers(_below(rest, index)) for index in range(len(row))]
     # Above nothing but numbers, words are units.
     if any(numeric):

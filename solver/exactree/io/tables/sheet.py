@@ -18,8 +18,9 @@ from exactree.io.options import (
 from exactree.io.tables.numerals import is_fractional, is_stand_in, loose_number
 from exactree_models import limits
 from exactree_models.errors import InputError
+from exactree_models.frames import distinct_cells, frame_of
 from exactree_models.table import Column
-from exactree_models.values import MISSING
+from exactree_models.values import MISSING, is_null, symbol
 
 _TEXT_NAMES_FROM_ROWS = 20
 _ID_HEADER = re.compile(
@@ -50,8 +51,10 @@ class Sheet:
     set_aside: dict[str, str] = field(default_factory=dict)
     #: The decisions as a caller's own objects, where the source is not text.
     objects: dict[str, Column] = field(default_factory=dict)
-    #: Whether commas also separate the cells, which makes a decimal comma unlikely.
-    comma_separated: bool = False
+    #: What stands between the cells, if the file is delimited text.
+    separator: str | None = None
+    #: The name of each column's group, from a row above the header.
+    groups: dict[str, str] = field(default_factory=dict)
     is_headless: bool = False
 
     @classmethod
@@ -229,3 +232,43 @@ def any_value_marks(column: Column) -> set[str]:
     """The cells of a condition column that may mean "any value"."""
     marks = {"*"} if "+" in column.values else {"*", "-"}
     return marks.intersection(column.values)
+
+
+def frame_sheet(source: Any, keep_empty: bool = False) -> Sheet:
+    """Rows in which every cell is missing are dropped, unless `keep_empty`."""
+    if hasattr(source, "get_params"):
+        raise InputError("this is a model; from_sklearn(model) makes a problem of it")
+    frame = frame_of(source)
+    names = [name.strip() for name in frame.names]
+    if not frame.columns or not frame.rows:
+        raise InputError("the table has no rows")
+    objects = list(map(_as_given, names, frame.columns))
+    texts = list(map(_as_text, objects))
+    filled = np.full(frame.rows, keep_empty)
+    for _, values, codes in texts:
+        filled |= np.array([bool(value) for value in values]).take(codes)
+    if not filled.any():
+        raise InputError("the table has no rows")
+    if not filled.all():
+        objects = list(map(_as_given, names, (cells[filled] for cells in frame.columns)))
+        texts = list(map(_as_text, objects))
+    sheet = Sheet.of(texts, None)
+    for column in objects:
+        if not any(isinstance(value, str) for value in column.values):
+            values = tuple([MISSING if is_null(value) else value for value in column.values])
+            sheet.objects[column.name] = column._replace(values=values)
+    sheet.is_number |= {names[at]: False for at in frame.categorical}
+    return sheet
+
+
+def _as_given(name: str, cells: Any) -> Column:
+    values, codes = distinct_cells(cells, f"column {name}")
+    return Column(name, tuple(values), codes.astype(np.min_scalar_type(len(values))))
+
+
+def _as_text(column: Column) -> Column:
+    index: dict[str, int] = {}
+    texts = ("" if (text := symbol(value)) == MISSING else text for value in column.values)
+    recode = [index.setdefault(text, len(index)) for text in texts]
+    codes = np.array(recode, np.min_scalar_type(len(index))).take(column.codes)
+    return Column(column.name, tuple(index), codes)
