@@ -155,6 +155,8 @@ def _doubts_about_outputs(
         first -= 1
     if first in (0, len(columns)):
         return []
+    if len(set(zip(*(column.terms for column in columns[:-1]), strict=True))) < len(system.rules):
+        return []  # Some rules differ only in the last column, so that is an input.
     idle = len(columns)
     if len(system.rules) >= _RULES_TO_SHOW_AN_OUTPUT:
         while idle > first and not _tells_rules_apart(system, idle - 1):
