@@ -1,162 +1,241 @@
 """`simplify`: from a tree to a smaller one that is proved to give the same answers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from functools import partial
-from os import PathLike
+from dataclasses import dataclass, field, replace
 
-from exactree.api.results import Bounds
-from exactree.api.simplify_result import Simplified, shape_of
+from exactree.api.goals import Stages
+from exactree.api.results import SHOWN_LINES, BaseResult, Bounds, Status
+from exactree.api.tree import Tree, as_tree
 from exactree.checker.equivalence import compare_trees
-from exactree.engines.simplifier.domains import Domain, range_conditions
-from exactree.engines.simplifier.introns import Pruned, prune
-from exactree.io.files import Location
-from exactree.io.trees.files import load_tree
-from exactree.runtime.deadline import Deadline
+from exactree.engines.simplifier.introns import Agreement, Intron, TreePlace
+from exactree.engines.simplifier.run import Simplifier
+from exactree.io.arguments import CostNames, TreeLike
+from exactree.io.trees.labels import reply_label
+from exactree.io.trees.text import tree_text
+from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Run, Settings
-from exactree_models.costs import Cost, Goal, costs_named
-from exactree_models.errors import InputError, WrongAnswerError, unknown
-from exactree_models.fallbacks import comparable, spelled_out
-from exactree_models.features import Compare, Condition
+from exactree_models import tree as model
+from exactree_models.costs import SHAPE_COSTS, Cost, Goal, costs_named
+from exactree_models.errors import InputError, unknown
+from exactree_models.features import Condition
 from exactree_models.limits import DEFAULT_MEMORY_MB
-from exactree_models.tree import Ask, Fallback, Required, Tree
-from exactree_models.values import Exact
+from exactree_models.ranges import range_conditions
+from exactree_models.rules import RuleSystem
+from exactree_models.values import Exact, exact_text, printable
 
-SHAPES = (Cost.NODES, Cost.LEAVES, Cost.DEPTH)
+SHOWN_FINDINGS = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Simplified(BaseResult):
+    """What `simplify` returns.
+
+    Attributes
+    ----------
+    tree
+        It is proved to answer as `original` does, on every input that meets `within`.
+    original
+        The tree that was given.
+    within
+        The conditions that the `ranges` come to.
+    introns
+        The subtrees that no input reaches, each with its `place`, the `condition` that cannot
+        hold, the feature's `domain` there, and its number of `nodes`.
+    agreements
+        The questions whose branches all lead to the same subtree, with `place` and `feature`.
+    status
+        `optimal` if an exact run has proved its costs least, and otherwise `feasible`.
+    bounds
+        For each cost that an exact run minimized: the `cost`, its `lower_bound` and its `value`.
+    """
+
+    json_keys = ("status", "tree")
+
+    tree: Tree
+    original: Tree
+    within: tuple[Condition, ...]
+    introns: tuple[Intron, ...] = field(repr=False)
+    agreements: tuple[Agreement, ...] = field(repr=False)
+    status: Status
+    bounds: tuple[Bounds, ...]
+
+    @property
+    def value(self) -> Exact | None:
+        """After an exact run: the tree's first minimized cost."""
+        return self.bounds[0].value if self.bounds else None
+
+    @property
+    def lower_bound(self) -> Exact | None:
+        """After an exact run: what no equivalent tree can beat in that cost."""
+        return self.bounds[0].lower_bound if self.bounds else None
+
+    def _more_json(self) -> dict[str, object]:
+        fields: dict[str, object] = {}
+        for prefix, (_, lower_bound, value) in zip(("", "second_"), self.bounds, strict=False):
+            fields |= {f"{prefix}value": value, f"{prefix}lower_bound": lower_bound}
+        introns = [
+            {
+                **_place_to_json(place),
+                "condition": _said(condition),
+                "domain": str(domain),
+                "nodes": nodes,
+            }
+            for place, condition, domain, nodes in self.introns
+        ]
+        uncut = [replace(f, cuts=()) if f.is_number else f for f in self.tree.features]
+        domains = RuleSystem([], uncut).describe()["domains"]
+        return {
+            **fields,
+            "minimize": ",".join(bounds.cost for bounds in self.bounds) or None,
+            **_shape_of(self.tree),
+            "before": _shape_of(self.original),
+            "introns": introns,
+            "agreements": [
+                {**_place_to_json(place), "ask": name} for place, name in self.agreements
+            ],
+            "problem": {"kind": "tree", "domains": domains, "within": [*map(_said, self.within)]},
+        }
+
+    def __str__(self) -> str:
+        introns = [
+            f"intron {_where(place)}: {_said(condition)} cannot hold, as"
+            f" {printable(f'{condition.feature} is in {domain}')}"
+            for place, condition, domain, _ in self.introns[:SHOWN_FINDINGS]
+        ]
+        agreements = [
+            f"question {_where(place)}: all branches of {printable(name)} agree"
+            for place, name in self.agreements[:SHOWN_FINDINGS]
+        ]
+        lines = [*introns, *agreements]
+        if more := len(self.introns) + len(self.agreements) - len(lines):
+            lines.append(f"… and {more:,} more")
+        lines += [""] * bool(lines) + [tree_text(self.tree, SHOWN_LINES), ""]
+        before = _shape_of(self.original)
+        changes = (
+            f"{cost} {exact_text(before[cost])} → {exact_text(value)}"
+            for cost, value in _shape_of(self.tree).items()
+        )
+        lines.append(", ".join(changes))
+        if self.bounds:
+            lines.append(f"{self.status}: {', then '.join(map(str, self.bounds))}")
+        inputs = f" with {' & '.join(map(_said, self.within))}" if self.within else ""
+        stopped = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
+        return "\n".join(
+            [*lines, f"equivalent on all inputs{inputs}, {self.seconds:.3f} s{stopped}"]
+        )
 
 
 def simplify(
-    tree: Tree | Location,
+    tree: TreeLike,
     *,
     ranges: Mapping[str, Iterable[object]] | None = None,
     exact: bool = False,
-    minimize: str | Iterable[str] | None = None,
+    minimize: CostNames | None = None,
     time_limit: float | None = None,
     memory: int = DEFAULT_MEMORY_MB,
 ) -> Simplified:
-    """A tree without its intron subtrees, and without the questions whose branches agree.
+    """Drops a tree's intron subtrees, and the questions whose branches agree.
 
-    `tree` is a tree, a saved one, or a fitted scikit-learn decision tree. `ranges` gives numbers
-    their (least, greatest) values. `exact` goes on to the equivalent tree with the fewest nodes, or
-    with the least `minimize`: nodes, leaves, depth, or two of them as "a,b".
+    An intron is a subtree that no input reaches. The new tree is proved to give the same answers.
+
+    Parameters
+    ----------
+    tree
+        A tree, a saved one, or a fitted scikit-learn decision tree.
+    ranges
+        The (least, greatest) value of some numbers, by name. None leaves an end open.
+    exact
+        Whether to go on to the equivalent tree with the fewest nodes.
+    minimize
+        Implies `exact`, for the least `nodes`, `leaves` or `depth`, or for depth and one other in
+        turn, such as "depth,nodes".
+    time_limit
+        Seconds after which it returns the best tree so far.
+    memory
+        The cap on the exact search's memory, in MB.
+
+    Returns
+    -------
+    Simplified
+        The new tree, and what was dropped.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> result = exactree.simplify("instances/trees/intron.json", exact=True)
+    >>> result.status.value, result.original.nodes, result.tree.nodes
+    ('optimal', 5, 3)
     """
-    original = _as_tree(tree)
+    original = as_tree(tree)
     within = range_conditions(original.feature_named, ranges or {})
     order = _order(minimize or "nodes") if exact or minimize else []
-    job = _Job(original, within, order, Deadline(time_limit), Settings(memory=memory))
-    job.deadline.run(job.work)
-    return job.result()
+    deadline, settings = Deadline(time_limit), Settings(memory=memory)
+    simplifier = Simplifier(original, within, compare_trees, deadline)
+    first = Run(Goal(order[0] if order else Cost.NODES), simplifier.check, deadline, settings)
+    stages = Stages(first, order)
+
+    def work() -> None:
+        simplifier.prune()
+        if order:
+            simplifier.prepare_search()
+            stages.pursue(simplifier.search)
+
+    deadline.run(work)
+    best, bounds = _best_of(simplifier.pruned.tree, stages)
+    is_optimal = bool(bounds) and all(value == lower for _, lower, value in bounds)
+    return Simplified(
+        tree=Tree.of(best),
+        original=original,
+        within=within,
+        introns=simplifier.pruned.introns,
+        agreements=simplifier.pruned.agreements,
+        status=Status.OPTIMAL if is_optimal else Status.FEASIBLE,
+        bounds=bounds,
+        timing=deadline.timing(finished=is_optimal),
+    )
 
 
-def _as_tree(given: Tree | Location) -> Tree:
-    if isinstance(given, Tree):
-        return given
-    if isinstance(given, str | PathLike | dict):
-        return load_tree(given)
-    if hasattr(given, "fit"):
-        from exactree.io.trees.sklearn_models import tree_from_sklearn
+def _best_of(pruned: model.Tree, stages: Stages) -> tuple[model.Tree, tuple[Bounds, ...]]:
+    """The better of the pruned tree and the search's, with the bounds that hold for it."""
+    _, searched, found = stages.outcome()
+    trees = [pruned]
+    if found and isinstance(found.strategy, model.Tree):
+        trees.append(found.strategy)
+    costs = (*stages.costs, Cost.NODES, Cost.LEAVES, Cost.DEPTH)
+    best = min(trees, key=lambda tree: [_shape_of(tree)[cost] for cost in costs])
+    bounds = []
+    for cost, lower, _ in searched:
+        value = _shape_of(best)[cost]
+        # The search has an edge for each value. A hand-written edge with several can beat it.
+        bounds.append(Bounds(cost, lower if lower is not None and lower <= value else None, value))
+    return best, tuple(bounds)
 
-        return tree_from_sklearn(given)
-    raise InputError(f"simplify takes a tree or its file, not a {type(given).__name__}")
+
+def _shape_of(tree: model.Tree) -> dict[str, int]:
+    return {"depth": tree.depth, "nodes": tree.nodes, "leaves": tree.leaves}
 
 
-def _order(minimize: str | Iterable[str]) -> list[Cost]:
+def _order(minimize: CostNames) -> list[Cost]:
     costs = costs_named(minimize)
     for cost in costs:
-        if cost not in SHAPES:
-            raise unknown("cost of an equivalent tree called", cost.value, map(str, SHAPES))
+        if cost not in SHAPE_COSTS:
+            raise unknown("cost of an equivalent tree called", cost.value, map(str, SHAPE_COSTS))
     if len(costs) > 1 and (len(costs) > 2 or costs.count(Cost.DEPTH) != 1):
         raise InputError(f"minimize takes one cost, or depth and one other, not {minimize!r}")
     return costs
 
 
-def _within_its_problem(tree: Tree) -> Tree:
-    """The same answers with no `otherwise`: the tree is the fallback for what it does not list."""
-    fallback, listed = Fallback((tree,)), spelled_out(tree)
-    asked = {node.feature for node in tree.stored if isinstance(node, Ask)}
-    features = (Required.of(f, fallback) if f.name in asked else f for f in tree.features)
-    return Tree(tuple(features), listed.stored, listed.roots)
+def _said(condition: Condition) -> str:
+    return f"{printable(condition.feature)} {reply_label(condition.test)}"
 
 
-class _Job:
-    def __init__(
-        self,
-        original: Tree,
-        within: tuple[Condition, ...],
-        order: list[Cost],
-        deadline: Deadline,
-        settings: Settings,
-    ) -> None:
-        self.original, self.within, self.order = original, within, order
-        self.deadline, self.settings = deadline, settings
-        self.pruned = Pruned(original)
-        self.runs: list[Run] = []
+def _place_to_json(place: TreePlace) -> dict[str, object]:
+    return {"path": [*map(_said, place.path)], "depth": place.depth}
 
-    def work(self) -> None:
-        self.pruned, is_deterministic = self._prune(self.original)
-        if not self.order:
-            return
-        reference, start = self.original, self.pruned.tree
-        if reference.has_otherwise:
-            reference = _within_its_problem(start)
-            (start, _, _), is_deterministic = self._prune(reference)
-        if not is_deterministic:
-            raise InputError("--exact needs a tree with one root, whose branches do not overlap")
-        self._require_cuts_within_ranges(start)
-        self._minimize(start, reference)
 
-    def _prune(self, tree: Tree) -> tuple[Pruned, bool]:
-        """The pruned tree, checked, and whether it is deterministic."""
-        pruned = prune(tree, self.within, self.deadline.check)
-        verdict = compare_trees(*comparable(tree, pruned.tree), self.within)
-        if not verdict.valid:
-            raise WrongAnswerError(f"a simplified tree is wrong: {verdict.reason}")
-        return pruned, bool(verdict.deterministic)
-
-    def _require_cuts_within_ranges(self, tree: Tree) -> None:
-        """The search knows no question that only asks whether a number is missing."""
-        domains = {name: Domain.of(tree.feature_named[name]) for name, _ in self.within}
-        for name, test in self.within:
-            domains[name] = domains[name].passing(test)
-        for node in tree.stored:
-            if isinstance(node, Ask) and node.feature in domains:
-                for test, _ in node.edges:
-                    if isinstance(test, Compare) and not domains[node.feature].is_cut_by(test.cut):
-                        cause = (
-                            f"{node.feature} {test} holds on its whole range, unless it is missing"
-                        )
-                        raise InputError(f"{cause}; for --exact, widen the range")
-
-    def _minimize(self, start: Tree, reference: Tree) -> None:
-        with self.deadline.loading():
-            from exactree.engines.simplifier.exact import minimize_tree
-
-        goal = Goal(self.order[0])
-        check = partial(compare_trees, reference, within=self.within)
-        self.runs.append(first := Run(goal, check, self.deadline, self.settings))
-        minimize_tree(start, first)
-        if len(self.order) > 1 and first.best and first.finished:
-            goal = replace(
-                goal, cost=self.order[1], caps={goal.cost: first.lower}, settled=goal.cost
-            )
-            second = Run(goal, check, self.deadline, self.settings)
-            second.accept(*first.best)
-            self.runs.append(second)
-            minimize_tree(start, second)
-
-    def result(self) -> Simplified:
-        pruned, runs = self.pruned, list(self.runs)
-        found = [run.best.strategy for run in runs if run.best]
-        trees = [pruned.tree, *[tree for tree in found if isinstance(tree, Tree)]]
-        best = min(
-            trees, key=lambda tree: [shape_of(tree)[cost] for cost in (*self.order, *SHAPES)]
-        )
-        lowers: list[Exact] = [run.lower for run in runs] + [0, 0]
-        # A hand-written edge with several values can beat every tree with an edge for each value.
-        bounds = tuple(
-            Bounds(cost, lower if lower <= shape_of(best)[cost] else None, shape_of(best)[cost])
-            for cost, lower in zip(self.order, lowers, strict=False)
-        )
-        return Simplified.of(
-            self.original, pruned._replace(tree=best), self.within, bounds, self.deadline
-        )
+def _where(place: TreePlace) -> str:
+    if not place.depth:
+        return "at the root"
+    return "below " + " & ".join(
+        ["…"] * (place.depth > len(place.path)) + [*map(_said, place.path)]
+    )

@@ -18,20 +18,20 @@ from exactree_models.values import Answer
 STEPS_PER_ENTRY = 2
 
 
-class _Question(NamedTuple):
+class _CodedQuestion(NamedTuple):
     feature: int
     #: The codes of each branch. Together they are all the feature's codes.
     masks: tuple[int, ...]
     children: tuple[int, ...]
 
 
-class _Remainders:
+class _RestrictedTrees:
     """A state is the tree that is left once the features so far are known: an index in `nodes`."""
 
     def __init__(self, tree: Tree, layout: Layout, run: Run, most_steps: int) -> None:
         self.check, self.most_entries = run.deadline.check, most_steps // STEPS_PER_ENTRY
         positions = {feature.name: at for at, feature in enumerate(tree.features)}
-        self.nodes: list[Leaf | _Question] = [Leaf(NO_ANSWER)]
+        self.nodes: list[Leaf | _CodedQuestion] = [Leaf(NO_ANSWER)]
         for node in tree.stored:
             if isinstance(node, Ask):
                 feature = layout.features[positions[node.feature]]
@@ -41,7 +41,7 @@ class _Remainders:
                 children = [child + 1 for child in node.children]
                 if gap := (1 << feature.size) - 1 - sum(masks):
                     masks, children = [*masks, gap], [*children, 0]
-                question = _Question(positions[feature.name], tuple(masks), tuple(children))
+                question = _CodedQuestion(positions[feature.name], tuple(masks), tuple(children))
                 self.nodes.append(question)
             elif isinstance(node, Leaf):
                 self.nodes.append(node)
@@ -56,7 +56,7 @@ class _Remainders:
                 is_used[child] = True
         if sum(is_used) * len(level.codes) > self.most_entries:
             raise MemoryError
-        left: dict[Leaf | _Question, int] = {}
+        left: dict[Leaf | _CodedQuestion, int] = {}
         by_code: dict[int, list[int]] = {}
         for at, node in enumerate(self.nodes):
             self.check()
@@ -78,7 +78,9 @@ class _Remainders:
                 continue
             columns = list(zip(*rows, strict=True))
             asked = {
-                children: left.setdefault(_Question(node.feature, node.masks, children), len(left))
+                children: left.setdefault(
+                    _CodedQuestion(node.feature, node.masks, children), len(left)
+                )
                 for children in dict.fromkeys(columns)
                 if len(set(children)) > 1
             }
@@ -104,7 +106,7 @@ def minimize_tree(tree: Tree, run: Run) -> None:
     limits.require_at_most(len(layout.boundaries), engine.MAX_BOUNDARIES, what, advice)
 
     def plan(most_steps: int) -> Plan:
-        source = _Remainders(tree, layout, run, most_steps)
+        source = _RestrictedTrees(tree, layout, run, most_steps)
         return plan_states(source, layout, run.deadline, most_steps)
 
     engine.search(layout, plan, run)

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import NamedTuple
 
-from exactree.engines.simplifier.domains import Domain
-from exactree.io.trees.layout import node_ids
 from exactree_models import limits
+from exactree_models.bitmasks import members
 from exactree_models.errors import InputError
 from exactree_models.fallbacks import widened
 from exactree_models.features import Compare, Condition, Test
+from exactree_models.ranges import Domain
 from exactree_models.tree import Ask, Edge, Hypothesis, Leaf, Tree, TreeBuilder
 from exactree_models.values import natural_order
 
@@ -19,7 +19,7 @@ PATH_LENGTH = 32
 MAX_REMEMBERED = 4_000_000
 
 
-class Place(NamedTuple):
+class TreePlace(NamedTuple):
     #: The last conditions on the way from the root. There are `depth` in all.
     path: tuple[Condition, ...]
     depth: int
@@ -28,7 +28,7 @@ class Place(NamedTuple):
 class Intron(NamedTuple):
     """A subtree that no input reaches, since nothing in `domain` meets `condition`."""
 
-    place: Place
+    place: TreePlace
     condition: Condition
     domain: Domain
     nodes: int
@@ -37,7 +37,7 @@ class Intron(NamedTuple):
 class Agreement(NamedTuple):
     """A question whose branches all lead to the same subtree."""
 
-    place: Place
+    place: TreePlace
     feature: str
 
 
@@ -193,7 +193,7 @@ class _Pruner:
     def _copy(self, top: int) -> int:
         """A subtree as it is."""
         copies: dict[int, int] = {}
-        for index in sorted(node_ids(Tree((), self.tree.stored, (top,)))):
+        for index in sorted(Tree((), self.tree.stored, (top,)).ids):
             if isinstance(node := self.tree.stored[index], Ask):
                 edges = [(test, copies[to]) for test, to in node.edges]
                 otherwise = None if node.otherwise is None else copies[node.otherwise]
@@ -204,17 +204,14 @@ class _Pruner:
 
     def _context(self, index: int, narrowed: int) -> tuple[object, ...]:
         relevant = narrowed & self.asked[index]
-        key: list[object] = [index, relevant]
-        while relevant:
-            key.append(self.domains[relevant.bit_length() - 1])
-            relevant ^= 1 << (relevant.bit_length() - 1)
+        key = (index, relevant, *[self.domains[at] for at in members(relevant)])
         self.remembered += len(key)
         advice = "the tree's shared subtrees would have to be told apart too often"
         limits.require_at_most(self.remembered, MAX_REMEMBERED, "remembered domains", advice)
-        return tuple(key)
+        return key
 
-    def _place(self) -> Place:
-        return Place(tuple(self.path[-PATH_LENGTH:]), len(self.path))
+    def _place(self) -> TreePlace:
+        return TreePlace(tuple(self.path[-PATH_LENGTH:]), len(self.path))
 
 
 def _edge_order(edge: tuple[Test, int]) -> tuple[object, ...]:
