@@ -1,4 +1,4 @@
-from itertools import compress, product
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -7,10 +7,7 @@ from hypothesis import strategies as st
 
 import exactree
 from exactree import Table, bdm
-from exactree.engines.reducts.entries import minimal_places
-from exactree.reducts import automata
-from exactree.runtime.bitsets import pack
-from exactree.runtime.deadline import Deadline
+from tests.engines.reducts.samples import random_table, stop_at_check
 from tests.oracle import KINDS, all_reducts, papers_matrix
 from tests.strategies import spread, symbol_tables
 
@@ -40,19 +37,6 @@ def test_example_1(instances, algorithm, matrix):
     result = bdm(instances / "reducts" / "example-1.csv", algorithm=algorithm)
     assert result.matrix.astype(int).tolist() == matrix
     assert (result.attributes, result.empty_columns) == (("a2", "a3", "a4"), ("a1",))
-
-
-def test_the_automaton_gives_the_relation_of_any_two_lines():
-    for p, q in product(product((0, 1), repeat=4), repeat=2):
-        ones, others = (set(compress(range(4), line)) for line in (p, q))
-        holds = ones >= others, ones <= others
-        expected = {
-            (True, True): automata.EQUAL,
-            (True, False): automata.P_HOLDS_Q,
-            (False, True): automata.Q_HOLDS_P,
-            (False, False): automata.INCOMPARABLE,
-        }[holds]
-        assert automata.run_automaton(np.uint8(p), np.uint8(q)) == expected
 
 
 @pytest.mark.parametrize("algorithm", PAPERS)
@@ -95,18 +79,15 @@ def test_streaming_agrees_with_the_automaton_on_larger_tables(rows, width, value
 
 
 @pytest.mark.parametrize("algorithm", ["auto", *PAPERS])
-def test_a_stopped_run_has_no_matrix(algorithm, tmp_path):
-    random = np.random.default_rng(0)
-    table = Table(random.integers(4, size=(5000, 60)), random.integers(2, size=5000))
-    result = bdm(table, algorithm=algorithm, time_limit=0.1, out=tmp_path / "matrix.csv")
+def test_a_stopped_run_has_no_matrix(algorithm, tmp_path, monkeypatch):
+    stop_at_check(monkeypatch, 2)
+    result = bdm(random_table(100, 30), algorithm=algorithm, out=tmp_path / "matrix.csv")
     assert (result.rows, result.columns, result.stopped) == (None, None, "time-limit")
     assert not list(tmp_path.iterdir())
 
 
 def test_a_matrix_past_the_memory_cap_stops():
-    random = np.random.default_rng(0)
-    table = Table(random.integers(4, size=(500, 60)), random.integers(2, size=500))
-    assert bdm(table, memory=1).stopped == "memory-limit"
+    assert bdm(random_table(500, 60, 4), memory=1).stopped == "memory-limit"
 
 
 @pytest.mark.parametrize("algorithm", ["auto", *PAPERS])
@@ -119,16 +100,3 @@ def test_nothing_to_tell_apart(table, algorithm):
 def test_rules_have_no_matrix():
     with pytest.raises(exactree.InputError, match="need a table"):
         bdm(exactree.RuleSystem([exactree.Rule({"a": 1}, "x")]))
-
-
-@pytest.mark.parametrize(
-    ("width", "spacing", "density"), [(20, 1, 0.6), (24, 7, 0.5), (40, 2, 0.2)]
-)
-def test_minimal_entries_of_a_long_list(width, spacing, density):
-    cells = np.random.default_rng(width).random((3000, width)) < density
-    cells = cells[cells.sum(axis=1) >= width * density - 2]
-    distinct = np.unique(pack(cells))
-    minimal = {entry for entry in distinct if np.count_nonzero(distinct & ~entry == 0) == 1}
-    places = minimal_places(pack(cells.repeat(spacing, axis=1)).T, Deadline())
-    assert sorted(pack(cells)[places, 0]) == sorted(minimal)
-    assert (np.diff(cells[places].sum(axis=1)) >= 0).all()

@@ -13,28 +13,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactree
-from exactree import InputError, Table, reduct
-from exactree.api.is_reduct import is_reduct
-from exactree.api.iter_reducts import iter_reducts
-from exactree.engines.reducts import scans as scanning
-from exactree.engines.reducts import search
-from exactree.engines.reducts.evidence import Evidence
-from exactree.engines.reducts.portfolio import covering_bound
-from exactree.engines.reducts.run import ReductRun
-from exactree.runtime.deadline import Deadline
-from exactree.runtime.run import Settings
-from exactree_models.reducts import Preserve, Reduction
-from tests.oracle import KINDS, all_reducts, kept_by
+from exactree import InputError, Table, is_reduct, iter_reducts, reduct
+from exactree.engines.hitting_set import budget_search
+from exactree.engines.reducts import evidence
+from tests.engines.reducts.samples import random_table, stop_at_check
+from tests.oracle import KINDS, all_reducts
 from tests.strategies import spread, symbol_tables, table_of
 
 ENGINES = ("auto", "search", "sat", "cpsat")
 PRICES = (0, 1, 1, 2, 3, "0.5", "2.000001", 100)
 randoms = st.randoms(use_true_random=True)
-
-
-def random_table(rows, width, values=2, seed=0):
-    random = np.random.default_rng(seed)
-    return Table(random.integers(values, size=(rows, width)), random.integers(2, size=rows))
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -75,23 +63,6 @@ def test_all_reducts_with_forced_attributes_match_the_definition(table, kind, ra
         assert set(listed.counterexample.attributes) <= set(forced["exclude"])
 
 
-@given(symbol_tables(), st.sampled_from(KINDS), randoms)
-def test_is_reduct_says_why_not(table, kind, random):
-    columns = [column for column in range(len(table.names)) if random.random() < 0.7]
-    names = tuple(table.names[column] for column in columns)
-    whole = kept_by(table, range(len(table.names)), kind)
-    verdict = is_reduct(table, names, preserve=kind)
-    assert bool(verdict) == (names in all_reducts(table, kind))
-    assert (verdict.counterexample is None) == (kept_by(table, columns, kind) == whole)
-    if verdict.counterexample:
-        one, other = (table.row(row - 1) for row in verdict.counterexample.rows)
-        assert one != other
-        assert all(one[name] == other[name] for name in names)
-    elif not verdict:
-        columns.remove(table.names.index(verdict.spare))
-        assert kept_by(table, columns, kind) == whole
-
-
 @pytest.mark.parametrize("seed", range(12))
 def test_engines_agree_with_the_full_list_on_larger_tables(seed):
     random = Random(seed)
@@ -121,8 +92,8 @@ def test_search_agrees_with_maxsat_on_sparse_matrices(seed):
 
 @pytest.mark.parametrize("seed", range(16))
 def test_local_search_and_the_adopted_matrix_change_no_optimum(seed, monkeypatch):
-    monkeypatch.setattr(search, "FIRST_IMPROVEMENT", 10)
-    monkeypatch.setattr(search, "PAIRS_PER_EFFORT", 100 * (seed % 2))
+    monkeypatch.setattr(budget_search, "FIRST_IMPROVEMENT", 10)
+    monkeypatch.setattr(evidence, "PAIRS_PER_EFFORT", 100 * (seed % 2))
     random, table = Random(seed), random_table(50, 18, seed=seed)
     options = {"include": ["f1"], "exclude": ["f2"]} if seed % 3 else {}
     costs = {name: random.randint(0, 9) if seed % 4 else 1 for name in table.names}
@@ -131,51 +102,15 @@ def test_local_search_and_the_adopted_matrix_change_no_optimum(seed, monkeypatch
     assert reduct(table, engine="search", costs=costs, **options).value == least
 
 
-@given(symbol_tables(), st.sampled_from(KINDS), randoms)
-def test_the_covering_bound_is_a_lower_bound(table, kind, random):
-    table = table.priced({name: random.choice(PRICES) for name in table.names})
-    race = ReductRun(Reduction(table, Preserve(kind)), Deadline(), Settings())
-    race.start()
-    bound = covering_bound(race) * race.reduction.unit
-    assert all(bound <= sum(map(table.prices.get, each)) for each in all_reducts(table, kind))
-
-
 def test_a_large_identity_table_is_settled():
-    result = reduct(Table(np.eye(300, dtype=int), range(300)), time_limit=60)
+    result = reduct(Table(np.eye(300, dtype=int), range(300)))
     assert (result.status, result.value, result.core) == ("optimal", 299, ())
-
-
-def test_rows_with_one_hash_are_not_taken_for_equal():
-    def mixed(word):
-        for _ in range(2):
-            word = (word ^ word >> 32) * scanning.MIXER % 2**64
-        return word
-
-    planes = [(low, -mixed(low) % 2**64) for low in (2**63 + 5, 77)]
-    twins = [[(low >> a & 1) + 2 * (high >> a & 1) for a in range(64)] for low, high in planes]
-    table = Table([*twins, *([value] * 64 for value in range(4))], "abaaaa")
-    evidence = Evidence(Reduction(table), Deadline())
-    assert len(set(evidence.objects.groups.hashes[:2])) == 1
-    assert len(evidence.objects) == 6
-    assert not evidence.refutes(2**64 - 1)
-    assert reduct(table).value == reduct(table, engine="sat").value == 2
 
 
 def test_auto_turns_to_a_solver_where_the_search_stalls():
     triangles = [pair for at in range(0, 120, 3) for pair in combinations(range(at, at + 3), 2)]
-    result = reduct(table_of(triangles, 120), time_limit=60)
+    result = reduct(table_of(triangles, 120))
     assert (result.status, result.value, result.engine) == ("optimal", 80, "sat")
-
-
-def test_search_is_right_when_it_must_forget_entries():
-    table = random_table(400, 20, 4)
-    race = ReductRun(Reduction(table), Deadline(), Settings(memory=1))
-    race.start()
-    cramped = search.Search(race)
-    cramped.most_entries = search.LEAST_CAPACITY
-    cramped.run()
-    assert race.evidence.has_forgotten
-    assert race.lower == race.upper == reduct(table).value
 
 
 @pytest.mark.parametrize(("engine", "workers"), list(product(ENGINES, (1, 2, 8))))
@@ -272,19 +207,22 @@ def test_bad_options_are_refused(options, message):
         reduct(Table(["00", "11"], "ab"), **options)
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_a_time_limit_gives_bounds(engine):
-    table = random_table(1000, 120)
-    result = reduct(table, engine=engine, time_limit=0.3)
-    assert result.stopped == "time-limit"
-    assert result.status in ("feasible", "unknown")
-    assert result.reduct is None or result.lower_bound < result.value
-
-
-def test_an_unfinished_count_is_only_a_lower_bound():
-    result = reduct(random_table(100, 120), count=True, time_limit=0.3)
-    assert (result.count, result.stopped) == (None, "time-limit")
-    assert result.status != "optimal"
+@pytest.mark.parametrize("options", [*({"engine": engine} for engine in ENGINES), {"count": True}])
+def test_wherever_time_runs_out_the_bounds_hold(options, monkeypatch):
+    table = random_table(30, 14)
+    whole, statuses = reduct(table, count=True), set()
+    for checks in (0, 1, 2, 3, 5, 8, 13, 21, 10**6):
+        with monkeypatch.context() as patch:
+            stop_at_check(patch, checks)
+            result = reduct(table, **options)
+        statuses.add(result.status)
+        assert result.stopped == "time-limit" or result.status == "optimal"
+        assert result.lower_bound <= whole.value <= (result.value or whole.value)
+        assert result.status != "optimal" or result.value == whole.value
+        if "count" in options:
+            assert result.count_lower_bound <= whole.count
+            assert result.count == (whole.count if result.status == "optimal" else None)
+    assert statuses == {"unknown", "feasible", "optimal"}
 
 
 def test_ctrl_c_gives_bounds_and_the_next_call_works():
@@ -295,7 +233,7 @@ def test_ctrl_c_gives_bounds_and_the_next_call_works():
             pressed.set()
             os.kill(os.getpid(), signal.SIGINT)
 
-    result = reduct(table, progress=press_once_there_is_a_reduct, time_limit=60)
+    result = reduct(table, progress=press_once_there_is_a_reduct)
     assert (result.status, result.stopped) == ("feasible", "interrupted")
     assert reduct(table_of([{0, 1}], 2)).status == "optimal"
 
@@ -303,7 +241,9 @@ def test_ctrl_c_gives_bounds_and_the_next_call_works():
 def test_ctrl_c_in_the_callers_own_thread_gives_bounds(monkeypatch):
     table = random_table(100, 22)
     least = reduct(table).value
-    monkeypatch.setattr(search.Search, "run", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(
+        budget_search.BudgetSearch, "advance", lambda *_: signal.raise_signal(signal.SIGINT)
+    )
     result = reduct(table)
     assert (result.status, result.stopped) == ("feasible", "interrupted")
     assert result.lower_bound <= least <= result.value

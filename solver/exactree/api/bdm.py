@@ -1,43 +1,120 @@
-"""The simplified binary discernibility matrix."""
+"""`bdm`: the simplified binary discernibility matrix."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import compress
-from typing import Any, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.api.reduct_inputs import as_reduction
-from exactree.api.reduct_results import MatrixResult, require_table_path
+from exactree.api.results import BaseResult
 from exactree.checker.reducts import ReductChecker
-from exactree.engines.reducts.entries import minimal_places, simplified_entries
 from exactree.engines.reducts.evidence import Evidence
+from exactree.engines.reducts.matrix import undominated_columns
 from exactree.engines.reducts.objects import Objects
+from exactree.engines.reducts.scans import Entries
+from exactree.io.arguments import ProblemLike
 from exactree.io.files import Location
 from exactree.reducts import automata
-from exactree.reducts.automata import Lines
+from exactree.reducts.arguments import as_reduction
+from exactree.reducts.files import SAVE_FAULTS, SaveError, require_table_path, save_matrix
+from exactree.reducts.reports import Names, ending, listed, report
 from exactree.runtime.bitsets import pack, unpack
-from exactree.runtime.deadline import Deadline, Stop
-from exactree.runtime.kernels import Integers
+from exactree.runtime.budget import Budget, within_memory
+from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Settings
-from exactree_models.errors import WrongAnswerError, choose
+from exactree_models.errors import InputError, WrongAnswerError, choose
 from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.reducts import Preserve, Reduction
+from exactree_models.table import Table
 
-Flags: TypeAlias = NDArray[np.bool_]
-# The rows that stand with all their columns, the pairs behind them, and which columns stand.
-Simplified: TypeAlias = tuple[Flags, Integers, Flags]
+LARGEST_SHOWN_MATRIX = 20
+ROWS_PER_BLOCK = 2**14
 
 
-class Algorithm(StrEnum):
+class MatrixAlgorithm(StrEnum):
     AUTO = "auto"
     BDMR = "bdmr"
     IBDMR = "ibdmr"
     DFA = "dfa"
 
 
+@dataclass(frozen=True, kw_only=True)
+class MatrixResult(BaseResult):
+    """What `bdm` returns.
+
+    Attributes
+    ----------
+    matrix
+        The simplified matrix as an array of flags, or None if the run was stopped.
+    attributes
+        The names of its columns.
+    pairs
+        For each of its rows, two rows of the table that give it, counted from 1.
+    empty_columns, dominated_columns
+        The deleted columns: those of zeros, and those that another strictly holds.
+    algorithm
+        The one that was asked for.
+    problem, preserve
+        The table, and the kind of reduct.
+    """
+
+    json_keys = (
+        *("rows", "columns", "algorithm", "attributes", "removed_columns", "dominated_columns"),
+        *("preserve", "problem"),
+    )
+
+    matrix: NDArray[np.bool_] | None = field(default=None, repr=False, compare=False)
+    attributes: Names = ()
+    pairs: NDArray[np.int64] | None = field(default=None, repr=False, compare=False)
+    empty_columns: Names = ()
+    dominated_columns: Names = ()
+    algorithm: str
+    problem: Table = field(repr=False)
+    preserve: Preserve
+
+    @property
+    def rows(self) -> int | None:
+        return None if self.matrix is None else len(self.matrix)
+
+    @property
+    def columns(self) -> int | None:
+        return None if self.matrix is None else len(self.attributes)
+
+    @property
+    def removed_columns(self) -> Names:
+        """All the deleted columns, in the table's order."""
+        removed = {*self.empty_columns, *self.dominated_columns}
+        return tuple(name for name in self.problem.names if name in removed)
+
+    def save(self, path: Location) -> None:
+        """Writes the matrix as CSV or TSV, under the names of its attributes."""
+        if self.matrix is None:
+            raise InputError(f"there is no matrix, since the run was stopped: {self.stopped}")
+        require_table_path(path, self.problem)
+        save_matrix(path, self.attributes, self.matrix)
+
+    def __str__(self) -> str:
+        return report(self.problem, self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        if self.matrix is None:
+            yield "the run was stopped before it had the matrix"
+        else:
+            yield f"matrix: {self.rows:,} × {self.columns:,}"
+            for row in self.matrix if len(self.matrix) <= LARGEST_SHOWN_MATRIX else ():
+                yield f"  {{{listed(list(compress(self.attributes, row)))}}}"
+        if self.empty_columns:
+            yield f"removed, all zeros: {listed(self.empty_columns)}"
+        if self.dominated_columns:
+            yield f"removed, dominated: {listed(self.dominated_columns)}"
+        yield f"algorithm: {self.algorithm}, {ending(self.timing)}"
+
+
 def bdm(
-    source: Any,
+    source: ProblemLike,
     *,
     algorithm: str = "auto",
     preserve: str = "discernibility",
@@ -45,87 +122,131 @@ def bdm(
     time_limit: float | None = None,
     memory: int = DEFAULT_MEMORY_MB,
 ) -> MatrixResult:
-    """The table's matrix without the rows that hold another and the columns that another holds.
+    """Builds and simplifies a table's binary discernibility matrix.
 
-    `auto` also merges equal rows, which the paper's `bdmr`, `ibdmr` and `dfa` keep.
+    The matrix has a row for each two rows of the table that must be told apart, with a 1 for each
+    attribute on which they differ. Simplifying deletes the rows and columns of zeros, each row
+    that strictly holds another, and each column that another strictly holds. A deleted column may
+    still be in reducts, so find those with `reduct`.
+
+    Parameters
+    ----------
+    source
+        A table, or a file or data that `read` makes one of.
+    algorithm
+        `auto` is the fast one, and merges equal rows. `bdmr`, `ibdmr` and `dfa` are those of
+        `exactree.reducts.automata`, and keep them.
+    preserve
+        Which rows must be told apart, as for `reduct`.
+    out
+        A file for the matrix: .csv or .tsv, or .gz of them.
+    time_limit
+        Seconds after which it gives up.
+    memory
+        The cap on its memory, in MB. Past it, it gives up.
+
+    Returns
+    -------
+    MatrixResult
+        The matrix, the pairs of rows behind it, and the deleted columns.
+
+    Raises
+    ------
+    OSError
+        If `out` cannot be saved after the work. The error's `result` has the answer.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> result = exactree.bdm("instances/reducts/example-1.csv")
+    >>> result.rows, result.attributes, result.empty_columns
+    (2, ('a2', 'a3', 'a4'), ('a1',))
     """
     reduction, settings = as_reduction(source, preserve), Settings(memory=memory)
-    method, table = choose(Algorithm, algorithm, "algorithm"), reduction.table
+    method, table = choose(MatrixAlgorithm, algorithm, "algorithm"), reduction.table
     if out is not None:
         require_table_path(out, table)
     deadline = Deadline(time_limit)
-    finished: list[dict[str, Any]] = []
 
-    def work() -> None:
-        if method is Algorithm.AUTO:
-            cells, pairs, stands = _by_streaming(reduction, deadline, settings)
-        else:
-            cells, pairs, stands = _by_the_paper(reduction, method, deadline, settings)
-        differences = ReductChecker(table, reduction.preserve).differences(pairs)
-        if not np.array_equal(differences.T, pack(cells)):
-            raise WrongAnswerError("a row of the matrix is not what its pair of rows gives")
-        is_used = np.asarray(cells.any(axis=0))
-        finished.append(
-            {
-                "matrix": cells.compress(stands, axis=1),
-                "attributes": tuple(compress(table.names, stands)),
-                "empty_columns": tuple(compress(table.names, ~is_used)),
-                "dominated_columns": tuple(compress(table.names, is_used & ~stands)),
-                "pairs": np.sort(pairs.T) + 1,
-            }
-        )
+    def work() -> _CheckedMatrix | None:
+        with within_memory(deadline):
+            return _checked_matrix(
+                reduction, method, Budget(deadline, memory=settings.memory_bytes)
+            )
+        return None
 
-    deadline.run(work)
+    matrix = deadline.run(work)
     result = MatrixResult(
+        **(matrix._asdict() if matrix else {}),
+        algorithm=method.value,
         problem=table,
         preserve=reduction.preserve,
-        algorithm=method.value,
-        stopped=Stop.FINISHED if finished else deadline.reason,
-        seconds=deadline.seconds,
-        loading_seconds=deadline.loading_seconds,
-        **(finished[0] if finished else {}),
+        timing=deadline.timing(finished=matrix is not None),
     )
-    if out is not None and result.matrix is not None:
-        result.save(out)
+    if out is not None and matrix:
+        try:
+            result.save(out)
+        except SAVE_FAULTS as error:
+            raise SaveError(error, result) from error
     return result
 
 
-def _by_streaming(reduction: Reduction, deadline: Deadline, settings: Settings) -> Simplified:
-    evidence = Evidence(reduction, deadline)
-    evidence.core(evidence.greedy(0))  # On the way it meets small entries, which absorb the most.
-    entries, pairs = simplified_entries(evidence, settings)
-    cells = unpack(entries.T, evidence.objects.width)
-    # A column that no other holds is one whose complement holds no other's.
-    complements = pack(~cells.T)
-    minimal = {line.tobytes() for line in complements[minimal_places(complements.T, deadline)]}
-    stands = np.array([line.tobytes() in minimal for line in complements], np.bool_)
-    return cells, pairs, stands & cells.any(axis=0)
+class _CheckedMatrix(NamedTuple):
+    matrix: NDArray[np.bool_]
+    attributes: Names
+    pairs: NDArray[np.int64]
+    empty_columns: Names
+    dominated_columns: Names
+
+
+def _checked_matrix(
+    reduction: Reduction, method: MatrixAlgorithm, budget: Budget
+) -> _CheckedMatrix:
+    names = reduction.table.names
+    if method is MatrixAlgorithm.AUTO:
+        (entries, pairs), stands = _by_streaming(reduction, budget)
+    else:
+        (entries, pairs), stands = _by_the_paper(reduction, method, budget)
+    if not np.array_equal(ReductChecker(reduction).differences(pairs), entries):
+        raise WrongAnswerError("a row of the matrix is not what its pair of rows gives")
+    is_used = unpack(np.bitwise_or.reduce(entries, axis=1), len(names))
+    stands &= is_used
+    # The answer has a byte for each cell, where the entries have a bit.
+    budget.hold(entries.nbytes + 2 * pairs.nbytes + entries.shape[1] * int(stands.sum()))
+    matrix = np.empty((entries.shape[1], stands.sum()), np.bool_)
+    for start in range(0, len(matrix), ROWS_PER_BLOCK):
+        block = slice(start, start + ROWS_PER_BLOCK)
+        unpack(entries.T[block], len(names)).compress(stands, axis=1, out=matrix[block])
+    rows = np.sort(pairs.T)
+    rows += 1
+    return _CheckedMatrix(
+        matrix,
+        tuple(compress(names, stands)),
+        rows,
+        empty_columns=tuple(compress(names, ~is_used)),
+        dominated_columns=tuple(compress(names, is_used & ~stands)),
+    )
+
+
+def _by_streaming(reduction: Reduction, budget: Budget) -> tuple[Entries, NDArray[np.bool_]]:
+    """The rows that stand, with all their columns, and the columns that no other holds."""
+    evidence = Evidence(reduction, budget)
+    evidence.core(evidence.complete(0))  # On the way it meets small entries, which absorb the most.
+    rows = evidence.matrix()
+    return rows, undominated_columns(rows.words, evidence.objects.width, budget.deadline)
 
 
 def _by_the_paper(
-    reduction: Reduction, method: Algorithm, deadline: Deadline, settings: Settings
-) -> Simplified:
+    reduction: Reduction, method: MatrixAlgorithm, budget: Budget
+) -> tuple[Entries, NDArray[np.bool_]]:
     table = reduction.table
-    objects = Objects(table, reduction.preserve, deadline)
-    values = np.empty((len(table), objects.width), np.uint32)
-    for attribute, column in enumerate(table.columns):
-        values[:, attribute] = column.codes
+    objects = Objects(table, reduction.preserve, budget.deadline)
     labels = objects.decisions if reduction.preserve is Preserve.DISCERNIBILITY else objects.labels
-    by_automaton, is_sorted = method is Algorithm.DFA, method is Algorithm.IBDMR
-    cells, pairs = np.empty((64, objects.width), np.uint8), np.empty((64, 2), np.int64)
-    lines = Lines(cells, pairs, np.zeros(1, np.int64))
-    state = np.zeros(4, np.int64)
-    while not automata.simplify_rows(
-        values, labels, lines, state, by_automaton, is_sorted, deadline.flag
-    ):
-        if 3 * (lines.cells.nbytes + lines.pairs.nbytes) > settings.memory_bytes:
-            deadline.stop(Stop.MEMORY_LIMIT)
-        deadline.check()
-        lines = lines._replace(
-            cells=np.vstack([lines.cells] * 2), pairs=np.vstack([lines.pairs] * 2)
-        )
-    cells, pairs = lines.cells[: state[automata.STANDING]], lines.pairs[: state[automata.STANDING]]
-    stands = np.asarray(cells.any(axis=0))
-    automata.simplify_columns(np.ascontiguousarray(cells.T), stands, by_automaton, deadline.flag)
-    deadline.check()
-    return cells.view(np.bool_), pairs.T.astype(np.int64), stands
+    cells, pairs, stands = automata.simplify_matrix(
+        table,
+        labels,
+        budget,
+        by_automaton=method is MatrixAlgorithm.DFA,
+        is_sorted=method is MatrixAlgorithm.IBDMR,
+    )
+    return Entries(pack(cells).T, pairs.T), stands

@@ -1,29 +1,144 @@
 """`reduct`: a proved smallest or cheapest reduct, and on request all of them or their number."""
 
-import json
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 
-from exactree.api.reduct_inputs import as_reduction
-from exactree.api.reduct_job import ANSWER_FILE, Job
-from exactree.api.reduct_results import Names, ReductResult, source_of
+from exactree.api.results import BaseResult, Status
+from exactree.checker.reducts import ReductChecker
+from exactree.engines.hitting_set.budget_search import BudgetSearch
 from exactree.engines.reducts.run import ReductRun
-from exactree.io.files import Location, write_atomically
-from exactree.runtime.deadline import Deadline
+from exactree.io.arguments import PriceList, ProblemLike
+from exactree.io.files import Location
+from exactree.io.tables.delimited import save_rows, table_rows
+from exactree.reducts.arguments import as_reduction
+from exactree.reducts.files import ReductFiles, SaveError, require_table_path
+from exactree.reducts.reports import Clash, Names, ending, listed, named_batches, report
+from exactree.runtime.budget import within_memory
+from exactree.runtime.deadline import Deadline, Stop, Stopped, current
 from exactree.runtime.run import EngineName, Settings
 from exactree_models.errors import InputError, choose
 from exactree_models.limits import DEFAULT_MEMORY_MB
+from exactree_models.reducts import Preserve, Reduction
+from exactree_models.table import Table
+from exactree_models.values import Exact, exact_text
 
 DEFAULT_LIMIT = 1_000_000
+# Up to so many cells, the greedy start and the brief search take milliseconds.
+MOST_CELLS_IN_PLACE = 2**20
+_kernels_are_loaded = threading.Event()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReductResult(BaseResult):
+    """What `reduct` returns.
+
+    Attributes
+    ----------
+    status
+        `optimal`, `feasible` (a reduct, not proved best), `infeasible` (too much is excluded) or
+        `unknown`. With `all` or `count`, `optimal` also says that the list or count is complete.
+    value, lower_bound
+        The best reduct's size, or with prices its cost, and what no reduct can beat.
+    reduct
+        The best reduct, as names in the table's order.
+    core
+        The attributes that are in every reduct of the table, whatever is included or excluded.
+    engine
+        The engine that was asked for, or for `auto` the one that ran last.
+    included, excluded
+        The attributes that were forced in and out.
+    counterexample
+        If infeasible: two rows that only excluded attributes tell apart.
+    reducts
+        With `all` and no `on_reduct`: the reducts found.
+    count, count_lower_bound
+        With `all` or `count`: the number of reducts if it is proved, and a lower bound on it.
+    files
+        For each of `out`, `export` and `proof` that was asked for: its path, or None if unwritten.
+    problem, preserve
+        The table, and the kind of reduct.
+    """
+
+    json_keys = (
+        *("status", "value", "lower_bound", "reduct", "core", "engine"),
+        *("included", "excluded", "counterexample", "preserve", "problem"),
+    )
+
+    status: Status
+    value: Exact | None
+    lower_bound: Exact | None
+    reduct: Names | None
+    core: Names | None
+    engine: str
+    included: Names
+    excluded: Names
+    counterexample: Clash | None
+    reducts: tuple[Names, ...] | None = field(repr=False)
+    count: int | None
+    count_lower_bound: int | None
+    files: Mapping[str, str | None]
+    problem: Table = field(repr=False)
+    preserve: Preserve
+
+    @property
+    def table(self) -> Table:
+        """The reduced table: every row, with only the reduct's columns and the decision."""
+        if self.reduct is None:
+            raise InputError(f"there is no reduced table, since the status is {self.status}")
+        kept = set(self.reduct)
+        columns = [column for column in self.problem.columns if column.name in kept]
+        return Table(columns, self.problem.decision, conflicts=self.problem.conflicts)
+
+    def save(self, path: Location) -> None:
+        """Writes the reduced table as CSV or TSV."""
+        require_table_path(path, self.problem)
+        save_rows(path, table_rows(self.table))
+
+    def _more_json(self) -> dict[str, object]:
+        fields: dict[str, object] = {}
+        if self.count_lower_bound is not None:
+            fields |= {"count": self.count, "count_lower_bound": self.count_lower_bound}
+        if self.reducts is not None:
+            fields["reducts"] = self.reducts
+        return {**fields, **self.files}
+
+    def __str__(self) -> str:
+        return report(self.problem, self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        yield f"{self.status}: {self._summary()}"
+        if self.reduct is not None:
+            yield f"reduct: {listed(self.reduct)}"
+        if self.core is not None:
+            yield f"core: {listed(self.core)}"
+        if self.count is not None:
+            yield f"reducts: {self.count:,}"
+        elif self.count_lower_bound is not None:
+            yield f"reducts: at least {self.count_lower_bound:,}"
+        for option, path in self.files.items():
+            yield f"{option}: {path or 'not written'}"
+        yield f"engine: {self.engine}, {ending(self.timing)}"
+
+    def _summary(self) -> str:
+        if self.counterexample:
+            return str(self.counterexample)
+        if self.reduct is None:
+            return "the run was stopped before it had a reduct"
+        size = f"{len(self.reduct)} of {len(self.problem.columns)} attributes"
+        if self.problem.prices:
+            size += f" at cost {exact_text(self.value)}"
+        if self.value == self.lower_bound:
+            return size
+        return f"{size}, lower bound {exact_text(self.lower_bound)}"
 
 
 def reduct(
-    source: Any,
+    source: ProblemLike,
     *,
     engine: str = "auto",
-    costs: Mapping[str, object] | None = None,
+    costs: PriceList | None = None,
     preserve: str = "discernibility",
     include: Iterable[str] = (),
     exclude: Iterable[str] = (),
@@ -40,24 +155,210 @@ def reduct(
     memory: int = DEFAULT_MEMORY_MB,
     progress: Callable[[str], object] | None = None,
 ) -> ReductResult:
-    """A smallest reduct of a table, or with `costs` a cheapest one, and the core.
+    """Finds a table's core and a smallest or cheapest reduct, and proves that none is better.
 
-    `all` lists up to `limit` reducts, to `on_reduct` if that is given, and `count` counts them all.
-    `out` gets the reduced table, `export` the hitting-set model, and the folder `proof` a
-    refutation of any better answer.
+    A reduct is a minimal set of attributes that tells apart every two rows that have different
+    decisions and that the whole table tells apart. Every value is a symbol here, "missing" too.
+
+    Parameters
+    ----------
+    source
+        A table, or a file or data that `read` makes one of.
+    engine
+        `auto`, `search`, `sat` (MaxSAT), `cpsat`, or `greedy` for an upper bound alone.
+    costs
+        Prices by attribute, for the cheapest reduct in place of the smallest. The others cost 1.
+    preserve
+        What equal rows with different decisions must be told from: every other row
+        (`discernibility`), every row that has no such conflict (`positive-region`), or every row
+        with another set of possible decisions (`generalized-decision`).
+    include
+        Attributes that the reduct must hold, even where they are spare.
+    exclude
+        Attributes that it may not hold.
+    all
+        Whether to list every reduct as well, up to `limit`.
+    count
+        Whether to count the reducts, without storing them.
+    limit
+        With `all`, the most reducts to list.
+    on_reduct
+        With `all`, a function that is handed each reduct, which is then not stored.
+    out
+        A file for the reduced table: .csv or .tsv, or .gz of them.
+    export
+        A file for the hitting-set model: .wcnf, CP-SAT's .pbtxt, or .cnf with a cap at the best
+        cost found.
+    proof
+        A folder for the answer and a DRAT proof that no reduct is better.
+    time_limit
+        Seconds after which it returns the bounds found so far, as Ctrl-C does.
+    workers
+        Threads for CP-SAT. The other engines use one.
+    seed
+        The random seed of CP-SAT. The other engines always repeat their answer.
+    memory
+        The cap on the search's memory, in MB.
+    progress
+        A function that is handed a line of status many times a second.
+
+    Returns
+    -------
+    ReductResult
+        The best reduct, the core, and what is proved.
+
+    Raises
+    ------
+    OSError
+        If a file cannot be saved after the work. The error's `result` has the answer.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> clinic = "instances/reducts/clinic.csv"
+    >>> result = exactree.reduct(clinic)
+    >>> result.status.value, result.reduct, result.core
+    ('optimal', ('fever', 'rash', 'headache'), ('rash',))
+    >>> exactree.reduct(clinic, costs={"fever": 3, "headache": 2}).value
+    4
+    >>> exactree.reduct(clinic, count=True).count
+    5
     """
     reduction = as_reduction(source, preserve, include, exclude, costs)
     if limit < 1:
         raise InputError(f"the limit must be at least 1, not {limit}")
-    race = ReductRun(reduction, Deadline(time_limit), Settings(workers, seed, memory))
-    job = Job(race, choose(EngineName, engine, "engine"), limit if all else 0, count, on_reduct)
-    job.plan_files(out=out, export=export, proof=proof)
-    job.run(progress)
-    result = job.result()
+    deadline, settings = Deadline(time_limit), Settings(workers, seed, memory)
+    method = choose(EngineName, engine, "engine")
+    if proof is not None and method is EngineName.GREEDY:
+        raise InputError("the greedy engine proves no optimum; choose another for a proof")
+    run = ReductRun(reduction, ReductChecker(reduction), deadline, settings)
+    files = ReductFiles(run, out=out, export=export, proof=proof)
+    call = _ReductCall(run, method, files, limit if all else 0, count, on_reduct)
+    call.carry_out(progress)
+    result = call.result()
     if out is not None and result.reduct is not None:
-        result.save(out)
-        result = replace(result, files={**result.files, "out": str(out)})
-    if proof is not None and race.finished:
-        answer = json.dumps(result.to_json(), indent=1) + "\n"
-        write_atomically(Path(proof, ANSWER_FILE), answer, source=source_of(reduction.table))
+        files.write("out", result.save)
+        result = replace(result, files=files.outcomes())
+    if proof is not None and run.finished:
+        files.write_answer(result.to_json())
+    if files.failure:
+        raise SaveError(files.failure, replace(result, files=files.outcomes())) from files.failure
     return result
+
+
+@dataclass
+class _ReductCall:
+    """What one call was asked for, in the order of doing it, and how far it has got."""
+
+    run: ReductRun
+    engine: EngineName
+    files: ReductFiles
+    #: How many reducts to list.
+    limit: int
+    counts: bool
+    on_reduct: Callable[[Names], object] | None
+    reducts: list[Names] = field(default_factory=list)
+    #: How many reducts there are at least, and whether that is all.
+    at_least: int = 0
+    is_counted: bool = False
+    search: BudgetSearch | None = None
+    is_done: bool = False
+
+    def carry_out(self, progress: Callable[[str], object] | None) -> None:
+        """A small table starts in the caller's thread: another would cost more than the work."""
+        deadline, table = self.run.deadline, self.run.reduction.table
+        if not _kernels_are_loaded.is_set():
+            with deadline.loading():
+                deadline.run(_load_kernels)
+        is_plain = not (self.limit or self.counts or self.files.has_formulas)
+        begins_here = is_plain and len(table) * len(table.columns) <= MOST_CELLS_IN_PLACE
+        if begins_here:
+            self._begin_here()
+        if not self.is_done and not deadline.expired:
+            work = partial(self._work, has_begun=begins_here)
+            deadline.run(work, progress and (lambda: self._show(progress)))
+
+    def _begin_here(self) -> None:
+        deadline = self.run.deadline
+        token = current.set(deadline)
+        try:
+            with within_memory(deadline):
+                self.search = self.run.begin(self.engine)
+                self.is_done = self.run.finished
+        except KeyboardInterrupt:
+            deadline.stop(Stop.INTERRUPTED)
+        except Stopped:
+            pass
+        finally:
+            current.reset(token)
+
+    def _work(self, *, has_begun: bool) -> None:
+        run, files = self.run, self.files
+        with within_memory(run.deadline):
+            if not has_begun:
+                self.search = run.begin(self.engine)
+            files.write_before_search()
+            if self.limit:
+                self._list()
+            if self.counts and not self.is_counted:
+                for at_least in run.counts():
+                    self.at_least = max(self.at_least, at_least)
+                self.is_counted = True
+            # A list that was cut off is `feasible` whatever the search would prove.
+            if self.is_counted or not self.limit or files.has_formulas:
+                run.minimize(self.engine, self.search, from_entries_alone="proof" in files.paths)
+            files.write_after_search()
+            self.is_done = True
+
+    def _list(self) -> None:
+        for batch in named_batches(self.run.reduction.table, self.run.batches()):
+            for names in batch[: self.limit - self.at_least]:
+                (self.on_reduct or self.reducts.append)(names)
+            self.at_least += len(batch)
+            if self.at_least > self.limit:
+                return
+        self.is_counted = True
+
+    def _show(self, progress: Callable[[str], object]) -> None:
+        run, price = self.run, self.run.reduction.price
+        if self.at_least and not self.is_counted:
+            progress(f"{self.at_least:,} reducts so far")
+        else:
+            best = "none yet" if run.best is None else f"{float(price(run.upper)):g}"
+            progress(f"best {best}, lower bound {float(price(run.lower)):g}")
+
+    def result(self) -> ReductResult:
+        run, reduction = self.run, self.run.reduction
+        is_done, is_counted, enumerates = self.is_done, self.is_counted, self.limit or self.counts
+        best, lower, core, obstacle = run.findings()
+        value = None if best is None else reduction.price(run.elements.cost(best))
+        lower_bound = None if obstacle else reduction.price(lower)
+        # `optimal` also vouches for the list or the count.
+        proved = lower_bound if is_counted or not enumerates else None
+        return ReductResult(
+            status=Status.of(value, proved, infeasible=obstacle is not None),
+            value=value,
+            lower_bound=lower_bound,
+            reduct=None if best is None else reduction.names(best),
+            core=None if core is None else reduction.names(core),
+            engine=(run.engine if self.engine is EngineName.AUTO else self.engine).value,
+            included=reduction.names(reduction.included),
+            excluded=reduction.names(reduction.excluded),
+            counterexample=Clash.of(reduction.table, *obstacle) if obstacle else None,
+            reducts=tuple(self.reducts) if self.limit and not self.on_reduct else None,
+            count=self.at_least if is_counted else None,
+            count_lower_bound=max(self.at_least, int(best is not None)) if enumerates else None,
+            files=self.files.outcomes(),
+            problem=reduction.table,
+            preserve=reduction.preserve,
+            timing=run.deadline.timing(finished=is_done),
+        )
+
+
+def _load_kernels() -> None:
+    """Solves a tiny table, so that no call has to compile where Ctrl-C could break it off."""
+    reduction = Reduction(Table(["000", "110", "011", "101"], "abbb"))
+    run = ReductRun(reduction, ReductChecker(reduction), Deadline(), Settings())
+    run.begin(EngineName.SEARCH)
+    run.findings()
+    _kernels_are_loaded.set()

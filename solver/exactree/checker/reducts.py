@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 from exactree.runtime.bitsets import popcount, words_for
 from exactree.runtime.kernels import Integers, Words, kernel
 from exactree_models import limits
+from exactree_models.bitmasks import members
 from exactree_models.errors import WrongAnswerError
-from exactree_models.reducts import Preserve, members
+from exactree_models.reducts import Preserve, Reduction
 from exactree_models.table import Conflicts, Table
 
 CELLS_AT_ONCE = 2**18
@@ -84,26 +86,31 @@ def _fill_needed(sets: Words, differences: Words, hits: Integers, needed: Words)
 
 
 class ReductChecker:
-    """Sets are arrays `[set, word]`, and pairs of row numbers `[2, pair]`."""
+    """One set is a bitmask. Several are an array `[set, word]`, and pairs of rows `[2, pair]`."""
 
-    def __init__(self, table: Table, preserve: Preserve) -> None:
-        self.table, self.preserve, self.width = table, preserve, len(table.columns)
-        most = max([len(column.values) for column in table.columns], default=0)
-        cells = [column.codes for column in table.columns]
-        codes: NDArray[Any] = np.array(cells, np.uint8 if most <= 256 else np.uint32)
-        self.codes = codes.reshape(self.width, len(table))
-        self.labels = table.decision.codes.astype(np.int64)
-        self.label_bits = len(table.decision.values).bit_length()
+    def __init__(self, reduction: Reduction) -> None:
+        self.reduction, self.table = reduction, reduction.table
+        self.width = len(self.table.columns)
+        self.labels = self.table.decision.codes.astype(np.int64)
+        self.label_bits = len(self.table.decision.values).bit_length()
         #: Whether the labels are right. They are the decisions unless the table has a conflict.
         self._is_labelled = False
 
+    @cached_property
+    def codes(self) -> NDArray[np.unsignedinteger]:
+        """`[column, row]`, made only once there is something to check."""
+        most = max([len(column.values) for column in self.table.columns], default=0)
+        cells = [column.codes for column in self.table.columns]
+        codes: NDArray[Any] = np.array(cells, np.uint8 if most <= 256 else np.uint32)
+        return codes.reshape(self.width, len(self.table))
+
     def _label(self) -> None:
-        if not self._is_labelled and self._suspects(self.as_sets([(1 << self.width) - 1]))[0]:
-            self.labels = _labels(self.table, self.preserve)
+        if not self._is_labelled and self._suspects(self._as_sets([(1 << self.width) - 1]))[0]:
+            self.labels = _labels(self.table, self.reduction.preserve)
             self.label_bits = int(self.labels.max()).bit_length()
         self._is_labelled = True
 
-    def as_sets(self, sets: Iterable[int]) -> Words:
+    def _as_sets(self, sets: Iterable[int]) -> Words:
         words = words_for(self.width)
         octets = bytearray().join([each.to_bytes(8 * words, "little") for each in sets])
         return np.frombuffer(octets, "<i8").reshape(-1, words)
@@ -121,12 +128,12 @@ class ReductChecker:
     def clash(self, attributes: int) -> tuple[int, int] | None:
         """Two rows that must be told apart, and that these attributes do not tell apart."""
         self._label()
-        sets = self.as_sets([attributes])
+        sets = self._as_sets([attributes])
         prints = self._keys(sets)[0] >> self.label_bits
         for suspect in np.unique(np.sort(prints)[1:][self._suspects(sets)[1][0]]):
             rows = np.flatnonzero(prints == suspect)
             while len(rows):
-                cells = self.codes.take(rows, axis=1)[list(members(attributes))]
+                cells = self.codes.take(rows, axis=1)[members(attributes)]
                 is_equal = (cells == cells[:, :1]).all(axis=0)
                 if len(rivals := rows[is_equal & (self.labels[rows] != self.labels[rows[0]])]):
                     return int(rows[0]), int(rivals[0])
@@ -141,7 +148,28 @@ class ReductChecker:
             raise WrongAnswerError("an engine's pair of rows need not be told apart")
         return differences
 
-    def require_sufficient(self, sets: Words) -> None:
+    def require_reduct(self, attributes: int, witnesses: Integers) -> None:
+        """The witnesses are pairs of rows that show each attribute to be needed."""
+        sets = self._as_sets([attributes])
+        self._require_sufficient(sets)
+        self._require_minimal(sets, self.differences(witnesses))
+
+    def require_reducts(self, sets: Words, differences: Words) -> None:
+        """As `require_reduct`, for sets that share their witnesses' `differences`."""
+        self._require_sufficient(sets)
+        self._require_minimal(sets, differences)
+
+    def require_core(self, core: int, witnesses: Integers) -> None:
+        """For each of its attributes, some pair must differ there alone."""
+        everything = self._as_sets([(1 << self.width) - 1])
+        if core & ~_as_int(_needed(everything, self.differences(witnesses))):
+            raise WrongAnswerError("an engine's core has an attribute that can be spared")
+
+    def require_no_reduct(self) -> None:
+        if not self.clash((1 << self.width) - 1 & ~self.reduction.excluded):
+            raise WrongAnswerError("the allowed attributes suffice, against an engine's proof")
+
+    def _require_sufficient(self, sets: Words) -> None:
         step = max(1, CELLS_AT_ONCE // len(self.labels))
         for start in range(0, len(sets), step):
             count, suspects = self._suspects(some := sets[start : start + step])
@@ -152,16 +180,16 @@ class ReductChecker:
                 if rows := self.clash(_as_int(doubted)):
                     raise WrongAnswerError(f"an engine's reduct confuses the rows {rows}")
 
-    def require_minimal(self, sets: Words, included: int, differences: Words) -> None:
-        """Each set must need all but its included attributes, as the pairs show."""
+    def _require_minimal(self, sets: Words, differences: Words) -> None:
+        """Each set must need all but the included attributes, and have no excluded one."""
+        included, excluded = self.reduction.included, self.reduction.excluded
         needed = _needed(sets, differences)
-        if (needed | self.as_sets([included]) if included else needed).tobytes() != sets.tobytes():
+        if included:
+            needed |= self._as_sets([included])
+        if needed.tobytes() != sets.tobytes():
             raise WrongAnswerError("an engine's reduct has a spare or lacks an included attribute")
-
-    def require_core(self, core: int, differences: Words) -> None:
-        """For each of its attributes, some pair must differ there alone."""
-        if core & ~_as_int(_needed(self.as_sets([(1 << self.width) - 1]), differences)):
-            raise WrongAnswerError("an engine's core has an attribute that can be spared")
+        if excluded and (sets & self._as_sets([excluded])).any():
+            raise WrongAnswerError("an engine's reduct has an excluded attribute")
 
 
 def _as_int(words: Words) -> int:

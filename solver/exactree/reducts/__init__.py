@@ -1,1 +1,1 @@
-"""The automata that simplify a discernibility matrix, as the paper defines them."""
+"""What `reduct`, `is_reduct`, `iter_reducts` and `bdm` share, and the paper's automata."""

@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.runtime.budget import Budget
 from exactree.runtime.kernels import Integers, helper, is_set, kernel
+from exactree_models.table import Table
 
 Cells = NDArray[np.uint8]
 
@@ -33,7 +35,7 @@ TRANSITIONS = np.array(
 FIRST, SECOND, ONES, STANDING = range(4)
 
 
-class Lines(NamedTuple):
+class StandingRows(NamedTuple):
     """The rows of the matrix that still stand, and the pair of objects behind each."""
 
     cells: Cells
@@ -76,7 +78,7 @@ def _relate(p: Cells, q: Cells, by_automaton: bool) -> int:
 
 
 @helper(inline=True)
-def _admit(lines: Lines, standing: int, by_automaton: bool, is_sorted: bool) -> int:
+def _admit(lines: StandingRows, standing: int, by_automaton: bool, is_sorted: bool) -> int:
     """Compares the row at `standing` with those before it, and returns how many rows then stand."""
     new, kept = lines.cells[standing], 0
     last = lines.last_inside[0]
@@ -106,7 +108,7 @@ def _admit(lines: Lines, standing: int, by_automaton: bool, is_sorted: bool) -> 
 def simplify_rows(
     values: NDArray[np.uint32],
     labels: Integers,
-    lines: Lines,
+    lines: StandingRows,
     state: Integers,
     by_automaton: bool,
     is_sorted: bool,
@@ -150,3 +152,34 @@ def simplify_columns(
                 break
             if stands[n] and _relate(columns[n], columns[m], by_automaton) == P_HOLDS_Q:
                 stands[m] = False
+
+
+def simplify_matrix(
+    table: Table, labels: Integers, budget: Budget, *, by_automaton: bool, is_sorted: bool
+) -> tuple[NDArray[np.bool_], Integers, NDArray[np.bool_]]:
+    """BDMR, or IBDMR if `is_sorted`, or BDMSDFA if `by_automaton`. Labels stand for decisions.
+
+    It returns the rows that stand, the two objects behind each, and which columns stand.
+    """
+    width, flag = len(table.columns), budget.deadline.flag
+    values = np.empty((len(table), width), np.uint32)
+    for attribute, column in enumerate(table.columns):
+        values[:, attribute] = column.codes
+    cells, pairs = np.empty((64, width), np.uint8), np.empty((64, 2), np.int64)
+    last_inside, state = np.zeros(1, np.int64), np.zeros(4, np.int64)
+    while not simplify_rows(
+        values,
+        labels,
+        StandingRows(cells, pairs, last_inside),
+        state,
+        by_automaton,
+        is_sorted,
+        flag,
+    ):
+        budget.hold(3 * (cells.nbytes + pairs.nbytes))
+        cells, pairs = np.vstack([cells, cells]), np.vstack([pairs, pairs])
+    cells, pairs = cells[: state[STANDING]], pairs[: state[STANDING]]
+    stands = np.asarray(cells.any(axis=0))
+    simplify_columns(np.ascontiguousarray(cells.T), stands, by_automaton, flag)
+    budget.deadline.check()
+    return cells.view(np.bool_), pairs, stands

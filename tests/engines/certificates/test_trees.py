@@ -10,8 +10,7 @@ from exactree.checker.omissions import check_omissions
 from exactree.checker.trees import checker_for
 from exactree.engines.certificates import smallest
 from exactree.engines.certificates.engine import CPSAT, SAT, SEARCH
-from exactree.engines.hitting_set.methods import sizes_of
-from exactree.runtime.bitsets import pack
+from exactree.runtime.bitsets import pack, sizes
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
 from exactree_models.certificates import Omissions
@@ -114,4 +113,4 @@ def test_sets_across_the_edge_of_a_word(engine, size):
 
 
 def test_sizes_count_the_sign_bit():
-    assert sizes_of(pack(np.arange(64)[None] >= 60)).tolist() == [4]
+    assert sizes(pack(np.arange(64)[None] >= 60)).tolist() == [4]

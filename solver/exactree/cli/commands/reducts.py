@@ -72,7 +72,7 @@ def _check(problem: "Problem", attributes: tuple[str, ...], settings: dict[str, 
 
 
 def _find(problem: "Problem", settings: dict[str, Any]) -> None:
-    from exactree.api.reduct_results import listed
+    from exactree.reducts.reports import listed
 
     lists = settings["all"] and not wants_json()
     # Where files are asked for, the list waits for them: its reader may leave at any line.

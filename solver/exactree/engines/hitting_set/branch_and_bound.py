@@ -1,55 +1,61 @@
-"""The search for a set of attributes within a budget that meets every known entry.
+"""The search for a set of elements within a budget that meets every known edge.
 
-A node of the search tree lists the entries that its path misses. It filters them from its parent's
-list only as far as it needs them, because a few dozen small entries refute most nodes.
+A node of the search tree lists the edges that its path misses. It filters them from its parent's
+list only as far as it needs them, because a few dozen small edges refute most nodes.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.runtime.bitsets import lowest_bit, popcount
+from exactree.runtime.bitsets import as_words, lowest_bit, popcount, words_for
+from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
+from exactree_models.bitmasks import mask_of
 
-# How `advance` can end.
+# How `_advance` can end.
 EXHAUSTED, CANDIDATE, PAUSED = range(3)
-# The places in `Tree.state`.
+# The places in `BranchStack.state`.
 LEVEL, IS_OPEN, BUDGET, EFFORT = range(4)
 
+ENDLESS = 2**62
+# A list is filtered this many edges at a time, and a node near the leaves looks at a window of it.
 CHUNK = 64
 WINDOW = 32
+# An edge's key is its size, with its place in the low 32 bits. This size takes it out of a packing.
 PACKED = 1 << 30
 
 
-class Tree(NamedTuple):
+class BranchStack(NamedTuple):
     """The path from the root to the current node. The first axis is the level.
 
-    A refuted node keeps this promise: no set of its `allowed` attributes within its budget meets
-    the entries that it has used, and `used` is the union of those.
+    A refuted node keeps this promise: no set of its `allowed` elements within its budget meets
+    the edges that it has used, and `used` is the union of those.
     """
 
-    #: `[level, word, entry]`, with each list's length and how far it has read the one above.
+    #: `[level, word, edge]`, with each list's length and how far it has read the one above.
     lists: Words
     lengths: Integers
     read: Integers
     allowed: Words
-    #: The entry that the node branches on, and the merit of each of its attributes.
+    #: The edge that the node branches on, and the merit of each of its elements.
     branches: Words
     merits: NDArray[np.float64]
     used: Words
-    #: The attribute that led to the node, and the price of the path.
+    #: The element that led to the node, and the price of the path.
     chosen: Integers
     spent: Integers
     prices: Integers
-    #: Scratch space: what the bound leaves of each price, and a number for each entry.
+    #: Scratch space: what the bound leaves of each price, and a number for each edge.
     residues: Integers
     keys: Integers
     state: Integers
 
 
 @helper()
-def _extend(tree: Tree, level: int) -> bool:
+def _extend(tree: BranchStack, level: int) -> bool:
     """Filters one more chunk down towards a level's list. False if there is none left to read."""
     top = level
     while top > 0 and tree.read[top] == tree.lengths[top - 1]:
@@ -66,9 +72,9 @@ def _extend(tree: Tree, level: int) -> bool:
         for word in range(tree.lists.shape[1]):
             source, target = tree.lists[at - 1, word, start:stop], tree.lists[at, word, length:]
             kept = np.uint64(0)
-            for entry in range(len(source)):
-                target[kept] = source[entry]
-                kept += np.uint64(~tests[entry] >> shift & 1)
+            for edge in range(len(source)):
+                target[kept] = source[edge]
+                kept += np.uint64(~tests[edge] >> shift & 1)
         tree.lengths[at] = length + np.int64(kept)
     return True
 
@@ -76,46 +82,48 @@ def _extend(tree: Tree, level: int) -> bool:
 @helper(inline=True)
 def _least(keys: Integers) -> int:
     least = PACKED << 32
-    for entry in range(len(keys)):
-        least = min(least, keys[entry])
+    for edge in range(len(keys)):
+        least = min(least, keys[edge])
     return least
 
 
 @helper()
-def _pack(tree: Tree, level: int, keys: Integers, slack: int) -> None:
-    """Bounds the cost by charging entries to their attributes' prices, the smallest first.
+def _pack(tree: BranchStack, level: int, keys: Integers, slack: int) -> None:
+    """Bounds the cost by charging edges to their elements' prices, the smallest first.
 
-    It bars each attribute whose uncharged price no longer fits, which is all of them if the charges
-    pass the budget. With unit prices this is a packing of disjoint entries.
+    It bars each element whose uncharged price no longer fits, which is all of them if the charges
+    pass the budget. With unit prices this is a packing of disjoint edges.
     """
-    entries, allowed, residues = tree.lists[level], tree.allowed[level], tree.residues
-    for attribute in range(len(residues)):
-        residues[attribute] = tree.prices[attribute]
+    edges, allowed, residues = tree.lists[level], tree.allowed[level], tree.residues
+    for element in range(len(residues)):
+        residues[element] = tree.prices[element]
     union = tree.branches[level + 1]  # Free until the first child is opened.
     union[:] = 0
     while slack >= 0:
         key = _least(keys)
         if key >= PACKED << 32:
             break
-        entry, charge = key & 0xFFFFFFFF, slack + 1
+        edge, charge = key & 0xFFFFFFFF, slack + 1
         for word in range(len(allowed)):
-            union[word] |= entries[word, entry]
-            bits = entries[word, entry] & allowed[word]
+            union[word] |= edges[word, edge]
+            bits = edges[word, edge] & allowed[word]
             while bits:
                 charge = min(charge, residues[64 * word + lowest_bit(bits)])
                 bits &= bits - 1
+        # Some element must meet this edge, and each has this much of its price uncharged.
         slack -= charge
         tree.state[EFFORT] -= len(keys) * len(allowed) // CHUNK**2
         for word in range(len(allowed)):
-            bits, paid = entries[word, entry] & allowed[word], 0
+            bits, paid = edges[word, edge] & allowed[word], 0
             while bits:
-                attribute = 64 * word + lowest_bit(bits)
-                residues[attribute] -= charge
-                paid |= bits & -bits if residues[attribute] == 0 else 0
+                element = 64 * word + lowest_bit(bits)
+                residues[element] -= charge
+                paid |= bits & -bits if residues[element] == 0 else 0
                 bits &= bits - 1
-            words = entries[word]
+            words = edges[word]
             for other in range(len(keys) if paid else 0):
                 keys[other] = PACKED << 32 if words[other] & paid else keys[other]
+    # A set with an element costs all the charges, and what is left of that element's price.
     for word in range(len(allowed)):
         barred, left = 0, residues[64 * word : 64 * word + 64]
         for bit in range(len(left)):
@@ -127,11 +135,11 @@ def _pack(tree: Tree, level: int, keys: Integers, slack: int) -> None:
 
 
 @helper()
-def _open(tree: Tree, level: int, cheapest: int) -> bool:
-    """Bounds a node and picks its branches. False if its path meets every known entry."""
+def _open(tree: BranchStack, level: int, cheapest: int) -> bool:
+    """Bounds a node and picks its branches. False if its path meets every known edge."""
     room = tree.state[BUDGET] - tree.spent[level]
-    entries, allowed = tree.lists[level], tree.allowed[level]
-    if room < 0:
+    edges, allowed = tree.lists[level], tree.allowed[level]
+    if room < 0:  # The budget has fallen below the path's own price.
         allowed[:] = 0
         return True
     depth = room // cheapest
@@ -141,81 +149,81 @@ def _open(tree: Tree, level: int, cheapest: int) -> bool:
     if not tree.lengths[level]:
         return False
     keys = tree.keys[: min(tree.lengths[level], 2 * window)]
-    for entry in range(len(keys)):
-        keys[entry] = entry
+    for edge in range(len(keys)):
+        keys[edge] = edge
     for word in range(len(allowed)):
-        words, mask = entries[word], allowed[word]
-        for entry in range(len(keys)):
-            keys[entry] += popcount(words[entry] & mask) << 32
+        words, mask = edges[word], allowed[word]
+        for edge in range(len(keys)):
+            keys[edge] += popcount(words[edge] & mask) << 32
     least = _least(keys)
     for word in range(len(allowed)):
-        tree.branches[level, word] = entries[word, least & 0xFFFFFFFF]
+        tree.branches[level, word] = edges[word, least & 0xFFFFFFFF]
         tree.used[level, word] |= tree.branches[level, word]
     if depth <= 2:  # The children are too cheap to be worth bounding or ordering.
         return True
     weights = tree.keys[len(keys) : 2 * len(keys)]
-    for entry in range(len(keys)):
-        weights[entry] = 1 << max(0, 6 - ((keys[entry] >> 32) - (least >> 32)))
+    for edge in range(len(keys)):
+        weights[edge] = 1 << max(0, 6 - ((keys[edge] >> 32) - (least >> 32)))
     _pack(tree, level, keys, room)
     for word in range(len(allowed)):
-        words, bits = entries[word], tree.branches[level, word] & allowed[word]
+        words, bits = edges[word], tree.branches[level, word] & allowed[word]
         while bits:
             bit, merit = lowest_bit(bits), 0
-            for entry in range(len(weights)):
-                merit += weights[entry] if words[entry] >> bit & 1 else 0
+            for edge in range(len(weights)):
+                merit += weights[edge] if words[edge] >> bit & 1 else 0
             tree.merits[level, 64 * word + bit] = merit / tree.prices[64 * word + bit]
             bits &= bits - 1
     return True
 
 
 @helper(inline=True)
-def _next_branch(tree: Tree, level: int, is_ordered: bool) -> int:
+def _next_branch(tree: BranchStack, level: int, is_ordered: bool) -> int:
     best, best_merit = -1, -1.0
     for word in range(tree.allowed.shape[1]):
         bits = tree.branches[level, word] & tree.allowed[level, word]
         while bits:
-            attribute = 64 * word + lowest_bit(bits)
+            element = 64 * word + lowest_bit(bits)
             if not is_ordered:
-                return attribute
-            if tree.merits[level, attribute] > best_merit:
-                best, best_merit = attribute, tree.merits[level, attribute]
+                return element
+            if tree.merits[level, element] > best_merit:
+                best, best_merit = element, tree.merits[level, element]
             bits &= bits - 1
     return best
 
 
 @helper(inline=True)
-def _can_finish(tree: Tree, level: int) -> bool:
-    """Narrows a node that can afford one more attribute to those in all of its entries.
+def _can_finish(tree: BranchStack, level: int) -> bool:
+    """Narrows a node that can afford one more element to those in all of its edges.
 
-    It reads the parent's list in place, and stops as soon as no attribute is left.
+    It reads the parent's list in place, and stops as soon as no element is left.
     """
-    parent, attribute, start = level - 1, tree.chosen[level], 0
+    parent, element, start = level - 1, tree.chosen[level], 0
     while True:
         if start == tree.lengths[parent] and not _extend(tree, parent):
             return True
         stop = min(tree.lengths[parent], start + CHUNK)
-        tests, shift = tree.lists[parent, attribute >> 6, start:stop], attribute & 63
+        tests, shift = tree.lists[parent, element >> 6, start:stop], element & 63
         left = seen = 0
         for word in range(tree.lists.shape[1]):
             words, common, union = tree.lists[parent, word, start:stop], -1, 0
-            for entry in range(len(words)):
-                met = -(tests[entry] >> shift & 1)
-                common &= words[entry] | met
-                union |= words[entry] & ~met
+            for edge in range(len(words)):
+                met = -(tests[edge] >> shift & 1)
+                common &= words[edge] | met
+                union |= words[edge] & ~met
             tree.allowed[level, word] &= common
             tree.used[level, word] |= union
             left |= tree.allowed[level, word]
             seen |= union
-        if seen and not left:
+        if seen and not left:  # Edges are missed, and no one element meets them all.
             return False
         start = stop
 
 
 @helper(inline=True)
-def _strike(tree: Tree, level: int) -> None:
+def _strike(tree: BranchStack, level: int) -> None:
     """Takes in the refutation of a node's child.
 
-    An attribute in none of the entries used would fare no better than the child's own, so it is
+    An element in none of the edges used would fare no better than the child's own, so it is
     barred too unless it is cheaper.
     """
     price = tree.prices[tree.chosen[level + 1]]
@@ -229,7 +237,7 @@ def _strike(tree: Tree, level: int) -> None:
 
 
 @kernel()
-def advance(tree: Tree, cheapest: int, flag: Integers) -> int:
+def _advance(tree: BranchStack, cheapest: int, flag: Integers) -> int:
     """Searches on until the path is a candidate, the tree is exhausted, or its effort is spent."""
     state = tree.state
     level = state[LEVEL]
@@ -243,8 +251,8 @@ def advance(tree: Tree, cheapest: int, flag: Integers) -> int:
             state[EFFORT] -= 1 + tree.lengths[level] * tree.used.shape[1] // CHUNK
             state[IS_OPEN] = True
         room = state[BUDGET] - tree.spent[level]
-        attribute = _next_branch(tree, level, room >= 3 * cheapest)
-        if attribute < 0:
+        element = _next_branch(tree, level, room >= 3 * cheapest)
+        if element < 0:  # Every element of the branching edge is refuted or barred.
             if level == 0:
                 return EXHAUSTED
             level -= 1
@@ -252,15 +260,80 @@ def advance(tree: Tree, cheapest: int, flag: Integers) -> int:
             continue
         child = level + 1
         state[EFFORT] -= tree.used.shape[1] // 4
-        tree.allowed[level, attribute >> 6] ^= 1 << (attribute & 63)
+        # This child covers every set with the element, so the later ones go without it.
+        tree.allowed[level, element >> 6] ^= 1 << (element & 63)
         for word in range(tree.used.shape[1]):
             tree.allowed[child, word] = tree.allowed[level, word]
             tree.used[child, word] = 0
-        tree.chosen[child] = attribute
-        room -= tree.prices[attribute]
+        tree.chosen[child] = element
+        room -= tree.prices[element]
+        # With less than two cheapest prices left, one element must meet all that is missed.
         if room < 0 or (room < 2 * cheapest and not _can_finish(tree, child)):
             _strike(tree, level)
             continue
-        tree.spent[child] = tree.spent[level] + tree.prices[attribute]
+        tree.spent[child] = tree.spent[level] + tree.prices[element]
         tree.lengths[child] = tree.read[child] = 0
         level, state[IS_OPEN] = child, False
+
+
+class BranchAndBound:
+    """Looks among the sets of `allowed` elements, whose prices must be positive.
+
+    No set within a budget that it is given may have more than `depth` elements.
+    """
+
+    def __init__(self, prices: Sequence[int], allowed: int, depth: int, cheapest: int = 1) -> None:
+        levels, words = depth + 2, words_for(len(prices))
+        self._allowed, self._cheapest = as_words(allowed, words), cheapest
+        lengths, read, chosen, spent = np.zeros((4, levels), np.int64)
+        sets = np.zeros((3, levels, words), np.int64)
+        self._tree = BranchStack(
+            lists=np.empty((levels, words, 0), np.int64),
+            lengths=lengths,
+            read=read,
+            allowed=sets[0],
+            branches=sets[1],
+            merits=np.empty((levels, len(prices))),
+            used=sets[2],
+            chosen=chosen,
+            spent=spent,
+            prices=np.array(prices, np.int64),
+            residues=np.empty(len(prices), np.int64),
+            keys=np.empty(0, np.int64),
+            state=np.zeros(4, np.int64),
+        )
+
+    def load(self, edges: Words, capacity: int) -> None:
+        """Replaces the edges, best given smallest first. What has been refuted stays so."""
+        lists = np.empty((*self._tree.lists.shape[:2], capacity), np.int64)
+        self._tree = self._tree._replace(lists=lists, keys=np.empty(2 * capacity, np.int64))
+        self._tree.lengths[:] = self._tree.read[:] = 0
+        self.add(edges)
+
+    def add(self, edges: Words) -> bool:
+        """Appends edges if there is room for them, and says whether there was."""
+        lists, start = self._tree.lists, int(self._tree.lengths[0])
+        if (stop := start + edges.shape[1]) > lists.shape[2]:
+            return False
+        lists[0, :, start:stop], self._tree.lengths[0] = edges, stop
+        return True
+
+    def restart(self) -> None:
+        self._tree.allowed[0], self._tree.used[0] = self._allowed, 0
+        self._tree.state[LEVEL] = self._tree.state[IS_OPEN] = 0
+
+    def advance(self, budget: int, effort: int, deadline: Deadline) -> tuple[int | None, int]:
+        """The next set within the budget that meets all edges, and the effort that is left.
+
+        No set with effort left means that there is none. Between restarts the budget must not grow.
+        """
+        tree = self._tree
+        tree.state[BUDGET], tree.state[EFFORT] = budget, effort
+        outcome = _advance(tree, self._cheapest, deadline.flag)
+        if outcome == PAUSED:
+            deadline.check()
+            return None, 0
+        level, _, _, effort = tree.state.tolist()
+        if outcome == EXHAUSTED:
+            return None, max(1, effort)
+        return mask_of(tree.chosen[1 : level + 1].tolist()), effort

@@ -1,96 +1,77 @@
-"""A few elements that meet every one of some sets: greedily, by search, or by a solver."""
+"""One call for a few elements that meet some listed sets: greedily, by search, or by a solver.
+
+Here the sets are an array `[set, word]` with the smallest first, and every element costs 1.
+"""
 
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from exactree.engines.hitting_set.search import ENDLESS, Hitter
+from exactree.engines.hitting_set import maxsat
+from exactree.engines.hitting_set.branch_and_bound import ENDLESS, BranchAndBound
+from exactree.engines.hitting_set.greedy import greedy_cover, missed_by
+from exactree.engines.hitting_set.hypergraph import LazyHypergraph, listed
+from exactree.engines.hitting_set.run import HittingRun
 from exactree.engines.sat.backends import Backend
-from exactree.runtime.bitsets import pack, unpack
+from exactree.runtime.bitsets import as_mask, as_words, sizes
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Words
+from exactree_models.bitmasks import mask_of, members
+from exactree_models.elements import Elements
 
-# (sets × words with the smallest first, how many elements there are, budget) → at most so many
-# elements, or None if it takes more.
+#: From the sets, the number of elements and a budget to at most so many elements that meet all the
+#: sets, or to None, which proves that it takes more.
 Hitting: TypeAlias = Callable[[Words, int, int], list[int] | None]
-
-SETS_PER_ROUND = 100
 
 
 def by_greed(deadline: Deadline) -> Hitting:
-    """Takes the element in most of the smallest missed sets. It is for budgets that allow all."""
+    """It is only for budgets that allow every element."""
 
     def hit(sets: Words, count: int, _: int) -> list[int] | None:
-        chosen, missed = _forced(sets, count)
-        while len(missed):
-            deadline.check()
-            flags = unpack(missed[:SETS_PER_ROUND], count)
-            if not flags[0].any():
-                return None
-            chosen.append(element := int((flags.sum(axis=0) * flags[0]).argmax()))
-            missed = missed[missed[:, element >> 6] >> (element & 63) & 1 == 0]
-        return chosen
+        if not sets.any(axis=1).all():  # Nothing meets an empty set.
+            return None
+        return members(greedy_cover(sets.T, Elements([1] * count), 0, deadline))
 
     return hit
 
 
 def by_search(deadline: Deadline) -> Hitting:
     def hit(sets: Words, count: int, budget: int) -> list[int] | None:
-        forced, missed = _forced(sets, count)
-        budget = min(budget - len(forced), count, len(missed))
-        if budget <= 0:
-            return None if budget < 0 or len(missed) else forced
-        hitter = Hitter([1] * count, (1 << count) - 1, budget)
-        hitter.load(missed.T, len(missed))
-        hitter.restart()
-        chosen, _ = hitter.advance(budget, ENDLESS, deadline)
-        return None if chosen is None else forced + [at for at in range(count) if chosen >> at & 1]
+        # An element that is a set by itself is in every solution.
+        singles = np.bitwise_or.reduce(sets[sizes(sets) == 1], axis=0)
+        forced, missed = members(as_mask(singles)), missed_by(sets.T, singles)
+        if len(forced) + bool(missed.size) > budget:
+            return None
+        if not missed.size:
+            return forced
+        budget = min(budget - len(forced), count, missed.shape[1])
+        search = BranchAndBound([1] * count, (1 << count) - 1, budget)
+        search.load(missed, missed.shape[1])
+        search.restart()
+        chosen, _ = search.advance(budget, ENDLESS, deadline)
+        return None if chosen is None else forced + members(chosen)
 
     return hit
-
-
-def _forced(sets: Words, count: int) -> tuple[list[int], Words]:
-    """The elements that are alone in a set, and the sets that they miss."""
-    alone = np.bitwise_or.reduce(sets[sizes_of(sets) == 1], axis=0)
-    return np.flatnonzero(unpack(alone, count)).tolist(), sets[~(sets & alone).any(axis=1)]
-
-
-def sizes_of(sets: Words) -> NDArray[np.uint16]:
-    # NumPy counts the bits of a signed word's absolute value.
-    sizes: NDArray[np.uint16] = np.bitwise_count(sets.view(np.uint64)).sum(axis=1, dtype=np.uint16)
-    return sizes
 
 
 def by_solver(backend: Backend) -> Hitting:
-    """The least solution of a model that gains the sets that it misses."""
+    """It finds a least solution."""
 
     def hit(sets: Words, count: int, budget: int) -> list[int] | None:
-        formula = backend.formula()
-        formula.objective = dict.fromkeys(formula.several(count), 1)
-        driver, chosen = backend.covering(formula), list[int]()
-        while len(missed := sets[~_meeting(sets, chosen, count).any(axis=1)]):
-            for flags in unpack(missed[:SETS_PER_ROUND], count):
-                formula.add((np.flatnonzero(flags) + 1).tolist())
-            if (model := driver.minimize()) is None or formula.cost(model) > budget:
-                return None
-            chosen = [at for at in range(count) if at + 1 in model]
-        return chosen
+        if not sets.any(axis=1).all():  # Nothing meets an empty set.
+            return None
+        run = HittingRun(Elements([1] * count), backend.deadline, cap=budget)
+        run.start(LazyHypergraph(run.elements, listed(sets.T), backend.deadline))
+        maxsat.minimize(run, backend)
+        return None if run.best is None else members(run.best)
 
     return hit
-
-
-def _meeting(sets: Words, chosen: list[int], count: int) -> Words:
-    """What each set has of the chosen elements."""
-    flags = np.zeros(count, np.bool_)
-    flags[chosen] = True
-    return sets & pack(flags)
 
 
 def irredundant(sets: Words, chosen: list[int], count: int) -> list[int]:
     """Drops elements for as long as the others meet every set."""
-    hits = sizes_of(_meeting(sets, chosen, count)).astype(np.int64)
+    hits = sizes(sets & as_words(mask_of(chosen), sets.shape[1]))
     kept = []
     for element in chosen:
         has = sets[:, element >> 6] >> (element & 63) & 1

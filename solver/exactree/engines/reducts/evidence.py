@@ -2,44 +2,48 @@
 
 import numpy as np
 
-from exactree.engines.reducts import scans as scanning
-from exactree.engines.reducts.objects import Objects, as_set
+from exactree.engines.hitting_set.greedy import divisors
+from exactree.engines.hitting_set.hypergraph import smallest_first
+from exactree.engines.reducts import scans
+from exactree.engines.reducts.matrix import minimal_entries
+from exactree.engines.reducts.objects import Objects
 from exactree.engines.reducts.scans import (
     CLASHES_PER_SCAN,
     ENTRIES_PER_SCAN,
     FEW_ROWS,
     NONE,
     Entries,
-    Rows,
+    PackedRows,
     Scanner,
 )
-from exactree.runtime.deadline import Deadline
+from exactree.runtime.bitsets import as_mask, sizes
+from exactree.runtime.budget import Budget
 from exactree.runtime.kernels import Integers, Words
-from exactree_models.reducts import Reduction, members
+from exactree_models.bitmasks import mask_of, members
+from exactree_models.reducts import Reduction
 
-
-def room_for(entries: int, words: int) -> Entries:
-    return Entries(np.empty((words, entries), np.int64), np.empty((2, entries), np.int64))
-
-
-def sizes(entries: Words) -> Integers:
-    total: Integers = np.bitwise_count(entries.view(np.uint64)).sum(axis=0, dtype=np.int64)
-    return total
+# Streaming so many pairs of rows takes as long as a node of the search.
+PAIRS_PER_EFFORT = 4
+# Past this, simplifying a dense matrix would take longer than its pairs suggest.
+MOST_PAIRS_TO_STREAM = 250_000
 
 
 class Evidence:
-    """Entries of the table, each cut down to the allowed attributes."""
+    """A table as a `Hypergraph`: its elements are the attributes, and its edges the entries."""
 
-    def __init__(self, reduction: Reduction, deadline: Deadline) -> None:
-        self.reduction, self.deadline = reduction, deadline
-        self.objects = Objects(reduction.table, reduction.preserve, deadline)
-        self.count = 0
-        self.has_forgotten = False
-        self.known = room_for(1024, self.objects.words)
+    def __init__(self, reduction: Reduction, budget: Budget) -> None:
+        self.elements, self.budget, self.deadline = reduction.elements, budget, budget.deadline
+        self.objects = Objects(reduction.table, reduction.preserve, self.deadline)
+        # An attribute that meets a missed entry splits a class of rows that agreed.
+        self.longest_chain = len(self.objects)
+        self.known, self.count = Entries.room(1024, self.objects.words), 0
+        self.has_forgotten = self._has_matrix = False
+        #: For each trimmed set: `[2, pair]`, rows of the table that show no attribute to be spare.
+        self.witnesses: dict[int, Integers] = {}
         self._scanner = Scanner(
             self.objects.groups,
-            self.objects.as_words(reduction.allowed),
-            room_for(CLASHES_PER_SCAN, self.objects.words),
+            self.objects.as_words(self.elements.allowed),
+            Entries.room(CLASHES_PER_SCAN, self.objects.words),
             np.empty((2, CLASHES_PER_SCAN), np.int64),
         )
         #: The attributes that are a whole entry by themselves.
@@ -47,7 +51,7 @@ class Evidence:
         self._sufficient: set[int] = set()
 
     @property
-    def entries(self) -> Words:
+    def edges(self) -> Words:
         return self.known.words[:, : self.count]
 
     @property
@@ -55,21 +59,23 @@ class Evidence:
         return self.known.pairs[:, : self.count]
 
     def refutes(
-        self, attributes: int, clashes: int = CLASHES_PER_SCAN, rows: Rows | None = None
-    ) -> int:
-        """Counts pairs that need more than these attributes, up to `clashes`, and adds entries.
+        self, chosen: int, clashes: int = CLASHES_PER_SCAN, rows: PackedRows | None = None
+    ) -> bool:
+        """Looks for up to `clashes` pairs that need more attributes, and keeps their best entries.
 
         `rows` may leave out rows that the attributes are known to settle.
         """
-        if attributes in self._sufficient:
-            return 0
-        words = self.objects.as_words(attributes)
-        found, self.count = scanning.scan(*self._ready(rows, ENTRIES_PER_SCAN), words, clashes)
+        if chosen in self._sufficient:
+            return False
+        words = self.objects.as_words(chosen)
+        found, self.count = scans.scan(*self._ready(rows, ENTRIES_PER_SCAN), words, clashes)
         if not found:
-            self._sufficient.add(attributes)
-        return found
+            self._sufficient.add(chosen)
+        return found > 0
 
-    def _ready(self, rows: Rows | None, more: int) -> tuple[Rows, Scanner, Entries, int]:
+    def _ready(
+        self, rows: PackedRows | None, more: int
+    ) -> tuple[PackedRows, Scanner, Entries, int]:
         """The first arguments of a kernel that may add so many entries."""
         self.deadline.check()
         if self.count + more > self.known.words.shape[1]:
@@ -77,62 +83,76 @@ class Evidence:
         return rows or self.objects.rows, self._scanner, self.known, self.count
 
     def sort(self, most: int) -> bool:
-        """Puts the smallest entries first and keeps `most` of them. True if any were forgotten."""
-        order = np.argsort(sizes(self.entries).astype(np.uint16), kind="stable")
+        order = smallest_first(self.edges)
         self._rearrange(order[:most], self.known.words.shape[1])
         self.has_forgotten |= len(order) > most
         return len(order) > most
 
-    def adopt_small(self, minimal: Entries) -> None:
-        """Replaces the smaller half of the entries by all of the table's that are as small."""
-        bound = np.median(sizes(self.entries))
-        kept, taken = sizes(self.entries) > bound, sizes(minimal.words) <= bound
-        words = np.hstack([minimal.words[:, taken], self.entries[:, kept]])
-        self.known = Entries(words, np.hstack([minimal.pairs[:, taken], self.pairs[:, kept]]))
-        self._rearrange(np.arange(words.shape[1]), 2 * words.shape[1] + ENTRIES_PER_SCAN)
+    def matrix(self) -> Entries:
+        """All the table's minimal entries that no included attribute meets."""
+        known = Entries(self.edges, self.pairs)
+        return minimal_entries(self.objects, self.elements, known, self.budget)
+
+    def enrich(self, effort: int, most: int) -> bool:
+        """Once, replaces the smaller half of the entries by all the table's that are as small."""
+        affordable = min(PAIRS_PER_EFFORT * effort, most, MOST_PAIRS_TO_STREAM)
+        if self._has_matrix or len(self.objects) ** 2 // 2 > affordable:
+            return False
+        matrix, lengths = self.matrix(), sizes(self.edges, axis=0)
+        bound = np.median(lengths)
+        small = matrix.taken(np.flatnonzero(sizes(matrix.words, axis=0) <= bound))
+        self.known = small.joined(self.known.taken(np.flatnonzero(lengths > bound)))
+        count, self._has_matrix = self.known.words.shape[1], True
+        self._rearrange(np.arange(count), 2 * count + ENTRIES_PER_SCAN)
+        return True
 
     def _rearrange(self, order: Integers, capacity: int) -> None:
-        old, self.known, self.count = self.known, room_for(capacity, self.objects.words), len(order)
+        old, self.known, self.count = (
+            self.known,
+            Entries.room(capacity, self.objects.words),
+            len(order),
+        )
         for source, target in zip(old, self.known, strict=True):
-            target[:, : self.count] = source[:, order]
+            target[:, : self.count] = source.take(order, axis=1)
 
-    def greedy(self, chosen: int) -> int:
+    def complete(self, chosen: int) -> int:
         """Extends a set until it suffices, each time by the best attribute for its price."""
-        objects, prices = self.objects, np.maximum(self.reduction.prices, 1e-9)
+        objects, prices = self.objects, divisors(self.elements)
         rows, words, scores = objects.rows, objects.as_words(chosen), np.empty(objects.width)
         while chosen not in self._sufficient:
-            ready = self._ready(rows, scanning.STEPS_PER_CALL * ENTRIES_PER_SCAN)
-            found, self.count = scanning.grow(
+            ready = self._ready(rows, scans.STEPS_PER_CALL * ENTRIES_PER_SCAN)
+            found, self.count = scans.grow(
                 *ready, words, self._singles, prices, scores, self.deadline.flag
             )
-            chosen = as_set(words)
+            chosen = as_mask(words)
             if not found:
                 self._sufficient.add(chosen)
-            elif found < scanning.CLASHES_PER_STEP:
+            elif found < scans.CLASHES_PER_STEP:
                 rows = objects.unsettled(rows, chosen)
         return chosen
 
-    def trim(self, chosen: int) -> tuple[int, Integers]:
-        """Drops the spare attributes of a sufficient set, the dearest first.
-
-        With it come pairs of the table's rows, `[2, pair]`, that show the others to be needed.
-        """
-        included, prices = self.reduction.included, self.reduction.prices
-        witnesses = self._witnesses(chosen)
-        doubted = [column for column in members(chosen & ~included) if witnesses[column] == NONE]
+    def trim(self, solution: int) -> int:
+        """Drops the spare attributes of a sufficient set, and notes why the others are needed."""
+        included, prices = self.elements.included, self.elements.prices
+        witnesses = self._sole_hits(solution)
+        doubted = [column for column in members(solution & ~included) if witnesses[column] == NONE]
         rows = self.objects.rows
         if len(doubted) > 2:
-            rows = self.objects.unsettled(rows, chosen - sum(1 << column for column in doubted))
+            rows = self.objects.unsettled(rows, solution - mask_of(doubted))
         for column in sorted(doubted, key=prices.__getitem__, reverse=True):
             if witnesses[column] == NONE:
-                if not self.refutes(chosen ^ 1 << column, ENTRIES_PER_SCAN, rows):
-                    chosen ^= 1 << column
-                witnesses = self._witnesses(chosen)
-        return chosen, self.known.pairs.take(witnesses[list(members(chosen & ~included))], 1)
+                if not self.refutes(solution ^ 1 << column, ENTRIES_PER_SCAN, rows):
+                    solution ^= 1 << column
+                witnesses = self._sole_hits(solution)
+        self.witnesses[solution] = self.known.pairs.take(
+            witnesses[members(solution & ~included)], 1
+        )
+        return solution
 
-    def _witnesses(self, chosen: int) -> Integers:
+    def _sole_hits(self, chosen: int) -> Integers:
+        """For each chosen attribute, a known entry that no other one meets, or NONE."""
         witnesses, words = np.empty(self.objects.width, np.int64), self.objects.as_words(chosen)
-        scanning.find_sole_hits(self.known.words, self.count, words, witnesses)
+        scans.find_sole_hits(self.known.words, self.count, words, witnesses)
         return witnesses
 
     def core(self, sufficient: int) -> tuple[int, Integers]:
@@ -140,8 +160,8 @@ class Evidence:
 
         They all lie in any sufficient set. Halving that set sheds most rows at each step.
         """
-        objects, everything = self.objects, self.reduction.everything
-        core = 0 if self.reduction.excluded else as_set(self._singles)
+        objects, everything = self.objects, self.elements.everything
+        core = 0 if self.elements.excluded else as_mask(self._singles)
         doubts = [(sufficient & ~core, objects.rows)]
         while doubts:
             doubted, rows = doubts.pop()
@@ -149,10 +169,10 @@ class Evidence:
                 self.deadline.check()
                 rows = objects.unsettled(rows, everything ^ doubted)
             if count > 2 and len(rows.labels) >= FEW_ROWS:
-                half = sum([1 << column for column in list(members(doubted))[::2]])
+                half = mask_of(members(doubted)[::2])
                 doubts += [(half, rows), (doubted ^ half, rows)]
             elif count and len(rows.labels):
                 whole, columns = objects.as_words(everything), objects.as_words(doubted)
-                self.count = scanning.scan_without_each(*self._ready(rows, count), whole, columns)
-                core |= as_set(columns)
-        return core, self.known.pairs.take(self._witnesses(everything)[list(members(core))], 1)
+                self.count = scans.scan_without_each(*self._ready(rows, count), whole, columns)
+                core |= as_mask(columns)
+        return core, self.known.pairs.take(self._sole_hits(everything)[members(core)], 1)

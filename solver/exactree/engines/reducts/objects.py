@@ -7,26 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.reducts import scans as scanning
-from exactree.engines.reducts.scans import BLOCK, FEW_ROWS, NONE, Groups, Rows
-from exactree.runtime.bitsets import highest_bit, words_for
+from exactree.engines.reducts import scans
+from exactree.engines.reducts.scans import BLOCK, FEW_ROWS, NONE, HashChains, PackedRows
+from exactree.runtime.bitsets import as_words, highest_bit, words_for
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers, Words, kernel
 from exactree_models.listing import settle
 from exactree_models.reducts import Preserve
 from exactree_models.table import Conflicts, Table
-
-
-def as_words(attributes: int, words: int) -> Words:
-    return np.frombuffer(bytearray(attributes.to_bytes(8 * words, "little")), np.int64)
-
-
-def as_set(words: Words) -> int:
-    return int.from_bytes(words.tobytes(), "little")
-
-
-def as_sets(entries: Words) -> list[int]:
-    return [as_set(entry) for entry in entries.T]
 
 
 class Objects:
@@ -35,14 +23,14 @@ class Objects:
     def __init__(self, table: Table, preserve: Preserve, deadline: Deadline) -> None:
         self.width, self.words = len(table.columns), words_for(len(table.columns))
         planes = _pack(table, deadline)
-        self.groups = _groups(len(table))
+        self.groups = _hash_chains(len(table))
         #: Per row of the table: its decision once conflicts are settled, and its label.
         self.decisions = self.labels = table.decision.codes.astype(np.int64)
         #: The distinct rows.
-        self.rows = Rows(planes, self.labels, np.arange(len(table)))
+        self.rows = PackedRows(planes, self.labels, np.arange(len(table)))
         first = np.empty(len(table), np.int64)
         everything = self.as_words((1 << self.width) - 1)
-        if scanning.find_equal_rows(self.rows, self.groups, everything, first) < len(table):
+        if scans.find_equal_rows(self.rows, self.groups, everything, first) < len(table):
             self._label_conflicts(table, preserve, first)
             places = np.flatnonzero(first == self.rows.numbers)
             self.rows = self.rows._replace(labels=self.labels).taken(places)
@@ -50,12 +38,12 @@ class Objects:
     def __len__(self) -> int:
         return len(self.rows.labels)
 
-    def unsettled(self, rows: Rows, attributes: int) -> Rows:
+    def unsettled(self, rows: PackedRows, attributes: int) -> PackedRows:
         """Those of the rows that matter to a set that holds these attributes, or a few more."""
         if len(rows.labels) < FEW_ROWS:
             return rows
         places = np.empty(len(rows.labels), np.int64)
-        start = scanning.find_unsettled(rows, self.groups, self.as_words(attributes), places)
+        start = scans.find_unsettled(rows, self.groups, self.as_words(attributes), places)
         return rows if start < len(places) // 8 else rows.taken(places[start:])
 
     def as_words(self, attributes: int) -> Words:
@@ -63,25 +51,25 @@ class Objects:
 
     def _label_conflicts(self, table: Table, preserve: Preserve, first: Integers) -> None:
         decisions, fresh = self.decisions, len(table.decision.values)
-        is_torn = np.zeros(len(table), np.bool_)
-        is_torn[first[decisions != decisions[first]]] = True
-        if not len(torn := np.flatnonzero(is_torn[first])):
+        is_conflict = np.zeros(len(table), np.bool_)
+        is_conflict[first[decisions != decisions[first]]] = True
+        if not len(conflicting := np.flatnonzero(is_conflict[first])):
             return
         labels = decisions.copy()
         if table.conflicts is not Conflicts.SET:
             code_of = {answer: code for code, answer in enumerate(table.decision.values)}
-            for row, tally in _tallies(table, first, torn).items():
+            for row, tally in _tallies(table, first, conflicting).items():
                 (answer,) = settle(table, tally, partial(_equal_rows, first, row))
                 labels[row] = code_of[answer]
             self.decisions = labels[first]
         elif preserve is Preserve.GENERALIZED_DECISION:
             label_of: dict[frozenset[int], int] = {}
-            for row, tally in _tallies(table, first, torn).items():
+            for row, tally in _tallies(table, first, conflicting).items():
                 labels[row] = fresh + label_of.setdefault(frozenset(tally), len(label_of))
         elif preserve is Preserve.POSITIVE_REGION:
-            labels[torn] = fresh
+            labels[conflicting] = fresh
         else:  # Equal rows with two decisions differ in decision from every other row.
-            labels[torn] = fresh + torn
+            labels[conflicting] = fresh + conflicting
         self.labels = labels[first]
 
 
@@ -125,8 +113,8 @@ def _pack(table: Table, deadline: Deadline) -> Words:
     return planes
 
 
-def _groups(rows: int) -> Groups:
+def _hash_chains(rows: int) -> HashChains:
     slots = np.empty(4 << rows.bit_length(), np.int32)
     links = np.empty((2, rows + 1), np.int32)
     links[:, NONE] = NONE
-    return Groups(slots, np.empty(rows, np.int64), links[0], links[1])
+    return HashChains(slots, np.empty(rows, np.int64), links[0], links[1])

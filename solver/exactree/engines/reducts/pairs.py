@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactree.engines.reducts.scans import NONE, Entries, Rows
+from exactree.engines.reducts.scans import NONE, Entries, PackedRows
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 
 LEAF = 16
@@ -155,7 +155,7 @@ def keep_minimal(
 
 
 @kernel()
-def cluster(rows: Rows, order: Integers, tree: Clusters, flag: Integers) -> None:
+def cluster(rows: PackedRows, order: Integers, tree: Clusters, flag: Integers) -> None:
     """Builds the tree, reordering the rows. Attributes split in `order`."""
     planes, labels, numbers = rows
     tree.starts[0], tree.stops[0] = 0, len(labels)
@@ -199,7 +199,7 @@ def _swap(values: Integers, first: int, second: int) -> None:
 
 
 @helper(inline=True)
-def _summarize(rows: Rows, tree: Clusters, node: int) -> None:
+def _summarize(rows: PackedRows, tree: Clusters, node: int) -> None:
     start, stop = tree.starts[node], tree.stops[node]
     labels, differing = rows.labels[start:stop], 0
     for row in range(len(labels)):
@@ -216,7 +216,7 @@ def _summarize(rows: Rows, tree: Clusters, node: int) -> None:
 
 @kernel()
 def sift(
-    rows: Rows,
+    rows: PackedRows,
     tree: Clusters,
     pending: Integers,
     waiting: int,
@@ -234,7 +234,7 @@ def sift(
     while waiting and count + LEAF**2 <= found.words.shape[1] and not is_set(flag):
         waiting -= 1
         one, other = pending[waiting, 0], pending[waiting, 1]
-        if tree.labels[one] == tree.labels[other] != MIXED:
+        if tree.labels[one] == tree.labels[other] != MIXED:  # No pair needs telling apart.
             continue
         for word in range(len(entry)):
             surely = 0
@@ -242,7 +242,7 @@ def sift(
                 surely |= tree.in_all[one, word, plane] & ~tree.in_any[other, word, plane]
                 surely |= tree.in_all[other, word, plane] & ~tree.in_any[one, word, plane]
             entry[word] = surely
-        if _is_absorbed(sieve, 0, sieve.shape[1], entry):
+        if _is_absorbed(sieve, 0, sieve.shape[1], entry):  # Each pair's entry holds this one.
             continue
         if tree.stops[one] - tree.starts[one] < tree.stops[other] - tree.starts[other]:
             one, other = other, one

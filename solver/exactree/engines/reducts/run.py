@@ -1,65 +1,164 @@
-"""What the engines for a cheapest reduct share: the evidence and the two bounds."""
+"""The phases of the search for a table's reducts, and the check of all that they find."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from fractions import Fraction
+from math import ceil
+from typing import NamedTuple, Protocol
 
+import numpy as np
+
+from exactree.engines.hitting_set import mmcs, portfolio
+from exactree.engines.hitting_set.budget_search import BudgetSearch
+from exactree.engines.hitting_set.run import HittingRun
 from exactree.engines.reducts.evidence import Evidence
-from exactree.runtime.deadline import Deadline
-from exactree.runtime.kernels import Integers
-from exactree.runtime.run import Settings
+from exactree.runtime.bitsets import as_words
+from exactree.runtime.budget import Budget
+from exactree.runtime.deadline import Deadline, current
+from exactree.runtime.kernels import Integers, Words
+from exactree.runtime.run import EngineName, Settings
+from exactree_models.bitmasks import members
+from exactree_models.errors import WrongAnswerError
 from exactree_models.reducts import Reduction
 
+# The effort of the search that comes before all else. It settles most tables.
+QUICK_EFFORT = 10_000
+# A list is checked in steps of this many rows and pairs, so that a long table stays responsive.
+CHECKED_PER_STEP = 2**20
 
-class Found(NamedTuple):
-    attributes: int
-    #: `[2, pair]`: rows of the table which show that no attribute is spare.
-    witnesses: Integers
+
+class ReductJudge(Protocol):
+    """What a run asks of the checker. A false claim raises `WrongAnswerError`."""
+
+    def differences(self, pairs: Integers) -> Words: ...
+
+    def require_reduct(self, attributes: int, witnesses: Integers) -> None: ...
+
+    def require_reducts(self, sets: Words, differences: Words) -> None: ...
+
+    def require_core(self, core: int, witnesses: Integers) -> None: ...
+
+    def require_no_reduct(self) -> None: ...
 
 
-class ReductRun:
-    """An engine offers sets and proves bounds as it goes, so that it can be stopped at any time."""
+class Findings(NamedTuple):
+    """What a run knows at one moment. Sets are bitmasks, and the bound is in units of price."""
+
+    reduct: int | None
+    lower: int
+    core: int | None
+    #: Two rows that the allowed attributes cannot tell apart.
+    obstacle: tuple[int, int] | None
+
+
+class ReductRun(HittingRun):
+    """A reduct is a minimal hitting set of the table's entries.
+
+    Checking takes a pass over the table, so offers are not checked one by one. All that leaves
+    the run through `findings` and `batches` is.
+    """
 
     evidence: Evidence
 
-    def __init__(self, reduction: Reduction, deadline: Deadline, settings: Settings) -> None:
-        self.reduction, self.deadline, self.settings = reduction, deadline, settings
-        #: The engine that ran last.
-        self.engine = "greedy"
-        self.best: Found | None = None
-        self.upper = sum(reduction.prices) + 1
-        self.lower = reduction.cost(reduction.included)
-        self.core: Found | None = None
-        #: Two rows that the allowed attributes cannot tell apart.
+    def __init__(
+        self, reduction: Reduction, checker: ReductJudge, deadline: Deadline, settings: Settings
+    ) -> None:
+        super().__init__(reduction.elements, deadline, settings)
+        self.reduction, self.checker = reduction, checker
+        self.budget = Budget(deadline, memory=settings.memory_bytes)
         self.obstacle: tuple[int, int] | None = None
-        #: What some cheapest sufficient set holds: the included, the core and the free attributes.
-        self.base = reduction.included
+        self._core: tuple[int, Integers] | None = None
 
     @property
     def finished(self) -> bool:
         return self.obstacle is not None or self.lower >= self.upper
 
-    def start(self) -> None:
-        """Finds a greedy reduct and the core, or else the obstacle."""
-        reduction = self.reduction
-        self.evidence = Evidence(reduction, self.deadline)
-        if reduction.excluded and self.evidence.refutes(reduction.allowed, clashes=1):
-            first, second = sorted(self.evidence.pairs[:, 0].tolist())
+    def begin(self, engine: EngineName = EngineName.GREEDY) -> BudgetSearch | None:
+        """Finds the obstacle, or else a greedy reduct and the core, and then searches briefly.
+
+        It returns that search, if the engine has one. A run that kept it would be in a cycle, and
+        hold the table's arrays until the next collection of garbage.
+        """
+        self.evidence = evidence = Evidence(self.reduction, self.budget)
+        if self.elements.excluded and evidence.refutes(self.elements.allowed, clashes=1):
+            first, second = sorted(evidence.pairs[:, 0].tolist())
             self.obstacle = first, second
+            return None
+        self._core = evidence.core(self.start(evidence))
+        self.assume(self._core[0])  # Every reduct holds the core.
+        if self.finished or engine not in (EngineName.AUTO, EngineName.SEARCH):
+            return None
+        search = BudgetSearch(self)
+        search.advance(QUICK_EFFORT)
+        return search
+
+    def minimize(
+        self, engine: EngineName, search: BudgetSearch | None, *, from_entries_alone: bool = False
+    ) -> None:
+        """Goes on from `begin` with the same engine. A proof needs `from_entries_alone`."""
+        if self.finished or engine is EngineName.GREEDY:
             return
-        core, witnesses = self.evidence.core(self.offer(self.evidence.greedy(reduction.included)))
-        self.core = Found(core, witnesses)
-        self.base |= core
-        if 0 in reduction.prices:
-            free = sum(1 << column for column, price in enumerate(reduction.prices) if not price)
-            self.base |= free & reduction.allowed
-        self.prove(reduction.cost(self.base))
+        if search is None:
+            portfolio.by_solver(self, engine)
+        elif engine is EngineName.SEARCH:
+            search.advance()
+        else:
+            if not from_entries_alone:
+                self.prove(self.covering_bound())
+            portfolio.minimize(search)
 
-    def offer(self, sufficient: int) -> int:
-        """Trims a sufficient set to a reduct, and keeps that if it is the cheapest so far."""
-        attributes, witnesses = self.evidence.trim(sufficient)
-        if (cost := self.reduction.cost(attributes)) < self.upper:
-            self.best, self.upper = Found(attributes, witnesses), cost
-        return attributes
+    def covering_bound(self) -> int:
+        """A lower bound that settles tables of rare values, where every pair gives another entry.
 
-    def prove(self, lower: int) -> None:
-        """Records that no reduct costs less than `lower` units."""
-        self.lower = max(self.lower, lower)
+        Rows that have the commonest value in each of a reduct's attributes agree, so they share a
+        label. The rarer values must cover all other rows, which costs this much even in fractions.
+        """
+        _, labels, numbers = self.evidence.objects.rows
+        uncovered = len(labels) - int(np.bincount(labels).max())
+        offers = []
+        for column in members(self.elements.allowed):
+            self.deadline.check()
+            codes = self.reduction.table.columns[column].codes[numbers]
+            if rare := len(codes) - int(np.bincount(codes).max()):
+                offers.append((Fraction(self.elements.prices[column], rare), rare))
+        cost = Fraction(0)
+        for price_per_row, rare in sorted(offers):
+            cost += price_per_row * min(rare, uncovered)
+            uncovered -= min(rare, uncovered)
+        return ceil(cost)
+
+    def batches(self) -> Iterator[Words]:
+        """Every reduct once, checked, in arrays `[reduct, word]`."""
+        if self.obstacle:
+            return
+        entries, pairs = self.evidence.matrix()
+        differences = self.checker.differences(pairs)
+        included = as_words(self.elements.included, len(entries))
+        step = max(1, CHECKED_PER_STEP // (len(self.reduction.table) + pairs.shape[1]))
+        for batch in mmcs.batches(entries, self.budget):
+            for start in range(0, len(batch), step):
+                self.deadline.check()
+                reducts = batch[start : start + step] | included
+                self.checker.require_reducts(reducts, differences)
+                yield reducts
+
+    def counts(self) -> Iterator[int]:
+        """Lower bounds on the number of reducts. The last is the number, unless it is stopped."""
+        if not self.obstacle:
+            yield from mmcs.counts(self.evidence.matrix().words, self.budget)
+
+    def findings(self) -> Findings:
+        """What is known now, once the checker has passed it."""
+        best, lower, core, obstacle = self.best, self.lower, self._core, self.obstacle
+        token = current.set(self.deadline)  # Loading the checker's kernels stays off the clock.
+        try:
+            if obstacle:
+                self.checker.require_no_reduct()
+            if best is not None:
+                self.checker.require_reduct(best, self.evidence.witnesses[best])
+            if core and core[0]:
+                self.checker.require_core(*core)
+        finally:
+            current.reset(token)
+        if best is not None and self.elements.cost(best) < lower:
+            raise WrongAnswerError("a checked reduct beats a proof")
+        return Findings(best, lower, core[0] if core else None, obstacle)

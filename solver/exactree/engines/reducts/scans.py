@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.engines.hitting_set.greedy import greedy_step
 from exactree.runtime.bitsets import highest_bit, popcount
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 
@@ -25,7 +26,7 @@ TAKEN = 1 << 30
 MIXER = -0x61C8864680B583EB
 
 
-class Rows(NamedTuple):
+class PackedRows(NamedTuple):
     #: `[word, plane, row]`: bit a of plane p is bit p of the code of attribute a's value.
     planes: Words
     #: Two rows must be told apart exactly if their labels differ.
@@ -33,14 +34,16 @@ class Rows(NamedTuple):
     #: Where each row stands in the table.
     numbers: Integers
 
-    def taken(self, places: Integers) -> "Rows":
-        return Rows(self.planes.take(places, axis=2), self.labels[places], self.numbers[places])
+    def taken(self, places: Integers) -> "PackedRows":
+        return PackedRows(
+            self.planes.take(places, axis=2), self.labels[places], self.numbers[places]
+        )
 
 
-class Groups(NamedTuple):
+class HashChains(NamedTuple):
     """Scratch space for chaining the rows whose values on some attributes have one hash.
 
-    Rows that agree are always in one group. Whoever needs the converse compares them in full.
+    PackedRows that agree are always in one group. Whoever needs the converse compares them in full.
     """
 
     #: Room for a hash table of each group's latest row.
@@ -59,11 +62,21 @@ class Entries(NamedTuple):
     #: `[2, entry]`: the two rows of the table that each entry comes from.
     pairs: Integers
 
+    @classmethod
+    def room(cls, entries: int, words: int) -> "Entries":
+        return cls(np.empty((words, entries), np.int64), np.empty((2, entries), np.int64))
+
+    def taken(self, places: Integers) -> "Entries":
+        return Entries(self.words.take(places, axis=1), self.pairs.take(places, axis=1))
+
+    def joined(self, other: "Entries") -> "Entries":
+        return Entries(np.hstack([self.words, other.words]), np.hstack([self.pairs, other.pairs]))
+
 
 class Scanner(NamedTuple):
     """What every scan of one table uses. All but `allowed` is scratch space."""
 
-    groups: Groups
+    groups: HashChains
     allowed: Words
     found: Entries
     scratch: Integers
@@ -91,7 +104,7 @@ def _agree(planes: Words, attributes: Words, first: int, second: int) -> bool:
 
 
 @helper()
-def _chain(rows: Rows, groups: Groups, attributes: Words, start: int, stop: int) -> int:
+def _chain(rows: PackedRows, groups: HashChains, attributes: Words, start: int, stop: int) -> int:
     """Adds a run of rows to their groups, and counts those that have a rival."""
     planes, labels, _ = rows
     slots, hashes, earlier, rival = groups
@@ -120,7 +133,9 @@ def _chain(rows: Rows, groups: Groups, attributes: Words, start: int, stop: int)
 
 
 @kernel()
-def find_equal_rows(rows: Rows, groups: Groups, everything: Words, first: Integers) -> int:
+def find_equal_rows(
+    rows: PackedRows, groups: HashChains, everything: Words, first: Integers
+) -> int:
     """Sets `first[row]` to the first row that equals it, and counts the distinct rows."""
     groups.slots[: _slots_for(len(rows.labels))] = NONE
     distinct = 0
@@ -137,7 +152,9 @@ def find_equal_rows(rows: Rows, groups: Groups, everything: Words, first: Intege
 
 
 @kernel()
-def find_unsettled(rows: Rows, groups: Groups, attributes: Words, places: Integers) -> int:
+def find_unsettled(
+    rows: PackedRows, groups: HashChains, attributes: Words, places: Integers
+) -> int:
     """Lists, at the end of `places`, the rows of each group with several labels. Returns where."""
     groups.slots[: _slots_for(len(rows.labels))] = NONE
     count = at = len(rows.labels)
@@ -155,7 +172,12 @@ def find_unsettled(rows: Rows, groups: Groups, attributes: Words, places: Intege
 
 @helper()
 def _find_clashes(
-    rows: Rows, groups: Groups, attributes: Words, offset: int, wanted: int, found: Entries
+    rows: PackedRows,
+    groups: HashChains,
+    attributes: Words,
+    offset: int,
+    wanted: int,
+    found: Entries,
 ) -> int:
     """Finds up to `wanted` close pairs of rows with different labels that agree on `attributes`.
 
@@ -232,7 +254,7 @@ def _keep_smallest(
 
 @kernel()
 def scan(
-    rows: Rows,
+    rows: PackedRows,
     scanner: Scanner,
     known: Entries,
     count: int,
@@ -248,7 +270,12 @@ def scan(
 
 @kernel()
 def scan_without_each(
-    rows: Rows, scanner: Scanner, known: Entries, count: int, everything: Words, columns: Words
+    rows: PackedRows,
+    scanner: Scanner,
+    known: Entries,
+    count: int,
+    everything: Words,
+    columns: Words,
 ) -> int:
     """Keeps those of the columns that alone tell two rows apart, and adds an entry for each."""
     for word in range(len(columns)):
@@ -264,7 +291,7 @@ def scan_without_each(
 
 @kernel()
 def grow(
-    rows: Rows,
+    rows: PackedRows,
     scanner: Scanner,
     known: Entries,
     count: int,
@@ -282,41 +309,10 @@ def grow(
         clashes, count = scan(rows, scanner, known, count, chosen, np.int64(CLASHES_PER_STEP))
         if not clashes:
             break
-        score_attributes(known.words, count, chosen, scores, singles)
-        best = forced = 0
-        for attribute in range(len(scores)):
-            if scores[attribute] * prices[best] > scores[best] * prices[attribute]:
-                best = attribute
-        for word in range(len(chosen)):
-            forced |= singles[word] & ~chosen[word]
-            chosen[word] |= singles[word]
-        chosen[best >> 6] |= int(not forced) << (best & 63)
+        greedy_step(known.words, count, chosen, singles, prices, scores)
         if is_set(flag) or (clashes < CLASHES_PER_STEP and len(rows.labels) >= FEW_ROWS):
             break
     return clashes, count
-
-
-@kernel()
-def score_attributes(
-    entries: Words, count: int, chosen: Words, scores: NDArray[np.float64], singles: Words
-) -> None:
-    """Scores each attribute by the entries that `chosen` misses, the small ones most.
-
-    It adds to `singles` the attributes that are such an entry by themselves.
-    """
-    scores[:] = 0
-    for entry in range(count):
-        size = met = 0
-        for word in range(len(chosen)):
-            size += popcount(entries[word, entry])
-            met |= entries[word, entry] & chosen[word]
-        if not met:
-            weight = 1 / (size * size)
-            for word in range(len(chosen)):
-                bits, shares = entries[word, entry], scores[64 * word : 64 * word + 64]
-                singles[word] |= bits if size == 1 else 0
-                for bit in range(len(shares)):
-                    shares[bit] += weight if bits >> bit & 1 else 0.0
 
 
 @kernel()

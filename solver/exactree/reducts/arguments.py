@@ -1,10 +1,11 @@
 """The table and the question that a caller means."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
+from exactree.io.arguments import PriceList, ProblemLike
 from exactree.io.options import find_names
 from exactree.io.problems import as_problem
+from exactree_models.bitmasks import mask_of
 from exactree_models.errors import InputError, choose
 from exactree_models.reducts import Preserve, Reduction
 from exactree_models.table import Conflicts, Table
@@ -14,15 +15,15 @@ def attribute_set(table: Table, names: Iterable[str]) -> int:
     if not (given := [names] if isinstance(names, str) else list(map(str, names))):
         return 0
     columns = {name: column for column, name in enumerate(table.names)}
-    return sum({1 << columns[name] for name in find_names(given, columns, "condition column")})
+    return mask_of(columns[name] for name in find_names(given, columns, "condition column"))
 
 
 def as_reduction(
-    source: Any,
+    source: ProblemLike,
     preserve: str,
     include: Iterable[str] = (),
     exclude: Iterable[str] = (),
-    costs: Mapping[str, object] | None = None,
+    costs: PriceList | None = None,
 ) -> Reduction:
     table = as_problem(source, costs=costs)
     if not isinstance(table, Table):
