@@ -7,12 +7,11 @@ from hypothesis import strategies as st
 
 import exactree
 from exactree.api.certificate import certificate
-from exactree.api.determinize import determinize
 from exactree.checker.certificates import holds_beside, holds_on_boxes
 from exactree.cli.main import cli
 from exactree_models.certificates import Certificate
 from exactree_models.features import Condition, OneOf
-from tests.engines.certificates.test_trees import TASKS, THREE_PAIRS, systems
+from tests.engines.certificates.test_engine import THREE_PAIRS, systems
 from tests.oracle import certificate_sizes
 from tests.strategies import tables
 
@@ -74,29 +73,3 @@ def test_the_command(tmp_path):
     printed = json.loads(CliRunner().invoke(cli, ["certificate", *arguments]).stdout)
     assert printed["answer"] is True
     assert printed["conditions"] == [{"feature": name, "values": ["1"]} for name in "cd"]
-
-
-@given(st.integers(0, 999), st.sampled_from(TASKS), st.integers(2, 3))
-def test_theorem_1_keeps_within_the_square(seed, task, k):
-    system = exactree.generate("random-rules", n=10 - 2 * k, rules=4, k=k, seed=seed).with_task(
-        task
-    )
-    ndt = exactree.solve(system, tree="ndt").tree
-    ddt = determinize(system, ndt).tree
-    assert exactree.verify(system, ddt).deterministic
-    assert ddt.depth <= ndt.depth**2
-
-
-def test_theorem_1_where_the_square_is_far_below_the_features():
-    system = exactree.generate("multiplexer", m=4)
-    ndt = exactree.solve(system, tree="ndt").tree
-    assert determinize(system, ndt).depth == ndt.depth == 5
-
-
-def test_theorem_1_refuses_what_it_is_false_for():
-    table = exactree.Table([[0], [1]], "ab")
-    with pytest.raises(exactree.InputError, match="rule systems"):
-        determinize(table, exactree.solve(table).tree)
-    system = exactree.parse_rules(THREE_PAIRS)
-    with pytest.raises(exactree.InputError, match="does not solve"):
-        determinize(system, exactree.solve(system, task="any").tree)

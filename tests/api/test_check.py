@@ -11,6 +11,7 @@ import exactree
 from exactree.cli.main import cli
 from exactree.engines.audit import auditor, relevance
 from exactree.io.rules.rule_files import parse_rules, rules_text
+from exactree.runtime.deadline import Stop, current
 from exactree_models import policies
 from exactree_models.errors import InputError, WrongAnswerError
 from exactree_models.policies import LogicFunction
@@ -159,11 +160,18 @@ def test_lists_are_capped_and_counts_are_not(monkeypatch):
     assert [overlap.conflict for overlap in audit.overlaps] == [True, True, True, False]
 
 
-def test_a_hard_question_stays_undecided():
+def test_a_hard_question_stays_undecided(monkeypatch):
     """Whether 15 pigeons fit in 14 holes, with a rule against each two that share one."""
     pairs = combinations(range(15), 2)
     rules = [({f"p{a}": hole, f"p{b}": hole}, 1) for a, b in pairs for hole in range(14)]
-    audit = exactree.check(exactree.RuleSystem(rules, k=14), time_limit=0.5)
+
+    def first_round_only(effort, growth):
+        yield effort
+        current.get().stop(Stop.TIME_LIMIT)
+        yield effort
+
+    monkeypatch.setattr(auditor, "rounds", first_round_only)
+    audit = exactree.check(exactree.RuleSystem(rules, k=14))
     assert (audit.passed, audit.gaps, audit.stopped) == (None, (), "time-limit")
     assert "gaps" in audit.undecided
     assert "gaps: undecided" in str(audit)

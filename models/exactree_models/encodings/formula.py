@@ -6,7 +6,7 @@ a solver keeps up with one by reading what was added since its last call.
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import combinations, product
+from itertools import product
 from typing import NamedTuple, TypeAlias
 
 Clause: TypeAlias = Sequence[int]
@@ -14,7 +14,6 @@ Clause: TypeAlias = Sequence[int]
 Model: TypeAlias = frozenset[int]
 
 WATCH_EVERY_LITERALS = 20_000
-LARGEST_PAIRWISE_GROUP = 6
 # Past this mean weight, a sum is written in binary rather than counted one by one.
 LARGEST_UNARY_WEIGHT = 16
 
@@ -125,15 +124,17 @@ class Formula:
                 self._add_in_binary(light, bound)
 
     def _at_most_one(self, literals: list[int]) -> None:
-        while len(literals) > LARGEST_PAIRWISE_GROUP:
-            none_of_these = self.variable()
-            group = [literals.pop(), literals.pop(), literals.pop(), none_of_these]
-            self.extend([-a, -b] for a, b in combinations(group, 2))
-            literals.append(-none_of_these)
-        self.extend([-a, -b] for a, b in combinations(literals, 2))
+        from pysat.card import CardEnc, EncType
+
+        counter = CardEnc.atmost(literals, 1, top_id=self.variables, encoding=EncType.seqcounter)
+        self.variables = max(self.variables, counter.nv)
+        self.extend(counter.clauses)
 
     def _count(self, weights: Mapping[int, int], bound: int) -> None:
-        """A totalizer: each node has a literal for every sum that its inputs can reach."""
+        """A totalizer: each node has a literal for every sum that its inputs can reach.
+
+        `pysat.card` takes no weights, and could not be stopped at the deadline or the memory cap.
+        """
         nodes = deque({weight: literal} for literal, weight in weights.items())
         while len(nodes) > 1:
             left, right = nodes.popleft(), nodes.popleft()

@@ -18,6 +18,9 @@ Plan: TypeAlias = dict[int, int]
 # The same by path. A set of rows for each node of a large tree would take quadratic memory.
 PathPlan: TypeAlias = dict[Path, int]
 
+# What a question takes in the listing and here, beside its sets of rows.
+BYTES_PER_QUESTION = 400
+
 
 class Split(NamedTuple):
     """A question of the listing, and the rows of each branch that has any, the largest first."""
@@ -44,8 +47,10 @@ class RowSets:
         self.is_whole = is_whole
         self.everything = (1 << len(listing)) - 1
         self.bytes_per_set = 32 + len(listing) // 7
-        self.bytes = 0
+        questions = sum(1 if f.cuts is None else len(f.cuts) for f in listing.features)
+        self.bytes = questions * BYTES_PER_QUESTION
         self._watch = watch
+        watch(self.bytes)  # Numbers can have so many thresholds that even their list is too large.
         #: For each label, the keys of the answers that will do.
         self.choices = [tuple(map(answer_key, answers)) for answers in listing.choices]
         #: For each answer's key, the rows for which it will do.

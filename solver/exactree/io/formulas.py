@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from exactree.engines.sat.pysat_driver import Sat
 from exactree.io.files import Location, replacing, require_writable
 from exactree.runtime.deadline import Deadline
 from exactree_models.encodings import exchange
@@ -48,8 +47,8 @@ def write_refutation(
     deadline: Deadline,
     comments: Iterable[str] = (),
     *,
+    refute: Callable[[], Iterable[str]],
     source: Location | None = None,
-    refute: Callable[[], Iterable[str]] | None = None,
 ) -> None:
     """Writes the formula for "one better" and then, once it is found, its DRAT refutation.
 
@@ -60,7 +59,6 @@ def write_refutation(
     require_writable(proof, source)
     proof.unlink(missing_ok=True)  # An earlier run's proof must not pass for this formula's.
     write_formula(formula, Path(folder, FORMULA_FILE), comments, source=source, deadline=deadline)
-    refute = refute or Sat(formula, deadline, with_proof=True).refutation
     _write_lines(proof, (f"{step}\n" for step in refute()), source, deadline)
 
 

@@ -11,6 +11,7 @@ from exactree.runtime.budget import OutOfEffort
 from exactree.runtime.deadline import Deadline, Stop, Stopped
 from exactree.runtime.run import Settings
 from exactree_models.encodings.formula import Formula
+from exactree_models.errors import WrongAnswerError
 
 VARIABLES = 8
 backends = pytest.mark.parametrize("backend", [Sat, CpSat])
@@ -22,6 +23,21 @@ weights = st.sampled_from([st.just(1), st.integers(0, 5), st.integers(1, 10**7)]
 def limits(draw):
     terms = draw(st.dictionaries(literals, draw(weights), min_size=1, max_size=12))
     return terms, draw(st.just(1) | st.integers(-1, sum(terms.values())))
+
+
+class Countdown(Deadline):
+    """Passes once it has been looked at so many times, whatever the clock says."""
+
+    def __init__(self, looks):
+        super().__init__()
+        self.looks = looks
+
+    @property
+    def expired(self):
+        self.looks -= 1
+        if self.looks < 0:
+            self.stop(Stop.TIME_LIMIT)
+        return super().expired
 
 
 def pigeons(holes):
@@ -85,7 +101,7 @@ def hard(backend, deadline):
 @backends
 def test_running_out_is_never_taken_for_a_proof(backend):
     with pytest.raises(Stopped):
-        hard(backend, Deadline(0.05)).solve()
+        hard(backend, Countdown(4)).solve()
     with pytest.raises(OutOfEffort):
         hard(backend, Deadline()).solve(effort=0.01)
 
@@ -105,3 +121,10 @@ def test_building_stops_at_the_memory_cap():
     with pytest.raises(Stopped):
         formula.extend([1, 2] for _ in range(10**6))
     assert deadline.reason is Stop.MEMORY_LIMIT
+
+
+def test_a_formula_with_a_model_gets_no_refutation():
+    formula = Formula()
+    formula.add(formula.several(2))
+    with pytest.raises(WrongAnswerError):
+        Sat(formula, Deadline(), with_proof=True).refutation()

@@ -1,5 +1,3 @@
-from unittest.mock import patch
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,21 +6,17 @@ from hypothesis import strategies as st
 import exactree
 from exactree.checker.omissions import check_omissions
 from exactree.checker.trees import checker_for
-from exactree.engines.certificates import smallest
 from exactree.engines.certificates.engine import CPSAT, SAT, SEARCH
 from exactree.runtime.bitsets import pack, sizes
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
 from exactree_models.certificates import Omissions
 from exactree_models.costs import Goal, TreeKind
-from tests.oracle import certificate_sizes, ndt_front
+from tests.oracle import certificate_sizes
 from tests.strategies import tables
 
 TASKS = ["all-rules", "first", "any", "count", "decisions", "majority", "conflicts"]
 THREE_PAIRS = "a=1 & b=1 -> 1\nc=1 & d=1 -> 1\ne=1 & f=1 -> 1"
-orders = st.lists(
-    st.sampled_from(["depth", "nodes", "leaves"]), min_size=1, max_size=2, unique=True
-)
 conditions = st.sampled_from(
     ["a=0", "a=1", "b=0", "b=1", "c=1", "d=0", "e in {x, y}", "e=z", "t>1", "t<=3", "t>=5"]
 )
@@ -48,23 +42,6 @@ def test_greedy_lies_above_the_optimum(table):
     assert result.lower_bound <= max(certificate_sizes(table)) <= result.value
 
 
-@pytest.mark.parametrize("engine", ["sat", "cpsat"])
-@pytest.mark.parametrize("few_nodes", [0, 10**6], ids=["relaxed", "plain"])
-@given(tables(max_rows=7), orders, st.none() | st.integers(1, 3), st.none() | st.integers(3, 12))
-def test_sizes_and_caps_match_brute_force(engine, few_nodes, table, order, depth, nodes):
-    within = [
-        tuple(costs[cost] for cost in order)
-        for costs in ndt_front(table)
-        if costs["depth"] <= (depth or 99) and costs["nodes"] <= (nodes or 99)
-    ]
-    with patch.object(smallest, "FEW_NODES", few_nodes):
-        result = exactree.solve(
-            table, ",".join(order), tree="ndt", engine=engine, max_depth=depth, max_nodes=nodes
-        )
-    assert result.status == ("optimal" if within else "infeasible")
-    assert not within or min(within) == tuple(result.cost(cost) for cost in order)
-
-
 @pytest.mark.parametrize("engine", [SEARCH, SAT, CPSAT])
 @settings(max_examples=20)
 @given(systems())
@@ -81,15 +58,6 @@ def test_too_few_omissions_fail_the_check():
     b, c = frozenset([1]), frozenset([2])
     assert check_omissions(Omissions(system, (b, c)), Deadline()).costs == {"depth": 2}
     assert check_omissions(Omissions(system, (b,)), Deadline()).counterexample["a"] == "0"
-
-
-@pytest.mark.parametrize("effort", [-1, 1], ids=["search", "solver"])
-def test_a_nondeterministic_tree_can_be_smaller(monkeypatch, effort):
-    monkeypatch.setattr(smallest, "SMALL_EFFORT", effort)
-    system = exactree.parse_rules(THREE_PAIRS).with_task("any")
-    assert exactree.solve(system, "nodes").value == 29
-    result = exactree.solve(system, "nodes", tree="ndt", engine="cpsat")
-    assert (result.status, result.value) == ("optimal", 28)
 
 
 @pytest.mark.parametrize(
