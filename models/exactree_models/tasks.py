@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations, compress, groupby, repeat
+from threading import RLock
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -223,10 +224,16 @@ class Function:
     """A user's function of the whole input. It does not look at the rules."""
 
     function: Callable[[Input], object]
+    #: Trees are checked in several threads, and the function need not be safe for that.
+    _lock: RLock = field(default_factory=RLock, init=False, repr=False, compare=False)
     name = "function"
 
     def answer(self, given: Input) -> Answer:
-        return _frozen(self.function(given))
+        with self._lock:
+            return _frozen(self.function(given))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Function, (self.function,)  # A lock cannot be pickled.
 
 
 def _frozen(answer: object) -> Answer:

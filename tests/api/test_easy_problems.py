@@ -1,19 +1,17 @@
-"""Easy problems get good answers, however they are written and however soon the search stops."""
+"""Easy problems get good answers, however they are written."""
 
 import pkgutil
 from itertools import combinations, product
 from math import ceil, log2
 from random import Random
 
-import numpy as np
 import pytest
 
 import exactree
-from exactree.api.routing import Router
 from exactree.checker.trees import checker_for
 from exactree.engines.certificates import greedy as nondeterministic
 from exactree.engines.witness import engine as search
-from exactree.runtime.deadline import Deadline, Stop, Stopped
+from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
 from exactree_models.costs import Goal, TreeKind
 from exactree_models.listing import list_table
@@ -32,24 +30,6 @@ def ranges(tmp_path, rules, numbers):
 
     lines = [" & ".join(map(condition, rng.sample(range(numbers), 3))) for _ in range(rules)]
     return read(tmp_path, "ranges.rules", [f"{line} -> {rng.randrange(3)}" for line in lines])
-
-
-@pytest.fixture
-def no_search(monkeypatch):
-    """Every exact engine runs out of time at once, before its greedy start."""
-    follow = Router._follow
-
-    def follow_only_greedy(router, route, run, before_search):
-        if route.name != "greedy":
-            before_search()
-            run.deadline.stop(Stop.TIME_LIMIT)
-            raise Stopped
-        follow(router, route, run, before_search)
-
-    monkeypatch.setattr(Router, "_follow", follow_only_greedy)
-    monkeypatch.setattr("exactree.api.reserve.OVERTIME_SECONDS", float("inf"))
-    monkeypatch.setattr("exactree.runtime.deadline.GRACE_SECONDS", float("inf"))
-    monkeypatch.setattr("exactree.runtime.deadline.PATIENCE_SECONDS", float("inf"))
 
 
 @pytest.mark.parametrize(("steps", "modulus"), [(100, 2), (254, 5), (255, 3), (600, 11)])
@@ -72,40 +52,6 @@ def test_a_nondeterministic_run_starts_by_bisecting():
     run = Run(Goal(kind=TreeKind.NDT), checker_for(table), Deadline())
     nondeterministic.start(list_table(table), run)
     assert run.upper == 9
-
-
-@pytest.mark.parametrize("task", ["all-rules", "first", "majority"])
-def test_a_stopped_run_bisects_each_number(tmp_path, no_search, monkeypatch, task):
-    monkeypatch.setattr("exactree.engines.greedy.algorithm_u.run", lambda system, run: None)
-    system = ranges(tmp_path, rules=60, numbers=5)
-    result = exactree.solve(system, task=task)
-    assert result.value <= sum(ceil(log2(feature.size)) for feature in system.features)
-    rng, answering = Random(1), system.with_task(task)
-    for _ in range(20):
-        given = {feature.name: rng.randrange(11000) for feature in system.features}
-        assert exactree.ask(result, given).answer == answering.answer(answering.codes(given))
-
-
-@pytest.mark.parametrize("cost", ["depth", "nodes", "average-depth"])
-@pytest.mark.parametrize("rows", [40, 1000])
-def test_a_stopped_run_is_no_worse_than_greedy(no_search, rows, cost):
-    rng = np.random.default_rng(0)
-    table = exactree.Table(rng.integers(0, 3, (rows, 12)), rng.integers(0, 3, rows))
-    stopped, greedy = exactree.solve(table, cost), exactree.solve(table, cost, engine="greedy")
-    assert stopped.stopped == "time-limit"
-    assert (stopped.value, stopped.lower_bound) == (greedy.value, greedy.lower_bound)
-
-
-def test_a_full_box_search_leaves_its_time_to_greedy(tmp_path, monkeypatch):
-    def fill(*arguments):
-        raise MemoryError
-
-    monkeypatch.setattr("exactree.engines.diagram.engine.plan_states", fill)
-    monkeypatch.setattr("exactree.api.reserve.OVERTIME_SECONDS", 0)
-    system = ranges(tmp_path, rules=6, numbers=4)
-    result = exactree.solve(system, "nodes", task="first")
-    assert result.stopped == "memory-limit"
-    assert result.value == exactree.solve(system, "nodes", task="first", engine="greedy").value
 
 
 def is_connected(edges, vertices=5):

@@ -8,6 +8,7 @@ from typing import Self
 
 from exactree.api.goals import new_run
 from exactree.api.routes import QUICKLY_TRACKED_RULES
+from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop, Stopped, in_thread
 from exactree.runtime.run import Run
 from exactree_models.errors import InputError
@@ -44,7 +45,8 @@ class Reserve:
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         run, deadline = self._run, self._run.deadline
-        has_failed = isinstance(error, Exception) and not isinstance(error, Stopped | MemoryError)
+        is_cut_short = isinstance(error, Stopped | OutOfRoom | MemoryError)
+        has_failed = isinstance(error, Exception) and not is_cut_short
         is_needed = not (run.finished or has_failed or deadline.reason is Stop.INTERRUPTED)
         if is_needed:
             granted = deadline.remaining + min(OVERTIME_SECONDS, deadline.limit)

@@ -8,6 +8,7 @@ import numpy as np
 
 from exactree.api.reserve import Reserve
 from exactree.api.routes import OnListing, OnRules, Route, is_listable, routes_for
+from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop, Stopped
 from exactree.runtime.run import EngineName, Run
 from exactree_models.costs import Goal, Queries
@@ -55,9 +56,11 @@ class Router:
         try:
             with Reserve(self.problem, run, self._work_greedily) as reserve:
                 self._follow(route, run, reserve.stand_by)
-        except MemoryError:
+        except (OutOfRoom, MemoryError) as error:
+            # The stop comes only now, so that the reserve had the time that was left.
+            limit = error.reason if isinstance(error, OutOfRoom) else Stop.MEMORY_LIMIT
             if not run.finished:
-                self.deadline.stop(Stop.MEMORY_LIMIT)
+                self.deadline.stop(limit)
             return
         if not (run.finished or self._is_listable(run)):
             # Only a listing could close the gap.
