@@ -6,6 +6,14 @@ from math import ceil, gcd, lcm, log10
 from operator import mul
 
 
+def in_common_unit(amounts: Sequence[Fraction]) -> tuple[list[int], Fraction]:
+    """Amounts as whole numbers of the largest unit that divides them all, with no rounding."""
+    scale = lcm(*(amount.denominator for amount in amounts))
+    shared = gcd(*(amount.numerator for amount in amounts)) or 1
+    whole = [amount.numerator // shared * (scale // amount.denominator) for amount in amounts]
+    return whole, Fraction(shared, scale)
+
+
 def _exact_unit(amounts: Sequence[Fraction], total: Fraction, most: int) -> Fraction | None:
     """The unit that makes every amount whole, unless their total is more than `most` of it."""
     scale, largest = 1, most / total

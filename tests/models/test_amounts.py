@@ -9,6 +9,7 @@ import pytest
 
 import exactree
 from exactree import InputError, Table
+from exactree_models.amounts import in_common_unit
 from exactree_models.values import exact
 
 ROWS = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]
@@ -72,6 +73,14 @@ def test_weights_share_a_unit(weights, unit):
 def test_a_mappings_keys_are_not_taken_for_weights():
     with pytest.raises(InputError, match="weights must be a sequence"):
         Table([[0], [1]], "ab", weights={0: 5, 1: 7})
+
+
+@pytest.mark.parametrize(
+    ("amounts", "whole", "unit"),
+    [(["2/3", "4/5", 0], [5, 6, 0], "2/15"), ([6, 9], [2, 3], 3), ([0], [0], 1), ([], [], 1)],
+)
+def test_the_common_unit_is_the_largest(amounts, whole, unit):
+    assert in_common_unit(list(map(Fraction, amounts))) == (whole, Fraction(unit))
 
 
 def test_prices_may_be_a_series():

@@ -4,16 +4,17 @@ import copy
 from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
-from math import lcm, prod
+from math import prod
 
 import numpy as np
 
 from exactree_models import limits
-from exactree_models.amounts import in_units, rounded_prices
+from exactree_models.amounts import in_common_unit, in_units, rounded_prices
 from exactree_models.costs import Cost
 from exactree_models.problems import Problem
 from exactree_models.table import Table, with_note
 
+# The engines pack the costs of a goal into one integer, and leave room to add such integers.
 _MOST_UNITS = 2**58
 _DIGITS = range(15, 5, -1)
 
@@ -48,9 +49,10 @@ def _fits(problem: Problem, costs: Sequence[Cost]) -> bool:
     else:
         rows = min(problem.input_count, limits.MAX_EXPANSION)
         weight = sum(problem.samples.values()) if problem.samples else rows
-    prices = [feature.price for feature in problem.features]
-    dearest = int(sum(prices) * lcm(*(price.denominator for price in prices)))
+    prices, unit = in_common_unit([feature.price for feature in problem.features])
+    dearest = sum(prices) * unit.numerator
     longest = min(rows, sum(len(feature.cuts or ()) or 1 for feature in problem.features))
+    # A worst-case cost is a budget beside that integer, and takes no room in it.
     most = {Cost.DEPTH: 0, Cost.COST: 0, Cost.NODES: 2 * rows, Cost.LEAVES: 2 * rows}
     most |= {Cost.AVERAGE_DEPTH: weight * longest, Cost.AVERAGE_COST: weight * dearest}
     return prod(most[cost] + 1 for cost in costs) <= _MOST_UNITS
