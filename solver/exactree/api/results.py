@@ -124,33 +124,65 @@ def _json_value(value: Any) -> object:
 
 @dataclass(frozen=True, kw_only=True)
 class Result(BaseResult):
-    """What `solve` returns: the best tree found, and what is proved about it."""
+    """What `solve` returns: the best tree found, and what is proved about it.
+
+    Attributes
+    ----------
+    status
+        "optimal" if no tree is better, "feasible" for a right tree that is not proved the best,
+        "infeasible" if no tree is within the caps, and otherwise "unknown".
+    bounds
+        The `cost`, `lower_bound` and `value` of each cost that was minimized.
+    engine
+        The engine that did the work.
+    goal
+        The first cost, the caps and the kind of tree that were asked for.
+    problem
+        The problem that was solved.
+    strategy
+        The tree, or a rule for walking one that is too large to store. `ask` takes either.
+    verdict
+        What the independent check of the tree found.
+    proof
+        The folder that holds the proof, if one was asked for and made.
+    no_proof
+        Why a proof that was asked for is not there.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> result = exactree.solve(exactree.Table([[0, 0], [0, 1], [1, 1]], "abc"), "nodes")
+    >>> print(result.status, result.value, result.lower_bound, result.cost("average-depth"))
+    optimal 5 5 5/3
+    >>> result.tree.predict([[1, 1]])
+    ['c']
+    """
 
     json_keys = ("status", "engine", "proof", "no_proof", "problem", "tree")
 
     status: Status
-    #: One for each cost that was minimized.
     bounds: tuple[Bounds, ...]
     engine: str
     goal: Goal = field(repr=False)
     problem: Problem = field(repr=False)
-    #: The tree, or a rule for walking one that is too large to store.
     strategy: model.Strategy | None = field(repr=False)
     verdict: Verdict | None = field(repr=False)
-    #: If a proof was asked for: the folder that holds it, or why there is none.
     proof: str | None = None
     no_proof: str | None = None
 
     @property
     def value(self) -> Exact | None:
+        """The best tree's value of the first cost, or None if there is no tree."""
         return self.bounds[0].value
 
     @property
     def lower_bound(self) -> Exact | None:
+        """What no tree can beat in the first cost. None if no tree is within the caps."""
         return self.bounds[0].lower_bound
 
     @cached_property
     def tree(self) -> "Tree | None":
+        """The best tree, or None if there is none or it is too large to store."""
         from exactree.api.tree import Tree
 
         return Tree.of(self.strategy) if isinstance(self.strategy, model.Tree) else None
@@ -162,18 +194,22 @@ class Result(BaseResult):
 
     @property
     def depth(self) -> Exact | None:
+        """The most questions on a path of the tree."""
         return self.cost(Cost.DEPTH)
 
     @property
     def nodes(self) -> Exact | None:
+        """The tree's questions and leaves together."""
         return self.cost(Cost.NODES)
 
     @property
     def leaves(self) -> Exact | None:
+        """The tree's leaves."""
         return self.cost(Cost.LEAVES)
 
     @property
     def total_path_length(self) -> Exact | None:
+        """The questions that all inputs take together, each input counted by its weight."""
         return self.verdict.total_path_length if self.verdict else None
 
     def _more_json(self) -> dict[str, object]:

@@ -215,13 +215,13 @@ _GREEDY_NDT = OnListing(_ndt_greedy_start)
 _BISECTION = OnRules(_algorithm_u_start)
 _LAST_RESORT = Route(GREEDY, OnRules(_algorithm_u), _BISECTION)
 
-_DDT_OF_LISTING = (
+DDT_OF_LISTING = (
     Route(SEARCH, OnListing(_witness), _GREEDY_TREE),
     Route(SAT, OnListing(_sat), _GREEDY_TREE),
     Route(CPSAT, OnListing(_cpsat), _GREEDY_TREE),
     Route(GREEDY, OnListing(_greedy)),
 )
-_DDT_OF_RULES = (
+DDT_OF_RULES = (
     Route(SEARCH, OnRules(_sampled), when=_has_samples),
     Route(SEARCH, OnListing(_witness), _GREEDY_TREE, when=_is_truth_table_depth),
     Route(SEARCH, OnRules(_symbolic), _BISECTION, when=_suits_symbolic),
@@ -229,25 +229,25 @@ _DDT_OF_RULES = (
     Route(SEARCH, OnRules(_diagram), _GREEDY_TREE, when=_is_small_with_many_cuts),
     Route(SEARCH, OnRules(_diagram)),
     Route(GREEDY, OnRules(_algorithm_u), _BISECTION, when=_counts_only_shape),
-    *_DDT_OF_LISTING,
+    *DDT_OF_LISTING,
     Route(SEARCH, OnRules(_symbolic), _BISECTION),
     _LAST_RESORT,
 )
-_NDT_OF_LISTING = (
+NDT_OF_LISTING = (
     Route(SEARCH, OnListing(_ndt_search), _GREEDY_NDT),
     Route(CPSAT, OnListing(_ndt_cpsat), _GREEDY_NDT),
     Route(SAT, OnListing(_ndt_sat), _GREEDY_NDT),
     Route(GREEDY, OnListing(_ndt_greedy)),
 )
-_NDT_UNLISTED = (
+NDT_UNLISTED = (
     Route(SEARCH, OnRules(_symbolic), _BISECTION),
     Route(SEARCH, OnRules(_ndt_search), _BISECTION),
     Route(SAT, OnRules(_ndt_sat), _BISECTION),
     Route(CPSAT, OnRules(_ndt_cpsat), _BISECTION),
 )
-_NDT_OF_FEW_INPUTS = (*_NDT_OF_LISTING, *_NDT_UNLISTED, _LAST_RESORT)
-_NDT_OF_MANY_INPUTS = (*_NDT_UNLISTED, *_NDT_OF_LISTING, _LAST_RESORT)
-_WITH_HYPOTHESES = (
+NDT_OF_FEW_INPUTS = (*NDT_OF_LISTING, *NDT_UNLISTED, _LAST_RESORT)
+NDT_OF_MANY_INPUTS = (*NDT_UNLISTED, *NDT_OF_LISTING, _LAST_RESORT)
+WITH_HYPOTHESES = (
     Route(SEARCH, OnListing(_hypothesis_search)),
     Route(GREEDY, OnListing(_hypothesis_greedy)),
 )
@@ -255,10 +255,10 @@ _WITH_HYPOTHESES = (
 
 def routes_for(problem: Problem, goal: Goal) -> Sequence[Route]:
     if goal.queries is not Queries.ATTRIBUTES:
-        return _WITH_HYPOTHESES
+        return WITH_HYPOTHESES
     if goal.kind is TreeKind.DDT:
-        return _DDT_OF_LISTING if isinstance(problem, Table) else _DDT_OF_RULES
+        return DDT_OF_LISTING if isinstance(problem, Table) else DDT_OF_RULES
     if isinstance(problem, Table):
-        return _NDT_OF_LISTING
+        return NDT_OF_LISTING
     is_small = problem.input_count <= QUICKLY_LISTED_INPUTS
-    return _NDT_OF_FEW_INPUTS if is_small else _NDT_OF_MANY_INPUTS
+    return NDT_OF_FEW_INPUTS if is_small else NDT_OF_MANY_INPUTS

@@ -1,48 +1,74 @@
 """`verify`: any tree against any problem, or against another tree."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
+from exactree.api.tree import as_tree
 from exactree.checker.answers import respelled
 from exactree.checker.trees import checker_for
+from exactree.io.arguments import PriceList, ProblemLike, TreeLike
+from exactree.io.files import Location
 from exactree.io.problems import as_problem
 from exactree.runtime.deadline import Deadline
 from exactree_models.costs import Cost
-from exactree_models.errors import InputError
 from exactree_models.fallbacks import comparable, spelled_out, widened
 from exactree_models.problems import Problem
 from exactree_models.table import Table
+from exactree_models.tasks import TaskLike
 from exactree_models.tree import Leaf, Tree
 from exactree_models.verdict import Verdict
 
 
 def verify(
-    problem: Any,
-    tree: Tree | str | os.PathLike[str],
+    problem: ProblemLike | Tree,
+    tree: TreeLike,
     *,
-    task: Any = None,
-    costs: Mapping[str, object] | None = None,
+    task: TaskLike | None = None,
+    costs: PriceList | None = None,
     time_limit: float | None = None,
 ) -> Verdict:
     """Whether a tree gives every input of a problem its answer, and if not, an input that shows it.
 
-    With a tree or a .json file in the problem's place, whether the two trees agree on all inputs.
-    `valid` is None if the check was stopped.
-    """
-    from exactree.io.trees.files import load_tree
+    Parameters
+    ----------
+    problem
+        A table or a rule system, or a file or data that `read` makes one of. With a tree or a
+        .json file here, the question is whether the two trees agree on all inputs.
+    tree
+        The tree to check, or its file. It may come from anywhere.
+    task
+        What the tree should answer about a rule system, as in `solve`.
+    costs
+        The price of each feature by name, for the costs in the verdict. The others cost 1.
+    time_limit
+        In seconds. By default there is none.
 
-    if not isinstance(tree, Tree | str | os.PathLike):
-        raise InputError(f"verify needs a tree or its file, not a {type(tree).__name__}")
-    checked = tree if isinstance(tree, Tree) else load_tree(tree)
-    if isinstance(problem, str | os.PathLike) and is_tree_file(problem):
-        problem = load_tree(problem)
-    if not isinstance(problem, Tree):
-        problem = as_problem(problem, task, costs)
-    deadline, verdicts = Deadline(time_limit), []
-    deadline.run(lambda: verdicts.append(_verdict(problem, spelled_for(problem, checked))))
-    return verdicts[0] if verdicts else Verdict(None, "none", reason=f"stopped: {deadline.reason}")
+    Returns
+    -------
+    Verdict
+        `valid` is True, False, or None if the check was stopped.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> tree = exactree.solve(exactree.Table([["sun"], ["rain"]], ["swim", "read"])).tree
+    >>> verdict = exactree.verify(exactree.Table([["sun"], ["rain"]], ["swim", "swim"]), tree)
+    >>> print(verdict)
+    invalid: the tree answers read, and the right answer is swim
+      f1 = rain
+    """
+    checked, reference = as_tree(tree), _reference(problem, task, costs)
+    deadline = Deadline(time_limit)
+    verdict = deadline.run(lambda: _verdict(reference, spelled_for(reference, checked)))
+    return verdict or Verdict(None, "none", reason=f"stopped: {deadline.reason}")
+
+
+def _reference(
+    given: ProblemLike | Tree, task: TaskLike | None, costs: PriceList | None
+) -> Problem | Tree:
+    if isinstance(given, Tree) or (isinstance(given, str | os.PathLike) and is_tree_file(given)):
+        return as_tree(given)
+    return as_problem(given, task, costs)
 
 
 def _verdict(problem: Problem | Tree, tree: Tree) -> Verdict:
@@ -70,5 +96,5 @@ def spelled_for(problem: Problem | Tree, tree: Tree) -> Tree:
     return respelled(tree, single_answers(problem))
 
 
-def is_tree_file(path: str | os.PathLike[str]) -> bool:
+def is_tree_file(path: Location) -> bool:
     return os.fspath(path).lower().endswith(".json")

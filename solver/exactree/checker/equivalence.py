@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeAlias
 
 from exactree.checker.answers import is_among
 from exactree.runtime import deadline
+from exactree_models.bitmasks import lowest, members
 from exactree_models.costs import Cost
 from exactree_models.domains import last_below
 from exactree_models.features import Compare, Condition, Cut, Feature, Test, Value
-from exactree_models.rules import codes_in
 from exactree_models.tree import Ask, Branch, Leaf, Tree
 from exactree_models.values import Answer, answer_text, as_number
 from exactree_models.verdict import Verdict
@@ -86,7 +86,7 @@ class _Axis:
         return _Span(0, 0, sum(readings.get(seen, 0) for seen in passing))
 
     def example(self, span: _Span) -> Value:
-        name = self.feature.intervals + (span.names & -span.names).bit_length() - 1
+        name = self.feature.intervals + lowest(span.names)
         return self.feature.example(span.start if span.stop else name)
 
 
@@ -112,6 +112,7 @@ class _Comparison:
         # Both trees go into one graph, in which equal subtrees are one node.
         self.numbers: dict[Leaf | tuple[_Edge, ...], int] = {}
         self.nodes: list[Leaf | tuple[_Edge, ...]] = []
+        #: For each node, the mask of the features that are asked at it or below it.
         self.asked: list[int] = []
         #: The questions that more than one path leads to.
         self.shared: set[int] = set()
@@ -121,13 +122,14 @@ class _Comparison:
         self.roots = [self._enter(tree, edges) for tree, edges in zip(trees, branches, strict=True)]
 
     def _enter(self, tree: Tree, branches: list[list[Branch]]) -> Nodes:
+        """Adds a tree to the graph, and returns its roots there."""
         numbers: list[int] = []
         uses: Counter[int] = Counter()
         seen = set()
         self.is_deterministic = len(tree.roots) == 1
-        for node, ways in zip(tree.stored, branches, strict=True):
+        for node, own in zip(tree.stored, branches, strict=True):
             self.deadline.check()
-            edges = tuple([(self._needs(tree, tests), numbers[to]) for tests, to in ways])
+            edges = tuple([(self._needs(tree, tests), numbers[to]) for tests, to in own])
             form = node if isinstance(node, Leaf) else edges
             numbers.append(self.numbers.setdefault(form, len(self.nodes)))
             if numbers[-1] == len(self.nodes):
@@ -226,10 +228,11 @@ class _Comparison:
         return frozenset(standing), doubt
 
     def _key(self, these: Nodes, those: Nodes, narrowed: int) -> tuple[object, ...]:
+        """All that decides a case: the nodes, and the box on the features still asked below."""
         relevant = 0
         for number in these | those:
             relevant |= self.asked[number] & narrowed
-        return (these, those, relevant, *[self.box[at] for at in codes_in(relevant)])
+        return (these, those, relevant, *[self.box[at] for at in members(relevant)])
 
     def _answers(self, nodes: Nodes) -> list[Answer]:
         return [node.answer for at in sorted(nodes) if isinstance(node := self.nodes[at], Leaf)]
@@ -241,13 +244,14 @@ class _Comparison:
 
 
 def _pieces(whole: _Span, spans: list[_Span]) -> list[_Span]:
+    """`whole` cut up so that each piece lies inside or outside each of the spans."""
     ends = {end for span in spans for end in span[:2] if whole.start < end < whole.stop}
     pieces = [_Span(*pair, 0) for pair in pairwise(sorted({whole.start, whole.stop, *ends}))]
     masks = [span.names & whole.names for span in spans]
     if _are_disjoint([_Span(0, 0, mask) for mask in masks]):
         masks.append(whole.names - sum(masks))
     else:
-        masks = [1 << bit for bit in codes_in(whole.names)]
+        masks = [1 << bit for bit in members(whole.names)]
     return pieces + [_Span(0, 0, mask) for mask in masks if mask]
 
 

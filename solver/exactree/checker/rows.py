@@ -99,12 +99,14 @@ def check_rows(
 ) -> Verdict:
     """`settled` gives the same rows with their final answers, if `inputs` has provisional ones."""
     try:
-        return _Walk(inputs, tree).verdict(check, settled)
+        return _RowCheck(inputs, tree).verdict(check, settled)
     except _Failure as failure:
         return Verdict(False, check, inputs.row(failure.row), failure.reason)
 
 
-class _Walk:
+class _RowCheck:
+    """Sends all rows down a tree at once, from its roots to its leaves."""
+
     def __init__(self, inputs: Inputs, tree: Tree) -> None:
         self.inputs = inputs
         self.tree = tree
@@ -135,6 +137,7 @@ class _Walk:
         )
 
     def _descend(self) -> None:
+        """Children are stored before their parents, so a node's turn comes after all of those."""
         waiting: dict[int, dict[object, _Arrival]] = {}
         deadline, visits = current.get(), count(1)
 
@@ -237,22 +240,22 @@ class _Walk:
         if self.has_hypotheses:
             return costs, None
         scale = lcm(*(price.denominator for price in inputs.prices.values()))
-        charged: dict[int, int] = {}
+        charged: dict[int, int] = {}  # For each price, the mask of the features that have it.
         for name, bit in self.bits.items():
             price = int(inputs.prices.get(name, 1) * scale)
             charged[price] = charged.get(price, 0) | bit
-        bills = [
+        paid = [
             sum([price * (end.paid & mask).bit_count() for price, mask in charged.items()])
             for end in ends
         ]
-        costs[Cost.COST] = Fraction(max(bills), scale)
+        costs[Cost.COST] = Fraction(max(paid), scale)
         if inputs.weights is None or not self.deterministic:
             return costs, None
         arriving = np.zeros(len(ends), np.int64)
         np.add.at(arriving, end_of, inputs.weights[reached])
         weights = arriving.tolist()
         length = sum([weight * end.depth for weight, end in zip(weights, ends, strict=True)])
-        spent = sum([weight * bill for weight, bill in zip(weights, bills, strict=True)])
+        spent = sum([weight * price for weight, price in zip(weights, paid, strict=True)])
         costs[Cost.AVERAGE_DEPTH] = Fraction(length, sum(weights))
         costs[Cost.AVERAGE_COST] = Fraction(spent, scale * sum(weights))
         return costs, length * inputs.weight_unit

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from exactree.checker.rows import Inputs, check_rows
+from exactree.checker.rows import Indices, Inputs, check_rows
 from exactree_models.costs import Queries
 from exactree_models.packed import PackedTree
 from exactree_models.table import Conflicts, Table
@@ -16,6 +16,8 @@ from exactree_models.verdict import Verdict
 
 
 class TableChecker:
+    """The check of one table's trees. It keeps what it has worked out from tree to tree."""
+
     def __init__(self, table: Table) -> None:
         self._table = table
         self._inputs = Inputs(
@@ -44,24 +46,18 @@ class TableChecker:
     def _settled(self) -> Inputs:
         """The inputs with one answer for all equal rows."""
         table = self._table
-        columns = []
-        for feature, (_, values, codes) in zip(table.features, table.columns, strict=True):
-            keys = [as_number(value) if feature.is_number else value for value in values]
-            same = {key: code for code, key in enumerate(keys)}
-            columns.append(np.array([same[key] for key in keys], codes.dtype)[codes])
-        order = np.lexsort(columns) if columns else np.arange(len(table))
-        starts_group = np.zeros(len(table), np.bool_)
-        for column in columns:
-            starts_group[1:] |= np.diff(column[order]) != 0
-        group, decisions = np.cumsum(starts_group), table.decision.codes[order]
-        disagrees = (np.diff(decisions) != 0) & ~starts_group[1:]
-        torn = np.isin(group, group[1:][disagrees])
+        order, group = _equal_rows(table)
+        decisions, weights = table.decision.codes[order], table.weights[order]
+        disagrees = (np.diff(decisions) != 0) & (np.diff(group) == 0)
+        conflicting = np.isin(group, group[1:][disagrees])
         votes: defaultdict[int, Counter[int]] = defaultdict(Counter)
-        ballots = (group[torn], decisions[torn], table.weights[order][torn])
-        for at, decision, weight in zip(*(column.tolist() for column in ballots), strict=True):
+        ballots = (column[conflicting].tolist() for column in (group, decisions, weights))
+        for at, decision, weight in zip(*ballots, strict=True):
             votes[at][decision] += weight
+        # Each group with a conflict gets a label of its own, after those of the decisions.
         labels = table.decision.codes.astype(np.intp)
-        labels[order[torn]] = len(table.decision.values) + np.searchsorted(list(votes), group[torn])
+        numbers = np.searchsorted(list(votes), group[conflicting])
+        labels[order[conflicting]] = len(table.decision.values) + numbers
         choices = [*self._inputs.choices, *map(self._right_answers, votes.values())]
         return replace(self._inputs, labels=labels, choices=choices)
 
@@ -72,3 +68,17 @@ class TableChecker:
         decisions = tuple(self._table.decision.values[code] for code in codes)
         as_set = len(decisions) > 1 and self._table.conflicts is not Conflicts.ANY
         return (decisions,) if as_set else decisions
+
+
+def _equal_rows(table: Table) -> tuple[Indices, Indices]:
+    """An order of the rows that puts equal ones together, and each one's group in that order."""
+    columns = []
+    for feature, (_, values, codes) in zip(table.features, table.columns, strict=True):
+        keys = [as_number(value) if feature.is_number else value for value in values]
+        same = {key: code for code, key in enumerate(keys)}
+        columns.append(np.array([same[key] for key in keys], codes.dtype)[codes])
+    order = np.lexsort(columns) if columns else np.arange(len(table))
+    starts_group = np.zeros(len(table), np.bool_)
+    for column in columns:
+        starts_group[1:] |= np.diff(column[order]) != 0
+    return order, np.cumsum(starts_group)
