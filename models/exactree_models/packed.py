@@ -113,7 +113,8 @@ class _NodeBuilder(TreeBuilder):
 
     def __init__(self, features: tuple[Feature, ...]) -> None:
         super().__init__(features)
-        literals = branch_counts(features) * question_counts(features)
+        self._widths: list[int] = branch_counts(features).tolist()
+        literals = question_counts(features) * self._widths
         #: Each feature's first literal.
         self._offsets = np.cumsum(literals) - literals
         self._firsts: list[int] = self._offsets.tolist()
@@ -148,7 +149,7 @@ class _NodeBuilder(TreeBuilder):
         if literal not in self._tests:
             index = bisect_right(self._firsts, literal) - 1
             feature = self.features[index]
-            cut, branch = divmod(literal - self._firsts[index], int(branch_counts([feature])[0]))
+            cut, branch = divmod(literal - self._firsts[index], self._widths[index])
             for each, test in enumerate(feature.tests(cut), literal - branch):
                 self._tests[each] = feature.name, test
         return self._tests[literal]

@@ -18,6 +18,9 @@ from exactree_models.values import Answer, answer_key
 
 # A plan's columns. LABEL is a question's index, or ~(an answer's index) at a leaf.
 PARENT, BRANCH, LABEL = range(3)
+# From this many nodes on, the check of packed trees saves more time than it takes to load.
+FEWEST_NODES_LEFT_PACKED = 2**12
+MOST_ENTRIES_LEFT_PACKED = 2**21
 
 
 def blank_plan(rows: int) -> Integers:
@@ -41,8 +44,24 @@ def planned_tree(
         literal=first_literals(features)[labels[parents]] + plan[children, BRANCH],
         to=targets[children],
     )
-    tree = PackedTree(features, answers, packed)
-    return Tree(features, tree.unpack(deadline.check), tree.roots)
+    tree = packed_tree(listing, answers, packed, deadline, is_final=False)
+    if len(plan) < FEWEST_NODES_LEFT_PACKED:
+        return Tree(features, tree.stored, tree.roots)
+    return tree
+
+
+def packed_tree(
+    listing: Listing, answers: list[Answer], packed: Packed, deadline: Deadline, *, is_final: bool
+) -> PackedTree:
+    """Unpacking a very large tree takes long, so that is done now, under the deadline.
+
+    After a tree that is not final the run may use up its time, which leaves still less for it.
+    """
+    tree = PackedTree(listing.features, answers, packed)
+    most = MOST_ENTRIES_LEFT_PACKED if is_final else MOST_ENTRIES_LEFT_PACKED // 8
+    if len(packed.to) + packed.guess.size > most:
+        tree.unpack(deadline.check)
+    return tree
 
 
 def numbered(answers: Iterable[Answer]) -> tuple[list[Answer], list[int]]:

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.runtime.bitsets import pack
 from exactree_models.features import Feature
 from exactree_models.listing import Listing
 
 ABSENT = -1
 # A grid may have this many cells for each row.
 CELLS_PER_ROW = 2
+SAMPLED_ROWS = 64
 
 
 class Grid(NamedTuple):
@@ -51,6 +53,9 @@ def _distinct_features(listing: Listing) -> list[int]:
     varying = [at for at, feature in enumerate(features) if feature.size > 1]
     if len(varying) < 64 and prod(features[at].size for at in varying) == len(listing):
         return varying  # The rows are distinct, so they are every combination.
+    most_cells = CELLS_PER_ROW * len(listing)
+    if _fewest_cells(listing) > most_cells:
+        return []
     cheapest: dict[tuple[bool, bytes], int] = {}
     for at in varying:
         column = np.ascontiguousarray(listing.codes[:, at])
@@ -59,9 +64,17 @@ def _distinct_features(listing: Listing) -> list[int]:
         key = _splits_key(features[at], column)
         if key not in cheapest or features[at].price < features[cheapest[key]].price:
             cheapest[key] = at
-        if prod(features[kept].size for kept in cheapest.values()) > CELLS_PER_ROW * len(listing):
+        if prod(features[kept].size for kept in cheapest.values()) > most_cells:
             return []
     return sorted(cheapest.values())
+
+
+def _fewest_cells(listing: Listing) -> int:
+    """Spares most tables a full pass: features that split a sample in other ways are distinct."""
+    sample = listing.codes[:: 1 + len(listing) // SAMPLED_ROWS]
+    splits = pack((sample != sample[0]).T)[:, 0].tolist()
+    unlike = {split: f for split, f in zip(splits, listing.features, strict=True) if split}
+    return prod(feature.size for feature in unlike.values())
 
 
 def _splits_key(feature: Feature, column: NDArray[np.uint16]) -> tuple[bool, bytes]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.plans import numbered_answers
+from exactree.engines.plans import numbered_answers, packed_tree
 from exactree.engines.subtables.expansion import (
     EDGES,
     EMPTY_SLOT,
@@ -31,7 +31,7 @@ from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.kernels import Integers
 from exactree_models.listing import Listing
-from exactree_models.packed import Packed, PackedTree, first_literals
+from exactree_models.packed import Packed, first_literals
 from exactree_models.tree import Leaf, Tree
 from exactree_models.values import answer_key
 
@@ -44,7 +44,6 @@ WIDE_FRONTIER = 4
 MOST_SUBTABLES = 2**30
 # Keys of literals let most children be copied, so they may be this many words longer than rows.
 LITERAL_KEY_BONUS = 1
-MOST_ENTRIES_LEFT_PACKED = 2**21
 # The graph leaves this much for each subtable's values, and a share of the cap for the trees.
 VALUE_BYTES = 64
 GRAPH_SHARE = 0.9
@@ -166,13 +165,7 @@ class Subtables:
         return None if answer == NO_ANSWER else Tree(features, (Leaf(self.answers[answer]),), (0,))
 
     def tree(self, packed: Packed, *, is_final: bool = True) -> Tree:
-        tree = PackedTree(self.listing.features, self.answers, packed)
-        # Unpacking a large tree takes long, so it must happen under the deadline. After a tree
-        # that is not final the run may use up its time, which leaves still less for that.
-        most = MOST_ENTRIES_LEFT_PACKED if is_final else MOST_ENTRIES_LEFT_PACKED // 8
-        if len(packed.to) + packed.guess.size > most:
-            tree.unpack(self.deadline.check)
-        return tree
+        return packed_tree(self.listing, self.answers, packed, self.deadline, is_final=is_final)
 
     def _literals(self, priced: bool) -> Literals:
         listing, features = self.listing, self.listing.features

@@ -29,7 +29,7 @@ def supports(listing: Listing, goal: Goal) -> bool:
 def run(listing: Listing, run: Run) -> None:
     """The search to its end, with the two methods that can stand in for it on a large listing."""
     with within_memory(run.deadline):
-        if len(listing) > tables.ROWS_SEARCHED_AT_ONCE and not _needs_no_question(listing):
+        if len(listing) > tables.ROWS_SEARCHED_AT_ONCE:
             if not run.finished and run.goal.costs == {Cost.DEPTH}:
                 _search_or_fill_subcubes(listing, run)
             if not run.finished and bytes_needed(listing) >= run.settings.memory_bytes:
@@ -64,6 +64,8 @@ def _search_or_fill_subcubes(listing: Listing, run: Run) -> None:
     """With every input listed, the search gets about as long as the table of subcubes takes."""
     grid = grid_of(listing)
     if grid is None or not grid.is_full or any(f.intervals > 2 for f in grid.listing.features):
+        return
+    if _needs_no_question(listing):
         return
     subcubes = prod(size + 1 for size in grid.labels.shape)
     if subcubes > run.settings.memory_bytes * 3 // 4:
