@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree_models.errors import InputError
-from exactree_models.features import COMPARISONS, Compare, Condition, Feature, Test, Value
+from exactree_models.features import COMPARISONS, Compare, Feature, Test, Value
 from exactree_models.rows import UNREAD, Positions, Readings, Rows, reading_of
 from exactree_models.tree import Ask, Fallback, Leaf, Required, Tree
 from exactree_models.values import FLOAT_WHOLE_LIMIT, MISSING, Answer, answer_text
@@ -27,39 +27,60 @@ _FEW_EDGES = 8
 
 def walk(tree: Tree, read: Callable[[str], object], required: Iterable[Required] = ()) -> Leaf:
     """The first leaf that an input reaches. It reads `required`, and then only what is asked."""
-    read = cache(read) if tree.required else read
+    if tree.required:
+        read = cache(read)
+        for feature in required:
+            value = feature.read(read(feature.name))
+            if isinstance(value, str) and value not in feature.values:
+                return _walk_without(feature, value, read)
     seen: dict[str, Value] = {}
-
-    def holds(condition: Condition) -> bool:
-        name, test = condition
-        if name not in seen:
-            seen[name] = tree.feature_named[name].read(read(name))
-        return test.holds(seen[name])
-
-    for feature in required:
-        if isinstance(value := feature.read(read(feature.name)), str):
-            if value in feature.values:
-                continue
-            if feature.fallback:
-                return _walk_fallback(feature.fallback, read)
-            state = "missing" if value == MISSING else value
-            cause = f"{feature.name} is {state}, and this saved tree has no branch for that"
-            raise InputError(f"{cause}; save it again from its model")
-    waiting, visited = list(reversed(tree.roots)), set()
+    waiting, visited = [*reversed(tree.roots)], set()
     while waiting:
         index = waiting.pop()
         if isinstance(node := tree.stored[index], Leaf):
             return node
-        if index not in visited:
-            visited.add(index)
-            taken = [to for conditions, to in tree.branches[index] if all(map(holds, conditions))]
-            if not taken and isinstance(node, Ask) and node.otherwise is not None:
-                taken = [node.otherwise]
-            waiting += reversed(taken)
+        if index in visited:
+            continue
+        visited.add(index)
+        if isinstance(node, Ask):
+            value, before = _value(tree, node.feature, read, seen), len(waiting)
+            for test, to in reversed(node.edges):
+                if test.holds(value):
+                    waiting.append(to)
+            if len(waiting) == before and node.otherwise is not None:
+                waiting.append(node.otherwise)
+        else:
+            waiting += reversed(_replied(tree, index, read, seen))
     if tree.fallback:
         return _walk_fallback(tree.fallback, read)
     path = ", ".join(f"{name} = {answer_text(value)}" for name, value in seen.items())
     raise InputError(f"the tree has no branch for {path}: no input of its problem is like that")
+
+
+def _value(tree: Tree, name: str, read: Callable[[str], object], seen: dict[str, Value]) -> Value:
+    if name not in seen:
+        seen[name] = tree.feature_named[name].admit(read(name))
+    return seen[name]
+
+
+def _replied(
+    tree: Tree, index: int, read: Callable[[str], object], seen: dict[str, Value]
+) -> list[int]:
+    """The children of a hypothesis whose reply holds for the input."""
+    return [
+        to
+        for conditions, to in tree.branches[index]
+        if all(test.holds(_value(tree, name, read, seen)) for name, test in conditions)
+    ]
+
+
+def _walk_without(feature: Required, value: str, read: Callable[[str], object]) -> Leaf:
+    """For an input whose value of a required feature is outside the tree's problem."""
+    if feature.fallback:
+        return _walk_fallback(feature.fallback, read)
+    state = "missing" if value == MISSING else value
+    cause = f"{feature.name} is {state}, and this saved tree has no branch for that"
+    raise InputError(f"{cause}; save it again from its model")
 
 
 def _walk_fallback(fallback: Fallback, read: Callable[[str], object]) -> Leaf:
@@ -110,6 +131,22 @@ class Reached(NamedTuple):
         choices = np.fromiter([*(leaf.answer for leaf in self.leaves), None], object)
         answers: list[Answer] = choices[self.codes].tolist()
         return answers
+
+
+def predict(tree: Tree, source: Any) -> list[Answer]:
+    """The answer for each row. The first row that has none is refused."""
+    names = tree.feature_named
+    if type(source) is list and len(source) == 1:
+        # A service asks about one row at a time, and cannot wait for arrays to be set up.
+        row = source[0]
+        if type(row) in (list, tuple) and len(row) == len(names):
+            row = dict(zip(names, row))  # noqa: B905 (a keyword would double its time)
+        if type(row) is dict:
+            try:
+                return [walk(tree, row.__getitem__, tree.required).answer]
+            except (KeyError, InputError):
+                pass  # `apply` gives the reason.
+    return apply(tree, Rows.of(source, list(names))).complete().answers()
 
 
 def apply(tree: Tree, rows: Rows) -> Reached:

@@ -21,7 +21,7 @@ Positions: TypeAlias = NDArray[np.intp]
 #: For each row, a number itself, or a category's place among its feature's values. NaN is a missing
 #: number or a category that the feature does not list.
 Readings: TypeAlias = NDArray[np.float64]
-#: The reading of a cell that is absent, or no number, or a whole number that a float would round.
+#: The reading of a cell that is absent, no allowed number, or one that a float would round.
 UNREAD = inf
 
 # One pass over a column of lists costs as much as picking one cell in this many.
@@ -89,7 +89,8 @@ class Rows:
 
     def reader(self, feature: Feature) -> Callable[[Positions], Readings]:
         """The readings of a feature for any of the rows. Each distinct cell is read once."""
-        key = type(feature), feature.name, feature.values, feature.is_number, feature.unprinted
+        domain = feature.values, feature.is_number, feature.unprinted, feature.ranges
+        key = type(feature), feature.name, domain
         if key not in self._readers:
             self._readers[key] = self._reader(feature)
         return self._readers[key]
@@ -148,7 +149,7 @@ class _CellReader:
         if cell is _ABSENT:
             return UNREAD
         try:
-            value = self.feature.read(cell)
+            value = self.feature.admit(cell)
         except InputError:
             return UNREAD
         if isinstance(value, str):
@@ -191,6 +192,9 @@ def _as_floats(numbers: NDArray[Any], feature: Feature) -> Readings:
     readings[np.abs(readings) >= (inf if numbers.dtype.kind == "f" else FLOAT_WHOLE_LIMIT)] = UNREAD
     if isinstance(feature, Integer):
         readings[np.floor(readings) < readings] = UNREAD
+    if feature.ranges:
+        inside = [(least <= readings) & (readings <= most) for least, most in feature.ranges]
+        readings[~np.any([np.isnan(readings), *inside], axis=0)] = UNREAD
     return readings
 
 

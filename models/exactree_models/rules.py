@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from math import prod
+from math import inf, prod
 from typing import Self
 
 from exactree_models import limits
@@ -72,9 +72,6 @@ class RuleSystem:
         is "first" where there is a `default`, and otherwise "all-rules".
     subsets
         The family W of the task "subsets": sets of rules, each by its name or its position from 1.
-    ranges
-        For a number that may take only some values, the least and the greatest of each allowed
-        range, rising. None is no bound. `check` keeps its examples within them.
     disallowed_outputs
         A sentence for each decision that the table's own declarations forbid. `check` lists them.
     default_fills_gaps
@@ -99,7 +96,6 @@ class RuleSystem:
         default: Answer = None,
         task: TaskLike | None = None,
         subsets: Iterable[Iterable[int | str]] = (),
-        ranges: Mapping[str, Sequence[Sequence[Number | None]]] | None = None,
         disallowed_outputs: Iterable[str] = (),
         default_fills_gaps: bool = True,
         reading: Mapping[str, object] | None = None,
@@ -117,7 +113,6 @@ class RuleSystem:
         self.names = self._names()
         self.default = default
         self.subsets = self._family(subsets)
-        self.ranges = dict(ranges or {})
         self.disallowed_outputs = tuple(disallowed_outputs)
         self._default_fills_gaps = default_fills_gaps
         self.reading = dict(reading or {})
@@ -291,6 +286,9 @@ class RuleSystem:
         for name in self.positions:
             if name not in row:
                 raise InputError(f"a row has no value for {name}")
+        for feature in self.features:
+            if feature.ranges:
+                feature.admit(row[feature.name])
         return tuple(feature.code(row[feature.name]) for feature in self.features)
 
     def example(self, codes: Sequence[int]) -> dict[str, Value]:
@@ -355,7 +353,7 @@ class RuleSystem:
             "domains": {feature.name: _domain(feature) for feature in self.features},
             **({"costs": prices} if prices else {}),
             **self.reading,
-            **({"ranges": self.ranges} if self.ranges else {}),
+            **({"ranges": ranges} if (ranges := allowed_ranges(self.features)) else {}),
             **({"disallowed_outputs": faults} if (faults := list(self.disallowed_outputs)) else {}),
         }
 
@@ -367,6 +365,15 @@ def codes_in(mask: int) -> list[int]:
         positions.append(top := mask.bit_length() - 1)
         mask ^= 1 << top
     return positions[::-1]
+
+
+def allowed_ranges(features: Iterable[Feature]) -> dict[str, list[list[Number | None]]]:
+    """For JSON, the ranges of the features that have any. None is no bound."""
+    return {
+        f.name: [[None if abs(end) == inf else end for end in ends] for ends in f.ranges]
+        for f in features
+        if f.ranges
+    }
 
 
 def _as_rule(rule: Rule | tuple[Conditions, Answer]) -> Rule:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from exactree_models.features import Compare, Condition, Feature, OneOf, Test
@@ -241,19 +241,17 @@ class Tree:
         return Tree(self.features, tuple(stored), self.roots)
 
     def walk(self, read: Callable[[str], object]) -> Answer:
-        from exactree_models.descent import walk
-
-        return walk(self, read).answer
+        """The answer for one input. `read` gives a feature's value, and only if it is asked."""
+        leaf: Leaf = _descent().walk(self, read)
+        return leaf.answer
 
     def predict(self, rows: Any) -> list[Answer]:
         """The answer for each row of a DataFrame, an array or a list.
 
         A row is a mapping, or a sequence in the features' order. One with no answer is an error.
         """
-        from exactree_models.descent import apply
-        from exactree_models.rows import Rows
-
-        return apply(self, Rows.of(rows, list(self.feature_named))).complete().answers()
+        answers: list[Answer] = _descent().predict(self, rows)
+        return answers
 
     def unfolded(self) -> Iterator[tuple[int | None, Branch | None, int]]:
         """(parent's position, branch from it, stored index) for each node, parents first."""
@@ -295,6 +293,14 @@ class Tree:
 
     def __repr__(self) -> str:
         return f"<Tree of depth {self.depth} with {self.nodes} nodes and {self.leaves} leaves>"
+
+
+@cache
+def _descent() -> Any:
+    """That module needs this one. An import in each call would take as long as a short walk."""
+    from exactree_models import descent
+
+    return descent
 
 
 def _attributes(node: Node) -> dict[str, object]:

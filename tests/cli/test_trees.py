@@ -5,9 +5,9 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given
 
+from exactree import load_tree
 from exactree.api.predict import predict
 from exactree.cli.main import cli
-from exactree.io.trees.files import load_tree
 from exactree_models.values import number_text
 from tests.io.trees.samples import answer_of, inputs, staircase, trees
 

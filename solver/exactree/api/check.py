@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from exactree.api.results import BaseResult
 from exactree.engines.audit.auditor import Auditor
@@ -199,7 +199,7 @@ def check(
         conflict_count=auditor.conflict_count,
         dead_rules=_dead_rules(system, auditor),
         irrelevant_features=tuple(system.features[at].name for at in sorted(auditor.irrelevant)),
-        disallowed_outputs=tuple(cast("list[str]", system.reading.get("disallowed_outputs", []))),
+        disallowed_outputs=system.disallowed_outputs,
         undecided=undecided,
         timing=deadline.timing(),
     )

@@ -118,7 +118,9 @@ def load_tree(path: Location | Mapping[str, object]) -> Tree:
     """
     if not isinstance(path, str | PathLike | Mapping):
         raise InputError(f"a tree, its file or its JSON is needed, not a {type(path).__name__}")
-    return Tree.of(files.read_tree(path))
+    from exactree.io.trees.loader import read_tree
+
+    return Tree.of(read_tree(path))
 
 
 def save_tree(tree: TreeLike, path: Location, *, source: Location | None = None) -> None:

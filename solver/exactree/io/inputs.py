@@ -32,7 +32,7 @@ def as_lookup(given: Any, names: Sequence[str]) -> Callable[[str], object]:
 
 def as_value(feature: Feature, given: object) -> str:
     """A value as its feature has it. A person at a prompt may also type `Red` for `red`."""
-    text = symbol(feature.read(given) if feature.is_number else feature.named(given) or given)
+    text = symbol(feature.admit(given) if feature.is_number else feature.named(given) or given)
     if not feature.is_number and text not in feature.values:
         alike = [value for value in feature.values if value.casefold() == text.casefold()]
         text = alike[0] if len(alike) == 1 else text

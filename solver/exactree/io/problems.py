@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
 
 from exactree.io.arguments import Data, PriceList, ProblemLike
 from exactree.io.files import Location
@@ -49,28 +48,6 @@ def as_problem(
             raise InputError("a task applies to rules, and this is a table; see --as rules")
         problem = problem.with_task(task)
     return problem.priced(costs) if costs else problem
-
-
-def read(
-    source: Any,
-    *,
-    decision: Any = None,
-    ignore: Any = (),
-    keep: Any = (),
-    numeric: Any = (),
-    categorical: Any = (),
-    conflicts: Any = None,
-    weights: Any = None,
-    k: Any = None,
-    read_as: Any = None,
-    header: Any = None,
-    sheet: Any = None,
-    decimal: Any = None,
-    encoding: Any = None,
-    samples: Any = None,
-) -> Problem:
-    given: Any = locals()
-    return read_problem(given.pop("source"), given)
 
 
 def read_problem(source: Location | Data, given: ReadOptions) -> Problem:
@@ -237,6 +214,8 @@ def _weighted(system: RuleSystem, samples: Location | Data, weights: str | None)
         columns = [sheet.columns[find_name(name, sheet.columns)] for name in system.positions]
         for feature, column in zip(system.features, columns, strict=True):
             sheet.check_values(column, feature.code)
+            if feature.ranges:
+                sheet.check_values(column, feature.admit)
         cells = zip(*(cells_of(column) for column in columns), strict=True)
         rows = (dict(zip(system.positions, row, strict=True)) for row in cells)
         priors = sheet.columns[find_name(weights, sheet.columns)] if weights else None

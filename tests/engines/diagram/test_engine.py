@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from exactree import read
 from exactree.checker.trees import checker_for
 from exactree.engines.diagram import engine
-from exactree.io.problems import read
 from exactree.runtime.deadline import Deadline, Stop, in_thread
 from exactree.runtime.run import Run, Settings
 from exactree_models.conditions import Rule

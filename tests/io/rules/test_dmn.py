@@ -1,6 +1,7 @@
 import operator
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +10,7 @@ import exactree
 from exactree_models.errors import InputError
 from exactree_models.values import answer_text
 from tests.io.samples import answer, dmn, read_text, refusal
+from tests.io.trees.forms import assert_all_forms_answer, together
 
 KG = [("kg", "number")]
 FLAGS = [("student", "boolean"), ("senior", "boolean")]
@@ -289,3 +291,21 @@ def test_check_names_mistyped_inputs_and_outputs(tmp_path):
 @pytest.mark.parametrize(("policy", "passed"), [("COLLECT", True), ("FIRST", False)])
 def test_no_hit_is_a_gap_unless_hits_are_collected(tmp_path, policy, passed):
     assert exactree.check(table(tmp_path, KG, [("> 1", "1")], policy)).passed is passed
+
+
+@pytest.mark.parametrize("kind", ["number", "integer"])
+def test_a_number_outside_the_allowed_ranges_gets_no_answer(tmp_path, kind):
+    inputs = [("x", kind, "[0..5],(10..20],>= 30")]
+    system = table(tmp_path, inputs, [("<= 5", "1"), ("> 5", "2")], "UNIQUE")
+    result = exactree.solve(system)
+    expected = {-1: None, 0: 1, 5: 1, 7: None, 10: None, 20: 2, 21: None, 10**9: 2}
+    rows = [[x] for x in expected]
+    answers = [found or "no branch" for found in expected.values()]
+    for tree in (result.tree, exactree.load_tree(result.to_json())):
+        assert_all_forms_answer(tree, rows, answers, with_rules=False)
+    floats = exactree.predict(result.tree, [[float(x)] for x in expected])
+    assert floats.answers == tuple(expected.values())
+    assert together(result.tree, np.array(rows, float)) == answers
+    for refused in (lambda: answer(system, x=7), lambda: exactree.ask(system, {"x": 7})):
+        with pytest.raises(exactree.InputError, match="outside its allowed values"):
+            refused()

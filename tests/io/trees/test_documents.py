@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exactree.api.tree import Tree, load_tree, save_tree
-from exactree.io.trees.documents import tree_from_json, tree_to_json
+from exactree.io.trees.documents import tree_to_json
+from exactree.io.trees.loader import tree_from_json
 from exactree_models.errors import InputError, LimitError
 from exactree_models.limits import MAX_STORED_NODES
 from tests.io.trees.samples import answer_of, inputs, parity, staircase, stump, trees

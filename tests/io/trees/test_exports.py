@@ -1,7 +1,10 @@
+import builtins
 import io
 import re
 import subprocess
 import sys
+import zipfile
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,12 +16,13 @@ from exactree.api.tree import load_tree
 from exactree.io.rules.rule_files import parse_rules
 from exactree.io.trees import pictures
 from exactree.io.trees import python_code as code
-from exactree.io.trees.dot import dot_text
+from exactree.io.trees.pictures import dot_text
 from exactree.io.trees.rule_list import rule_list
 from exactree.io.trees.text import tree_text
+from exactree_models import values
 from exactree_models.errors import LimitError
 from exactree_models.features import Cut, Feature
-from exactree_models.tree import TreeBuilder
+from exactree_models.tree import Fallback, Required, TreeBuilder
 from tests.io.trees.forms import compiled
 from tests.io.trees.samples import (
     AWKWARD,
@@ -179,3 +183,28 @@ def test_short_text_counts_the_lines_that_it_leaves_out(tree):
 def test_short_text_counts_the_lines_of_parts():
     assert_the_rest_is_counted(parity(30))
     assert_the_rest_is_counted(staircase(100))
+
+
+def test_python_is_exported_from_a_zipped_library(tmp_path):
+    models = Path(values.__file__).parent
+    with zipfile.ZipFile(tmp_path / "models.zip", "w") as archive:
+        for file in models.rglob("*.py"):
+            archive.write(file, file.relative_to(models.parent))
+    script = f"""
+import sys
+sys.path.insert(0, "models.zip")
+import exactree, exactree_models
+assert "models.zip" in exactree_models.__file__
+exactree.save_tree({str(Path(__file__).with_name("version-1.json"))!r}, "mine.py")
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert (tmp_path / "mine.py").read_text() == code.python_source(MIXED)
+
+
+def test_exported_python_defines_every_name_that_it_uses():
+    """Much of it is copied from the library, so a change there may bring in a new name."""
+    forest = Fallback((parity(1), parity(1)))
+    features = tuple(Required.of(feature, forest) for feature in MIXED.features)
+    source = code.python_source(replace(MIXED, features=features))
+    exec(source, namespace := {})
+    assert code._names_used(source) - namespace.keys() - set(dir(builtins)) == set()

@@ -52,12 +52,8 @@ class Auditor:
         self._find_contradictions()
         self._find_overlaps(rivalry)
         self.undecided.remove("overlaps")
-        is_dmn = self._system.reading.get("format") == "dmn"
-        allows_gaps = (
-            getattr(self._system.task, "allows_gaps", False) if is_dmn else self._system.allows_gaps
-        )
         waiting: dict[str, Iterable[Inquiry]] = {
-            "gaps": [] if allows_gaps else [self._find_gaps],
+            "gaps": [] if self._system.allows_gaps else [self._find_gaps],
             "dead_rules": (partial(self._find_shadow, *pair) for pair in rivalry.shadowing()),
             "irrelevant_features": (partial(self._weigh, feature) for feature in features),
         }

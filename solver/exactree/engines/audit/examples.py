@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from random import Random
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from exactree_models.bitmasks import lowest
 from exactree_models.conditions import Option, Term, meets
@@ -39,12 +39,11 @@ def shown_input(
 ) -> Example:
     """An input with these codes, once the rules as written confirm what is claimed of it."""
     example = system.example(codes)
-    ranges: Any = system.reading.get("ranges", {})
-    for name, allowed in ranges.items():
-        if not isinstance(value := example[name], str):
-            least, greatest = next((ends for ends in allowed[:-1] if value <= ends[1]), allowed[-1])
-            value = value if least is None else max(value, least)
-            example[name] = value if greatest is None else min(value, greatest)
+    for feature in system.features:
+        if feature.ranges and not isinstance(value := example[feature.name], str):
+            reaching = (ends for ends in feature.ranges if value <= ends[1])
+            least, greatest = next(reaching, feature.ranges[-1])
+            example[feature.name] = min(max(value, least), greatest)
     for rules, claim in ((applying, True), (failing, False)):
         for rule in rules:
             if all(_holds(term, example) for term in system.rules[rule].terms) != claim:

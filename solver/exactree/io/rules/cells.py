@@ -354,7 +354,6 @@ class ConditionColumn:
         if self.notes:
             self.notes[-1] += f"; write lists as {{a, b}}, and keep labels with {self._flag}"
         self._input = None
-        self.ranges = []
         terms = {cell: Term(self.name, *tests) for cell, tests in read.items()}
         if numeric or allowed:
             whole = kind == "integer"
@@ -363,7 +362,6 @@ class ConditionColumn:
             )
             terms = {cell: self._input.term(tests) for cell, tests in read.items()}
             self.notes += self._input.notes()
-            self.ranges = self._input.ranges
         self.terms = [terms.get(cell) for cell in cells]
         #: Whether each rule has just one value here, as it has in a column of outputs.
         self.is_plain = len(read) == len(distinct) and all(

@@ -71,7 +71,8 @@ class InputClause:
     def feature(self) -> Feature:
         null = (MISSING,) if self.can_be_null else ()
         if self.is_number:
-            return (Integer if self.is_whole else Feature)(self.name, null, ())
+            kind = Integer if self.is_whole else Feature
+            return kind(self.name, null, (), ranges=tuple(self._ranges()))
         if self.listed or self.kind == "boolean":
             return Feature(self.name, (*dict.fromkeys(self.listed or ["false", "true"]), *null))
         named = {value for cell in self.cells for value in cell.values} - {MISSING, OTHER}
@@ -140,18 +141,13 @@ class InputClause:
         holes = ((below, above) for (_, below), (above, _) in pairwise(self.spans))
         return next((below for below, above in holes if below <= cut <= above), cut)
 
-    @property
-    def ranges(self) -> list[list[Number | None]]:
-        """Each allowed range's least and greatest number, with None for no bound."""
-        ranges = []
-        for low, high in self.spans:
-            least = first_above(low)
+    def _ranges(self) -> Iterator[tuple[Number, Number]]:
+        """Each allowed range's least and greatest number, unless every number is allowed."""
+        for low, high in self.spans if self.spans != [(_BOTTOM, _TOP)] else ():
+            least = -math.inf if low == _BOTTOM else first_above(low)
             if self.is_whole and low != _BOTTOM:
                 least = math.ceil(least)
-            ranges.append(
-                [None if low == _BOTTOM else least, None if high == _TOP else last_below(high)]
-            )
-        return [] if ranges == [[None, None]] else ranges
+            yield least, math.inf if high == _TOP else last_below(high)
 
 
 def _is_open(option: Option) -> bool:

@@ -30,7 +30,7 @@ from exactree.io.rules.safe_xml import Element, parse_xml
 from exactree.io.text import excerpt, located
 from exactree_models import limits
 from exactree_models.errors import InputError
-from exactree_models.rules import Rule, RuleSystem
+from exactree_models.rules import Rule, RuleSystem, allowed_ranges
 from exactree_models.values import symbol
 
 _QUOTES_OR_FEEL_COMMENT = re.compile(
@@ -188,21 +188,19 @@ def parse_dmn(text: str, options: ReadOptions, reading: Mapping[str, object]) ->
         task = policy_task(policy, outputs)
     defaults = tuple(_output_entry(head.find("defaultOutputEntry"))[0] for head in heads)
     faults = output_faults(outputs)
-    ranges = {column.name: column.ranges for column in inputs.values() if column.ranges}
+    features = [column.feature() for column in inputs.values()]
     about = {
         "decision": name,
         "hit_policy": policy,
         "outputs": names,
         "notes": notes + faults[:1],
-        "ranges": ranges,
-        **({"disallowed_outputs": faults} if faults else {}),
+        "ranges": allowed_ranges(features),
     }
     return RuleSystem(
         rules,
-        [column.feature() for column in inputs.values()],
+        features,
         default=None if set(defaults) == {None} else as_decision(defaults),
         task=task,
-        ranges=ranges,
         disallowed_outputs=faults,
         default_fills_gaps=False,
         reading={**reading, **about},

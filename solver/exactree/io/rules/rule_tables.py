@@ -82,14 +82,11 @@ def sheet_rules(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
 
     faults = output_faults(outputs)
     notes += [*(note for column in columns for note in column.notes), *faults[:1]]
-    ranges = {column.name: column.ranges for column in columns if column.ranges}
     about = {
         "decision": ", ".join(column.name for column in decisions),
         "set_aside": roles.set_aside,
         "notes": notes,
         **({"hit_policy": policy} if policy else {}),
-        **({"ranges": ranges} if ranges else {}),
-        **({"disallowed_outputs": faults} if faults else {}),
     }
     system = RuleSystem(
         rules,
@@ -97,7 +94,6 @@ def sheet_rules(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
         k=options.get("k"),
         default=answers[-1] if has_else else None,
         task=task,
-        ranges=ranges,
         disallowed_outputs=faults,
         reading={**reading, **about},
     )

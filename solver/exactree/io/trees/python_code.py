@@ -1,14 +1,20 @@
 """A tree as a Python function that needs nothing but the standard library."""
 
+import __future__
+
+import ast
+import dis
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
-from types import FunctionType
+from functools import partial
+from types import CodeType, FunctionType
 
-from exactree.io.trees.layout import separate_parts
+from exactree.io.trees.outline import TreeOutline
 from exactree_models.descent import vote
 from exactree_models.domains import Integer
 from exactree_models.features import Compare, Condition, Feature, OneOf
+from exactree_models.rules import allowed_ranges
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
 from exactree_models.values import (
     among_numbers,
@@ -34,6 +40,8 @@ from fractions import Fraction
 
 FEATURES = {features!r}
 INTEGERS = {integers!r}
+# The least and the greatest number of each allowed range. None is no bound.
+RANGES = {ranges!r}
 # The values of each categorical feature, by their spellings.
 VALUES = {values!r}
 # The characters that a feature's values were written without.
@@ -44,6 +52,9 @@ def predict(row):
     """The answer for a row: a mapping by name, or a sequence in the order of FEATURES."""
     if not hasattr(row, "keys"):
         row = dict(zip(FEATURES, row, strict=True))'''
+
+_IMPORTED = re.findall(r"import (\w+)$", _HEAD, re.MULTILINE)
+_LOADS = ("LOAD_GLOBAL", "LOAD_NAME")
 
 _WALK_PARTS = """\
     # A part yields the answers and the further parts that the row reaches in it.
@@ -83,6 +94,11 @@ def _number(row, name):
             raise ValueError(f"{name} is a number, and {text!r} is not")
     if name in INTEGERS and value % 1:
         raise ValueError(f"{name} is an integer, and {value} is not")
+    if name in RANGES and not any(
+        (low is None or low <= value) and (high is None or value <= high)
+        for low, high in RANGES[name]
+    ):
+        raise ValueError(f"{name} is {value}, which is outside its allowed values")
     return value
 
 
@@ -116,6 +132,7 @@ def python_source(tree: Tree) -> str:
     head = _HEAD.format(
         features=tuple(tree.feature_named),
         integers=tuple(f.name for f in tree.features if isinstance(f, Integer)),
+        ranges=allowed_ranges(tree.features),
         values={f.name: _spellings(f) for f in tree.features if not f.is_number},
         unprinted={f.name: f.unprinted for f in tree.features if f.unprinted},
     )
@@ -144,37 +161,25 @@ def _spellings(feature: Feature) -> dict[str, str]:
 
 def _body(tree: Tree, prefix: str, last_resort: str) -> Iterator[str]:
     """A function's statements. A huge or very deep tree is cut into parts, which a loop walks."""
-    numbers = separate_parts(tree, MOST_UNFOLDED_NODES, MOST_LEVELS)
-    parts = {index: f"{prefix}_part_{number}" for index, number in numbers.items()}
-    if parts:
+    outline = TreeOutline(tree, MOST_UNFOLDED_NODES, MOST_LEVELS)
+    give = "yield" if outline.parts else "return"
+    if outline.parts:
         yield _WALK_PARTS.format(first=f"{prefix}_part_0")
         yield f"    {last_resort}\n\n\ndef {prefix}_part_0(row):"
-    for root in tree.roots:
-        yield from _statements(tree, parts, root)
-    for index, name in parts.items():
-        yield f"\n\ndef {name}(row):"
-        yield from _statements(tree, parts, index, is_part=True)
-    if not parts:
+    for part, visits in outline.sections(partial(_tests, features=tree.feature_named)):
+        if part:
+            yield f"\n\ndef {prefix}_part_{part}(row):"
+        # Plain `if`s with no `else`, so that an NDT falls through to its next path.
+        for node, level, test, _, see in visits:
+            indent = "    " * level
+            if test:
+                yield f"{indent}if {test}:"
+            if isinstance(node, Leaf):
+                yield f"{indent}    {give} {_literal(answer_to_json(node.answer))}"
+            elif see:
+                yield f"{indent}    yield {prefix}_part_{see}"
+    if not outline.parts:
         yield f"    {last_resort}"
-
-
-def _statements(
-    tree: Tree, parts: Mapping[int, str], top: int, *, is_part: bool = False
-) -> Iterator[str]:
-    """Plain `if`s with no `else`, so that an NDT falls through to its next path."""
-    give = "yield" if parts else "return"
-    waiting = [("", 1, top)]
-    while waiting:
-        test, level, index = waiting.pop()
-        if test:
-            yield f"{'    ' * (level - 1)}if {test}:"
-        if isinstance(node := tree.stored[index], Leaf):
-            yield f"{'    ' * level}{give} {_literal(answer_to_json(node.answer))}"
-        elif index in parts and not (is_part and index == top):
-            yield f"{'    ' * level}yield {parts[index]}"
-        else:
-            branches = zip(_tests(node, tree.feature_named), node.targets, strict=True)
-            waiting += [(test, level + 1, child) for test, child in branches][::-1]
 
 
 def _tests(node: Ask | Hypothesis, features: Mapping[str, Feature]) -> list[str]:
@@ -227,17 +232,33 @@ def _literal(answer: object) -> str:
 def _definitions(functions: list[Callable[..., object]]) -> Iterator[str]:
     """The library's own source of some functions and of all they use, so that the two agree."""
     # `symbol` needs NumPy, so _READERS has one of its own.
-    written = {"symbol", *(function.__name__ for function in functions)}
-    constants: dict[str, str] = {}
+    defined = {"symbol", *_IMPORTED, *(function.__name__ for function in functions)}
+    constants = []
     for function in (waiting := list(functions)):
-        yield "\n\n" + inspect.getsource(function).rstrip()
-        for name, value in sorted(inspect.getclosurevars(function).globals.items()):
-            if isinstance(value, re.Pattern):
-                constants[name] = f"re.compile({value.pattern!r}, {value.flags})"
-            elif isinstance(value, str | int):
-                constants[name] = repr(value)
-            elif isinstance(value, FunctionType) and name not in written:
-                written.add(name)
+        source = inspect.getsource(function).rstrip()
+        yield "\n\n" + source
+        for name in sorted(_names_used(source) & function.__globals__.keys() - defined):
+            defined.add(name)
+            if isinstance(value := function.__globals__[name], FunctionType):
                 waiting.append(value)
+            else:
+                constants.append(f"{name} = {_constant(value)}")
     yield "\n"
-    yield from (f"{name} = {text}" for name, text in constants.items())
+    yield from constants
+
+
+def _names_used(source: str) -> set[str]:
+    """Those in a function's code, nested scopes included. Annotations are never evaluated."""
+    module = compile(source, "", "exec", __future__.annotations.compiler_flag)
+    names: set[str] = set()
+    for code in (waiting := [module]):
+        names.update(step.argval for step in dis.get_instructions(code) if step.opname in _LOADS)
+        waiting += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+    return names
+
+
+def _constant(value: object) -> str:
+    if isinstance(value, re.Pattern):
+        return f"re.compile({value.pattern!r}, {value.flags})"
+    # This fails for what has no literal, where leaving it out would break the exported code.
+    return repr(ast.literal_eval(repr(value)))
