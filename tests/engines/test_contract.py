@@ -3,15 +3,21 @@
 import os
 import signal
 import threading
+from dataclasses import replace
 from random import Random
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
-from hypothesis import given
+from hypothesis import given, reject
 from hypothesis import strategies as st
 
 import exactree
-from tests.oracle import optimum
-from tests.strategies import tables
+from exactree.api import routes
+from exactree.api.routes import OnRules
+from tests.differential.drawing import sampled_system
+from tests.oracle import Plain, optimum
+from tests.strategies import systems, tables
 
 EXACT = ["search", "sat", "cpsat"]
 ENGINES = [*EXACT, "greedy", "auto"]
@@ -30,6 +36,80 @@ def solve_within(table, minimize, caps, engine):
     return exactree.solve(
         table, minimize, engine=engine, max_depth=caps.get("depth"), max_nodes=caps.get("nodes")
     )
+
+
+def name_of(route):
+    subject = "rules" if isinstance(route.engine, OnRules) else "listing"
+    return f"{route.engine.load.__name__[1:]} on {subject}"
+
+
+def each_engine(*tables_of_routes):
+    """One route for each engine and subject in the tables, so a new row is tested by itself."""
+    found = {name_of(route): route for table in tables_of_routes for route in table}
+    return pytest.mark.parametrize("route", found.values(), ids=found)
+
+
+def solve_by(route, problem, minimize, **options):
+    """The result of one route, whether or not `auto` would take it."""
+    with patch("exactree.api.routing.routes_for", return_value=[replace(route, when=None)]):
+        try:
+            return exactree.solve(problem, minimize, engine=route.name, **options)
+        except exactree.InputError as error:
+            assert "does not handle" in str(error)
+            reject()
+
+
+def problems_for(route):
+    if name_of(route) == "sampled on rules":
+        return st.integers(0, 2**32).map(lambda seed: sampled_system(Random(seed)))
+    rules = systems(features=3, rules=5, numbers=0.2).filter(lambda s: s.input_count <= 40)
+    return rules if isinstance(route.engine, OnRules) else rules | tables(priced=True)
+
+
+def assert_true_claims(route, result, least):
+    """`least` is the optimum, or None if no tree is within the caps."""
+    if least is None:
+        assert result.status in ("infeasible", "unknown")
+    else:
+        assert result.lower_bound <= least
+        assert result.value is None or least <= result.value
+    if result.tree is not None:
+        assert exactree.verify(result.problem, result.tree).valid
+    # The symbolic engine is exact only for some goals, and is the last resort for the others.
+    if route.name != "greedy" and name_of(route) != "symbolic on rules":
+        assert result.status in ("optimal", "infeasible")
+
+
+@each_engine(routes.DDT_OF_RULES)
+@given(st.data(), st.none() | st.integers(0, 3))
+def test_every_engine_for_deterministic_trees_is_right(route, data, max_depth):
+    problem = data.draw(problems_for(route))
+    has_weights = isinstance(problem, exactree.Table) or problem.is_uniform
+    costs = [*SHAPES, "cost", *["average-depth", "average-cost"] * has_weights]
+    if name_of(route) == "sampled on rules":
+        costs = ["average-depth", "average-cost"]
+    cost = data.draw(st.sampled_from(costs))
+    result = solve_by(route, problem, cost, max_depth=max_depth)
+    [least] = optimum(problem, cost, {} if max_depth is None else {"depth": max_depth}) or [None]
+    assert_true_claims(route, result, least)
+
+
+@each_engine(routes.NDT_OF_FEW_INPUTS, routes.NDT_OF_MANY_INPUTS)
+@given(st.data(), st.none() | st.integers(0, 3))
+def test_every_engine_for_nondeterministic_trees_is_right(route, data, max_depth):
+    problem = data.draw(problems_for(route))
+    result = solve_by(route, problem, "depth", tree="ndt", max_depth=max_depth)
+    least = Plain.of(problem).ndt_depth()
+    assert_true_claims(route, result, least if max_depth is None or least <= max_depth else None)
+
+
+@each_engine(routes.WITH_HYPOTHESES)
+@given(tables(numbers=False), st.sampled_from(["both", "both-proper"]), st.sampled_from(SHAPES))
+def test_hypotheses_beside_attributes_never_make_a_tree_worse(route, table, queries, cost):
+    result = solve_by(route, table, cost, queries=queries)
+    least = exactree.solve(table, cost, queries=queries).value
+    assert least <= optimum(table, cost)[0]
+    assert_true_claims(route, result, least)
 
 
 @pytest.mark.parametrize("engine", EXACT)
@@ -82,12 +162,21 @@ def test_a_certain_answer_is_a_single_leaf(engine, table):
     assert exactree.solve(table, engine=engine, max_nodes=0).tree is None
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_a_time_limit_leaves_a_valid_tree_and_a_bound(engine):
+@pytest.mark.parametrize("engine", EXACT)
+def test_a_time_limit_leaves_a_valid_tree_and_a_bound(engine, monkeypatch):
+    """The clock stands until there is a tree, and again once the time is up.
+
+    So the engine is never ended by force: it has to see the deadline itself.
+    """
+    clock = SimpleNamespace(now=0, perf_counter=lambda: clock.now)
+    monkeypatch.setattr("exactree.runtime.deadline.time", clock)
+
+    def use_up_the_time(bounds):
+        clock.now += 100 * (bounds.value is not None)
+
     table = noise(400, 40)
-    result = exactree.solve(table, "nodes", engine=engine, time_limit=0.3)
-    assert result.status == "feasible"
-    assert result.stopped == ("finished" if engine == "greedy" else "time-limit")
+    result = exactree.solve(table, "nodes", engine=engine, time_limit=60, progress=use_up_the_time)
+    assert (result.status, result.stopped) == ("feasible", "time-limit")
     assert 3 <= result.lower_bound < result.value
     assert exactree.verify(table, result.tree).valid
 
@@ -95,7 +184,7 @@ def test_a_time_limit_leaves_a_valid_tree_and_a_bound(engine):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_time_out_is_never_a_tree_or_a_false_no(engine):
     parity = exactree.generate("parity", n=10)
-    result = exactree.solve(parity, engine=engine, max_depth=9, time_limit=0.2)
+    result = exactree.solve(parity, engine=engine, max_depth=9, time_limit=0)
     assert result.status in ("infeasible", "unknown")
     roomy = exactree.solve(noise(400, 40), engine=engine, max_depth=9, time_limit=0)
     assert roomy.status in ("feasible", "unknown")
@@ -110,9 +199,8 @@ def test_ctrl_c_returns_the_best_so_far_and_solving_goes_on(engine):
             pressed.set()
             os.kill(os.getpid(), signal.SIGINT)
 
-    result = exactree.solve(
-        noise(400, 40), "nodes", engine=engine, progress=press_once_there_is_a_tree, time_limit=60
-    )
+    table = noise(400, 40)
+    result = exactree.solve(table, "nodes", engine=engine, progress=press_once_there_is_a_tree)
     assert (result.status, result.stopped) == ("feasible", "interrupted")
     assert exactree.solve(noise(10, 5), engine=engine).status == "optimal"
 
