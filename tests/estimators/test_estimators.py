@@ -1,9 +1,13 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+import exactree
 from exactree import InputError
+from exactree.api.results import Status
+from exactree.runtime.deadline import Stop
 
 pandas = pytest.importorskip("pandas")
 pytest.importorskip("sklearn")
@@ -81,9 +85,31 @@ def test_equal_rows_answer_their_commonest_class_and_ties_go_to_the_first():
     assert model.predict([[0], [1]]).tolist() == model.tree_.predict([[0], [1]]) == ["a2", "a10"]
 
 
-def test_a_fit_without_a_proof_warns():
-    rng = np.random.default_rng(0)
-    X, y = rng.integers(0, 2, (200, 30)), rng.integers(0, 2, 200)
+def end_the_search(monkeypatch, status, stopped):
+    """Each fit gets a greedy tree, as from a search that ended in this way."""
+
+    def solve(table, *_, **__):
+        result = exactree.solve(table, engine="greedy")
+        return replace(result, status=status, timing=result.timing._replace(stopped=stopped))
+
+    monkeypatch.setattr("exactree.estimators.classifier.solve", solve)
+
+
+def test_a_fit_without_a_proof_warns(monkeypatch):
+    end_the_search(monkeypatch, Status.FEASIBLE, Stop.TIME_LIMIT)
     with pytest.warns(ConvergenceWarning, match="time-limit"):
-        model = OptimalTreeClassifier("nodes", time_limit=1).fit(X, y)
-    assert model.score(X, y) == 1
+        model = OptimalTreeClassifier().fit(WEATHER, PLANS)
+    assert model.score(WEATHER, PLANS) == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "stopped", "error"),
+    [
+        (Status.UNKNOWN, Stop.TIME_LIMIT, TimeoutError),
+        (Status.FEASIBLE, Stop.INTERRUPTED, KeyboardInterrupt),
+    ],
+)
+def test_no_answer_or_ctrl_c_ends_the_fit(status, stopped, error, monkeypatch):
+    end_the_search(monkeypatch, status, stopped)
+    with pytest.raises(error):
+        OptimalTreeClassifier().fit(WEATHER, PLANS)

@@ -1,6 +1,7 @@
 """The commands that audit rules, or follow one input through them."""
 
 import sys
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -67,10 +68,12 @@ def ask(problem: "Problem", values: dict[str, str], **settings: Any) -> None:
     from exactree.io.inputs import as_value
 
     features = {feature.name: feature for feature in problem.features}
+    reading: Mapping[str, Any] = problem.reading
+    # `ask` reads only the values that it needs, so a mistake in any other would pass unseen.
     for name, value in values.items():
         if name in features:
             as_value(features[name], value)
-        elif name not in problem.reading.get("set_aside", ()):
+        elif name not in reading.get("set_aside", ()):
             raise unknown("feature", name, features)
     emit(exactree.ask(problem, values or partial(_prompt, features), **settings))
 

@@ -11,7 +11,7 @@ from exactree.cli.main import cli
 from exactree_models.values import number_text
 from tests.io.trees.samples import answer_of, inputs, staircase, trees
 
-TREE = Path(__file__).parents[1] / "io" / "trees" / "version-1.json"
+TREE = Path(__file__).parents[2] / "io" / "trees" / "version-1.json"
 
 
 def run(*arguments):
