@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 
 import exactree
-from harness import in_child, print_header, print_row
+from harness import in_child, print_header, print_row, warm_up
 
 COSTS = ("depth", "leaves")
 LIMIT = 60
@@ -35,7 +35,7 @@ def fitted(name, trees, depth):
 
 def prepare(make, arguments, cost, limit):
     system = make(*arguments)
-    exactree.solve(system, cost, time_limit=0.2)  # Loads the kernels.
+    warm_up(system, cost)
 
     def work():
         result = exactree.solve(system, cost, time_limit=limit)

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import exactree
-from harness import WARM_UP, in_child, print_header, print_row, require_agreement
+from harness import in_child, print_header, print_row, require_agreement, warm_up
 
 SORTING = "sorting 7 elements"
 JOBS = [
@@ -25,7 +25,7 @@ LIMIT = 600
 
 def with_workers(path, minimize, workers):
     table = exactree.read(path) if path else exactree.generate("sorting", n=7)
-    exactree.solve(WARM_UP, minimize)
+    warm_up(table, minimize, workers=workers)
 
     def work():
         result = exactree.solve(table, minimize, workers=workers)

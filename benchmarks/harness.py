@@ -1,6 +1,7 @@
 """What the benchmarks share: timed child processes, inputs, and tables of ratios."""
 
 import argparse
+import copy
 import multiprocessing
 import statistics
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import exactree
 
-#: Solving it loads the kernels before the clock starts.
+#: A solver's first call is on this table, before the clock starts.
 WARM_UP = exactree.Table([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0], [1, 1, 1]], [0, 1, 1, 0, 1])
 # Starting a child, importing and compiling are not timed, but they must end too.
 SETUP_SECONDS = 180
@@ -47,6 +48,11 @@ def _measure(sender, prepare, arguments, repeat_for):
         result = work()
         times.append(time.perf_counter() - started)
     sender.send((statistics.median(times), result))
+
+
+def warm_up(problem, minimize, **options):
+    """Loads the kernels that this problem needs. An easier one may never reach the search."""
+    exactree.solve(copy.copy(problem), minimize, time_limit=0.2, **options)
 
 
 def run_command(*arguments, folder=None):

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import exactree
-from harness import WARM_UP, in_child, print_comparison, proved_value
+from harness import WARM_UP, in_child, print_comparison, proved_value, warm_up
 
 
 def arrays(table):
@@ -27,7 +27,7 @@ def arrays(table):
 
 def with_exactree(path, minimize):
     table = exactree.read(path)
-    exactree.solve(WARM_UP, minimize)
+    warm_up(table, minimize)
     # A fresh copy, so that nothing that an earlier repeat worked out is kept.
     return lambda: proved_value(exactree.solve(copy.copy(table), minimize))
 

@@ -153,13 +153,16 @@ def test_two_outputs_cannot_share_a_path():
     [
         ("solve xor.csv --out result.json", "optimal: depth 2"),
         ("hunt --tries 5 --out result.rules", "# greedy / h^d"),
+        ("reduct xor.csv --out result.csv", "optimal"),
+        ("reduct xor.csv --all --out result.csv", "a, b"),
+        ("bdm xor.csv --out result.csv", "matrix: 2 × 3"),
     ],
 )
 def test_the_answer_is_printed_though_saving_fails(line, answer, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("pathlib.Path.write_bytes", full)
+    monkeypatch.setattr("pathlib.Path.replace", full)
     outcome = run(line)
     assert outcome.exit_code == 2 and answer in outcome.stdout
     assert "No space left" in outcome.stderr

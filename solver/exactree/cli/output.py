@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import click
 
@@ -82,6 +82,18 @@ def emit(
         raise SystemExit(EXIT_INTERRUPTED)
     if missing or failed:
         raise SystemExit(EXIT_FAILED)
+
+
+@contextmanager
+def despite_failed_save(show: Callable[[Any], None] = emit) -> Iterator[None]:
+    """Goes around a function that saves its own files, so that a full disk costs no answer."""
+    from exactree.reducts.files import SaveError
+
+    try:
+        yield
+    except SaveError as error:
+        show(error.result)
+        raise
 
 
 def remark(text: str, *, ends_line: bool = True) -> None:

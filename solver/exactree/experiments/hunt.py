@@ -13,6 +13,7 @@ from exactree import Rule, RuleSystem, bounds, rules_text
 from exactree.api.results import BaseResult
 from exactree.experiments.families.family import SEED, IntRange
 from exactree.io.files import Location, require_writable, write_atomically
+from exactree.reducts.files import SAVE_FAULTS, SaveError
 from exactree.runtime.deadline import Deadline, Stopped
 from exactree_models.errors import InputError, WrongAnswerError, choose
 from exactree_models.limits import require_at_most
@@ -96,13 +97,6 @@ class HuntResult(BaseResult):
     def ratio(self) -> Fraction | None:
         return self.depths and Fraction(*self.depths)
 
-    def save(self, path: Location) -> None:
-        """Writes the system as a .rules file."""
-        require_rules_path(path)
-        if self.system is None:
-            raise InputError("no system was found, so there is nothing to save", str(path))
-        write_atomically(path, f"{self}\n")
-
     def _more_json(self) -> dict[str, object]:
         depths = dict(zip(self.gap.json_keys, self.depths or (None, None), strict=True))
         return {**depths, "rules": self.system and str(self), "problem": self.system}
@@ -149,7 +143,7 @@ def hunt(
     time_limit
         Seconds after which the worst system so far is returned.
     out
-        A .rules file to save the system in.
+        A .rules file to save the system in. If that fails, the `OSError` has the `result`.
     progress
         Called with a line of text while the search lasts.
 
@@ -174,7 +168,9 @@ def hunt(
         IntRange(name, least, most).checked(name, given)
     require_at_most(k**n, MAX_INPUTS, "inputs", "hunt with fewer features or values")
     if out is not None:
-        require_rules_path(out)
+        if Path(out).suffix.lower() != ".rules":
+            raise InputError("the file's name must end in .rules", str(out))
+        require_writable(out)
     random, deadline = Random(SEED.checked("seed", seed)), Deadline(time_limit)
     hunter = _Hunter(choose(DepthGap, gap, "gap called"), n, rules, k, task, random, deadline)
 
@@ -190,18 +186,10 @@ def hunt(
     )
     if out is not None and system:
         try:
-            result.save(out)
-        except (InputError, OSError) as error:
-            error.add_note(f"This system was not saved:\n{result}")
-            raise
+            write_atomically(out, f"{result}\n")
+        except SAVE_FAULTS as error:
+            raise SaveError(error, result) from error
     return result
-
-
-def require_rules_path(path: Location) -> None:
-    """Refuses a path that `HuntResult.save` would refuse. Call it before the search."""
-    if Path(path).suffix.lower() != ".rules":
-        raise InputError("the file's name must end in .rules", str(path))
-    require_writable(path)
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """The commands that make instances, run batches of them, and search for worst cases."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,7 +8,7 @@ import exactree
 from exactree.cli import options
 from exactree.cli.command import Command, command, given
 from exactree.cli.options import CliOption, one_of
-from exactree.cli.output import ProgressLog, Report, emit, status_line
+from exactree.cli.output import ProgressLog, Report, despite_failed_save, emit, status_line
 from exactree_models.limits import DEFAULT_MEMORY_MB
 
 if TYPE_CHECKING:
@@ -144,22 +143,13 @@ def bench(**settings: Any) -> None:
     options.seed,
     example="exactree hunt --gap ndt --n 4 --rules 3 --task any --tries 60",
 )
-def hunt(out: str | None, **settings: Any) -> None:
+def hunt(**settings: Any) -> None:
     """Search small rule systems for a worst case, and shrink it.
 
     It prints the system with the largest ratio that it finds, as a .rules file. h^d is the least
     depth of a deterministic tree, and h^a that of a nondeterministic one.
     """
-    from exactree.experiments.hunt import require_rules_path
-
-    if out:
-        require_rules_path(out)
-    with status_line() as draw:
+    with despite_failed_save(), status_line() as draw:
         result = exactree.hunt(progress=draw, **settings)
     answered = result.system is not None
-    emit(
-        result,
-        save=partial(result.save, out) if out and answered else None,
-        unwritten=[None if answered else out],
-        answered=answered,
-    )
+    emit(result, unwritten=[None if answered else settings["out"]], answered=answered)

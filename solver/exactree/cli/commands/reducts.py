@@ -8,9 +8,18 @@ import exactree
 from exactree.cli import options
 from exactree.cli.command import given, problem_command
 from exactree.cli.options import CliOption, one_of
-from exactree.cli.output import Report, emit, remark, status_line, wants_json
+from exactree.cli.output import (
+    Printable,
+    Report,
+    despite_failed_save,
+    emit,
+    remark,
+    status_line,
+    wants_json,
+)
 
 if TYPE_CHECKING:
+    from exactree.api.reduct import ReductResult
     from exactree_models.problems import Problem
 
 # What `--check` goes with. The other options are about finding reducts.
@@ -75,19 +84,24 @@ def _find(problem: "Problem", settings: dict[str, Any]) -> None:
     from exactree.reducts.reports import listed
 
     lists = settings["all"] and not wants_json()
+
+    def printed(result: "ReductResult") -> Printable:
+        """With a list of reducts on stdout, the summary goes to stderr."""
+        if not lists:
+            return result
+        remark(str(result))
+        return Report(
+            lambda: "\n".join(map(listed, result.reducts or ())), result.to_json, result.stopped
+        )
+
     # Where files are asked for, the list waits for them: its reader may leave at any line.
     if lists and not any(settings[option] for option in FILE_SETTINGS):
         result = exactree.reduct(problem, on_reduct=lambda names: print(listed(names)), **settings)
     else:
-        with status_line() as show:
+        with despite_failed_save(lambda result: emit(printed(result))), status_line() as show:
             result = exactree.reduct(problem, progress=show, **settings)
-    if lists:
-        remark(str(result))
-    listing = Report(
-        lambda: "\n".join(map(listed, result.reducts or ())), result.to_json, result.stopped
-    )
     emit(
-        listing if lists else result,
+        printed(result),
         unwritten=[settings[option] for option in FILE_SETTINGS if not result.files.get(option)],
         answered=result.status != "unknown",
         failed=result.status == "infeasible",
@@ -113,6 +127,7 @@ def bdm(problem: "Problem", **settings: Any) -> None:
     The matrix has a row for each pair of rows of FILE to tell apart, with a 1 for each attribute
     that does so. Rows that hold another row are dropped, and so are columns that another holds.
     """
-    result = exactree.bdm(problem, **settings)
+    with despite_failed_save():
+        result = exactree.bdm(problem, **settings)
     answered = result.matrix is not None
     emit(result, unwritten=[None if answered else settings["out"]], answered=answered)
