@@ -82,20 +82,16 @@ def problem_command(
             reading: dict[Any, Any] = {
                 each.name: settings.pop(each.name) for each in options.READING
             }
-            is_tree = or_tree and _is_tree_file(file)
-            action(
-                exactree.load_tree(file) if is_tree else exactree.read(file, **reading), **settings
-            )
+            if or_tree:
+                from exactree.api.verify import is_tree_file
+
+                if is_tree_file(file):
+                    return action(exactree.load_tree(file), **settings)
+            return action(exactree.read(file, **reading), **settings)
 
         return with_problem
 
     return decorate
-
-
-def _is_tree_file(file: str) -> bool:
-    from exactree.api.verify import is_tree_file
-
-    return is_tree_file(file)
 
 
 def given(settings: dict[str, Any]) -> dict[str, Any]:

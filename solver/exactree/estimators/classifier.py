@@ -93,20 +93,7 @@ class OptimalTreeClassifier(ClassifierMixin, ExactEstimator):  # type: ignore[mi
         self.seed = seed
 
     def fit(self, X: Features, y: ArrayLike) -> Self:
-        """Finds the best tree for the training rows.
-
-        Parameters
-        ----------
-        X : array-like or DataFrame of shape (n_samples, n_features)
-            The rows. They may hold text and missing values.
-        y : array-like of shape (n_samples,)
-            Each row's class.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
-        """
+        """Finds the best tree for the rows `X`, which may hold text and NaN, and classes `y`."""
         if self.unseen not in UNSEEN:
             raise unknown("way to treat unseen values called", self.unseen, UNSEEN)
         table, self.classes_ = classification_table(self, X, y, self.categorical)
@@ -121,35 +108,13 @@ class OptimalTreeClassifier(ClassifierMixin, ExactEstimator):  # type: ignore[mi
         return self._tree if self.unseen == "majority" else Tree.of(self._tree.without_otherwise())
 
     def predict(self, X: Features) -> NDArray[Any]:
-        """The class of the leaf that each row reaches.
-
-        Parameters
-        ----------
-        X : array-like or DataFrame of shape (n_samples, n_features)
-            The rows. They may hold text and missing values.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            A class for each row.
-        """
+        """The class of the leaf that each row reaches."""
         reached = self._reached(X)
         classes: NDArray[Any] = self.classes_[self._shares(reached).argmax(axis=1)]
         return classes[reached.codes]
 
     def predict_proba(self, X: Features) -> NDArray[np.float64]:
-        """The classes' shares among the training rows that got as far in the tree.
-
-        Parameters
-        ----------
-        X : array-like or DataFrame of shape (n_samples, n_features)
-            The rows. They may hold text and missing values.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            The shares, in the order of `classes_`.
-        """
+        """For each row, the shares of `classes_` among the training rows that got as far."""
         reached = self._reached(X)
         return self._shares(reached)[reached.codes]
 

@@ -77,20 +77,7 @@ class ReductSelector(SelectorMixin, ExactEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Features, y: ArrayLike) -> Self:
-        """Finds a smallest reduct of the training rows.
-
-        Parameters
-        ----------
-        X : array-like or DataFrame of shape (n_samples, n_features)
-            The rows. They may hold text and missing values.
-        y : array-like of shape (n_samples,)
-            Each row's class.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
-        """
+        """Finds a smallest reduct for the rows `X`, which may hold text, and classes `y`."""
         table = symbol_table(self, X, y)
         self.result_ = reduct(table, preserve=self.preserve, **self._search_settings())
         require_answer(self.result_.status, self.result_.stopped, "reduct")
@@ -98,18 +85,7 @@ class ReductSelector(SelectorMixin, ExactEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Features) -> Any:
-        """The rows with only the reduct's columns.
-
-        Parameters
-        ----------
-        X : array-like or DataFrame of shape (n_samples, n_features)
-            The rows. They may hold text and missing values.
-
-        Returns
-        -------
-        ndarray or DataFrame of shape (n_samples, n_kept)
-            An array, unless `set_output` asks for a DataFrame.
-        """
+        """The rows with only the reduct's columns."""
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "SU":
             X = np.array(X, object)  # NumPy would turn the numbers beside a text into text.
         return super().transform(X)

@@ -1,10 +1,9 @@
 """`generate`: a problem of a named family, from its parameters and a seed."""
 
-from collections.abc import Callable
 
 from exactree import Table, rules_text
 from exactree.experiments.families import systems, tables
-from exactree.experiments.families.family import SEED, Family, Random
+from exactree.experiments.families.family import SEED, Family, Random, families_in
 from exactree.io.files import Location, require_writable, write_atomically
 from exactree.io.tables.delimited import csv_text, save_rows, table_rows
 from exactree_models.errors import InputError, unknown
@@ -12,26 +11,7 @@ from exactree_models.problems import Problem
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 
-_MAKERS: tuple[Callable[..., Problem], ...] = (
-    systems.random_rules,
-    systems.s_m,
-    systems.q_m,
-    systems.multiplexer,
-    systems.and_or,
-    tables.random_table,
-    tables.planted_tree,
-    tables.planted_reduct,
-    tables.majority,
-    tables.parity,
-    tables.u1,
-    tables.u2,
-    tables.u3,
-    tables.u4,
-    tables.sorting,
-    tables.monotone,
-    tables.tic_tac_toe,
-)
-FAMILIES = {family.name: family for family in map(Family, _MAKERS)}
+FAMILIES = families_in(systems) | families_in(tables)
 
 
 def family_named(name: str) -> Family:

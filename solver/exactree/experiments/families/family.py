@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,3 +74,10 @@ class Family:
             name: allowed.checked(name, given.get(name, default))
             for name, (allowed, default) in self.parameters.items()
         }
+
+
+def families_in(module: ModuleType) -> dict[str, Family]:
+    """Each public function that a module defines is a family."""
+    own = (each for each in vars(module).values() if inspect.isfunction(each))
+    found = (Family(each) for each in own if each.__module__ == module.__name__)
+    return {family.name: family for family in found if not family.make.__name__.startswith("_")}
