@@ -59,7 +59,7 @@ def test_short_turns_and_a_growing_store_change_no_optimum(seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(engine, "FIRST_FUEL", 1)
         patch.setattr(engine, "EXACT_SHARE", 1)
-        patch.setattr("exactree.engines.diagram.space.LEAST_CAPACITY", 2)
+        patch.setattr("exactree.engines.diagram.store.LEAST_CAPACITY", 2)
         patch.setattr("exactree.engines.diagram.votes.FIRST_STEPS", 1)
         assert_agrees_with_brute_force(random_forest(rng), rng)
 

@@ -8,9 +8,11 @@ import numpy as np
 
 from exactree.engines.diagram.order import Layout, Level
 from exactree.engines.plans import numbered
+from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers
-from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.bitmasks import members
+from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Task
 from exactree_models.values import Answer
 
@@ -19,7 +21,7 @@ STEPS_PER_STATE = 8
 
 # What is left of the task on a box: the summary of the rules that apply to all of it, and the mask
 # of the rules that may yet apply.
-State: TypeAlias = tuple[Hashable, int]
+Remainder: TypeAlias = tuple[Hashable, int]
 
 
 #: The answer of inputs that a tree is to have no branch for. Their leaves cost nothing.
@@ -47,54 +49,48 @@ class Source(Protocol):
         """The answer of a state after the last level."""
 
 
-class _Remainders:
+class _TaskStates:
     """Follows a task through the levels."""
 
     def __init__(self, system: RuleSystem, task: Task, layout: Layout, deadline: Deadline) -> None:
         self.system, self.task, self.deadline = system, task, deadline
-        self.all_rules = (1 << len(system.masks)) - 1
         self.add = cache(lambda summary, rule: task.add(system, summary, rule))
         self.places = places = {level.index: place for place, level in enumerate(layout.levels, 1)}
-        #: For each feature, the rules by the mask that they allow.
-        self.restricted: dict[int, dict[int, int]] = {index: {} for index in places}
         #: The rules with no condition left, at the start and after each level.
         self.ending = [0] * (len(places) + 1)
-        live = 0
-        for rule, box in enumerate(system.masks):
-            deadline.check()
-            if all(box.values()):
-                live |= 1 << rule
-                self.ending[max((places[index] for index in box), default=0)] |= 1 << rule
-                for index, mask in box.items():
-                    self.restricted[index][mask] = self.restricted[index].get(mask, 0) | 1 << rule
-        self.start = self.settle(task.start, live, 0)
+        later = 0
+        for index, place in reversed(places.items()):
+            self.ending[place] = system.index.by_feature[index] & ~later
+            later |= self.ending[place]
+        self.ending[0] = system.index.possible & ~later
+        self.start = self.settle(task.start, system.index.possible, 0)
 
-    def settle(self, summary: Hashable, rules: int, place: int) -> State:
+    def settle(self, summary: Hashable, rules: int, place: int) -> Remainder:
         if not (certain := rules & self.ending[place]):
             return summary, rules
         rules ^= certain
-        for rule in codes_in(certain):
+        for rule in members(certain):
             summary = self.add(summary, rule)
-        for rule in codes_in(rules) if self.task.skips_rules else ():
+        for rule in members(rules) if self.task.skips_rules else ():
             if self.add(summary, rule) == summary:
                 rules ^= 1 << rule
         return summary, rules
 
-    def following(self, states: list[State], level: Level) -> Iterator[list[State]]:
-        by_mask, place = self.restricted[level.index].items(), self.places[level.index]
+    def following(self, states: list[Remainder], level: Level) -> Iterator[list[Remainder]]:
+        index, place = self.system.index, self.places[level.index]
         kept = []
         for code in level.codes:
             self.deadline.check()
-            kept.append(self.all_rules - sum(r for mask, r in by_mask if not mask >> code & 1))
+            kept.append(index.meeting({level.index: 1 << code}))
         for summary, rules in states:
             yield [self.settle(summary, rules & mask, place) for mask in kept]
 
-    def answer(self, state: State) -> Answer:
+    def answer(self, state: Remainder) -> Answer:
         (answer,) = self.task.answers(self.system, state[0])
         return answer
 
 
-class _Inputs:
+class _FunctionStates:
     """Stands in for a function of the whole input, of which nothing is known before the end."""
 
     start = ()
@@ -112,8 +108,8 @@ class _Inputs:
 
 def source_of(system: RuleSystem, layout: Layout, deadline: Deadline) -> Source:
     if isinstance(system.task, Task):
-        return _Remainders(system, system.task, layout, deadline)
-    return _Inputs(system, layout)
+        return _TaskStates(system, system.task, layout, deadline)
+    return _FunctionStates(system, layout)
 
 
 def plan_states(source: Source, layout: Layout, deadline: Deadline, most_steps: int) -> Plan:
@@ -127,7 +123,7 @@ def plan_states(source: Source, layout: Layout, deadline: Deadline, most_steps: 
             table.append([numbers.setdefault(state, len(numbers)) for state in row])
             most_steps -= len(level.codes)
             if most_steps < STEPS_PER_STATE * len(numbers):
-                raise MemoryError
+                raise OutOfRoom
         tables.append(np.array(table))
         states = list(numbers)
     ends = []

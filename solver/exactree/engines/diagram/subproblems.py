@@ -1,7 +1,7 @@
 """Kernels that store each box's subproblem once, with its bounds.
 
 What the task answers on a box is stored as a reduced ordered decision diagram over the boundaries
-of layout.py: a *function*. It is canonical, so boxes that answer alike are one subproblem, and a
+of the layout: a *function*. It is canonical, so boxes that answer alike are one subproblem, and a
 function's *support* is exactly the boundaries that matter in its box. `low` is the function below
 its first boundary, where that feature is then settled, and `high` is the function above it.
 
@@ -11,25 +11,97 @@ its branches. A *size* is what a tree costs beyond a single leaf. Every stored b
 every moment, so the search may unwind anywhere and start again from the root.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numba import from_dtype, types
+from numpy.typing import NDArray
 
-from exactree.engines.diagram.order import CATEGORY, COUNTED, CUT, GUARDED, GUARDS, PRESENCE
-from exactree.engines.diagram.store import CAPPED, DUMMY, ENDLESS, UNCAPPED, Store, wide
+from exactree.engines.diagram.order import (
+    BOUNDARY,
+    CATEGORY,
+    COUNTED,
+    CUT,
+    GUARDED,
+    GUARDS,
+    PRESENCE,
+)
 from exactree.runtime.bitsets import popcount
-from exactree.runtime.kernels import Integers, helper, kernel
+from exactree.runtime.kernels import Integers, Words, helper, kernel
+
+# `sides` is 0 until the function is divided. `width` is that of the last finished `beam_search`.
+FUNCTION = np.dtype(
+    [(name, np.int32) for name in ("low", "high", "size_lower", "size_upper", "sides")]
+    + [(name, np.int16) for name in ("boundary", "depth_lower", "depth_upper", "width")],
+    align=True,
+)
+# Its branches are `branches[start:end]`, in the order of the layout's codes.
+QUESTION = np.dtype([(name, np.int64) for name in ("boundary", "start", "end", "rank")], align=True)
+# The search unwinds once `effort` is negative. `reserve` sixteenths of each array are kept free.
+# No question has more than 2 ** `reply_bits` branches.
+STATE = np.dtype(
+    [(name, np.int64) for name in ("used", "sides_used", "effort", "reserve", "counts_nodes")]
+    + [("reply_bits", np.int64)]
+    + [("is_full", np.bool_)],
+    align=True,
+)
+
+#: The `boundary` of a constant, which sorts after all others, and of a subproblem with a depth cap.
+CONSTANT, CAPPED = 2**15 - 1, 2**15 - 2
+#: The depth and the size that stand for "this much or more".
+UNCAPPED, ENDLESS = 2**14, 2**30
+#: Function 0 marks a free slot. Function 1 is a constant that a full store hands out.
+DUMMY, FIRST_ANSWER = 1, 2
+
+
+#: Widens a narrow field, so that numba compiles each helper for one type only.
+wide = cast("Callable[[Any], int]", np.int64)
+
+
+class DiagramStore(NamedTuple):
+    functions: NDArray[Any]
+    #: functions × words. Each row lies right behind its function, so one cache miss fetches both.
+    supports: Words
+    #: An open hash table of the functions.
+    slots: NDArray[np.int32]
+    #: From a function's `sides` on: its parts below and above each boundary that matters.
+    sides: NDArray[np.int32]
+    #: Two stacks. Question 0 is empty.
+    questions: NDArray[Any]
+    branches: Integers
+    boundaries: NDArray[Any]
+    masks: Words
+    state: NDArray[Any]
+    stop: Integers
+
+
+DIAGRAM_STORE = types.NamedTuple(
+    [
+        from_dtype(FUNCTION)[:],
+        types.int64[:, :],
+        types.int32[::1],
+        types.int32[::1],
+        from_dtype(QUESTION)[::1],
+        types.int64[::1],
+        from_dtype(BOUNDARY)[::1],
+        types.int64[:, ::1],
+        from_dtype(STATE)[::1],
+        types.int64[::1],
+    ],
+    DiagramStore,
+)
 
 
 @helper(inline=True)
-def first_slot(store: Store, boundary: int, low: int, high: int) -> Any:
+def first_slot(store: DiagramStore, boundary: int, low: int, high: int) -> Any:
     key = np.uint64((low << 31 | high) ^ boundary << 50)
     mixed = (key ^ key >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15)
     return wide(mixed >> np.uint64(32)) & (len(store.slots) - 1)
 
 
 @helper(inline=True)
-def _slot(store: Store, boundary: int, low: int, high: int) -> int:
+def _slot(store: DiagramStore, boundary: int, low: int, high: int) -> int:
     """Where this function is listed, or the free slot where it belongs."""
     slot: int = first_slot(store, boundary, low, high)
     while store.slots[slot]:
@@ -41,15 +113,15 @@ def _slot(store: Store, boundary: int, low: int, high: int) -> int:
 
 
 @helper(inline=True)
-def lacks_room(store: Store, used: int, room: int) -> bool:
+def lacks_room(store: DiagramStore, used: int, room: int) -> bool:
     state = store.state[0]
     if used >= room - state.reserve * (room >> 4):
-        state.fuel, state.is_full = -1, True
+        state.effort, state.is_full = -1, True
     return bool(state.is_full)
 
 
 @helper(inline=True)
-def _claim(store: Store, slot: int, boundary: int, low: int, high: int) -> int:
+def _claim(store: DiagramStore, slot: int, boundary: int, low: int, high: int) -> int:
     index: int = store.state[0].used
     if lacks_room(store, index, len(store.functions)):
         return DUMMY
@@ -57,12 +129,13 @@ def _claim(store: Store, slot: int, boundary: int, low: int, high: int) -> int:
     store.slots[slot] = index
     new = store.functions[index]
     new.boundary, new.low, new.high, new.sides, new.width = boundary, low, high, 0, 0
+    # It is no constant, so it takes a question.
     new.size_lower, new.size_upper, new.depth_lower, new.depth_upper = 0, ENDLESS, 1, UNCAPPED
     return index
 
 
 @helper(inline=True)
-def count_below(store: Store, function: int, boundary: int) -> int:
+def count_below(store: DiagramStore, function: int, boundary: int) -> int:
     """How many boundaries before this one matter."""
     count = popcount(store.supports[function, boundary >> 6] & ~(-1 << (boundary & 63)))
     for word in range(boundary >> 6):
@@ -71,17 +144,17 @@ def count_below(store: Store, function: int, boundary: int) -> int:
 
 
 @helper(inline=True)
-def support_size(store: Store, function: int) -> int:
+def support_size(store: DiagramStore, function: int) -> int:
     return count_below(store, function, len(store.boundaries))
 
 
 @helper(inline=True)
-def matters(store: Store, function: int, boundary: int) -> bool:
+def matters(store: DiagramStore, function: int, boundary: int) -> bool:
     return bool(store.supports[function, boundary >> 6] >> (boundary & 63) & 1)
 
 
 @helper(inline=True)
-def saving(store: Store, whole: int, part: int) -> int:
+def saving(store: DiagramStore, whole: int, part: int) -> int:
     """The least size that a box's tree sheds when it is cut down to a part of the box."""
     size = 0
     for word in range(store.supports.shape[1]):
@@ -95,7 +168,8 @@ def saving(store: Store, whole: int, part: int) -> int:
 
 
 @helper(inline=True)
-def learn_from(store: Store, whole: int, part: int) -> None:
+def learn_from(store: DiagramStore, whole: int, part: int) -> None:
+    """A box's best tree serves a part of it, so the part's lower bounds hold for the box."""
     node, child = store.functions[whole], store.functions[part]
     size = min(child.size_lower + saving(store, whole, part), ENDLESS)
     node.size_lower = max(node.size_lower, size)
@@ -103,7 +177,7 @@ def learn_from(store: Store, whole: int, part: int) -> None:
 
 
 @helper(inline=True)
-def inherit(store: Store, function: int) -> None:
+def inherit(store: DiagramStore, function: int) -> None:
     """Takes the bounds that a question at the function's first boundary gives."""
     functions, node = store.functions, store.functions[function]
     kind, rest = store.boundaries[node.boundary].kind, wide(node.high)
@@ -126,7 +200,7 @@ def inherit(store: Store, function: int) -> None:
 
 
 @helper(inline=True)
-def join(store: Store, boundary: int, low: int, high: int) -> Any:
+def join(store: DiagramStore, boundary: int, low: int, high: int) -> Any:
     """The function that is `low` up to a boundary and `high` above it."""
     above = store.functions[high]
     if low == (above.low if above.boundary <= store.boundaries[boundary].last else high):
@@ -144,10 +218,10 @@ def join(store: Store, boundary: int, low: int, high: int) -> Any:
 
 
 @kernel()
-def capped(store: Store, function: int, depth: int) -> Any:
+def capped(store: DiagramStore, function: int, depth: int) -> Any:
     """The subproblem of a function's trees within a depth. Its `low` and `high` are these two."""
     if depth >= support_size(store, function):
-        return function
+        return function  # No path needs to ask about a boundary twice.
     slot = _slot(store, CAPPED, function, depth)
     if store.slots[slot]:
         return store.slots[slot]
@@ -160,7 +234,7 @@ def capped(store: Store, function: int, depth: int) -> Any:
 
 
 @kernel()
-def load(store: Store, plan: Integers, functions: Integers) -> None:
+def load(store: DiagramStore, plan: Integers, functions: Integers) -> None:
     """Joins a plan's steps. `functions` starts with the constants, and gets the steps' results."""
     constants = len(functions) - len(plan)
     for step in range(len(plan)):
@@ -169,7 +243,7 @@ def load(store: Store, plan: Integers, functions: Integers) -> None:
 
 
 @kernel()
-def rehash(store: Store, start: int) -> None:
+def rehash(store: DiagramStore, start: int) -> None:
     for index in range(start, store.state[0].used):
         known = store.functions[index]
         key = wide(known.boundary), wide(known.low), wide(known.high)

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from exactree.engines.diagram.construction import Plan
 from exactree.engines.diagram.order import CUT, Layout
-from exactree.engines.diagram.store import wide
+from exactree.engines.diagram.subproblems import wide
+from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers, helper, is_set, kernel
 from exactree_models.forests import Forest
@@ -59,6 +60,7 @@ def _winner(ballot: _Ballot, leaves: NDArray[np.int32], tolerance: float) -> int
             winner = choice
     if len(leaves) == count:
         return winner
+    # The winner must stay ahead of each rival even if every tree picks its worst leaf.
     for rival in range(len(totals)):
         lead, least, tree = 0.0, 0.0, -1
         for leaf in leaves:
@@ -78,11 +80,8 @@ def _plan(ballot: _Ballot, level: int, count: int, tolerance: float) -> int:
     winner = _winner(ballot, leaves, tolerance)
     if winner != _OPEN:
         return winner
-    row, codes, is_guarded = (
-        ballot.levels[level, 0],
-        ballot.levels[level, 1],
-        ballot.levels[level, 2],
-    )
+    row, codes = ballot.levels[level, 0], ballot.levels[level, 1]
+    is_guarded = ballot.levels[level, 2]
     rest = part = _OPEN
     for code in range(codes - 1, -1, -1):
         is_new, kept, above = code == codes - 1, wide(0), part
@@ -115,7 +114,7 @@ def plan_vote(
         rows[level.index] = level.first + number, level.codes
         levels.append((level.first + number, len(level.codes), level.kind != CUT))
     allowed = np.ones((len(layout.boundaries) + len(levels), len(system.masks)), np.bool_)
-    live = [rule for rule, box in enumerate(system.masks) if all(box.values())]
+    live = [rule for rule, length in enumerate(system.index.lengths) if length >= 0]
     for rule in live:
         deadline.check()
         for index, mask in system.masks[rule].items():
@@ -133,4 +132,4 @@ def plan_vote(
         deadline.check()
         if used[0] < room:
             return Plan(forest.classes, steps[: used[0]], root)
-    raise MemoryError
+    raise OutOfRoom
