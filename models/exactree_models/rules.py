@@ -79,6 +79,11 @@ class RuleSystem:
     reading
         What a reader has to say about the file. It is shown, and changes no answer.
 
+    Notes
+    -----
+    `with_task`, `with_subsets`, `priced` and `weighted` return changed copies. `applicable` gives
+    the rules that apply to the `codes` of an input, and `describe` says how a file was read.
+
     Examples
     --------
     >>> import exactree
@@ -179,6 +184,7 @@ class RuleSystem:
         return task
 
     def with_task(self, task: TaskLike) -> Self:
+        """The same rules with another task."""
         system = copy.copy(self)
         system.task = self._task(task)
         return system
@@ -296,6 +302,7 @@ class RuleSystem:
         return {f.name: f.example(code) for f, code in zip(self.features, codes, strict=True)}
 
     def applicable(self, codes: Sequence[int]) -> Rules:
+        """The indices, from 0, of the rules that apply to the input with these codes."""
         plain = [int(code) for code in codes]  # A NumPy integer cannot shift a long mask.
         return tuple(
             rule
@@ -332,6 +339,7 @@ class RuleSystem:
         return [self.arguments, *ends]
 
     def answer(self, codes: Sequence[int]) -> Answer:
+        """The answer for the input with these codes, or the preferred one of several."""
         return self.answers(codes)[0]
 
     @cached_property

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 # Indices of rules, rising.
 Rules: TypeAlias = tuple[int, ...]
 
+# Up to so many applicable rules, the quickest way to their conflicts is to try every pair.
+FEW_APPLICABLE = 12
+
 
 class Task(ABC):
     """Maps the set of applicable rules to the answers that will do.
@@ -94,6 +97,9 @@ class ConflictingPairs(FamilyTask):
 
     def answers(self, system: "RuleSystem", summary: Rules) -> tuple[Answer, ...]:
         names, ranks = system.named(summary), [system.ranks[rule] for rule in summary]
+        if len(summary) <= FEW_APPLICABLE:
+            both = combinations(zip(names, ranks, strict=True), 2)
+            return (tuple([(a, b) for (a, own), (b, other) in both if own != other]),)
         # For each decision, the rules with another one. There can be 100,000s of pairs to make.
         rivals = {own: list(compress(names, map(own.__ne__, ranks))) for own in set(ranks)}
         pairs, passed = list[Answer](), dict.fromkeys(rivals, 0)

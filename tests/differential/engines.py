@@ -13,6 +13,7 @@ from exactree.engines.subtables import fronts as subtables
 from exactree.engines.symbolic import engine as symbolic
 from exactree.engines.witness import engine as search
 from exactree.engines.witness import samples as sampled
+from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Run, Settings
 from exactree_models.costs import Cost, Goal, TreeKind
@@ -103,5 +104,5 @@ def _pursue(engine, starter, subject, run):
     try:
         if not run.finished:
             engine.run(subject, run)
-    except MemoryError:
+    except OutOfRoom:
         run.deadline.stop(Stop.MEMORY_LIMIT)

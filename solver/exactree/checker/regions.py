@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from exactree.checker.answers import is_among
 from exactree.runtime.deadline import current
-from exactree_models.bitmasks import members
+from exactree_models.bitmasks import lowest, members
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.tasks import Task
 from exactree_models.values import Answer
@@ -19,6 +19,8 @@ class Region(NamedTuple):
     summary: Hashable
     #: The mask of the rules that apply to a part of it and still have a say.
     undecided: int
+    #: The mask of the features that the box does not restrict.
+    free: int
 
 
 def check_deadline() -> None:
@@ -27,6 +29,8 @@ def check_deadline() -> None:
 
 
 class Regions:
+    """It indexes the rules for itself, so that no slip in the engines' index can pass."""
+
     def __init__(self, system: RuleSystem) -> None:
         self.system = system.by_members()
         assert isinstance(self.system.task, Task)
@@ -39,7 +43,7 @@ class Regions:
         self._features_of = [sum(1 << feature for feature in box) for box in self.system.masks]
         self._effects: dict[tuple[int, int], tuple[int, int]] = {}
         possible = sum(1 << r for r, box in enumerate(self.system.masks) if all(box.values()))
-        self.whole = self._settled({}, self.task.start, possible, possible)
+        self.whole = self._settled(Region({}, self.task.start, possible, -1), possible)
 
     def narrowed(self, region: Region, feature: int, mask: int) -> Region:
         """The part of a region where a feature's code is in a mask, within those it has now."""
@@ -50,21 +54,24 @@ class Regions:
             self._effects[feature, mask] = broken, met
         broken, met = self._effects[feature, mask]
         undecided = region.undecided & ~broken
-        box = {**region.box, feature: mask}
-        return self._settled(box, region.summary, undecided, undecided & met)
+        box, free = {**region.box, feature: mask}, region.free & ~(1 << feature)
+        narrower = Region(box, region.summary, undecided, free)
+        return self._settled(narrower, undecided & met) if undecided & met else narrower
 
-    def _settled(self, box: Box, summary: Hashable, undecided: int, changed: int) -> Region:
-        system, task, before = self.system, self.task, summary
-        for rule in members(changed):
+    def _settled(self, region: Region, changed: int) -> Region:
+        """Moves to the summary those of the `changed` rules that apply to the whole box."""
+        system, task, features_of = self.system, self.task, self._features_of
+        box, summary, undecided, free = region
+        for rule in [rule for rule in members(changed) if not features_of[rule] & free]:
             for feature, allowed in system.masks[rule].items():
-                if box.get(feature, -1) & ~allowed:
+                if box[feature] & ~allowed:
                     break
             else:
                 summary, undecided = task.add(system, summary, rule), undecided ^ 1 << rule
-        if task.skips_rules and summary != before:
+        if task.skips_rules and summary != region.summary:
             for rule in members(undecided):
                 undecided ^= (task.add(system, summary, rule) == summary) << rule
-        return Region(box, summary, undecided)
+        return Region(box, summary, undecided, free)
 
     def features_in(self, region: Region) -> int:
         """The mask of the features that the undecided rules mention."""
@@ -76,8 +83,7 @@ class Regions:
 
     def corner(self, box: Box) -> tuple[int, ...]:
         """The codes of one input in a box."""
-        masks = (box.get(feature, 1) for feature in range(len(self.full)))
-        return tuple((mask & -mask).bit_length() - 1 for mask in masks)
+        return tuple(lowest(box.get(feature, 1)) for feature in range(len(self.full)))
 
     def dissent(self, region: Region, answer: Answer) -> Box | None:
         """A box in the region for which an answer will not do, if there is one."""

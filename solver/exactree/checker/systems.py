@@ -30,9 +30,9 @@ from exactree_models.verdict import Verdict
 
 ENUMERATION, SYMBOLIC = "enumeration", "symbolic"
 # Up to these many inputs, and pairs of an input and a rule, listing them is the quicker check.
-FEW_INPUTS, FEW_PAIRS = 2**14, 2**24
+MOST_INPUTS_TO_ENUMERATE, MOST_PAIRS_TO_ENUMERATE = 2**14, 2**24
 # So it is where the inputs, and those that each rule covers, are at most this many for a rule.
-FEW_PER_RULE = 32
+MOST_INPUTS_PER_RULE = 32
 
 _enumerated: "WeakKeyDictionary[RuleSystem, Inputs]" = WeakKeyDictionary()
 
@@ -40,7 +40,9 @@ _enumerated: "WeakKeyDictionary[RuleSystem, Inputs]" = WeakKeyDictionary()
 def check_system(system: RuleSystem, tree: Tree) -> Verdict:
     atoms = Atoms(system, tree)
     count = prod(feature.size for feature in atoms.features)
-    is_small = count <= FEW_INPUTS and count * len(system.masks) <= FEW_PAIRS
+    is_small = (
+        count <= MOST_INPUTS_TO_ENUMERATE and count * len(system.masks) <= MOST_PAIRS_TO_ENUMERATE
+    )
     has_hypotheses = any(isinstance(node, Hypothesis) for node in tree.stored)
     is_listed = count <= min(2 * system.input_count, limits.MAX_EXPANSION) and _is_list(system)
     if is_small or is_listed or has_hypotheses or isinstance(system.task, Function):
@@ -60,7 +62,7 @@ def check_system(system: RuleSystem, tree: Tree) -> Verdict:
 def _is_list(system: RuleSystem) -> bool:
     """Whether the rules name their inputs nearly one by one, as those of a truth table do."""
     sizes = [feature.size for feature in system.features]
-    room = FEW_PER_RULE * len(system.masks) - system.input_count
+    room = MOST_INPUTS_PER_RULE * len(system.masks) - system.input_count
     for box in system.masks:
         if room < 0:
             break
@@ -155,8 +157,8 @@ class _Paths:
     region: Region | None
     count: int = 1
     depth: int = 0
-    bill: int = 0
-    #: How many inputs take these paths, and the sums of their lengths and of their bills so far.
+    price_paid: int = 0
+    #: How many inputs take these paths, and the sums of their lengths and of their prices so far.
     inputs: int = 0
     length: int = 0
     spent: int = 0
@@ -164,11 +166,14 @@ class _Paths:
     def absorb(self, other: "_Paths") -> None:
         self.count, self.inputs = self.count + other.count, self.inputs + other.inputs
         self.length, self.spent = self.length + other.length, self.spent + other.spent
-        self.depth, self.bill = max(self.depth, other.depth), max(self.bill, other.bill)
+        self.depth, self.price_paid = (
+            max(self.depth, other.depth),
+            max(self.price_paid, other.price_paid),
+        )
 
 
 @dataclass
-class _Descent:
+class _BoxDescent:
     """Sends boxes down a tree, parents first. A shared subtree is never unfolded needlessly."""
 
     atoms: Atoms
@@ -216,7 +221,8 @@ class _Descent:
             assert paths.region
             matters = self._asked_below[at] | self.regions.features_in(paths.region)
             known = frozenset([item for item in paths.box.items() if matters >> item[0] & 1])
-            if (first := merged.setdefault((known, *paths.region[1:]), paths)) is not paths:
+            key = known, paths.region.summary, paths.region.undecided
+            if (first := merged.setdefault(key, paths)) is not paths:
                 first.absorb(paths)
         return list(merged.values())
 
@@ -234,7 +240,7 @@ class _Descent:
             if self.regions and region:
                 region = self.regions.narrowed(region, feature, atoms.coarse(feature, mask))
             box = {**paths.box, feature: mask}
-            longer = _Paths(box, region, paths.count, paths.depth + 1, paths.bill + price)
+            longer = _Paths(box, region, paths.count, paths.depth + 1, paths.price_paid + price)
             if paths.inputs:
                 part, whole = mask.bit_count(), possible.bit_count()
                 longer.inputs = paths.inputs * part // whole
@@ -253,7 +259,7 @@ class _Descent:
             Cost.DEPTH: total.depth,
             Cost.NODES: self.nodes,
             Cost.LEAVES: total.count,
-            Cost.COST: Fraction(total.bill, self.scale),
+            Cost.COST: Fraction(total.price_paid, self.scale),
         }
         if self.overlaps or not self.inputs:
             return Verdict(True, SYMBOLIC, costs=costs, deterministic=not self.overlaps)
@@ -268,7 +274,7 @@ def check_boxes(atoms: Atoms) -> Verdict:
     forest = forest_of(system)
     is_exponential = tree.nodes > max(limits.MAX_STORED_NODES, 16 * len(tree.stored))
     regions = Regions(system) if forest is None or is_exponential else None
-    descent = _Descent(atoms, regions)
+    descent = _BoxDescent(atoms, regions)
     descent.descend()
     gap = descent.gap
     if gap is not None and descent.overlaps:

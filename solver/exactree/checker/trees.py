@@ -1,6 +1,7 @@
 """The check that suits a problem's trees."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from exactree.checker.tables import TableChecker
@@ -34,7 +35,8 @@ def checker_for(problem: Problem, queries: Queries | None = None) -> Callable[[S
         if isinstance(tree, Omissions):
             from exactree.checker.omissions import check_omissions
 
-            return check_omissions(tree, current.get() or Deadline())
+            assert isinstance(problem, RuleSystem)
+            return check_omissions(replace(tree, system=problem), current.get() or Deadline())
         assert isinstance(tree, Tree)
         if isinstance(check, TableChecker) and (verdict := check.accept_quickly(tree, queries)):
             return verdict

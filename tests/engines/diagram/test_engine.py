@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from exactree import read
 from exactree.checker.trees import checker_for
 from exactree.engines.diagram import engine
+from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop, in_thread
 from exactree.runtime.run import Run, Settings
 from exactree_models.conditions import Rule
@@ -20,8 +21,8 @@ SHAPES = (Cost.DEPTH, Cost.LEAVES, Cost.NODES)
 seeds = st.integers(0, 2**32)
 
 
-def pursue(system, goal, time_limit=None, **options):
-    run = Run(goal, checker_for(system), Deadline(time_limit), Settings(**options))
+def pursue(system, goal, **options):
+    run = Run(goal, checker_for(system), Deadline(), Settings(**options))
     run.deadline.run(lambda: engine.run(system, run))
     return run
 
@@ -95,15 +96,23 @@ def test_a_full_store_leaves_a_tree_and_true_bounds(memory):
     forest = random_forest(Random(4), numbers(7, 3), trees=9, depth=3, classes=2)
     best = pursue(forest, Goal(Cost.LEAVES)).upper
     run = Run(Goal(Cost.LEAVES), checker_for(forest), Deadline(), Settings(memory=memory))
-    with pytest.raises(MemoryError):
+    with pytest.raises(OutOfRoom):
         engine.run(forest, run)
     assert 1 < run.lower < best <= run.upper
 
 
 def test_a_stopped_search_claims_nothing():
-    run = pursue(hard_forest(), Goal(Cost.LEAVES), time_limit=0.2)
-    assert run.deadline.reason is Stop.TIME_LIMIT
-    assert not run.finished
+    system, deadline = hard_forest(), Deadline()
+
+    def check_and_stop(tree):
+        verdict = checker_for(system)(tree)
+        deadline.stop(Stop.TIME_LIMIT)
+        return verdict
+
+    run = Run(Goal(Cost.LEAVES), check_and_stop, deadline, Settings(memory=64))
+    deadline.run(lambda: engine.run(system, run))
+    assert deadline.reason is Stop.TIME_LIMIT
+    assert 1 < run.lower < run.upper
 
 
 def test_two_threads_find_the_same_tree():

@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exactree.checker.forests import outvoted
+from exactree_models.bitmasks import members
 from exactree_models.conditions import Rule
 from exactree_models.forests import MeanVote, forest_of
-from exactree_models.rules import RuleSystem, codes_in
+from exactree_models.rules import RuleSystem
 from tests.engines.diagram.samples import random_forest
 
 
@@ -20,7 +21,7 @@ def test_the_check_of_a_box_agrees_with_listing_its_inputs(seed):
     system = random_forest(rng)
     sizes = [feature.size for feature in system.features]
     box = {at: rng.randrange(1, 1 << size) for at, size in enumerate(sizes) if rng.random() < 0.8}
-    inputs = set(product(*(codes_in(box.get(at, (1 << n) - 1)) for at, n in enumerate(sizes))))
+    inputs = set(product(*(members(box.get(at, (1 << n) - 1)) for at, n in enumerate(sizes))))
     claim = system.answer(min(inputs)) if rng.random() < 0.8 else rng.randrange(4)
     wrong = {codes for codes in inputs if system.answer(codes) != claim}
     found = outvoted(system, forest_of(system), [box], [claim], lambda: None)

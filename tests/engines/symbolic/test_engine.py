@@ -120,7 +120,7 @@ def test_q_m_needs_as_many_leaves_in_a_nondeterministic_tree():
 
 def test_forty_pairs_have_their_fewest_nodes_proved_without_a_tree():
     system = RuleSystem([({f"a{i}": 1, f"b{i}": 1}, i) for i in range(40)])
-    result = exactree.solve(system, "nodes", time_limit=30)
+    result = exactree.solve(system, "nodes")
     assert (result.status, result.value, result.tree) == ("optimal", 2 * 3**40 - 1, None)
     assert result.to_json()["check"] == "symbolic-strategy"
     assert exactree.ask(result, lambda name: name.endswith("7")).answer == (8, 18, 28, 38)

@@ -78,10 +78,12 @@ class _TaskStates:
 
     def following(self, states: list[Remainder], level: Level) -> Iterator[list[Remainder]]:
         index, place = self.system.index, self.places[level.index]
+        conditions = index.by_condition[level.index].items()
         kept = []
         for code in level.codes:
             self.deadline.check()
-            kept.append(index.meeting({level.index: 1 << code}))
+            failing = sum([rules for allowed, rules in conditions if not allowed >> code & 1])
+            kept.append(index.possible - failing)
         for summary, rules in states:
             yield [self.settle(summary, rules & mask, place) for mask in kept]
 
