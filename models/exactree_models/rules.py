@@ -8,7 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from math import inf, prod
-from typing import Self
+from typing import Self, TypeAlias
 
 from exactree_models import limits
 from exactree_models.conditions import Between, Conditions, Not, Rule, Term
@@ -46,6 +46,9 @@ from exactree_models.values import (
 )
 
 __all__ = ["Between", "Box", "Not", "Rule", "RuleSystem", "Term", "codes_in"]
+
+# The masks, the index and the names of the members of a family.
+_Members: TypeAlias = tuple[tuple[Box, ...], RuleIndex, tuple[Answer, ...]]
 
 WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
@@ -120,6 +123,8 @@ class RuleSystem:
         self.subsets = self._family(subsets)
         self.disallowed_outputs = tuple(disallowed_outputs)
         self._default_fills_gaps = default_fills_gaps
+        #: What `by_members` has worked out. Copies share it.
+        self._members: dict[tuple[Task, tuple[Rules, ...]], _Members] = {}
         self.reading = dict(reading or {})
         #: Whole weights by values, or None. A weight as given is its entry times `weight_unit`.
         self.samples: Mapping[tuple[Value, ...], int] | None = None
@@ -202,13 +207,21 @@ class RuleSystem:
         """
         if not isinstance(self.task, FamilyTask) or isinstance(self.task, AllRules):
             return self
-        boxes = {member: self.box(member) for member in self.task.family(self)}
-        members = sorted(member for member, box in boxes.items() if box is not None)
+        key = self.task, self.subsets
+        if key not in self._members:
+            self._members[key] = self._members_of(self.task)
         system = self.with_task(AllRules.name)
-        system.masks = tuple(boxes[member] or {} for member in members)
-        system.index = RuleIndex(system.masks, [feature.size for feature in self.features])
-        system.names = tuple(map(self.named, members))
+        system.masks, system.index, system.names = self._members[key]
         return system
+
+    def _members_of(self, task: FamilyTask) -> _Members:
+        boxes = {
+            member: box for member in task.family(self) if (box := self.box(member)) is not None
+        }
+        members = sorted(boxes)
+        masks = tuple(map(boxes.__getitem__, members))
+        index = RuleIndex(masks, [feature.size for feature in self.features])
+        return masks, index, tuple(map(self.named, members))
 
     def priced(self, costs: Mapping[str, object]) -> Self:
         """The same system with a price for some of its features."""

@@ -38,3 +38,11 @@ def test_copies_share_the_index_and_the_members_of_a_family_get_their_own():
     assert conflicts.index is SYSTEM.index
     members = conflicts.by_members()
     assert members.index.lengths == [len(box) for box in members.masks] != SYSTEM.index.lengths
+
+
+def test_the_members_follow_a_change_of_task_subsets_or_prices():
+    first = SYSTEM.with_subsets([[1, 5]])
+    assert first.by_members().names == ((1, 5),)
+    assert first.with_subsets([[3], [1, 4]]).by_members().names == ((3,),)
+    assert first.with_task("conflicts").by_members().names == ((1, 3), (3, 4), (3, 5))
+    assert first.priced({"a": 7}).by_members().features[0].price == 7

@@ -3,20 +3,24 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from operator import is_
 
 from exactree_models.tree import Leaf, Tree
 from exactree_models.values import Answer, answer_key, answer_text, identity
 
 
 def is_among(answer: Answer, choices: Iterable[Answer]) -> bool:
-    # Only the keys decide, but they are slow to make, so the clear cases go first.
     for choice in choices:
-        if answer is choice or (
-            answer == choice
-            and (repr(answer) == repr(choice) or answer_key(answer) == answer_key(choice))
-        ):
+        if answer is choice or (answer == choice and _have_one_key(answer, choice)):
             return True
     return False
+
+
+def _have_one_key(first: Answer, second: Answer) -> bool:
+    """For two equal answers. Keys are slow to make, so the clear cases go first."""
+    if type(first) is tuple and type(second) is tuple and all(map(is_, first, second)):
+        return True
+    return repr(first) == repr(second) or answer_key(first) == answer_key(second)
 
 
 def mistake(answer: Answer, choices: Sequence[Answer]) -> str:

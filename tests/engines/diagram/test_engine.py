@@ -58,7 +58,7 @@ def test_forests_agree_with_brute_force(seed):
 def test_short_turns_and_a_growing_store_change_no_optimum(seed):
     rng = Random(seed)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(engine, "FIRST_FUEL", 1)
+        patch.setattr(engine, "FIRST_TURN_EFFORT", 1)
         patch.setattr(engine, "EXACT_SHARE", 1)
         patch.setattr("exactree.engines.diagram.store.LEAST_CAPACITY", 2)
         patch.setattr("exactree.engines.diagram.votes.FIRST_STEPS", 1)
