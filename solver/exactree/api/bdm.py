@@ -187,7 +187,7 @@ def bdm(
         try:
             result.save(out)
         except SAVE_FAULTS as error:
-            raise SaveError(error, result) from error
+            raise SaveError.of(error, result) from error
     return result
 
 

@@ -242,7 +242,7 @@ def reduct(
     if proof is not None and run.finished:
         files.write_answer(result.to_json())
     if files.failure:
-        raise SaveError(files.failure, replace(result, files=files.outcomes())) from files.failure
+        raise SaveError.of(files.failure, result) from files.failure
     return result
 
 

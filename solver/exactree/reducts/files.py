@@ -4,6 +4,7 @@ import gzip
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,24 +31,23 @@ SAVE_FAULTS = (OSError, InputError)
 class SaveError(OSError):
     """A file could not be saved once the work was done. `result` has the answer all the same."""
 
-    def __init__(self, cause: Exception, result: object) -> None:
+    result: Any
+
+    @classmethod
+    def of(cls, cause: Exception, result: object) -> Self:
         if isinstance(cause, OSError) and cause.errno:
-            super().__init__(cause.errno, cause.strerror, cause.filename)
+            error = cls(cause.errno, cause.strerror, cause.filename)
         else:
-            super().__init__(str(cause))
-        self.result = result
-
-
-def file_of(table: Table) -> str | None:
-    """The file that a table was read from, which no output may replace."""
-    return str(file) if (file := table.reading.get("file")) else None
+            error = cls(str(cause))
+        error.result = result
+        return error
 
 
 def require_table_path(path: Location, source: Table) -> None:
     suffix = Path(str(path).lower().removesuffix(".gz")).suffix
     if suffix not in ("", ".csv", ".tsv", ".txt"):
         raise InputError(f"a table is saved as .csv or .tsv, not as {suffix}", str(path))
-    require_writable(path, file_of(source))
+    require_writable(path, formulas.source_file(source))
 
 
 def save_matrix(path: Location, names: Sequence[str], matrix: NDArray[np.bool_]) -> None:
@@ -64,7 +64,7 @@ class ReductFiles:
     """The files of one call of `reduct`, by option. Bad paths are refused before any long work."""
 
     def __init__(self, run: ReductRun, **paths: Location | None) -> None:
-        self.run, self.source = run, file_of(run.reduction.table)
+        self.run, self.source = run, formulas.source_file(run.reduction.table)
         self.paths = {option: path for option, path in paths.items() if path is not None}
         self.has_formulas = "export" in self.paths or "proof" in self.paths
         #: The first fault in saving. It is kept for the end, so that it costs no answer.
@@ -91,7 +91,6 @@ class ReductFiles:
             writer(self.paths[option])
         except SAVE_FAULTS as error:
             self.failure = self.failure or error
-            self._written.discard(option)
         else:
             self._written.add(option)
 

@@ -40,7 +40,7 @@ class ReductJudge(Protocol):
     def require_no_reduct(self) -> None: ...
 
 
-class Findings(NamedTuple):
+class ReductFindings(NamedTuple):
     """What a run knows at one moment. Sets are bitmasks, and the bound is in units of price."""
 
     reduct: int | None
@@ -146,7 +146,7 @@ class ReductRun(HittingRun):
         if not self.obstacle:
             yield from mmcs.counts(self.evidence.matrix().words, self.budget)
 
-    def findings(self) -> Findings:
+    def findings(self) -> ReductFindings:
         """What is known now, once the checker has passed it."""
         best, lower, core, obstacle = self.best, self.lower, self._core, self.obstacle
         token = current.set(self.deadline)  # Loading the checker's kernels stays off the clock.
@@ -161,4 +161,4 @@ class ReductRun(HittingRun):
             current.reset(token)
         if best is not None and self.elements.cost(best) < lower:
             raise WrongAnswerError("a checked reduct beats a proof")
-        return Findings(best, lower, core[0] if core else None, obstacle)
+        return ReductFindings(best, lower, core[0] if core else None, obstacle)
