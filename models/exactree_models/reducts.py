@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property
-from math import gcd, lcm
 
 from exactree_models import limits
+from exactree_models.amounts import in_common_unit
 from exactree_models.bitmasks import members
 from exactree_models.elements import Elements
 from exactree_models.errors import InputError
@@ -42,23 +42,25 @@ class Reduction:
         return tuple([self.table.names[column] for column in members(attributes)])
 
     @cached_property
+    def _scaled(self) -> tuple[list[int], Exact]:
+        """Each attribute's price in units, and the unit. A reduct's price is never rounded."""
+        names, given = self.table.names, self.table.prices
+        if not given:
+            return [1] * len(names), 1
+        prices, unit = in_common_unit([Fraction(given.get(name, 1)) for name in names])
+        advice = "round the costs to fewer digits"
+        limits.require_at_most(sum(prices), limits.MAX_TOTAL_WEIGHT, "units of cost", advice)
+        return prices, unit
+
+    @property
     def unit(self) -> Exact:
         """The largest amount that divides every price."""
-        if not self.table.prices:
-            return 1
-        given = [self.table.prices.get(name, 1) for name in self.table.names]
-        numerator = gcd(*(price.numerator for price in given)) or 1
-        return Fraction(numerator, lcm(*(price.denominator for price in given)))
+        return self._scaled[1]
 
     @cached_property
     def elements(self) -> Elements:
-        """The attributes, with their prices in units. A reduct's price is never rounded."""
-        if not self.table.prices:
-            return Elements([1] * len(self.table.names), self.included, self.excluded)
-        prices = [self.table.prices.get(name, 1) // self.unit for name in self.table.names]
-        advice = "round the costs to fewer digits"
-        limits.require_at_most(sum(prices), limits.MAX_TOTAL_WEIGHT, "units of cost", advice)
-        return Elements(prices, self.included, self.excluded)
+        """The attributes, with their prices in units."""
+        return Elements(self._scaled[0], self.included, self.excluded)
 
     def price(self, units: int) -> Exact:
         price = units * self.unit

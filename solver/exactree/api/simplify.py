@@ -10,7 +10,7 @@ from exactree.checker.equivalence import compare_trees
 from exactree.engines.simplifier.introns import Agreement, Intron, TreePlace
 from exactree.engines.simplifier.run import Simplifier
 from exactree.io.arguments import CostNames, TreeLike
-from exactree.io.trees.labels import reply_label
+from exactree.io.trees.outline import reply_label
 from exactree.io.trees.text import tree_text
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Run, Settings
