@@ -151,7 +151,7 @@ def predict(tree: Tree, source: Any) -> list[Answer]:
 
 def apply(tree: Tree, rows: Rows) -> Reached:
     """What `walk` gives for each row, with the rows going down together, a node at a time."""
-    descent = _Descent(tree, rows)
+    descent = _RowFlow(tree, rows)
     if len(rows) >= _FEW_ROWS:
         descent.send(np.arange(len(rows)))
     leaves, codes, reasons = descent.leaves, descent.codes, {}
@@ -169,7 +169,7 @@ def apply(tree: Tree, rows: Rows) -> Reached:
     return Reached(leaves, codes, reasons)
 
 
-class _Descent:
+class _RowFlow:
     """Gives a leaf to each row that reaches exactly one, with no cell that is hard to read."""
 
     def __init__(self, tree: Tree, rows: Rows) -> None:
@@ -259,7 +259,7 @@ class _Descent:
             return
         is_settled, answers = np.ones(len(rows), np.bool_), []
         for tree in fallback.trees:
-            (descent := _Descent(tree, self.rows)).send(rows)
+            (descent := _RowFlow(tree, self.rows)).send(rows)
             codes = np.maximum(descent.codes[rows], NO_LEAF)
             is_settled &= codes != NO_LEAF
             answers.append(Reached(descent.leaves, codes, {}).answers())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Unpack
 
 from exactree.api.tree import as_tree
-from exactree.io.arguments import Data, TreeLike
+from exactree.io.arguments import TreeLike
 from exactree.io.files import Location, require_writable
 from exactree.io.options import Layout, find_name
 from exactree.io.problems import file_of, read_sheet
@@ -14,7 +14,7 @@ from exactree.io.tables.sheet import Sheet, cells_of
 from exactree.io.text import located
 from exactree_models.descent import apply
 from exactree_models.features import Feature
-from exactree_models.frames import frame_of
+from exactree_models.frames import Data, frame_of
 from exactree_models.rows import Rows, is_positional, with_short_names
 from exactree_models.tree import Tree
 from exactree_models.values import Answer, answer_text, answer_to_json

@@ -2,10 +2,10 @@
 
 from typing import Unpack
 
-from exactree.io.arguments import Data
 from exactree.io.files import Location
 from exactree.io.options import ReadOptions
 from exactree.io.problems import read_problem
+from exactree_models.frames import Data
 from exactree_models.problems import Problem
 
 

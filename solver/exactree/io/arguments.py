@@ -1,20 +1,14 @@
 """What the public functions take in place of a problem, a tree or a price list."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from exactree.io.files import Location
+from exactree_models.frames import Data
 from exactree_models.problems import Problem
 from exactree_models.tree import Tree
-
-
-class DataFrame(Protocol):
-    """A frame of pandas or polars, or a table of pyarrow."""
-
-    @property
-    def columns(self) -> object: ...
 
 
 @runtime_checkable
@@ -24,8 +18,6 @@ class Estimator(Protocol):
     def fit(self, *data: Any, **options: Any) -> object: ...
 
 
-#: Data in memory: a frame, columns by name, or rows, such as those of a 2-D array.
-Data: TypeAlias = DataFrame | Mapping[str, Iterable[object]] | Iterable[Iterable[object]]
 #: A problem, or a file or data that `read` makes one of.
 ProblemLike: TypeAlias = Problem | Location | Data
 #: A tree, its saved file, or that file's JSON.

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
 from typing import TypeAlias, TypedDict, cast
 
-from exactree.io.arguments import Data
 from exactree.io.files import Location
 from exactree_models.errors import InputError, choose, unknown
+from exactree_models.frames import Data
 
 #: One name, several with commas between them, or a collection.
 Names: TypeAlias = str | int | Iterable[str | int]

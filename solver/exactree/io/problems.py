@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from exactree.io.arguments import Data, PriceList, ProblemLike
+from exactree.io.arguments import PriceList, ProblemLike
 from exactree.io.files import Location
 from exactree.io.formats import Format, recognize
 from exactree.io.options import (
@@ -21,11 +21,12 @@ from exactree.io.options import (
 from exactree.io.rules.policy_column import hit_policy_of
 from exactree.io.tables import delimited, orange
 from exactree.io.tables.columns import row_weights, sheet_table, with_plain_numbers
-from exactree.io.tables.grid import Grid, collect
+from exactree.io.tables.grid import CellGrid, collect
 from exactree.io.tables.layout import Widths, find_table, refuse_prose, require_columns
 from exactree.io.tables.sheet import Sheet, cells_of, frame_sheet
 from exactree.io.text import decode, find_encoding, located, read_bytes
 from exactree_models.errors import InputError
+from exactree_models.frames import Data
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
@@ -154,7 +155,7 @@ def _delimited_sheet(text: str, is_tab: bool, header: int | None, keep_empty: bo
 
 
 def _grid_sheet(
-    grid: Grid, widths: Widths, header: int | None, keep_empty: bool, is_tab: bool = False
+    grid: CellGrid, widths: Widths, header: int | None, keep_empty: bool, is_tab: bool = False
 ) -> Sheet:
     declared, line, rows = orange.split_header(grid, is_tab)
     if not declared or header not in (None, line):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from itertools import product
 
 import pytest
 
@@ -187,3 +188,43 @@ def test_a_column_that_may_be_an_output_is_not_taken_for_an_input_in_silence(tmp
     assert "by" in rules(tmp_path, text, decision="fee").positions
     overlapping = rules(tmp_path, text + "*,*,ship,20\n")
     assert '--decision "by,fee"' in overlapping.describe()["notes"][-1]
+
+
+def test_a_rule_table(instances):
+    system = exactree.read(instances / "formats" / "shipping.csv", read_as="rules")
+    assert system.describe()["domains"] == {
+        "kg": "number",
+        "fragile": ["no", "yes"],
+        "zone": ["far", "home", "near"],
+    }
+    assert answer(system, kg=30, fragile="no", zone="near") == (3,)
+    assert answer(system, kg=51, fragile="yes", zone="far") == (4, 5)
+
+
+def test_the_cells_and_domains_of_a_rule_table(tmp_path):
+    text = "rule,a,b,c,d\nR1,x,yes,not(u),1\nR2,any,,v,2\nR3,-,*,-,2\n"
+    system = read_text(tmp_path, text, read_as="rules")
+    domains = {"a": ["x", "(other)"], "b": ["no", "yes"], "c": ["u", "v", "(other)"]}
+    assert system.describe()["domains"] == domains
+    assert system.masks == ({0: 0b01, 1: 0b10, 2: 0b110}, {2: 0b010}, {})
+    assert system.decisions == (1, 2, 2)
+    assert read_text(tmp_path, "a,d\n1,p\n*,q\n", read_as="rules", k=4).features[0].size == 4
+    assert refusal(tmp_path, "a,d\n< 5,p\n5-9 kg,q\n", read_as="rules").line == 3
+    assert refusal(tmp_path, "a,d\nx,p\ny,\n", read_as="rules").line == 3
+
+
+def test_the_shuttle_rules_cover_253_of_256_inputs(reference_data):
+    system = exactree.read(reference_data / "formats/shuttle-landing-rules.csv", read_as="rules")
+    inputs = list(product(*(range(feature.size) for feature in system.features)))
+    assert (sum(bool(system.applicable(codes)) for codes in inputs), len(inputs)) == (253, 256)
+
+
+def test_the_reference_values(reference_data):
+    with open(reference_data / "expected.csv") as file:
+        rows = [row for row in csv.DictReader(file) if row["file"].startswith("formats/")]
+    assert rows
+    for row in rows:
+        command, *words = row["command"].split()
+        options = {flag[2:]: value for flag, value in zip(words[::2], words[1::2], strict=True)}
+        result = getattr(exactree, command)(reference_data / row["file"], **options).to_json()
+        assert (result["status"], result[row["key"]]) == ("optimal", int(row["expected"])), row

@@ -2,14 +2,18 @@
 
 from itertools import product
 from math import inf, nextafter
+from pathlib import Path
+from xml.etree import ElementTree
 
 from hypothesis import strategies as st
 
+from exactree import load_tree
 from exactree.api.tree import Tree
 from exactree_models.errors import InputError
 from exactree_models.features import Cut, Feature, OneOf
 from exactree_models.tree import TreeBuilder
 
+MIXED = load_tree(Path(__file__).with_name("version-1.json"))
 AWKWARD = [
     '<b>"x"</b>',
     "=1+1",
@@ -96,3 +100,7 @@ def stump(name, value, answer):
     builder = TreeBuilder([feature])
     leaves = [builder.leaf(answer), builder.leaf("ordinary")]
     return Tree.of(builder.tree(builder.ask(name, zip(feature.tests(), leaves, strict=True))))
+
+
+def svg_texts(drawing):
+    return [text.text.strip() for text in ElementTree.fromstring(drawing).findall(".//{*}text")]

@@ -1,6 +1,7 @@
 """The cells of a rule table's column. Each is read as a condition or a label, or is refused."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from itertools import islice
@@ -39,7 +40,7 @@ from exactree_models.table import Column
 from exactree_models.values import MISSING, OTHER, as_number, identity, symbol
 
 _TWO_VALUED = {"0", "1", "no", "yes", "false", "true"}
-_TYPES = re.compile(r"number|integer|string|text|boolean", re.IGNORECASE)
+_TYPE_NAME = re.compile(r"number|integer|string|text|boolean", re.IGNORECASE)
 _NOTED_CELLS = 3
 
 _N = r"(?:[-+]?(?:(?:0|[1-9]\d*+)(?:\.\d++)?|\.\d++))"
@@ -108,6 +109,7 @@ _UNREAD = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _IN_SIGNS = re.compile(rf"[\[(]{_N}\.\.{_N}[\])]|[<>]=? ?{_N}", re.ASCII)
+_FORMAL = re.compile(r"(not ?)?\{.*\}|not ?\(.*\)|!=.+", re.IGNORECASE)
 _COMMA_IN_NUMBER = re.compile(r"(?<=\d),(?=\d)")
 _TWO_NUMBERS = re.compile(r"\d[^\d.]+\d")
 _HALF_OPEN = re.compile(r"\(.*\d\]|\[.*\d\)")
@@ -115,7 +117,7 @@ _HALF_OPEN = re.compile(r"\(.*\d\]|\[.*\d\)")
 _QUALIFIER = re.compile(
     r"^(?:(?:no[nt]?|without|excl\.?|is|only)[-_ ]|[-^(])|(?: only| excluded|\))$", re.IGNORECASE
 )
-_FLAGS = ({"0", "1"}, {"n", "y"}, {"no", "yes"}, {"f", "t"}, {"false", "true"})
+_FLAG_PAIRS = ({"0", "1"}, {"n", "y"}, {"no", "yes"}, {"f", "t"}, {"false", "true"})
 _OR_BEYOND = re.compile(rf" or ({_MORE}|{_LESS}|later|earlier|better|worse)$", re.IGNORECASE)
 _JOINERS = re.compile(r"[,/&+]| (?:and|to|through|-) ", re.IGNORECASE)
 
@@ -124,28 +126,11 @@ def _key(text: str) -> str:
     return identity(unsealed(text.strip())).casefold()
 
 
-class Spreadsheet(Grammar):
-    """The cells of one column of a rule table. What else it holds tells a label from a condition.
+class _Cells(Grammar, ABC):
+    """Reads the cells of one column of a rule table."""
 
-    Where `is_number` is False, the user has said that they are labels. Then only quotes, `{a, b}`,
-    `not(a)`, `!= a` and the marks for any value are special.
-    """
-
-    def __init__(
-        self,
-        name: str,
-        cells: Collection[str],
-        *,
-        is_number: bool | None = None,
-        decimal: DecimalMark | None = None,
-    ) -> None:
-        # Beside `(5, 9]`, as pandas and R print bins, `[0, 5]` is a range too.
-        super().__init__(bool(is_number) or any(map(_HALF_OPEN.fullmatch, cells)))
-        self._labels, self._decimal = is_number is False, decimal
-        self._has_numbers = any(as_number(cell) is not None for cell in cells)
-        self._subject = re.compile(
-            rf"(?:^|(?<=[<>= ]))(?:{re.escape(name)}|x)(?= ?(?:[<>]|!?=))", re.IGNORECASE
-        )
+    def __init__(self, cells: Collection[str], is_number: bool = False) -> None:
+        super().__init__(is_number)
         self._cells = cells
         self._spellings: dict[str, str] = {}
         self._allowed: set[str] = set()
@@ -157,32 +142,85 @@ class Spreadsheet(Grammar):
         """The values that have a cell to themselves."""
         return {_key(cell.strip("\"'")) for cell in self._cells if not ANY.fullmatch(cell)}
 
+    def _stands_alone(self, text: str) -> bool:
+        return _key(text) in self._alone
+
     def allowed(self, cell: str) -> Entry | None:
         """A cell in the row of allowed values. Its commas always separate."""
         if ANY.fullmatch(text := self._sealed(cell)):
             return None
-        tests = self.condition(self._in_signs(text))
-        self._allowed = set(map(_key, tests.values))
+        entry = self.condition(self._in_signs(text))
+        self._allowed = set(map(_key, entry.values))
         self._alone.update(self._allowed)
-        return tests
+        return entry
 
     def cell(self, cell: str) -> Entry | None:
         """None stands for a cell that any value passes."""
-        if not (self._labels or self._allowed) and _IN_SIGNS.fullmatch(cell):
-            # Long tables are mostly these, and they need none of what follows.
-            return Entry((range_of(cell) or self.test(cell),))
         text = self._sealed(cell)
-        if cell and self._allowed and _key(cell) in self._allowed:
+        is_allowed = cell and self._allowed and _key(cell) in self._allowed
+        if is_allowed or (cell == "-" and self._stands_alone("+")):
             return self._label(cell)
-        if cell == "-" and self._stands_alone("+"):
-            return self._label(cell)
-        if ANY.fullmatch(text) and not (self._labels and text.lower() not in ("", "*", "-", "any")):
+        return self._entry(cell, text)
+
+    @abstractmethod
+    def _entry(self, cell: str, text: str) -> Entry | None:
+        """A cell that is not known to be a value. `text` is its sealed form."""
+
+    def _sealed(self, cell: str) -> str:
+        text = seal(cell.translate(_TYPED) if '"' not in cell else cell)
+        return text.translate(SIGNS).replace("...", "..").strip()
+
+    def _in_signs(self, text: str) -> str:
+        return text
+
+    def value(self, text: str) -> str:
+        return self._label(unsealed(text)).values[0]
+
+    def _label(self, text: str) -> Entry:
+        return Entry((self._spellings.setdefault(identity(text), symbol(text)),))
+
+
+class _Labels(_Cells):
+    """The user says that the cells are labels, so only formal sets and negations are special."""
+
+    def _entry(self, cell: str, text: str) -> Entry | None:
+        if text.lower() in ("", "*", "-", "any"):
             return None
-        if self._labels:
-            is_formal = is_quoted(text) or re.fullmatch(
-                r"(not ?)?\{.*\}|not ?\(.*\)|!=.+", text, re.I
-            )
-            return self.condition(text) if is_formal else self._label(cell)
+        is_formal = is_quoted(text) or _FORMAL.fullmatch(text)
+        return self.condition(text) if is_formal else self._label(cell)
+
+    def alternatives(self, text: str) -> tuple[Option, ...]:
+        inside = inside_brackets(text)
+        return tuple(map(self.value, members(text if inside is None else inside)))
+
+
+class _FreeText(_Cells):
+    """Cells as people type them. What else the column holds tells a label from a condition."""
+
+    def __init__(
+        self,
+        name: str,
+        cells: Collection[str] = (),
+        is_number: bool = False,
+        decimal: DecimalMark | None = None,
+    ) -> None:
+        # Beside `(5, 9]`, as pandas and R print bins, `[0, 5]` is a range too.
+        super().__init__(cells, is_number or any(map(_HALF_OPEN.fullmatch, cells)))
+        self._decimal = decimal
+        self._has_numbers = any(as_number(cell) is not None for cell in cells)
+        self._subject = re.compile(
+            rf"(?:^|(?<=[<>= ]))(?:{re.escape(name)}|x)(?= ?(?:[<>]|!?=))", re.IGNORECASE
+        )
+
+    def cell(self, cell: str) -> Entry | None:
+        if not self._allowed and _IN_SIGNS.fullmatch(cell):
+            # Long tables are mostly these, and they need no guesswork.
+            return Entry((range_of(cell) or self.test(cell),))
+        return super().cell(cell)
+
+    def _entry(self, cell: str, text: str) -> Entry | None:
+        if ANY.fullmatch(text):
+            return None
         if ".." in text and (span := range_of(text)):
             return Entry((span,))
         if OTHERWISE.fullmatch(text):
@@ -201,13 +239,11 @@ class Spreadsheet(Grammar):
         return Entry((self.value(text),)) if is_quoted(text) else self._plain_label(cell, text)
 
     def _sealed(self, cell: str) -> str:
-        text = seal(cell.translate(_TYPED) if '"' not in cell else cell)
-        if self._decimal is DecimalMark.COMMA and not self._labels:
-            text = _COMMA_IN_NUMBER.sub(".", text)
-        return text.translate(SIGNS).replace("...", "..").strip()
+        text = super()._sealed(cell)
+        return _COMMA_IN_NUMBER.sub(".", text) if self._decimal is DecimalMark.COMMA else text
 
     def _in_signs(self, text: str) -> str:
-        if not self._labels and len(text) < LONGEST_TEST and re.search(r"\d", text):
+        if len(text) < LONGEST_TEST and re.search(r"\d", text):
             for phrase, signs in _PHRASES:
                 text = phrase.sub(signs, text)
         return text
@@ -246,17 +282,11 @@ class Spreadsheet(Grammar):
         parts = members(text)
         return any(map(self._stands_alone, parts)) or all(map(self._is_exact, parts))
 
-    def _stands_alone(self, text: str) -> bool:
-        return _key(text) in self._alone
-
     def _is_exact(self, text: str) -> bool:
         """Whether it is a quoted value, a number or a test of one, and so no part of a label."""
         return is_quoted(text) or is_number(text) or bool(span_of(text))
 
     def alternatives(self, text: str) -> tuple[Option, ...]:
-        if self._labels:
-            inside = inside_brackets(text)
-            return tuple(map(self.value, members(text if inside is None else inside)))
         text = self._in_signs(text)
         if _OR_BEYOND.search(text):
             raise InputError("only numbers have an order")
@@ -288,9 +318,9 @@ class Spreadsheet(Grammar):
         raise InputError(f"give --decimal comma for decimals, {advice}")
 
     def value(self, text: str) -> str:
-        if not self._labels and not is_quoted(text):
+        if not is_quoted(text):
             self._require_label(text)
-        return self._label(unsealed(text)).values[0]
+        return super().value(text)
 
     def _plain_label(self, cell: str, text: str) -> Entry:
         if is_number(text):
@@ -304,7 +334,7 @@ class Spreadsheet(Grammar):
         # With no third value, `non-smoker` is the same as a label and as a negation.
         if bare != text and self._stands_alone(bare) and self._alone - {_key(bare), _key(text)}:
             raise InputError(f"write {unsealed(bare)} or not({unsealed(bare)})")
-        if text.lower() == "x" and self._alone - {"x"} in _FLAGS:
+        if text.lower() == "x" and self._alone - {"x"} in _FLAG_PAIRS:
             raise InputError("write * for any value")
         return self._label(cell)
 
@@ -315,10 +345,6 @@ class Spreadsheet(Grammar):
             self._has_numbers and _TWO_NUMBERS.search(text) and OPEN not in text
         ):
             raise InputError("write a test such as *, {a, b}, not(a), <= 5 or [1..5)")
-
-    def _label(self, text: str) -> Entry:
-        spelling = self._spellings.setdefault(identity(text), symbol(text))
-        return Entry((spelling,))
 
 
 class ConditionColumn:
@@ -336,8 +362,10 @@ class ConditionColumn:
         cells = cells_of(column)[rows].tolist()
         distinct = list(dict.fromkeys(cells))
         heading = cells_of(column)[0] if rows.start else ""
-        kind = heading.lower() if _TYPES.fullmatch(heading) else ""
-        reader = Spreadsheet(self.name, distinct, is_number=is_number, decimal=decimal)
+        kind = heading.lower() if _TYPE_NAME.fullmatch(heading) else ""
+        reader: _Cells = _Labels(distinct)
+        if is_number is not False:
+            reader = _FreeText(self.name, distinct, bool(is_number), decimal)
         allowed = None if kind else self._read(reader.allowed, heading)
         read = {cell: tests for cell in distinct if (tests := self._read(reader.cell, cell))}
         self._tests = list(read.values())
@@ -397,7 +425,7 @@ class ConditionColumn:
                     self._column, cell, f"in column {self.name}, {cause}; {advice}"
                 )
 
-    def _refuse_doubts(self, read: Mapping[str, Entry], reader: Spreadsheet) -> None:
+    def _refuse_doubts(self, read: Mapping[str, Entry], reader: _Cells) -> None:
         named = {value: cell for cell, tests in read.items() for value in tests.values}
         if twins := slips(named):
             cause = f"are {twins[0]!r} and {twins[1]!r} two values? Spell them alike"
@@ -427,6 +455,6 @@ def slips(words: Iterable[str]) -> tuple[str, str] | None:
 def allowed_values(name: str, cell: str) -> Entry | None:
     """What a cell allows, if it can be read as a column's allowed values."""
     try:
-        return None if _TYPES.fullmatch(cell) else Spreadsheet(name, []).allowed(cell)
+        return None if _TYPE_NAME.fullmatch(cell) else _FreeText(name).allowed(cell)
     except InputError:
         return None

@@ -14,9 +14,9 @@ from exactree_models.errors import InputError
 from exactree_models.values import MISSING
 
 _WEIGHT = "(instance weight)"
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_TOKEN = re.compile(rf"""{_QUOTED}|%.*|[,{{}}'"]|[^\s,{{}}%]++""")
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\S.*)", re.IGNORECASE)
+_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_TOKEN = re.compile(rf"""{_STRING}|%.*|[,{{}}'"]|[^\s,{{}}%]++""")
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_STRING}|[^\s{{]++)\s*(\S.*)", re.IGNORECASE)
 _NUMERIC = re.compile(r"(numeric|real|integer)\b", re.IGNORECASE)
 _TEXT = re.compile(r"(string|date)\b", re.IGNORECASE)
 _NEEDS_TOKENS = re.compile(r"""['"{%\t]""")

@@ -25,7 +25,7 @@ _COUNTING_SHARE = 16
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     """The rows that are not empty. Row r is `codes[starts[r] : starts[r] + widths[r]]`."""
 
     texts: list[str]
@@ -46,18 +46,18 @@ class Grid:
         codes = self.codes[self.starts[row] :][: self.widths[row]]
         return [self.texts[code] for code in codes.tolist()]
 
-    def rows(self, chosen: slice | NDArray[Any]) -> "Grid":
+    def rows(self, chosen: slice | NDArray[Any]) -> "CellGrid":
         starts, widths, lines = self.starts[chosen], self.widths[chosen], self.lines[chosen]
         return replace(self, starts=starts, widths=widths, lines=lines)
 
-    def without_lines(self, first: int, last: int) -> "Grid":
+    def without_lines(self, first: int, last: int) -> "CellGrid":
         kept = (self.empty_lines < first) | (self.empty_lines > last)
         grid = replace(
             self, empty_lines=self.empty_lines[kept], empty_widths=self.empty_widths[kept]
         )
         return grid.rows((self.lines < first) | (self.lines > last))
 
-    def with_empty_rows(self, below: int, width: int) -> "Grid":
+    def with_empty_rows(self, below: int, width: int) -> "CellGrid":
         """Puts back the empty rows below a line. A blank line is a row only of a single column."""
         lines = self.empty_lines[(self.empty_lines > below) & (self.empty_widths >= min(width, 2))]
         at = np.searchsorted(self.lines, lines)
@@ -93,7 +93,7 @@ class Grid:
         return Column(name, values, local.astype(np.min_scalar_type(len(values))))
 
 
-def collect(records: Iterable[Record], clean: Callable[[str], str] = str.strip) -> Grid:
+def collect(records: Iterable[Record], clean: Callable[[str], str] = str.strip) -> CellGrid:
     numbers = count()
     raw: defaultdict[str, int] = defaultdict(numbers.__next__, {"": next(numbers)})
     lines, widths = array("q"), array("q")
@@ -119,7 +119,7 @@ def collect(records: Iterable[Record], clean: Callable[[str], str] = str.strip) 
     starts = np.cumsum(sizes) - sizes
     places = np.asarray(lines)
     empty = np.maximum.reduceat(codes, starts) == EMPTY
-    grid = Grid(list(cleaned), codes, starts, sizes, places, places[empty], sizes[empty])
+    grid = CellGrid(list(cleaned), codes, starts, sizes, places, places[empty], sizes[empty])
     return grid.rows(~empty)
 
 

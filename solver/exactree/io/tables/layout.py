@@ -4,11 +4,11 @@ import math
 import re
 from collections import Counter
 from enum import Enum, auto
-from itertools import accumulate, pairwise
+from itertools import pairwise, zip_longest
 
 import numpy as np
 
-from exactree.io.tables.grid import Grid
+from exactree.io.tables.grid import CellGrid
 from exactree.io.tables.numerals import loose_number
 from exactree.io.tables.sheet import Sheet, is_counter
 from exactree.io.text import excerpt
@@ -50,7 +50,9 @@ class Widths(Enum):
     RAGGED = auto()
 
 
-def find_table(grid: Grid, header: int | None, widths: Widths, keep_empty: bool = False) -> Sheet:
+def find_table(
+    grid: CellGrid, header: int | None, widths: Widths, keep_empty: bool = False
+) -> Sheet:
     """`header` is its line, or 0 for none. With `keep_empty`, every row below it stays."""
     if not len(grid):
         raise InputError("the file is empty")
@@ -133,11 +135,13 @@ def _groups(above: list[str], names: list[str]) -> dict[str, str]:
     """A group's name stands above its first column. A first cell with no others is a title."""
     if not any(above[1:]):
         return {}
-    spread = accumulate([*above, *[""] * len(names)], lambda group, cell: cell or group)
-    return dict(zip(names, spread, strict=False))
+    groups, group = {}, ""
+    for name, cell in zip_longest(names, above, fillvalue=""):
+        groups[name] = group = cell or group
+    return groups
 
 
-def _numbered_names(grid: Grid) -> list[str]:
+def _numbered_names(grid: CellGrid) -> list[str]:
     used = [index for index in range(grid.widths.max()) if grid.column_codes(index).any()]
     names = [""] * (used[-1] + 1)
     for number, index in enumerate(used, 1):
@@ -145,7 +149,7 @@ def _numbered_names(grid: Grid) -> list[str]:
     return names
 
 
-def _fitted(names: list[str], body: Grid, widths: Widths) -> list[str]:
+def _fitted(names: list[str], body: CellGrid, widths: Widths) -> list[str]:
     """A name, or "", for each column of the rows."""
     if widths is Widths.RAGGED or _differs_by_empty_cells(body, names):
         return names + [""] * (body.widths.max() - len(names))
@@ -153,7 +157,7 @@ def _fitted(names: list[str], body: Grid, widths: Widths) -> list[str]:
     return names
 
 
-def _header_without_row_names(grid: Grid, widths: Widths, given: int | None) -> int | None:
+def _header_without_row_names(grid: CellGrid, widths: Widths, given: int | None) -> int | None:
     """The row that is one cell narrower than all below it, if those start with their names."""
     narrower = np.flatnonzero(grid.widths != grid.widths[-1])
     if widths is Widths.RAGGED or not len(narrower):
@@ -172,7 +176,7 @@ def _header_without_row_names(grid: Grid, widths: Widths, given: int | None) -> 
     return top if is_data or given == grid.lines[top] else None
 
 
-def _refuse_mostly_titles(grid: Grid, top: int) -> None:
+def _refuse_mostly_titles(grid: CellGrid, top: int) -> None:
     """In prose, a few lines may have the same number of commas by chance."""
     if sum(not grid.cells(row)[0].startswith("#") for row in range(top)) > len(grid) - top:
         line = int(grid.lines[top])
@@ -181,13 +185,13 @@ def _refuse_mostly_titles(grid: Grid, top: int) -> None:
         )
 
 
-def _row_at(grid: Grid, line: int) -> int:
+def _row_at(grid: CellGrid, line: int) -> int:
     if not len(found := np.flatnonzero(grid.lines == line)):
         raise InputError(f"--header names line {line}, where no row starts")
     return int(found[0])
 
 
-def _sample(grid: Grid) -> list[list[str]]:
+def _sample(grid: CellGrid) -> list[list[str]]:
     rows = min(len(grid), _SAMPLE_ROWS, 2 + _SAMPLE_CELLS // int(grid.widths.max(initial=1)))
     return [grid.cells(row) for row in range(rows)]
 
@@ -246,7 +250,7 @@ def _names_numbers(row: list[str], rest: list[list[str]]) -> bool:
     return len(rest) > 1 and any(above_numbers) and not any(_data_like(row, rest))
 
 
-def _header_row(grid: Grid, widths: Widths) -> int:
+def _header_row(grid: CellGrid, widths: Widths) -> int:
     """The first row, unless it is clearly a title and a later one clearly the header."""
     rows = _sample(grid)
     after_gap = [False, *(np.diff(grid.lines[: len(rows)]) > 1)]
@@ -297,7 +301,7 @@ def _is_second_header(rows: list[list[str]], starts_as_sentence: bool) -> bool:
     return len(rest) + len(row) > _CLOSED_FROM_ROWS + 2 and (is_named or not varied)
 
 
-def _refuse_if(is_rival: bool, grid: Grid, row: int) -> None:
+def _refuse_if(is_rival: bool, grid: CellGrid, row: int) -> None:
     if is_rival:
         first, rival = grid.lines[0], grid.lines[row]
         advice = f"give --header {first} or --header {rival}"
@@ -318,7 +322,7 @@ def _repeats(rows: list[list[str]], width: int) -> bool:
     return all(len(_below(rows, index)) < len(rows) for index in range(width))
 
 
-def _differs_by_empty_cells(body: Grid, names: list[str]) -> bool:
+def _differs_by_empty_cells(body: CellGrid, names: list[str]) -> bool:
     """Whether only the header, or every row but the header, ends in spare separators."""
     width = int(body.widths[0])
     return (
@@ -328,7 +332,7 @@ def _differs_by_empty_cells(body: Grid, names: list[str]) -> bool:
     )
 
 
-def _without_repeated_header(body: Grid, grid: Grid, top: int) -> Grid:
+def _without_repeated_header(body: CellGrid, grid: CellGrid, top: int) -> CellGrid:
     """Files that were joined end to end have a header each. Its names are not values, too."""
     header = grid.codes[grid.starts[top] :][: grid.widths[top]]
     repeats = np.full(len(body), len(header) > 1)
@@ -342,7 +346,7 @@ def _without_repeated_header(body: Grid, grid: Grid, top: int) -> Grid:
     return rest
 
 
-def _without_footnotes(body: Grid, width: int, notes: list[str]) -> Grid:
+def _without_footnotes(body: CellGrid, width: int, notes: list[str]) -> CellGrid:
     """Below an empty row at the end, lines that each have only one cell, with a new text."""
     gaps = np.flatnonzero(np.diff(body.lines) > 1) + 1
     for start in gaps[gaps >= len(body) - _MOST_TITLE_ROWS].tolist() if width > 2 else ():
@@ -355,7 +359,7 @@ def _without_footnotes(body: Grid, width: int, notes: list[str]) -> Grid:
     return body
 
 
-def _without_summaries(body: Grid, notes: list[str]) -> Grid:
+def _without_summaries(body: CellGrid, notes: list[str]) -> CellGrid:
     for row, kind, is_summary in ((0, "units", _is_units), (-1, "totals", _is_totals)):
         rest = body.rows(slice(1, None) if row == 0 else slice(-1))
         if len(rest) > 1 and is_summary(cells := body.cells(row), rest):
@@ -365,7 +369,7 @@ def _without_summaries(body: Grid, notes: list[str]) -> Grid:
     return body
 
 
-def _is_units(row: list[str], rest: Grid) -> bool:
+def _is_units(row: list[str], rest: CellGrid) -> bool:
     """Words above the columns of numbers, and nothing above the others."""
     if any(loose_number(cell) or means_no_number(cell) or cell.lower() == "none" for cell in row):
         return False
@@ -377,7 +381,7 @@ def _is_units(row: list[str], rest: Grid) -> bool:
     return above_numbers and not any(cell in other for cell in words for other in sample)
 
 
-def _is_totals(row: list[str], rest: Grid) -> bool:
+def _is_totals(row: list[str], rest: CellGrid) -> bool:
     """The word "Total", and otherwise only numbers, of which one is its column's sum."""
     (first, label), *others = [(index, cell) for index, cell in enumerate(row) if cell]
     if not _TOTAL.fullmatch(label) or label in rest.column(first, "").values:

@@ -22,7 +22,7 @@ _DIGITS = {
     DecimalMark.COMMA: re.compile(r"(\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,(\d+))?"),
 }
 # Of texts without these, `float` takes just those that `as_number` does.
-_NOT_PLAIN = re.compile(r"[^-+.0-9eE,]|[eE][-+]?[0-9]{4}")
+_NOT_FOR_FLOAT = re.compile(r"[^-+.0-9eE,]|[eE][-+]?[0-9]{4}")
 _FRACTION = re.compile(r"[.,]0*+[1-9]\d*+(?![.,\d])|[eE]-")
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _TYPOGRAPHY = str.maketrans("−–’", "--'")
@@ -41,7 +41,7 @@ def _parse(text: str, mark: DecimalMark) -> tuple[str, str] | None:
 
 def all_plain(values: Sequence[str]) -> NDArray[np.float64] | None:
     """The numbers that `as_number` gives, if it gives one for every value, but all at once."""
-    if _NOT_PLAIN.search(",".join(values)):
+    if _NOT_FOR_FLOAT.search(",".join(values)):
         return None
     try:
         numbers = np.fromiter(map(float, values), np.float64, len(values))

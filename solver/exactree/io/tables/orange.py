@@ -4,20 +4,20 @@ import re
 from itertools import zip_longest
 from typing import NamedTuple
 
-from exactree.io.tables.grid import Grid
+from exactree.io.tables.grid import CellGrid
 from exactree.io.tables.sheet import Sheet
 from exactree.io.text import excerpt
 from exactree_models.errors import InputError
 
-_PEEK_ROWS = 30
-_TYPES = {
+_HEADER_WITHIN_ROWS = 30
+_TYPE_LETTERS = {
     **dict.fromkeys(["c", "continuous", "n", "numeric"], "C"),
     **dict.fromkeys(["d", "discrete", "categorical"], "D"),
     **dict.fromkeys(["s", "string", "text", "basket"], "S"),
     **dict.fromkeys(["t", "time", ""], ""),
 }
 _FLAGS = {"class", "c", "meta", "m", "ignore", "i", "weight", "w"}
-_ANNOTATION = re.compile(r"\w[^=<>!]*=")
+_KEY_AND_VALUE = re.compile(r"\w[^=<>!]*=")
 _PREFIXED = re.compile(r"([cmiw]?[CDST]|[CDST]?[cmiw])#(\S.*)")
 _UNKNOWN = {"~", ".", "nan", "NA"}
 
@@ -30,9 +30,11 @@ class Declaration(NamedTuple):
     letters: str
 
 
-def split_header(grid: Grid, is_tab: bool) -> tuple[list[Declaration], int | None, Grid]:
+def split_header(grid: CellGrid, is_tab: bool) -> tuple[list[Declaration], int | None, CellGrid]:
     """What an Orange header declares, its line, and the rows without the types and flags."""
-    rows = [(int(grid.lines[at]), grid.cells(at)) for at in range(min(len(grid), _PEEK_ROWS))]
+    rows = [
+        (int(grid.lines[at]), grid.cells(at)) for at in range(min(len(grid), _HEADER_WITHIN_ROWS))
+    ]
     # The names come after any title, which is narrower.
     filled = [sum(map(bool, cells)) for _, cells in rows]
     at = next((at for at, count in enumerate(filled) if count >= max(filled) - 1 > 0), 0)
@@ -42,7 +44,9 @@ def split_header(grid: Grid, is_tab: bool) -> tuple[list[Declaration], int | Non
         if found := _three_rows(line, below, is_tab):
             types, flags, last = found
             declared = [
-                Declaration(name, name, _TYPES.get(kind.lower(), "D") + "".join(_roles(flag)))
+                Declaration(
+                    name, name, _TYPE_LETTERS.get(kind.lower(), "D") + "".join(_roles(flag))
+                )
                 for name, kind, flag in zip_longest(names, types, flags, fillvalue="")
             ]
             return declared, line, grid.without_lines(line + 1, max(last, line + 2))
@@ -88,23 +92,25 @@ def _names_a_role(cells: list[str]) -> bool:
 
 
 def _names_types(cells: list[str]) -> bool:
-    return "continuous" in cells or "discrete" in cells or all(cell in _TYPES for cell in cells)
+    return (
+        "continuous" in cells or "discrete" in cells or all(cell in _TYPE_LETTERS for cell in cells)
+    )
 
 
 def _are_mostly_types(cells: list[str]) -> bool:
-    return 2 * sum(cell in _TYPES for cell in cells) > len(cells)
+    return 2 * sum(cell in _TYPE_LETTERS for cell in cells) > len(cells)
 
 
 def _are_types(cells: list[str]) -> bool:
     """A type may also be the list of a column's values."""
-    return all(cell.lower() in _TYPES or " " in cell for cell in cells)
+    return all(cell.lower() in _TYPE_LETTERS or " " in cell for cell in cells)
 
 
 def _are_flags(cells: list[str]) -> bool:
     # Rows of data whose values are letters such as c and m have no gaps and no whole words.
     marked = any(len(cell) != 1 for cell in cells)
     words = (word for cell in cells for word in re.split(r"(?<!\\) +", cell.lower()) if word)
-    return marked and all(word in _FLAGS or _ANNOTATION.match(word) for word in words)
+    return marked and all(word in _FLAGS or _KEY_AND_VALUE.match(word) for word in words)
 
 
 def declare(sheet: Sheet, declared: list[Declaration]) -> None:

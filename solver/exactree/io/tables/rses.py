@@ -12,7 +12,7 @@ from exactree_models.errors import InputError
 
 _Lines = Iterator[tuple[int, str]]
 
-_WORD = re.compile(r""""([^"]*+)"|'([^']*+)'(?![^\s,])|([^\s,]++)""")
+_FIELD = re.compile(r""""([^"]*+)"|'([^']*+)'(?![^\s,])|([^\s,]++)""")
 _RSES_MISSING = {"MISSING", "NULL", "missing", "null"}
 _RSESLIB_KEYWORDS = ("conditional", "decision", "text", "skip", "numeric", "nominal")
 
@@ -83,7 +83,7 @@ def _filled_lines(text: str, comment: str) -> _Lines:
 
 def _words(line: str) -> list[str]:
     if '"' in line or "'" in line:
-        return ["".join(forms) for forms in _WORD.findall(line)]
+        return ["".join(forms) for forms in _FIELD.findall(line)]
     return line.replace(",", " ").split()
 
 

@@ -30,7 +30,7 @@ _ID_SUFFIX = re.compile(r".+([ _.-](?i:id)|[a-z](Id|ID))")
 _ID_SUFFIX_FROM_ROWS = 10
 _SAMPLE_VALUES = 200
 _DECISION_HEADER = re.compile(r"class|decision|label|target", re.IGNORECASE)
-_EVERY_NUMBER = "*"
+_ALL_COLUMNS = "*"
 
 
 @dataclass
@@ -104,12 +104,12 @@ class Sheet:
 
     def kinds(self, options: ReadOptions) -> dict[str, bool]:
         """Whether each column is a number, where the user or else the file says."""
-        numeric = find_names(options.get("numeric", ()), [*self.columns, _EVERY_NUMBER])
+        numeric = find_names(options.get("numeric", ()), [*self.columns, _ALL_COLUMNS])
         categorical = find_names(options.get("categorical", ()), self.columns)
         if both := set(numeric) & set(categorical):
             raise InputError(f"{min(both)} cannot be both numeric and categorical")
-        if _EVERY_NUMBER in numeric and _EVERY_NUMBER not in self.columns:
-            numeric.remove(_EVERY_NUMBER)
+        if _ALL_COLUMNS in numeric and _ALL_COLUMNS not in self.columns:
+            numeric.remove(_ALL_COLUMNS)
             numeric += [name for name, column in self.columns.items() if _holds_numbers(column)]
         return self.is_number | dict.fromkeys(numeric, True) | dict.fromkeys(categorical, False)
 
@@ -143,7 +143,7 @@ def assign_roles(sheet: Sheet, options: ReadOptions) -> Roles:
     kept = set(find_names(options.get("keep", ()), names))
     if both := kept.intersection(ignored):
         raise InputError(f"{min(both)} cannot be both kept and ignored")
-    kept.update(find_names(options.get("numeric", ()), [*names, _EVERY_NUMBER]))
+    kept.update(find_names(options.get("numeric", ()), [*names, _ALL_COLUMNS]))
     kept.update(find_names(options.get("categorical", ()), names))
     aside = {name: why for name, why in sheet.set_aside.items() if name not in kept}
     aside |= dict.fromkeys(ignored, "ignored")

@@ -13,7 +13,7 @@ from typing import Any
 
 from exactree.io.options import find_name
 from exactree.io.tables.delimited import Record
-from exactree.io.tables.grid import Grid, collect
+from exactree.io.tables.grid import CellGrid, collect
 from exactree.runtime.extras import needs
 from exactree_models import limits
 from exactree_models.errors import InputError
@@ -32,7 +32,7 @@ _CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
 _RECALCULATES = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 
 
-def workbook_grid(data: bytes, name: str | None) -> tuple[str, Grid]:
+def workbook_grid(data: bytes, name: str | None) -> tuple[str, CellGrid]:
     """The name and the cells of the named sheet, or of the only one with a table."""
     with needs("xlsx"):
         import openpyxl

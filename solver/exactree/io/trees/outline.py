@@ -27,7 +27,7 @@ class Visit(NamedTuple):
     see: int
 
 
-class Section(NamedTuple):
+class OutlineSection(NamedTuple):
     #: The number of a part, or 0 for a root.
     part: int
     visits: Iterator[Visit]
@@ -68,11 +68,11 @@ class TreeOutline:
         tops = sum(1 if root in parts else sizes[root] for root in self.tree.roots)
         return tops + sum(sizes[index] for index in parts)
 
-    def sections(self, labels: Labels) -> Iterator[Section]:
+    def sections(self, labels: Labels) -> Iterator[OutlineSection]:
         for root in self.tree.roots:
-            yield Section(0, self._visits(root, self.parts.get(root, 0), labels))
+            yield OutlineSection(0, self._visits(root, self.parts.get(root, 0), labels))
         for index, number in self.parts.items():
-            yield Section(number, self._visits(index, 0, labels))
+            yield OutlineSection(number, self._visits(index, 0, labels))
 
     def _visits(self, top: int, see: int, labels: Labels) -> Iterator[Visit]:
         stored = self.tree.stored

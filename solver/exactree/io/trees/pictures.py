@@ -11,8 +11,8 @@ from exactree_models.errors import LimitError
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
 from exactree_models.values import natural_order
 
-MOST_UNFOLDED_NODES = 1_000
-MOST_LEVELS = 40
+MOST_UNFOLDED_BOXES = 1_000
+MOST_DRAWN_LEVELS = 40
 LABEL_WIDTH = 40
 # Graphviz cannot read a text of 16,384 bytes, and an escape takes up to five for a character.
 LONGEST_LABEL = 2_000
@@ -88,7 +88,7 @@ def _drawn_nodes(tree: Tree) -> Iterator[_Drawn]:
 
 
 def _outline(tree: Tree) -> TreeOutline:
-    return TreeOutline(tree, MOST_UNFOLDED_NODES, MOST_LEVELS)
+    return TreeOutline(tree, MOST_UNFOLDED_BOXES, MOST_DRAWN_LEVELS)
 
 
 def _replies(node: Ask | Hypothesis) -> list[str]:

@@ -24,7 +24,7 @@ from exactree_models.values import (
 
 MOST_UNFOLDED_NODES = 2_000
 # Python allows 100 levels of indentation.
-MOST_LEVELS = 40
+MOST_NESTED_IFS = 40
 
 _HEAD = '''\
 """A decision tree exported by exactree."""
@@ -161,7 +161,7 @@ def _spellings(feature: Feature) -> dict[str, str]:
 
 def _body(tree: Tree, prefix: str, last_resort: str) -> Iterator[str]:
     """A function's statements. A huge or very deep tree is cut into parts, which a loop walks."""
-    outline = TreeOutline(tree, MOST_UNFOLDED_NODES, MOST_LEVELS)
+    outline = TreeOutline(tree, MOST_UNFOLDED_NODES, MOST_NESTED_IFS)
     give = "yield" if outline.parts else "return"
     if outline.parts:
         yield _WALK_PARTS.format(first=f"{prefix}_part_0")

@@ -7,12 +7,12 @@ from exactree.io.trees.outline import TreeOutline, Visit, branch_labels, node_la
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
 
 MOST_UNFOLDED_NODES = 2_000
-MOST_LEVELS = 24
+MOST_TEXT_LEVELS = 24
 
 
 def tree_text(tree: Tree, max_lines: int | None = None) -> str:
     """The tree with the user's names. After `max_lines`, one line counts the rest."""
-    outline = TreeOutline(tree, MOST_UNFOLDED_NODES, MOST_LEVELS)
+    outline = TreeOutline(tree, MOST_UNFOLDED_NODES, MOST_TEXT_LEVELS)
     shown = list(islice(_lines(outline), max_lines))
     if len(shown) == max_lines:
         # Each visit has a line, and a blank one stands before each part.

@@ -1,0 +1,72 @@
+"""ARFF, Orange and xlsx."""
+
+import pytest
+
+import exactree
+from tests.io.samples import numbers_of, read_text, refusal, rows_of
+
+
+@pytest.mark.parametrize("suffix", ["arff", "tab"])
+def test_the_samples_hold_one_table(instances, suffix):
+    expected = rows_of(exactree.read(instances / "formats" / "loans.csv"))
+    assert rows_of(exactree.read(instances / "formats" / f"loans.{suffix}")) == expected
+
+
+def test_a_declared_kind_comes_before_the_values_and_after_the_options(tmp_path):
+    text = "@attribute n real\n@attribute c {0.5,\n1.5}\n@attribute d date\n@data\n1,0.5,a\n2,1.5,b"
+    assert numbers_of(read_text(tmp_path, text, "a.arff")) == ["n"]
+    assert numbers_of(read_text(tmp_path, text, "a.arff", numeric="c", categorical="n")) == ["c"]
+
+
+DECLARED = {
+    "orange.csv": "d,note,a,n\nd,s,d,c\nc,m,,\np,u,dry ice,1\nq,v,NA,2\nq,w,x\n",
+    "saved.csv": "d,a,n\np q,dry\\ ice x,continuous\nclass,,\np,dry ice,1\nq,,2\nq,x,\n",
+    "no-class.csv": "a,n,d\ndry\\ ice x,continuous,p q\n,,\ndry ice,1,p\n?,2,q\nx,~,q\n",
+    "prefixes.csv": "cD#d,i#note,a,C#n\np,u,dry ice,1\nq,v,nan,2\nq,w,x,.\n",
+    "rses.tab": (
+        'TABLE "my data"\nATTRIBUTES 3\n "a" symbolic\n n numeric 0\n d symbolic\n'
+        'OBJECTS 3\n"dry ice" 1 p\nMISSING,2,q\n\nx NULL q\n'
+    ),
+    "rseslib.dat": (
+        '\\beginheader\n# note\nmissing_value -\nd decision, nominal {"p" "q"}\nnote skip\n'
+        "a nom\nn conditional, numeric\n\\endheader\np,u,dry ice,1.\nq,v,-,2.\n# gap\nq w x -\n"
+    ),
+}
+DECLARED_ROWS = [["a", "n", "d"], ["dry ice", "1", "p"], ["?", "2", "q"], ["x", "?", "q"]]
+
+
+@pytest.mark.parametrize("name", DECLARED)
+def test_declared_tables_give_the_clean_rows(tmp_path, name):
+    table = read_text(tmp_path, DECLARED[name], name)
+    assert (rows_of(table), numbers_of(table)) == (DECLARED_ROWS, ["n"])
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "line", "cause"),
+    [
+        ("orange.csv", "q,w,x", "q,w,x,1,2", 6, "too many"),
+        ("prefixes.csv", "C#n", "C#a", 1, "two columns"),
+        ("rses.tab", "OBJECTS 3", "OBJECTS 4", 6, "4 objects"),
+        ("rses.tab", "numeric", "number", 4, "NAME numeric"),
+        ("rses.tab", "NULL ", "", 10, "too few"),
+        ("rseslib.dat", "a nom", "a n", 6, "none of"),
+    ],
+)
+def test_faults_in_declared_tables(tmp_path, name, old, new, line, cause):
+    error = refusal(tmp_path, DECLARED[name].replace(old, new), name)
+    assert (error.line, cause in error.cause) == (line, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("zoo.arff", (101, 16)),
+        ("zoo.tab", (101, 16)),
+        ("labor.arff", (57, 16)),
+        ("soybean.arff", (683, 35)),
+        ("breast-cancer.arff", (286, 9)),
+    ],
+)
+def test_real_files(reference_data, name, shape):
+    table = exactree.read(reference_data / "formats" / name)
+    assert (len(table), len(table.columns)) == shape
