@@ -27,7 +27,10 @@ def random_input(system: RuleSystem, box: Box, random: Random) -> list[int]:
 
 def rules_at(system: RuleSystem, codes: Sequence[int]) -> int:
     """The rules that apply to an input, as bits."""
-    return system.index.meeting({feature: 1 << code for feature, code in enumerate(codes)})
+    index, failing = system.index, 0
+    for feature, code in enumerate(codes):
+        failing |= index.effect(feature, 1 << code)[0]
+    return index.possible & ~failing
 
 
 def shown_input(

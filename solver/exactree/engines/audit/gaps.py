@@ -24,15 +24,16 @@ class GapFinder:
         self._system = system
         self._formula = watched_formula(deadline)
         self._input = EncodedInput(self._formula, system.with_task(AnyRule.name))
-        self._formula.extend([-applies] for applies in self._input.applies)
+        self._in_new_gap = self._formula.variable()
+        self._formula.extend([-self._in_new_gap, -applies] for applies in self._input.applies)
         self._sat = Sat(self._formula, deadline)
 
     def next(self, effort: float) -> tuple[Sequence[int], tuple[Term, ...]] | None:
         """An input outside the gaps so far and its gap's conditions, or None if there is none."""
-        if (model := self._sat.solve((), effort)) is None:
+        if (model := self._sat.solve([self._in_new_gap], effort)) is None:
             return None
         box = _gap_around(self._system, codes := self._input.decode(model))
-        self._formula.add([-inside for inside in self._input.inside(box)])
+        self._formula.add([-self._in_new_gap, *(-inside for inside in self._input.inside(box))])
         return codes, tuple(_term(self._system.features[at], mask) for at, mask in box.items())
 
 
