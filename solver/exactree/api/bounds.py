@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from exactree.api.goals import new_run
 from exactree.api.results import BaseResult
 from exactree.api.routing import Router
-from exactree.checker.trees import checker_for
-from exactree.engines.greedy import algorithm_u as systems
+from exactree.engines.greedy import algorithm_u
 from exactree.engines.greedy.measures import Measure
 from exactree.io.arguments import ProblemLike
 from exactree.io.problems import as_problem
@@ -235,10 +235,9 @@ class _Survey:
     ) -> None:
         self.deadline, self.settings = deadline, settings
         self.router = Router(problem, deadline)
-        with deadline.loading():
-            check = checker_for(problem)
-        self.greedy, self.ddt = (Run(Goal(), check, deadline, settings) for _ in range(2))
-        self.ndt = Run(Goal(kind=TreeKind.NDT), check, deadline, settings)
+        self.ddt = new_run(problem, Goal(), deadline, settings)
+        self.greedy = Run(Goal(), self.ddt.check, deadline, settings)
+        self.ndt = Run(Goal(kind=TreeKind.NDT), self.ddt.check, deadline, settings)
         self.reason = Stop.FINISHED
         self.hypotheses: Measures | None = None
         self.known = dict.fromkeys(("ndt_depth", "ddt_depth", "greedy_depth"), Interval())
@@ -258,15 +257,15 @@ class _Survey:
     def _plan_for_system(self, system: RuleSystem, measure: Measure | str | None) -> None:
         is_free = isinstance(system.task, Task) and system.task.has_free_choices
         is_whole = not system.has_numbers
-        kind = systems.measure_kind(system, measure)
+        kind = algorithm_u.measure_kind(system, measure)
         self.facts.has_square_bound = is_whole and not is_free
         self.facts.greedy_measure = kind.value
         self.known["features"] = _exactly(len(system.features))
-        if kind is systems.MeasureName.HEURISTIC:
+        if kind is algorithm_u.MeasureName.HEURISTIC:
             self.facts.no_greedy_bound = "a heuristic stands in for the measure"
         else:
             self.known["gamma"] = Interval()
-        if kind is systems.MeasureName.GAMMA_W:
+        if kind is algorithm_u.MeasureName.GAMMA_W:
             self.known["family_size"] = Interval()
         if not is_whole:
             self.facts.no_greedy_bound = "the bound is for features that are read whole"
@@ -294,11 +293,9 @@ class _Survey:
             known[name] = _interval(run)
         if known["greedy_depth"].value is None:
             known["greedy_depth"] = Interval(0, _interval(self.greedy).upper)
-        if self.hypotheses:
-            found = {
-                key: getattr(self.hypotheses, name) for key, name in HYPOTHESIS_MEASURES.items()
-            }
-            known |= {key: Interval(*interval) for key, interval in found.items() if interval}
+        for key, name in HYPOTHESIS_MEASURES.items():
+            if self.hypotheses and (interval := getattr(self.hypotheses, name)):
+                known[key] = interval
         if "h1" in known and known["h1"].value is None:
             known["h1"] = known["ddt_depth"]  # They are two names for one thing.
         return replace(self.facts, measures=known)
@@ -321,7 +318,7 @@ class _Survey:
         self, system: RuleSystem, measure: Measure | str | None, deadline: Deadline
     ) -> None:
         self.greedy.deadline = deadline
-        found = systems.run_u(system, self.greedy, measure)
+        found = algorithm_u.run_u(system, self.greedy, measure)
         self.facts.no_greedy_bound = found.why_not
         values = found.depth, found.initial, found.family_size
         for name, value in zip(("greedy_depth", "gamma", "family_size"), values, strict=True):

@@ -2,18 +2,17 @@
 
 from exactree.api.goals import new_run
 from exactree.api.results import Bounds, Result, Status
+from exactree.api.tree import as_tree
 from exactree.api.verify import spelled_for
 from exactree.engines.certificates.determinization import deterministic_tree
 from exactree.io.arguments import ProblemLike, TreeLike
 from exactree.io.problems import as_problem
-from exactree.io.trees.files import load_tree
 from exactree.runtime.deadline import Deadline
 from exactree_models import limits
 from exactree_models.costs import Cost, Goal
 from exactree_models.errors import InputError
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Task, TaskLike
-from exactree_models.tree import Tree
 
 
 def determinize(
@@ -56,7 +55,7 @@ def determinize(
         raise InputError("the construction is for rule systems whose features are read whole")
     if isinstance(system.task, Task) and system.task.has_free_choices:
         raise InputError("the construction needs one right answer for each input")
-    given, deadline = tree if isinstance(tree, Tree) else load_tree(tree), Deadline(time_limit)
+    given, deadline = as_tree(tree), Deadline(time_limit)
     limits.require_at_most(given.leaves, limits.MAX_STORED_NODES, "paths")
     run = new_run(system, Goal(), deadline)
 

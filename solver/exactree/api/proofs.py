@@ -13,6 +13,7 @@ from exactree.api.goals import new_run
 from exactree.api.results import Result
 from exactree.api.routes import QUICKLY_LISTED_INPUTS
 from exactree.api.routing import Router
+from exactree.api.tree import save_tree
 from exactree.engines.certificates import cegar, cover
 from exactree.engines.certificates.formulas import ndt_formula, one_certificate
 from exactree.engines.hitting_set.methods import by_search
@@ -22,7 +23,6 @@ from exactree.engines.sat.pysat_driver import Sat
 from exactree.engines.sat.tree_models import Caps, whole_caps
 from exactree.io.files import Location, require_folder, require_writable, write_atomically
 from exactree.io.formulas import FORMULA_FILE, REFUTATION_FILE, source_file, write_refutation
-from exactree.io.trees.files import save_tree
 from exactree.runtime.budget import within_memory
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Settings
