@@ -27,7 +27,6 @@ Declared: TypeAlias = Mapping[str, Iterable[object] | Feature] | Iterable[Featur
 # Each distinct condition on a feature, with the first rule that has it.
 Uses: TypeAlias = dict[Term, Rule]
 
-FAR = 1e9
 _DIGITS = frozenset("0123456789")
 _TWO_VALUED = (("no", "yes"), ("false", "true"), ("0", "1"))
 
@@ -187,16 +186,6 @@ def _with_cuts(feature: Feature, uses: Uses) -> Feature:
 def distinct_cuts(cuts: Iterable[Cut]) -> tuple[Cut, ...]:
     """The cuts in order, with at least one number between each two."""
     return tuple({last_below(cut): cut for cut in sorted(cuts)}.values())
-
-
-def interval_ends(feature: Feature) -> tuple[list[float], list[float]]:
-    """Each interval's least and greatest number. An unbounded end is taken to be FAR away."""
-    if feature.cuts is None:
-        return [], []
-    highs = [last_below(cut) for cut in feature.cuts]
-    is_whole = isinstance(feature, Integer)
-    lows = [cut.threshold + 1 if is_whole else first_above(cut) for cut in feature.cuts]
-    return [min([0.0, *highs]) - FAR, *lows], [*highs, max([0.0, *lows]) + FAR]
 
 
 def allowed_codes(feature: Feature, term: Term) -> int:

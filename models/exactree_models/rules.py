@@ -4,6 +4,7 @@ import copy
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -17,12 +18,12 @@ from exactree_models.domains import (
     allowed_codes,
     blamed_on,
     infer_features,
-    interval_ends,
     number_kind,
 )
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Feature, Value, exact_prices
 from exactree_models.rule_index import Box, RuleIndex
+from exactree_models.stand_ins import Undecided, stand_ins
 from exactree_models.table import whole_weights
 from exactree_models.tasks import (
     AllRules,
@@ -45,7 +46,7 @@ from exactree_models.values import (
     symbol,
 )
 
-__all__ = ["Between", "Box", "Not", "Rule", "RuleSystem", "Term", "codes_in"]
+__all__ = ["Between", "Box", "Not", "Rule", "RuleSystem", "Term"]
 
 # The masks, the index and the names of the members of a family.
 _Members: TypeAlias = tuple[tuple[Box, ...], RuleIndex, tuple[Answer, ...]]
@@ -72,7 +73,8 @@ class RuleSystem:
     task
         What an input's answer is: "all-rules", "first", "any", "count", "decisions", "majority",
         "conflicts", "subsets", a `Task`, or a function of the whole input. Unless it is given, it
-        is "first" where there is a `default`, and otherwise "all-rules".
+        is "first" where there is a `default`, and otherwise "all-rules". A function that may tell
+        apart two numbers or values that the rules do not is refused.
     subsets
         The family W of the task "subsets": sets of rules, each by its name or its position from 1.
     disallowed_outputs
@@ -327,29 +329,24 @@ class RuleSystem:
         """The answers that will do for the input with these codes."""
         if isinstance(self.task, Task):
             return self.task.answers(self, self.task.summary(self, self.applicable(codes)))
-        given, *extremes = (self._input(values, codes) for values in self._probes)
-        answer = self.task.answer(given)
-        for extreme in extremes:
-            if answer_key(self.task.answer(extreme)) != answer_key(answer):
-                cause = f"the task tells {dict(given.items())} from {dict(extreme.items())}"
-                raise InputError(f"{cause}, and no threshold does; put its thresholds in rules")
+        values: list[object] = [own[code] for own, code in zip(self.arguments, codes, strict=True)]
+        answer = self.task.answer(self._input(values))
+        broad = {at: own[codes[at]] for at, own in self._stand_ins.items() if codes[at] in own}
+        if broad:
+            given = self._input([broad.get(at, value) for at, value in enumerate(values)])
+            _require_same_answer(self.task, given, answer)
         return (answer,)
 
-    def _input(self, values: Sequence[Sequence[object]], codes: Sequence[int]) -> Input:
-        given = Input([own[code] for own, code in zip(values, codes, strict=True)])
+    def _input(self, values: Sequence[object]) -> Input:
+        given = Input(values)
         given.positions = self.positions
         return given
 
     @cached_property
-    def _probes(self) -> list[Sequence[Sequence[object]]]:
-        """A function must be constant between thresholds. It is tried at both ends of intervals."""
-        if not self.has_numbers:
-            return [self.arguments]
-        pairs = list(zip(self.features, self.arguments, strict=True))
-        ends = [
-            [[*interval_ends(f)[side], *own[f.intervals :]] for f, own in pairs] for side in (0, 1)
-        ]
-        return [self.arguments, *ends]
+    def _stand_ins(self) -> dict[int, dict[int, object]]:
+        """By feature and code, wherever one code stands for many values."""
+        found = enumerate(map(stand_ins, self.features, self.arguments))
+        return {at: by_code for at, by_code in found if by_code}
 
     def answer(self, codes: Sequence[int]) -> Answer:
         """The answer for the input with these codes, or the preferred one of several."""
@@ -379,13 +376,19 @@ class RuleSystem:
         }
 
 
-def codes_in(mask: int) -> list[int]:
-    """The positions of a mask's set bits, rising."""
-    positions = []
-    while mask:
-        positions.append(top := mask.bit_length() - 1)
-        mask ^= 1 << top
-    return positions[::-1]
+def _require_same_answer(task: Function, given: Input, answer: Answer) -> None:
+    """`given` holds stand-ins, and `answer` is that of one input which they stand for."""
+    # The function has just worked on that input, so any error here is about a stand-in.
+    with suppress(Undecided, Exception):
+        # Hashing refuses an answer that holds a stand-in.
+        if answer_key(task.answer(given)) in {answer_key(answer)}:
+            return
+    shown = ", ".join(f"{name} = {value!r}" for name, value in given.items())
+    raise InputError(
+        f"the task may tell apart inputs with {shown}, and no threshold or value of the rules does;"
+        " put its thresholds in rules, declare its values, and on numbers use only comparisons"
+        " and + - * /"
+    )
 
 
 def allowed_ranges(features: Iterable[Feature]) -> dict[str, list[list[Number | None]]]:

@@ -136,7 +136,7 @@ def test_a_function_sees_values_by_name_and_by_position():
 def test_a_function_may_only_use_the_thresholds_that_the_system_has():
     system = parse_rules("age >= 18 -> adult")
     assert len(expand(system.with_task(lambda x: x["age"] >= 18)).choices) == 2
-    with pytest.raises(InputError, match="no threshold does"):
+    with pytest.raises(InputError, match="no threshold or value"):
         expand(system.with_task(lambda x: x["age"] >= 65))
 
 
