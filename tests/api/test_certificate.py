@@ -11,6 +11,7 @@ from exactree.checker.certificates import holds_beside, holds_on_boxes
 from exactree.cli.main import cli
 from exactree_models.certificates import Certificate
 from exactree_models.features import Condition, OneOf
+from exactree_models.values import OTHER
 from tests.engines.certificates.test_engine import THREE_PAIRS, systems
 from tests.oracle import certificate_sizes
 from tests.strategies import tables
@@ -30,7 +31,12 @@ def test_a_row_gets_a_smallest_certificate(engine, table):
 @given(systems(), st.randoms())
 def test_a_system_agrees_with_its_task_as_a_function(system, random):
     given = system.example([random.randrange(feature.size) for feature in system.features])
-    listed = system.with_task(lambda row: system.answer(system.codes(dict(row))))
+
+    def task(row):
+        values = {name: OTHER if value == OTHER else value for name, value in row.items()}
+        return system.answer(system.codes(values))
+
+    listed = system.with_task(task)
     assert certificate(system, given).value == certificate(listed, given).value
 
 
