@@ -52,3 +52,8 @@ def test_parts_get_their_own_price_and_the_size_of_asking_everything():
 def test_a_strategy_is_judged_by_the_problem_and_not_by_its_own_system():
     harder = RuleSystem([*SYSTEM.rules, ({"b": 1, "c": 1}, 3)])
     assert verdict(PART, system=harder).costs == {Cost.DEPTH: 3}
+
+
+def test_parts_with_hundreds_of_rules_are_checked_alike():
+    many = RuleSystem(SYSTEM.rules * 300)
+    assert verdict(PART, system=many).costs == {Cost.DEPTH: 2}

@@ -118,15 +118,15 @@ def _parts_cost(system: RuleSystem, outlines: Sequence[Outline], cost: Cost) -> 
     return Fraction(total, rules.scale) if cost.is_priced else total
 
 
-def _union_by_bytes(members: Sequence[int]) -> Callable[[int], int]:
-    """The function from a mask of positions to the union of the members there."""
-    if len(members) > 512:
-        return lambda mask: reduce(or_, [members[at] for at in members(mask)], 0)
+def _union_by_bytes(sets: Sequence[int]) -> Callable[[int], int]:
+    """The function from a mask of positions to the union of the sets there."""
+    if len(sets) > 512:
+        return lambda mask: reduce(or_, [sets[at] for at in members(mask)], 0)
     tables = []
-    for start in range(0, len(members), 8):
+    for start in range(0, len(sets), 8):
         tables.append(table := [0])
-        for member in members[start : start + 8]:
-            table += [union | member for union in table]
+        for own in sets[start : start + 8]:
+            table += [union | own for union in table]
     size = len(tables)
     return lambda mask: reduce(or_, map(list.__getitem__, tables, mask.to_bytes(size, "little")), 0)
 

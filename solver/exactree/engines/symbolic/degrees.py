@@ -135,7 +135,7 @@ class DegreeSearch:
             for question in residuals.questions(state, feature) if useful >> feature & 1 else ():
                 if found := (yield self._question_fits(state, question, depth)):
                     self._upper[state] = found
-                    return found
+                    return self._upper[state]
         # Every question that could start a tree within the depth has failed.
         self._lower[state] = max(degree, depth + 1)
         return None
