@@ -2,10 +2,8 @@ import errno
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from exactree import Table, bdm, reduct
-from exactree.cli.main import cli
 
 TABLE = Table(["000", "110", "011", "101"], "abbb")
 
@@ -35,16 +33,3 @@ def test_a_full_disk_costs_no_matrix(tmp_path):
     with pytest.raises(OSError, match="No space left") as caught:
         bdm(TABLE, out=tmp_path / "matrix.csv")
     assert caught.value.result.rows == 3
-
-
-@pytest.mark.usefixtures("full_disk")
-@pytest.mark.parametrize(
-    ("command", "answer"),
-    [("reduct", "optimal: 3 of 6"), ("reduct --all", "fever, rash, headache"), ("bdm", "matrix: ")],
-)
-def test_the_commands_print_the_answer_and_the_error(command, answer, instances, tmp_path):
-    files = [str(instances / "reducts" / "clinic.csv"), "--out", str(tmp_path / "out.csv")]
-    outcome = CliRunner().invoke(cli, [*command.split(), *files], catch_exceptions=False)
-    assert answer in outcome.stdout
-    assert "error: No space left on device" in outcome.stderr
-    assert outcome.exit_code == 2

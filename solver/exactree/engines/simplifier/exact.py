@@ -7,6 +7,7 @@ from typing import NamedTuple
 from exactree.engines.diagram import engine
 from exactree.engines.diagram.construction import NO_ANSWER, Plan, plan_states
 from exactree.engines.diagram.order import Layout, Level
+from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.run import Run
 from exactree_models import limits
 from exactree_models.conditions import Rule, term_of
@@ -55,7 +56,7 @@ class _RestrictedTrees:
             for child in node.children if is_used[at] else ():
                 is_used[child] = True
         if sum(is_used) * len(level.codes) > self.most_entries:
-            raise MemoryError
+            raise OutOfRoom
         left: dict[Leaf | _CodedQuestion, int] = {}
         by_code: dict[int, list[int]] = {}
         for at, node in enumerate(self.nodes):
