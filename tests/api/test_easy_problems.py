@@ -80,10 +80,7 @@ def test_connectivity_needs_no_search_in_any_form(tmp_path, monkeypatch, form):
 
 
 def test_the_subcubes_settle_a_full_table_that_the_search_gives_up(monkeypatch):
-    def give_up(*arguments):
-        raise search.OutOfEffort
-
-    monkeypatch.setattr(search, "_climb", give_up)
+    monkeypatch.setattr(search, "_solve", lambda *arguments: iter(()))
     inputs = list(product((0, 1), repeat=11))
     result = exactree.solve(
         exactree.Table(inputs, [x[4 * x[8] + 2 * x[9] + x[10]] for x in inputs])

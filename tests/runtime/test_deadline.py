@@ -2,6 +2,7 @@ import multiprocessing
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -74,13 +75,23 @@ def test_an_error_in_the_work_reaches_the_caller():
         Deadline().run(lambda: 1 / 0)
 
 
-def test_loading_is_off_the_clock():
-    deadline = Deadline()
+def test_loading_is_off_the_clock(monkeypatch):
+    clock = SimpleNamespace(now=0, perf_counter=lambda: clock.now)
+    monkeypatch.setattr("exactree.runtime.deadline.time", clock)
+    deadline = Deadline(5)
+    clock.now += 2
     with deadline.loading():
-        before = deadline.seconds
-        threading.Event().wait(0.2)
-        assert deadline.seconds == pytest.approx(before, abs=0.1)
-    assert deadline.loading_seconds >= 0.2
+        clock.now += 30
+        assert not deadline.expired
+    clock.now += 3
+    assert deadline.expired
+    assert deadline.timing() == ("time-limit", 5, 30)
+
+
+def test_finished_work_gives_its_value_and_stopped_work_none():
+    assert Deadline().run(lambda: 7) == 7
+    deadline = Deadline(0)
+    assert deadline.run(lambda: spin(deadline)) is None
 
 
 def test_an_inner_deadline_ends_with_the_outer():

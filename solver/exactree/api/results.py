@@ -131,6 +131,20 @@ class Result(BaseResult):
     status
         "optimal" if no tree is better, "feasible" for a right tree that is not proved the best,
         "infeasible" if no tree is within the caps, and otherwise "unknown".
+    value
+        The best tree's value of the first cost, or None if there is no tree.
+    lower_bound
+        What no tree can beat in the first cost. None if no tree is within the caps.
+    tree
+        The best tree, or None if there is none or it is too large to store.
+    depth
+        The most questions on a path of the tree.
+    nodes
+        The tree's questions and leaves together.
+    leaves
+        The tree's leaves.
+    total_path_length
+        The questions that all inputs take together, each input counted by its weight.
     bounds
         The `cost`, `lower_bound` and `value` of each cost that was minimized.
     engine
@@ -172,17 +186,14 @@ class Result(BaseResult):
 
     @property
     def value(self) -> Exact | None:
-        """The best tree's value of the first cost, or None if there is no tree."""
         return self.bounds[0].value
 
     @property
     def lower_bound(self) -> Exact | None:
-        """What no tree can beat in the first cost. None if no tree is within the caps."""
         return self.bounds[0].lower_bound
 
     @cached_property
     def tree(self) -> "Tree | None":
-        """The best tree, or None if there is none or it is too large to store."""
         from exactree.api.tree import Tree
 
         return Tree.of(self.strategy) if isinstance(self.strategy, model.Tree) else None
@@ -194,22 +205,18 @@ class Result(BaseResult):
 
     @property
     def depth(self) -> Exact | None:
-        """The most questions on a path of the tree."""
         return self.cost(Cost.DEPTH)
 
     @property
     def nodes(self) -> Exact | None:
-        """The tree's questions and leaves together."""
         return self.cost(Cost.NODES)
 
     @property
     def leaves(self) -> Exact | None:
-        """The tree's leaves."""
         return self.cost(Cost.LEAVES)
 
     @property
     def total_path_length(self) -> Exact | None:
-        """The questions that all inputs take together, each input counted by its weight."""
         return self.verdict.total_path_length if self.verdict else None
 
     def _more_json(self) -> dict[str, object]:
