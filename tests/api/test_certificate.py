@@ -32,11 +32,12 @@ def test_a_row_gets_a_smallest_certificate(engine, table):
 def test_a_system_agrees_with_its_task_as_a_function(system, random):
     given = system.example([random.randrange(feature.size) for feature in system.features])
 
-    def task(row):
-        values = {name: OTHER if value == OTHER else value for name, value in row.items()}
-        return system.answer(system.codes(values))
+    def code(feature, value):
+        if feature.is_number and not isinstance(value, str):
+            return sum(value > at if is_low else value >= at for at, is_low in feature.cuts)
+        return feature.code(OTHER if value == OTHER else value)
 
-    listed = system.with_task(task)
+    listed = system.with_task(lambda row: system.answer(list(map(code, system.features, row))))
     assert certificate(system, given).value == certificate(listed, given).value
 
 
