@@ -59,6 +59,6 @@ def test_a_cap_on_depth_is_refuted_without_listing_every_subtable():
 
 
 def test_costs_that_could_overflow_are_refused():
-    table = Table([[0], [1]], "ab", weights=[2**52, 1]).priced({"f1": 10**6})
+    table = Table([[0, 0], [1, 1]], "ab", weights=[2**52, 1]).priced({"f1": 10**6})
     with pytest.raises(LimitError, match="round the prices or the weights"):
         ran(table, "average-cost")

@@ -3,7 +3,6 @@
 As an engine it takes any cost under any caps, by the least point of the front of all those costs.
 """
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
@@ -29,6 +28,7 @@ from exactree.engines.subtables.sweep import (
 from exactree.runtime.budget import within_memory
 from exactree.runtime.kernels import Integers
 from exactree.runtime.run import Run
+from exactree_models.amounts import in_common_unit
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
 from exactree_models.errors import InputError, LimitError
 from exactree_models.listing import Listing
@@ -84,30 +84,20 @@ class CostScale:
     """Turns exact costs into the whole numbers that the sweep adds, and back."""
 
     def __init__(self, listing: Listing, costs: Sequence[Cost], caps: Mapping[Cost, Exact]) -> None:
-        prices = [feature.price for feature in listing.features]
-        per_price = math.lcm(*(price.denominator for price in prices))
-        dearest_path = int(sum(prices) * per_price)
+        prices, price_unit = in_common_unit([feature.price for feature in listing.features])
         longest_path = min(len(listing), len(listing.questions))
-        self.units: list[int] = []
+        #: For each cost, what 1 stands for.
+        self.units: list[Fraction] = []
         charges = []
         for cost in costs:
-            if cost.is_average and listing.weights is None:
-                raise InputError(f"{cost} needs weights, and these inputs have no natural ones")
-            weight = (
-                int(listing.weights.sum()) if cost.is_average and listing.weights is not None else 1
-            )
-            if weight * (dearest_path if cost.is_priced else longest_path) >= INFINITE:
+            weight = _total_weight(listing, cost) if cost.is_average else 1
+            if weight * (sum(prices) if cost.is_priced else longest_path) >= INFINITE:
                 raise LimitError(f"{cost} would pass 2^61 units; round the prices or the weights")
-            self.units.append(weight * (per_price if cost.is_priced else 1))
-            per_feature = [
-                int(price * per_price) if cost.is_priced else int(cost is not Cost.LEAVES)
-                for price in prices
-            ]
+            self.units.append((price_unit if cost.is_priced else Fraction(1)) / weight)
+            per_feature = prices if cost.is_priced else [int(cost is not Cost.LEAVES)] * len(prices)
             charges.append([per_feature[feature] for feature, _ in listing.questions])
         whole_caps = [
-            max(-1, min(math.floor(caps[cost] * unit), INFINITE - 1))
-            if cost in caps
-            else INFINITE - 1
+            max(-1, min(caps[cost] // unit, INFINITE - 1)) if cost in caps else INFINITE - 1
             for cost, unit in zip(costs, self.units, strict=True)
         ]
         self.axes = CostAxes(
@@ -121,8 +111,14 @@ class CostScale:
         )
 
     def exact(self, point: Sequence[int]) -> tuple[Exact, ...]:
-        values = map(Fraction, point, self.units)
+        values = (whole * unit for whole, unit in zip(point, self.units, strict=True))
         return tuple(int(value) if value.denominator == 1 else value for value in values)
+
+
+def _total_weight(listing: Listing, average: Cost) -> int:
+    if listing.weights is None:
+        raise InputError(f"{average} needs weights, and these inputs have no natural ones")
+    return int(listing.weights.sum())
 
 
 class RootFront:

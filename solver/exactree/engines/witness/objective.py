@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
-from math import gcd, lcm
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +11,7 @@ from exactree.engines.witness.space import Origins, RowSpace
 from exactree.engines.witness.state import IMPOSSIBLE, KernelPrices
 from exactree.runtime.bitsets import pack
 from exactree_models import limits
+from exactree_models.amounts import in_common_unit
 from exactree_models.costs import Cost
 from exactree_models.listing import Listing
 from exactree_models.values import Exact
@@ -32,10 +32,7 @@ class Objective:
             self.weights = listing.weights // np.gcd.reduce(listing.weights)
         self.price_unit, self.prices = Fraction(1), [1] * len(listing.features)
         if any(cost and cost.is_priced for cost in (*additive, limited)):
-            prices = [feature.price for feature in listing.features]
-            scale = lcm(*(price.denominator for price in prices))
-            self.price_unit = Fraction(gcd(*(int(price * scale) for price in prices)) or 1, scale)
-            self.prices = [int(price / self.price_unit) for price in prices]
+            self.prices, self.price_unit = in_common_unit([f.price for f in listing.features])
         #: What one unit of each additive cost counts for: more than all of the less important.
         self.scales: dict[Cost, int] = {}
         ceiling = 0

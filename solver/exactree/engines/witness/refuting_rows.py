@@ -56,8 +56,9 @@ def _has_no_tree(listing: Listing, caps: Mapping[Cost, Exact], deadline: Deadlin
     if not tree.depth:
         return True  # No tree is smaller than a lone leaf.
     limited = Cost.DEPTH if Cost.DEPTH in caps else None
-    additive = [(cost,) for cost in caps if cost is not limited] or [()]
-    return any(_is_refuted(Objective(listing, cost, limited), bounds) for cost in additive)
+    objectives = [Objective(listing, (cost,), limited) for cost in caps if cost is not limited]
+    objectives = objectives or [Objective(listing, (), limited)]
+    return any(_is_refuted(objective, bounds) for objective in objectives)
 
 
 def _no_check(_: object) -> NoReturn:
