@@ -35,7 +35,7 @@ def rules_text(system: RuleSystem) -> str:
     Parameters
     ----------
     system
-        The rules. A decision that is neither text nor an integer is written as text. A task that
+        The rules. A decision that JSON cannot hold, such as a date, is written as text. A task that
         the format has no name for is left out.
 
     Returns

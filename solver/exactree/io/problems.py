@@ -48,7 +48,7 @@ def as_problem(
         if isinstance(problem, Table):
             raise InputError("a task applies to rules, and this is a table; see --as rules")
         problem = problem.with_task(task)
-    return problem.priced(costs) if costs else problem
+    return problem.priced(costs) if costs is not None else problem
 
 
 def read_problem(source: Location | Data, given: ReadOptions) -> Problem:

@@ -155,7 +155,7 @@ def test_any_text_survives_as_a_name_a_value_or_a_decision(feature, values, name
     again = parse_rules(rules_text(system))
     assert again.names == system.names and again.masks == system.masks
     assert again.features == system.features
-    assert again.decisions == tuple(decision.strip() or "?" for decision in decisions)
+    assert again.decisions == tuple(decisions)
 
 
 def mutated(rng):

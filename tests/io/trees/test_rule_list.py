@@ -1,6 +1,10 @@
+from datetime import date
+from fractions import Fraction
+
 import pytest
 from hypothesis import given
 
+from exactree import InputError
 from exactree.io.rules.rule_files import parse_rules
 from exactree.io.trees.rule_list import rule_list
 from exactree_models.errors import LimitError
@@ -10,6 +14,7 @@ from tests.io.trees.samples import (
     inputs,
     parity,
     staircase,
+    stump,
     trees,
 )
 
@@ -35,3 +40,25 @@ def test_rules_leave_out_the_paths_with_no_answer():
 def test_too_many_rules_are_refused_at_once():
     with pytest.raises(LimitError, match="rules"):
         rule_list(parity(200))
+
+
+@pytest.mark.parametrize(
+    "answer", [1.5, 2.0, True, 2, -3, 10**30, "2", " a", "", (), (1, ("a # b", 2.5, None), '"')]
+)
+def test_an_answer_reads_back_as_it_was(answer):
+    system = parse_rules(rule_list(stump("v", "a", answer)))
+    found = [system.answer(system.codes({"v": value})) for value in ("a", "plain")]
+    assert repr(found) == repr([answer, "ordinary"])
+
+
+@pytest.mark.parametrize("answer", [Fraction(1, 3), date(2024, 5, 1), float("inf")])
+def test_an_answer_that_would_come_back_as_text_is_refused(answer):
+    with pytest.raises(InputError, match="cannot hold the answer"):
+        rule_list(stump("v", "a", answer))
+
+
+@pytest.mark.parametrize("text", ["decisions = json\nv = a -> word", "v = a -> 1\ndecisions = xml"])
+def test_faults_in_json_decisions_have_their_line(text):
+    with pytest.raises(InputError) as caught:
+        parse_rules(text)
+    assert caught.value.line == 2

@@ -95,6 +95,11 @@ def unsealed(text: str) -> str:
     return _SEALED.sub(lambda match: quote + bytes.fromhex(match[1]).decode() + quote, text)
 
 
+def as_json_text(text: str) -> str:
+    """Sealed text with its quotes as JSON writes them."""
+    return _SEALED.sub(lambda match: json.dumps(unsealed(match[0])), text)
+
+
 def shown(text: str) -> str:
     """Sealed text for a message."""
     return excerpt(unsealed(text.strip()))

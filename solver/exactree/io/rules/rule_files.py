@@ -13,6 +13,7 @@ from exactree.io.rules.grammar import (
     QUOTED,
     SIGNS,
     Grammar,
+    as_json_text,
     between,
     compare,
     is_number,
@@ -36,6 +37,7 @@ from exactree_models.values import (
     Answer,
     answer_key,
     answer_text,
+    answer_to_json,
     exact,
     number_text,
     symbol,
@@ -62,7 +64,7 @@ _IF = re.compile(r"(else )?if[ (](?! ?[=<>!]|in )", re.IGNORECASE)
 _ELSE = re.compile(r"(else|otherwise)(?: ?:| )(.+)", re.IGNORECASE)
 _LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,7}[.)]) (?![=<>!≤≥≠∈∉]|in |not in )")
 _RULE_NAME = re.compile(r"([^:=<>&{(]+):(?=.)")
-_SETTING = re.compile(r"(k|task) ?[=:] ?(.*)", re.IGNORECASE)
+_SETTING = re.compile(r"(k|task|decisions) ?[=:] ?(.*)", re.IGNORECASE)
 _DECLARATION = re.compile(r"(feature|cost) ([^:=]+)[:=](.*)", re.IGNORECASE)
 _SUBSET = re.compile(r"subset\b ?[:=]?(.*)", re.IGNORECASE)
 _NUMBER_KIND = re.compile(
@@ -150,7 +152,11 @@ def parse_rules(
     if not file.rules and not default:
         raise InputError("there are no rules")
     written = [_Said(rule.decision, rule.conditions.line) for rule in file.rules]
-    decisions = _decisions([*written, default] if default else written)
+    written += [default] if default else []
+    if notation := file.settings.get("decisions"):
+        decisions = _json_decisions(written, notation)
+    else:
+        decisions = _decisions(written)
     numbers = frozenset(name for name, feature in file.features.items() if feature.is_number)
     rules = []
     for name, (left, line), decision in file.rules:
@@ -229,6 +235,23 @@ def _decisions(written: list[_Said]) -> dict[str, Answer]:
     return {text: int(text) if whole else symbol(unsealed(text)) for text in distinct}
 
 
+def _json_decisions(written: list[_Said], notation: _Said) -> dict[str, Answer]:
+    """After `decisions = json`, each keeps its type: text, a number, a truth value or a list."""
+    from exactree.io.trees.loader import answer_from_json
+
+    if notation.text.lower() != "json":
+        raise InputError("the only setting for decisions is `decisions = json`", line=notation.line)
+    decisions = {}
+    for text, line in dict(reversed(written)).items():
+        with located(line=line):
+            try:
+                value = json.loads(as_json_text(text))
+            except (ValueError, RecursionError):
+                raise InputError(f"the decision {shown(text)} is not JSON; quote text") from None
+            decisions[text] = answer_from_json(value, "this rule")
+    return decisions
+
+
 def _members(text: str) -> list[str]:
     """The items of a list, which may stand in braces."""
     text = text.strip()
@@ -302,7 +325,12 @@ def rules_text(system: RuleSystem) -> str:
     usual = "all-rules" if system.default is None else "first"
     if system.task is TASKS.get(system.task.name) and system.task.name != usual:
         lines.append(f"task = {system.task.name}")
-    written = _written_decisions([*system.decisions, system.default])
+    decisions = [*system.decisions, *([] if system.default is None else [system.default])]
+    if _need_json(decisions):
+        lines.append("decisions = json")
+        written = {answer_key(d): _json_text(answer_to_json(d)) for d in decisions}
+    else:
+        written = _written_decisions(decisions)
     lines += [
         f"{_left_side(rule)} -> {written[answer_key(rule.decision)]}" for rule in system.rules
     ]
@@ -351,6 +379,20 @@ def _domain_text(feature: Feature) -> str:
     return "{" + listed + "}" if _NUMBER_KIND.fullmatch(listed) else listed
 
 
+def _need_json(decisions: list[Answer]) -> bool:
+    """Without it, the decisions read back either all as integers or all as trimmed text."""
+    values = list(map(answer_to_json, decisions))
+    are_whole = all(
+        type(value) is int and WHOLE_NUMBER.fullmatch(symbol(value)) for value in values
+    )
+    return not (are_whole or all(value == symbol(value) for value in values))
+
+
+def _json_text(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if text.isprintable() else json.dumps(value)
+
+
 def _written_decisions(decisions: list[Answer]) -> dict[Answer, str]:
     """Quotes keep text from being read as integers, or as slips of the pen."""
     texts = {answer_key(decision): answer_text(decision) for decision in decisions}
@@ -364,4 +406,4 @@ def quoted(text: str, *, always: bool = False) -> str:
     """A name or a value, as `word` reads it back."""
     if not always and _PLAIN.fullmatch(text) and not _KEYWORDS.fullmatch(text):
         return text
-    return json.dumps(text, ensure_ascii=not text.isprintable())
+    return _json_text(text)

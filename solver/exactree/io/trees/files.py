@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from exactree.io.files import Location, require_writable, write_atomically
 from exactree.io.text import located
@@ -52,12 +51,3 @@ def write_tree(tree: Tree, path: Location, *, source: Location | None = None) ->
     require_tree_path(path, source)
     with located(path):
         write_atomically(path, _WRITERS[Path(path).suffix.lower()](tree), source=source)
-
-
-save_tree = write_tree
-
-
-def load_tree(source: Any) -> Any:
-    from exactree.api import tree
-
-    return tree.load_tree(source)

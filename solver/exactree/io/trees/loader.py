@@ -146,7 +146,7 @@ def _fallback(document: dict[str, Any], tree: Tree, required: tuple[str, ...]) -
     trees = tuple(_tree(e, declared, ()) for e in _field(document, "fallback", list, "the tree"))
     if not trees or not required or tree.has_otherwise:
         raise InputError('"fallback" needs a tree and "required", and no "otherwise" outside it')
-    classes = _answer(document.get("classes", []), '"classes"')
+    classes = answer_from_json(document.get("classes", []), '"classes"')
     if not isinstance(classes, tuple) or not all(c and isinstance(c, tuple) for c in classes):
         raise InputError('"classes" must have a list of classes for each output')
     if len(trees) > 1:
@@ -266,7 +266,9 @@ def _children_first(by_id: Mapping[object, dict[str, Any]], roots: list[object])
 
 def _node(entry: dict[str, Any], index_of: Mapping[object, int], where: str) -> Node:
     if "answer" in entry:
-        return Leaf(_answer(entry["answer"], where), _counts(entry.get("counts", []), where))
+        return Leaf(
+            answer_from_json(entry["answer"], where), _counts(entry.get("counts", []), where)
+        )
     at_edge = f"an edge of {where}"
     if "ask" in entry:
         edges = (Edge(_test(edge, at_edge), index_of[edge["to"]]) for edge in entry["edges"])
@@ -286,10 +288,10 @@ def _node(entry: dict[str, Any], index_of: Mapping[object, int], where: str) -> 
     return Hypothesis(pairs, confirmed[0] if confirmed else None, refuted)
 
 
-def _answer(value: Any, where: str, nesting: int = 0) -> Answer:
+def answer_from_json(value: Any, where: str, nesting: int = 0) -> Answer:
     limits.require_at_most(nesting, limits.MAX_NESTING, f"levels of nesting in {where}")
     if isinstance(value, list):
-        return tuple(_answer(member, where, nesting + 1) for member in value)
+        return tuple(answer_from_json(member, where, nesting + 1) for member in value)
     if isinstance(value, dict) or (isinstance(value, float) and not is_float(value)):
         raise InputError(f"the answer of {where} must be text, a finite number, null or a list")
     answer: Answer = value
@@ -301,7 +303,7 @@ def _counts(value: object, where: str) -> tuple[tuple[Answer, int], ...]:
     for pair in pairs:
         if not isinstance(pair, list) or len(pair) != 2 or type(pair[1]) is not int or pair[1] < 0:
             raise InputError(f'"counts" of {where} must be a list of pairs [class, rows]')
-    return tuple((_answer(answer, where), rows) for answer, rows in pairs)
+    return tuple((answer_from_json(answer, where), rows) for answer, rows in pairs)
 
 
 def _values(entry: object, where: str) -> tuple[str, ...]:

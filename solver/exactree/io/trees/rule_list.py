@@ -6,14 +6,16 @@ from itertools import islice
 from typing import TypeAlias
 
 from exactree.io.rules.rule_files import rules_text
+from exactree.io.trees.loader import answer_from_json
 from exactree_models import limits
 from exactree_models.descent import vote
+from exactree_models.errors import InputError
 from exactree_models.fallbacks import widened
 from exactree_models.features import Feature
 from exactree_models.ranges import Domain
 from exactree_models.rules import Rule, RuleSystem
 from exactree_models.tree import Ask, Leaf, Node, Tree
-from exactree_models.values import Answer
+from exactree_models.values import Answer, answer_key, answer_to_json
 
 MAX_CONDITIONS = 2_000_000
 # A forest needs a rule for each combination of its trees' leaves, and a step for each tree in it.
@@ -27,6 +29,9 @@ Path: TypeAlias = dict[str, Domain]
 def rule_list(tree: Tree) -> str:
     """A .rules text whose task `first` gives the tree's answers."""
     limits.require_at_most(tree.leaves, limits.MAX_RULES, "rules", _ADVICE)
+    for node in tree.stored:
+        if isinstance(node, Leaf):
+            _require_literal(node.answer)
     wide = {feature.name: widened(feature) for feature in tree.features}
     # A fitted model answers new rows, too, even where it is a single leaf.
     is_model = tree.has_otherwise or any(isinstance(n, Leaf) and n.counts for n in tree.stored)
@@ -50,6 +55,13 @@ def rule_list(tree: Tree) -> str:
     rules = [rule for rule in rules if rule.decision is not None] or rules
     uncut = [replace(f, cuts=()) if f.is_number else f for f in features.values()]
     return rules_text(RuleSystem(rules, uncut, task="first"))
+
+
+def _require_literal(answer: Answer) -> None:
+    """Refuses an answer that would read back as another, such as a date as its text."""
+    if answer_key(answer_from_json(answer_to_json(answer), "a leaf")) != answer_key(answer):
+        cause = f"a .rules file cannot hold the answer {answer!r:.60}"
+        raise InputError(f"{cause}, only text, finite numbers, truth values and lists of those")
 
 
 def _paths(

@@ -305,6 +305,3 @@ def _leaves(tree: Any, features: Sequence[Feature]) -> Iterator[tuple[int, list[
         ):
             if part.low < part.high or part.has_missing:
                 waiting.append((child, ranges if part == before else {**ranges, at: part}))
-
-
-tree_from_sklearn = model_tree

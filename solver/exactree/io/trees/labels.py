@@ -1,1 +1,0 @@
-from exactree.io.trees.outline import reply_label as reply_label
