@@ -9,9 +9,9 @@ from exactree.engines.audit.examples import random_input, rules_at
 from exactree.engines.sat.drivers import watched_formula
 from exactree.engines.sat.pysat_driver import Sat
 from exactree.runtime.deadline import Deadline
-from exactree_models.bitmasks import members
+from exactree_models.bitmasks import lowest, members
 from exactree_models.encodings.answers import EncodedInput
-from exactree_models.rules import Box, Rule, RuleSystem
+from exactree_models.rules import Rule, RuleSystem
 from exactree_models.tasks import AnyRule
 
 SAMPLES_PER_RULE = 4
@@ -42,15 +42,14 @@ class Shadows:
         for _ in range(SAMPLES_PER_RULE):
             if not rivals & rules_at(system, random_input(system, box, self._random)):
                 return []
-        others = members(rivals)
-        alone = next(([other] for other in others if self._includes(other, box)), None)
-        if shadow := alone or self.among(rule, others, effort):
+        including = rivals
+        for feature, full in enumerate(system.index.full):
+            _, hanging = system.index.effect(feature, box.get(feature, full))
+            including &= ~hanging
+        shadow = [lowest(including)] if including else self.among(rule, members(rivals), effort)
+        if shadow:
             self._shadowed |= 1 << rule
         return shadow
-
-    def _includes(self, rule: int, box: Box) -> bool:
-        full, conditions = self._system.index.full, self._system.masks[rule].items()
-        return not any(box.get(feature, full[feature]) & ~own for feature, own in conditions)
 
     def among(self, rule: int, others: Sequence[int], effort: float) -> list[int]:
         """Some of the others that take all of a rule's inputs, or none if not even all do."""
