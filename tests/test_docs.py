@@ -103,6 +103,13 @@ def test_links(page):
         assert not anchor or anchor in anchors(target), link
 
 
+def test_pages_that_the_source_cites_exist():
+    for folder in ("models", "solver", "benchmarks"):
+        for path in (ROOT / folder).rglob("*.py"):
+            for cited in re.findall(r"docs/[\w/-]+\.md", path.read_text(encoding="utf-8")):
+                assert (ROOT / cited).exists(), f"{name_of(path)} cites {cited}"
+
+
 @pytest.mark.parametrize("file", generate.PAGES)
 def test_generated_pages_are_current(file):
     is_current = (generate.REFERENCE / file).read_text(encoding="utf-8") == generate.PAGES[file]()
