@@ -37,7 +37,7 @@ def stop_every_run(monkeypatch, reason):
 
     exactree.reduct("xor.csv")  # The first one loads its kernels under a deadline.
     monkeypatch.setattr(Deadline, "__init__", stopped)
-    monkeypatch.setattr(Deadline, "run", lambda *_: None)
+    monkeypatch.setattr(Deadline, "run", lambda *_, **__: None)
 
 
 SEARCHES = [
@@ -138,7 +138,7 @@ main()
 def test_a_bad_path_is_refused_before_the_search(line, bad, monkeypatch):
     *arguments, name = line.split()
     os.symlink(f"absent/{name}", f"dangling-{name}")
-    monkeypatch.setattr(Deadline, "run", lambda *_: pytest.fail("the search has begun"))
+    monkeypatch.setattr(Deadline, "run", lambda *_, **__: pytest.fail("the search has begun"))
     outcome = CliRunner().invoke(cli, [*arguments, bad.format(name)], catch_exceptions=False)
     assert outcome.exit_code == 2 and not outcome.stdout
 
