@@ -31,11 +31,6 @@ def remove(words: Words, bit: int) -> None:
 
 
 @helper(inline=True)
-def flip(words: Words, bit: int) -> None:
-    words[bit >> 6] ^= 1 << (bit & 63)
-
-
-@helper(inline=True)
 def copy(source: Words, target: Words) -> None:
     """As many words as the shorter of the two has."""
     for word in range(min(len(source), len(target))):
@@ -55,14 +50,6 @@ def first_in_both(first: Words, second: Words) -> int:
 def fill(words: Words, value: int) -> None:
     for word in range(len(words)):
         words[word] = value
-
-
-@helper(inline=True)
-def count_members(words: Words) -> int:
-    count = 0
-    for word in range(len(words)):
-        count += popcount(words[word])
-    return count
 
 
 @helper(inline=True)
