@@ -66,10 +66,8 @@ def cells_of(column: Any, name: str = "a column") -> Cells:
     """One column's cells, from a series, an array or any other iterable."""
     if _is_pandas_on_numpy(column):
         return cells_of(column.to_numpy(), name)
-    if _is_pandas_text(column):
-        # One object for each distinct text, not for each cell, is several times faster to count.
-        codes, texts = column.array.factorize()
-        return cells_of(np.array([*texts, None], object).take(codes))
+    if _is_pandas_with_few_values(column):
+        return _decoded(column.array)
     if isinstance(column, np.ndarray) and column.ndim == 1:
         if column.dtype.kind in "mM" and np.datetime_data(column.dtype)[0] == "ns":
             return _without_nanoseconds(column)
@@ -136,8 +134,21 @@ def _is_pandas_on_numpy(column: Any) -> bool:
     return hasattr(column, "to_numpy") and isinstance(dtype, np.dtype) and dtype.kind in "biufO"
 
 
-def _is_pandas_text(column: Any) -> bool:
-    return hasattr(column, "factorize") and hasattr(column, "array") and column.dtype.type is str
+def _is_pandas_with_few_values(column: Any) -> bool:
+    """Whether it is a series of text or of categories."""
+    is_pandas = hasattr(column, "factorize") and hasattr(column, "array")
+    return is_pandas and (column.dtype.type is str or column.dtype.name == "category")
+
+
+def _decoded(array: Any) -> Cells:
+    """One object for each distinct value, not for each cell, is several times faster to count."""
+    is_coded = hasattr(array, "categories")
+    codes, distinct = (array.codes, array.categories) if is_coded else array.factorize()
+    cells = cells_of(distinct.to_numpy())
+    if codes.min(initial=0) < 0:  # The code of a null is -1, which takes the last cell.
+        cells = np.append(cells.astype(object), np.array([None]))
+    decoded: Cells = cells.take(codes)
+    return decoded
 
 
 def _as_narwhals(source: Any) -> Any:

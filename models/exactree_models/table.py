@@ -89,6 +89,8 @@ class Groups(NamedTuple):
 class Table:
     """A problem whose inputs are only the listed rows.
 
+    `describe` says how the data was read, `row` gives one row, and `priced` sets features' prices.
+
     Parameters
     ----------
     rows

@@ -86,6 +86,7 @@ def test_the_common_unit_is_the_largest(amounts, whole, unit):
 def test_prices_may_be_a_series():
     table = Table(ROWS, "abcd")
     assert table.priced(pd.Series({"f1": 2, "f3": 0.5})).prices == {"f1": 2, "f3": Fraction(1, 2)}
+    assert exactree.solve(table, "cost", costs=pd.Series({"f1": 5})).value == 7
     with pytest.raises(InputError, match="f1 is given twice"):
         table.priced(pd.Series([1, 2], ["f1", "f1"]))
 

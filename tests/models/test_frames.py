@@ -54,6 +54,15 @@ def test_a_category_of_numbers_gets_no_thresholds():
     assert (table.features[0].values, table.decision.name) == (("0.5", "1.5", "?"), "y")
 
 
+@pytest.mark.parametrize(
+    "cells", [[2**60 + 1, None, 2**60], ["b", None, "a"], [True, False, True], [None] * 3]
+)
+def test_categories_keep_their_values(cells):
+    frame = pd.DataFrame({"x": pd.Series(cells, dtype=object).astype("category")})
+    coded, plain = Table(frame, "abc"), Table({"x": cells}, "abc")
+    assert list(map(coded.row, range(3))) == list(map(plain.row, range(3)))
+
+
 def test_nanoseconds_stay_apart():
     assert len(Table({"at": np.array([1, 2], "datetime64[ns]")}, "ab").columns[0].values) == 2
 
