@@ -205,7 +205,10 @@ def _option_mask(feature: Feature, option: Option) -> int:
         return 1 << feature.code(option)
     if feature.cuts is None:
         return _compared_values(feature, option)
-    lower = (1 << bisect_right(feature.cuts, last_below(option.cut), key=last_below)) - 1
+    below = bisect_right(feature.cuts, cut := option.cut)
+    # The next cut may be another spelling of this one, with no number between the two.
+    below += below < len(feature.cuts) and last_below(feature.cuts[below]) <= last_below(cut)
+    lower = (1 << below) - 1
     return lower if option.op in ("<", "<=") else (1 << feature.intervals) - 1 - lower
 
 

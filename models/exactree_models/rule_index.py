@@ -1,5 +1,6 @@
 """The index from features to the rules that restrict them. `RuleSystem.index` holds it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeAlias
@@ -29,12 +30,11 @@ class RuleIndex:
     @cached_property
     def lists_by_condition(self) -> list[dict[int, list[int]]]:
         """For each feature, the rules that restrict it, by the mask of codes that they allow."""
-        conditions: list[dict[int, list[int]]] = [{} for _ in self.full]
-        for rule, box in enumerate(self._boxes):
-            if self.lengths[rule] > 0:
-                for feature, allowed in box.items():
-                    conditions[feature].setdefault(allowed, []).append(rule)
-        return conditions
+        conditions: list[dict[int, list[int]]] = [defaultdict(list) for _ in self.full]
+        for rule, (box, length) in enumerate(zip(self._boxes, self.lengths, strict=True)):
+            for feature, allowed in box.items() if length > 0 else ():
+                conditions[feature][allowed].append(rule)
+        return list(map(dict, conditions))
 
     @cached_property
     def lists_by_feature(self) -> list[list[int]]:
