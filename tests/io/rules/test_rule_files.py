@@ -114,6 +114,11 @@ def test_rules_as_people_type_them(typed):
         ("A=0 -> y", "two features"),
         ("a=0 -> Y", "two decisions"),
         ("b=* -> y", "any value"),
+        ("port = Any -> y", "any value"),
+        ("kg = 0..10 -> y", "a range"),
+        ("kg != [0..10] -> y", "a range"),
+        ("kg in {1-5, 9} -> y\nkg = 3 -> y", "a range"),
+        ("kg = 10+ -> y\nkg = 12 -> y", "a range"),
         ("a=0 -> C#", "comment"),
         ("k = 1", "whole number from 2"),
         ("cost b = 2", "no feature 'b'"),
@@ -204,3 +209,16 @@ def test_colour_codes_are_values_where_one_is_due():
 def test_a_chain_that_holds_no_number_is_written_back():
     system = parse_rules("65 <= age < 18 -> 1")
     assert parse_rules(rules_text(system)).masks == system.masks == ({0: 0},)
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ('v = "any" -> y', "any"),
+        ('v = "0..10" -> y', "0..10"),
+        ("feature v: any, none\nv = any -> y", "any"),
+        ("v = 1-5 -> y\nv = 0 -> n", "1-5"),
+    ],
+)
+def test_a_label_that_is_quoted_declared_or_in_no_doubt_stays_one(text, label):
+    assert label in parse_rules(text).features[0].values

@@ -228,3 +228,9 @@ def test_the_reference_values(reference_data):
         options = {flag[2:]: value for flag, value in zip(words[::2], words[1::2], strict=True)}
         result = getattr(exactree, command)(reference_data / row["file"], **options).to_json()
         assert (result["status"], result[row["key"]]) == ("optimal", int(row["expected"])), row
+
+
+@pytest.mark.parametrize("cell", ["red，green", "red、green", "red；green"])
+def test_full_width_marks_separate_a_list(tmp_path, cell):
+    system = rules(tmp_path, column_of(cell, "red", "blue"))
+    assert passing(system, COLOURS) == ["red", "green"]

@@ -114,6 +114,12 @@ def test_conflicts_can_be_an_error(tmp_path):
         exactree.solve(read_text(tmp_path, "a,d\nx,q\nx,p\n", conflicts="error"))
 
 
+def test_weights_may_be_fractions(tmp_path):
+    table = read_text(tmp_path, "a,w,d\nx,3/2,p\ny,0.5,q\nz,1,q\n", weights="w")
+    assert table.weights.tolist() == [3, 1, 2]
+    assert refusal(tmp_path, "a,w,d\nx,3/2,p\ny,1/0,q\n", weights="w").line == 3
+
+
 def test_weights(tmp_path):
     table = read_text(tmp_path, "a,d,w\nx,p,0.25\ny,q,0.75\n", weights="w")
     assert (rows_of(table)[0], table.weights.tolist()) == (["a", "d"], [1, 3])

@@ -329,3 +329,8 @@ def test_an_apostrophe_that_quotes_nothing_stays(tmp_path):
 def test_a_written_cell_keeps_its_single_quotes(tmp_path):
     rows = [["a", "d"], ["'x'", "p"], ["'y", "q'"]]
     assert rows_of(read_text(tmp_path, delimited.csv_text(rows))) == rows
+
+
+def test_a_cell_that_r_ends_with_an_escaped_quote(tmp_path):
+    table = read_text(tmp_path, '"size" "fits"\n"5\\"" "yes"\n"small" "no"\n')
+    assert table.columns[0].values == ('5"', "small")

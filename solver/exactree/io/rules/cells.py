@@ -70,7 +70,8 @@ _PHRASES = [
 _TYPED = str.maketrans(
     dict.fromkeys("–—‒‑", "-")
     | dict.fromkeys("～〜", "~")
-    | {"…": "..", "≦": "<=", "≧": ">=", "＜": "<", "＞": ">", "＝": "=", "\n": ", "}
+    | dict.fromkeys("，、\n", ", ")
+    | {"…": "..", "≦": "<=", "≧": ">=", "＜": "<", "＞": ">", "＝": "=", "；": ";"}
 )
 ANY = re.compile(
     r"[(\[<]?(\*+|-+|any(thing| value)?|all( values)?|(don['’]?t|do not) care|irrelevant|whatever"

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -38,6 +39,7 @@ from exactree_models.values import (
     answer_key,
     answer_text,
     answer_to_json,
+    as_number,
     exact,
     number_text,
     symbol,
@@ -70,6 +72,8 @@ _SUBSET = re.compile(r"subset\b ?[:=]?(.*)", re.IGNORECASE)
 _NUMBER_KIND = re.compile(
     r"(?:number|numeric|real|float|(integer|int))( or missing|, ?\?)?", re.IGNORECASE
 )
+_DASHED_RANGE = re.compile(r"(\d+(?:\.\d+)?) ?(?:[-–] ?(\d+(?:\.\d+)?)|\+)", re.ASCII)
+_DOTTED_RANGE = re.compile(r"[\[(\]]?-?\d+(\.\d+)? ?\.\. ?-?\d+(\.\d+)?[\])\[]?", re.ASCII)
 _WHOLE_RANGE = re.compile(r"(-?\d{1,9}) ?\.\. ?(-?\d{1,9})", re.ASCII)
 
 
@@ -172,16 +176,7 @@ def parse_rules(
 
 def _completed(system: RuleSystem, file: _File) -> RuleSystem:
     """The system with the statements that refer to its features and rules."""
-    for feature in system.features:
-        signs = {"*"} if "+" in feature.values else {"*", "-"}
-        if feature.name not in file.features and (found := signs.intersection(feature.values)):
-            sign = min(found)
-            uses = ((rule, term) for rule in system.rules for term in rule.terms)
-            line = next(r.line for r, t in uses if t.feature == feature.name and sign in t.options)
-            advice = (
-                f"leave the condition out if it does, or declare {feature.name} with that value"
-            )
-            raise InputError(f"does {sign} mean any value? Please {advice}", line=line)
+    _refuse_conditions_as_values(system, file)
     prices = {}
     for name, (price, line) in file.costs.items():
         with located(line=line):
@@ -200,6 +195,43 @@ def _completed(system: RuleSystem, file: _File) -> RuleSystem:
         with located(line=task.line):
             return system.with_task(unsealed(task.text))
     return system
+
+
+def _refuse_conditions_as_values(system: RuleSystem, file: _File) -> None:
+    """`port = any` and `kg = 0..10` would name one value each, where more are likely meant."""
+    doubts = {
+        (feature.name, value): doubt
+        for feature in system.features
+        if feature.name not in file.features
+        for value, doubt in _doubtful_values(feature)
+    }
+    if not doubts:
+        return
+    for rule, written in zip(system.rules, file.rules, strict=True):
+        # Sealed text shows only what is not in quotes.
+        bare = written.conditions.text.translate(SIGNS)
+        named = ((t.feature, o) for t in rule.terms for o in t.options if isinstance(o, str))
+        for name, value in filter(doubts.__contains__, named):
+            if re.search(rf"(?<!\w){re.escape(value)}(?!\w)", bare):
+                cause = f"does {value} mean {doubts[name, value]} if it does"
+                raise InputError(f"{cause}, or put it in quotes", line=rule.line)
+
+
+def _doubtful_values(feature: Feature) -> Iterator[tuple[str, str]]:
+    """Each value that may mean more than itself, with that meaning and how to write it."""
+    numbers = sorted(n for n in map(as_number, feature.values) if n is not None)
+    for value in feature.values:
+        if value.lower() in ("*", "any") or (value == "-" and "+" not in feature.values):
+            yield value, "any value? Please leave the condition out"
+        elif _DOTTED_RANGE.fullmatch(value) or _spans_one_of(value, numbers):
+            yield value, "a range? Please write it as `in [1..5]` or `>= 5`"
+
+
+def _spans_one_of(value: str, numbers: Sequence[float]) -> bool:
+    """`30-39` and `3+` are common labels, but not beside a number that they would include."""
+    if not (ends := _DASHED_RANGE.fullmatch(value)):
+        return False
+    return bisect_left(numbers, float(ends[1])) < bisect_right(numbers, float(ends[2] or "inf"))
 
 
 def _set_once(known: dict[str, _Said], key: str, said: _Said, what: str) -> None:

@@ -35,10 +35,10 @@ def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
     measured = [*conditions, weights] if weights else conditions
     worded = {column.name for column in (*measured, decision) if _strays(column)}
     plain = _respelled(measured, worded, is_number, sheet, decimal_mark(options))
+    priors = row_weights(plain.pop(), sheet) if weights else None
     for column in plain:
         if is_number.get(column.name) and column.name in worded:
             _require_numbers(column, sheet)
-    priors = row_weights(plain.pop(), sheet) if weights else None
     for column in (*plain, decision):
         if column.name in worded and column.name not in is_number and (words := _strays(column)):
             if column is not decision:

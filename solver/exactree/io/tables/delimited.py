@@ -31,7 +31,7 @@ _QUOTED = re.compile(r'(?<![^,;\t| \n])"(?:[^"]++|"")*+"')
 _SINGLY_QUOTED = re.compile(r"(?<![^,;\t\n])'(?:[^'\\\n]|\\.)*+'(?![^,;\t\n])")
 _OPENING_QUOTE = re.compile(r"""(?<![^,;\t\n]) *+['"]""")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
-_ESCAPED_QUOTE = re.compile(r'\\"(?![,;\t|\n"]|$)')
+_ESCAPED_QUOTE = re.compile(r'\\"(?![,;\t|\n"]|$)|\\"(?="(?:[,;\t| \n]|$))')
 _DECIMAL_COMMA = re.compile(r"(?<!\S)(-?\d+),(?=\d+(e[-+]\d+)?(?!\S))")
 _EXCEL_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE | re.MULTILINE)
 # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
