@@ -120,3 +120,19 @@ def test_a_fixed_limit_is_not_blamed_on_memory():
 def test_no_module_hides_a_public_function():
     modules = {module.name for module in pkgutil.iter_modules(exactree.__path__)}
     assert not modules & set(exactree.__all__)
+
+
+@pytest.mark.parametrize("features", [2, 15, 30])
+@pytest.mark.parametrize("minimize", ["depth", "nodes", "cost", "depth,nodes"])
+def test_a_constant_answer_gets_its_leaf_at_any_size(features, minimize):
+    names = [f"f{number}" for number in range(features)]
+    system = exactree.RuleSystem([exactree.Rule({"f0": 1}, "a")], names, k=2, default="a")
+    result = exactree.solve(system, minimize)
+    assert (result.status, result.tree.nodes) == ("optimal", 1)
+
+
+def test_a_first_strategy_that_is_optimal_is_stored_as_a_tree():
+    rules = [exactree.Rule({"f1": 1, "f2": 1}, "a"), exactree.Rule({"f2": 0}, "b")]
+    system = exactree.RuleSystem(rules, [f"f{number}" for number in range(30)], k=2)
+    result = exactree.solve(system, "nodes", task="any")
+    assert (result.status, result.tree.nodes) == ("optimal", 5)

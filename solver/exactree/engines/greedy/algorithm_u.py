@@ -94,7 +94,7 @@ def offer_bisection(system: RuleSystem, run: Run) -> bool:
 
 def start(system: RuleSystem, run: Run) -> None:
     """Offers the strategy with bounds that take little or no search."""
-    if not offer_bisection(system, run) or can_expand(system):
+    if not offer_bisection(system, run) or (can_expand(system) and not run.finished):
         return
     prove_quick_bounds(system, run)
     if run.upper == run.lower:  # No engine will run, so the tree is stored here if it fits.
@@ -106,6 +106,8 @@ def start(system: RuleSystem, run: Run) -> None:
         outline = tracer.whole()
         if tracer.is_exact:
             offer_outline(run, system, outline, policy)
+            if run.upper == run.lower:
+                offer_tree(run, Outlined(system, [outline], policy=policy))
 
 
 def run(system: RuleSystem, run: Run) -> None:
