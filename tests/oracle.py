@@ -9,6 +9,7 @@ from operator import add, le
 from typing import NamedTuple
 
 from exactree import RuleSystem, Table
+from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Task
 from exactree_models.values import as_number
 
@@ -250,6 +251,38 @@ class Plain(NamedTuple):
 def front(problem, names):
     """The least vectors of the named costs over all deterministic trees, sorted."""
     return Plain.of(problem).front(names)
+
+
+def front_of_function(features, answer, free=...):
+    """The least (depth, leaves, nodes) over all trees. Inputs that answer `free` need no leaf."""
+    answers = {codes: answer(codes) for codes in product(*(range(f.size) for f in features))}
+
+    def splits(box):
+        for at, (feature, codes) in enumerate(zip(features, box, strict=True)):
+            for cut in range(len(feature.cuts)) if feature.is_number else [None]:
+                masks = map(feature.mask, feature.tests(cut))
+                parts = [tuple(code for code in codes if mask >> code & 1) for mask in masks]
+                if len(parts := [part for part in parts if part]) > 1:
+                    yield [(*box[:at], part, *box[at + 1 :]) for part in parts]
+
+    @cache
+    def vectors(box):
+        found = {answers[codes] for codes in product(*box)}
+        if len(found) == 1:
+            return [(0, 0, 0) if found == {free} else (0, 1, 1)]
+        options = []
+        for parts in splits(box):
+            sums = [(1, 0, 1)]
+            for part in parts:
+                pairs = product(sums, vectors(part))
+                sums = undominated(
+                    {(max(a[0], b[0] + 1), a[1] + b[1], a[2] + b[2]) for a, b in pairs}
+                )
+            options += sums
+        return undominated(set(options))
+
+    whole = tuple(tuple(range(feature.size)) for feature in features)
+    return [dict(zip(("depth", "leaves", "nodes"), v, strict=True)) for v in vectors(whole)]
 
 
 def optimum(problem, minimize, caps=None):

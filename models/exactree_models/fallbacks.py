@@ -25,13 +25,13 @@ def comparable(first: Tree, second: Tree) -> tuple[Tree, Tree]:
     """Two trees with no `otherwise`. What either leaves to its fallback stays out of both."""
     narrow = {feature.name for feature in (*first.required, *second.required)}
     this, that = (
-        spelled_out(tree, [f if f.name in narrow else widened(f) for f in tree.features])
+        with_explicit_edges(tree, [f if f.name in narrow else widened(f) for f in tree.features])
         for tree in (first, second)
     )
     return this, that
 
 
-def spelled_out(tree: Tree, known: Iterable[Feature] = ()) -> Tree:
+def with_explicit_edges(tree: Tree, known: Iterable[Feature] = ()) -> Tree:
     """In place of `otherwise`, edges for all numbers and for what the tree or `known` lists."""
     if not tree.has_otherwise:
         return tree

@@ -12,9 +12,9 @@ from exactree.cli.main import cli
 from exactree.engines.audit import auditor, relevance
 from exactree.io.rules.rule_files import parse_rules, rules_text
 from exactree.runtime.deadline import Stop, current
-from exactree_models import policies
+from exactree_models import hit_policies as policies
 from exactree_models.errors import InputError, WrongAnswerError
-from exactree_models.policies import LogicFunction
+from exactree_models.hit_policies import LogicFunction
 from tests.io.samples import dmn, read_text
 
 CONDITIONS = [
@@ -35,7 +35,7 @@ def systems(draw):
     decisions = [draw(st.integers(-1, 1)) for _ in lefts]
     rules = (f"{' & '.join(left)} -> {d}\n" for left, d in zip(lefts, decisions, strict=True))
     own = [
-        policies.Sum(),
+        policies.CollectSum(),
         policies.extreme(decisions, largest=True),
         LogicFunction([(int(d == 1), 0, int(d == -1)) for d in decisions], 1, "0"),
         lambda given: given["a"],

@@ -10,7 +10,7 @@ from exactree import InputError, LimitError, load_tree, simplify
 from exactree.cli.main import cli
 from exactree_models.features import Cut, Feature, OneOf
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree, TreeBuilder
-from tests.engines.diagram.samples import front, numbers
+from tests.engines.diagram.samples import numbers
 from tests.engines.simplifier.samples import (
     NOTHING,
     answer,
@@ -20,6 +20,7 @@ from tests.engines.simplifier.samples import (
     reached,
     written,
 )
+from tests.oracle import front_of_function
 
 seeds = st.integers(0, 2**32)
 
@@ -96,7 +97,9 @@ def test_exact_agrees_with_brute_force(seed, gaps, minimize):
     def answer_of(codes):
         return answer(tree, {f.name: f.example(c) for f, c in zip(features, codes, strict=True)})
 
-    best = min([point[name] for name in names] for point in front(features, answer_of, NOTHING))
+    best = min(
+        [point[name] for name in names] for point in front_of_function(features, answer_of, NOTHING)
+    )
     result = simplify(tree, minimize=minimize)
     assert result.status == "optimal"
     assert [getattr(result.tree, name) for name in names] == best

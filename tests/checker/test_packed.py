@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from exactree import Table, generate, load_tree, solve, verify
 from exactree.checker.packed import accept_packed
-from exactree.checker.rows import Inputs, check_rows
+from exactree.checker.rows import ListedInputs, check_rows
 from exactree.engines.subtables.graph import Subtables
 from exactree.engines.subtables.hypothesis_game import Player
 from exactree.runtime.deadline import Deadline
@@ -34,7 +34,7 @@ def packed_case(table, queries):
         for feature, codes in zip(listing.features, listing.codes.T, strict=True)
     }
     weights, unit = listing.weights, table.weight_unit
-    return Inputs(columns, listing.labels, listing.choices, weights, unit, table.prices), tree
+    return ListedInputs(columns, listing.labels, listing.choices, weights, unit, table.prices), tree
 
 
 @settings(max_examples=100)

@@ -7,7 +7,7 @@ from exactree.api.goals import new_run
 from exactree.runtime.deadline import Deadline
 from exactree_models.costs import Cost, Goal
 from exactree_models.errors import WrongAnswerError
-from tests.checker.test_verdicts import leaf, stump
+from tests.checker.test_systems import leaf, stump
 
 TABLE = exactree.Table([[0], [1]], "ab")
 RIGHT = stump(TABLE.features[0], "a", "b")

@@ -19,7 +19,7 @@ Plan: TypeAlias = dict[int, int]
 PathPlan: TypeAlias = dict[Path, int]
 
 # What a question takes in the listing and here, beside its sets of rows.
-BYTES_PER_QUESTION = 400
+BYTES_PER_SPLIT = 400
 
 
 class Split(NamedTuple):
@@ -48,7 +48,7 @@ class RowSets:
         self.everything = (1 << len(listing)) - 1
         self.bytes_per_set = 32 + len(listing) // 7
         questions = sum(1 if f.cuts is None else len(f.cuts) for f in listing.features)
-        self.bytes = questions * BYTES_PER_QUESTION
+        self.bytes = questions * BYTES_PER_SPLIT
         self._watch = watch
         watch(self.bytes)  # Numbers can have so many thresholds that even their list is too large.
         #: For each label, the keys of the answers that will do.

@@ -16,10 +16,10 @@ from exactree.engines.reducts.matrix import undominated_columns
 from exactree.engines.reducts.objects import Objects
 from exactree.engines.reducts.scans import Entries
 from exactree.io.arguments import ProblemLike
-from exactree.io.files import Location
+from exactree.io.files import SAVE_FAULTS, Location, SaveError
 from exactree.reducts import automata
 from exactree.reducts.arguments import as_reduction
-from exactree.reducts.files import SAVE_FAULTS, SaveError, require_table_path, save_matrix
+from exactree.reducts.files import require_table_path, save_matrix
 from exactree.reducts.reports import Names, ending, listed, report
 from exactree.runtime.bitsets import pack, unpack
 from exactree.runtime.budget import Budget, within_memory

@@ -7,7 +7,7 @@ from typing import NamedTuple, Unpack
 from exactree.api.tree import as_tree
 from exactree.io.arguments import TreeLike
 from exactree.io.files import Location, require_writable
-from exactree.io.options import Layout, find_name
+from exactree.io.options import FileLayout, find_name
 from exactree.io.problems import file_of, read_sheet
 from exactree.io.tables.delimited import csv_text, save_rows
 from exactree.io.tables.sheet import Sheet, cells_of
@@ -68,7 +68,7 @@ def predict(
     source: Location | Data,
     *,
     out: Location | None = None,
-    **layout: Unpack[Layout],
+    **layout: Unpack[FileLayout],
 ) -> Predictions:
     """A tree's answer for each row of a table, or the reason why a row has none.
 

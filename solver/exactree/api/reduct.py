@@ -10,10 +10,10 @@ from exactree.checker.reducts import ReductChecker
 from exactree.engines.hitting_set.budget_search import BudgetSearch
 from exactree.engines.reducts.run import ReductRun
 from exactree.io.arguments import PriceList, ProblemLike
-from exactree.io.files import Location
+from exactree.io.files import Location, SaveError
 from exactree.io.tables.delimited import save_rows, table_rows
 from exactree.reducts.arguments import as_reduction
-from exactree.reducts.files import ReductFiles, SaveError, require_table_path
+from exactree.reducts.files import ReductFiles, require_table_path
 from exactree.reducts.reports import Clash, Names, ending, listed, named_batches, report
 from exactree.runtime.budget import within_memory
 from exactree.runtime.deadline import Deadline, Stop, Stopped, current

@@ -1,6 +1,6 @@
 """The table of routes: for each kind of goal, the engines in the order that `auto` prefers.
 
-docs/algorithms/engines.md has the measurements behind the order. To add an engine, write a loader
+docs/benchmarks.md has the measurements behind the order. To add an engine, write a loader
 for it and give it a row.
 """
 

@@ -23,7 +23,7 @@ from exactree_models.ranges import range_conditions
 from exactree_models.rules import RuleSystem
 from exactree_models.values import Exact, exact_text, printable
 
-SHOWN_FINDINGS = 20
+SHOWN_INTRONS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,11 +100,11 @@ class Simplified(BaseResult):
         introns = [
             f"intron {_where(place)}: {_said(condition)} cannot hold, as"
             f" {printable(f'{condition.feature} is in {domain}')}"
-            for place, condition, domain, _ in self.introns[:SHOWN_FINDINGS]
+            for place, condition, domain, _ in self.introns[:SHOWN_INTRONS]
         ]
         agreements = [
             f"question {_where(place)}: all branches of {printable(name)} agree"
-            for place, name in self.agreements[:SHOWN_FINDINGS]
+            for place, name in self.agreements[:SHOWN_INTRONS]
         ]
         lines = [*introns, *agreements]
         if more := len(self.introns) + len(self.agreements) - len(lines):

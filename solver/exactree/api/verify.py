@@ -11,7 +11,7 @@ from exactree.io.files import Location
 from exactree.io.problems import as_problem
 from exactree.runtime.deadline import Deadline
 from exactree_models.costs import Cost
-from exactree_models.fallbacks import comparable, spelled_out, widened
+from exactree_models.fallbacks import comparable, widened, with_explicit_edges
 from exactree_models.problems import Problem
 from exactree_models.table import Table
 from exactree_models.tasks import TaskLike
@@ -82,7 +82,7 @@ def _verdict(problem: Problem | Tree, tree: Tree) -> Verdict:
     check = checker_for(problem)
     if (verdict := check(tree)).valid or not tree.has_otherwise:
         return verdict
-    return check(spelled_out(tree, map(widened, tree.features)))
+    return check(with_explicit_edges(tree, map(widened, tree.features)))
 
 
 def spelled_for(problem: Problem | Tree, tree: Tree) -> Tree:

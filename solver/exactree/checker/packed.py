@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from exactree.checker.rows import Inputs
+from exactree.checker.rows import ListedInputs
 from exactree.runtime.bitsets import lowest_bit, pack, popcount, words_for
 from exactree.runtime.deadline import current
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
@@ -49,10 +49,12 @@ class _Arrivals(NamedTuple):
     matching: Words
 
 
-_prepared: WeakKeyDictionary[Inputs, tuple[object, _RowSets]] = WeakKeyDictionary()
+_prepared: WeakKeyDictionary[ListedInputs, tuple[object, _RowSets]] = WeakKeyDictionary()
 
 
-def accept_packed(inputs: Inputs, tree: PackedTree, queries: Queries | None) -> Verdict | None:
+def accept_packed(
+    inputs: ListedInputs, tree: PackedTree, queries: Queries | None
+) -> Verdict | None:
     """The verdict on a valid tree, or None if this check cannot show that it is valid."""
     features, packed, rows = tree.features, tree.packed, len(inputs.labels)
     prices = [inputs.prices.get(feature.name, Fraction(1)) for feature in features]
@@ -115,7 +117,9 @@ def _asks_only(packed: Packed, queries: Queries | None) -> bool:
     return queries not in (Queries.HYPOTHESES, Queries.PROPER) or bool(packed.is_guess.all())
 
 
-def _values(inputs: Inputs, features: tuple[Feature, ...]) -> tuple[Words, Integers, Integers]:
+def _values(
+    inputs: ListedInputs, features: tuple[Feature, ...]
+) -> tuple[Words, Integers, Integers]:
     sizes = [len(feature.values) for feature in features]
     with_value = [
         pack(inputs.columns[feature.name].codes == inputs.code(feature.name, value))
@@ -125,7 +129,7 @@ def _values(inputs: Inputs, features: tuple[Feature, ...]) -> tuple[Words, Integ
     return np.array(with_value), np.cumsum([0, *sizes]), np.repeat(np.arange(len(sizes)), sizes)
 
 
-def _right(inputs: Inputs, answers: list[Answer]) -> Words:
+def _right(inputs: ListedInputs, answers: list[Answer]) -> Words:
     index = {answer_key(answer): at for at, answer in enumerate(answers)}
     # An answer that no leaf has goes to a spare last set.
     right = np.zeros((len(answers) + 1, words_for(len(inputs.labels))), np.int64)

@@ -16,7 +16,7 @@ from exactree_models.errors import WrongAnswerError
 from exactree_models.reducts import Preserve, Reduction
 from exactree_models.table import Conflicts, Table
 
-CELLS_AT_ONCE = 2**18
+CELLS_PER_BLOCK = 2**18
 _MULTIPLIERS = np.random.default_rng(0).integers(-(2**63), 2**63 - 1, limits.MAX_FEATURES)
 
 
@@ -170,7 +170,7 @@ class ReductChecker:
             raise WrongAnswerError("the allowed attributes suffice, against an engine's proof")
 
     def _require_sufficient(self, sets: Words) -> None:
-        step = max(1, CELLS_AT_ONCE // len(self.labels))
+        step = max(1, CELLS_PER_BLOCK // len(self.labels))
         for start in range(0, len(sets), step):
             count, suspects = self._suspects(some := sets[start : start + step])
             if not count:  # A set that keeps all decisions apart shows that there is no conflict.

@@ -28,7 +28,7 @@ VISITS_BETWEEN_CHECKS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Inputs:
+class ListedInputs:
     """Inputs as columns of symbols. Any of `choices[labels[row]]` is right for a row."""
 
     columns: Mapping[str, Column]
@@ -79,7 +79,7 @@ class Inputs:
         return {name: values[codes[index]] for name, values, codes in self.columns.values()}
 
 
-class _Arrival(NamedTuple):
+class _Visit(NamedTuple):
     """The paths that bring the same rows to a stored node with the same features paid for."""
 
     rows: Indices
@@ -95,7 +95,10 @@ class _Failure(Exception):
 
 
 def check_rows(
-    inputs: Inputs, tree: Tree, check: str = "rows", settled: Callable[[], Inputs] | None = None
+    inputs: ListedInputs,
+    tree: Tree,
+    check: str = "rows",
+    settled: Callable[[], ListedInputs] | None = None,
 ) -> Verdict:
     """`settled` gives the same rows with their final answers, if `inputs` has provisional ones."""
     try:
@@ -107,7 +110,7 @@ def check_rows(
 class _RowCheck:
     """Sends all rows down a tree at once, from its roots to its leaves."""
 
-    def __init__(self, inputs: Inputs, tree: Tree) -> None:
+    def __init__(self, inputs: ListedInputs, tree: Tree) -> None:
         self.inputs = inputs
         self.tree = tree
         self.has_hypotheses = any(isinstance(node, Hypothesis) for node in tree.stored)
@@ -116,9 +119,9 @@ class _RowCheck:
         self.bits: dict[str, int] = {}
         self.readings: dict[str, dict[Value, list[int]]] = {}
         self.passing: dict[tuple[str, tuple[str, ...]], list[int]] = {}
-        self.ends: list[tuple[Answer, _Arrival]] = []
+        self.ends: list[tuple[Answer, _Visit]] = []
 
-    def verdict(self, check: str, settled: Callable[[], Inputs] | None) -> Verdict:
+    def verdict(self, check: str, settled: Callable[[], ListedInputs] | None) -> Verdict:
         self._descend()
         reached = np.concatenate([end.rows for _, end in self.ends] or [np.zeros(0, np.intp)])
         end_of = np.repeat(np.arange(len(self.ends)), [len(end.rows) for _, end in self.ends])
@@ -138,14 +141,14 @@ class _RowCheck:
 
     def _descend(self) -> None:
         """Children are stored before their parents, so a node's turn comes after all of those."""
-        waiting: dict[int, dict[object, _Arrival]] = {}
+        waiting: dict[int, dict[object, _Visit]] = {}
         deadline, visits = current.get(), count(1)
 
         def arrive(at: int, rows: Indices, paths: int, depth: int, paid: int) -> None:
             here, key = waiting.setdefault(at, {}), (rows.tobytes(), paid)
             if earlier := here.get(key):
                 paths, depth = paths + earlier.paths, max(depth, earlier.depth)
-            here[key] = _Arrival(rows, paths, depth, paid)
+            here[key] = _Visit(rows, paths, depth, paid)
 
         for root in self.tree.roots:
             arrive(root, np.arange(len(self.inputs.labels)), 1, 0, 0)
@@ -220,7 +223,9 @@ class _RowCheck:
             reason = f"a hypothesis has no branch for the counterexample on {list(place)[column]}"
             raise _Failure(rows[row], reason)
 
-    def _require_right_answers(self, inputs: Inputs, reached: Indices, end_of: Indices) -> None:
+    def _require_right_answers(
+        self, inputs: ListedInputs, reached: Indices, end_of: Indices
+    ) -> None:
         labels, choices = inputs.labels[reached], inputs.choices
         # A row like the one before it needs no second look.
         news = np.flatnonzero(np.diff(end_of * len(choices) + labels, prepend=-1))

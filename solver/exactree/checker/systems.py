@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from exactree.checker.answers import mistake
 from exactree.checker.atoms import Atoms
 from exactree.checker.regions import Region, Regions, check_deadline
-from exactree.checker.rows import Inputs, check_rows
+from exactree.checker.rows import ListedInputs, check_rows
 from exactree.runtime.deadline import Deadline, current
 from exactree_models import limits
 from exactree_models.bitmasks import members
@@ -34,7 +34,7 @@ MOST_INPUTS_TO_ENUMERATE, MOST_PAIRS_TO_ENUMERATE = 2**14, 2**24
 # So it is where the inputs, and those that each rule covers, are at most this many for a rule.
 MOST_INPUTS_PER_RULE = 32
 
-_enumerated: "WeakKeyDictionary[RuleSystem, Inputs]" = WeakKeyDictionary()
+_enumerated: "WeakKeyDictionary[RuleSystem, ListedInputs]" = WeakKeyDictionary()
 
 
 def check_system(system: RuleSystem, tree: Tree) -> Verdict:
@@ -83,7 +83,7 @@ def single_answers(system: RuleSystem) -> Sequence[Answer]:
     return forest.classes if forest else (*system.decisions, *task.answers(system, task.start))
 
 
-def _all_inputs(atoms: Atoms) -> Inputs:
+def _all_inputs(atoms: Atoms) -> ListedInputs:
     count = prod(feature.size for feature in atoms.features)
     advice = "a Python function or a tree with hypotheses is checked input by input"
     limits.require_at_most(count, limits.MAX_EXPANSION, "inputs", advice)
@@ -98,7 +98,9 @@ def _all_inputs(atoms: Atoms) -> Inputs:
     return inputs
 
 
-def _inputs(atoms: Atoms, rows: NDArray[np.integer], weights: NDArray[np.int64] | None) -> Inputs:
+def _inputs(
+    atoms: Atoms, rows: NDArray[np.integer], weights: NDArray[np.int64] | None
+) -> ListedInputs:
     """`rows` is features × inputs, of atoms."""
     system, codes = atoms.system, np.empty_like(rows)
     columns = {}
@@ -107,7 +109,7 @@ def _inputs(atoms: Atoms, rows: NDArray[np.integer], weights: NDArray[np.int64] 
         columns[feature.name] = Column(feature.name, values, rows[index])
         codes[index] = np.array(atoms.codes(index))[rows[index]]
     prices = {feature.name: feature.price for feature in system.features}
-    return Inputs(columns, *_answers(system, codes), weights, system.weight_unit, prices)
+    return ListedInputs(columns, *_answers(system, codes), weights, system.weight_unit, prices)
 
 
 def _answers(

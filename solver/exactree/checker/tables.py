@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from exactree.checker.rows import Indices, Inputs, check_rows
+from exactree.checker.rows import Indices, ListedInputs, check_rows
 from exactree_models.costs import Queries
 from exactree_models.packed import PackedTree
 from exactree_models.table import Conflicts, Table
@@ -20,7 +20,7 @@ class TableChecker:
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._inputs = Inputs(
+        self._inputs = ListedInputs(
             {column.name: column for column in table.columns},
             table.decision.codes,
             [(decision,) for decision in table.decision.values],
@@ -43,7 +43,7 @@ class TableChecker:
         return verdict or accept_packed(self._settled, tree, queries)
 
     @cached_property
-    def _settled(self) -> Inputs:
+    def _settled(self) -> ListedInputs:
         """The inputs with one answer for all equal rows."""
         table = self._table
         order, group = _equal_rows(table)

@@ -33,7 +33,7 @@ def checker_for(problem: Problem, queries: Queries | None = None) -> Callable[[S
             assert isinstance(problem, RuleSystem)
             return check_outlined(problem, tree)
         if isinstance(tree, Omissions):
-            from exactree.checker.omissions import check_omissions
+            from exactree.checker.unknowns import check_omissions
 
             assert isinstance(problem, RuleSystem)
             return check_omissions(replace(tree, system=problem), current.get() or Deadline())

@@ -5,8 +5,12 @@ from itertools import count, pairwise
 
 from pysat.solvers import Solver
 
+from exactree.runtime.deadline import Deadline
 from exactree_models.bitmasks import members
+from exactree_models.certificates import Omissions
+from exactree_models.costs import Cost
 from exactree_models.features import Feature
+from exactree_models.verdict import Verdict
 
 PROPAGATIONS_PER_CHECK = 200_000
 
@@ -54,3 +58,27 @@ class UnknownInput:
             return None
         true = set(self._solver.get_model())
         return [len(true.intersection(steps)) - 1 for steps in self._at_least]
+
+
+def check_omissions(strategy: Omissions, deadline: Deadline) -> Verdict:
+    """Looks for an input at which each set can change whether some rule applies."""
+    system, features = strategy.system, strategy.system.features
+    unknown = UnknownInput(features)
+    boxes = [box for box in system.by_members().masks if all(box.values())]
+    swaying: dict[tuple[int, ...], int] = {}
+    for omitted in strategy.sets:
+        deadline.check()
+        ways = []
+        for number, box in enumerate(boxes):
+            if any(box[f] != (1 << features[f].size) - 1 for f in omitted & box.keys()):
+                if (key := (number, *(f for f in box if f not in omitted))) not in swaying:
+                    swaying[key] = sways = unknown.variable()
+                    for feature in key[1:]:
+                        unknown.require([-sways, unknown.within(feature, box[feature])])
+                ways.append(swaying[key])
+        unknown.require(ways)
+    if (codes := unknown.codes(deadline.check)) is not None:
+        reason = "no path of the tree accepts this input"
+        return Verdict(False, "symbolic", system.example(codes), reason)
+    depth = len(features) - min(map(len, strategy.sets))
+    return Verdict(True, "symbolic", costs={Cost.DEPTH: depth}, deterministic=False)

@@ -87,7 +87,7 @@ def emit(
 @contextmanager
 def despite_failed_save(show: Callable[[Any], None] = emit) -> Iterator[None]:
     """Goes around a function that saves its own files, so that a full disk costs no answer."""
-    from exactree.reducts.files import SaveError
+    from exactree.io.files import SaveError
 
     try:
         yield

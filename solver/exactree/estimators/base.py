@@ -12,7 +12,7 @@ with needs("sklearn"):
     from sklearn.base import BaseEstimator
     from sklearn.exceptions import ConvergenceWarning
 
-DEFAULT_TIME_LIMIT = 10.0
+FIT_TIME_LIMIT = 10.0
 
 
 class ExactEstimator(BaseEstimator):  # type: ignore[misc]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from exactree import Tree, solve
-from exactree.estimators.base import DEFAULT_TIME_LIMIT, ExactEstimator, require_answer
+from exactree.estimators.base import FIT_TIME_LIMIT, ExactEstimator, require_answer
 from exactree.estimators.counts import with_counts
 from exactree.estimators.inputs import Features, classification_table, rows_to_predict
 from exactree.runtime.extras import needs
@@ -80,7 +80,7 @@ class OptimalTreeClassifier(ClassifierMixin, ExactEstimator):  # type: ignore[mi
         categorical: Collection[str | int] = (),
         unseen: str = "majority",
         costs: Mapping[str, object] | None = None,
-        time_limit: float | None = DEFAULT_TIME_LIMIT,
+        time_limit: float | None = FIT_TIME_LIMIT,
         workers: int = 1,
         seed: int = 0,
     ) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from exactree import reduct
-from exactree.estimators.base import DEFAULT_TIME_LIMIT, ExactEstimator, require_answer
+from exactree.estimators.base import FIT_TIME_LIMIT, ExactEstimator, require_answer
 from exactree.estimators.inputs import Features, symbol_table
 from exactree.runtime.extras import needs
 
@@ -61,7 +61,7 @@ class ReductSelector(SelectorMixin, ExactEstimator):  # type: ignore[misc]
         *,
         preserve: str = "discernibility",
         costs: Mapping[str, object] | None = None,
-        time_limit: float | None = DEFAULT_TIME_LIMIT,
+        time_limit: float | None = FIT_TIME_LIMIT,
         workers: int = 1,
         seed: int = 0,
     ) -> None:

@@ -1,6 +1,5 @@
 """`generate`: a problem of a named family, from its parameters and a seed."""
 
-
 from exactree import Table, rules_text
 from exactree.experiments.families import systems, tables
 from exactree.experiments.families.family import SEED, Family, Random, families_in

@@ -12,8 +12,7 @@ from typing import NamedTuple, TypeAlias
 from exactree import Rule, RuleSystem, bounds, rules_text
 from exactree.api.results import BaseResult
 from exactree.experiments.families.family import SEED, IntRange
-from exactree.io.files import Location, require_writable, write_atomically
-from exactree.reducts.files import SAVE_FAULTS, SaveError
+from exactree.io.files import SAVE_FAULTS, Location, SaveError, require_writable, write_atomically
 from exactree.runtime.deadline import Deadline, Stopped
 from exactree_models.errors import InputError, WrongAnswerError, choose
 from exactree_models.limits import require_at_most
@@ -188,7 +187,7 @@ def hunt(
         try:
             write_atomically(out, f"{result}\n")
         except SAVE_FAULTS as error:
-            raise SaveError(error, result) from error
+            raise SaveError.of(error, result) from error
     return result
 
 

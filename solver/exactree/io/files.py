@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, Self, TypeAlias
 
 from exactree_models.errors import InputError
 
@@ -71,3 +71,22 @@ def replacing(path: Location, *, source: Location | None = None) -> Iterator[Pat
 def write_atomically(path: Location, data: str | bytes, *, source: Location | None = None) -> None:
     with replacing(path, source=source) as draft:
         draft.write_bytes(data.encode() if isinstance(data, str) else data)
+
+
+# A write fails with the first, and a path that has gone bad since it was tried with the second.
+SAVE_FAULTS = (OSError, InputError)
+
+
+class SaveError(OSError):
+    """A file could not be saved once the work was done. `result` has the answer all the same."""
+
+    result: Any
+
+    @classmethod
+    def of(cls, cause: Exception, result: object) -> Self:
+        if isinstance(cause, OSError) and cause.errno:
+            error = cls(cause.errno, cause.strerror, cause.filename)
+        else:
+            error = cls(str(cause))
+        error.result = result
+        return error

@@ -23,7 +23,7 @@ class DecimalMark(StrEnum):
     COMMA = "comma"
 
 
-class Layout(TypedDict, total=False):
+class FileLayout(TypedDict, total=False):
     """Where a file's table is, and how its cells are spelled."""
 
     header: int | None
@@ -32,7 +32,7 @@ class Layout(TypedDict, total=False):
     encoding: str | None
 
 
-class ReadOptions(Layout, total=False):
+class ReadOptions(FileLayout, total=False):
     """The layout, and what the columns and rows mean."""
 
     decision: str | int | None
@@ -73,7 +73,7 @@ def _way_to_read(given: str) -> ReadAs:
     return choose(ReadAs, given, "way to read called")
 
 
-def decimal_mark(options: Layout) -> DecimalMark | None:
+def decimal_mark(options: FileLayout) -> DecimalMark | None:
     return DecimalMark(mark) if (mark := options.get("decimal")) else None
 
 

@@ -9,7 +9,7 @@ from exactree.io.arguments import PriceList, ProblemLike
 from exactree.io.files import Location
 from exactree.io.formats import Format, recognize
 from exactree.io.options import (
-    Layout,
+    FileLayout,
     ReadAs,
     ReadOptions,
     allow_only,
@@ -69,13 +69,13 @@ def read_problem(source: Location | Data, given: ReadOptions) -> Problem:
 
 
 def read_sheet(
-    source: Location | Data, layout: Layout, numeric: Collection[str], *, keep_empty: bool
+    source: Location | Data, layout: FileLayout, numeric: Collection[str], *, keep_empty: bool
 ) -> Sheet:
     """Every column of a table, with the numbers of those in `numeric` in plain spelling.
 
     With `keep_empty` every row stays, as it must where each gets an answer.
     """
-    options = checked(layout, Layout)
+    options = checked(layout, FileLayout)
     with located(file_of(source)):
         sheet, reading = _open(source, options, keep_empty)
         if not isinstance(sheet, Sheet):

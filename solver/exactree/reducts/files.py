@@ -4,7 +4,6 @@ import gzip
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,13 @@ from exactree.engines.reducts.matrix import minimal_places
 from exactree.engines.reducts.run import ReductRun
 from exactree.engines.sat.drivers import watched_formula
 from exactree.io import formulas
-from exactree.io.files import Location, require_folder, require_writable, write_atomically
+from exactree.io.files import (
+    SAVE_FAULTS,
+    Location,
+    require_folder,
+    require_writable,
+    write_atomically,
+)
 from exactree.io.tables.delimited import csv_text
 from exactree.runtime.bitsets import as_masks
 from exactree.runtime.budget import OutOfRoom
@@ -24,23 +29,6 @@ from exactree_models.errors import InputError
 from exactree_models.table import Table
 
 ANSWER_FILE = "answer.json"
-# A write fails with the first, and a path that has gone bad since it was tried with the second.
-SAVE_FAULTS = (OSError, InputError)
-
-
-class SaveError(OSError):
-    """A file could not be saved once the work was done. `result` has the answer all the same."""
-
-    result: Any
-
-    @classmethod
-    def of(cls, cause: Exception, result: object) -> Self:
-        if isinstance(cause, OSError) and cause.errno:
-            error = cls(cause.errno, cause.strerror, cause.filename)
-        else:
-            error = cls(str(cause))
-        error.result = result
-        return error
 
 
 def require_table_path(path: Location, source: Table) -> None:

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactree
-from exactree.checker.omissions import check_omissions
 from exactree.checker.trees import checker_for
+from exactree.checker.unknowns import check_omissions
 from exactree.engines.certificates.engine import CPSAT, SAT, SEARCH
 from exactree.runtime.bitsets import pack, sizes
 from exactree.runtime.deadline import Deadline

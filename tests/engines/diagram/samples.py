@@ -1,8 +1,5 @@
 """Small random rule systems and forests, and their optima by brute force."""
 
-from functools import cache
-from itertools import product
-
 from exactree_models.conditions import Rule
 from exactree_models.features import Compare, Cut, Feature
 from exactree_models.rules import RuleSystem
@@ -36,14 +33,16 @@ def random_system(rng, most_features=4):
             )
         return Rule(conditions, rng.randrange(3))
 
+    def code(feature, value):
+        if not feature.is_number:
+            return feature.values.index(value)
+        if value == "?":
+            return feature.intervals
+        return sum(value > at if inclusive else value >= at for at, inclusive in feature.cuts)
+
     def by_codes(given):
-        return (
-            sum(
-                at * f.code(value)
-                for at, (f, value) in enumerate(zip(features, given, strict=True), 1)
-            )
-            % 3
-        )
+        pairs = enumerate(zip(features, given, strict=True), 1)
+        return sum(at * code(feature, value) for at, (feature, value) in pairs) % 3
 
     task = rng.choice([*TASKS, by_codes])
     return RuleSystem([rule() for _ in range(rng.randint(0, 7))], features, task=task)
@@ -72,39 +71,3 @@ def numbers(count, cuts):
 
 def above(threshold):
     return Compare(">", float(threshold))
-
-
-def front(features, answer, free=...):
-    """The least (depth, leaves, nodes) over all trees. Inputs that answer `free` need no leaf."""
-    answers = {codes: answer(codes) for codes in product(*(range(f.size) for f in features))}
-
-    def splits(box):
-        for at, (feature, codes) in enumerate(zip(features, box, strict=True)):
-            for cut in range(len(feature.cuts)) if feature.is_number else [None]:
-                masks = map(feature.mask, feature.tests(cut))
-                parts = [tuple(code for code in codes if mask >> code & 1) for mask in masks]
-                if len(parts := [part for part in parts if part]) > 1:
-                    yield [(*box[:at], part, *box[at + 1 :]) for part in parts]
-
-    def least(vectors):
-        vectors = set(vectors)
-        return [
-            v for v in vectors if not any(w != v and all(map(int.__le__, w, v)) for w in vectors)
-        ]
-
-    @cache
-    def vectors(box):
-        found = {answers[codes] for codes in product(*box)}
-        if len(found) == 1:
-            return [(0, 0, 0) if found == {free} else (0, 1, 1)]
-        options = []
-        for parts in splits(box):
-            sums = [(1, 0, 1)]
-            for part in parts:
-                pairs = product(sums, vectors(part))
-                sums = least((max(a[0], b[0] + 1), a[1] + b[1], a[2] + b[2]) for a, b in pairs)
-            options += sums
-        return least(options)
-
-    whole = tuple(tuple(range(feature.size)) for feature in features)
-    return [dict(zip(("depth", "leaves", "nodes"), v, strict=True)) for v in vectors(whole)]

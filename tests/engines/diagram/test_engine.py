@@ -15,7 +15,8 @@ from exactree_models.conditions import Rule
 from exactree_models.costs import Cost, Goal, TreeKind
 from exactree_models.features import Feature
 from exactree_models.rules import RuleSystem
-from tests.engines.diagram.samples import above, front, numbers, random_forest, random_system
+from tests.engines.diagram.samples import above, numbers, random_forest, random_system
+from tests.oracle import front_of_function
 
 SHAPES = (Cost.DEPTH, Cost.LEAVES, Cost.NODES)
 seeds = st.integers(0, 2**32)
@@ -28,7 +29,7 @@ def pursue(system, goal, **options):
 
 
 def assert_agrees_with_brute_force(system, rng):
-    points = front(system.features, system.answer)
+    points = front_of_function(system.features, system.answer)
     for cost in SHAPES:
         point = rng.choice(points)
         capped = rng.sample(SHAPES, rng.randint(1, 2))
@@ -74,7 +75,7 @@ def test_features_that_straddle_a_word(seed, padding):
     padded = RuleSystem(
         [*plain.rules, *idle], [*numbers(1, padding), *plain.features], task="first"
     )
-    points = front(plain.features, plain.answer)
+    points = front_of_function(plain.features, plain.answer)
     for cost in SHAPES:
         assert pursue(padded, Goal(cost)).upper == min(point[cost] for point in points)
 

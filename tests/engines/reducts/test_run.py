@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from exactree import reduct
 from exactree.checker.reducts import ReductChecker
-from exactree.engines.hitting_set.budget_search import LEAST_CAPACITY, BudgetSearch
+from exactree.engines.hitting_set.budget_search import FEWEST_SETS_HELD, BudgetSearch
 from exactree.engines.reducts.run import ReductRun
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Settings
@@ -31,7 +31,7 @@ def test_search_is_right_when_it_must_forget_entries():
     table = random_table(400, 20, 4)
     run = begun(Reduction(table))
     cramped = BudgetSearch(run)
-    cramped.most_edges = LEAST_CAPACITY
+    cramped.most_edges = FEWEST_SETS_HELD
     cramped.advance()
     assert run.evidence.has_forgotten
     assert run.lower == run.upper == reduct(table).value

@@ -42,7 +42,7 @@ def test_one_process_does_job_after_job(batch):
 
 
 def test_a_job_that_hangs_is_killed(batch, monkeypatch):
-    monkeypatch.setattr(watchdog, "GRACE_SECONDS", 0)
+    monkeypatch.setattr(watchdog, "SECONDS_BEFORE_KILL", 0)
     (runner := warm_runner(batch)).suspend()
     record = perform(batch, time_limit=0)
     assert (record["status"], record["stopped"]) == ("unknown", "time-limit")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from exactree_models.bitmasks import members
-from exactree_models.policies import Agreeing, LogicFunction, Priority, Tally, Unique
+from exactree_models.hit_policies import Agreeing, CollectCount, LogicFunction, Priority, Unique
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import AllRules, AnyRule, ConflictingPairs, Count, Decisions, First
 
@@ -57,7 +57,7 @@ def with_plain_task(system: RuleSystem, has_conflicts: bool) -> RuleSystem:
         return system.with_task(Decisions.name if has_conflicts else First.name)
     if isinstance(system.task, LogicFunction) and has_conflicts:
         return system.with_task(Decisions.name)
-    if isinstance(system.task, Tally) and system.default is None:
+    if isinstance(system.task, CollectCount) and system.default is None:
         return system.with_task(Count.name)
     return system
 

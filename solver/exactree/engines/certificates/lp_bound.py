@@ -61,7 +61,7 @@ class Network(NamedTuple):
         return [tuple(self.nodes[side[self.tails] & ~side[self.heads]].tolist()) for side in sides]
 
 
-class Relaxation:
+class FlowRelaxation:
     """Each row must have a leaf that it can reach."""
 
     def __init__(self, covers: PlaceCovers, backend: Backend) -> None:

@@ -134,8 +134,8 @@ class _CoverSearch:
     def _relax(self) -> Work[tuple[list[int], list[Sequence[int]]] | None]:
         """The nodes and cuts worth giving to the solver, or None if no tree is within the caps."""
         with self.backend.deadline.loading():
-            from exactree.engines.certificates.lp_bound import Relaxation
-        relaxation, passes, last_gain = Relaxation(self.covers, self.backend), 0, 0
+            from exactree.engines.certificates.lp_bound import FlowRelaxation
+        relaxation, passes, last_gain = FlowRelaxation(self.covers, self.backend), 0, 0
         while True:
             before = relaxation.bound
             has_moved = yield from relaxation.tighten()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from exactree.engines.diagram.order import Layout, Level
+from exactree.engines.diagram.layout import FeatureLevel, Layout
 from exactree.engines.plans import numbered
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline
@@ -42,7 +42,7 @@ class Source(Protocol):
     @property
     def start(self) -> Hashable: ...
 
-    def following(self, states: list[Any], level: Level) -> Iterable[Iterable[Hashable]]:
+    def following(self, states: list[Any], level: FeatureLevel) -> Iterable[Iterable[Hashable]]:
         """For each state, the state after each of a level's codes."""
 
     def answer(self, state: Any) -> Answer:
@@ -76,7 +76,7 @@ class _TaskStates:
                 rules ^= 1 << rule
         return summary, rules
 
-    def following(self, states: list[Remainder], level: Level) -> Iterator[list[Remainder]]:
+    def following(self, states: list[Remainder], level: FeatureLevel) -> Iterator[list[Remainder]]:
         index, place = self.system.index, self.places[level.index]
         conditions = index.by_condition[level.index].items()
         kept = []
@@ -100,7 +100,9 @@ class _FunctionStates:
     def __init__(self, system: RuleSystem, layout: Layout) -> None:
         self.system, self.indices = system, [level.index for level in layout.levels]
 
-    def following(self, states: list[tuple[int, ...]], level: Level) -> Iterator[list[Hashable]]:
+    def following(
+        self, states: list[tuple[int, ...]], level: FeatureLevel
+    ) -> Iterator[list[Hashable]]:
         return ([(*codes, code) for code in level.codes] for codes in states)
 
     def answer(self, state: tuple[int, ...]) -> Answer:

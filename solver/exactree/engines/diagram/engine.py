@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from exactree.engines.diagram.construction import Plan, plan_states, source_of
-from exactree.engines.diagram.order import Layout, features_by_use
+from exactree.engines.diagram.layout import Layout, features_by_use
 from exactree.engines.diagram.search import beam_search, fit_depth, fit_size
 from exactree.engines.diagram.store import Diagram
 from exactree.engines.diagram.subproblems import ENDLESS, UNCAPPED, DiagramStore, capped

@@ -7,7 +7,7 @@ from typing import Any
 
 from numba import int64, types
 
-from exactree.engines.diagram.order import CATEGORY, CUT, PRESENCE
+from exactree.engines.diagram.layout import CATEGORY, CUT, PRESENCE
 from exactree.engines.diagram.subproblems import (
     CAPPED,
     DIAGRAM_STORE,

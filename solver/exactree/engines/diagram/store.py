@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactree.engines.diagram.construction import NO_ANSWER, Plan
-from exactree.engines.diagram.order import COUNTED, PRESENCE, Layout
+from exactree.engines.diagram.layout import COUNTED, PRESENCE, Layout
 from exactree.engines.diagram.search import choose
 from exactree.engines.diagram.subproblems import (
     CONSTANT,

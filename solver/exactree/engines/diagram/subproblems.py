@@ -18,7 +18,7 @@ import numpy as np
 from numba import from_dtype, types
 from numpy.typing import NDArray
 
-from exactree.engines.diagram.order import (
+from exactree.engines.diagram.layout import (
     BOUNDARY,
     CATEGORY,
     COUNTED,

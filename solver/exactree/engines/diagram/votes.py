@@ -7,7 +7,7 @@ from numba import types
 from numpy.typing import NDArray
 
 from exactree.engines.diagram.construction import Plan
-from exactree.engines.diagram.order import CUT, Layout
+from exactree.engines.diagram.layout import CUT, Layout
 from exactree.engines.diagram.subproblems import wide
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline

@@ -21,11 +21,11 @@ from exactree_models.bitmasks import members
 
 # Effort counts nodes, so that a run repeats. Other work is charged in the same unit.
 EFFORT_PER_CANDIDATE = 100
-WORDS_PER_EFFORT = 256
+SET_WORDS_PER_EFFORT = 256
 # At this effort, and each time that it has doubled, a share goes to local search and one to a dive.
 FIRST_IMPROVEMENT = 4_000
 IMPROVEMENT_SHARE = 8
-LEAST_CAPACITY = 128
+FEWEST_SETS_HELD = 128
 
 
 class BudgetSearch:
@@ -46,7 +46,7 @@ class BudgetSearch:
         depth = min(depth, self.hypergraph.longest_chain)
         # Each edge is stored once a level, and a few times over in the hypergraph.
         self.most_edges = run.settings.memory_bytes // (8 * ((depth + 6) * self.words + 10))
-        if self.most_edges < LEAST_CAPACITY:
+        if self.most_edges < FEWEST_SETS_HELD:
             raise OutOfRoom
         self.tree = BranchAndBound(elements.prices, self.optional, depth, cheapest)
         #: The budget of the tree that is being walked, and how far it is above the one before.
@@ -121,7 +121,7 @@ class BudgetSearch:
             self.hypergraph.refutes(refuted)  # What refuted it may just have been forgotten.
         self.sorted_count = self.hypergraph.count
         edges = self._missed_by_base()
-        capacity = min(2 * self.sorted_count + LEAST_CAPACITY, self.most_edges)
+        capacity = min(2 * self.sorted_count + FEWEST_SETS_HELD, self.most_edges)
         self.tree.load(edges, max(capacity, edges.shape[1]))
 
     def _missed_by_base(self) -> Words:
@@ -145,7 +145,7 @@ class BudgetSearch:
             as_words((run.best or 0) & self.optional, self.words),
         )
         while effort > 0 and not run.finished and self.hypergraph.count < self.most_edges // 2:
-            per_step = 2 + swaps.edges.size // WORDS_PER_EFFORT
+            per_step = 2 + swaps.edges.size // SET_WORDS_PER_EFFORT
             slack = run.upper - 1 - run.elements.cost(run.base | as_mask(swaps.chosen))
             first, last = step, step + effort // per_step + 1
             is_candidate, step = local_search.advance(swaps, slack, first, last, run.deadline.flag)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from exactree.engines.diagram import engine
 from exactree.engines.diagram.construction import NO_ANSWER, Plan, plan_states
-from exactree.engines.diagram.order import Layout, Level
+from exactree.engines.diagram.layout import FeatureLevel, Layout
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.run import Run
 from exactree_models import limits
@@ -48,7 +48,7 @@ class _RestrictedTrees:
                 self.nodes.append(node)
         self.start = tree.roots[0] + 1
 
-    def following(self, states: list[int], level: Level) -> Iterator[list[int]]:
+    def following(self, states: list[int], level: FeatureLevel) -> Iterator[list[int]]:
         is_used = [False] * len(self.nodes)
         for state in states:
             is_used[state] = True

@@ -7,7 +7,7 @@ from exactree.engines.simplifier.introns import Pruned, prune
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
 from exactree_models.errors import InputError, WrongAnswerError
-from exactree_models.fallbacks import comparable, spelled_out
+from exactree_models.fallbacks import comparable, with_explicit_edges
 from exactree_models.features import Compare, Condition
 from exactree_models.ranges import Domain
 from exactree_models.tree import Ask, Fallback, Required, Strategy, Tree
@@ -77,7 +77,7 @@ class Simplifier:
 
 def _within_its_problem(tree: Tree) -> Tree:
     """The same answers with no `otherwise`: the tree is the fallback for what it does not list."""
-    fallback, listed = Fallback((tree,)), spelled_out(tree)
+    fallback, listed = Fallback((tree,)), with_explicit_edges(tree)
     asked = {node.feature for node in tree.stored if isinstance(node, Ask)}
     features = (Required.of(f, fallback) if f.name in asked else f for f in tree.features)
     return Tree(tuple(features), listed.stored, listed.roots)

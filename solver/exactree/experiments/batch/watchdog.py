@@ -22,7 +22,7 @@ from exactree.experiments.batch.jobs import BatchJob, JobFailure, Record
 from exactree.runtime.deadline import Deadline, Stop
 
 # How long after its time limit a job is killed. Engines stop by themselves well before.
-GRACE_SECONDS = 2.0
+SECONDS_BEFORE_KILL = 2.0
 # The same for all of a job's importing and compiling, which its clock leaves out.
 MOST_LOADING_SECONDS = 900.0
 POLL_SECONDS = 0.01
@@ -68,7 +68,7 @@ class Child:
         with suppress(OSError, ValueError):  # If it is dead, the next message says so.
             self._process.stdin.write(json.dumps([asdict(job), str(path)]).encode() + b"\n")
             self._process.stdin.flush()
-        clock = Deadline(None if job.time_limit is None else job.time_limit + GRACE_SECONDS)
+        clock = Deadline(None if job.time_limit is None else job.time_limit + SECONDS_BEFORE_KILL)
         peak, outcome = 0.0, None
         while outcome is None:
             outcome = self._next_outcome(clock)

@@ -1,4 +1,4 @@
-"""What DMN files and rule spreadsheets share: allowed values, outputs and hit policies."""
+"""What DMN files and rule spreadsheets share: allowed values, outputs and hit hit_policies."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from exactree.io.rules.grammar import Entry
-from exactree_models import policies
+from exactree_models import hit_policies
 from exactree_models.conditions import Between, Option, Term, comparison, meets
 from exactree_models.domains import Integer, first_above, last_below, whole_cut
 from exactree_models.errors import InputError, unknown
@@ -211,24 +211,24 @@ def policy_task(policy: str, outputs: Sequence[OutputClause]) -> TaskLike:
         raise unknown("hit policy", policy, [*_POLICIES, *(f"COLLECT {a}" for a in _AGGREGATIONS)])
     name = policy.lower().replace(" ", "-")
     if policy in ("PRIORITY", "OUTPUT ORDER"):
-        ranked = policies.Priority if policy == "PRIORITY" else policies.Ordered
+        ranked = hit_policies.Priority if policy == "PRIORITY" else hit_policies.Ordered
         return ranked(name, _places(policy, outputs))
     if policy in ("COLLECT", "RULE ORDER"):
-        return policies.Ordered(name, tuple(range(len(outputs[0].values))))
+        return hit_policies.Ordered(name, tuple(range(len(outputs[0].values))))
     if policy == "FIRST":
         return "first"
-    return policies.Unique() if policy == "UNIQUE" else policies.Agreeing()
+    return hit_policies.Unique() if policy == "UNIQUE" else hit_policies.Agreeing()
 
 
 def _aggregation(name: str, output: OutputClause) -> TaskLike:
     if name == "COUNT":
-        return policies.Tally()
+        return hit_policies.CollectCount()
     for value, line in zip(output.values, output.lines, strict=True):
         if type(value) not in (int, float):
             raise InputError(f"{name} needs numbers, and this rule gives {value!r}", line=line)
     if name == "SUM":
-        return policies.Sum()
-    return policies.extreme(output.values, largest=name == "MAX")
+        return hit_policies.CollectSum()
+    return hit_policies.extreme(output.values, largest=name == "MAX")
 
 
 def _places(policy: str, outputs: Sequence[OutputClause]) -> tuple[int, ...]:
@@ -245,7 +245,7 @@ def _places(policy: str, outputs: Sequence[OutputClause]) -> tuple[int, ...]:
     if not columns:
         cause = "needs a ranking of the outputs, and the table lists no allowed outputs"
         raise InputError(f"the hit policy {policy} {cause}")
-    return policies.places_by(list(zip(*columns, strict=True)))
+    return hit_policies.places_by(list(zip(*columns, strict=True)))
 
 
 def as_decision(outputs: Sequence[Literal]) -> Answer:

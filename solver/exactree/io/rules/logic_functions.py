@@ -10,7 +10,7 @@ from exactree.io.text import excerpt, located, numbered_lines
 from exactree_models import limits
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
-from exactree_models.policies import LogicFunction
+from exactree_models.hit_policies import LogicFunction
 from exactree_models.rules import Rule, RuleSystem, Term
 
 _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")

@@ -17,7 +17,7 @@ from exactree_models.rules import Rule, RuleSystem
 from exactree_models.tree import Ask, Leaf, Node, Tree
 from exactree_models.values import Answer, answer_key, answer_to_json
 
-MAX_CONDITIONS = 2_000_000
+MAX_EXPORTED_CONDITIONS = 2_000_000
 # A forest needs a rule for each combination of its trees' leaves, and a step for each tree in it.
 MAX_FOREST_VOTES = 500_000
 _ADVICE = "save this tree as .json, .txt or .py"
@@ -80,7 +80,7 @@ def _paths(
             waiting += [(root, path, answers) for root in reversed(trees[len(answers)].roots)]
         else:
             written += len(path) if len(trees) == 1 else 0
-            limits.require_at_most(written, MAX_CONDITIONS, "conditions in all", _ADVICE)
+            limits.require_at_most(written, MAX_EXPORTED_CONDITIONS, "conditions in all", _ADVICE)
             yield path, answers
 
 

@@ -22,7 +22,7 @@ CUT, PRESENCE, CATEGORY = range(3)
 GUARDS, GUARDED, COUNTED = range(3)
 
 
-class Level(NamedTuple):
+class FeatureLevel(NamedTuple):
     """A feature's place. Its boundary `first + i` follows the code `codes[i]`."""
 
     index: int  # type: ignore[assignment]
@@ -45,14 +45,14 @@ class Layout:
     def __init__(self, features: tuple[Feature, ...], used: list[int]) -> None:
         """`used` lists the indices of the features to lay out, in order."""
         self.features = features
-        self.levels: list[Level] = []
-        self.level_at: list[Level] = []
+        self.levels: list[FeatureLevel] = []
+        self.level_at: list[FeatureLevel] = []
         records: list[tuple[int, int, int]] = []
         for index in used:
             if (feature := features[index]).size == 1:
                 continue
             codes = (*range(feature.intervals, feature.size), *range(feature.intervals))
-            level = Level(index, feature, len(records), codes)
+            level = FeatureLevel(index, feature, len(records), codes)
             self.levels.append(level)
             self.level_at += [level] * len(level.boundaries)
             if level.kind != CUT:

@@ -103,7 +103,7 @@ class Ordered(HitPolicy):
         return tuple(system.decisions[hit] for hit in sorted(hits, key=self.places.__getitem__))
 
 
-class Sum(Task):
+class CollectSum(Task):
     """The summary is the exact sum, or None before the first rule."""
 
     name = "collect-sum"
@@ -120,7 +120,7 @@ class Sum(Task):
         return (int(summary) if summary.denominator == 1 else float(summary),)
 
 
-class Tally(HitPolicy):
+class CollectCount(HitPolicy):
     """The task `count`, but for the default."""
 
     name = "collect-count"
