@@ -9,7 +9,6 @@ from operator import add, le
 from typing import NamedTuple
 
 from exactree import RuleSystem, Table
-from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Task
 from exactree_models.values import as_number
 
