@@ -15,6 +15,10 @@ class Cost(StrEnum):
     AVERAGE_DEPTH = "average-depth"
     COST = "cost"
     AVERAGE_COST = "average-cost"
+    #: The weight of the rows whose decision is not their leaf's answer.
+    ERRORS = "errors"
+    #: The errors, plus `LeafRules.price` for each leaf.
+    PENALIZED_ERRORS = "penalized-errors"
 
     @property
     def is_average(self) -> bool:
@@ -53,6 +57,24 @@ class Queries(StrEnum):
     BOTH_PROPER = "both-proper"
 
 
+class Uncertainty(StrEnum):
+    #: The rows outside the commonest decision.
+    ME = "me"
+    #: The pairs of rows with different decisions.
+    RT = "rt"
+
+
+@dataclass(frozen=True)
+class LeafRules:
+    """What a leaf costs, and which nodes may be leaves."""
+
+    price: Exact = 0
+    least_rows: int = 1
+    #: A node may be a leaf once this is at most `alpha` times the table's.
+    uncertainty: Uncertainty | None = None
+    alpha: Exact = 0
+
+
 @dataclass(frozen=True)
 class Goal:
     """The least `cost` among the trees of a kind that stay within `caps`.
@@ -66,6 +88,9 @@ class Goal:
     kind: TreeKind = TreeKind.DDT
     queries: Queries = Queries.ATTRIBUTES
     settled: Cost | None = None
+    leaf_rules: LeafRules = LeafRules()
+    #: Whether a leaf answers for rows of other decisions too. It holds for every stage of `a,b`.
+    allows_errors: bool = False
 
     @property
     def costs(self) -> frozenset[Cost]:
