@@ -9,10 +9,12 @@ from operator import add, le
 from typing import NamedTuple
 
 from exactree import RuleSystem, Table
+from exactree_models.costs import LeafRules
 from exactree_models.tasks import Task
 from exactree_models.values import as_number
 
 COSTS = ("depth", "nodes", "leaves", "average-depth", "cost", "average-cost")
+ERROR_COSTS = ("errors", "penalized-errors")
 KINDS = ("discernibility", "positive-region", "generalized-decision")
 
 
@@ -47,16 +49,22 @@ def right_answers(table):
     return answers
 
 
-def table_questions(table):
-    """(feature's index, each row's reply) for every question."""
+def table_questions(table, binary=False, ordinal=()):
+    """(feature's index, each row's reply) for every question.
+
+    `ordinal` has the order of values for columns that the table itself holds as plain categories.
+    """
     rows = table_rows(table)
     for index, feature in enumerate(table.features):
         cells = [row[index] for row in rows]
-        if not feature.is_number:
-            yield index, cells
+        if feature.name in ordinal:
+            cells = [None if c == "?" else ordinal[feature.name].index(c) for c in cells]
+        elif not feature.is_number:
+            singled_out = ([cell == value for cell in cells] for value in set(cells))
+            yield from ((index, replies) for replies in (singled_out if binary else [cells]))
             continue
-        for threshold in set(cells) - {None}:
-            yield index, [None if cell is None else cell <= threshold for cell in cells]
+        for threshold, missing in product(set(cells) - {None}, (True, False) if binary else [None]):
+            yield index, [missing if cell is None else cell <= threshold for cell in cells]
 
 
 # Rule systems
@@ -165,14 +173,22 @@ class Plain(NamedTuple):
     prices: list
     #: (feature's index, each input's reply)
     questions: list
+    #: A table's own decisions, whatever its conflicts, and what a weight of 1 stands for.
+    decisions: list | None = None
+    weight_unit: Fraction = Fraction(1)
+    leaf_rules: LeafRules = LeafRules()
+    #: Whether errors are allowed even where no cost counts them.
+    allows_errors: bool = False
 
     @classmethod
-    def of(cls, problem):
+    def of(cls, problem, binary=False, ordinal=()):
         prices = [feature.price for feature in problem.features]
         if isinstance(problem, Table):
             rows = [problem.row(index) for index in range(len(problem))]
-            questions = list(table_questions(problem))
-            return cls(rows, right_answers(problem), problem.weights.tolist(), prices, questions)
+            questions = list(table_questions(problem, binary, ordinal))
+            answers, weights = right_answers(problem), problem.weights.tolist()
+            decisions = problem.decision.codes.tolist()
+            return cls(rows, answers, weights, prices, questions, decisions, problem.weight_unit)
         axes = [_points(problem, index) for index in range(len(prices))]
         every = list(product(*axes))
         rows = [dict(zip(problem.positions, values, strict=True)) for values in every]
@@ -184,6 +200,10 @@ class Plain(NamedTuple):
             list(_system_questions(problem, axes, every)),
         )
 
+    def with_leaves(self, leaf_price=0, min_leaf=1, uncertainty=None, alpha=0, errors=False):
+        rules = LeafRules(Fraction(str(leaf_price)), min_leaf, uncertainty, Fraction(str(alpha)))
+        return self._replace(leaf_rules=rules, allows_errors=errors or bool(uncertainty))
+
     def front(self, names):
         """The least vectors of the named costs over all deterministic trees, sorted."""
         # Whole numbers are many times faster than fractions, so the units come off at the end.
@@ -191,22 +211,27 @@ class Plain(NamedTuple):
         prices = [int(price * unit) for price in self.prices]
         total = sum(self.weights)
         units = {"cost": unit, "average-depth": total, "average-cost": total * unit}
+        units |= dict.fromkeys(ERROR_COSTS, 1 / self.weight_unit)
         joins = [max if name in ("depth", "cost") else add for name in names]
         is_priced = any("cost" in name for name in names)
         is_weighted = any("average" in name for name in names)
-        allowed = [
-            _bits(answer in own for own in self.answers) for answer in set().union(*self.answers)
-        ]
         by_weight = _groups(self.weights).items()
         splits = {(f, frozenset(_groups(replies).values())) for f, replies in self.questions}
-        leaf = [tuple(int(name in ("nodes", "leaves")) for name in names)]
+        errors_of = self._leaf_errors(self.allows_errors or set(names) & set(ERROR_COSTS), splits)
+        leaf_price = self.leaf_rules.price / self.weight_unit
 
         @cache
         def vectors(rows, paid):
-            if any(rows & some == rows for some in allowed):
-                return leaf
-            weight = is_weighted and sum(w * (rows & some).bit_count() for w, some in by_weight)
+            if rows.bit_count() < self.leaf_rules.least_rows:
+                return []
             found = set()
+            if (errors := errors_of(rows)) is not None:
+                own = {"nodes": 1, "leaves": 1, "errors": errors}
+                own["penalized-errors"] = errors + leaf_price
+                found.add(tuple(own.get(name, 0) for name in names))
+                if not errors:
+                    return list(found)
+            weight = is_weighted and sum(w * (rows & some).bit_count() for w, some in by_weight)
             for feature, replies in splits:
                 parts = [rows & reply for reply in replies if rows & reply]
                 if len(parts) > 1:
@@ -221,9 +246,9 @@ class Plain(NamedTuple):
                                 for y in vectors(part, now_paid)
                             }
                         )
-                    own = {"leaves": 0, "cost": price, "average-depth": weight}
+                    own = {"depth": 1, "nodes": 1, "cost": price, "average-depth": weight}
                     own["average-cost"] = weight * price
-                    step = [own.get(name, 1) for name in names]
+                    step = [own.get(name, 0) for name in names]
                     found.update(tuple(map(add, step, vector)) for vector in below)
             return undominated(found)
 
@@ -235,6 +260,39 @@ class Plain(NamedTuple):
             )
             for vector in vectors(2 ** len(self.rows) - 1, 0)
         ]
+
+    def optimum(self, minimize, caps=None):
+        """The least tuple of the costs in "a" or "a,b" within `caps`, or None if there is none."""
+        names, caps = minimize.split(","), caps or {}
+        vectors = self.front((*names, *caps))
+        within = [v[: len(names)] for v in vectors if _at_most(v[len(names) :], caps.values())]
+        return min(within, default=None)
+
+    def _leaf_errors(self, allows_errors, splits):
+        """From a set of rows to the weight of its errors as a leaf, or None if it may be none."""
+        if not allows_errors:
+            every = set().union(*self.answers)
+            allowed = [_bits(answer in own for own in self.answers) for answer in every]
+            return lambda rows: 0 if any(rows & some == rows for some in allowed) else None
+        classes, by_weight = _groups(self.decisions).values(), _groups(self.weights).items()
+
+        def uncertainty(rows):
+            counts = [(rows & some).bit_count() for some in classes]
+            if self.leaf_rules.uncertainty == "me":
+                return sum(counts) - max(counts)
+            return sum(a * b for a, b in combinations(counts, 2))
+
+        def errors(rows):
+            is_split = any(0 < rows & reply < rows for _, replies in splits for reply in replies)
+            if self.leaf_rules.uncertainty and is_split and uncertainty(rows) > most:
+                return None
+            votes = [
+                sum(w * (rows & c & some).bit_count() for w, some in by_weight) for c in classes
+            ]
+            return sum(votes) - max(votes)
+
+        most = self.leaf_rules.alpha * uncertainty(2 ** len(self.rows) - 1)
+        return errors
 
     def certificate_size(self, row):
         replies = {
@@ -285,11 +343,7 @@ def front_of_function(features, answer, free=...):
 
 
 def optimum(problem, minimize, caps=None):
-    """The least tuple of the costs in "a" or "a,b" within `caps`, or None if no tree is within."""
-    names, caps = minimize.split(","), caps or {}
-    vectors = front(problem, (*names, *caps))
-    within = [v[: len(names)] for v in vectors if _at_most(v[len(names) :], caps.values())]
-    return min(within, default=None)
+    return Plain.of(problem).optimum(minimize, caps)
 
 
 def least(problem, cost):
