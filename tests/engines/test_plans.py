@@ -36,4 +36,5 @@ def test_a_tree_that_is_left_packed_gets_the_same_verdict(table):
 
 def test_a_large_tree_gets_the_quick_check():
     result = exactree.solve(exactree.generate("parity", n=12), "nodes")
-    assert (result.value, result.tree.nodes, result.verdict.check) == (8191, 8191, "row-sets")
+    assert "stored" not in vars(result.strategy)  # The general check would have unpacked it.
+    assert (result.value, result.tree.nodes) == (8191, 8191)

@@ -21,7 +21,7 @@ from exactree_models.packed import NO_LEAF, Packed, PackedTree
 from exactree_models.values import Answer, Exact, answer_key
 from exactree_models.verdict import Verdict
 
-CHECK = "row-sets"
+CELLS_COMPARED_AT_ONCE = 2**20
 MOST_WORDS = 2**25
 MOST_COUNTED = 2**61
 DEPTH, NODES, LEAVES, LENGTH, PRICE, SPENT = range(6)
@@ -49,40 +49,33 @@ class _Arrivals(NamedTuple):
     matching: Words
 
 
-_prepared: WeakKeyDictionary[ListedInputs, tuple[object, _RowSets]] = WeakKeyDictionary()
+class _Prepared(NamedTuple):
+    """What serves all the trees that have these features and answers."""
+
+    key: object
+    sets: _RowSets
+    #: Prices times this are whole.
+    scale: int
+    total_weight: int
+
+
+_prepared: WeakKeyDictionary[ListedInputs, _Prepared] = WeakKeyDictionary()
 
 
 def accept_packed(
     inputs: ListedInputs, tree: PackedTree, queries: Queries | None
 ) -> Verdict | None:
     """The verdict on a valid tree, or None if this check cannot show that it is valid."""
-    features, packed, rows = tree.features, tree.packed, len(inputs.labels)
-    prices = [inputs.prices.get(feature.name, Fraction(1)) for feature in features]
-    scale = lcm(*(price.denominator for price in prices))
-    weights = np.ones(rows, np.int64) if inputs.weights is None else inputs.weights
-    total, values = int(weights.sum()), sum(feature.size for feature in features)
-    count, row_words = len(packed.start), words_for(rows)
-    if (
-        [feature.name for feature in features if not feature.is_number] != list(inputs.columns)
-        or (values + len(tree.answers)) * row_words + count * words_for(values) > MOST_WORDS
-        # Without guesses a row follows one path, so on many rows the general check is quicker.
-        or (count * row_words > MOST_WORDS and not packed.is_guess.any())
-        or not _asks_only(packed, queries)
-        or total * (len(features) + sum(prices) * scale) >= MOST_COUNTED
-    ):
+    packed, rows = tree.packed, len(inputs.labels)
+    if not _asks_only(packed, queries) or (prepared := _prepare(inputs, tree)) is None:
         return None
-    wanted = features, answer_key(tuple(tree.answers))
-    key, sets = _prepared.get(inputs, (None, None))
-    if sets is None or key != wanted:
-        whole = np.array([int(price * scale) for price in prices])
-        sets = _RowSets(
-            *_values(inputs, features),
-            _right(inputs, tree.answers),
-            pack(np.ones(rows, np.bool_)),
-            weights.copy(),
-            whole,
-        )
-        _prepared[inputs] = wanted, sets
+    sets, scale, total = prepared.sets, prepared.scale, prepared.total_weight
+    count, row_words, values = len(packed.start), words_for(rows), len(sets.with_value)
+    if count * words_for(values) > MOST_WORDS:
+        return None
+    # Without guesses a row follows one path, so on many rows the general check is quicker.
+    if count * row_words > MOST_WORDS and not packed.is_guess.any():
+        return None
     walk = _Arrivals(
         np.zeros((count, words_for(values)), np.int64),
         np.zeros(count, np.int64),
@@ -104,7 +97,8 @@ def accept_packed(
             costs[Cost.AVERAGE_DEPTH] = Fraction(length, total)
             costs[Cost.AVERAGE_COST] = Fraction(spent, total * scale)
     path_length = length * inputs.weight_unit if Cost.AVERAGE_DEPTH in costs else None
-    return Verdict(True, CHECK, costs=costs, total_path_length=path_length)
+    check = "row-sets" if packed.is_guess.any() else "rows"
+    return Verdict(True, check, costs=costs, total_path_length=path_length)
 
 
 def _asks_only(packed: Packed, queries: Queries | None) -> bool:
@@ -117,16 +111,45 @@ def _asks_only(packed: Packed, queries: Queries | None) -> bool:
     return queries not in (Queries.HYPOTHESES, Queries.PROPER) or bool(packed.is_guess.all())
 
 
-def _values(
-    inputs: ListedInputs, features: tuple[Feature, ...]
-) -> tuple[Words, Integers, Integers]:
-    sizes = [len(feature.values) for feature in features]
-    with_value = [
-        pack(inputs.columns[feature.name].codes == inputs.code(feature.name, value))
-        for feature in features
-        for value in feature.values
-    ]
-    return np.array(with_value), np.cumsum([0, *sizes]), np.repeat(np.arange(len(sizes)), sizes)
+def _prepare(inputs: ListedInputs, tree: PackedTree) -> _Prepared | None:
+    """None if the tree has other features than the inputs, or the sets or sums are too large."""
+    features, rows = tree.features, len(inputs.labels)
+    key = features, answer_key(tuple(tree.answers))
+    if (known := _prepared.get(inputs)) and known.key == key:
+        return known
+    if [feature.name for feature in features if not feature.is_number] != list(inputs.columns):
+        return None
+    scale = lcm(*(price.denominator for price in inputs.prices.values()))
+    prices = [int(inputs.prices.get(name, 1) * scale) for name in inputs.columns]
+    weights = np.ones(rows, np.int64) if inputs.weights is None else inputs.weights.copy()
+    total, sizes = int(weights.sum()), [len(feature.values) for feature in features]
+    if (sum(sizes) + len(tree.answers)) * words_for(rows) > MOST_WORDS:
+        return None
+    if total * (len(features) + sum(prices)) >= MOST_COUNTED:
+        return None
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    sets = _RowSets(
+        with_value=_with_value(inputs, features, owners),
+        first=np.cumsum([0, *sizes]),
+        feature=owners,
+        right=_right(inputs, tree.answers),
+        all_rows=pack(np.ones(rows, np.bool_)),
+        weights=weights,
+        prices=np.array(prices),
+    )
+    _prepared[inputs] = _Prepared(key, sets, scale, total)
+    return _prepared[inputs]
+
+
+def _with_value(inputs: ListedInputs, features: tuple[Feature, ...], owners: Integers) -> Words:
+    """For each value of each feature, the rows that have it."""
+    columns = [column.codes for column in inputs.columns.values()]
+    codes = np.array([inputs.code(f.name, value) for f in features for value in f.values])
+    step, blocks = 1 + CELLS_COMPARED_AT_ONCE // len(inputs.labels), []
+    for start in range(0, len(codes), step):
+        cells = np.array([columns[owner] for owner in owners[start : start + step].tolist()])
+        blocks.append(pack(cells == codes[start : start + step, None].astype(np.int32)))
+    return np.concatenate(blocks)
 
 
 def _right(inputs: ListedInputs, answers: list[Answer]) -> Words:

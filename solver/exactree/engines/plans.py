@@ -18,8 +18,8 @@ from exactree_models.values import Answer, answer_key
 
 # A plan's columns. LABEL is a question's index, or ~(an answer's index) at a leaf.
 PARENT, BRANCH, LABEL = range(3)
-# From this many nodes on, the check of packed trees saves more time than it takes to load.
-FEWEST_NODES_LEFT_PACKED = 2**12
+# A smaller tree is checked so soon node by node that the check of packed trees need not be loaded.
+FEWEST_NODES_LEFT_PACKED = 2**4
 MOST_ENTRIES_LEFT_PACKED = 2**21
 
 

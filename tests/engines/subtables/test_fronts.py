@@ -24,7 +24,12 @@ def ran(table, cost, caps=None, **settings):
 
 
 @settings(max_examples=200)
-@given(tables(priced=True), st.permutations(list(map(Cost, oracle.COSTS))), st.integers(0, 2), st.randoms())
+@given(
+    tables(priced=True),
+    st.permutations(list(map(Cost, oracle.COSTS))),
+    st.integers(0, 2),
+    st.randoms(),
+)
 def test_any_cost_under_any_caps_matches_brute_force(table, costs, capped, rng):
     cost, *others = costs[: capped + 1]
     vector = rng.choice(oracle.front(table, (cost, *others)))

@@ -114,11 +114,6 @@ def test_rules_as_people_type_them(typed):
         ("A=0 -> y", "two features"),
         ("a=0 -> Y", "two decisions"),
         ("b=* -> y", "any value"),
-        ("port = Any -> y", "any value"),
-        ("kg = 0..10 -> y", "a range"),
-        ("kg != [0..10] -> y", "a range"),
-        ("kg in {1-5, 9} -> y\nkg = 3 -> y", "a range"),
-        ("kg = 10+ -> y\nkg = 12 -> y", "a range"),
         ("a=0 -> C#", "comment"),
         ("k = 1", "whole number from 2"),
         ("cost b = 2", "no feature 'b'"),
@@ -222,3 +217,20 @@ def test_a_chain_that_holds_no_number_is_written_back():
 )
 def test_a_label_that_is_quoted_declared_or_in_no_doubt_stays_one(text, label):
     assert label in parse_rules(text).features[0].values
+
+
+@pytest.mark.parametrize(
+    ("text", "meaning"),
+    [
+        ("port = Any -> y", "any value"),
+        ("kg = 0..10 -> y", "a range"),
+        ("kg != [0..10] -> y", "a range"),
+        ("kg in {1-5, 9} -> y\nkg = 3 -> y", "a range"),
+        ("kg = 10+ -> y\nkg = 12 -> y", "a range"),
+    ],
+)
+def test_a_value_that_may_mean_more_opens_as_stored_files_did_with_a_note(text, meaning):
+    system = parse_rules(text)
+    assert not system.features[0].is_number
+    [note] = system.describe()["notes"]
+    assert note.startswith("line 1:") and meaning in note

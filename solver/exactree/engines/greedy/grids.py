@@ -49,13 +49,12 @@ def _distinct_features(listing: Listing) -> list[int]:
 
     A tree can ask it in place of the others, and drop a constant feature, at no cost.
     """
-    features = listing.features
+    features, most_cells = listing.features, CELLS_PER_ROW * len(listing)
+    if _fewest_cells(listing) > most_cells:
+        return []
     varying = [at for at, feature in enumerate(features) if feature.size > 1]
     if len(varying) < 64 and prod(features[at].size for at in varying) == len(listing):
         return varying  # The rows are distinct, so they are every combination.
-    most_cells = CELLS_PER_ROW * len(listing)
-    if _fewest_cells(listing) > most_cells:
-        return []
     cheapest: dict[tuple[bool, bytes], int] = {}
     for at in varying:
         column = np.ascontiguousarray(listing.codes[:, at])
@@ -72,9 +71,8 @@ def _distinct_features(listing: Listing) -> list[int]:
 def _fewest_cells(listing: Listing) -> int:
     """Spares most tables a full pass: features that split a sample in other ways are distinct."""
     sample = listing.codes[:: 1 + len(listing) // SAMPLED_ROWS]
-    splits = pack((sample != sample[0]).T)[:, 0].tolist()
-    unlike = {split: f for split, f in zip(splits, listing.features, strict=True) if split}
-    return prod(feature.size for feature in unlike.values())
+    splits = set(pack((sample != sample[0]).T)[:, 0].tolist()) - {0}
+    return 1 << len(splits)  # Each of them has at least two codes.
 
 
 def _splits_key(feature: Feature, column: NDArray[np.uint16]) -> tuple[bool, bytes]:

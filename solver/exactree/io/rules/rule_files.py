@@ -32,6 +32,7 @@ from exactree_models.domains import Integer, declare, near_twins, number_kind
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Compare, Feature
 from exactree_models.rules import WHOLE_NUMBER, RuleSystem
+from exactree_models.table import with_note
 from exactree_models.tasks import TASKS
 from exactree_models.values import (
     MISSING,
@@ -176,7 +177,7 @@ def parse_rules(
 
 def _completed(system: RuleSystem, file: _File) -> RuleSystem:
     """The system with the statements that refer to its features and rules."""
-    _refuse_conditions_as_values(system, file)
+    _note_doubtful_values(system, file)
     prices = {}
     for name, (price, line) in file.costs.items():
         with located(line=line):
@@ -197,8 +198,8 @@ def _completed(system: RuleSystem, file: _File) -> RuleSystem:
     return system
 
 
-def _refuse_conditions_as_values(system: RuleSystem, file: _File) -> None:
-    """`port = any` and `kg = 0..10` would name one value each, where more are likely meant."""
+def _note_doubtful_values(system: RuleSystem, file: _File) -> None:
+    """`port = any` and `kg = 0..10` name one value each, where more may be meant."""
     doubts = {
         (feature.name, value): doubt
         for feature in system.features
@@ -213,8 +214,11 @@ def _refuse_conditions_as_values(system: RuleSystem, file: _File) -> None:
         named = ((t.feature, o) for t in rule.terms for o in t.options if isinstance(o, str))
         for name, value in filter(doubts.__contains__, named):
             if re.search(rf"(?<!\w){re.escape(value)}(?!\w)", bare):
-                cause = f"does {value} mean {doubts[name, value]} if it does"
-                raise InputError(f"{cause}, or put it in quotes", line=rule.line)
+                doubt = f"does {value} mean {doubts.pop((name, value))} if it does"
+                if value in ("*", "-"):
+                    raise InputError(f"{doubt}, or put it in quotes", line=rule.line)
+                note = f"line {rule.line}: {value} is read as one value of {name}, but {doubt}"
+                system.reading = with_note(system.reading, note)
 
 
 def _doubtful_values(feature: Feature) -> Iterator[tuple[str, str]]:
