@@ -30,6 +30,10 @@ class Cost(StrEnum):
         return self in (Cost.DEPTH, Cost.COST)
 
     @property
+    def counts_errors(self) -> bool:
+        return self in (Cost.ERRORS, Cost.PENALIZED_ERRORS)
+
+    @property
     def is_priced(self) -> bool:
         return self in (Cost.COST, Cost.AVERAGE_COST)
 
@@ -96,6 +100,11 @@ class Goal:
     def costs(self) -> frozenset[Cost]:
         """Every cost that matters to this goal."""
         return frozenset({self.cost, *self.caps})
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a node may be a leaf exactly when its inputs have an answer in common."""
+        return not self.allows_errors and self.leaf_rules.least_rows <= 1
 
     def admits(self, costs: Mapping[Cost, Exact]) -> bool:
         return all(costs[cost] <= cap for cost, cap in self.caps.items())

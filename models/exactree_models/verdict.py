@@ -39,7 +39,8 @@ class Verdict:
 
     def __str__(self) -> str:
         if self.valid:
-            costs = [f"{cost} {exact_text(value)}" for cost, value in self.costs.items()]
+            shown = (pair for pair in self.costs.items() if pair[0] is not Cost.PENALIZED_ERRORS)
+            costs = [f"{cost} {exact_text(value)}" for cost, value in shown]
             kind = [] if self.deterministic else ["nondeterministic"]
             return f"valid ({self.check} check)" + "".join(f"\n  {fact}" for fact in kind + costs)
         lines = [f"{'undecided' if self.valid is None else 'invalid'}: {self.reason}"]
@@ -48,8 +49,10 @@ class Verdict:
 
     def costs_to_json(self) -> dict[str, object]:
         fields = exact_to_json("total_path_length", self.total_path_length)
+        costs = {Cost.ERRORS: 0, **self.costs} if self.valid else self.costs
         for cost in Cost:
-            fields |= exact_to_json(cost.replace("-", "_"), self.costs.get(cost))
+            if cost is not Cost.PENALIZED_ERRORS:
+                fields |= exact_to_json(cost.replace("-", "_"), costs.get(cost))
         return fields
 
     def to_json(self) -> dict[str, object]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from exactree.api.results import Bounds, Status
-from exactree.checker.trees import checker_for
+from exactree.checker.trees import checker_for_goal
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Checked, Run, Settings
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind
@@ -48,7 +48,7 @@ def new_run(
 ) -> Run:
     """A run that checks each tree against the problem itself."""
     with deadline.loading():
-        check = checker_for(problem, goal.queries)
+        check = checker_for_goal(problem, goal)
     return Run(goal, check, deadline, settings)
 
 

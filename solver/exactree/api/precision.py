@@ -55,6 +55,7 @@ def _fits(problem: Problem, costs: Sequence[Cost]) -> bool:
     # A worst-case cost is a budget beside that integer, and takes no room in it.
     most = {Cost.DEPTH: 0, Cost.COST: 0, Cost.NODES: 2 * rows, Cost.LEAVES: 2 * rows}
     most |= {Cost.AVERAGE_DEPTH: weight * longest, Cost.AVERAGE_COST: weight * dearest}
+    most |= {Cost.ERRORS: weight, Cost.PENALIZED_ERRORS: weight}
     return prod(most[cost] + 1 for cost in costs) <= _MOST_UNITS
 
 

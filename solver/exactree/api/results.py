@@ -143,6 +143,8 @@ class Result(BaseResult):
         The tree's questions and leaves together.
     leaves
         The tree's leaves.
+    errors
+        The weight of the rows whose decision is not their leaf's answer.
     total_path_length
         The questions that all inputs take together, each input counted by its weight.
     bounds
@@ -216,6 +218,10 @@ class Result(BaseResult):
         return self.cost(Cost.LEAVES)
 
     @property
+    def errors(self) -> Exact | None:
+        return self.verdict.costs.get(Cost.ERRORS, 0) if self.verdict else None
+
+    @property
     def total_path_length(self) -> Exact | None:
         return self.verdict.total_path_length if self.verdict else None
 
@@ -243,7 +249,7 @@ class Result(BaseResult):
         else:
             lines = [f"{self.status}: {', then '.join(map(str, self.bounds))}"]
         if self.verdict:
-            shown = (Cost.DEPTH, Cost.NODES, Cost.LEAVES, Cost.AVERAGE_DEPTH)
+            shown = (Cost.DEPTH, Cost.NODES, Cost.LEAVES, Cost.AVERAGE_DEPTH, Cost.ERRORS)
             costs = self.verdict.costs
             sizes = ", ".join(
                 f"{cost} {exact_text(costs[cost])}" for cost in shown if cost in costs

@@ -12,6 +12,7 @@ from exactree.runtime.run import Engine, EngineName, Run, Starter
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
 from exactree_models.expansion import can_expand
 from exactree_models.forests import forest_of
+from exactree_models.labelled_rows import LabelledRows
 from exactree_models.listing import Listing
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
@@ -45,13 +46,25 @@ class OnRules(Generic[Method_co]):
 
 
 @dataclass(frozen=True)
+class OnRows(Generic[Method_co]):
+    """An engine or a starter that gets every row of a table, with its class."""
+
+    load: Callable[[], Method_co]
+
+
+@dataclass(frozen=True)
 class Route:
     """A goal takes the first route of the wanted name that is open and whose engine supports it."""
 
     name: EngineName
-    engine: OnListing[Engine[Listing]] | OnRules[Engine[RuleSystem]]
+    engine: OnListing[Engine[Listing]] | OnRules[Engine[RuleSystem]] | OnRows[Engine[LabelledRows]]
     #: What offers the first tree, unless the engine makes its own.
-    starter: OnListing[Starter[Listing]] | OnRules[Starter[RuleSystem]] | None = None
+    starter: (
+        OnListing[Starter[Listing]]
+        | OnRules[Starter[RuleSystem]]
+        | OnRows[Starter[LabelledRows]]
+        | None
+    ) = None
     #: For which rule systems the route is open. It is asked before the engine is loaded.
     when: Callable[[RuleSystem, Run], bool] | None = None
 
@@ -251,9 +264,16 @@ WITH_HYPOTHESES = (
     Route(SEARCH, OnListing(_hypothesis_search)),
     Route(GREEDY, OnListing(_hypothesis_greedy)),
 )
+WITH_ERRORS: tuple[Route, ...] = (
+    # The tuned engine, on rows.
+    # The engines for small tables, on a listing.
+    # The greedy engine.
+)
 
 
 def routes_for(problem: Problem, goal: Goal) -> Sequence[Route]:
+    if not goal.is_plain:
+        return WITH_ERRORS
     if goal.queries is not Queries.ATTRIBUTES:
         return WITH_HYPOTHESES
     if goal.kind is TreeKind.DDT:

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from exactree.api.reserve import Reserve
-from exactree.api.routes import OnListing, OnRules, Route, is_listable, routes_for
+from exactree.api.routes import OnListing, OnRows, OnRules, Route, is_listable, routes_for
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop, Stopped
 from exactree.runtime.run import EngineName, Run
@@ -15,6 +15,7 @@ from exactree_models.costs import Goal, Queries
 from exactree_models.errors import InputError
 from exactree_models.expansion import can_expand, expand
 from exactree_models.forests import LeavesOf
+from exactree_models.labelled_rows import LabelledRows
 from exactree_models.listing import Listing, list_table
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
@@ -43,6 +44,11 @@ class Router:
     def listing(self) -> Listing:
         return listing_of(self.problem, self.deadline)
 
+    @cached_property
+    def rows(self) -> LabelledRows:
+        assert isinstance(self.problem, Table), "only a table has routes on its rows"
+        return LabelledRows.of(self.problem)
+
     def pursue(self, run: Run, engine: EngineName = EngineName.AUTO) -> None:
         """Works on a run's goal until it is finished or stopped."""
         route = self._choose(run, engine)
@@ -70,6 +76,8 @@ class Router:
         if route.starter and not run.finished:
             if isinstance(route.starter, OnListing):
                 self._loaded(route.starter).start(self.listing, run)
+            elif isinstance(route.starter, OnRows):
+                self._loaded(route.starter).start(self.rows, run)
             else:
                 self._loaded(route.starter).start(self._system, run)
             self.deadline.check()
@@ -79,6 +87,8 @@ class Router:
             listing = self.listing  # Made first, so that the reserve shares it.
             before_search()
             self._loaded(route.engine).run(listing, run)
+        elif isinstance(route.engine, OnRows):
+            self._loaded(route.engine).run(self.rows, run)  # Its starter is the greedy engine.
         else:
             before_search()
             self._loaded(route.engine).run(self._system, run)
@@ -88,6 +98,8 @@ class Router:
         router = Router(self.problem, run.deadline)
         if "listing" in vars(self):
             router.listing = self.listing
+        if "rows" in vars(self):
+            router.rows = self.rows
         if isinstance(self.problem, RuleSystem) and run.goal.queries is Queries.ATTRIBUTES:
             with run.deadline.loading():
                 from exactree.engines.greedy.algorithm_u import offer_bisection
@@ -115,9 +127,11 @@ class Router:
             return False
         if isinstance(route.engine, OnListing):
             return self._loaded(route.engine).supports(_NO_ROWS, run.goal)
+        if isinstance(route.engine, OnRows):
+            return self._loaded(route.engine).supports(self.rows, run.goal)
         return self._loaded(route.engine).supports(self._system, run.goal)
 
-    def _loaded(self, method: OnListing[Method] | OnRules[Method]) -> Method:
+    def _loaded(self, method: OnListing[Method] | OnRules[Method] | OnRows[Method]) -> Method:
         with self.deadline.loading():
             return method.load()
 

@@ -8,7 +8,8 @@ from exactree.api.goals import Stages, goal_of, new_run, require_weights
 from exactree.api.precision import within_precision
 from exactree.api.results import Bounds, Result
 from exactree.api.routing import Router
-from exactree.io.arguments import CostNames, PriceList, ProblemLike
+from exactree.api.tolerance import Tolerance
+from exactree.io.arguments import Amount, ClassWeights, CostNames, PriceList, ProblemLike
 from exactree.io.files import Location
 from exactree.io.problems import as_problem
 from exactree.runtime.deadline import Deadline
@@ -21,7 +22,7 @@ from exactree_models.tasks import TaskLike
 
 def solve(
     problem: ProblemLike,
-    minimize: CostNames = "depth",
+    minimize: CostNames | None = None,
     *,
     tree: str = "ddt",
     task: TaskLike | None = None,
@@ -29,6 +30,13 @@ def solve(
     engine: str = "auto",
     max_depth: int | None = None,
     max_nodes: int | None = None,
+    max_leaves: int | None = None,
+    max_errors: Amount | None = None,
+    leaf_price: Amount | None = None,
+    min_leaf: int = 1,
+    class_weights: ClassWeights | None = None,
+    uncertainty: str | None = None,
+    alpha: Amount | None = None,
     costs: PriceList | None = None,
     time_limit: float | None = None,
     workers: int = 1,
@@ -49,7 +57,9 @@ def solve(
         The cost to minimize. "depth" is the most questions on a path, "nodes" counts questions
         and leaves, and "leaves" counts leaves. "average-depth" is the mean number of questions
         over the inputs. "cost" and "average-cost" are the two depths with a price for each
-        feature, paid once on a path. "a,b" is the least b among the trees with the least a.
+        feature, paid once on a path. "errors" is the weight of the rows whose decision is not their
+        leaf's answer. "a,b" is the least b among the trees with the least a. The default is
+        "depth", or "errors" where a leaf has a price.
     tree
         "ddt" for a deterministic tree. "ndt" for a nondeterministic one, in which an input may
         follow several paths that all end in its answer.
@@ -68,6 +78,22 @@ def solve(
         Only trees of at most this depth count.
     max_nodes
         Only trees with at most this many nodes count.
+    max_leaves
+        Only trees with at most this many leaves count.
+    max_errors
+        Allows errors of at most this weight, or share of the total weight, such as "5%".
+    leaf_price
+        Minimizes the errors plus this much for each leaf.
+    min_leaf
+        Every leaf has at least this many rows.
+    class_weights
+        What a row's weight is multiplied by, for each class, as in "a=1,b=5". "balanced" gives
+        all classes the same total weight.
+    uncertainty
+        Lets a node be a leaf once its uncertainty is at most `alpha` times the table's. "me" is the
+        rows outside the commonest decision, and "rt" the pairs of rows with different decisions.
+    alpha
+        The share of the table's uncertainty that a leaf may keep, from 0 to 1.
     costs
         The price of each feature, by name. The others cost 1.
     time_limit
@@ -100,10 +126,21 @@ def solve(
     >>> print(exactree.solve(table, max_depth=1).status)
     infeasible
     """
-    problem, order = as_problem(problem, task, costs), costs_named(minimize)
+    tolerance = Tolerance(max_errors, leaf_price, min_leaf, class_weights, uncertainty, alpha)
+    if minimize is None:
+        minimize = Cost.DEPTH if leaf_price is None else Cost.ERRORS
+    problem, order = as_problem(problem, task, costs), tolerance.priced(costs_named(minimize))
     if len(order) not in (1, 2) or len(set(order)) < len(order):
         raise InputError(f"minimize takes one cost or two different ones, not {minimize!r}")
-    goal = goal_of(order[0], tree=tree, queries=queries, max_depth=max_depth, max_nodes=max_nodes)
+    goal = goal_of(
+        order[0],
+        tree=tree,
+        queries=queries,
+        max_depth=max_depth,
+        max_nodes=max_nodes,
+        max_leaves=max_leaves,
+    )
+    problem, goal = tolerance.applied(problem, goal, order)
     _require_meaning(goal, order)
     require_weights(problem, order)
     if proof:

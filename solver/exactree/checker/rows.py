@@ -88,7 +88,7 @@ class _Visit(NamedTuple):
     paid: int
 
 
-class _Failure(Exception):
+class RowFailure(Exception):
     def __init__(self, row: int, reason: str) -> None:
         self.row = row
         self.reason = reason
@@ -102,12 +102,12 @@ def check_rows(
 ) -> Verdict:
     """`settled` gives the same rows with their final answers, if `inputs` has provisional ones."""
     try:
-        return _RowCheck(inputs, tree).verdict(check, settled)
-    except _Failure as failure:
+        return RowCheck(inputs, tree).verdict(check, settled)
+    except RowFailure as failure:
         return Verdict(False, check, inputs.row(failure.row), failure.reason)
 
 
-class _RowCheck:
+class RowCheck:
     """Sends all rows down a tree at once, from its roots to its leaves."""
 
     def __init__(self, inputs: ListedInputs, tree: Tree) -> None:
@@ -122,24 +122,35 @@ class _RowCheck:
         self.ends: list[tuple[Answer, _Visit]] = []
 
     def verdict(self, check: str, settled: Callable[[], ListedInputs] | None) -> Verdict:
-        self._descend()
-        reached = np.concatenate([end.rows for _, end in self.ends] or [np.zeros(0, np.intp)])
-        end_of = np.repeat(np.arange(len(self.ends)), [len(end.rows) for _, end in self.ends])
+        self.descend()
+        reached, end_of = self._arrivals
         try:
             self._require_right_answers(self.inputs, reached, end_of)
-        except _Failure:
+        except RowFailure:
             if settled is None:
                 raise
             self._require_right_answers(settled(), reached, end_of)
+        return self.measured(check)
+
+    @cached_property
+    def _arrivals(self) -> tuple[Indices, Indices]:
+        """The rows at all the ends, and the end of each."""
+        reached = np.concatenate([end.rows for _, end in self.ends] or [np.zeros(0, np.intp)])
+        sizes = [len(end.rows) for _, end in self.ends]
+        return reached, np.repeat(np.arange(len(self.ends)), sizes)
+
+    def measured(self, check: str) -> Verdict:
+        """After the descent, the costs of a tree that takes every row, whatever it answers."""
+        reached, end_of = self._arrivals
         visits = np.bincount(reached, minlength=len(self.inputs.labels))
         if not visits.all():
-            raise _Failure(int(visits.argmin()), "no path of the tree accepts this input")
+            raise RowFailure(int(visits.argmin()), "no path of the tree accepts this input")
         costs, total = self._costs(reached, end_of)
         return Verdict(
             True, check, costs=costs, total_path_length=total, deterministic=self.deterministic
         )
 
-    def _descend(self) -> None:
+    def descend(self) -> None:
         """Children are stored before their parents, so a node's turn comes after all of those."""
         waiting: dict[int, dict[object, _Visit]] = {}
         deadline, visits = current.get(), count(1)
@@ -165,7 +176,7 @@ class _RowCheck:
                 if isinstance(node, Hypothesis):
                     parts = list(self._replies(node, rows))
                 else:
-                    parts = self._branches(node, rows)
+                    parts = self.branches(node, rows)
                     paid = paid if self.has_hypotheses else paid | self._bit(node.feature)
                 for child, part in parts:
                     if len(part):
@@ -175,13 +186,13 @@ class _RowCheck:
         """A feature's bit in a mask of those paid for."""
         return self.bits.setdefault(name, 1 << len(self.bits))
 
-    def _branches(self, node: Ask, rows: Indices) -> list[tuple[int, Indices]]:
+    def branches(self, node: Ask, rows: Indices) -> list[tuple[int, Indices]]:
         codes = self.inputs.column(node.feature).codes[rows]
         parts = [(to, rows[self._passes(node.feature, test, codes)]) for test, to in node.edges]
         self.deterministic &= sum([len(part) for _, part in parts]) == len(rows)
         # Where the replies are an adversary's choice, no other path makes up for a gap.
         if self.has_hypotheses and len(lost := np.setdiff1d(rows, _joined(parts))):
-            raise _Failure(lost[0], f"a question on {node.feature} has no branch for this input")
+            raise RowFailure(lost[0], f"a question on {node.feature} has no branch for this input")
         return parts
 
     def _passes(self, name: str, test: Test, codes: NDArray[np.integer]) -> NDArray[np.bool_]:
@@ -205,13 +216,13 @@ class _RowCheck:
     def _replies(self, node: Hypothesis, rows: Indices) -> Iterator[tuple[int, Indices]]:
         inputs, guess = self.inputs, dict(node.guess)
         if guess.keys() != inputs.columns.keys():
-            raise _Failure(rows[0], "a hypothesis does not give every feature one value")
+            raise RowFailure(rows[0], "a hypothesis does not give every feature one value")
         place = {name: index for index, name in enumerate(inputs.columns)}
         block = inputs.matrix[rows]
         unanswered = block != [inputs.code(name, guess[name]) for name in place]
         if len(confirming := rows[~unanswered.any(axis=1)]):
             if node.confirmed is None:
-                raise _Failure(confirming[0], "a hypothesis has no branch for being confirmed")
+                raise RowFailure(confirming[0], "a hypothesis has no branch for being confirmed")
             yield node.confirmed, confirming
         for name, value, child in node.counterexamples:
             code = inputs.code(name, value)
@@ -221,7 +232,7 @@ class _RowCheck:
         if unanswered.any():
             row, column = np.argwhere(unanswered)[0]
             reason = f"a hypothesis has no branch for the counterexample on {list(place)[column]}"
-            raise _Failure(rows[row], reason)
+            raise RowFailure(rows[row], reason)
 
     def _require_right_answers(
         self, inputs: ListedInputs, reached: Indices, end_of: Indices
@@ -233,7 +244,7 @@ class _RowCheck:
             *(x.tolist() for x in (news, end_of[news], labels[news])), strict=True
         ):
             if not is_among(answer := self.ends[end][0], choices[label]):
-                raise _Failure(reached[at], mistake(answer, choices[label]))
+                raise RowFailure(reached[at], mistake(answer, choices[label]))
 
     def _costs(self, reached: Indices, end_of: Indices) -> tuple[dict[Cost, Exact], Exact | None]:
         ends, inputs = [end for _, end in self.ends], self.inputs

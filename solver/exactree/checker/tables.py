@@ -20,7 +20,7 @@ class TableChecker:
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._inputs = ListedInputs(
+        self.inputs = ListedInputs(
             {column.name: column for column in table.columns},
             table.decision.codes,
             [(decision,) for decision in table.decision.values],
@@ -31,7 +31,7 @@ class TableChecker:
 
     def __call__(self, tree: Tree) -> Verdict:
         # A tree that gives every row its own decision shows that no equal rows disagree.
-        return check_rows(self._inputs, tree, settled=lambda: self._settled)
+        return check_rows(self.inputs, tree, settled=lambda: self._settled)
 
     def accept_quickly(self, tree: Tree, queries: Queries | None) -> Verdict | None:
         """The verdict on a valid packed tree, without unpacking it. None decides nothing."""
@@ -39,14 +39,14 @@ class TableChecker:
             return None
         from exactree.checker.packed import accept_packed
 
-        verdict = accept_packed(self._inputs, tree, queries)
+        verdict = accept_packed(self.inputs, tree, queries)
         return verdict or accept_packed(self._settled, tree, queries)
 
     @cached_property
     def _settled(self) -> ListedInputs:
         """The inputs with one answer for all equal rows."""
         table = self._table
-        order, group = _equal_rows(table)
+        order, group = equal_rows(table)
         decisions, weights = table.decision.codes[order], table.weights[order]
         disagrees = (np.diff(decisions) != 0) & (np.diff(group) == 0)
         conflicting = np.isin(group, group[1:][disagrees])
@@ -58,8 +58,8 @@ class TableChecker:
         labels = table.decision.codes.astype(np.intp)
         numbers = np.searchsorted(list(votes), group[conflicting])
         labels[order[conflicting]] = len(table.decision.values) + numbers
-        choices = [*self._inputs.choices, *map(self._right_answers, votes.values())]
-        return replace(self._inputs, labels=labels, choices=choices)
+        choices = [*self.inputs.choices, *map(self._right_answers, votes.values())]
+        return replace(self.inputs, labels=labels, choices=choices)
 
     def _right_answers(self, votes: Counter[int]) -> tuple[Answer, ...]:
         codes = sorted(votes)
@@ -70,7 +70,7 @@ class TableChecker:
         return (decisions,) if as_set else decisions
 
 
-def _equal_rows(table: Table) -> tuple[Indices, Indices]:
+def equal_rows(table: Table) -> tuple[Indices, Indices]:
     """An order of the rows that puts equal ones together, and each one's group in that order."""
     columns = []
     for feature, (_, values, codes) in zip(table.features, table.columns, strict=True):

@@ -7,7 +7,7 @@ from functools import partial
 from exactree.checker.tables import TableChecker
 from exactree.runtime.deadline import Deadline, current
 from exactree_models.certificates import Omissions
-from exactree_models.costs import Queries
+from exactree_models.costs import Goal, Queries
 from exactree_models.outlines import OutlinedStrategy
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
@@ -44,6 +44,23 @@ def checker_for(problem: Problem, queries: Queries | None = None) -> Callable[[S
         return Verdict(False, "queries", reason=fault) if fault else check(tree)
 
     return check_with_queries
+
+
+def checker_for_goal(problem: Problem, goal: Goal) -> Callable[[Strategy], Verdict]:
+    """As `checker_for`, under the goal's rules on queries, errors and leaves."""
+    if goal.is_plain:
+        return checker_for(problem, goal.queries)
+    from exactree.checker.errors import ErrorChecker
+
+    assert isinstance(problem, Table)
+    check = ErrorChecker(problem, goal)
+
+    def check_tree(tree: Strategy) -> Verdict:
+        assert isinstance(tree, Tree)
+        fault = _forbidden_query(problem, tree, Queries.ATTRIBUTES)
+        return Verdict(False, "queries", reason=fault) if fault else check(tree)
+
+    return check_tree
 
 
 def _forbidden_query(problem: Problem, tree: Tree, queries: Queries) -> str | None:

@@ -26,3 +26,7 @@ TreeLike: TypeAlias = Tree | Location | Mapping[str, object]
 CostNames: TypeAlias = str | Sequence[str]
 #: A price for each feature, by name. Text may be a fraction, such as "5/4".
 PriceList: TypeAlias = Mapping[str, float | Fraction | Decimal | str]
+#: A number of at least 0. Text may be a fraction, such as "5/4".
+Amount: TypeAlias = float | Fraction | Decimal | str
+#: "balanced", text such as "a=1,b=5", or a weight for each class.
+ClassWeights: TypeAlias = str | Mapping[Any, Amount]

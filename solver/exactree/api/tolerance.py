@@ -1,0 +1,78 @@
+"""From a caller's options on errors and leaves to the table and the goal that they state."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from exactree.io.arguments import Amount, ClassWeights
+from exactree_models.costs import Cost, Goal, LeafRules, Queries, TreeKind, Uncertainty
+from exactree_models.errors import InputError, choose
+from exactree_models.problems import Problem
+from exactree_models.table import Table
+from exactree_models.values import exact
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """The options as they were given. `solve` says what each means."""
+
+    max_errors: Amount | None = None
+    leaf_price: Amount | None = None
+    min_leaf: int = 1
+    class_weights: ClassWeights | None = None
+    uncertainty: str | None = None
+    alpha: Amount | None = None
+
+    def priced(self, costs: Sequence[Cost]) -> list[Cost]:
+        """The costs, with the price of the leaves added to the errors."""
+        if self.leaf_price is None:
+            return list(costs)
+        if not any(cost.counts_errors for cost in costs):
+            raise InputError("--leaf-price is added to the errors, so it needs --minimize errors")
+        return [Cost.PENALIZED_ERRORS if cost is Cost.ERRORS else cost for cost in costs]
+
+    def applied(self, problem: Problem, goal: Goal, costs: Sequence[Cost]) -> tuple[Problem, Goal]:
+        """The problem and the goal under these options, where all of `costs` will be minimized."""
+        allows_errors = any(cost.counts_errors for cost in costs)
+        if not allows_errors and self == _NONE:
+            return problem, goal
+        allows_errors |= self.max_errors is not None or self.uncertainty is not None
+        goal = replace(goal, leaf_rules=self._leaf_rules(), allows_errors=allows_errors)
+        is_ordinary = goal.kind is TreeKind.DDT and goal.queries is Queries.ATTRIBUTES
+        if not (is_ordinary or goal.is_plain):
+            what = "errors are" if allows_errors else "--min-leaf is"
+            raise InputError(f"{what} defined for deterministic trees that ask attributes")
+        if not isinstance(problem, Table):
+            raise InputError("errors, class weights and --min-leaf need a table")
+        if self.class_weights is not None:
+            from exactree.api.weights import with_class_weights
+
+            problem = with_class_weights(problem, self.class_weights)
+        if self.max_errors is not None:
+            goal = replace(goal, caps={**goal.caps, Cost.ERRORS: self._error_cap(problem)})
+        return problem, goal
+
+    def _leaf_rules(self) -> LeafRules:
+        if not hasattr(self.min_leaf, "__index__") or self.min_leaf < 1:
+            raise InputError(f"--min-leaf must be a whole number from 1, not {self.min_leaf!r}")
+        price = 0 if self.leaf_price is None else exact(self.leaf_price, "the price of a leaf")
+        rules = LeafRules(price, int(self.min_leaf))
+        if (self.uncertainty is None) != (self.alpha is None):
+            raise InputError("--uncertainty and --alpha go together, as in me and 0.1")
+        if self.uncertainty is None:
+            return rules
+        if (alpha := exact(self.alpha, "alpha")) > 1:
+            raise InputError(f"alpha must be from 0 to 1, not {self.alpha}")
+        measure = choose(Uncertainty, self.uncertainty, "uncertainty called")
+        return replace(rules, uncertainty=measure, alpha=alpha)
+
+    def _error_cap(self, table: Table) -> Fraction:
+        given = self.max_errors
+        if not (isinstance(given, str) and given.rstrip().endswith("%")):
+            return exact(given, "the cap on errors")
+        if (percent := exact(given.rstrip()[:-1], "the percentage of errors")) > 100:
+            raise InputError(f"the cap on errors must be at most 100%, not {given}")
+        return percent / 100 * int(table.weights.sum()) * table.weight_unit
+
+
+_NONE = Tolerance()
