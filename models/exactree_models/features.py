@@ -7,7 +7,7 @@ one feature's codes, and a set of codes is an integer mask.
 
 import operator
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -120,7 +120,7 @@ class Feature:
 
     name: str
     values: tuple[str, ...] = ()
-    cuts: tuple[Cut, ...] | None = None
+    cuts: Sequence[Cut] | None = None
     price: Fraction = Fraction(1)
     #: Characters that the source of `values` left out of them, as wittgenstein does with spaces.
     unprinted: str = field(default="", kw_only=True)

@@ -95,14 +95,9 @@ def _without_nanoseconds(times: Cells) -> Cells:
 
 def distinct_cells(cells: Cells, name: str) -> tuple[list[Any], NDArray[np.intp]]:
     """A column's distinct cells as plain Python objects, and for each row the index of its own."""
-    if cells.dtype.kind in "biu" and len(cells) and 0 <= cells.min() <= cells.max() < len(cells):
-        # Counting is several times faster than sorting.
-        places = cells.astype(np.intp)
-        occurs = np.bincount(places) > 0
-        return occurs.nonzero()[0].astype(cells.dtype).tolist(), (occurs.cumsum() - 1)[places]
     if cells.dtype != object:
-        found, codes = np.unique(cells, return_inverse=True)
-        return found.tolist(), codes
+        found, places = distinct_numbers(cells)
+        return found.tolist(), places
     keys = listed = cells.tolist()
     try:
         index = dict.fromkeys(keys)
@@ -118,6 +113,23 @@ def distinct_cells(cells: Cells, name: str) -> tuple[list[Any], NDArray[np.intp]
     ranks = dict(zip(index, range(len(index)), strict=True))
     codes = np.fromiter(map(ranks.__getitem__, keys), np.intp, len(keys))
     return [_plain(cell) if isinstance(cell, np.generic) else cell for cell in distinct], codes
+
+
+def distinct_numbers(cells: Cells) -> tuple[Cells, NDArray[np.intp]]:
+    """As `distinct_cells`, for an array of numbers. They come in order, with NaN last."""
+    if cells.dtype.kind in "biu" and len(cells) and 0 <= cells.min() <= cells.max() < len(cells):
+        # Counting is several times faster than sorting.
+        places = cells.astype(np.intp)
+        occurs = np.bincount(places) > 0
+        return occurs.nonzero()[0].astype(cells.dtype), (occurs.cumsum() - 1)[places]
+    return np.unique(cells, return_inverse=True)
+
+
+def unboxed(cells: Cells) -> Cells:
+    """Python's floats as an array of floats, which sorts far faster. Other cells stay as given."""
+    if cells.dtype != object or not len(cells) or type(cells[0]) is not float:
+        return cells
+    return cells.astype(np.float64) if set(map(type, cells)) <= {float, type(None)} else cells
 
 
 def _plain(scalar: np.generic) -> object:

@@ -13,6 +13,7 @@ from exactree_models.domains import Integer
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
 from exactree_models.frames import Cells, Frame, frame_of
+from exactree_models.sequences import NumberTexts
 from exactree_models.table import Column
 from exactree_models.values import FLOAT_WHOLE_LIMIT
 
@@ -98,7 +99,12 @@ class Rows:
     def _reader(self, feature: Feature) -> Callable[[Positions], Readings]:
         column, read = self._columns.get(feature.name), _CellReader(feature)
         if isinstance(column, Column):
-            distinct, codes = read(column.values), column.codes
+            if feature.is_number and isinstance(column.values, NumberTexts):
+                numbers = _as_floats(column.values.numbers.copy(), feature)
+                distinct = np.append(numbers, read(column.values.words))
+            else:
+                distinct = read(column.values)
+            codes = column.codes
             return lambda rows: distinct.take(codes.take(rows))
         if feature.is_number and isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
             return lambda rows: _as_floats(column[rows], feature)

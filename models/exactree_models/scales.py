@@ -1,10 +1,10 @@
 """A column of numbers: whether it is one, and the thresholds between its values."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
-from functools import partial
-from itertools import repeat
 from math import floor, isfinite
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from exactree_models.errors import InputError
 from exactree_models.features import Cut
+from exactree_models.sequences import LazySequence, NumberTexts
 from exactree_models.values import (
     FLOAT_WHOLE_LIMIT,
     MISSING,
@@ -28,8 +29,8 @@ from exactree_models.values import (
 MOST_CATEGORIES = 12
 
 _LONG_EXPONENT = re.compile(r"e[+-]?\d{4}")
-# Twice as quick as `Cut(...)`, whose constructor is Python code. A table can have millions.
-_cut_of_pair = partial(tuple.__new__, Cut)
+# This many significant digits spell any float.
+_FLOAT_DIGITS = 17
 
 
 class Scale(NamedTuple):
@@ -38,37 +39,71 @@ class Scale(NamedTuple):
     #: The distinct numbers, rising: floats, or objects if a float might round some of them.
     numbers: NDArray[Any]
     #: For each of the column's values, its code. The numbers 1 and 01 have the same.
-    codes: NDArray[np.intp]
+    #: None where the values are just `numbers`, so that a value's place is its code.
+    codes: NDArray[np.integer] | None
     has_missing: bool
 
-    def cuts(self) -> tuple[Cut, ...]:
-        # Above every number, a question only tells the present from the missing.
-        top = self.numbers[-1:][: self.has_missing].tolist()
-        return tuple(map(_cut_of_pair, zip(_midpoints(self.numbers) + top, repeat(True))))
+    def cuts(self) -> "Gaps":
+        return Gaps(self.numbers, self.has_missing)
 
 
-def _midpoints(numbers: NDArray[Any]) -> list[Number]:
-    """For each two neighbours, a threshold from the lower one to just below the higher."""
-    if numbers.dtype == object:
-        near = _midpoints(numbers.clip(-FLOAT_WHOLE_LIMIT, FLOAT_WHOLE_LIMIT).astype(np.float64))
-        return [
-            middle
-            if max(-low, high) < FLOAT_WHOLE_LIMIT
-            else max(low, (floor(low) + floor(high)) // 2)
-            for low, middle, high in zip(numbers, near, numbers[1:], strict=False)
-        ]
-    low, high = numbers[:-1], numbers[1:]
-    thresholds, middle = low, low / 2 + high / 2
-    with np.errstate(all="ignore"):
-        # Halfway from 1.9 to 3 should print as 2.45, whatever the last bit of the sum.
-        power = 10 ** (14 - np.floor(np.log10(np.abs(middle))))
-        for neater in (middle, np.rint(middle * power) / power):
-            thresholds = np.where((low <= neater) & (neater < high), neater, thresholds)
-    return list(thresholds.tolist())
+@dataclass(frozen=True, eq=False, repr=False)
+class Gaps(LazySequence[Cut]):
+    """A cut between each two neighbours among some numbers."""
+
+    numbers: NDArray[Any]
+    #: Adds a cut above every number, where a question only tells the present from the missing.
+    has_top: bool
+
+    def __len__(self) -> int:
+        return max(len(self.numbers) - 1 + self.has_top, 0)
+
+    def _item(self, index: int) -> Cut:
+        ends = self.numbers[index : index + 2].tolist()
+        return Cut(threshold_between(*ends) if len(ends) == 2 else ends[0])
+
+    def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
+        if (place := bisect_left(self, value)) < len(self) and self[place] == value:
+            return place
+        raise ValueError(f"{value} is not among the cuts")
+
+
+def threshold_between(low: Number, high: Number) -> Number:
+    """The number with the fewest digits in the middle half of a gap, and `low` if it has none.
+
+    It is at least `low` and below `high`, so `<=` tells the two apart.
+
+    >>> threshold_between(1.9, 3.0), threshold_between(0.31, 0.48), threshold_between(3.0, 4.0)
+    (2.5, 0.4, 3.5)
+    """
+    middle: Number
+    if isinstance(low, int) or isinstance(high, int):  # Floats skip whole numbers of this size.
+        middle, reach = (floor(low) + floor(high)) // 2, (floor(high) - floor(low)) // 4
+    else:
+        middle, reach = low / 2 + high / 2, high / 4 - low / 4
+    for rounded in _roundings(middle):
+        if abs(rounded - middle) <= reach and low <= rounded < high:
+            return float(rounded) if abs(rounded) < FLOAT_WHOLE_LIMIT else rounded
+    return low
+
+
+def _roundings(number: Number) -> Iterator[Number]:
+    """The number with no significant digit, then with one, and so on."""
+    yield 0
+    if isinstance(number, int):
+        yield from (round(number, -zeros) for zeros in range(Decimal(number).adjusted(), -1, -1))
+    else:
+        yield from (float(f"{number:.{decimals}e}") for decimals in range(_FLOAT_DIGITS))
 
 
 def scale_of(name: str, values: Sequence[str], is_declared: bool) -> Scale | None:
     """None for a categorical column. One that is declared numeric must hold only numbers."""
+    if isinstance(values, NumberTexts) and values.words in ((), (MISSING,)):
+        if not values.words:
+            return Scale(values.numbers, None, has_missing=False)
+        places = np.arange(len(values), dtype=np.min_scalar_type(len(values)))
+        places[-1] += 1
+        return Scale(values.numbers, places, has_missing=True)
     if not is_declared and len(values) <= MOST_CATEGORIES and "".join(values).isdigit():
         return None
     present = [value for value in values if value != MISSING]
@@ -125,6 +160,8 @@ def _any_numbers(name: str, texts: Sequence[str], is_declared: bool) -> NDArray[
 
 def respellings(name: str, values: Sequence[str], is_declared: bool) -> dict[str, str]:
     """The cells of a column that stand for another: `2.0` beside `2`, or `NA` among numbers."""
+    if isinstance(values, NumberTexts) and all(map(means_no_number, values.words)):
+        return {word: MISSING for word in values.words if word != MISSING}
     if _are_distinct_numbers(values):
         return {}
     is_number = scale_of(name, values, is_declared) is not None

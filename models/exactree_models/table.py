@@ -1,9 +1,8 @@
 """A decision table as the user gave it: every row, with every value as a symbol."""
 
 import copy
-import gc
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from dataclasses import replace
 from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property
@@ -16,12 +15,23 @@ from exactree_models import limits
 from exactree_models.amounts import in_units
 from exactree_models.errors import InputError, choose, unknown
 from exactree_models.features import Feature, exact_prices
-from exactree_models.frames import Data, cells_of, distinct_cells, frame_of
-from exactree_models.scales import Scale, respellings, scale_of
+from exactree_models.frames import (
+    Cells,
+    Data,
+    cells_of,
+    distinct_cells,
+    distinct_numbers,
+    frame_of,
+    unboxed,
+)
+from exactree_models.scales import MOST_CATEGORIES, Scale, respellings, scale_of
+from exactree_models.sequences import NumberTexts, words_of
 from exactree_models.values import (
+    FLOAT_WHOLE_LIMIT,
     MISSING,
     Answer,
     answer_key,
+    as_number,
     exact,
     is_null,
     natural_order,
@@ -44,19 +54,17 @@ class Column(NamedTuple):
     """Distinct values in natural order, and for each row the index of its value."""
 
     name: str
-    values: tuple[Any, ...]
+    values: Sequence[Any]
     codes: NDArray[np.integer]
 
     @classmethod
     def of(cls, name: str, cells: Iterable[object], *, as_text: bool = True) -> "Column":
         """A column of symbols, or with `as_text=False` of the cells as they are."""
         array = cells_of(cells, name)
+        if as_text and _are_finite_numbers(plain := unboxed(array)):
+            numbers, codes = distinct_numbers(plain)
+            return cls(name, _texts_of(numbers), codes.astype(np.min_scalar_type(len(numbers))))
         distinct, codes = distinct_cells(array, name)
-        is_whole, is_float = array.dtype.kind in "biu", array.dtype in (np.float32, np.float64)
-        if as_text and (is_whole or (is_float and not np.isinf(array).any())):
-            # Numbers come in order, with NaN last.
-            small = codes.astype(np.min_scalar_type(len(distinct)))
-            return cls(name, tuple(map(symbol, distinct)), small)
         if as_text:
             values: list[Any] = list(map(symbol, distinct))
             keys = values
@@ -73,8 +81,34 @@ class Column(NamedTuple):
         """The column with some of its values replaced, perhaps by others of them."""
         if not spellings:
             return self
-        _, values, recode = Column.of(self.name, [spellings.get(v, v) for v in self.values])
-        return Column(self.name, values, recode[self.codes])
+        if isinstance(texts := self.values, NumberTexts) and _are_words(spellings):
+            kept = len(texts.numbers)
+            _, words, places = Column.of(self.name, [spellings.get(w, w) for w in texts.words])
+            recode = np.append(np.arange(kept), places + np.intp(kept)).astype(self.codes.dtype)
+            return Column(self.name, replace(texts, words=tuple(words)), recode[self.codes])
+        _, values, ranks = Column.of(self.name, [spellings.get(v, v) for v in self.values])
+        return Column(self.name, values, ranks[self.codes])
+
+
+def _are_words(spellings: Mapping[str, str]) -> bool:
+    return all(as_number(text) is None for pair in spellings.items() for text in pair)
+
+
+def _are_finite_numbers(cells: Cells) -> bool:
+    """NaN counts as one."""
+    is_float = cells.dtype in (np.float32, np.float64)
+    return cells.dtype.kind in "biu" or (is_float and not np.isinf(cells).any())
+
+
+def _texts_of(distinct: Cells) -> Sequence[str]:
+    """The symbols of some rising numbers, of which the last may be NaN."""
+    if len(distinct) > MOST_CATEGORIES + 1:
+        has_missing = bool(np.isnan(distinct[-1]))
+        # Adding 0 makes -0.0 the 0 that its text says.
+        numbers = distinct[: len(distinct) - has_missing].astype(np.float64) + 0.0
+        if max(-numbers[0], numbers[-1]) < FLOAT_WHOLE_LIMIT:
+            return NumberTexts(numbers, (MISSING,) * has_missing)
+    return tuple(map(symbol, distinct.tolist()))
 
 
 class Groups(NamedTuple):
@@ -187,10 +221,11 @@ class Table:
     def _with_one_spelling(self, columns: Iterable[Column]) -> Iterator[Column]:
         """A column that is declared categorical keeps its cells as they are written."""
         # The columns of a wide table often have the same values.
-        clean: set[tuple[bool | None, tuple[str, ...]]] = set()
+        clean: set[tuple[bool | None, int, Sequence[str]]] = set()
         for column in columns:
             is_number = self._is_number.get(column.name)
-            if is_number is False or (is_number, column.values) in clean:
+            key = is_number, len(column.values), words_of(column.values)
+            if is_number is False or key in clean:
                 yield column
             elif spellings := respellings(column.name, column.values, bool(is_number)):
                 old, new = next(iter(spellings.items()))
@@ -199,7 +234,7 @@ class Table:
                 self.reading = with_note(self.reading, note)
                 yield column.respelled(spellings)
             else:
-                clean.add((is_number, column.values))
+                clean.add(key)
                 yield column
 
     def priced(self, costs: Mapping[str, object]) -> Self:
@@ -214,7 +249,8 @@ class Table:
         return {column.name: column.values[column.codes[index]] for column in self.columns}
 
     @cached_property
-    def _scales(self) -> list[Scale | None]:
+    def scales(self) -> list[Scale | None]:
+        """For each column its numbers, or None if it is read whole."""
         declared = self._is_number.get
         return [
             scale_of(name, values, declared(name, False)) if declared(name, True) else None
@@ -225,41 +261,54 @@ class Table:
     def features(self) -> tuple[Feature, ...]:
         """The columns as a tree sees them: read whole, or compared with thresholds."""
         features = []
-        with _collector_paused():
-            for (name, values, _), scale in zip(self.columns, self._scales, strict=True):
-                named = (MISSING,) * scale.has_missing if scale else values
-                cuts = scale.cuts() if scale else None
-                features.append(Feature(name, named, cuts, self.prices.get(name, _UNIT_PRICE)))
+        for (name, values, _), scale in zip(self.columns, self.scales, strict=True):
+            named = (MISSING,) * scale.has_missing if scale else tuple(values)
+            cuts = scale.cuts() if scale else None
+            features.append(Feature(name, named, cuts, self.prices.get(name, _UNIT_PRICE)))
         return tuple(features)
 
     def feature_codes(self, index: int) -> NDArray[np.integer]:
         """Each row's code of one of the `features`."""
-        scale, codes = self._scales[index], self.columns[index].codes
-        return scale.codes[codes] if scale else codes
+        scale, codes = self.scales[index], self.columns[index].codes
+        return codes if scale is None or scale.codes is None else scale.codes[codes]
 
     @cached_property
     def groups(self) -> Groups:
+        return self._groups_among(slice(None))
+
+    def _groups_among(self, rows: slice | NDArray[np.intp]) -> Groups:
+        decisions = self.decision.codes[rows]
         # A row's key has a digit for each column. Keys are renumbered before they could overflow.
-        keys, span = np.zeros(len(self), np.int64), 1
+        keys, span = np.zeros(len(decisions), np.int64), 1
         for index, column in enumerate(self.columns):
-            size = len(column.values) + bool(self._scales[index])
+            size = len(column.values) + bool(self.scales[index])
             if span * size >= 2**63:
                 distinct, keys = np.unique(keys, return_inverse=True)
-                if (span := len(distinct)) == len(self):
+                if (span := len(distinct)) == len(keys):
                     break
             keys *= size
-            keys += self.feature_codes(index)
+            keys += self.feature_codes(index)[rows]
             span *= size
         _, first, of_row = np.unique(keys, return_index=True, return_inverse=True)
-        decisions, conflicting = self.decision.codes, np.zeros(len(first), np.bool_)
+        conflicting = np.zeros(len(first), np.bool_)
         conflicting[of_row[decisions[first][of_row] != decisions]] = True
         return Groups(first, of_row, conflicting[of_row])
+
+    @cached_property
+    def _conflicting_rows(self) -> int:
+        sizes = [len(column.values) for column in self.columns]
+        if "groups" in self.__dict__ or 2 * max(sizes, default=0) <= len(self):
+            return int(np.count_nonzero(self.groups.conflicting))
+        # A row that is alone with its value in one column equals no other, and needs no sorting.
+        codes = self.feature_codes(sizes.index(max(sizes)))
+        shared = np.flatnonzero(np.bincount(codes)[codes] > 1)
+        return int(np.count_nonzero(self._groups_among(shared).conflicting))
 
     def describe(self) -> dict[str, object]:
         """How the table was read."""
         domains = {
             name: "number" + " or missing" * scale.has_missing if scale else list(values)
-            for (name, values, _), scale in zip(self.columns, self._scales, strict=True)
+            for (name, values, _), scale in zip(self.columns, self.scales, strict=True)
         }
         prices = {name: str(price) for name, price in self.prices.items() if price != 1}
         return {
@@ -268,22 +317,10 @@ class Table:
             "decision": self.decision.name,
             "domains": domains,
             "conflicts": self.conflicts.value,
-            "conflicting_rows": int(np.count_nonzero(self.groups.conflicting)),
+            "conflicting_rows": self._conflicting_rows,
             **({"costs": prices} if prices else {}),
             **self.reading,
         }
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Making a million cuts would spend most of its time on looking for cycles among them."""
-    was_running = gc.isenabled()
-    try:
-        gc.disable()
-        yield
-    finally:
-        if was_running:
-            gc.enable()
 
 
 def _names(given: Collection[object]) -> list[str]:

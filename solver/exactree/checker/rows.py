@@ -16,6 +16,7 @@ from exactree.runtime.deadline import current
 from exactree_models.costs import Cost
 from exactree_models.errors import unknown
 from exactree_models.features import COMPARISONS, Compare, Feature, Test, Value
+from exactree_models.sequences import NumberTexts
 from exactree_models.table import Column
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
 from exactree_models.values import FLOAT_WHOLE_LIMIT, Answer, Exact, as_number
@@ -51,8 +52,10 @@ class ListedInputs:
 
         They are Python's own numbers where a comparison of floats could round.
         """
+        if isinstance(values := self.columns[name].values, NumberTexts):
+            return values.floats()
         if name not in self._numbers:
-            numbers = [nan if x is None else x for x in map(as_number, self.columns[name].values)]
+            numbers = [nan if x is None else x for x in map(as_number, values)]
             is_vast = any(abs(number) >= FLOAT_WHOLE_LIMIT for number in numbers)
             self._numbers[name] = np.array(numbers, object if is_vast else np.float64)
         return self._numbers[name]
@@ -67,8 +70,10 @@ class ListedInputs:
         return self._readings[reader]
 
     def code(self, name: str, value: str) -> int:
+        if isinstance(values := self.column(name).values, NumberTexts):
+            return values.index(value) if value in values else -1
         if name not in self._codes:
-            self._codes[name] = {text: code for code, text in enumerate(self.column(name).values)}
+            self._codes[name] = {text: code for code, text in enumerate(values)}
         return self._codes[name].get(value, -1)
 
     @cached_property

@@ -9,6 +9,7 @@ import numpy as np
 from exactree.checker.rows import Indices, ListedInputs, check_rows
 from exactree_models.costs import Queries
 from exactree_models.packed import PackedTree
+from exactree_models.sequences import NumberTexts
 from exactree_models.table import Conflicts, Table
 from exactree_models.tree import Tree
 from exactree_models.values import Answer, as_number
@@ -74,6 +75,9 @@ def equal_rows(table: Table) -> tuple[Indices, Indices]:
     """An order of the rows that puts equal ones together, and each one's group in that order."""
     columns = []
     for feature, (_, values, codes) in zip(table.features, table.columns, strict=True):
+        if isinstance(values, NumberTexts):  # No two of them are one number.
+            columns.append(codes)
+            continue
         keys = [as_number(value) if feature.is_number else value for value in values]
         same = {key: code for code, key in enumerate(keys)}
         columns.append(np.array([same[key] for key in keys], codes.dtype)[codes])
