@@ -25,12 +25,22 @@ class Leaf:
     answer: Answer
     #: Where they are known, the training rows that end here: each class with its number of rows.
     counts: tuple[tuple[Answer, int], ...] = ()
+    #: Where rows differ in weight: what those of each of these classes weigh together.
+    weights: tuple[float, ...] = ()
+
+    @property
+    def shares(self) -> list[tuple[Answer, float]]:
+        """Each class with its part of the leaf's weight, or of its rows where they weigh alike."""
+        amounts = self.weights if any(self.weights) else [rows for _, rows in self.counts]
+        total = sum(amounts) or 1
+        pairs = zip(self.counts, amounts, strict=True)
+        return [(answer, amount / total) for (answer, _), amount in pairs]
 
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Leaf)
             and answer_key(self.answer) == answer_key(other.answer)
-            and self.counts == other.counts
+            and (self.counts, self.weights) == (other.counts, other.weights)
         )
 
     def __hash__(self) -> int:

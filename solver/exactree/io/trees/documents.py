@@ -61,7 +61,8 @@ def _needs_version_2(tree: Tree) -> bool:
 def _node_to_json(node: Node, ids: Mapping[int, int]) -> dict[str, object]:
     if isinstance(node, Leaf):
         counts = {"counts": answer_to_json(node.counts)} if node.counts else {}
-        return {"answer": answer_to_json(node.answer), **counts}
+        weights = {"weights": list(node.weights)} if node.weights else {}
+        return {"answer": answer_to_json(node.answer), **counts, **weights}
     if isinstance(node, Ask):
         edges = [{**_test_to_json(test), "to": ids[to]} for test, to in node.edges]
         otherwise = {} if node.otherwise is None else {"otherwise": ids[node.otherwise]}

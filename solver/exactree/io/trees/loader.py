@@ -266,9 +266,9 @@ def _children_first(by_id: Mapping[object, dict[str, Any]], roots: list[object])
 
 def _node(entry: dict[str, Any], index_of: Mapping[object, int], where: str) -> Node:
     if "answer" in entry:
-        return Leaf(
-            answer_from_json(entry["answer"], where), _counts(entry.get("counts", []), where)
-        )
+        counts = _counts(entry.get("counts", []), where)
+        weights = _weights(entry.get("weights", []), len(counts), where) if counts else ()
+        return Leaf(answer_from_json(entry["answer"], where), counts, weights)
     at_edge = f"an edge of {where}"
     if "ask" in entry:
         edges = (Edge(_test(edge, at_edge), index_of[edge["to"]]) for edge in entry["edges"])
@@ -304,6 +304,13 @@ def _counts(value: object, where: str) -> tuple[tuple[Answer, int], ...]:
         if not isinstance(pair, list) or len(pair) != 2 or type(pair[1]) is not int or pair[1] < 0:
             raise InputError(f'"counts" of {where} must be a list of pairs [class, rows]')
     return tuple((answer_from_json(answer, where), rows) for answer, rows in pairs)
+
+
+def _weights(value: Any, classes: int, where: str) -> tuple[float, ...]:
+    is_list = isinstance(value, list) and len(value) in (0, classes)
+    if not is_list or not all(is_float(weight) and weight >= 0 for weight in value):
+        raise InputError(f'"weights" of {where} must have a number for each class in "counts"')
+    return tuple(map(float, value))
 
 
 def _values(entry: object, where: str) -> tuple[str, ...]:
