@@ -149,15 +149,17 @@ def _points(system, index):
     return sorted(points, key=lambda point: (feature.code(point), point))
 
 
-def _system_questions(system, axes, every):
+def _system_questions(system, axes, every, binary=False):
     """A number is cut at every gap between its points."""
     for index, feature in enumerate(system.features):
         values = [each[index] for each in every]
         if not feature.is_number:
-            yield index, values
+            singled_out = ([value == one for value in values] for one in axes[index])
+            yield from ((index, replies) for replies in (singled_out if binary else [values]))
             continue
-        for cut in [point for point in axes[index] if point != "?"][:-1]:
-            yield index, [value if value == "?" else value > cut for value in values]
+        cuts = [point for point in axes[index] if point != "?"][: None if binary else -1]
+        for cut, missing in product(cuts, (True, False) if binary else "?"):
+            yield index, [missing if value == "?" else value > cut for value in values]
 
 
 # Deterministic trees
@@ -197,7 +199,7 @@ class Plain(NamedTuple):
             [_system_answers(problem, problem.codes(row)) for row in rows],
             [problem.samples.get(values, 0) if problem.samples else 1 for values in every],
             prices,
-            list(_system_questions(problem, axes, every)),
+            list(_system_questions(problem, axes, every, binary)),
         )
 
     def with_leaves(self, leaf_price=0, min_leaf=1, uncertainty=None, alpha=0, errors=False):

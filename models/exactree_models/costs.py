@@ -61,6 +61,12 @@ class Queries(StrEnum):
     BOTH_PROPER = "both-proper"
 
 
+class Splits(StrEnum):
+    MULTIWAY = "multiway"
+    #: Every question has two branches.
+    BINARY = "binary"
+
+
 class Uncertainty(StrEnum):
     #: The rows outside the commonest decision.
     ME = "me"
@@ -95,6 +101,7 @@ class Goal:
     leaf_rules: LeafRules = LeafRules()
     #: Whether a leaf answers for rows of other decisions too. It holds for every stage of `a,b`.
     allows_errors: bool = False
+    splits: Splits = Splits.MULTIWAY
 
     @property
     def costs(self) -> frozenset[Cost]:
@@ -105,6 +112,11 @@ class Goal:
     def is_plain(self) -> bool:
         """Whether a node may be a leaf exactly when its inputs have an answer in common."""
         return not self.allows_errors and self.leaf_rules.least_rows <= 1
+
+    @property
+    def asks_own_features(self) -> bool:
+        """Whether the engines' questions are those of the problem itself."""
+        return self.queries is Queries.ATTRIBUTES and self.splits is Splits.MULTIWAY
 
     def admits(self, costs: Mapping[Cost, Exact]) -> bool:
         return all(costs[cost] <= cap for cost, cap in self.caps.items())

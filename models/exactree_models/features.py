@@ -23,6 +23,7 @@ from exactree_models.values import (
     FLOAT_WHOLE_LIMIT,
     MISSING,
     OTHER,
+    Level,
     Number,
     among_numbers,
     as_number,
@@ -100,7 +101,7 @@ class Compare:
         return not isinstance(value, str) and COMPARISONS[self.op](value, self.threshold)
 
     def __str__(self) -> str:
-        return f"{self.op} {number_text(self.threshold)}"
+        return f"{self.op} {symbol(self.threshold)}"
 
 
 Test: TypeAlias = OneOf | Compare
@@ -126,10 +127,30 @@ class Feature:
     unprinted: str = field(default="", kw_only=True)
     #: The least and the greatest number of each allowed range, rising. With none, all are allowed.
     ranges: tuple[tuple[Number, Number], ...] = field(default=(), kw_only=True)
+    #: The names of an ordered category, rising. It is a number whose values are their `Level`s.
+    levels: tuple[str, ...] = field(default=(), kw_only=True)
+    #: The features that have the same name here share one price, which a path pays once.
+    paid_as: str | None = field(default=None, kw_only=True)
 
     @property
     def is_number(self) -> bool:
+        """Whether it is asked by thresholds."""
         return self.cuts is not None
+
+    @property
+    def reads_numerals(self) -> bool:
+        """Whether its values are written as the numbers that they are."""
+        return self.cuts is not None and not self.levels
+
+    @property
+    def own_price(self) -> Fraction:
+        """What a path surely pays for it, whichever other features it asks."""
+        return self.price if self.paid_as is None else Fraction(0)
+
+    @property
+    def may_be_free_again(self) -> bool:
+        """Whether a path may ask it with its price already paid."""
+        return self.price > 0 and (self.intervals > 2 or self.paid_as is not None)
 
     @property
     def intervals(self) -> int:
@@ -161,6 +182,22 @@ class Feature:
         words = {value for value in self.values if not is_quantity(value)}
         return words - {OTHER} == {MISSING} and len(words) < len(self.values)
 
+    @cached_property
+    def ranks(self) -> dict[str, int]:
+        """The rank of each of the `levels`, by its name and by its identity."""
+        ranks = {name: rank for rank, name in enumerate(self.levels)}
+        return {identity(name): rank for name, rank in ranks.items()} | ranks
+
+    def level(self, rank: int) -> Level:
+        return Level(rank % len(self.levels), self.levels[rank])
+
+    def _read_level(self, text: str) -> Value:
+        if (rank := self.ranks.get(text, self.ranks.get(identity(text)))) is not None:
+            return self.level(rank)
+        if means_no_number(text):
+            return MISSING
+        raise unknown(f"value of {self.name} called", text, self.levels)
+
     def named(self, given: object) -> str | None:
         """The one of `values` that `given` is, in whatever spelling."""
         text = symbol(given)
@@ -176,6 +213,8 @@ class Feature:
         """What this feature sees in a user's value. A value that it never names may be OTHER."""
         if not self.is_number:
             return self.named(given) or (OTHER if OTHER in self._value_codes else symbol(given))
+        if self.levels:
+            return self._read_level(symbol(given))
         if isinstance(given, float | bool | np.bool_) and isfinite(given):
             return float(given)
         if (number := as_number(text := among_numbers(symbol(given)))) is not None:
@@ -202,13 +241,16 @@ class Feature:
         if value in self._value_codes:
             return self._value_codes[value]
         if self.is_number:
-            raise InputError(f"{self.name} is a number that cannot be missing")
+            kind = "an ordered category" if self.levels else "a number"
+            raise InputError(f"{self.name} is {kind} that cannot be missing")
         raise unknown(f"value of {self.name} called", value, self.values)
 
     def example(self, code: int) -> Value:
         """A value that has this code."""
         if self.cuts is None or code >= self.intervals:
             return self.values[code - self.intervals]
+        if self.levels:
+            return self.cuts[code].threshold if code < len(self.cuts) else self.level(-1)
         below = self.cuts[code - 1] if code else Cut(-inf)
         above = self.cuts[code] if code < len(self.cuts) else Cut(inf, inclusive=False)
         candidates = _numbers_near(below.threshold, above.threshold)

@@ -44,6 +44,21 @@ _MOMENT = re.compile(
 )
 
 
+class Level(float):
+    """A value of an ordered category. It compares as its rank, and is written as its name."""
+
+    __slots__ = ("name",)
+    name: str
+
+    def __new__(cls, rank: float, name: str) -> "Level":
+        level = super().__new__(cls, rank)
+        level.name = name
+        return level
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Level, (float(self), self.name)
+
+
 def is_null(value: object) -> bool:
     """Whether an object stands for no value: None, NaN, NaT, pandas' NA or a masked cell."""
     if isinstance(value, Decimal):
@@ -62,6 +77,8 @@ def symbol(value: object) -> str:
         return "true" if value else "false"
     if isinstance(value, int):
         return number_text(int(value))
+    if type(value) is Level:
+        return value.name
     if isinstance(value, float | np.floating):
         return MISSING if math.isnan(value) else number_text(float(value))
     if isinstance(value, Fraction):

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from exactree.api.results import Bounds, Status
+from exactree.api.splits import derivation
+from exactree.checker.splits import not_binary
 from exactree.checker.trees import checker_for_goal
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Checked, Run, Settings
@@ -11,7 +13,9 @@ from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind
 from exactree_models.errors import InputError, choose
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
+from exactree_models.tree import Strategy
 from exactree_models.values import Exact
+from exactree_models.verdict import Verdict
 
 
 def goal_of(
@@ -49,7 +53,15 @@ def new_run(
     """A run that checks each tree against the problem itself."""
     with deadline.loading():
         check = checker_for_goal(problem, goal)
-    return Run(goal, check, deadline, settings)
+        binary = derivation(problem, goal.splits)
+    if binary is None:
+        return Run(goal, check, deadline, settings)
+
+    def check_restored(derived: Strategy) -> Verdict:
+        tree = binary.restored(derived)
+        return not_binary(tree) or check(tree)
+
+    return Run(goal, check_restored, deadline, settings)
 
 
 class Stages:

@@ -8,7 +8,8 @@ from textwrap import dedent
 from exactree.api.goals import new_run, require_weights
 from exactree.api.precision import within_precision
 from exactree.api.results import BaseResult, Status
-from exactree.api.routing import Router, listing_of
+from exactree.api.routing import Router
+from exactree.api.splits import restored, with_splits
 from exactree.api.tree import Tree
 from exactree.fronts.plots import plot_front, require_plot_path
 from exactree.fronts.staircase import Staircase
@@ -38,6 +39,7 @@ def pareto(
     axes: CostNames = "nodes,average-depth",
     *,
     task: TaskLike | None = None,
+    splits: str = "multiway",
     costs: PriceList | None = None,
     plot: Location | None = None,
     time_limit: float | None = None,
@@ -53,6 +55,8 @@ def pareto(
         Two different costs of those that `solve` minimizes, as "a,b" or as a list.
     task
         What the trees answer about a rule system, as in `solve`.
+    splits
+        "multiway" or "binary", as in `solve`.
     costs
         The price of each feature, by name. The others cost 1.
     plot
@@ -81,7 +85,8 @@ def pareto(
         subject = within_precision(subject, [cost])
     if plot is not None:
         require_plot_path(plot)
-    front = _front(subject, two_costs, Deadline(time_limit), Settings(memory=memory))
+    goal = with_splits(subject, Goal(two_costs[0]), splits, two_costs)
+    front = _front(subject, goal, two_costs, Deadline(time_limit), Settings(memory=memory))
     if plot is not None:
         front.plot(plot)
     return front
@@ -95,7 +100,7 @@ def _two_costs(axes: CostNames) -> tuple[Cost, Cost]:
 
 
 def _front(
-    problem: Problem, axes: tuple[Cost, Cost], deadline: Deadline, settings: Settings
+    problem: Problem, goal: Goal, axes: tuple[Cost, Cost], deadline: Deadline, settings: Settings
 ) -> "ParetoFront":
     is_listable = not isinstance(problem, RuleSystem) or can_expand(problem)
     if isinstance(problem, RuleSystem) and not is_listable and Cost.DEPTH not in axes:
@@ -103,14 +108,18 @@ def _front(
         require_at_most(problem.input_count, MAX_EXPANSION, "inputs", advice)
 
     def pursue(run: Run) -> None:
-        Router(problem, run.deadline).pursue(run)
+        Router(problem, run.deadline, goal.splits).pursue(run)
 
     with deadline.loading():
         from exactree.engines.pareto import FrontSearch
-    search = FrontSearch(problem, axes, new_run(problem, Goal(axes[0]), deadline, settings), pursue)
-    deadline.run(lambda: search.search(listing_of(problem, deadline) if is_listable else None))
+    search = FrontSearch(problem, axes, new_run(problem, goal, deadline, settings), pursue)
+    router = Router(problem, deadline, goal.splits)
+    deadline.run(lambda: search.search(router.listing if is_listable else None))
     is_exact = search.is_exact  # Read first, since stopped work may still add points.
-    points = tuple(Point(values, *checked) for values, checked in sorted(search.points.items()))
+    points = tuple(
+        Point(values, *restored(problem, goal, checked))
+        for values, checked in sorted(search.points.items())
+    )
     return ParetoFront(
         status=Status.OPTIMAL if is_exact else Status.FEASIBLE if points else Status.UNKNOWN,
         axes=axes,

@@ -44,6 +44,8 @@ def require_provable(problem: Problem, goal: Goal, costs: Sequence[Cost], folder
     """Refuses, before any long work, what can have no proof."""
     if goal.queries is not Queries.ATTRIBUTES or not set(costs).issubset(SHAPE_COSTS):
         raise InputError("proofs are for the depth, nodes and leaves of trees that ask attributes")
+    if not goal.asks_own_features:
+        raise InputError("proofs are for multiway splits; leave out --splits binary or --proof")
     require_folder(folder)
     for path in _files(folder):
         if path.exists():

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from exactree.runtime.run import Engine, EngineName, Run, Starter
-from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.costs import Cost, Goal, Queries, Splits, TreeKind
 from exactree_models.expansion import can_expand
 from exactree_models.forests import forest_of
 from exactree_models.labelled_rows import LabelledRows
@@ -277,7 +277,8 @@ def routes_for(problem: Problem, goal: Goal) -> Sequence[Route]:
     if goal.queries is not Queries.ATTRIBUTES:
         return WITH_HYPOTHESES
     if goal.kind is TreeKind.DDT:
-        return DDT_OF_LISTING if isinstance(problem, Table) else DDT_OF_RULES
+        is_listed = isinstance(problem, Table) or goal.splits is Splits.BINARY
+        return DDT_OF_LISTING if is_listed else DDT_OF_RULES
     if isinstance(problem, Table):
         return NDT_OF_LISTING
     is_small = problem.input_count <= QUICKLY_LISTED_INPUTS

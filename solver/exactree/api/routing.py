@@ -8,10 +8,11 @@ import numpy as np
 
 from exactree.api.reserve import Reserve
 from exactree.api.routes import OnListing, OnRows, OnRules, Route, is_listable, routes_for
+from exactree.api.splits import derivation
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop, Stopped
 from exactree.runtime.run import EngineName, Run
-from exactree_models.costs import Goal, Queries
+from exactree_models.costs import Goal, Queries, Splits
 from exactree_models.errors import InputError
 from exactree_models.expansion import can_expand, expand
 from exactree_models.forests import LeavesOf
@@ -34,27 +35,32 @@ def listing_of(problem: Problem, deadline: Deadline) -> Listing:
 class Router:
     """Pursues the goals of one problem, whose inputs it lists at most once."""
 
-    def __init__(self, problem: Problem, deadline: Deadline) -> None:
+    def __init__(
+        self, problem: Problem, deadline: Deadline, splits: Splits = Splits.MULTIWAY
+    ) -> None:
         self.problem = problem
+        self.binary = derivation(problem, splits)
         self.deadline = deadline
         #: The engine that had the last goal.
         self.engine: EngineName | None = None
 
     @cached_property
     def listing(self) -> Listing:
-        return listing_of(self.problem, self.deadline)
+        listing = listing_of(self.problem, self.deadline)
+        return self.binary.listing(listing) if self.binary else listing
 
     @cached_property
     def rows(self) -> LabelledRows:
         assert isinstance(self.problem, Table), "only a table has routes on its rows"
-        return LabelledRows.of(self.problem)
+        rows = LabelledRows.of(self.problem)
+        return self.binary.rows(rows) if self.binary else rows
 
     def pursue(self, run: Run, engine: EngineName = EngineName.AUTO) -> None:
         """Works on a run's goal until it is finished or stopped."""
         route = self._choose(run, engine)
         self.engine = route.name
         task = None if isinstance(self.problem, Table) else self.problem.task
-        if isinstance(task, LeavesOf) and run.goal.queries is Queries.ATTRIBUTES:
+        if isinstance(task, LeavesOf) and run.goal.asks_own_features:
             run.offer(task.tree)  # A fitted tree is the one to beat.
         if engine is EngineName.GREEDY:
             self._follow(route, run, lambda: None)
@@ -95,12 +101,12 @@ class Router:
 
     def _work_greedily(self, run: Run) -> None:
         """What no exact run may fall behind: bisecting each number, and the greedy engine."""
-        router = Router(self.problem, run.deadline)
+        router = Router(self.problem, run.deadline, run.goal.splits)
         if "listing" in vars(self):
             router.listing = self.listing
         if "rows" in vars(self):
             router.rows = self.rows
-        if isinstance(self.problem, RuleSystem) and run.goal.queries is Queries.ATTRIBUTES:
+        if isinstance(self.problem, RuleSystem) and run.goal.asks_own_features:
             with run.deadline.loading():
                 from exactree.engines.greedy.algorithm_u import offer_bisection
             offer_bisection(self.problem, run)

@@ -8,6 +8,7 @@ from exactree.api.goals import Stages, goal_of, new_run, require_weights
 from exactree.api.precision import within_precision
 from exactree.api.results import Bounds, Result
 from exactree.api.routing import Router
+from exactree.api.splits import restored, with_splits
 from exactree.api.tolerance import Tolerance
 from exactree.io.arguments import Amount, ClassWeights, CostNames, PriceList, ProblemLike
 from exactree.io.files import Location
@@ -27,6 +28,7 @@ def solve(
     tree: str = "ddt",
     task: TaskLike | None = None,
     queries: str = "attributes",
+    splits: str = "multiway",
     engine: str = "auto",
     max_depth: int | None = None,
     max_nodes: int | None = None,
@@ -71,6 +73,9 @@ def solve(
         What a node may ask. "attributes" reads one feature. "hypotheses" guesses every value, and
         is told a counterexample if there is one. "proper" guesses only rows of the table. "both"
         and "both-proper" allow attributes as well.
+    splits
+        "multiway" gives a question a branch for each value, and one for missing numbers. With
+        "binary" it has two: `x = v` and `x ≠ v`, or a threshold with missing numbers on one side.
     engine
         "search", "sat" and "cpsat" are exact, and "auto" chooses among them. "greedy" is quick,
         and seldom proves its tree the best.
@@ -141,6 +146,7 @@ def solve(
         max_leaves=max_leaves,
     )
     problem, goal = tolerance.applied(problem, goal, order)
+    goal = with_splits(problem, goal, splits, order)
     _require_meaning(goal, order)
     require_weights(problem, order)
     if proof:
@@ -150,7 +156,7 @@ def solve(
     problem, wanted = within_precision(problem, order), choose(EngineName, engine, "engine")
     deadline, settings = Deadline(time_limit), Settings(workers, seed, memory)
 
-    router = Router(problem, deadline)
+    router = Router(problem, deadline, goal.splits)
     stages = Stages(new_run(problem, goal, deadline, settings), order)
     work = partial(router.pursue, engine=wanted)
     deadline.run(
@@ -159,6 +165,7 @@ def solve(
     )
 
     status, bounds, best = stages.outcome()
+    best = best and restored(problem, goal, best)
     result = Result(
         status=status,
         bounds=bounds,

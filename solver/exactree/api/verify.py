@@ -3,14 +3,16 @@
 import os
 from dataclasses import replace
 
+from exactree.api.splits import splits_named
 from exactree.api.tree import as_tree
 from exactree.checker.answers import respelled
+from exactree.checker.splits import not_binary
 from exactree.checker.trees import checker_for
 from exactree.io.arguments import PriceList, ProblemLike, TreeLike
 from exactree.io.files import Location
 from exactree.io.problems import as_problem
 from exactree.runtime.deadline import Deadline
-from exactree_models.costs import Cost
+from exactree_models.costs import Cost, Splits
 from exactree_models.fallbacks import comparable, widened, with_explicit_edges
 from exactree_models.problems import Problem
 from exactree_models.table import Table
@@ -24,6 +26,7 @@ def verify(
     tree: TreeLike,
     *,
     task: TaskLike | None = None,
+    splits: str = "multiway",
     costs: PriceList | None = None,
     time_limit: float | None = None,
 ) -> Verdict:
@@ -38,6 +41,8 @@ def verify(
         The tree to check, or its file. It may come from anywhere.
     task
         What the tree should answer about a rule system, as in `solve`.
+    splits
+        With "binary", a tree is valid only if all its questions are binary, as in `solve`.
     costs
         The price of each feature by name, for the costs in the verdict. The others cost 1.
     time_limit
@@ -58,6 +63,8 @@ def verify(
       f1 = rain
     """
     checked, reference = as_tree(tree), _reference(problem, task, costs)
+    if splits_named(splits) is Splits.BINARY and (refusal := not_binary(checked)):
+        return refusal
     deadline = Deadline(time_limit)
     verdict = deadline.run(lambda: _verdict(reference, spelled_for(reference, checked)))
     return verdict or Verdict(None, "none", reason=f"stopped: {deadline.reason}")
@@ -72,7 +79,7 @@ def _reference(
 
 
 def _verdict(problem: Problem | Tree, tree: Tree) -> Verdict:
-    """The checks follow only edges, so a tree's `otherwise` cases become edges where they count."""
+    """An `otherwise` that leads to a branch of its own becomes edges where it counts."""
     if isinstance(problem, Tree):
         from exactree.checker.equivalence import compare_trees
 

@@ -193,7 +193,11 @@ class RowCheck:
 
     def branches(self, node: Ask, rows: Indices) -> list[tuple[int, Indices]]:
         codes = self.inputs.column(node.feature).codes[rows]
-        parts = [(to, rows[self._passes(node.feature, test, codes)]) for test, to in node.edges]
+        taken = [self._passes(node.feature, test, codes) for test, _ in node.edges]
+        if node.otherwise is not None and node.otherwise in node.children:
+            # The rows that no edge takes join that branch, as missing numbers do in a binary split.
+            taken[node.children.index(node.otherwise)] |= ~np.any(taken, axis=0)
+        parts = [(to, rows[passes]) for (_, to), passes in zip(node.edges, taken, strict=True)]
         self.deterministic &= sum([len(part) for _, part in parts]) == len(rows)
         # Where the replies are an adversary's choice, no other path makes up for a gap.
         if self.has_hypotheses and len(lost := np.setdiff1d(rows, _joined(parts))):

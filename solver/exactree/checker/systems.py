@@ -3,9 +3,10 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, reduce
 from itertools import product
 from math import lcm, prod
+from operator import or_
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -232,9 +233,12 @@ class _BoxDescent:
         atoms, feature = self.atoms, self.atoms.system.positions[node.feature]
         possible = left = paths.box.get(feature, (1 << atoms.features[feature].size) - 1)
         price = 0 if feature in paths.box else self.prices[feature]
+        masks = [possible & atoms.passing(feature, test) for test, _ in node.edges]
+        if node.otherwise is not None and node.otherwise in node.children:
+            masks[node.children.index(node.otherwise)] |= possible & ~reduce(or_, masks)
         branches = []
-        for test, child in node.edges:
-            if not (mask := possible & atoms.passing(feature, test)):
+        for mask, (_, child) in zip(masks, node.edges, strict=True):
+            if not mask:
                 continue
             self.overlaps |= bool(mask & ~left)
             left &= ~mask

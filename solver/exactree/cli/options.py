@@ -93,6 +93,13 @@ task = CliOption(
     help="What a rule system answers: all-rules, first, any, count, decisions, majority, conflicts"
     " or subsets. The default is the file's own task, or first if it has an else, or all-rules.",
 )
+splits = CliOption(
+    "--splits",
+    type=one_of("multiway", "binary"),
+    default="multiway",
+    help="With binary, every question has two branches: a category is asked as x = v, and missing"
+    " numbers go to the better side.",
+)
 engine = CliOption(
     "--engine",
     type=one_of("auto", "search", "sat", "cpsat", "greedy"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import TypeAlias
 
 from exactree.engines.greedy.tables import greedy_tree
@@ -125,6 +126,7 @@ class FrontSearch:
 
     def _solve(self, goal: Goal, seconds: float) -> Run:
         self._deadline.check()
+        goal = replace(goal, splits=self._run.goal.splits)
         run = Run(goal, self._run.check, Deadline(max(0.0, seconds)), self._run.settings)
         run.deadline.run(lambda: self._pursue(run))
         if not run.finished:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @problem_command(
     options.tree_file,
     options.task,
+    options.splits.but(help="With binary, TREE is valid only if every question is binary."),
     options.costs,
     options.time_limit,
     or_tree=True,

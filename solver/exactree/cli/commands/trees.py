@@ -28,6 +28,7 @@ TASK_HINT = "\nThe answers are the rules that apply. For their decisions, use --
         help="What a node may ask: a feature's value, a guess at the whole input, or either."
         " A proper guess is a row of the table.",
     ),
+    options.splits,
     options.engine,
     options.max_depth,
     options.max_nodes,
@@ -76,6 +77,7 @@ def _answers_with_row_numbers(problem: "Problem") -> bool:
     ),
     options.tree_out,
     options.task,
+    options.splits,
     options.costs,
     options.time_limit,
     options.memory,

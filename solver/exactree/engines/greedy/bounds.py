@@ -47,7 +47,7 @@ def prove_by_grid(listing: Listing, run: Run) -> None:
     monomials = _monomials(grid, deadline)
     prove_depth(run, int(np.bitwise_count(monomials).max()))
     if run.goal.cost is Cost.COST:
-        prices = [feature.price for feature in listing.features]
+        prices = [feature.own_price for feature in listing.features]
         # Floats only pick the monomial. Any other would give a true bound as well.
         totals = sum((monomials >> at & 1) * float(price) for at, price in enumerate(prices))
         dearest = int(monomials[np.argmax(totals)])
@@ -162,7 +162,7 @@ def _prove_by_peeling(listing: Listing, run: Run, codes: NDArray[np.uint16]) -> 
     depth = sum(lost < surplus for lost in accumulate(sorted(losses, reverse=True), initial=0))
     # Paying for just the needed part of a feature's losses can only make the sum smaller.
     rates = [
-        (f.price / lost, lost) for f, lost in zip(listing.features, losses, strict=True) if lost
+        (f.own_price / lost, lost) for f, lost in zip(listing.features, losses, strict=True) if lost
     ]
     paid: Exact = 0
     for rate, lost in sorted(rates):
@@ -190,7 +190,7 @@ def _prove_by_blocks(listing: Listing, run: Run, anchor: int) -> None:
         block = np.flatnonzero(listing.codes[rival] != codes)
         if not is_taken[block].any():
             is_taken[block] = True
-            prices.append(min(listing.features[at].price for at in block))
+            prices.append(min(listing.features[at].own_price for at in block))
     _prove_path(listing, run, codes, len(prices), sum(prices))
 
 
@@ -211,6 +211,6 @@ def _prove_path(
         # and the lowest prices come first.
         total = int(listing.weights.sum())
         losses = sorted(_losses(listing, codes, listing.weights, run), reverse=True)
-        prices = sorted(f.price if cost.is_priced else 1 for f in listing.features)[:features]
+        prices = sorted(f.own_price if cost.is_priced else 1 for f in listing.features)[:features]
         steps = zip(prices, accumulate(losses, initial=0), strict=False)
         run.prove(Fraction(sum(price * max(0, total - lost) for price, lost in steps), total))

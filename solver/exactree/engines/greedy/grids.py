@@ -61,7 +61,7 @@ def _distinct_features(listing: Listing) -> list[int]:
         if column.min() == column.max():
             continue
         key = _splits_key(features[at], column)
-        if key not in cheapest or features[at].price < features[cheapest[key]].price:
+        if key not in cheapest or features[at].own_price < features[cheapest[key]].own_price:
             cheapest[key] = at
         if prod(features[kept].size for kept in cheapest.values()) > most_cells:
             return []

@@ -185,14 +185,17 @@ class Subtables:
             np.add.at(rows.ravel(), held * row_words + row_word, row_bit)
             if literal_words:
                 of_row.ravel()[(held >> 6) * len(listing) + row] |= 1 << (held & 63)
-        asked_again = np.array([priced and f.price > 0 and f.intervals > 2 for f in features], bool)
-        bit = 64 * (literal_words or row_words) + np.cumsum(asked_again) - 1
+        asked_again = np.array([priced and f.may_be_free_again for f in features], bool)
+        payers = np.array([f.paid_as or f.name for f in features], object)
+        bit = np.full(len(features), -1)
+        bit[asked_again] = np.unique(payers[asked_again], return_inverse=True)[1]
+        bit[asked_again] += 64 * (literal_words or row_words)
         return Literals(
             question=np.repeat(np.arange(len(branches), dtype=np.int32), branches),
             first=first,
             feature=np.array(feature_of, np.int64),
-            paid_bit=np.where(asked_again, bit, -1)[feature_of],
-            has_thresholds=any(feature.is_number for feature in features),
+            paid_bit=bit[feature_of],
+            has_thresholds=bool(asked_again.any()) or any(f.is_number for f in features),
             rows=rows,
             all_rows=pack(np.ones(len(listing), np.bool_)),
             of_row=of_row,

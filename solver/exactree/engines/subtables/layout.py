@@ -26,6 +26,7 @@ class Literals(NamedTuple):
     first: Integers
     #: For each question, its feature.
     feature: Integers
+    #: Or features that share a price. Then a question that splits nothing may still change a key.
     has_thresholds: bool
     #: For each question, the bit of a key that says "its feature is paid for", or -1.
     paid_bit: Integers

@@ -10,6 +10,7 @@ from exactree.engines.greedy import tables
 from exactree.engines.greedy.grids import grid_of
 from exactree.engines.witness.gap import GapSearch, Relaxation
 from exactree.engines.witness.objective import Objective
+from exactree.engines.witness.shared_prices import PriceGroups
 from exactree.engines.witness.space import bytes_needed
 from exactree.engines.witness.whole_numbers import read_whole, with_thresholds
 from exactree.runtime.budget import Work, completed, within_memory
@@ -106,14 +107,18 @@ def _solve(listing: Listing, relaxation: Relaxation, run: Run) -> Work[None]:
     costs = [*(cost for cost in relaxation.caps if cost is not relaxation.cost), relaxation.cost]
     finish: Callable[[Tree], Tree] = _unchanged
     # A kernel charges for every question, but a path pays for a number only once.
-    is_asked_again = any(feature.intervals > 2 and feature.price for feature in listing.features)
-    if is_asked_again and any(cost.is_priced for cost in costs):
+    if any(cost.is_priced for cost in costs) and any(f.may_be_free_again for f in listing.features):
         if not all(cost.is_priced for cost in costs):
             return
-        listing, finish = read_whole(listing), partial(with_thresholds, listing)
+        groups = PriceGroups(listing, run.deadline)
+        listing, finish = read_whole(groups.merged), partial(_as_asked, groups)
     additive = tuple(cost for cost in costs if not cost.is_worst_case)
     limited = next((cost for cost in costs if cost.is_worst_case), None)
     yield from GapSearch(Objective(listing, additive, limited), relaxation, run, finish).work()
+
+
+def _as_asked(groups: PriceGroups, tree: Tree) -> Tree:
+    return groups.apart(with_thresholds(groups.merged, tree))
 
 
 def _unchanged(tree: Tree) -> Tree:

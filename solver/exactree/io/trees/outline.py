@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
+from exactree_models.errors import listed
 from exactree_models.features import OneOf, Test
 from exactree_models.tree import Ask, Hypothesis, Leaf, Node, Tree
 from exactree_models.values import MISSING, printable
@@ -102,11 +103,23 @@ def reply_labels(node: Ask) -> list[str]:
     labels = [reply_label(test) for test, _ in node.edges]
     if node.otherwise is None:
         return labels
+    if negation := _negation(node):
+        return [labels[0], negation]
     rest = "missing" if node.is_split else "anything else"
     if node.otherwise not in node.children:
         return [*labels, f"is {rest}"]
     labels[node.children.index(node.otherwise)] += f" or {rest}"
     return labels
+
+
+def _negation(node: Ask) -> str | None:
+    """The second reply of a question that only tells one value from everything else."""
+    if len(node.edges) != 2 or node.otherwise != node.edges[1].to:
+        return None
+    first, second = (test for test, _ in node.edges)
+    if not isinstance(first, OneOf) or len(first.values) > 1 or second.holds(first.values[0]):
+        return None
+    return "is not missing" if first == _IS_MISSING else printable(f"≠ {listed(first.values)}")
 
 
 def branch_labels(node: Ask | Hypothesis) -> list[str]:

@@ -1,0 +1,53 @@
+"""`splits="binary"`: the engines work on derived features, and their trees are turned back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from exactree.runtime.run import Checked
+from exactree_models import limits
+from exactree_models.costs import Cost, Goal, Queries, Splits, TreeKind
+from exactree_models.errors import InputError, choose
+from exactree_models.problems import Problem
+from exactree_models.rules import RuleSystem
+
+if TYPE_CHECKING:
+    from exactree_models.binary_splits import BinarySplits
+
+
+def splits_named(name: str) -> Splits:
+    return choose(Splits, name, "kind of splits called")
+
+
+def with_splits(problem: Problem, goal: Goal, splits: str, costs: Sequence[Cost]) -> Goal:
+    """The goal with a caller's kind of splits, if that serves the problem and these costs."""
+    if splits_named(splits) is Splits.MULTIWAY:
+        return goal
+    if goal.kind is not TreeKind.DDT or goal.queries is not Queries.ATTRIBUTES:
+        raise InputError("--splits binary is for deterministic trees that ask attributes")
+    if isinstance(problem, RuleSystem):
+        from exactree_models.samples import SampleGrid
+
+        advice = "--splits binary needs every input of the rule system listed"
+        limits.require_at_most(problem.input_count, limits.MAX_EXPANSION, "inputs", advice)
+        if any(cost.is_average for cost in costs) and SampleGrid(problem).is_finer:
+            raise InputError(
+                "--splits binary does not try thresholds between the samples of a rule system,"
+                " and an average may need them; leave out --splits, or solve a table"
+            )
+    return replace(goal, splits=Splits.BINARY)
+
+
+def derivation(problem: Problem, splits: Splits) -> "BinarySplits | None":
+    """None where the engines work on the problem's own features."""
+    if splits is Splits.MULTIWAY:
+        return None
+    from exactree_models.binary_splits import BinarySplits
+
+    return BinarySplits(problem)
+
+
+def restored(problem: Problem, goal: Goal, checked: Checked) -> Checked:
+    """A run's tree with the problem's own features. The verdict is already about that tree."""
+    binary = derivation(problem, goal.splits)
+    return Checked(binary.restored(checked.strategy), checked.verdict) if binary else checked
