@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -9,15 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree_models import limits
+from exactree_models.amounts import in_common_unit
+from exactree_models.costs import Cost
 from exactree_models.errors import InputError
 from exactree_models.features import Feature, Question, Test, questions_of
 from exactree_models.table import Conflicts, Table
 from exactree_models.tree import Tree, TreeBuilder
-from exactree_models.values import Answer, answer_key, answer_text
+from exactree_models.values import Answer, Exact, answer_key, answer_text
 
 Rows: TypeAlias = NDArray[np.intp]
 # The (question's index, branch) pairs that lead from the root to a node.
 Path: TypeAlias = tuple[tuple[int, int], ...]
+# Two sums of costs must still add up within 64 bits.
+MOST_ERROR_UNITS = 2**60
 
 
 class ClassCounts(NamedTuple):
@@ -69,10 +74,9 @@ class Listing:
         return questions_of(self.features)
 
     @cached_property
-    def class_counts(self) -> ClassCounts | None:
+    def class_counts(self) -> ClassCounts:
         """The decisions as the table has them, before `labels` settled its conflicts."""
-        if self.origin is None:
-            return None
+        assert self.origin, "only a table has rows to count"
         table, first_rows = self.origin
         groups = table.groups
         listed_as = np.full(len(groups.first_rows), -1)
@@ -85,6 +89,16 @@ class Listing:
         np.add.at(weights, entries, table.weights[kept])
         listed_row, decision = np.divmod(distinct, len(classes))
         return ClassCounts(classes, listed_row, decision, counts, weights)
+
+    def error_units(self, cost: Cost, leaf_price: Exact) -> tuple[int, int, Fraction]:
+        """In a cost of errors: what a weight of 1 and a leaf add, and the unit of both."""
+        assert self.origin, "only a table has errors"
+        table, price = self.origin.table, leaf_price * (cost is Cost.PENALIZED_ERRORS)
+        (error, leaf), unit = in_common_unit([table.weight_unit, Fraction(price)])
+        most = error * int(table.weights.sum()) + leaf * len(self)
+        advice = "round the leaf price or the weights"
+        limits.require_at_most(most, MOST_ERROR_UNITS, "units of cost", advice)
+        return error, leaf, unit
 
     @property
     def has_free_choices(self) -> bool:

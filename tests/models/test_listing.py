@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import exactree
-from exactree_models.expansion import expand
 from exactree_models.listing import list_table
 
 ROW = st.tuples(st.integers(0, 2), st.integers(0, 1), st.sampled_from("abc"), st.integers(1, 9))
@@ -40,8 +39,3 @@ def test_a_listing_keeps_each_class_of_equal_rows(records, conflicts, random):
     distinct = sorted({conditions for conditions, _ in rows})
     kept = [entry for at in chosen for entry in expected if entry[0] == distinct[at]]
     assert list(entries(listing.subset(np.array(chosen)))) == kept
-
-
-def test_a_rule_system_has_no_rows_to_count():
-    system = exactree.RuleSystem([exactree.Rule({"x": 1}, "yes")])
-    assert expand(system).subset(np.array([0])).class_counts is None

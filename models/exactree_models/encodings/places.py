@@ -23,7 +23,8 @@ class PlaceOption(NamedTuple):
 class Places:
     """`explore` lists them. A nondeterministic tree may leave out a branch that is a dead end.
 
-    `part` narrows the problem to some of the rows and some of the questions.
+    `part` narrows the problem to some of the rows and some of the questions. `with_errors`,
+    a path may end at a place that is not settled.
     """
 
     def __init__(
@@ -32,6 +33,7 @@ class Places:
         depth: int | None,
         *,
         deterministic: bool = True,
+        with_errors: bool = False,
         part: tuple[int, list[Split]] | None = None,
     ) -> None:
         self.sets = sets
@@ -40,7 +42,7 @@ class Places:
         self.options: list[list[PlaceOption]] = []
         #: How many branches the options have.
         self.size = 0
-        self._deterministic = deterministic
+        self._deterministic, self._with_errors = deterministic, with_errors
         self._index: dict[tuple[int, int | None], int] = {}
         self._waiting: list[tuple[int | None, list[Split]]] = []
         rows, splits = part or (sets.everything, sets.splits)
@@ -73,8 +75,9 @@ class Places:
                     distinct.setdefault(split.question if is_whole else parts, (parts, split))
             useful, options = [split for _, split in distinct.values()], []
             left = None if allowed is None else allowed - 1
+            must_settle = left == 0 and not self._with_errors
             for parts, split in distinct.values():
-                kept = sorted(filter(is_settled, parts) if left == 0 else parts)
+                kept = sorted(filter(is_settled, parts) if must_settle else parts)
                 if len(kept) >= (len(parts) if self._deterministic else 1):
                     children = tuple([self._place(part, left, useful) for part in kept])
                     options.append(PlaceOption(split.question, children))

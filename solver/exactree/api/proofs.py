@@ -46,6 +46,8 @@ def require_provable(problem: Problem, goal: Goal, costs: Sequence[Cost], folder
         raise InputError("proofs are for the depth, nodes and leaves of trees that ask attributes")
     if not goal.asks_own_features:
         raise InputError("proofs are for multiway splits; leave out --splits binary or --proof")
+    if not goal.is_plain:
+        raise InputError("proofs are for trees without errors, and without --min-leaf")
     require_folder(folder)
     for path in _files(folder):
         if path.exists():

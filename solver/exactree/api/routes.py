@@ -132,6 +132,24 @@ def _cpsat() -> Engine[Listing]:
     return engine.CPSAT
 
 
+def _subtables() -> Engine[Listing]:
+    from exactree.engines.subtables import fronts
+
+    return fronts
+
+
+def _sat_with_errors() -> Engine[Listing]:
+    from exactree.engines.sat import errors
+
+    return errors.SAT
+
+
+def _cpsat_with_errors() -> Engine[Listing]:
+    from exactree.engines.sat import errors
+
+    return errors.CPSAT
+
+
 def _ndt_greedy() -> Engine[Listing]:
     from exactree.engines.certificates import greedy
 
@@ -266,7 +284,9 @@ WITH_HYPOTHESES = (
 )
 WITH_ERRORS: tuple[Route, ...] = (
     # The tuned engine, on rows.
-    # The engines for small tables, on a listing.
+    Route(SEARCH, OnListing(_subtables)),
+    Route(SAT, OnListing(_sat_with_errors)),
+    Route(CPSAT, OnListing(_cpsat_with_errors)),
     # The greedy engine.
 )
 

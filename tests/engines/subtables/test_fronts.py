@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exactree import generate
-from exactree.checker.trees import checker_for
+from exactree.checker.trees import checker_for_goal
 from exactree.engines.subtables import fronts as engine
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Run, Settings
-from exactree_models.costs import Cost, Goal
+from exactree_models.costs import Cost, Goal, LeafRules, Uncertainty
 from exactree_models.errors import LimitError
 from exactree_models.listing import list_table
 from exactree_models.table import Table
@@ -17,8 +17,9 @@ from tests import oracle
 from tests.strategies import tables
 
 
-def ran(table, cost, caps=None, **settings):
-    run = Run(Goal(Cost(cost), caps or {}), checker_for(table), Deadline(), Settings(**settings))
+def ran(table, cost, caps=None, rules=None, *, errors=False, **settings):
+    goal = Goal(Cost(cost), caps or {}, leaf_rules=rules or LeafRules(), allows_errors=errors)
+    run = Run(goal, checker_for_goal(table, goal), Deadline(), Settings(**settings))
     engine.run(list_table(table), run)
     return run
 
@@ -38,6 +39,38 @@ def test_any_cost_under_any_caps_matches_brute_force(table, costs, capped, rng):
     expected, run = oracle.optimum(table, cost, caps), ran(table, cost, caps)
     assert run.finished
     assert (run.upper, run.infeasible) == (expected and expected[0], expected is None)
+
+
+@settings(max_examples=200)
+@given(tables(priced=True), st.booleans(), st.randoms(use_true_random=True))
+def test_errors_and_rules_for_leaves_match_brute_force(table, errors, rng):
+    names = [*oracle.COSTS, *oracle.ERROR_COSTS * (3 * errors)]
+    cost, *others = dict.fromkeys(map(Cost, rng.sample(names, 3)))
+    rules = LeafRules(
+        price=rng.choice([0, Fraction(2, 3), 2]),
+        least_rows=rng.choice([1, 1, 2, 3]),
+        uncertainty=rng.choice([None, *Uncertainty]) if errors else None,
+        alpha=Fraction(rng.randrange(4), 5),
+    )
+    plain = oracle.Plain.of(table)._replace(leaf_rules=rules, allows_errors=errors)
+    _, *near = rng.choice(plain.front((cost, *others)) or [[2] * (1 + len(others))])
+    caps = {other: at + rng.choice([-1, 0, 0, 1]) for other, at in zip(others, near, strict=True)}
+    expected, run = plain.optimum(cost, caps), ran(table, cost, caps, rules, errors=errors)
+    assert run.finished
+    assert (run.upper, run.infeasible) == (expected and expected[0], expected is None)
+
+
+def test_only_the_subtables_within_a_cap_on_depth_are_listed():
+    table = generate("random-table", rows=200, n=40)
+    assert ran(table, "errors", {Cost.DEPTH: 2}, errors=True, memory=4).finished
+
+
+def test_a_full_memory_leaves_a_true_bound_on_errors():
+    table, caps = generate("tic-tac-toe"), {Cost.LEAVES: 20}
+    tight = ran(table, "errors", caps, errors=True, memory=1)
+    assert tight.deadline.reason is Stop.MEMORY_LIMIT
+    assert not tight.finished
+    assert tight.lower <= ran(table, "errors", caps, errors=True).lower
 
 
 def test_a_number_is_paid_for_once_on_a_path():

@@ -35,6 +35,8 @@ class RowAnswers(NamedTuple):
     answers: Integers
     #: Whether every row weighs 1, and rows with different labels never share an answer.
     is_plain: bool
+    #: For each of the first so many labels, the subtables with just that label are stored as one.
+    merged_labels: int
 
 
 class SubtableIndex(NamedTuple):
@@ -312,7 +314,7 @@ def expand(
             literal = graph.literal[edge]
             label = _only_label(inputs, scratch, busy, literals.rows[literal])
             graph.child[edge] = FIRST_LEAF + label
-            if label < 0:
+            if not 0 <= label < inputs.merged_labels:
                 if not members and not keyed_by_rows:
                     members = _load_members(literals, scratch, busy)
                 _child_key(literals, scratch, members, graph.keys[subtable], literal, sought)

@@ -4,12 +4,13 @@ As an engine it takes any cost under any caps, by the least point of the front o
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from exactree.engines.subtables.graph import MOST_SUBTABLES, Subtables, bytes_in, enlarged
-from exactree.engines.subtables.layout import INFINITE, ROOT
+from exactree.engines.subtables.layout import ERRORS, INFINITE, ROOT
 from exactree.engines.subtables.sweep import (
     DONE,
     EDGES,
@@ -73,9 +74,19 @@ def rising_fronts(
     run: Run,
     most_subtables: int = MOST_SUBTABLES,
 ) -> Iterator["RootFront"]:
-    """The front over ever more subtables. The last is exact, or else `OutOfRoom` follows it."""
-    scale, priced = CostScale(listing, costs, caps), any(cost.is_priced for cost in costs)
-    subtables = Subtables(listing, run.deadline, run.settings.memory_bytes, priced=priced)
+    """The front over ever more subtables. The last is exact, or else `OutOfRoom` follows it.
+
+    The run's goal says what may be a leaf. Each of the `caps` is on one of the `costs`.
+    """
+    scale = CostScale(listing, costs, caps, run.goal.leaf_rules.price)
+    subtables = Subtables(
+        listing,
+        run.deadline,
+        run.settings.memory_bytes,
+        priced=any(scale.axes.priced),
+        goal=replace(run.goal, caps=caps),
+        counts_errors=any(scale.axes.error),
+    )
     for _ in subtables.rounds(most_subtables):
         yield RootFront(subtables, scale)
 
@@ -83,13 +94,28 @@ def rising_fronts(
 class CostScale:
     """Turns exact costs into the whole numbers that the sweep adds, and back."""
 
-    def __init__(self, listing: Listing, costs: Sequence[Cost], caps: Mapping[Cost, Exact]) -> None:
+    def __init__(
+        self,
+        listing: Listing,
+        costs: Sequence[Cost],
+        caps: Mapping[Cost, Exact],
+        leaf_price: Exact = 0,
+    ) -> None:
         prices, price_unit = in_common_unit([feature.price for feature in listing.features])
         longest_path = min(len(listing), len(listing.questions))
         #: For each cost, what 1 stands for.
         self.units: list[Fraction] = []
-        charges = []
+        charges, per_leaf, per_error = [], [], []
         for cost in costs:
+            if cost.counts_errors:
+                error, leaf, unit = listing.error_units(cost, leaf_price)
+                self.units.append(unit)
+                charges.append([0] * len(listing.questions))
+                per_leaf.append(leaf)
+                per_error.append(error)
+                continue
+            per_leaf.append(int(cost in (Cost.NODES, Cost.LEAVES)))
+            per_error.append(0)
             weight = _total_weight(listing, cost) if cost.is_average else 1
             if weight * (sum(prices) if cost.is_priced else longest_path) >= INFINITE:
                 raise LimitError(f"{cost} would pass 2^61 units; round the prices or the weights")
@@ -102,8 +128,9 @@ class CostScale:
         ]
         self.axes = CostAxes(
             charge=np.array(charges, np.int64).T.copy(),
-            leaf=tuple(int(cost in (Cost.NODES, Cost.LEAVES)) for cost in costs),
-            least=tuple(LEAST_WITH_A_QUESTION.get(cost, 0) for cost in costs),
+            leaf=tuple(per_leaf),
+            error=tuple(per_error),
+            least=tuple(map(LEAST_WITH_A_QUESTION.get, costs, [2 * leaf for leaf in per_leaf])),
             cap=tuple(whole_caps),
             worst=tuple(cost.is_worst_case for cost in costs),
             weighted=tuple(cost.is_average for cost in costs),
@@ -139,7 +166,7 @@ class RootFront:
     def tree(self, index: int) -> Tree | None:
         """A tree with the costs `points[index]`, or None if it would reach an open subtable."""
         subtables, rows = self._subtables, len(self._subtables.listing)
-        if leaf := subtables.lone_leaf():
+        if (leaf := subtables.lone_leaf()) and self._is_leafs(self._root_points[index]):
             return leaf
         work = _work(np.full(rows, ROOT), 1, traced=rows)
         work.points[0] = self._root_points[index]
@@ -149,6 +176,12 @@ class RootFront:
             return None
         packed = Packed.of_questions(work.end[:queries], work.literal[:edges], work.to[:edges])
         return subtables.tree(packed)
+
+    def _is_leafs(self, point: int) -> bool:
+        """Whether a point has the costs of the root as a leaf."""
+        errors = self._subtables.graph.own_leaf[ROOT, ERRORS] if any(self._axes.error) else 0
+        own = np.add(self._axes.leaf, np.multiply(self._axes.error, errors))
+        return np.array_equal(own, self._fronts.points[point])
 
     def _sweep(self, work: SweepQueue) -> None:
         subtables = self._subtables

@@ -1,7 +1,7 @@
 """A listing's distinct subtables, listed on demand and within a cap on memory."""
 
 from collections.abc import Iterable, Iterator
-from math import prod
+from math import inf, prod
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from exactree.engines.subtables.expansion import (
     rehash,
 )
 from exactree.engines.subtables.layout import (
+    ANSWER,
     FIRST_LEAF,
     NO_ANSWER,
     ROOT,
@@ -26,14 +27,16 @@ from exactree.engines.subtables.layout import (
     Literals,
     SubtableGraph,
 )
+from exactree.engines.subtables.leaves import LeafTally, labelled_by_class
 from exactree.runtime.bitsets import pack, words_for
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.kernels import Integers
+from exactree_models.costs import Cost, Goal
 from exactree_models.listing import Listing
 from exactree_models.packed import Packed, first_literals
 from exactree_models.tree import Leaf, Tree
-from exactree_models.values import answer_key
+from exactree_models.values import Exact, answer_key
 
 BATCH = 2**10
 # How much the count of listed subtables grows between two pauses, below a batch and above.
@@ -47,17 +50,33 @@ LITERAL_KEY_BONUS = 1
 # The graph leaves this much for each subtable's values, and a share of the cap for the trees.
 VALUE_BYTES = 64
 GRAPH_SHARE = 0.9
+ANY_PERFECT_TREE = Goal()
 
 
 class Subtables:
     """Subtable 0 is the whole listing. With `priced`, a subtable is kept apart for each set of
     numbers that the path to it has paid for, since their other thresholds are then free.
+
+    `goal` says what may be a leaf, and `rounds` keeps within its cap on depth. With
+    `counts_errors`, a subtable that may be a leaf with errors gets its edges too.
     """
 
     def __init__(
-        self, listing: Listing, deadline: Deadline, memory_bytes: int, *, priced: bool = False
+        self,
+        listing: Listing,
+        deadline: Deadline,
+        memory_bytes: int,
+        *,
+        priced: bool = False,
+        goal: Goal = ANY_PERFECT_TREE,
+        counts_errors: bool = False,
     ) -> None:
+        if goal.allows_errors:
+            listing = labelled_by_class(listing)
         self.listing = listing = listing.subset(np.argsort(listing.labels, kind="stable"))
+        self._tally = None
+        if goal.allows_errors or goal.leaf_rules.least_rows > 1:
+            self._tally = LeafTally(listing, goal, counts_errors=counts_errors)
         self.deadline = deadline
         self.memory_bytes = memory_bytes
         self.answers, starts, indices = numbered_answers(listing)
@@ -69,7 +88,8 @@ class Subtables:
             weights.astype(np.int64),
             starts,
             indices,
-            bool(is_plain),
+            bool(is_plain) and not self._tally,
+            self._tally.merged_labels if self._tally else len(listing.choices),
         )
         self._next = ROOT
 
@@ -90,13 +110,16 @@ class Subtables:
         )
         self.graph = self._root_and_leaves(key_words)
         self._store = SubtableIndex(np.zeros(0, np.int32), np.array([len(self.graph.size), 0]))
+        #: How many questions may follow in the subtables from `_next` up to `_level_end`.
+        self._levels_left, self._level_end = goal.caps.get(Cost.DEPTH, inf), len(self)
+        self._tally_new(np.array([ROOT]), self._levels_left)
 
     def __len__(self) -> int:
         return int(self._store.counts[SUBTABLES])
 
     @property
     def complete(self) -> bool:
-        return self._next == len(self)
+        return self._next == len(self) or self._levels_left < 1
 
     @property
     def nbytes(self) -> int:
@@ -112,7 +135,10 @@ class Subtables:
             self.deadline.check()
             # No local name may hold the graph, or its old arrays would outlive an enlargement.
             fixed, stop = (self.literals, self._inputs), self.deadline.flag
+            known = len(self)
             done = expand(*fixed, self.graph, self._store, self._scratch, subtables, stop)
+            if self._tally:
+                self._tally_new(np.arange(known, len(self)), self._levels_left - 1)
             subtables = subtables[done:]
             if not len(subtables):
                 return
@@ -126,10 +152,12 @@ class Subtables:
         goal, leaves = 1, len(self.listing.choices)
         while True:
             try:
-                while self._next < min(leaves + goal, len(self)):
-                    end = min(leaves + goal, len(self), self._next + BATCH)
+                while self._next < leaves + goal and not self.complete:
+                    end = min(leaves + goal, self._level_end, self._next + BATCH)
                     self.expand(np.arange(self._next, end))
                     self._next = end
+                    if end == self._level_end:
+                        self._levels_left, self._level_end = self._levels_left - 1, len(self)
                     if len(self) > most:
                         raise OutOfRoom(Stop.SIZE_LIMIT)
             except OutOfRoom:
@@ -159,13 +187,18 @@ class Subtables:
         return inputs.answers[inputs.first_answer[inputs.labels[rows]]]
 
     def lone_leaf(self) -> Tree | None:
-        """The tree without a question, if one answer will do for all the rows."""
-        answer = self.graph.answer[ROOT]
+        """The tree without a question, if the whole listing may be a leaf."""
+        answer = self.graph.own_leaf[ROOT, ANSWER] if self._tally else self.graph.answer[ROOT]
         features = self.listing.features
         return None if answer == NO_ANSWER else Tree(features, (Leaf(self.answers[answer]),), (0,))
 
     def tree(self, packed: Packed, *, is_final: bool = True) -> Tree:
         return packed_tree(self.listing, self.answers, packed, self.deadline, is_final=is_final)
+
+    def _tally_new(self, subtables: Integers, levels_left: Exact | float) -> None:
+        if self._tally:
+            arrays = self.literals, self.graph, subtables
+            self._tally.fill(*arrays, self.deadline, is_last_level=levels_left < 1)
 
     def _literals(self, priced: bool) -> Literals:
         listing, features = self.listing, self.listing.features
@@ -218,11 +251,14 @@ class Subtables:
             answer=np.append(root_answer, inputs.answers[inputs.first_answer[:-1]]).astype(
                 np.int32
             ),
+            own_leaf=np.zeros((count, 2 if self._tally else 0), np.int64),
             first=np.full(count, UNLISTED),
             last=np.full(count, UNLISTED),
             literal=np.zeros(0, np.int32),
             child=np.zeros(0, np.int32),
         )
+        if self._tally:
+            graph.own_leaf[:, ANSWER] = graph.answer
         graph.size[ROOT], graph.weight[ROOT] = rows, inputs.weights.sum()
         # Nothing looks the root up, so its key is read only where it is the set of rows.
         graph.splitting[ROOT] = np.bitwise_or.reduce(of_row, 1) & ~np.bitwise_and.reduce(of_row, 1)

@@ -16,6 +16,8 @@ ROOT = 0
 # All subtables whose rows have one label are stored as one: FIRST_LEAF + that label.
 FIRST_LEAF = 1
 LOOKAHEAD = 4
+# The columns of `SubtableGraph.own_leaf`.
+ANSWER, ERRORS = range(2)
 
 
 class Literals(NamedTuple):
@@ -55,6 +57,9 @@ class SubtableGraph(NamedTuple):
     weight: Integers
     #: An answer that will do for all its rows, or NO_ANSWER. One with an answer has no edges.
     answer: NDArray[np.int32]
+    #: Its ANSWER as a leaf, or NO_ANSWER if it may be none, and its ERRORS. It has no columns for
+    #: perfect trees with any leaves. Where it has, `answer` says only whether a question is of use.
+    own_leaf: Integers
     #: Its edges are range(first, last), in the order of their literals. Both start as UNLISTED.
     first: Integers
     last: Integers

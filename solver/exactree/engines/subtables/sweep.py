@@ -1,8 +1,9 @@
 """Each subtable's front of undominated cost vectors, from its children's fronts.
 
 Every cost grows with the costs of the subtrees, so a tree on the front can be made of subtrees
-that are on theirs. An open subtable counts as the least that any tree for it could cost. The
-root's front is thus a lower bound, and exact where its trees reach no open subtable.
+that are on theirs. Where errors are allowed, a subtable's own leaf competes with its questions.
+An open subtable counts as the least that any tree for it could cost. The root's front is thus a
+lower bound, and exact where its trees ask nothing in an open subtable.
 """
 
 from typing import NamedTuple
@@ -11,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.engines.subtables.layout import (
+    ANSWER,
+    ERRORS,
     INFINITE,
     NO_ANSWER,
     UNLISTED,
@@ -35,6 +38,8 @@ class CostAxes(NamedTuple):
     #: questions × axes: what a question adds.
     charge: Integers
     leaf: tuple[int, ...]
+    #: What a leaf adds for each unit of weight that it gets wrong.
+    error: tuple[int, ...]
     #: The least cost of a subtable that needs a question.
     least: tuple[int, ...]
     cap: tuple[int, ...]
@@ -135,6 +140,14 @@ def _add(axes: CostAxes, front: Integers, count: int, point: Integers) -> int:
 
 
 @helper(inline=True)
+def _own_leaf(graph: SubtableGraph, subtable: int) -> tuple[int, int]:
+    """A subtable's answer and errors as a leaf. NO_ANSWER if it may be none."""
+    if graph.own_leaf.shape[1]:
+        return graph.own_leaf[subtable, ANSWER], graph.own_leaf[subtable, ERRORS]
+    return graph.answer[subtable], 0
+
+
+@helper(inline=True)
 def _solve(
     literals: Literals,
     graph: SubtableGraph,
@@ -149,12 +162,16 @@ def _solve(
     point, charge, summary = scratch.point, scratch.charge, fronts.summary
     weight, step_entry, count, steps = graph.weight[subtable], len(axes.cap), 0, 0
     end, last = graph.first[subtable], graph.last[subtable]
-    if end == UNLISTED:
-        # A leaf, or an open subtable, which costs at least a question with two leaves.
+    answer, errors = _own_leaf(graph, subtable)
+    if answer != NO_ANSWER:
         for axis in range(len(axes.cap)):
-            least = axes.least[axis] * (weight if axes.weighted[axis] else 1)
-            point[axis] = least if graph.answer[subtable] == NO_ANSWER else axes.leaf[axis]
-        return _add(axes, scratch.front, 0, point)
+            point[axis] = axes.leaf[axis] + axes.error[axis] * errors
+        count, steps = _add(axes, scratch.front, count, point), 1
+    if end == UNLISTED and graph.answer[subtable] == NO_ANSWER:
+        # Any other tree of an open subtable costs at least a question with two right leaves.
+        for axis in range(len(axes.cap)):
+            point[axis] = axes.least[axis] * (weight if axes.weighted[axis] else 1)
+        return _add(axes, scratch.front, count, point)
     while end < last:
         start, end = end, end_of_question(literals, graph, end, last)
         question = literals.question[graph.literal[start]]
@@ -224,7 +241,14 @@ def _keep(
 
 
 @helper(inline=True)
-def _trace(graph: SubtableGraph, steps: Integers, last_step: int, work: SweepQueue) -> None:
+def _trace(
+    graph: SubtableGraph,
+    axes: CostAxes,
+    points: Integers,
+    steps: Integers,
+    last_step: int,
+    work: SweepQueue,
+) -> None:
     """Writes the question that a chain of steps stands for, and queues its children."""
     state, step = work.state, last_step
     while step != NO_STEP:
@@ -234,8 +258,12 @@ def _trace(graph: SubtableGraph, steps: Integers, last_step: int, work: SweepQue
     while step != NO_STEP:
         edge, place = steps[step, 0], place - 1
         child = graph.child[edge]
-        work.literal[place], work.to[place] = graph.literal[edge], ~graph.answer[child]
-        if graph.answer[child] == NO_ANSWER:
+        answer, errors = _own_leaf(graph, child)
+        work.literal[place], work.to[place] = graph.literal[edge], ~answer
+        is_leaf = answer != NO_ANSWER
+        for axis in range(len(axes.cap)):
+            is_leaf &= points[steps[step, 1], axis] == axes.leaf[axis] + axes.error[axis] * errors
+        if not is_leaf:
             work.to[place] = state[QUEUED]
             work.subtables[state[QUEUED]], work.points[state[QUEUED]] = child, steps[step, 1]
             state[QUEUED] += 1
@@ -264,7 +292,8 @@ def sweep(
         if tracing:
             index = work.points[state[DONE]] - fronts.summary[subtable, START]
             is_open = graph.first[subtable] == UNLISTED
-            _trace(graph, scratch.steps, NO_STEP if is_open else scratch.front[index, -1], work)
+            last_step = NO_STEP if is_open else scratch.front[index, -1]
+            _trace(graph, axes, fronts.points, scratch.steps, last_step, work)
         elif state[POINTS] + count > len(fronts.points):
             state[REASON] = POINTS_FULL
             return
