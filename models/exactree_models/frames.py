@@ -115,6 +115,12 @@ def distinct_cells(cells: Cells, name: str) -> tuple[list[Any], NDArray[np.intp]
     return [_plain(cell) if isinstance(cell, np.generic) else cell for cell in distinct], codes
 
 
+def are_finite_numbers(cells: Cells) -> bool:
+    """NaN counts as one."""
+    is_float = cells.dtype in (np.float32, np.float64)
+    return cells.dtype.kind in "biu" or (is_float and not np.isinf(cells).any())
+
+
 def distinct_numbers(cells: Cells) -> tuple[Cells, NDArray[np.intp]]:
     """As `distinct_cells`, for an array of numbers. They come in order, with NaN last."""
     if cells.dtype.kind in "biu" and len(cells) and 0 <= cells.min() <= cells.max() < len(cells):

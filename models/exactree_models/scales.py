@@ -160,8 +160,8 @@ def _any_numbers(name: str, texts: Sequence[str], is_declared: bool) -> NDArray[
 
 def respellings(name: str, values: Sequence[str], is_declared: bool) -> dict[str, str]:
     """The cells of a column that stand for another: `2.0` beside `2`, or `NA` among numbers."""
-    if isinstance(values, NumberTexts) and all(map(means_no_number, values.words)):
-        return {word: MISSING for word in values.words if word != MISSING}
+    if isinstance(values, NumberTexts) and (quick := word_spellings(values)) is not None:
+        return quick
     if _are_distinct_numbers(values):
         return {}
     is_number = scale_of(name, values, is_declared) is not None
@@ -177,6 +177,19 @@ def respellings(name: str, values: Sequence[str], is_declared: bool) -> dict[str
         # Among labels, 1.1 and 1.10 are more likely two versions or sections than one number.
         elif is_number or "." not in key or as_number(key) is None:
             spellings[value] = first.setdefault(key, value)
+    return {old: new for old, new in spellings.items() if old != new}
+
+
+def word_spellings(texts: NumberTexts) -> dict[str, str] | None:
+    """As `respellings`, from the words alone. None if one of them is a value of its own."""
+    spellings = {}
+    for word in texts.words:
+        if means_no_number(word):
+            spellings[word] = MISSING
+        elif (at := texts.place_of(word)) is not None and identity(texts[at]) == identity(word):
+            spellings[word] = texts[at]
+        else:
+            return None
     return {old: new for old, new in spellings.items() if old != new}
 
 

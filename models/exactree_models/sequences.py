@@ -2,7 +2,7 @@
 
 import operator
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar, overload
 
@@ -52,15 +52,29 @@ class LazySequence(Sequence[T]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class Mapped(LazySequence[T]):
+    """What a function makes of each entry of an array."""
+
+    function: Callable[[Any], T]
+    entries: NDArray[Any]
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def _item(self, index: int) -> T:
+        return self.function(self.entries.item(index))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class NumberTexts(LazySequence[str]):
-    """The values of a column of many numbers: those, and then a few words, such as "missing"."""
+    """The values of a column of many numbers: those, and then a few words."""
 
     #: Distinct and rising. All are so small that a float holds every whole number up to them.
     numbers: NDArray[np.float64]
-    #: None of them is a number.
+    #: In a `Table`, at most "missing". A file may have any text, even a number spelled anew.
     words: tuple[str, ...] = ()
-    #: The numbers in ASCII as a file spells them. Without these, each has its shortest text.
-    written: NDArray[np.bytes_] | None = None
+    #: The numbers as a file spells them. Without these, each has its shortest text.
+    written: Sequence[str] | None = None
 
     def __len__(self) -> int:
         return len(self.numbers) + len(self.words)
@@ -70,16 +84,22 @@ class NumberTexts(LazySequence[str]):
             return self.words[index - len(self.numbers)]
         if self.written is None:
             return number_text(self.numbers.item(index))
-        return str(self.written.item(index), "ascii")
+        return self.written[index]
 
     def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
         if value in self.words:
             return len(self.numbers) + self.words.index(value)
-        if isinstance(value, str) and isinstance(number := as_number(value), float):
-            place = int(self.numbers.searchsorted(number))
-            if place < len(self.numbers) and self._item(place) == value:
-                return place
-        raise ValueError(f"{value!r} is not in the column")
+        place = self.place_of(value) if isinstance(value, str) else None
+        if place is None or self._item(place) != value:
+            raise ValueError(f"{value!r} is not in the column")
+        return place
+
+    def place_of(self, text: str) -> int | None:
+        """Where the number is that a text spells, in whatever way."""
+        if not isinstance(number := as_number(text), float):
+            return None
+        place = int(self.numbers.searchsorted(number))
+        return place if place < len(self.numbers) and self.numbers[place] == number else None
 
     def floats(self) -> NDArray[np.float64]:
         """Each value as a number. A word is NaN."""

@@ -18,20 +18,20 @@ from exactree_models.features import Feature, exact_prices
 from exactree_models.frames import (
     Cells,
     Data,
+    are_finite_numbers,
     cells_of,
     distinct_cells,
     distinct_numbers,
     frame_of,
     unboxed,
 )
-from exactree_models.scales import MOST_CATEGORIES, Scale, respellings, scale_of
+from exactree_models.scales import MOST_CATEGORIES, Scale, respellings, scale_of, word_spellings
 from exactree_models.sequences import NumberTexts, words_of
 from exactree_models.values import (
     FLOAT_WHOLE_LIMIT,
     MISSING,
     Answer,
     answer_key,
-    as_number,
     exact,
     is_null,
     natural_order,
@@ -61,9 +61,9 @@ class Column(NamedTuple):
     def of(cls, name: str, cells: Iterable[object], *, as_text: bool = True) -> "Column":
         """A column of symbols, or with `as_text=False` of the cells as they are."""
         array = cells_of(cells, name)
-        if as_text and _are_finite_numbers(plain := unboxed(array)):
+        if as_text and are_finite_numbers(plain := unboxed(array)):
             numbers, codes = distinct_numbers(plain)
-            return cls(name, _texts_of(numbers), codes.astype(np.min_scalar_type(len(numbers))))
+            return cls(name, texts_of(numbers), codes.astype(np.min_scalar_type(len(numbers))))
         distinct, codes = distinct_cells(array, name)
         if as_text:
             values: list[Any] = list(map(symbol, distinct))
@@ -81,26 +81,23 @@ class Column(NamedTuple):
         """The column with some of its values replaced, perhaps by others of them."""
         if not spellings:
             return self
-        if isinstance(texts := self.values, NumberTexts) and _are_words(spellings):
-            kept = len(texts.numbers)
-            _, words, places = Column.of(self.name, [spellings.get(w, w) for w in texts.words])
-            recode = np.append(np.arange(kept), places + np.intp(kept)).astype(self.codes.dtype)
-            return Column(self.name, replace(texts, words=tuple(words)), recode[self.codes])
-        _, values, ranks = Column.of(self.name, [spellings.get(v, v) for v in self.values])
-        return Column(self.name, values, ranks[self.codes])
+        if isinstance(texts := self.values, NumberTexts):
+            numbers = replace(texts, words=())
+            if not any(old in numbers for old in spellings):
+                new = [spellings.get(word, word) for word in texts.words]
+                texts = replace(texts, words=tuple(sorted({w for w in new if w not in numbers})))
+                recode = np.arange(len(self.values), dtype=self.codes.dtype)
+                recode[len(numbers) :] = list(map(texts.index, new))
+                return Column(self.name, texts, recode[self.codes])
+        return self.with_values([spellings.get(value, value) for value in self.values])
+
+    def with_values(self, values: Iterable[object]) -> "Column":
+        """The column with one of these in the place of each value, all as symbols and in order."""
+        _, symbols, recode = Column.of(self.name, list(values))
+        return Column(self.name, symbols, recode[self.codes])
 
 
-def _are_words(spellings: Mapping[str, str]) -> bool:
-    return all(as_number(text) is None for pair in spellings.items() for text in pair)
-
-
-def _are_finite_numbers(cells: Cells) -> bool:
-    """NaN counts as one."""
-    is_float = cells.dtype in (np.float32, np.float64)
-    return cells.dtype.kind in "biu" or (is_float and not np.isinf(cells).any())
-
-
-def _texts_of(distinct: Cells) -> Sequence[str]:
+def texts_of(distinct: Cells) -> Sequence[str]:
     """The symbols of some rising numbers, of which the last may be NaN."""
     if len(distinct) > MOST_CATEGORIES + 1:
         has_missing = bool(np.isnan(distinct[-1]))
@@ -224,6 +221,10 @@ class Table:
         clean: set[tuple[bool | None, int, Sequence[str]]] = set()
         for column in columns:
             is_number = self._is_number.get(column.name)
+            if isinstance(texts := column.values, NumberTexts) and (
+                is_number is False or word_spellings(texts) is None
+            ):
+                column = column.with_values(texts)
             key = is_number, len(column.values), words_of(column.values)
             if is_number is False or key in clean:
                 yield column

@@ -13,8 +13,9 @@ from exactree.io.tables.sheet import Sheet, any_value_marks, assign_roles, cells
 from exactree.io.text import excerpt
 from exactree_models import limits
 from exactree_models.scales import MOST_CATEGORIES, respellings
+from exactree_models.sequences import NumberTexts, words_of
 from exactree_models.table import Column, Conflicts, Table
-from exactree_models.values import MISSING, as_number, exact, identity
+from exactree_models.values import FLOAT_WHOLE_LIMIT, MISSING, as_number, exact, identity
 
 _FEW_WORDS = 3
 _WORD = re.compile(r"[^\W\d_]{3}|^no\.?$", re.IGNORECASE)
@@ -25,9 +26,6 @@ def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
     conditions, decision, weights, set_aside = assign_roles(sheet, options)
     is_number = sheet.kinds(options)
     for column in conditions:
-        advice = "round them, or leave the column out with --ignore"
-        what = f"different values in column {column.name}"
-        limits.require_at_most(len(column.values), limits.MAX_VALUES, what, advice)
         if "read_as" not in options and column.name not in sheet.is_number:
             _refuse_any_value_marks(column, sheet)
     if weights:
@@ -37,6 +35,7 @@ def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
     plain = _respelled(measured, worded, is_number, sheet, decimal_mark(options))
     priors = row_weights(plain.pop(), sheet) if weights else None
     for column in plain:
+        _limit_categories(column, is_number.get(column.name))
         if is_number.get(column.name) and column.name in worded:
             _require_numbers(column, sheet)
     for column in (*plain, decision):
@@ -52,7 +51,7 @@ def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
         decision = decision.respelled(respellings(decision.name, decision.values, True))
     names = [column.name for column in plain]
     return Table(
-        [_ordered(column) for column in plain],
+        [_condition(column) for column in plain],
         _ordered(sheet.objects.get(decision.name, decision), decision.name not in sheet.objects),
         numeric=[name for name in names if is_number.get(name)],
         categorical=[name for name in names if is_number.get(name) is False],
@@ -62,15 +61,32 @@ def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
     )
 
 
+def _limit_categories(column: Column, is_number: bool | None) -> None:
+    if len(column.values) > limits.MAX_VALUES and (
+        is_number is False or _strays(column)[_FEW_WORDS:]
+    ):
+        advice = "group them, or leave the column out with --ignore"
+        what = f"different values in column {column.name}"
+        limits.require_at_most(len(column.values), limits.MAX_VALUES, what, advice)
+
+
+def _condition(column: Column) -> Column:
+    """As `_ordered`, but many numbers are kept as such, so that no one reads them again."""
+    if isinstance(column.values, NumberTexts):
+        return column.respelled({"": MISSING} if "" in column.values else {})
+    numbers = all_plain(column.values) if len(column.values) > MOST_CATEGORIES else None
+    if numbers is None or np.abs(numbers).max() >= FLOAT_WHOLE_LIMIT:
+        return _ordered(column)
+    distinct, order, ranks = np.unique(numbers + 0.0, return_index=True, return_inverse=True)
+    if len(distinct) < len(numbers):
+        return _ordered(column)
+    values = NumberTexts(distinct, (), tuple([column.values[at] for at in order.tolist()]))
+    return Column(column.name, values, ranks.astype(column.codes.dtype).take(column.codes))
+
+
 def _ordered(column: Column, as_text: bool = True) -> Column:
-    numbers = all_plain(column.values) if len(column.values) > MOST_CATEGORIES and as_text else None
-    if numbers is not None and len(np.unique(numbers)) == len(numbers):
-        order = numbers.argsort()
-        ranks = order.argsort().astype(np.min_scalar_type(len(order)))
-        values = tuple([column.values[at] for at in order.tolist()])
-        return Column(column.name, values, ranks.take(column.codes))
     if as_text and len(column.values) <= MOST_CATEGORIES:
-        _, values, recode = _few_ordered(column.values)
+        _, values, recode = _few_ordered(tuple(column.values))
     else:
         _, values, recode = Column.of(column.name, column.values, as_text=as_text)
     return Column(column.name, values, recode.take(column.codes))
@@ -93,7 +109,7 @@ def _refuse_any_value_marks(column: Column, sheet: Sheet) -> None:
 
 def _strays(column: Column) -> list[str]:
     """The present values that are not plain numbers."""
-    present = [value for value in column.values if value not in ("", MISSING)]
+    present = [value for value in words_of(column.values) if value not in ("", MISSING)]
     if all_plain(present) is not None:
         return []
     return [value for value in present if as_number(value) is None and not is_stand_in(value)]
@@ -149,15 +165,21 @@ def with_plain_numbers(
     """Respells the numbers that are as a spreadsheet displays them. Any word among them stays."""
     # Words count as missing meanwhile, so that they do not hide how the numbers are spelled.
     words = {c.name: {v for v in _strays(c) if not loose_number(v)} for c in columns}
-    blanked = [
-        c._replace(values=tuple("" if v in words[c.name] else v for v in c.values)) for c in columns
-    ]
+    blanked = [_blanked(column, words[column.name]) for column in columns]
     worded = {column.name for column in blanked if _strays(column)}
     plain = _respelled(blanked, worded, dict.fromkeys(words, True), sheet, given)
     return [
         old._replace(values=tuple(b or a for a, b in zip(old.values, new.values, strict=True)))
+        if new is not old
+        else old
         for old, new in zip(columns, plain, strict=True)
     ]
+
+
+def _blanked(column: Column, words: set[str]) -> Column:
+    if not words:
+        return column
+    return column._replace(values=tuple("" if v in words else v for v in column.values))
 
 
 def _respelled(

@@ -4,20 +4,26 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, count
+from itertools import chain, compress, count, repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactree.io.tables.delimited import Record
+from exactree.io.tables.number_arrays import Numerals
 from exactree.io.text import excerpt
 from exactree_models import limits
 from exactree_models.errors import InputError, LimitError
+from exactree_models.frames import distinct_cells
 from exactree_models.table import Column
 
 MAX_DISTINCT_CELLS = 10_000_000
 EMPTY = 0
+# Once there are this many distinct texts, new numbers go into arrays.
+MOST_NUMBERS_AS_TEXT = 2**15
+# Marks the code of such a number until the texts, whose codes come first, are counted.
+_IN_ARRAYS = 2**31
 # Few enough cells to stay in the processor's cache between splitting and looking up.
 _BATCH_CELLS = 4096
 # Counting a column's texts beats sorting them, unless the grid has this many for each of its rows.
@@ -38,13 +44,20 @@ class CellGrid:
     empty_widths: NDArray[np.int64]
     #: Whether the first line is written as a sentence is, unlike the others.
     starts_as_sentence: bool = False
+    #: Only in a large grid: a cell for each code. Those past `texts` are numbers, and may repeat.
+    numerals: Numerals | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def cells(self, row: int) -> list[str]:
         codes = self.codes[self.starts[row] :][: self.widths[row]]
-        return [self.texts[code] for code in codes.tolist()]
+        return list(map(self._text, codes.tolist()))
+
+    def _text(self, code: int) -> str:
+        if self.numerals is None or code < len(self.texts):
+            return self.texts[code]
+        return str(self.numerals.spellings[code], "ascii")
 
     def rows(self, chosen: slice | NDArray[Any]) -> "CellGrid":
         starts, widths, lines = self.starts[chosen], self.widths[chosen], self.lines[chosen]
@@ -81,6 +94,12 @@ class CellGrid:
     def column(self, index: int, name: str) -> Column:
         """Its values are in no order yet, and an empty cell is still ""."""
         codes = self.column_codes(index)
+        if self.numerals and codes.max() >= len(self.texts):
+            if numbers := self.numerals.column(name, codes, self._text):
+                return numbers
+            cells = np.fromiter(map(self._text, codes.tolist()), object)
+            texts, found = distinct_cells(cells, name)
+            return Column(name, tuple(texts), found.astype(np.min_scalar_type(len(texts))))
         used: NDArray[np.integer]
         if len(self.texts) > _COUNTING_SHARE * len(codes):
             used, local = np.unique(codes, return_inverse=True)
@@ -94,33 +113,71 @@ class CellGrid:
 
 
 def collect(records: Iterable[Record], clean: Callable[[str], str] = str.strip) -> CellGrid:
-    numbers = count()
-    raw: defaultdict[str, int] = defaultdict(numbers.__next__, {"": next(numbers)})
+    coder = _CellCoder()
     lines, widths = array("q"), array("q")
     parts: list[NDArray[np.unsignedinteger]] = [np.zeros(0, np.uint8)]
     cells = 0
     for batch, size in _batches(records, lines, widths):
-        part = np.fromiter(map(raw.__getitem__, chain.from_iterable(batch)), np.uint32, size)
-        parts.append(part.astype(np.min_scalar_type(len(raw))))
+        parts.append(coder.codes(batch, size))
         cells += size
         for seen, limit, what in (
             (cells, limits.MAX_CELLS, "cells"),
-            (len(raw), MAX_DISTINCT_CELLS, "different cells"),
+            (len(coder.raw), MAX_DISTINCT_CELLS, "different cells"),
         ):
             if seen > limit:
                 raise LimitError(f"the table is past the limit of {limit:,} {what}")
-    cleaned: dict[str, int] = {}
-    recode = [cleaned.setdefault(clean(text), len(cleaned)) for text in raw]
-    if len(cleaned) < len(raw):
-        merged = np.array(recode, np.min_scalar_type(len(cleaned)))
-        parts = [merged.take(part) for part in parts]
-    codes = np.concatenate(parts)
+    texts, codes, numerals = coder.finished(parts, clean)
     sizes = np.asarray(widths)
     starts = np.cumsum(sizes) - sizes
     places = np.asarray(lines)
     empty = np.maximum.reduceat(codes, starts) == EMPTY
-    grid = CellGrid(list(cleaned), codes, starts, sizes, places, places[empty], sizes[empty])
-    return grid.rows(~empty)
+    grid = CellGrid(texts, codes, starts, sizes, places, places[empty], sizes[empty])
+    return replace(grid, numerals=numerals).rows(~empty)
+
+
+class _CellCoder:
+    """Gives each cell a code: that of its text, or in a large table a new one for a number."""
+
+    def __init__(self) -> None:
+        numbers = count()
+        self.raw: defaultdict[str, int] = defaultdict(numbers.__next__, {"": next(numbers)})
+        self._numerals: list[Numerals] = []
+        self._next = _IN_ARRAYS
+
+    def codes(self, batch: list[list[str]], size: int) -> NDArray[np.unsignedinteger]:
+        raw, cells = self.raw, chain.from_iterable(batch)
+        if len(raw) < MOST_NUMBERS_AS_TEXT:
+            codes = np.fromiter(map(raw.__getitem__, cells), np.uint32, size)
+            return codes.astype(np.min_scalar_type(len(raw)))
+        listed = list(cells)
+        codes = np.fromiter(map(raw.get, listed, repeat(_IN_ARRAYS)), np.uint32, size)
+        is_new = codes == _IN_ARRAYS
+        new = list(compress(listed, is_new.tolist()))
+        numbers, spellings = Numerals.of(list(map(str.strip, new)))
+        is_word, places = np.isnan(numbers), np.flatnonzero(is_new)
+        codes[places[is_word]] = [raw[new[at]] for at in np.flatnonzero(is_word).tolist()]
+        places = places[~is_word]
+        codes[places] = np.arange(self._next, self._next + len(places))
+        self._numerals.append(Numerals(numbers[~is_word], spellings[~is_word]))
+        self._next += len(places)
+        return codes
+
+    def finished(
+        self, parts: list[NDArray[np.unsignedinteger]], clean: Callable[[str], str]
+    ) -> tuple[list[str], NDArray[np.unsignedinteger], Numerals | None]:
+        """The distinct texts once they are clean, the parts' codes among those, and the numbers."""
+        cleaned: dict[str, int] = {}
+        recode = [cleaned.setdefault(clean(text), len(cleaned)) for text in self.raw]
+        texts = list(cleaned)
+        merged = np.array(recode, np.min_scalar_type(len(texts)))
+        if self._next == _IN_ARRAYS:
+            if len(texts) < len(recode):
+                parts = [merged.take(part) for part in parts]
+            return texts, np.concatenate(parts), None
+        shift = np.uint32(_IN_ARRAYS - len(texts))
+        for at, part in enumerate(parts):
+            parts[at] = np.where(part < len(merged), merged.take(part, mode="clip"), part - shift)
+        return texts, np.concatenate(parts), Numerals.joined([Numerals.of(texts), *self._numerals])
 
 
 def _batches(

@@ -21,8 +21,9 @@ _DIGITS = {
     DecimalMark.POINT: re.compile(r"(\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+)(?:\.(\d+))?"),
     DecimalMark.COMMA: re.compile(r"(\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,(\d+))?"),
 }
-# Of texts without these, `float` takes just those that `as_number` does.
-_NOT_FOR_FLOAT = re.compile(r"[^-+.0-9eE,]|[eE][-+]?[0-9]{4}")
+# Of texts with only these characters and no long exponent, `float` takes what `as_number` does.
+_FOR_FLOAT = b"-+.0123456789e,"
+_LONG_EXPONENT = re.compile(rb"e[-+]?[0-9]{4}")
 _FRACTION = re.compile(r"[.,]0*+[1-9]\d*+(?![.,\d])|[eE]-")
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _TYPOGRAPHY = str.maketrans("−–’", "--'")
@@ -41,7 +42,8 @@ def _parse(text: str, mark: DecimalMark) -> tuple[str, str] | None:
 
 def all_plain(values: Sequence[str]) -> NDArray[np.float64] | None:
     """The numbers that `as_number` gives, if it gives one for every value, but all at once."""
-    if _NOT_FOR_FLOAT.search(",".join(values)):
+    joined = ",".join(values).encode("ascii", "replace").lower()
+    if joined.translate(None, _FOR_FLOAT) or _LONG_EXPONENT.search(joined):
         return None
     try:
         numbers = np.fromiter(map(float, values), np.float64, len(values))

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,8 +18,15 @@ from exactree.io.options import (
 from exactree.io.tables.numerals import is_fractional, is_stand_in, loose_number
 from exactree_models import limits
 from exactree_models.errors import InputError
-from exactree_models.frames import distinct_cells, frame_of
-from exactree_models.table import Column
+from exactree_models.frames import (
+    are_finite_numbers,
+    distinct_cells,
+    distinct_numbers,
+    frame_of,
+    unboxed,
+)
+from exactree_models.sequences import Mapped, NumberTexts, words_of
+from exactree_models.table import Column, texts_of
 from exactree_models.values import MISSING, is_null, symbol
 
 _TEXT_NAMES_FROM_ROWS = 20
@@ -87,7 +94,7 @@ class Sheet:
     def mark_missing(self, marks: set[str]) -> None:
         """`marks` are what the file's format writes for "missing"."""
         for name, column in self.columns.items():
-            if not marks.isdisjoint(column.values):
+            if not marks.isdisjoint(words_of(column.values)):
                 self.columns[name] = column.respelled(dict.fromkeys(marks, MISSING))
 
     def declare_decision(self, name: str) -> None:
@@ -220,18 +227,19 @@ def is_counter(column: Column) -> bool:
 
 
 def _holds_numbers(column: Column) -> bool:
-    present = [value for value in column.values if not is_stand_in(value)]
-    return bool(present) and all(map(loose_number, present))
+    present = [value for value in words_of(column.values) if not is_stand_in(value)]
+    has_some = bool(present) or isinstance(column.values, NumberTexts)
+    return has_some and all(map(loose_number, present))
 
 
 def cells_of(column: Column) -> NDArray[np.object_]:
-    return np.array(column.values, object).take(column.codes)
+    return np.array(list(column.values), object).take(column.codes)
 
 
 def any_value_marks(column: Column) -> set[str]:
     """The cells of a condition column that may mean "any value"."""
     marks = {"*"} if "+" in column.values else {"*", "-"}
-    return marks.intersection(column.values)
+    return marks.intersection(words_of(column.values))
 
 
 def frame_sheet(source: Any, keep_empty: bool = False) -> Sheet:
@@ -246,7 +254,7 @@ def frame_sheet(source: Any, keep_empty: bool = False) -> Sheet:
     texts = list(map(_as_text, objects))
     filled = np.full(frame.rows, keep_empty)
     for _, values, codes in texts:
-        filled |= np.array([bool(value) for value in values]).take(codes)
+        filled |= codes != values.index("") if "" in values else True
     if not filled.any():
         raise InputError("the table has no rows")
     if not filled.all():
@@ -254,7 +262,9 @@ def frame_sheet(source: Any, keep_empty: bool = False) -> Sheet:
         texts = list(map(_as_text, objects))
     sheet = Sheet.of(texts, None)
     for column in objects:
-        if not any(isinstance(value, str) for value in column.values):
+        if isinstance(column.values, Mapped):
+            sheet.objects[column.name] = column
+        elif not any(isinstance(value, str) for value in column.values):
             values = tuple([MISSING if is_null(value) else value for value in column.values])
             sheet.objects[column.name] = column._replace(values=values)
     sheet.is_number |= {names[at]: False for at in frame.categorical}
@@ -262,11 +272,25 @@ def frame_sheet(source: Any, keep_empty: bool = False) -> Sheet:
 
 
 def _as_given(name: str, cells: Any) -> Column:
-    values, codes = distinct_cells(cells, f"column {name}")
-    return Column(name, tuple(values), codes.astype(np.min_scalar_type(len(values))))
+    values: Sequence[object]
+    if are_finite_numbers(plain := unboxed(cells)):
+        numbers, codes = distinct_numbers(plain)
+        values = Mapped(_or_missing, numbers)
+    else:
+        distinct, codes = distinct_cells(cells, f"column {name}")
+        values = tuple(distinct)
+    return Column(name, values, codes.astype(np.min_scalar_type(len(values))))
+
+
+def _or_missing(number: float) -> object:
+    return MISSING if is_null(number) else number
 
 
 def _as_text(column: Column) -> Column:
+    if isinstance(column.values, Mapped):
+        many = texts_of(column.values.entries)
+        if isinstance(many, NumberTexts):
+            return column._replace(values=replace(many, words=("",) * len(many.words)))
     index: dict[str, int] = {}
     texts = ("" if (text := symbol(value)) == MISSING else text for value in column.values)
     recode = [index.setdefault(text, len(index)) for text in texts]
