@@ -137,9 +137,10 @@ class BinarySplits:
         missing, other = (first, second) if source.is_missing_lowest else (second, first)
         cut = int(test.threshold) - bool(source.is_missing_lowest)
         if 0 <= cut < self._present(own) - 1:
-            return builder.ask(
-                own.name, zip(own.tests(cut), (first, second), strict=False), missing
-            )
+            edges = list(zip(own.tests(cut), (first, second), strict=False))
+            if first == second and not source.is_missing_lowest:
+                edges.reverse()  # Of two edges to one stored node, `otherwise` means the first.
+            return builder.ask(own.name, edges, missing)
         present = Compare("<=", own.level(-1)) if own.levels else ANY_NUMBER
         return builder.ask(own.name, [(OneOf((MISSING,)), missing), (present, other)], other)
 

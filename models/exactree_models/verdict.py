@@ -23,6 +23,7 @@ class Verdict:
         How the tree fails there, or why the check was stopped.
     costs
         The costs of a valid tree by name, recomputed. One that has no meaning for it is absent.
+        A tree that only gives some rows of a table wrong answers has its "errors" here.
     total_path_length
         The questions that all inputs take together, each input counted by its weight.
     deterministic
@@ -45,6 +46,8 @@ class Verdict:
             return f"valid ({self.check} check)" + "".join(f"\n  {fact}" for fact in kind + costs)
         lines = [f"{'undecided' if self.valid is None else 'invalid'}: {self.reason}"]
         lines += [f"{name} = {answer_text(v)}" for name, v in (self.counterexample or {}).items()]
+        if Cost.ERRORS in self.costs:
+            lines.append(f"errors in all: {exact_text(self.costs[Cost.ERRORS])}")
         return "\n  ".join(map(printable, lines))
 
     def costs_to_json(self) -> dict[str, object]:

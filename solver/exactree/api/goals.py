@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from exactree.api.results import Bounds, Status
-from exactree.api.splits import derivation
+from exactree.api.splits import derivation, restored
 from exactree.checker.splits import not_binary
 from exactree.checker.trees import checker_for_goal
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Checked, Run, Settings
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind
-from exactree_models.errors import InputError, choose
+from exactree_models.errors import InputError, WrongAnswerError, choose
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
+from exactree_models.table import Table
 from exactree_models.tree import Strategy
 from exactree_models.values import Exact
 from exactree_models.verdict import Verdict
@@ -64,6 +65,17 @@ def new_run(
     return Run(goal, check_restored, deadline, settings)
 
 
+def final_tree(problem: Problem, run: Run, costs: Sequence[Cost], found: Checked) -> Checked:
+    """A run's tree as users get it. None of the `costs` that were minimized grows."""
+    found = restored(problem, run.goal, found)
+    if not run.goal.allows_errors:
+        return found
+    with run.deadline.loading():
+        from exactree.api.leaves import finished
+    assert isinstance(problem, Table), "only a table has errors"
+    return finished(found, problem, run.goal, costs)
+
+
 class Stages:
     """Minimizes costs in turn. Each stage keeps the best value of the one before it as a cap.
 
@@ -95,10 +107,12 @@ class Stages:
         run = self.runs[-1]
         return Bounds(run.goal.cost, run.lower, run.upper)
 
-    def outcome(self) -> tuple[Status, tuple[Bounds, ...], Checked | None]:
+    def outcome(
+        self, last_step: Callable[[Checked], Checked] = lambda best: best
+    ) -> tuple[Status, tuple[Bounds, ...], Checked | None]:
         """What is proved, the bounds on each cost, and the best tree."""
         runs = list(self.runs)
-        best = next((run.best for run in reversed(runs) if run.best), None)
+        best = next((last_step(run.best) for run in reversed(runs) if run.best), None)
         infeasible = runs[0].infeasible
         proved = {run.goal.cost: run.lower for run in runs}
         bounds = tuple(
@@ -109,6 +123,9 @@ class Stages:
             )
             for cost in self.costs
         )
+        for cost, lower, value in bounds:
+            if lower is not None and value is not None and value < lower:
+                raise WrongAnswerError(f"a checked tree of {cost} {value} beats a proof")
         values = [each.value for each in bounds] if best else None
         status = Status.of(values, [each.lower_bound for each in bounds], infeasible=infeasible)
         return status, bounds, best

@@ -5,22 +5,24 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from textwrap import dedent
 
-from exactree.api.goals import new_run, require_weights
+from exactree.api.goals import final_tree, goal_of, new_run, require_weights
 from exactree.api.precision import within_precision
 from exactree.api.results import BaseResult, Status
 from exactree.api.routing import Router
-from exactree.api.splits import restored, with_splits
+from exactree.api.splits import with_splits
+from exactree.api.tolerance import Tolerance
 from exactree.api.tree import Tree
+from exactree.engines.front_points import FrontPoints
 from exactree.fronts.plots import plot_front, require_plot_path
 from exactree.fronts.staircase import Staircase
-from exactree.io.arguments import CostNames, PriceList, ProblemLike
+from exactree.io.arguments import Amount, ClassWeights, CostNames, PriceList, ProblemLike
 from exactree.io.files import Location
 from exactree.io.problems import as_problem
 from exactree.io.summary import problem_text
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run, Settings
 from exactree_models import tree as model
-from exactree_models.costs import Cost, Goal, costs_named
+from exactree_models.costs import SHAPE_COSTS, Cost, Goal, costs_named
 from exactree_models.errors import InputError
 from exactree_models.expansion import can_expand
 from exactree_models.limits import DEFAULT_MEMORY_MB, MAX_EXPANSION, require_at_most
@@ -40,9 +42,19 @@ def pareto(
     *,
     task: TaskLike | None = None,
     splits: str = "multiway",
+    max_depth: int | None = None,
+    max_nodes: int | None = None,
+    max_leaves: int | None = None,
+    max_errors: Amount | None = None,
+    min_leaf: int = 1,
+    class_weights: ClassWeights | None = None,
+    uncertainty: str | None = None,
+    alpha: Amount | None = None,
     costs: PriceList | None = None,
     plot: Location | None = None,
     time_limit: float | None = None,
+    workers: int = 1,
+    seed: int = 0,
     memory: int = DEFAULT_MEMORY_MB,
 ) -> "ParetoFront":
     """The Pareto front of two costs, with a checked tree for each point.
@@ -57,12 +69,20 @@ def pareto(
         What the trees answer about a rule system, as in `solve`.
     splits
         "multiway" or "binary", as in `solve`.
+    max_depth, max_nodes, max_leaves, max_errors
+        Only trees within these caps count, as in `solve`.
+    min_leaf, class_weights, uncertainty, alpha
+        As in `solve`.
     costs
         The price of each feature, by name. The others cost 1.
     plot
         A .svg, .png or .pdf file that gets a picture of the front.
     time_limit
         In seconds. By default there is none.
+    workers
+        How many threads the search may use.
+    seed
+        For the engines' random choices.
     memory
         The most that an engine may allocate, in MB.
 
@@ -80,13 +100,16 @@ def pareto(
     ('optimal', [(5, 2)])
     """
     subject, two_costs = as_problem(problem, task, costs), _two_costs(axes)
+    goal = goal_of(two_costs[0], max_depth=max_depth, max_nodes=max_nodes, max_leaves=max_leaves)
+    tolerance = Tolerance(max_errors, None, min_leaf, class_weights, uncertainty, alpha)
+    subject, goal = tolerance.applied(subject, goal, two_costs)
     require_weights(subject, two_costs)
     for cost in two_costs:
         subject = within_precision(subject, [cost])
     if plot is not None:
         require_plot_path(plot)
-    goal = with_splits(subject, Goal(two_costs[0]), splits, two_costs)
-    front = _front(subject, goal, two_costs, Deadline(time_limit), Settings(memory=memory))
+    goal = with_splits(subject, goal, splits, two_costs)
+    front = _front(subject, goal, two_costs, Deadline(time_limit), Settings(workers, seed, memory))
     if plot is not None:
         front.plot(plot)
     return front
@@ -102,31 +125,39 @@ def _two_costs(axes: CostNames) -> tuple[Cost, Cost]:
 def _front(
     problem: Problem, goal: Goal, axes: tuple[Cost, Cost], deadline: Deadline, settings: Settings
 ) -> "ParetoFront":
-    is_listable = not isinstance(problem, RuleSystem) or can_expand(problem)
-    if isinstance(problem, RuleSystem) and not is_listable and Cost.DEPTH not in axes:
+    if isinstance(problem, RuleSystem) and not can_expand(problem) and Cost.DEPTH not in axes:
         advice = "for a system this large, take depth as an axis"
         require_at_most(problem.input_count, MAX_EXPANSION, "inputs", advice)
+    front, run = FrontPoints(axes, goal), new_run(problem, goal, deadline, settings)
+    deadline.run(lambda: _search(problem, front, run))
+    is_exact = front.is_exact  # Read first, since stopped work may still add points.
+    found, front = front.trees.values(), FrontPoints(axes, goal)
+    for checked in found:
+        front.add(final_tree(problem, run, axes, checked))
+    points = tuple(Point(values, *checked) for values, checked in sorted(front.trees.items()))
+    if is_exact:
+        status = Status.OPTIMAL if points else Status.INFEASIBLE
+    else:
+        status = Status.FEASIBLE if points else Status.UNKNOWN
+    timing = deadline.timing(finished=is_exact)
+    return ParetoFront(status=status, axes=axes, points=points, problem=problem, timing=timing)
+
+
+def _search(problem: Problem, front: FrontPoints, run: Run) -> None:
+    deadline, router = run.deadline, Router(problem, run.deadline, run.goal.splits)
+    if Cost.ERRORS in front.axes and any(axis in SHAPE_COSTS for axis in front.axes):
+        with deadline.loading():
+            from exactree.api.error_fronts import ErrorFrontSearch
+        if ErrorFrontSearch(front, router, run).search():
+            return
 
     def pursue(run: Run) -> None:
-        Router(problem, run.deadline, goal.splits).pursue(run)
+        Router(problem, run.deadline, run.goal.splits).pursue(run)
 
     with deadline.loading():
         from exactree.engines.pareto import FrontSearch
-    search = FrontSearch(problem, axes, new_run(problem, goal, deadline, settings), pursue)
-    router = Router(problem, deadline, goal.splits)
-    deadline.run(lambda: search.search(router.listing if is_listable else None))
-    is_exact = search.is_exact  # Read first, since stopped work may still add points.
-    points = tuple(
-        Point(values, *restored(problem, goal, checked))
-        for values, checked in sorted(search.points.items())
-    )
-    return ParetoFront(
-        status=Status.OPTIMAL if is_exact else Status.FEASIBLE if points else Status.UNKNOWN,
-        axes=axes,
-        points=points,
-        problem=problem,
-        timing=deadline.timing(finished=is_exact),
-    )
+    is_listable = not isinstance(problem, RuleSystem) or can_expand(problem)
+    FrontSearch(problem, front, run, pursue).search(router.listing if is_listable else None)
 
 
 @dataclass(frozen=True)
@@ -163,7 +194,8 @@ class ParetoFront(BaseResult):
     json_keys = ("status", "axes", "problem")
 
     #: With "optimal" the points are the whole front. Otherwise it was cut short: each point is
-    #: still a valid tree, but points may be missing and other trees may beat them.
+    #: still a valid tree, but points may be missing and other trees may beat them. With
+    #: "infeasible" no tree is within the caps.
     status: Status
     #: The two costs.
     axes: tuple[Cost, Cost]
@@ -194,6 +226,8 @@ class ParetoFront(BaseResult):
         count = f"{len(self.points)} point{'' if len(self.points) == 1 else 's'}"
         if self.status is Status.OPTIMAL:
             return f"the exact front, {count}"
+        if self.status is Status.INFEASIBLE:
+            return "no tree is within the caps"
         return f"cut short ({self.stopped}), {count}, not proved to be the front"
 
     def plot(self, path: Location) -> None:

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from exactree.io.summary import problem_text
 from exactree.runtime.deadline import Stop, Timing
 from exactree_models import tree as model
-from exactree_models.costs import Cost, Goal, costs_named
+from exactree_models.costs import Cost, Goal, Queries, TreeKind, costs_named
 from exactree_models.limits import MAX_STORED_NODES
 from exactree_models.problems import Problem
+from exactree_models.table import Table
 from exactree_models.values import Exact, answer_to_json, exact_text, exact_to_json
 from exactree_models.verdict import Verdict
 
@@ -100,6 +101,17 @@ def as_json(fields: Mapping[str, object]) -> dict[str, Any]:
         else:
             converted[key] = _json_value(value)
     return converted
+
+
+def demands_text(goal: Goal) -> str:
+    """What a tree must have, as in "depth at most 2 and 5 rows in each leaf"."""
+    rules = goal.leaf_rules
+    demands = [f"{cost} at most {exact_text(cap)}" for cost, cap in goal.caps.items()]
+    if rules.least_rows > 1:
+        demands.append(f"{rules.least_rows} rows in each leaf")
+    if rules.uncertainty:
+        demands.append(f"leaves within {float(rules.alpha):g} of the table's {rules.uncertainty}")
+    return " and ".join(demands)
 
 
 def _json_value(value: Any) -> object:
@@ -242,10 +254,18 @@ class Result(BaseResult):
         tree = [tree_text(self.tree, SHOWN_LINES), ""] if self.tree else []
         return "\n".join([problem_text(self.problem.describe()), "", *tree, *self._conclusion()])
 
+    def _advice(self) -> list[str]:
+        """For a table that no tree within the caps fits."""
+        goal = self.goal
+        is_ordinary = goal.kind is TreeKind.DDT and goal.queries is Queries.ATTRIBUTES
+        is_perfect = not goal.allows_errors or goal.caps.get(Cost.ERRORS) == 0
+        if is_ordinary and is_perfect and isinstance(self.problem, Table):
+            return ["--minimize errors finds the tree within the caps that makes the fewest errors"]
+        return []
+
     def _conclusion(self) -> list[str]:
         if self.status is Status.INFEASIBLE:
-            caps = (f"{cost} at most {exact_text(cap)}" for cost, cap in self.goal.caps.items())
-            lines = [f"infeasible: no tree has {' and '.join(caps)}"]
+            lines = [f"infeasible: no tree has {demands_text(self.goal)}", *self._advice()]
         else:
             lines = [f"{self.status}: {', then '.join(map(str, self.bounds))}"]
         if self.verdict:

@@ -6,7 +6,7 @@ for it and give it a row.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 from exactree.runtime.run import Engine, EngineName, Run, Starter
 from exactree_models.costs import Cost, Goal, Queries, Splits, TreeKind
@@ -52,6 +52,11 @@ class OnRows(Generic[Method_co]):
     load: Callable[[], Method_co]
 
 
+AnyStarter: TypeAlias = (
+    OnListing[Starter[Listing]] | OnRules[Starter[RuleSystem]] | OnRows[Starter[LabelledRows]]
+)
+
+
 @dataclass(frozen=True)
 class Route:
     """A goal takes the first route of the wanted name that is open and whose engine supports it."""
@@ -59,12 +64,7 @@ class Route:
     name: EngineName
     engine: OnListing[Engine[Listing]] | OnRules[Engine[RuleSystem]] | OnRows[Engine[LabelledRows]]
     #: What offers the first tree, unless the engine makes its own.
-    starter: (
-        OnListing[Starter[Listing]]
-        | OnRules[Starter[RuleSystem]]
-        | OnRows[Starter[LabelledRows]]
-        | None
-    ) = None
+    starter: AnyStarter | None = None
     #: For which rule systems the route is open. It is asked before the engine is loaded.
     when: Callable[[RuleSystem, Run], bool] | None = None
 
@@ -82,6 +82,18 @@ def _greedy_start() -> Starter[Listing]:
     from exactree.engines.greedy import tables
 
     return tables
+
+
+def _cart() -> Engine[LabelledRows]:
+    from exactree.engines.greedy import errors
+
+    return errors
+
+
+def _cart_start() -> Starter[LabelledRows]:
+    from exactree.engines.greedy import errors
+
+    return errors
 
 
 def _algorithm_u() -> Engine[RuleSystem]:
@@ -243,6 +255,7 @@ def _is_small_with_many_cuts(system: RuleSystem, run: Run) -> bool:
 
 _GREEDY_TREE = OnListing(_greedy_start)
 _GREEDY_NDT = OnListing(_ndt_greedy_start)
+_CART = OnRows(_cart_start)
 _BISECTION = OnRules(_algorithm_u_start)
 _LAST_RESORT = Route(GREEDY, OnRules(_algorithm_u), _BISECTION)
 
@@ -284,10 +297,10 @@ WITH_HYPOTHESES = (
 )
 WITH_ERRORS: tuple[Route, ...] = (
     # The tuned engine, on rows.
-    Route(SEARCH, OnListing(_subtables)),
-    Route(SAT, OnListing(_sat_with_errors)),
-    Route(CPSAT, OnListing(_cpsat_with_errors)),
-    # The greedy engine.
+    Route(SEARCH, OnListing(_subtables), _CART),
+    Route(SAT, OnListing(_sat_with_errors), _CART),
+    Route(CPSAT, OnListing(_cpsat_with_errors), _CART),
+    Route(GREEDY, OnRows(_cart)),
 )
 
 

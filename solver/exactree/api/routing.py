@@ -153,5 +153,7 @@ class Router:
 def _unsupported(goal: Goal, engine: EngineName) -> InputError:
     costs = " and ".join(sorted(goal.costs))
     kind = f"--tree {goal.kind}" if goal.queries is Queries.ATTRIBUTES else "hypotheses"
+    if goal.leaf_rules.uncertainty or goal.leaf_rules.least_rows > 1:
+        kind = "--uncertainty" if goal.leaf_rules.uncertainty else "--min-leaf"
     advice = "" if engine is EngineName.AUTO else "; try --engine auto"
     return InputError(f"the engine {engine} does not handle {costs} with {kind}{advice}")

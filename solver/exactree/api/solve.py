@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from exactree.api.goals import Stages, goal_of, new_run, require_weights
+from exactree.api.goals import Stages, final_tree, goal_of, new_run, require_weights
 from exactree.api.precision import within_precision
 from exactree.api.results import Bounds, Result
 from exactree.api.routing import Router
-from exactree.api.splits import restored, with_splits
+from exactree.api.splits import with_splits
 from exactree.api.tolerance import Tolerance
 from exactree.io.arguments import Amount, ClassWeights, CostNames, PriceList, ProblemLike
 from exactree.io.files import Location
@@ -61,7 +61,8 @@ def solve(
         over the inputs. "cost" and "average-cost" are the two depths with a price for each
         feature, paid once on a path. "errors" is the weight of the rows whose decision is not their
         leaf's answer. "a,b" is the least b among the trees with the least a. The default is
-        "depth", or "errors" where a leaf has a price.
+        "depth", or "errors" where a leaf has a price. Only "errors", `max_errors` and
+        `uncertainty` allow errors.
     tree
         "ddt" for a deterministic tree. "ndt" for a nondeterministic one, in which an input may
         follow several paths that all end in its answer.
@@ -130,6 +131,8 @@ def solve(
     optimal 2 5
     >>> print(exactree.solve(table, max_depth=1).status)
     infeasible
+    >>> print(exactree.solve(table, "errors", max_depth=1).errors)
+    1
     """
     tolerance = Tolerance(max_errors, leaf_price, min_leaf, class_weights, uncertainty, alpha)
     if minimize is None:
@@ -164,8 +167,7 @@ def solve(
         tick=progress and (lambda: progress(stages.progress)),
     )
 
-    status, bounds, best = stages.outcome()
-    best = best and restored(problem, goal, best)
+    status, bounds, best = stages.outcome(partial(final_tree, problem, stages.runs[0], order))
     result = Result(
         status=status,
         bounds=bounds,

@@ -1,5 +1,6 @@
 """From a caller's options on errors and leaves to the table and the goal that they state."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -8,7 +9,8 @@ from exactree.io.arguments import Amount, ClassWeights
 from exactree_models.costs import Cost, Goal, LeafRules, Queries, TreeKind, Uncertainty
 from exactree_models.errors import InputError, choose
 from exactree_models.problems import Problem
-from exactree_models.table import Table
+from exactree_models.rules import RuleSystem
+from exactree_models.table import Conflicts, Table
 from exactree_models.values import exact
 
 
@@ -43,13 +45,20 @@ class Tolerance:
             what = "errors are" if allows_errors else "--min-leaf is"
             raise InputError(f"{what} defined for deterministic trees that ask attributes")
         if not isinstance(problem, Table):
-            raise InputError("errors, class weights and --min-leaf need a table")
+            problem = _as_table(problem, goal)
         if self.class_weights is not None:
             from exactree.api.weights import with_class_weights
 
             problem = with_class_weights(problem, self.class_weights)
         if self.max_errors is not None:
             goal = replace(goal, caps={**goal.caps, Cost.ERRORS: self._error_cap(problem)})
+        if allows_errors and problem.conflicts is not Conflicts.SET:
+            # Each row counts by itself, so no conflict is settled or refused.
+            problem = copy.copy(problem)
+            problem.conflicts = Conflicts.SET
+        elif not (allows_errors or goal.is_plain) and _has_only_weighty_errors(problem):
+            # Put this way, the goal suits the tuned engine.
+            goal = replace(goal, caps={**goal.caps, Cost.ERRORS: 0}, allows_errors=True)
         return problem, goal
 
     def _leaf_rules(self) -> LeafRules:
@@ -76,3 +85,19 @@ class Tolerance:
 
 
 _NONE = Tolerance()
+
+
+def _as_table(system: RuleSystem, goal: Goal) -> Table:
+    from exactree.api.inputs import table_of_inputs
+
+    if system.samples and not goal.allows_errors:
+        raise InputError(
+            "a tree for rules is right on all inputs, not only on the samples;"
+            " with samples, --min-leaf and --class-weights need errors to be allowed"
+        )
+    return table_of_inputs(system)
+
+
+def _has_only_weighty_errors(table: Table) -> bool:
+    """Whether a tree is right exactly when its errors weigh 0."""
+    return bool(table.weights.all()) and not table.groups.conflicting.any()

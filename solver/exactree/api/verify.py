@@ -1,23 +1,27 @@
 """`verify`: any tree against any problem, or against another tree."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 
 from exactree.api.splits import splits_named
+from exactree.api.tolerance import Tolerance
 from exactree.api.tree import as_tree
 from exactree.checker.answers import respelled
 from exactree.checker.splits import not_binary
-from exactree.checker.trees import checker_for
-from exactree.io.arguments import PriceList, ProblemLike, TreeLike
+from exactree.checker.trees import checker_for, checker_for_goal
+from exactree.io.arguments import Amount, ClassWeights, PriceList, ProblemLike, TreeLike
 from exactree.io.files import Location
 from exactree.io.problems import as_problem
 from exactree.runtime.deadline import Deadline
-from exactree_models.costs import Cost, Splits
+from exactree_models.costs import Cost, Goal, Splits
+from exactree_models.errors import InputError
 from exactree_models.fallbacks import comparable, widened, with_explicit_edges
 from exactree_models.problems import Problem
 from exactree_models.table import Table
 from exactree_models.tasks import TaskLike
 from exactree_models.tree import Leaf, Tree
+from exactree_models.values import exact_text
 from exactree_models.verdict import Verdict
 
 
@@ -28,6 +32,9 @@ def verify(
     task: TaskLike | None = None,
     splits: str = "multiway",
     costs: PriceList | None = None,
+    max_errors: Amount | None = None,
+    min_leaf: int = 1,
+    class_weights: ClassWeights | None = None,
     time_limit: float | None = None,
 ) -> Verdict:
     """Whether a tree gives every input of a problem its answer, and if not, an input that shows it.
@@ -45,6 +52,12 @@ def verify(
         With "binary", a tree is valid only if all its questions are binary, as in `solve`.
     costs
         The price of each feature by name, for the costs in the verdict. The others cost 1.
+    max_errors
+        Lets a valid tree make errors of at most this weight, or share of the total, such as "5%".
+    min_leaf
+        Every leaf of a valid tree has at least this many rows.
+    class_weights
+        The weight of each class's errors, as in `solve`.
     time_limit
         In seconds. By default there is none.
 
@@ -61,12 +74,18 @@ def verify(
     >>> print(verdict)
     invalid: the tree answers read, and the right answer is swim
       f1 = rain
+      errors in all: 1
     """
     checked, reference = as_tree(tree), _reference(problem, task, costs)
     if splits_named(splits) is Splits.BINARY and (refusal := not_binary(checked)):
         return refusal
+    goal, tolerance = Goal(), Tolerance(max_errors, min_leaf=min_leaf, class_weights=class_weights)
+    if not isinstance(reference, Tree):
+        reference, goal = tolerance.applied(reference, goal, ())
+    elif tolerance != Tolerance():
+        raise InputError("errors and rows are counted in a table, and this is a tree")
     deadline = Deadline(time_limit)
-    verdict = deadline.run(lambda: _verdict(reference, spelled_for(reference, checked)))
+    verdict = deadline.run(lambda: _verdict(reference, spelled_for(reference, checked), goal))
     return verdict or Verdict(None, "none", reason=f"stopped: {deadline.reason}")
 
 
@@ -78,15 +97,30 @@ def _reference(
     return as_problem(given, task, costs)
 
 
-def _verdict(problem: Problem | Tree, tree: Tree) -> Verdict:
-    """An `otherwise` that leads to a branch of its own becomes edges where it counts."""
+def _verdict(problem: Problem | Tree, tree: Tree, goal: Goal) -> Verdict:
     if isinstance(problem, Tree):
         from exactree.checker.equivalence import compare_trees
 
         verdict = compare_trees(*comparable(problem, tree))
         own = {Cost.DEPTH: tree.depth, Cost.NODES: tree.nodes, Cost.LEAVES: tree.leaves}
         return replace(verdict, costs=own) if verdict.valid else verdict
-    check = checker_for(problem)
+    check = checker_for(problem) if goal.is_plain else checker_for_goal(problem, goal)
+    verdict = _with_otherwise(check, tree)
+    if verdict.valid and not goal.admits(verdict.costs):
+        errors, cap = verdict.costs[Cost.ERRORS], exact_text(goal.caps[Cost.ERRORS])
+        # The check that allows no error has a row to show.
+        shown = _with_otherwise(checker_for(problem), tree).counterexample
+        reason = f"the tree's errors are above the cap of {cap}"
+        return Verdict(False, verdict.check, shown, reason, {Cost.ERRORS: errors})
+    if isinstance(problem, Table) and not verdict.valid:
+        counted = _with_otherwise(checker_for_goal(problem, Goal(allows_errors=True)), tree)
+        if counted.valid:
+            return replace(verdict, costs={Cost.ERRORS: counted.costs[Cost.ERRORS]})
+    return verdict
+
+
+def _with_otherwise(check: Callable[[Tree], Verdict], tree: Tree) -> Verdict:
+    """An `otherwise` that leads to a branch of its own becomes edges where it counts."""
     if (verdict := check(tree)).valid or not tree.has_otherwise:
         return verdict
     return check(with_explicit_edges(tree, map(widened, tree.features)))

@@ -181,7 +181,7 @@ class RowCheck:
                 if isinstance(node, Hypothesis):
                     parts = list(self._replies(node, rows))
                 else:
-                    parts = self.branches(node, rows)
+                    parts = self._branches(node, rows)
                     paid = paid if self.has_hypotheses else paid | self._bit(node.feature)
                 for child, part in parts:
                     if len(part):
@@ -191,13 +191,17 @@ class RowCheck:
         """A feature's bit in a mask of those paid for."""
         return self.bits.setdefault(name, 1 << len(self.bits))
 
-    def branches(self, node: Ask, rows: Indices) -> list[tuple[int, Indices]]:
+    def parts(self, node: Ask, rows: Indices) -> list[Indices]:
+        """The rows that take each edge."""
         codes = self.inputs.column(node.feature).codes[rows]
         taken = [self._passes(node.feature, test, codes) for test, _ in node.edges]
         if node.otherwise is not None and node.otherwise in node.children:
             # The rows that no edge takes join that branch, as missing numbers do in a binary split.
             taken[node.children.index(node.otherwise)] |= ~np.any(taken, axis=0)
-        parts = [(to, rows[passes]) for (_, to), passes in zip(node.edges, taken, strict=True)]
+        return [rows[passes] for passes in taken]
+
+    def _branches(self, node: Ask, rows: Indices) -> list[tuple[int, Indices]]:
+        parts = list(zip(node.children, self.parts(node, rows), strict=True))
         self.deterministic &= sum([len(part) for _, part in parts]) == len(rows)
         # Where the replies are an adversary's choice, no other path makes up for a gap.
         if self.has_hypotheses and len(lost := np.setdiff1d(rows, _joined(parts))):

@@ -19,6 +19,7 @@ class Section(StrEnum):
     """The headings in a command's help."""
 
     OWN = "Options"
+    ERRORS = "Trees with errors"
     RUNNING = "Running"
     READING = "Reading FILE"
 
@@ -76,10 +77,9 @@ tree_file = click.Argument(["tree_file"], type=INPUT, metavar="TREE")
 
 minimize = CliOption(
     "--minimize",
-    default="depth",
     metavar="COST[,COST]",
-    help="The cost to make least: depth, nodes, leaves, average-depth, cost or average-cost."
-    " a,b is the least b among the trees with the least a.",
+    help="The cost to make least: depth (the default), nodes, leaves, average-depth, cost,"
+    " average-cost or errors. a,b is the least b among the trees with the least a.",
 )
 tree = CliOption(
     "--tree",
@@ -122,6 +122,10 @@ max_nodes = CliOption(
     metavar="N",
     help="Allow no tree with more questions and leaves.",
 )
+max_leaves = CliOption(
+    "--max-leaves", type=click.IntRange(min=0), metavar="N", help="Allow no tree with more leaves."
+)
+CAPS = max_depth, max_nodes, max_leaves
 costs = CliOption(
     "--costs",
     multiple=True,
@@ -134,6 +138,46 @@ tree_out = output(
     "--out",
     "Save the tree. The suffix chooses the format: .json, .txt, .dot, .svg, .png, .rules or .py.",
 )
+
+# Which errors a tree may make, and what they weigh.
+
+max_errors = CliOption(
+    "--max-errors",
+    metavar="N|N%",
+    help="Allow this many errors, or this share of the rows. With weights, both are in weight.",
+    section=Section.ERRORS,
+)
+leaf_price = CliOption(
+    "--leaf-price",
+    metavar="P",
+    help="Minimize the errors plus P for each leaf.",
+    section=Section.ERRORS,
+)
+min_leaf = CliOption(
+    "--min-leaf",
+    type=click.IntRange(min=1),
+    default=1,
+    metavar="N",
+    help="Allow no leaf with fewer rows.",
+    section=Section.ERRORS,
+)
+class_weights = CliOption(
+    "--class-weights",
+    metavar="balanced|CLASS=WEIGHT,…",
+    help="Multiply each row's weight by its class's. balanced gives all classes the same total.",
+    section=Section.ERRORS,
+)
+uncertainty = CliOption(
+    "--uncertainty",
+    type=one_of("me", "rt"),
+    help="Let a node be a leaf once this is at most --alpha times the table's. me is the rows"
+    " outside the commonest decision, and rt the pairs of rows with different decisions.",
+    section=Section.ERRORS,
+)
+alpha = CliOption(
+    "--alpha", metavar="A", help="From 0 to 1, for --uncertainty.", section=Section.ERRORS
+)
+TOLERANCE = max_errors, min_leaf, class_weights, uncertainty, alpha
 
 # How the work runs.
 
@@ -208,7 +252,11 @@ READING = _reading(
         help="What equal rows with different decisions answer: their set (the default), the"
         " commonest, or any one of them. error refuses such rows.",
     ),
-    CliOption("--weights", metavar="COLUMN", help="The column with each row's weight in averages."),
+    CliOption(
+        "--weights",
+        metavar="COLUMN",
+        help="The column with each row's weight, in averages and errors.",
+    ),
     CliOption(
         "--k",
         type=click.IntRange(min=2),

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeAlias
 
+from exactree.engines.front_points import CostPair, FrontPoints
 from exactree.engines.greedy.tables import greedy_tree
 from exactree.engines.subtables.fronts import RootFront, rising_fronts
 from exactree.engines.subtables.graph import MOST_SUBTABLES
@@ -12,7 +12,7 @@ from exactree.engines.witness.samples import room_for
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Checked, Run
-from exactree_models.costs import Cost, Goal
+from exactree_models.costs import Cost
 from exactree_models.errors import WrongAnswerError
 from exactree_models.listing import Listing
 from exactree_models.problems import Problem
@@ -26,24 +26,19 @@ SUBTABLES_BEFORE_DEPTHS = 2**17
 SUBTABLES_BEFORE_ENDS = 2**20
 SECONDS_OF_SOLVING = 15.0
 
-CostPair: TypeAlias = tuple[Exact, Exact]
-
 
 class FrontSearch:
-    """Keeps `points` valid at every moment, so that it can be stopped at any.
+    """Keeps `front` valid at every moment, so that it can be stopped at any.
 
-    `run` checks the trees, and has the deadline and the settings. `pursue` takes a run for a single
-    cost to the engine that suits it.
+    `run` checks the trees, and has the caps, the deadline and the settings. `pursue` takes a run
+    for a single cost to the engine that suits it.
     """
 
     def __init__(
-        self, problem: Problem, axes: tuple[Cost, Cost], run: Run, pursue: Callable[[Run], None]
+        self, problem: Problem, front: FrontPoints, run: Run, pursue: Callable[[Run], None]
     ) -> None:
-        self._problem, self._axes = problem, axes
+        self._problem, self._front, self._axes = problem, front, front.axes
         self._run, self._deadline, self._pursue = run, run.deadline, pursue
-        #: The checked trees that no other tree found so far beats.
-        self.points: dict[CostPair, Checked] = {}
-        self.is_exact = False
         #: Why the last unfinished run for a single cost ended.
         self._stopped = Stop.FINISHED
         #: What keeps the subtables from being listed, if something does.
@@ -84,17 +79,23 @@ class FrontSearch:
 
     def _list(self, listing: Listing, most_subtables: int) -> bool:
         with suppress(OutOfRoom):
-            fronts = rising_fronts(listing, self._axes, {}, self._run, most_subtables)
-            self.is_exact = any(map(self._attains, fronts))
-        return self.is_exact
+            caps = self._run.goal.caps
+            costs = [*self._axes, *sorted(caps.keys() - self._axes)]
+            fronts = rising_fronts(listing, costs, caps, self._run, most_subtables)
+            self._front.is_exact = any(map(self._attains, fronts))
+        return self._front.is_exact
 
     def _attains(self, front: RootFront) -> bool:
         """Whether every point has a tree. No tree beats a point, so the front is then exact."""
-        for index in range(len(front.points)):
+        pairs: list[CostPair] = []
+        for index, (first, second, *_) in enumerate(front.points):
+            if pairs and second >= pairs[-1][1]:  # It is better only in a cost that is just capped.
+                continue
+            pairs.append((first, second))
             if not (tree := front.tree(index)):
                 return False
             self._offer(tree)
-        if sorted(self.points) != front.points:
+        if sorted(self._front.trees) != pairs:
             raise WrongAnswerError("the checked trees do not have the costs of the front")
         return True
 
@@ -108,44 +109,39 @@ class FrontSearch:
         end, is_proved = self._deadline.seconds + seconds, True
         caps: dict[Cost, Exact] = {}
         while caps.get(Cost.DEPTH, 0) >= 0:
-            run = self._solve(Goal(other, caps), (end - self._deadline.seconds) / 2)
+            run = self._solve(other, caps, (end - self._deadline.seconds) / 2)
             is_proved &= run.finished
             if run.best is None:
                 break
             caps = {Cost.DEPTH: run.best.verdict.costs[Cost.DEPTH] - 1}
         if not is_proved:
-            self._solve(Goal(Cost.DEPTH), end - self._deadline.seconds)
-        self.is_exact = is_proved
+            self._solve(Cost.DEPTH, {}, end - self._deadline.seconds)
+        self._front.is_exact = is_proved
         return is_proved
 
     def _solve_ends(self, seconds: float) -> bool:
         """The least of each cost alone. A tree that has both is the whole front."""
-        lowest = tuple(self._solve(Goal(axis), seconds / 2).lower for axis in self._axes)
-        self.is_exact = lowest in self.points
-        return self.is_exact
+        lowest = tuple(self._solve(axis, {}, seconds / 2).lower for axis in self._axes)
+        self._front.is_exact = lowest in self._front.trees
+        return self._front.is_exact
 
-    def _solve(self, goal: Goal, seconds: float) -> Run:
+    def _solve(self, cost: Cost, caps: dict[Cost, Exact], seconds: float) -> Run:
         self._deadline.check()
-        goal = replace(goal, splits=self._run.goal.splits)
+        goal = replace(self._run.goal, cost=cost, caps={**self._run.goal.caps, **caps})
         run = Run(goal, self._run.check, Deadline(max(0.0, seconds)), self._run.settings)
         run.deadline.run(lambda: self._pursue(run))
         if not run.finished:
             self._stopped = run.deadline.reason
         if run.best:
-            self._keep(run.best)
+            self._front.add(run.best)
         return run
 
     def _offer_greedy_tree(self, listing: Listing) -> None:
-        self._offer(greedy_tree(listing, "entropy", self._deadline, self._axes[1]))
+        if self._run.goal.is_plain:
+            self._offer(greedy_tree(listing, "entropy", self._deadline, self._axes[1]))
 
     def _offer(self, tree: Tree) -> None:
         self._deadline.check()
         if self._samples:
             tree = self._samples.completed(tree, self._deadline.check)
-        self._keep(Checked(tree, self._run.offer(tree)))
-
-    def _keep(self, checked: Checked) -> None:
-        first, second = (checked.verdict.costs[axis] for axis in self._axes)
-        if not any(x <= first and y <= second for x, y in self.points):
-            kept = {(x, y): old for (x, y), old in self.points.items() if x < first or y < second}
-            self.points = kept | {(first, second): checked}
+        self._front.add(Checked(tree, self._run.offer(tree)))

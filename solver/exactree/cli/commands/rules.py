@@ -52,7 +52,9 @@ def check(problem: "Problem", **settings: Any) -> None:
         default="greedy",
         help="How to choose each question. greedy starts at once, and optimal solves FILE first.",
     ),
-    options.minimize.but(help="What the optimal strategy makes least, as in solve."),
+    options.minimize.but(
+        default="depth", help="What the optimal strategy makes least, as in solve."
+    ),
     options.measure,
     options.task,
     options.costs,

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     options.task,
     options.splits.but(help="With binary, TREE is valid only if every question is binary."),
     options.costs,
+    options.max_errors,
+    options.min_leaf,
+    options.class_weights,
     options.time_limit,
     or_tree=True,
     example="exactree verify instances/formats/loans.csv instances/trees/loans.json",
@@ -29,6 +32,7 @@ def verify(problem: "Problem | exactree.Tree", tree_file: str, **settings: Any) 
 
     TREE is valid if it gives every input of FILE its answer. FILE is a table, a rule system or a
     second tree's .json file. If TREE is not valid, an input shows it, and the exit code is 1.
+    For a table it also counts the errors, and --max-errors allows some.
     """
     verdict = exactree.verify(problem, tree_file, **settings)
     described = {"problem": problem.describe()} if hasattr(problem, "describe") else {}

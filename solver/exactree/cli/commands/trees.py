@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from exactree_models.problems import Problem
 
 TASK_HINT = "\nThe answers are the rules that apply. For their decisions, use --task first."
+# The settings of `solve` that write files or rename the answers.
+NOT_FOR_FOLDS = ("proof", "certify", "class_names")
 
 
 @problem_command(
@@ -30,15 +32,24 @@ TASK_HINT = "\nThe answers are the rules that apply. For their decisions, use --
     ),
     options.splits,
     options.engine,
-    options.max_depth,
-    options.max_nodes,
+    *options.CAPS,
+    *options.TOLERANCE,
+    options.leaf_price,
+    CliOption(
+        "--folds",
+        type=click.IntRange(min=2),
+        metavar="N",
+        help="Also report the accuracy on held-out rows, by N-fold cross-validation."
+        " The folds get half of the time limit.",
+        section=options.Section.ERRORS,
+    ),
     options.costs,
     options.tree_out,
     options.output("--proof", "Save a DRAT proof that no tree is better in this folder.", "DIR"),
     *options.RUNNING,
     example="exactree solve instances/tables/iris.csv --minimize depth,nodes --out tree.json",
 )
-def solve(problem: "Problem", out: str | None, **settings: Any) -> None:
+def solve(problem: "Problem", out: str | None, folds: int | None, **settings: Any) -> None:
     """Find the best tree, and prove it best.
 
     FILE is a table or a rule system. The status says what is proved: optimal, feasible (a checked
@@ -46,11 +57,21 @@ def solve(problem: "Problem", out: str | None, **settings: Any) -> None:
     unknown. At the time limit or on Ctrl-C it prints the best tree and lower bound so far.
     """
     require_tree_path(out)
+    if folds:
+        from exactree.api.folds import held_out, require_folds
+
+        table = require_folds(problem, folds, tree=settings["tree"], queries=settings["queries"])
+        settings["time_limit"] /= 2
     with status_line() as show:
         result = exactree.solve(problem, progress=show, **settings)
     hint = TASK_HINT if settings["task"] is None and _answers_with_row_numbers(problem) else ""
+    more: dict[str, object] = {}
+    if folds and result.tree and result.stopped != "interrupted":
+        shared = {name: value for name, value in settings.items() if name not in NOT_FOR_FOLDS}
+        accuracy = held_out(table, folds, **shared)
+        hint, more = f"\n{accuracy}", accuracy.to_json()
     emit(
-        Report(lambda: f"{result}{hint}", result.to_json, result.stopped),
+        Report(lambda: f"{result}{hint}", lambda: result.to_json() | more, result.stopped),
         save=partial(result.tree.save, out) if out and result.tree else None,
         unwritten=[None if result.tree else out, settings["proof"] if result.no_proof else None],
         answered=result.status != "unknown",
@@ -69,7 +90,7 @@ def _answers_with_row_numbers(problem: "Problem") -> bool:
         "--axes",
         default="nodes,average-depth",
         metavar="A,B",
-        help="Two of nodes, leaves, depth, average-depth, cost and average-cost.",
+        help="Two of nodes, leaves, depth, average-depth, cost, average-cost and errors.",
     ),
     options.output("--plot", "Draw the front as .svg, .png or .pdf."),
     CliOption(
@@ -78,9 +99,10 @@ def _answers_with_row_numbers(problem: "Problem") -> bool:
     options.tree_out,
     options.task,
     options.splits,
+    *options.CAPS,
+    *options.TOLERANCE,
     options.costs,
-    options.time_limit,
-    options.memory,
+    *options.RUNNING,
     example="exactree pareto instances/formats/loans.csv --axes nodes,depth --point 1",
 )
 def pareto(
@@ -121,7 +143,7 @@ def pareto(
         save=save,
         unwritten=[None if front.points else plot, None if tree else out],
         answered=bool(front.points),
-        failed=point is not None and point > len(front.points),
+        failed=front.status == "infeasible" or (point or 0) > len(front.points),
     )
 
 
@@ -146,17 +168,12 @@ def bounds(problem: "Problem", **settings: Any) -> None:
 @problem_command(
     options.output("--out", "The model's file: .cnf, .wcnf or CP-SAT's .pbtxt.", required=True),
     options.minimize.but(
-        metavar="COST", help="The objective of a .wcnf or .pbtxt file: depth, nodes or leaves."
+        default="depth",
+        metavar="COST",
+        help="The objective of a .wcnf or .pbtxt file: depth, nodes or leaves.",
     ),
     options.tree,
-    options.max_depth,
-    options.max_nodes,
-    CliOption(
-        "--max-leaves",
-        type=click.IntRange(min=0),
-        metavar="N",
-        help="Allow no tree with more leaves.",
-    ),
+    *options.CAPS,
     options.task,
     options.time_limit,
     options.memory,
