@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, cast
 
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import COMPARISONS, Compare, Condition, OneOf, Operator
-from exactree_models.values import Answer, as_number, identity, natural_order, symbol
+from exactree_models.values import Answer, Level, as_number, identity, natural_order, symbol
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,7 +150,7 @@ def meets(value: object, option: Option) -> bool:
         return identity(value) == identity(option)
     if isinstance(option, Between):
         return meets(value, option.low) and meets(value, option.high)
-    number = as_number(symbol(value))
+    number = value if isinstance(value, Level) else as_number(symbol(value))
     return number is not None and option.holds(number)
 
 

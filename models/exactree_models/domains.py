@@ -11,10 +11,12 @@ from exactree_models import limits
 from exactree_models.conditions import Between, Option, Rule, Term, comparison
 from exactree_models.errors import InputError
 from exactree_models.features import Compare, Cut, Feature, Value
+from exactree_models.ordinals import with_every_cut
 from exactree_models.values import (
     FLOAT_WHOLE_LIMIT,
     MISSING,
     OTHER,
+    Level,
     Number,
     as_number,
     identity,
@@ -54,6 +56,7 @@ def whole_cut(cut: Cut) -> Cut:
 def number_kind(feature: Feature) -> str:
     """A number's domain, in the words that declare it."""
     kind = INTEGER if isinstance(feature, Integer) else NUMBER
+    kind = " < ".join(feature.levels) or kind
     return f"{kind} or missing" if feature.values else kind
 
 
@@ -172,6 +175,9 @@ def _neighbour(number: Number, step: int) -> Number:
 
 
 def _with_cuts(feature: Feature, uses: Uses) -> Feature:
+    if feature.levels:
+        is_missing_named = MISSING in _mentioned(uses)
+        return with_every_cut(replace(feature, values=(MISSING,)) if is_missing_named else feature)
     cuts = {*(feature.cuts or ()), *(test.cut for term in uses for test in term.comparisons)}
     mentioned = _mentioned(uses)
     for number in map(as_number, mentioned):
@@ -205,11 +211,19 @@ def _option_mask(feature: Feature, option: Option) -> int:
         return 1 << feature.code(option)
     if feature.cuts is None:
         return _compared_values(feature, option)
+    if feature.levels:
+        return _compared_levels(feature, option)
     below = bisect_right(feature.cuts, cut := option.cut)
     # The next cut may be another spelling of this one, with no number between the two.
     below += below < len(feature.cuts) and last_below(feature.cuts[below]) <= last_below(cut)
     lower = (1 << below) - 1
     return lower if option.op in ("<", "<=") else (1 << feature.intervals) - 1 - lower
+
+
+def _compared_levels(feature: Feature, test: Compare) -> int:
+    if not isinstance(test.threshold, Level):
+        raise InputError(f"{feature.name} is ordered by names; compare it with one of its values")
+    return sum(test.holds(rank) << rank for rank in range(len(feature.levels)))
 
 
 def _compared_values(feature: Feature, test: Compare) -> int:

@@ -191,8 +191,12 @@ class Feature:
     def level(self, rank: int) -> Level:
         return Level(rank % len(self.levels), self.levels[rank])
 
+    def rank(self, text: str) -> int | None:
+        """None for a text that is none of the `levels`, in whatever spelling."""
+        return self.ranks[text] if text in self.ranks else self.ranks.get(identity(text))
+
     def _read_level(self, text: str) -> Value:
-        if (rank := self.ranks.get(text, self.ranks.get(identity(text)))) is not None:
+        if (rank := self.rank(text)) is not None:
             return self.level(rank)
         if means_no_number(text):
             return MISSING

@@ -9,7 +9,7 @@ from exactree_models.domains import last_below
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Compare, Condition, Cut, Feature, OneOf, Test
 from exactree_models.tree import Ask, Edge
-from exactree_models.values import Number, as_number, natural_order, number_text, symbol
+from exactree_models.values import Number, as_number, natural_order, symbol
 
 _BOTTOM, _TOP = Cut(-inf), Cut(inf, inclusive=False)
 
@@ -87,13 +87,16 @@ class Domain(NamedTuple):
             return [] if is_whole else [Term(feature.name, feature.values, negated=True)]
         if not named:
             return [Term(feature.name, (test,)) for test in bounds]
+        if feature.levels:
+            inside = (v for at, v in enumerate(feature.levels) if self.low < Cut(at) <= self.high)
+            return [Term(feature.name, (*inside, *named))]
         numbers: Option = Between(above, below) if len(bounds) == 2 else bounds[0]
         return [Term(feature.name, (numbers, *named))]
 
     def __str__(self) -> str:
         parts = []
         if self.has_numbers:
-            low, high = (number_text(cut.threshold).replace("inf", "∞") for cut in self[:2])
+            low, high = (_end_text(cut.threshold) for cut in self[:2])
             parts.append(f"{'[('[self.low.inclusive]}{low}, {high}{')]'[self.high.inclusive]}")
         if self.named:
             parts.append("{" + ", ".join(sorted(self.named, key=natural_order)) + "}")
@@ -101,6 +104,10 @@ class Domain(NamedTuple):
 
 
 _NOTHING = Domain(_BOTTOM, _BOTTOM, frozenset())
+
+
+def _end_text(end: Number) -> str:
+    return symbol(end).replace("inf", "∞") if abs(end) == inf else symbol(end)
 
 
 def range_conditions(
@@ -111,7 +118,7 @@ def range_conditions(
     for name, given in ranges.items():
         if name not in features:
             raise unknown("feature", name, features)
-        if not features[name].is_number:
+        if not features[name].reads_numerals:
             raise InputError(f"{name} is categorical, so it takes no range")
         ends = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
         if len(ends) != 2:

@@ -91,7 +91,7 @@ class Rows:
     def reader(self, feature: Feature) -> Callable[[Positions], Readings]:
         """The readings of a feature for any of the rows. Each distinct cell is read once."""
         domain = feature.values, feature.is_number, feature.unprinted, feature.ranges
-        key = type(feature), feature.name, domain
+        key = type(feature), feature.name, feature.levels, domain
         if key not in self._readers:
             self._readers[key] = self._reader(feature)
         return self._readers[key]
@@ -99,14 +99,18 @@ class Rows:
     def _reader(self, feature: Feature) -> Callable[[Positions], Readings]:
         column, read = self._columns.get(feature.name), _CellReader(feature)
         if isinstance(column, Column):
-            if feature.is_number and isinstance(column.values, NumberTexts):
+            if feature.reads_numerals and isinstance(column.values, NumberTexts):
                 numbers = _as_floats(column.values.numbers.copy(), feature)
                 distinct = np.append(numbers, read(column.values.words))
             else:
                 distinct = read(column.values)
             codes = column.codes
             return lambda rows: distinct.take(codes.take(rows))
-        if feature.is_number and isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        if (
+            feature.reads_numerals
+            and isinstance(column, np.ndarray)
+            and column.dtype.kind in "biuf"
+        ):
             return lambda rows: _as_floats(column[rows], feature)
         whole: Readings | None = None
 
@@ -141,7 +145,7 @@ class _CellReader:
 
     def __call__(self, cells: Sequence[Any]) -> Readings:
         kinds = set(map(type, cells))
-        if self.feature.is_number and kinds == {float}:
+        if self.feature.reads_numerals and kinds == {float}:
             return _as_floats(np.fromiter(cells, np.float64, len(cells)), self.feature)
         read: Callable[[object], float] = self._reading
         # Python's True equals 1, so the two cannot share a dictionary.

@@ -44,6 +44,7 @@ from exactree_models.values import (
     answer_to_json,
     natural_order,
     symbol,
+    written,
 )
 
 __all__ = ["Between", "Box", "Not", "Rule", "RuleSystem", "Term"]
@@ -275,7 +276,7 @@ class RuleSystem:
     @property
     def is_uniform(self) -> bool:
         """Whether an average counts each input once: no samples, numbers or "any other value"."""
-        unnatural = (feature.is_number or OTHER in feature.values for feature in self.features)
+        unnatural = (f.reads_numerals or OTHER in f.values for f in self.features)
         return self.samples is None and not any(unnatural)
 
     @cached_property
@@ -409,6 +410,7 @@ def _as_rule(rule: Rule | tuple[Conditions, Answer]) -> Rule:
 
 
 def _argument(value: Value) -> Value | int:
+    value = written(value)
     return int(value) if isinstance(value, str) and WHOLE_NUMBER.fullmatch(value) else value
 
 

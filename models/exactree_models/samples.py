@@ -148,7 +148,7 @@ class SampleGrid:
 
 def _axis(feature: Feature, values: Collection[str | Number]) -> _FinerFeature:
     numbers = sorted(value for value in values if not isinstance(value, str))
-    if feature.cuts is None or not numbers:
+    if feature.cuts is None or feature.levels or not numbers:
         return _FinerFeature(feature, list(range(feature.size + 1)), np.arange(feature.size))
     ends, own = list(feature.cuts), list(map(feature.code, numbers))
     # A question that only looks for "missing" needs a cut with all the samples on one side.

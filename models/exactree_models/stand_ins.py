@@ -145,7 +145,7 @@ def _short(end: Number) -> str:
 
 def stand_ins(feature: Feature, arguments: tuple[object, ...]) -> dict[int, object]:
     """By code, for the codes that have several values. `arguments` has one value of each code."""
-    if feature.cuts is None:
+    if feature.cuts is None or feature.levels:
         if OTHER not in feature.values:
             return {}
         return {feature.code(OTHER): AnyOther(frozenset([*arguments, *feature.values]))}

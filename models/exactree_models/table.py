@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from exactree_models import limits
 from exactree_models.amounts import in_units
+from exactree_models.domains import number_kind
 from exactree_models.errors import InputError, choose, unknown
 from exactree_models.features import Feature, exact_prices
 from exactree_models.frames import (
@@ -25,6 +26,8 @@ from exactree_models.frames import (
     frame_of,
     unboxed,
 )
+from exactree_models.ordinals import cuts_above, scale_of_levels
+from exactree_models.ordinals import ordinal as ordinal_feature
 from exactree_models.scales import MOST_CATEGORIES, Scale, respellings, scale_of, word_spellings
 from exactree_models.sequences import NumberTexts, words_of
 from exactree_models.values import (
@@ -136,6 +139,9 @@ class Table:
         numbers, and one is fractional or there are more than 12 distinct ones.
     categorical
         Columns that are read whole, with a branch for each value.
+    ordinal
+        Ordered categories: for each such column, its values from the lowest up. It gets threshold
+        questions, which show those values.
     conflicts
         What equal rows with different decisions answer. "set" is the set of their decisions,
         "majority" the one with the most weight, and "any" any one of them. "error" refuses them.
@@ -170,6 +176,7 @@ class Table:
         *,
         numeric: Collection[str] = (),
         categorical: Collection[str] = (),
+        ordinal: Mapping[str, Iterable[object]] | None = None,
         conflicts: str = Conflicts.SET,
         weights: Iterable[object] | None = None,
         reading: Mapping[str, object] | None = None,
@@ -192,6 +199,7 @@ class Table:
             raise InputError(f"{min(both)} cannot be both numeric and categorical")
         self._is_number = dict.fromkeys((*categories, *categorical), False)
         self._is_number |= dict.fromkeys(numeric, True)
+        self._ordinals = _ordinals(ordinal or {}, self.names, {*numeric, *categorical})
         self.columns = tuple(self._with_one_spelling(self.columns))
         #: Whole numbers. A row's weight as the user gave it is its entry times `weight_unit`.
         self.weights, self.weight_unit = whole_weights(weights, len(self))
@@ -226,7 +234,9 @@ class Table:
             ):
                 column = column.with_values(texts)
             key = is_number, len(column.values), words_of(column.values)
-            if is_number is False or key in clean:
+            if ordered := self._ordinals.get(column.name):
+                yield column.respelled({v: symbol(ordered.read(v)) for v in column.values})
+            elif is_number is False or key in clean:
                 yield column
             elif spellings := respellings(column.name, column.values, bool(is_number)):
                 old, new = next(iter(spellings.items()))
@@ -252,11 +262,13 @@ class Table:
     @cached_property
     def scales(self) -> list[Scale | None]:
         """For each column its numbers, or None if it is read whole."""
-        declared = self._is_number.get
-        return [
-            scale_of(name, values, declared(name, False)) if declared(name, True) else None
-            for name, values, _ in self.columns
-        ]
+        return [self._scale(name, values) for name, values, _ in self.columns]
+
+    def _scale(self, name: str, values: Sequence[str]) -> Scale | None:
+        if ordered := self._ordinals.get(name):
+            return scale_of_levels(ordered, values)
+        is_number = self._is_number.get(name)
+        return None if is_number is False else scale_of(name, values, bool(is_number))
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
@@ -264,8 +276,12 @@ class Table:
         features = []
         for (name, values, _), scale in zip(self.columns, self.scales, strict=True):
             named = (MISSING,) * scale.has_missing if scale else tuple(values)
-            cuts = scale.cuts() if scale else None
-            features.append(Feature(name, named, cuts, self.prices.get(name, _UNIT_PRICE)))
+            price = self.prices.get(name, _UNIT_PRICE)
+            if scale and (ordered := self._ordinals.get(name)):
+                cuts = cuts_above(ordered, map(int, scale.numbers[: len(scale.cuts())]))
+                features.append(replace(ordered, values=named, cuts=cuts, price=price))
+            else:
+                features.append(Feature(name, named, scale.cuts() if scale else None, price))
         return tuple(features)
 
     def feature_codes(self, index: int) -> NDArray[np.integer]:
@@ -307,10 +323,7 @@ class Table:
 
     def describe(self) -> dict[str, object]:
         """How the table was read."""
-        domains = {
-            name: "number" + " or missing" * scale.has_missing if scale else list(values)
-            for (name, values, _), scale in zip(self.columns, self.scales, strict=True)
-        }
+        domains = {f.name: number_kind(f) if f.is_number else list(f.values) for f in self.features}
         prices = {name: str(price) for name, price in self.prices.items() if price != 1}
         return {
             "kind": "table",
@@ -326,6 +339,20 @@ class Table:
 
 def _names(given: Collection[object]) -> list[str]:
     return [given] if isinstance(given, str) else list(map(str, given))
+
+
+def _ordinals(
+    orders: Mapping[str, Iterable[object]], names: Sequence[str], declared: Collection[str]
+) -> dict[str, Feature]:
+    """`declared` has the columns that are said to be numeric or categorical."""
+    if not isinstance(orders, Mapping):
+        raise InputError(f"ordinal must map each column's name to its values, not {orders!r:.60}")
+    for name in map(str, orders):
+        if name not in names:
+            raise unknown("column", name, names)
+        if name in declared:
+            raise InputError(f"{name} cannot be both ordinal and numeric or categorical")
+    return {str(name): ordinal_feature(str(name), order) for name, order in orders.items()}
 
 
 def with_note(reading: Mapping[str, Any], note: str) -> dict[str, object]:

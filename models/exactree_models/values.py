@@ -59,6 +59,11 @@ class Level(float):
         return Level, (float(self), self.name)
 
 
+def written(value: str | Number) -> str | Number:
+    """A value or a threshold as JSON has it: a level goes by its name."""
+    return value.name if isinstance(value, Level) else value
+
+
 def is_null(value: object) -> bool:
     """Whether an object stands for no value: None, NaN, NaT, pandas' NA or a masked cell."""
     if isinstance(value, Decimal):

@@ -31,7 +31,7 @@ from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.problems import Problem
 from exactree_models.rules import Rule, RuleSystem
 from exactree_models.tasks import TaskLike
-from exactree_models.values import Answer, printable
+from exactree_models.values import Answer, printable, written
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,7 +102,7 @@ class CertificateResult(BaseResult):
 def _condition_json(condition: Condition) -> dict[str, object]:
     name, test = condition
     if isinstance(test, Compare):
-        return {"feature": name, "op": test.op, "threshold": test.threshold}
+        return {"feature": name, "op": test.op, "threshold": written(test.threshold)}
     return {"feature": name, "values": list(test.values)}
 
 

@@ -104,7 +104,7 @@ def predict(
         require_writable(out, file_of(source))
     tree = as_tree(tree)
     features = _needed_features(tree)
-    numeric = [feature.name for feature in features if feature.is_number]
+    numeric = [feature.name for feature in features if feature.reads_numerals]
     sheet = read_sheet(_labelled(source, tree), layout, numeric, keep_empty=True)
     as_given = sheet.columns | sheet.objects
     known = with_short_names(as_given)

@@ -35,6 +35,8 @@ def read(source: Location | Data, **options: Unpack[ReadOptions]) -> Problem:
         Columns to compare with thresholds, or "*" for all that hold numbers.
     categorical : str or list of str
         Columns that get a branch for each value.
+    ordinal : mapping
+        Ordered categories, as in {"risk": ["low", "medium", "high"]}. They get threshold questions.
     conflicts : {"set", "majority", "any", "error"}
         What equal rows with different decisions answer. By default it is their set.
     weights : str

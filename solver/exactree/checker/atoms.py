@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from exactree_models.bitmasks import members
 from exactree_models.domains import distinct_cuts
-from exactree_models.errors import unknown
+from exactree_models.errors import InputError, unknown
 from exactree_models.features import Compare, Cut, Feature, OneOf, Test, Value
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.tree import Ask, Tree
@@ -25,6 +25,11 @@ class Atoms:
         for name in asked:
             if name not in system.positions:
                 raise unknown("feature for the tree's question on", name, system.positions)
+            own = system.features[system.positions[name]]
+            if own.reads_numerals and tree.feature_named[name].levels:
+                raise InputError(
+                    f"{name} is a number, and the tree reads it as an ordered category"
+                )
         self.features = tuple(_refined(f, asked.get(f.name, ())) for f in system.features)
         self.is_refined = self.features != system.features
         self._examples: dict[int, list[Value]] = {}
@@ -52,12 +57,13 @@ class Atoms:
 
     def _passing(self, feature: int, test: Test) -> int:
         refined, examples = self.features[feature], self.examples(feature)
+        own = self.tree.feature_named[refined.name]
         if isinstance(test, OneOf):
-            own = self.tree.feature_named[refined.name]
             seen = [symbol(value) if own.is_number else own.read(value) for value in examples]
             return sum(1 << atom for atom, value in enumerate(seen) if value in test.values)
-        if not refined.is_number:
-            numbers = enumerate(as_number(symbol(value)) for value in examples)
+        if not refined.reads_numerals:
+            number_of = own.rank if own.levels else as_number
+            numbers = enumerate(number_of(symbol(value)) for value in examples)
             return sum(1 << atom for atom, x in numbers if x is not None and test.holds(x))
         rising, high = test.op[0] == ">", refined.intervals
         edge = bisect_left(examples, True, hi=high, key=lambda x: test.holds(x) == rising)
@@ -87,13 +93,13 @@ class Atoms:
 
 def _refined(feature: Feature, tests: Iterable[Test]) -> Feature:
     named = {value for test in tests if isinstance(test, OneOf) for value in test.values}
-    if feature.cuts is None:
+    if not feature.reads_numerals:
         new = sorted(named.difference(feature.values)) if OTHER in feature.values else []
         return replace(feature, values=(*feature.values, *new)) if new else feature
     cuts = {test.cut for test in tests if isinstance(test, Compare)}
     for number in map(as_number, named):
         if number is not None:
             cuts |= {Cut(number, False), Cut(number, True)}
-    if cuts.issubset(feature.cuts):
+    if cuts.issubset(feature.cuts or ()):
         return feature
-    return replace(feature, cuts=distinct_cuts(cuts.union(feature.cuts)))
+    return replace(feature, cuts=distinct_cuts(cuts.union(feature.cuts or ())))

@@ -61,11 +61,11 @@ class _Axis:
 
     def __init__(self, name: str, trees: Iterable[Tree], cuts: Iterable[Cut]) -> None:
         known = [tree.feature_named[name] for tree in trees if name in tree.feature_named]
-        named = [feature for feature in known if not feature.is_number] or known
-        values = tuple(dict.fromkeys(value for feature in named for value in feature.values))
+        named = [feature for feature in known if not feature.reads_numerals] or known
+        values = tuple(dict.fromkeys(value for f in named for value in (*f.levels, *f.values)))
         distinct = {last_below(cut): cut for cut in sorted(cuts)}
         self.edges = list(distinct)
-        is_number = all(feature.is_number for feature in known)
+        is_number = all(feature.reads_numerals for feature in known)
         self.feature = Feature(name, values, tuple(distinct.values()) if is_number else None)
         self.whole = _Span(0, self.feature.intervals, (1 << len(values)) - 1)
         self._readings: dict[int, dict[Value, int]] = {}
@@ -77,8 +77,9 @@ class _Axis:
             return _Span(0, cut, 0) if test.op in ("<", "<=") else _Span(cut, self.whole.stop, 0)
         if id(reader) not in self._readings:
             readings = self._readings[id(reader)] = {}
+            number_of = reader.rank if reader.levels else as_number
             for bit, value in enumerate(self.feature.values):
-                is_unreadable = reader.is_number and as_number(value) is None
+                is_unreadable = reader.is_number and number_of(value) is None
                 seen = value if is_unreadable else reader.read(value)
                 readings[seen] = readings.get(seen, 0) | 1 << bit
         readings = self._readings[id(reader)]

@@ -123,6 +123,7 @@ class RowCheck:
         self.nodes = 0
         self.bits: dict[str, int] = {}
         self.readings: dict[str, dict[Value, list[int]]] = {}
+        self.ranks: dict[str, NDArray[np.float64]] = {}
         self.passing: dict[tuple[str, tuple[str, ...]], list[int]] = {}
         self.ends: list[tuple[Answer, _Visit]] = []
 
@@ -210,13 +211,22 @@ class RowCheck:
 
     def _passes(self, name: str, test: Test, codes: NDArray[np.integer]) -> NDArray[np.bool_]:
         if isinstance(test, Compare):
-            numbers = self.inputs.numbers(name)[codes]
+            numbers = self._numbers(name)[codes]
             if numbers.dtype == object or abs(test.threshold) >= FLOAT_WHOLE_LIMIT:
                 return np.array(list(map(test.holds, numbers.tolist())), np.bool_)
             return COMPARISONS[test.op](numbers, test.threshold)  # type: ignore[return-value]
         if (passing := self.passing.get((name, test.values))) is None:
             passing = self.passing[name, test.values] = self._codes_of(name, test.values)
         return codes == passing[0] if len(passing) == 1 else np.isin(codes, passing)
+
+    def _numbers(self, name: str) -> NDArray[Any]:
+        """Each value of a column as the number, or the rank, that the tree takes it for."""
+        if not (reader := self.tree.feature_named[name]).levels:
+            return self.inputs.numbers(name)
+        if name not in self.ranks:
+            ranks = map(reader.rank, self.inputs.column(name).values)
+            self.ranks[name] = np.array([nan if rank is None else rank for rank in ranks])
+        return self.ranks[name]
 
     def _codes_of(self, name: str, values: Sequence[str]) -> list[int]:
         """The codes of a column that the tree reads as one of these values."""

@@ -78,7 +78,7 @@ def equal_rows(table: Table) -> tuple[Indices, Indices]:
         if isinstance(values, NumberTexts):  # No two of them are one number.
             columns.append(codes)
             continue
-        keys = [as_number(value) if feature.is_number else value for value in values]
+        keys = [as_number(value) if feature.reads_numerals else value for value in values]
         same = {key: code for code, key in enumerate(keys)}
         columns.append(np.array([same[key] for key in keys], codes.dtype)[codes])
     order = np.lexsort(columns) if columns else np.arange(len(table))

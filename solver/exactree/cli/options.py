@@ -247,6 +247,12 @@ READING = _reading(
     columns("--numeric", "Compare these columns with thresholds. '*' is every column of numbers."),
     columns("--categorical", "Give these columns a branch for each value."),
     CliOption(
+        "--ordinal",
+        multiple=True,
+        metavar="COLUMN=LOW,…,HIGH",
+        help="Ask this category by thresholds, with its values in this order. Repeat it for more.",
+    ),
+    CliOption(
         "--conflicts",
         type=one_of("set", "majority", "any", "error"),
         help="What equal rows with different decisions answer: their set (the default), the"

@@ -32,9 +32,9 @@ def as_lookup(given: Any, names: Sequence[str]) -> Callable[[str], object]:
 
 def as_value(feature: Feature, given: object) -> str:
     """A value as its feature has it. A person at a prompt may also type `Red` for `red`."""
-    text = symbol(feature.admit(given) if feature.is_number else feature.named(given) or given)
-    if not feature.is_number and text not in feature.values:
-        alike = [value for value in feature.values if value.casefold() == text.casefold()]
+    text = symbol(feature.admit(given) if feature.reads_numerals else feature.named(given) or given)
+    if not feature.reads_numerals and text not in (names := feature.levels or feature.values):
+        alike = [name for name in names if name.casefold() == text.casefold()]
         text = alike[0] if len(alike) == 1 else text
     feature.code(text)  # Refuses a value that the feature cannot have.
-    return text
+    return symbol(feature.read(text)) if feature.levels else text

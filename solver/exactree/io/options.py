@@ -10,6 +10,8 @@ from exactree_models.frames import Data
 
 #: One name, several with commas between them, or a collection.
 Names: TypeAlias = str | int | Iterable[str | int]
+#: For each column its values, or texts such as "risk=low,medium,high".
+Orders: TypeAlias = Mapping[str, Iterable[object]] | str | Iterable[str]
 
 
 class ReadAs(StrEnum):
@@ -40,6 +42,7 @@ class ReadOptions(FileLayout, total=False):
     keep: Names
     numeric: Names
     categorical: Names
+    ordinal: Orders | None
     conflicts: str | None
     weights: str | None
     k: int | None
@@ -55,7 +58,9 @@ def checked(given: Mapping[str, object], allowed: type = ReadOptions) -> ReadOpt
             raise TypeError(unknown("option", name, allowed.__annotations__).cause)
         if value is None:
             continue
-        if ReadOptions.__annotations__[name] != Names:
+        if name == "ordinal":
+            options |= {name: orders} if (orders := as_orders(value)) else {}
+        elif ReadOptions.__annotations__[name] != Names:
             options[name] = value
         elif names := as_names(value):
             options[name] = names
@@ -95,6 +100,24 @@ def as_names(given: object) -> tuple[str, ...]:
     if isinstance(given, Iterable) and not isinstance(given, str):
         return tuple(map(str, given))
     return (str(given),)
+
+
+def as_orders(given: object) -> dict[str, Iterable[object]]:
+    """The values of each ordered category. In a text they have commas between them."""
+    pairs = given.items() if isinstance(given, Mapping) else map(_name_and_order, as_names(given))
+    orders: dict[str, Iterable[object]] = {}
+    for name, order in pairs:
+        if str(name) in orders:
+            raise InputError(f"the order of {name} is given twice")
+        orders[str(name)] = order.split(",") if isinstance(order, str) else order
+    return orders
+
+
+def _name_and_order(text: str) -> tuple[str, str]:
+    name, sign, order = text.partition("=")
+    if not sign:
+        raise InputError(f"--ordinal takes a column and its values, as in {text}=low,medium,high")
+    return name.strip(), order
 
 
 def find_name(given: object, known: Collection[str], kind: str = "column") -> str:

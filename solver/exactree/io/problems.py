@@ -33,6 +33,7 @@ from exactree_models.table import Table
 from exactree_models.tasks import TaskLike
 
 _HEAD_CHARACTERS = 100_000
+_ORDER_IN_RULES = "rules; a .rules file declares `feature risk: low < medium < high`"
 _ZIP_MAGIC = b"PK\x03\x04"
 _OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
 # Text that was copied from Markdown with its code fence.
@@ -173,6 +174,8 @@ def _from_sheet(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
     if "encoding" in reading and "encoding" not in options:
         sheet.notes.append(f"the text is read as {reading['encoding']}; --encoding names another")
     read_as = options.get("read_as") or (ReadAs.RULES if hit_policy_of(sheet) else ReadAs.TABLE)
+    if read_as != ReadAs.TABLE:
+        refuse(options, _ORDER_IN_RULES, "ordinal")
     if read_as == ReadAs.RULES:
         from exactree.io.rules.rule_tables import sheet_rules
 
@@ -188,6 +191,7 @@ def _from_text(text: str, options: ReadOptions, reading: Mapping[str, str]) -> R
     kind = Format(reading["format"])
     if options.get("read_as") == ReadAs.TABLE:
         refuse(options, f"rules, and this file's format is {kind}", "read_as")
+    refuse(options, _ORDER_IN_RULES, "ordinal")
     if kind is Format.RULES:
         from exactree.io.rules.rule_files import parse_rules
 
@@ -209,7 +213,7 @@ def _from_text(text: str, options: ReadOptions, reading: Mapping[str, str]) -> R
 
 
 def _weighted(system: RuleSystem, samples: Location | Data, weights: str | None) -> RuleSystem:
-    numbers = [feature.name for feature in system.features if feature.is_number]
+    numbers = [feature.name for feature in system.features if feature.reads_numerals]
     sheet = read_sheet(samples, {}, [*numbers, weights] if weights else numbers, keep_empty=False)
     with located(file_of(samples)):
         columns = [sheet.columns[find_name(name, sheet.columns)] for name in system.positions]

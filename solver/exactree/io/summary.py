@@ -14,8 +14,11 @@ def problem_text(description: Mapping[str, Any]) -> str:
     size = f"{_count(len(domains), 'feature')}"
     if description["kind"] == "table":
         head = f"{_count(description['rows'], 'row')}, {size}, decision {description['decision']}"
-        numbers = [name for name, domain in domains.items() if isinstance(domain, str)]
+        kinds = {name: domain for name, domain in domains.items() if isinstance(domain, str)}
+        ordered = [name for name, kind in kinds.items() if " < " in kind]
+        numbers = [name for name, kind in kinds.items() if " < " not in kind]
         lines = [f"numeric: {_some(numbers)}"] if numbers else []
+        lines += [f"ordinal: {_some(ordered)}"] if ordered else []
         if torn := description["conflicting_rows"]:
             policy = f"--conflicts {description['conflicts']}"
             lines.append(f"{torn:,} rows equal a row with another decision ({policy})")

@@ -86,7 +86,7 @@ def _prompt(features: dict[str, "Feature"], name: str) -> str:
     from exactree_models.values import printable
 
     feature = features[name]
-    choices = ["a number"] * feature.is_number + list(feature.values)
+    choices = ["a number"] * feature.reads_numerals + [*feature.levels, *feature.values]
     hint = ", ".join(choices[:SHOWN_VALUES]) + ", …" * (len(choices) > SHOWN_VALUES)
     while True:
         remark(printable(f"{name} ({hint}): "), ends_line=False)

@@ -9,7 +9,7 @@ from exactree_models.conditions import Option, Term, meets
 from exactree_models.errors import WrongAnswerError
 from exactree_models.features import Value
 from exactree_models.rules import Box, RuleSystem
-from exactree_models.values import as_number
+from exactree_models.values import Level, as_number, written
 
 Example: TypeAlias = dict[str, Value]
 
@@ -51,7 +51,7 @@ def shown_input(
         for rule in rules:
             if all(_holds(term, example) for term in system.rules[rule].terms) != claim:
                 raise WrongAnswerError(f"rule {system.names[rule]} was misjudged at {example}")
-    return example
+    return {name: written(value) for name, value in example.items()}
 
 
 def _holds(term: Term, example: Mapping[str, Value]) -> bool:
@@ -59,6 +59,6 @@ def _holds(term: Term, example: Mapping[str, Value]) -> bool:
 
 
 def _meets(value: Value, option: Option) -> bool:
-    if isinstance(option, str) and not isinstance(value, str):
+    if isinstance(option, str) and not isinstance(value, str | Level):
         return value == as_number(option)
     return meets(value, option)

@@ -79,6 +79,8 @@ def _term(feature: Feature, mask: int) -> Term:
         return Term(feature.name, feature.values, negated=True)
     if len(ends) == 1:
         return Term(feature.name, (ends[0],))
+    if feature.levels:
+        return Term(feature.name, tuple(feature.levels[code] for code in codes))
     low, high = ends
     is_point = low.threshold == high.threshold
     return Term(feature.name, (number_text(low.threshold) if is_point else Between(low, high),))

@@ -4,7 +4,7 @@ import json
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -31,12 +31,14 @@ from exactree_models.conditions import Between, Option, Rule, Term
 from exactree_models.domains import Integer, declare, near_twins, number_kind
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Compare, Feature
+from exactree_models.ordinals import level_comparison, ordinal
 from exactree_models.rules import WHOLE_NUMBER, RuleSystem
 from exactree_models.table import with_note
 from exactree_models.tasks import TASKS
 from exactree_models.values import (
     MISSING,
     Answer,
+    Level,
     answer_key,
     answer_text,
     answer_to_json,
@@ -73,6 +75,7 @@ _SUBSET = re.compile(r"subset\b ?[:=]?(.*)", re.IGNORECASE)
 _NUMBER_KIND = re.compile(
     r"(?:number|numeric|real|float|(integer|int))( or missing|, ?\?)?", re.IGNORECASE
 )
+_OR_MISSING = re.compile(r"(?: or missing|, ?\?)$", re.IGNORECASE)
 _DASHED_RANGE = re.compile(r"(\d+(?:\.\d+)?) ?(?:[-–] ?(\d+(?:\.\d+)?)|\+)", re.ASCII)
 _DOTTED_RANGE = re.compile(r"[\[(\]]?-?\d+(\.\d+)? ?\.\. ?-?\d+(\.\d+)?[\])\[]?", re.ASCII)
 _WHOLE_RANGE = re.compile(r"(-?\d{1,9}) ?\.\. ?(-?\d{1,9})", re.ASCII)
@@ -162,11 +165,12 @@ def parse_rules(
         decisions = _json_decisions(written, notation)
     else:
         decisions = _decisions(written)
-    numbers = frozenset(name for name, feature in file.features.items() if feature.is_number)
+    numbers = frozenset(name for name, feature in file.features.items() if feature.reads_numerals)
+    ordinals = {name: feature for name, feature in file.features.items() if feature.levels}
     rules = []
     for name, (left, line), decision in file.rules:
         with located(line=line):
-            terms = [] if left.lower() == "true" else _conditions(left, numbers)
+            terms = [] if left.lower() == "true" else _conditions(left, numbers, ordinals)
         rules.append(Rule(terms, decisions[decision], name, line))
     if k is None and "k" in file.settings:
         k = _k(file.settings["k"])
@@ -257,6 +261,9 @@ def _feature(name: str, domain: str) -> Feature:
         values = range(int(match[1]), int(match[2]) + 1)
         limits.require_at_most(len(values), limits.MAX_VALUES, f"values of {name}")
         return declare(name, values)
+    order = _OR_MISSING.sub("", domain)
+    if "<" in order and all(levels := order.split("<")):
+        return ordinal(name, map(Grammar().value, levels), has_missing=order != domain)
     return declare(name, [Grammar().value(member) for member in _members(domain)])
 
 
@@ -294,10 +301,35 @@ def _members(text: str) -> list[str]:
     return members(text[1:-1] if text[:1] + text[-1:] in ("{}", "[]") else text)
 
 
-def _conditions(text: str, numbers: frozenset[str]) -> list[Term]:
+def _conditions(text: str, numbers: frozenset[str], ordinals: Mapping[str, Feature]) -> list[Term]:
     """The left side of a rule. `numbers` names the features that are declared as numbers."""
     parts = AND.split(text.translate(SIGNS))
-    return [term for part in parts for term in _condition(part.strip(), numbers)]
+    if not ordinals:
+        return [term for part in parts for term in _condition(part.strip(), numbers)]
+    return [term for part in parts for term in _among_ordinals(part.strip(), numbers, ordinals)]
+
+
+def _among_ordinals(
+    text: str, numbers: frozenset[str], ordinals: Mapping[str, Feature]
+) -> Sequence[Term]:
+    """As `_condition`, which cannot read `risk >= medium` or `low < risk <= high`."""
+    pieces = [piece.strip() for piece in text.split(",")]
+    if len(pieces) > 1 and all(map(_OPERATOR.search, pieces)) and "{" not in text:
+        return [term for piece in pieces for term in _among_ordinals(piece, numbers, ordinals)]
+    match [part.strip() for part in _OPERATOR.split(_without_spare_parentheses(text.lstrip("( ")))]:
+        case [name, op, level] if op in MIRRORED and unsealed(name) in ordinals:
+            compared = [(op, level)]
+        case [level, op, name] if op in MIRRORED and unsealed(name) in ordinals:
+            compared = [(MIRRORED[op], level)]
+        case [left, first, name, second, right] if (
+            {first, second} <= MIRRORED.keys() and first[0] == second[0]
+        ) and unsealed(name) in ordinals:
+            compared = [(MIRRORED[first], left), (second, right)]
+        case _:
+            return _condition(text, numbers)
+    feature = ordinals[unsealed(name)]
+    tests = (level_comparison(feature, op, Grammar().value(level)) for op, level in compared)
+    return [Term(feature.name, (test,)) for test in tests]
 
 
 @lru_cache(maxsize=2**14)
@@ -392,7 +424,7 @@ def term_text(term: Term) -> str:
         case (str(only),):
             return f"{name} {'!=' if term.negated else '='} {quoted(only)}"
         case (Compare() as only,) if not term.negated:
-            return f"{name} {only}"
+            return f"{name} {_option_text(only)}"
         case (Between() as only,):
             allowed = _option_text(only)
         case _:
@@ -405,12 +437,15 @@ def _option_text(option: Option) -> str:
         low, high = option.low, option.high
         span = f"{number_text(low.threshold)}..{number_text(high.threshold)}"
         return ("[" if low.op == ">=" else "(") + span + ("]" if high.op == "<=" else ")")
+    if isinstance(option, Compare) and isinstance(option.threshold, Level):
+        return f"{option.op} {quoted(option.threshold.name)}"
     return quoted(option) if isinstance(option, str) else str(option)
 
 
 def _domain_text(feature: Feature) -> str:
     if feature.is_number:
-        return number_kind(feature)
+        levels = tuple(map(quoted, feature.levels))
+        return number_kind(replace(feature, levels=levels))
     listed = ", ".join(map(quoted, feature.values))
     return "{" + listed + "}" if _NUMBER_KIND.fullmatch(listed) else listed
 

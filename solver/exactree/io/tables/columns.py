@@ -7,11 +7,21 @@ from functools import lru_cache
 
 import numpy as np
 
-from exactree.io.options import DecimalMark, ReadOptions, decimal_mark, refuse
+from exactree.io.options import (
+    DecimalMark,
+    ReadOptions,
+    as_orders,
+    decimal_mark,
+    find_name,
+    find_names,
+    refuse,
+)
 from exactree.io.tables.numerals import all_plain, is_stand_in, loose_number, plain_numbers
 from exactree.io.tables.sheet import Sheet, any_value_marks, assign_roles, cells_of
 from exactree.io.text import excerpt
 from exactree_models import limits
+from exactree_models.errors import InputError
+from exactree_models.ordinals import ordinal
 from exactree_models.scales import MOST_CATEGORIES, respellings
 from exactree_models.sequences import NumberTexts, words_of
 from exactree_models.table import Column, Conflicts, Table
@@ -24,9 +34,10 @@ _WORD = re.compile(r"[^\W\d_]{3}|^no\.?$", re.IGNORECASE)
 def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]) -> Table:
     refuse(options, "a table, whose values are those in its rows", "k")
     conditions, decision, weights, set_aside = assign_roles(sheet, options)
-    is_number = sheet.kinds(options)
+    orders = _orders(sheet, options, conditions)
+    is_number = sheet.kinds(options) | dict.fromkeys(orders, False)
     for column in conditions:
-        if "read_as" not in options and column.name not in sheet.is_number:
+        if not ("read_as" in options or column.name in sheet.is_number or column.name in orders):
             _refuse_any_value_marks(column, sheet)
     if weights:
         is_number[weights.name] = True
@@ -54,7 +65,8 @@ def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
         [_condition(column) for column in plain],
         _ordered(sheet.objects.get(decision.name, decision), decision.name not in sheet.objects),
         numeric=[name for name in names if is_number.get(name)],
-        categorical=[name for name in names if is_number.get(name) is False],
+        categorical=[name for name in names if is_number.get(name) is False and name not in orders],
+        ordinal=orders,
         conflicts=options.get("conflicts") or Conflicts.SET,
         weights=priors,
         reading={**reading, "set_aside": set_aside, "notes": sheet.notes},
@@ -82,6 +94,24 @@ def _condition(column: Column) -> Column:
         return _ordered(column)
     values = NumberTexts(distinct, (), tuple([column.values[at] for at in order.tolist()]))
     return Column(column.name, values, ranks.astype(column.codes.dtype).take(column.codes))
+
+
+def _orders(
+    sheet: Sheet, options: ReadOptions, conditions: list[Column]
+) -> dict[str, tuple[str, ...]]:
+    """The ordered categories by their columns' own names. An unknown value is told by its line."""
+    orders = {}
+    for given, order in as_orders(options.get("ordinal") or ()).items():
+        name = find_name(given, sheet.columns)
+        if name not in [column.name for column in conditions]:
+            raise InputError(f"--ordinal applies to features, and {name} is not one")
+        for kind in ("numeric", "categorical"):
+            if name in find_names(options.get(kind, ()), [*sheet.columns, "*"]):
+                raise InputError(f"{name} cannot be both ordinal and {kind}")
+        feature = ordinal(name, order)
+        sheet.check_values(sheet.columns[name], feature.read)
+        orders[name] = feature.levels
+    return orders
 
 
 def _ordered(column: Column, as_text: bool = True) -> Column:

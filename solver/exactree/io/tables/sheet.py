@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from exactree.io.options import (
     ReadAs,
     ReadOptions,
+    as_orders,
     find_name,
     find_names,
 )
@@ -152,6 +153,7 @@ def assign_roles(sheet: Sheet, options: ReadOptions) -> Roles:
         raise InputError(f"{min(both)} cannot be both kept and ignored")
     kept.update(find_names(options.get("numeric", ()), [*names, _ALL_COLUMNS]))
     kept.update(find_names(options.get("categorical", ()), names))
+    kept.update(find_name(name, names) for name in as_orders(options.get("ordinal") or ()))
     aside = {name: why for name, why in sheet.set_aside.items() if name not in kept}
     aside |= dict.fromkeys(ignored, "ignored")
     weights = sheet.weights if "weights" not in options else find_name(options["weights"], names)

@@ -19,6 +19,7 @@ from exactree_models.tree import (
 from exactree_models.values import (
     MISSING,
     answer_to_json,
+    written,
 )
 
 
@@ -33,6 +34,8 @@ def tree_to_json(tree: Tree) -> dict[str, Any]:
         fields["unprinted"] = unprinted
     if ranges := allowed_ranges(tree.features):
         fields["ranges"] = ranges
+    if orders := {f.name: list(f.levels) for f in tree.features if f.levels}:
+        fields["ordinal"] = orders
     if tree.fallback:
         fields["fallback"] = [tree_to_json(member) for member in tree.fallback.trees]
         if tree.fallback.classes:
@@ -52,7 +55,7 @@ def _needs_version_2(tree: Tree) -> bool:
     return (
         tree.has_otherwise
         or tree.fallback is not None
-        or any(f.unprinted or f.ranges or isinstance(f, Integer) for f in tree.features)
+        or any(f.unprinted or f.ranges or f.levels or isinstance(f, Integer) for f in tree.features)
         or any(isinstance(node, Leaf) and node.counts for node in tree.stored)
         or any(isinstance(test, Compare) and not is_float(test.threshold) for test in tests)
     )
@@ -77,13 +80,14 @@ def _node_to_json(node: Node, ids: Mapping[int, int]) -> dict[str, object]:
 def _test_to_json(test: Test) -> dict[str, object]:
     if isinstance(test, OneOf):
         return {"values": list(test.values)}
-    return {"op": test.op, "threshold": test.threshold}
+    return {"op": test.op, "threshold": written(test.threshold)}
 
 
 def feature_to_json(feature: Feature) -> dict[str, object]:
     fields: dict[str, object] = {"name": feature.name}
     if feature.is_number:
         kind = "integer" if isinstance(feature, Integer) else "number"
+        kind = "ordinal" if feature.levels else kind
         fields |= {"kind": kind, "missing": MISSING in feature.values}
     else:
         fields |= {"kind": "categorical", "values": list(feature.values)}

@@ -15,6 +15,7 @@ from exactree_models import limits
 from exactree_models.domains import Integer
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import COMPARISONS, Compare, Cut, Feature, OneOf, Test
+from exactree_models.ordinals import level_comparison, ordinal
 from exactree_models.tree import (
     Ask,
     Counterexample,
@@ -137,7 +138,7 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
         else entry
         for entry in _field(document, "nodes", list, "the tree")
     ]
-    added = ("fallback", "unprinted", "ranges")
+    added = ("fallback", "unprinted", "ranges", "ordinal")
     return {key: value for key, value in document.items() if key not in added} | {"nodes": nodes}
 
 
@@ -178,9 +179,17 @@ def _tree(document: object, declared: Sequence[object] | None, required: tuple[s
         if type(root) not in _ID_TYPES or root not in by_id:
             raise InputError(f"the root {_shown(root)} is no node's id")
     index_of = {name: index for index, name in enumerate(_children_first(by_id, roots))}
-    stored = tuple(_node(by_id[name], index_of, f"node {_shown(name)}") for name in index_of)
-    features = _features(stored, declared, required)
+    ordinals = _ordinals(document)
+    stored = tuple(_node(by_id[n], index_of, ordinals, f"node {_shown(n)}") for n in index_of)
+    features = _features(stored, declared, required, ordinals)
     return Tree(features, stored, tuple(index_of[root] for root in roots))
+
+
+def _ordinals(document: Any) -> dict[str, Feature]:
+    orders, where = _optional(document, "ordinal", dict) or {}, '"ordinal"'
+    return {
+        name: ordinal(name, _symbols(_field(orders, name, list, where), where)) for name in orders
+    }
 
 
 def _result_features(problem: object) -> dict[str, object]:
@@ -191,7 +200,7 @@ def _result_features(problem: object) -> dict[str, object]:
         {
             "name": name,
             "kind": "integer" if "integer" in domain else "number",
-            "missing": "missing" in domain,
+            "missing": domain.endswith(" or missing"),
         }
         if isinstance(domain, str)
         else {"name": name, "values": domain}
@@ -264,16 +273,24 @@ def _children_first(by_id: Mapping[object, dict[str, Any]], roots: list[object])
         raise InputError(f"node {_shown(error.args[1][0])} is on a cycle of edges") from None
 
 
-def _node(entry: dict[str, Any], index_of: Mapping[object, int], where: str) -> Node:
+def _node(
+    entry: dict[str, Any],
+    index_of: Mapping[object, int],
+    ordinals: Mapping[str, Feature],
+    where: str,
+) -> Node:
     if "answer" in entry:
         counts = _counts(entry.get("counts", []), where)
         weights = _weights(entry.get("weights", []), len(counts), where) if counts else ()
         return Leaf(answer_from_json(entry["answer"], where), counts, weights)
     at_edge = f"an edge of {where}"
     if "ask" in entry:
-        edges = (Edge(_test(edge, at_edge), index_of[edge["to"]]) for edge in entry["edges"])
+        ordered = ordinals.get(name := _field(entry, "ask", str, where))
+        edges = (
+            Edge(_test(edge, ordered, at_edge), index_of[edge["to"]]) for edge in entry["edges"]
+        )
         otherwise = index_of[entry["otherwise"]] if "otherwise" in entry else None
-        return Ask(_field(entry, "ask", str, where), tuple(edges), otherwise)
+        return Ask(name, tuple(edges), otherwise)
     guess = _field(entry, "hypothesis", dict, where)
     confirmed = [index_of[edge["to"]] for edge in entry["edges"] if edge.get("confirmed")]
     if len(confirmed) > 1:
@@ -319,13 +336,18 @@ def _values(entry: object, where: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(values))
 
 
-def _test(edge: dict[str, Any], where: str) -> Test:
+def _test(edge: dict[str, Any], ordered: Feature | None, where: str) -> Test:
     if ("values" in edge) == ("op" in edge):
         raise InputError(f'{where} needs either "values", or "op" and "threshold"')
     if "values" in edge:
         return OneOf(_values(edge, where))
     if _field(edge, "op", str, where) not in COMPARISONS:
         raise InputError(f'"op" of {where} must be <, <=, > or >=, not {_shown(edge["op"])}')
+    if ordered:
+        if edge["op"] not in ("<=", ">"):
+            raise InputError(f"{ordered.name} is an ordered category, so its edges must be <= or >")
+        (level,) = _symbols([_present(edge, "threshold", where)], where)
+        return level_comparison(ordered, edge["op"], level)
     return Compare(
         edge["op"], _number(_present(edge, "threshold", where), f'"threshold" of {where}')
     )
@@ -340,7 +362,10 @@ def _number(value: Any, what: str) -> Number:
 
 
 def _features(
-    stored: Iterable[Node], declared: Sequence[object] | None, required: tuple[str, ...]
+    stored: Iterable[Node],
+    declared: Sequence[object] | None,
+    required: tuple[str, ...],
+    ordinals: Mapping[str, Feature],
 ) -> tuple[Feature, ...]:
     """The declared features, or else those that the edges imply. Numbers get the edges' cuts."""
     cuts: dict[str, set[Cut]] = {}
@@ -358,14 +383,14 @@ def _features(
     if declared is None:
         declared = [
             {"name": name, "kind": "number", "missing": MISSING in named[name]}
-            if name in cuts or (name in required and named[name] <= {MISSING})
+            if name in cuts or name in ordinals or (name in required and named[name] <= {MISSING})
             else {"name": name, "values": sorted(named[name], key=natural_order)}
             for name in sorted(named, key=natural_order)
         ]
     limits.require_at_most(len(declared), limits.MAX_FEATURES, "features")
     features: dict[str, Feature] = {}
     for entry in declared:
-        feature = _feature(entry, cuts)
+        feature = _feature(entry, cuts, ordinals)
         if features.setdefault(feature.name, feature) is not feature:
             raise InputError(f"two features are called {feature.name!r}")
     for name, values in named.items():
@@ -379,13 +404,17 @@ def _features(
     return tuple(features.values())
 
 
-def _feature(entry: Any, cuts: Mapping[str, set[Cut]]) -> Feature:
+def _feature(entry: Any, cuts: Mapping[str, set[Cut]], ordinals: Mapping[str, Feature]) -> Feature:
     name = _field(entry, "name", str, "a feature")
     price = exact(entry.get("cost", 1), f"the cost of {name}")
-    if entry.get("kind") not in ("number", "integer"):
+    if entry.get("kind") == "ordinal" and name not in ordinals:
+        raise InputError(f'{name} is an ordered category, and "ordinal" does not list its values')
+    if entry.get("kind") not in ("number", "integer", "ordinal"):
         return Feature(name, _values(entry, f"feature {name}"), None, price)
     missing = (MISSING,) if entry.get("missing") else ()
     used = tuple(sorted(cuts.get(name, ())))
+    if name in ordinals:
+        return replace(ordinals[name], values=missing, cuts=used, price=price)
     if entry["kind"] == "number":
         return Feature(name, missing, used, price)
     if (integer := Integer(name, missing, used, price=price)).cuts != used:

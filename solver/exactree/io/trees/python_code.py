@@ -20,6 +20,7 @@ from exactree_models.values import (
     among_numbers,
     answer_to_json,
     identity,
+    symbol,
 )
 
 MOST_UNFOLDED_NODES = 2_000
@@ -44,6 +45,8 @@ INTEGERS = {integers!r}
 RANGES = {ranges!r}
 # The values of each categorical feature, by their spellings.
 VALUES = {values!r}
+# The rank of each value of an ordered category, by its spellings.
+RANKS = {ranks!r}
 # The characters that a feature's values were written without.
 UNPRINTED = {unprinted!r}
 
@@ -87,6 +90,12 @@ def _value(row, name):
 def _number(row, name):
     """A missing number is NaN, which is on neither side of any threshold."""
     value = _plain(row[name])
+    if name in RANKS:
+        text, ranks = symbol(value), RANKS[name]
+        rank = ranks.get(text, ranks.get(identity(text)))
+        if rank is None and not means_no_number(text):
+            raise ValueError(f"{name} has no value called {text!r}")
+        return math.nan if rank is None else rank
     if not (isinstance(value, (float, bool)) and math.isfinite(value)):
         if (text := among_numbers(symbol(value))) == "?":
             return math.nan
@@ -134,6 +143,7 @@ def python_source(tree: Tree) -> str:
         integers=tuple(f.name for f in tree.features if isinstance(f, Integer)),
         ranges=allowed_ranges(tree.features),
         values={f.name: _spellings(f) for f in tree.features if not f.is_number},
+        ranks={f.name: f.ranks for f in tree.features if f.levels},
         unprinted={f.name: f.unprinted for f in tree.features if f.unprinted},
     )
     lines = [head]
@@ -206,6 +216,8 @@ def _tests(node: Ask | Hypothesis, features: Mapping[str, Feature]) -> list[str]
 
 def _test(condition: Condition, feature: Feature) -> str:
     name, test = condition
+    if isinstance(test, Compare) and feature.levels:
+        return f"_number(row, {name!r}) {test.op} RANKS[{name!r}][{symbol(test.threshold)!r}]"
     if isinstance(test, Compare):
         threshold = test.threshold if isinstance(test.threshold, int) else float(test.threshold)
         return f"_number(row, {name!r}) {test.op} {threshold!r}"
