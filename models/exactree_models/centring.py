@@ -68,7 +68,7 @@ def _parts(node: Ask, rows: Positions, table: Table) -> list[Positions]:
 def _centred_question(node: Ask, rows: Positions, table: Table) -> Ask:
     index = table.names.index(node.feature)
     scale, (test, _) = table.scales[index], node.edges[0]
-    if not (scale and isinstance(test, Compare) and _is_plain_number(table.features[index])):
+    if not (scale and isinstance(test, Compare) and table.features[index].reads_numerals):
         return node
     codes, first_high = table.feature_codes(index)[rows], _count_below(test.cut, scale.numbers)
     low = codes[codes < first_high]
@@ -85,10 +85,6 @@ def _at(threshold: Number, test: Test) -> Test:
     return Compare("<=" if test.op in ("<", "<=") else ">", threshold)
 
 
-def _is_plain_number(feature: Feature) -> bool:
-    return feature.is_number and not getattr(feature, "levels", ())
-
-
 def _count_below(cut: Cut, numbers: NDArray[Any]) -> int:
     """How many lie on the lower side. Python compares a float with a vast integer exactly."""
     return bisect_left(range(len(numbers)), True, key=lambda at: cut < Cut(numbers.item(at)))
@@ -101,4 +97,4 @@ def _with_used_cuts(features: tuple[Feature, ...], nodes: tuple[Node, ...]) -> I
             used[node.feature] |= {test.cut for test, _ in node.edges if isinstance(test, Compare)}
     for feature in features:
         cuts = tuple(sorted(used[feature.name]))
-        yield replace(feature, cuts=cuts) if _is_plain_number(feature) else feature
+        yield replace(feature, cuts=cuts) if feature.reads_numerals else feature

@@ -29,6 +29,10 @@ class Leaf:
     weights: tuple[float, ...] = ()
 
     @property
+    def rows(self) -> int:
+        return sum(rows for _, rows in self.counts)
+
+    @property
     def shares(self) -> list[tuple[Answer, float]]:
         """Each class with its part of the leaf's weight, or of its rows where they weigh alike."""
         amounts = self.weights if any(self.weights) else [rows for _, rows in self.counts]
@@ -181,6 +185,8 @@ class Tree:
     features: tuple[Feature, ...]
     stored: tuple[Node, ...]
     roots: tuple[int, ...]
+    #: What text and pictures call some classes: the text of each, with its name.
+    class_names: tuple[tuple[str, str], ...] = ()
 
     @cached_property
     def _shape(self) -> tuple[int, int, int]:
@@ -248,7 +254,7 @@ class Tree:
     def without_otherwise(self) -> "Tree":
         """The tree for the inputs of its problem alone."""
         stored = (replace(n, otherwise=None) if isinstance(n, Ask) else n for n in self.stored)
-        return Tree(self.features, tuple(stored), self.roots)
+        return Tree(self.features, tuple(stored), self.roots, self.class_names)
 
     def walk(self, read: Callable[[str], object]) -> Answer:
         """The answer for one input. `read` gives a feature's value, and only if it is asked."""

@@ -1,6 +1,7 @@
 """The tree that users get, which prints, draws and saves itself. `load_tree` and `save_tree`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.util import find_spec
 from os import PathLike
 from typing import Any, Self
@@ -9,8 +10,10 @@ from exactree.io.arguments import Estimator, TreeLike
 from exactree.io.files import Location
 from exactree.io.trees import files, pictures
 from exactree.io.trees.documents import tree_document, tree_to_json
+from exactree.io.trees.leaves import classes_of
 from exactree.io.trees.text import tree_text
 from exactree_models import tree as model
+from exactree_models.classes import ClassNames, names_to_show
 from exactree_models.errors import InputError
 
 NOTEBOOK_NODES = 400
@@ -49,7 +52,16 @@ class Tree(model.Tree):
 
     @classmethod
     def of(cls, tree: model.Tree) -> Self:
-        return tree if isinstance(tree, cls) else cls(tree.features, tree.stored, tree.roots)
+        if isinstance(tree, cls):
+            return tree
+        return cls(tree.features, tree.stored, tree.roots, tree.class_names)
+
+    def with_class_names(self, names: ClassNames) -> Self:
+        """The tree with other words for its classes in text and pictures. Its answers stay.
+
+        `names` maps some classes to their names, or lists a name for each class in rising order.
+        """
+        return replace(self, class_names=names_to_show(names, classes_of(self)))
 
     def to_json(self) -> dict[str, Any]:
         """The `roots` and `nodes`, as a result's JSON has them. `load_tree` takes them back."""

@@ -8,9 +8,10 @@ import numpy as np
 from exactree.io.arguments import ClassWeights
 from exactree_models import limits
 from exactree_models.amounts import in_units
-from exactree_models.errors import InputError, unknown
+from exactree_models.classes import by_class
+from exactree_models.errors import InputError
 from exactree_models.table import Table
-from exactree_models.values import answer_text, exact, identity
+from exactree_models.values import answer_text, exact
 
 
 def with_class_weights(table: Table, given: ClassWeights) -> Table:
@@ -46,18 +47,11 @@ def _factors(table: Table, given: ClassWeights) -> list[Fraction]:
     if any(name == "" for name, _ in pairs):
         raise InputError(f'class weights are "balanced" or like "a=1,b=5", not {given!r:.60}')
     names = [answer_text(answer) for answer in table.decision.values]
-    # A class that is written exactly so goes before one that is only the same number.
-    code_of = {identity(name): code for code, name in enumerate(names)}
-    code_of |= {name: code for code, name in enumerate(names)}
-    factors: dict[int, Fraction] = {}
-    for key, weight in pairs:
-        name = answer_text(key)
-        if (code := code_of.get(name, code_of.get(identity(name)))) is None:
-            raise unknown("class", name, names)
-        if code in factors:
-            raise InputError(f"the weight of the class {name} is given twice")
-        factors[code] = exact(weight, f"the weight of the class {name}")
-    return [factors.get(code, Fraction(1)) for code in range(len(names))]
+    weights = by_class(pairs, names, "weight")
+    return [
+        exact(weights.get(code, 1), f"the weight of the class {name}")
+        for code, name in enumerate(names)
+    ]
 
 
 def _balanced(table: Table) -> list[Fraction]:

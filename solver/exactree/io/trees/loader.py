@@ -117,7 +117,9 @@ def tree_from_json(document: object) -> Tree:
     for name in features.keys() & ranges.keys():
         allowed = _field(ranges, name, list, '"ranges"')
         features[name] = replace(features[name], ranges=tuple(_range(r, name) for r in allowed))
-    return Tree(tuple(features.values()), tree.stored, tree.roots)
+    names = _optional(document, "class_names", dict) or {}
+    shown = tuple((key, _field(names, key, str, '"class_names"')) for key in names)
+    return Tree(tuple(features.values()), tree.stored, tree.roots, shown)
 
 
 def _range(ends: object, name: str) -> tuple[Number, Number]:
@@ -138,7 +140,7 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
         else entry
         for entry in _field(document, "nodes", list, "the tree")
     ]
-    added = ("fallback", "unprinted", "ranges", "ordinal")
+    added = ("fallback", "unprinted", "ranges", "ordinal", "class_names")
     return {key: value for key, value in document.items() if key not in added} | {"nodes": nodes}
 
 

@@ -1,15 +1,15 @@
 """A tree in the DOT language, and as SVG or PNG by the Graphviz that comes inside pygraphviz."""
 
+import html
 import textwrap
-from collections.abc import Iterator
-from itertools import cycle
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from exactree.io.trees.leaves import class_name, classes_of, rows_text, shares, without_summaries
 from exactree.io.trees.outline import TreeOutline, branch_labels, node_label, reply_labels
 from exactree.runtime.extras import needs
 from exactree_models.errors import LimitError
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
-from exactree_models.values import natural_order
 
 MOST_UNFOLDED_BOXES = 1_000
 MOST_DRAWN_LEVELS = 40
@@ -17,8 +17,11 @@ LABEL_WIDTH = 40
 # Graphviz cannot read a text of 16,384 bytes, and an escape takes up to five for a character.
 LONGEST_LABEL = 2_000
 
-# Graphviz's pastel scheme. Blue and orange come first, since colour-blind readers tell them apart.
-_LEAF_COLOURS = tuple(f"/pastel19/{number}" for number in (2, 5, 3, 1, 4, 6, 7, 8, 9))
+# Places in Graphviz's schemes pastel19 and set19, which have the same hues, pale and strong.
+# Blue and orange come first, since colour-blind readers tell them apart.
+_HUES = (2, 5, 3, 1, 4, 6, 7, 8, 9)
+_GREY = 9
+BAR_WIDTH = 90
 _FONT = 'fontname="Helvetica,Arial,sans-serif"'
 
 MAX_DRAWN_NODES = 3_000
@@ -68,7 +71,7 @@ def dot_text(tree: Tree, *, sideways: bool = False) -> str:
 
 def _drawn_nodes(tree: Tree) -> Iterator[_Drawn]:
     """What is drawn, parents first. It is always a forest, which Graphviz lays out quickly."""
-    colours, position = _leaf_colours(tree), 0
+    hues, names, position = _hues(tree), dict(tree.class_names), 0
     for part, visits in _outline(tree).sections(_replies):
         # The position of the latest node on each level. A part hangs from its title.
         latest: dict[int, int] = {}
@@ -78,7 +81,7 @@ def _drawn_nodes(tree: Tree) -> Iterator[_Drawn]:
         for node, level, reply, _, see in visits:
             style = f"label={_quoted(node_label(node))}"
             if isinstance(node, Leaf):
-                style += f', style=filled, penwidth=0, fillcolor="{colours[str(node)]}"'
+                style = _leaf_style(node, hues, names)
             elif see:
                 style = f'label="see part {see}", style=dashed'
             elif isinstance(node, Hypothesis):
@@ -88,28 +91,71 @@ def _drawn_nodes(tree: Tree) -> Iterator[_Drawn]:
 
 
 def _outline(tree: Tree) -> TreeOutline:
-    return TreeOutline(tree, MOST_UNFOLDED_BOXES, MOST_DRAWN_LEVELS)
+    return TreeOutline(without_summaries(tree), MOST_UNFOLDED_BOXES, MOST_DRAWN_LEVELS)
 
 
 def _replies(node: Ask | Hypothesis) -> list[str]:
     return reply_labels(node) if isinstance(node, Ask) else branch_labels(node)
 
 
-def _leaf_colours(tree: Tree) -> dict[str, str]:
-    nodes = (tree.stored[index] for index in tree.ids)
-    answers = sorted({str(node) for node in nodes if isinstance(node, Leaf)}, key=natural_order)
-    palette = _LEAF_COLOURS if len(answers) <= len(_LEAF_COLOURS) else _LEAF_COLOURS[:1]
-    return dict(zip(answers, cycle(palette)))
+def _hues(tree: Tree) -> dict[str, int]:
+    """Each class's hue, or none if there are too few to go round."""
+    classes = classes_of(tree)
+    return dict(zip(classes, _HUES, strict=False)) if len(classes) <= len(_HUES) else {}
+
+
+def _leaf_style(leaf: Leaf, hues: Mapping[str, int], names: Mapping[str, str]) -> str:
+    # With no hues for the classes, a leaf's own is blue, and the others are grey.
+    hues = hues or {str(leaf): _HUES[0]}
+    label = _card(leaf, hues, names) if leaf.rows else _quoted(class_name(leaf.answer, names))
+    return f'label={label}, style=filled, penwidth=0, fillcolor="/pastel19/{hues[str(leaf)]}"'
+
+
+def _card(leaf: Leaf, hues: Mapping[str, int], names: Mapping[str, str]) -> str:
+    """A label in Graphviz's HTML: the class, its rows, a bar of the shares, and the bar's key."""
+    bar, key = [], []
+    for share in shares(leaf, names):
+        colour = f"/set19/{_GREY if share.key is None else hues.get(share.key, _GREY)}"
+        width = max(1, round(BAR_WIDTH * share.part))
+        bar.append(_patch(colour, width))
+        text = f'<td align="left"><font point-size="9">{_markup(str(share), " ")}</font></td>'
+        key.append(f"<tr><td>{_table(f'<tr>{_patch(colour, 7)}</tr>')}</td>{text}</tr>")
+    lines = (
+        f"<b>{_markup(class_name(leaf.answer, names))}</b>",
+        f'<font point-size="9">{rows_text(leaf)}</font>',
+        _table(f"<tr>{''.join(bar)}</tr>"),
+        _table("".join(key)),
+    )
+    rows = "".join(f"<tr><td>{line}</td></tr>" for line in lines)
+    return f"<{_table(rows, spacing=2)}>"
+
+
+def _table(rows: str, spacing: int = 0) -> str:
+    return f'<table border="0" cellpadding="0" cellspacing="{spacing}">{rows}</table>'
+
+
+def _patch(colour: str, width: int) -> str:
+    return f'<td bgcolor="{colour}" width="{width}" height="7" fixedsize="true"></td>'
+
+
+def _markup(text: str, margin: str = "") -> str:
+    """Graphviz reads backslash escapes in its HTML, too."""
+    lines = (html.escape(line).replace("\\", "\\\\") for line in _wrapped(text))
+    return "<br/>".join(margin + line for line in lines) or " "
 
 
 def _quoted(text: str, margin: str = "") -> str:
     """Graphviz reads backslash escapes and HTML entities in a label, so both are escaped."""
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+    lines = (margin + line.translate(escapes) + margin for line in _wrapped(text))
+    return '"' + "\\n".join(lines) + '"'
+
+
+def _wrapped(text: str) -> list[str]:
     if len(text) > LONGEST_LABEL:
         text = f"{text[: LONGEST_LABEL // 2]}…{text[-LONGEST_LABEL // 2 :]}"
     is_too_wide = any(len(word) > 2 * LABEL_WIDTH for word in text.split())
-    lines = textwrap.wrap(text, LABEL_WIDTH, break_long_words=is_too_wide, break_on_hyphens=False)
-    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    return '"' + "\\n".join(margin + line.translate(escapes) + margin for line in lines) + '"'
+    return textwrap.wrap(text, LABEL_WIDTH, break_long_words=is_too_wide, break_on_hyphens=False)
 
 
 def graphviz() -> Any:

@@ -1,8 +1,9 @@
 """A tree as indented text, one line for each branch."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
+from exactree.io.trees.leaves import leaf_text, without_summaries
 from exactree.io.trees.outline import TreeOutline, Visit, branch_labels, node_label
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
 
@@ -12,7 +13,7 @@ MOST_TEXT_LEVELS = 24
 
 def tree_text(tree: Tree, max_lines: int | None = None) -> str:
     """The tree with the user's names. After `max_lines`, one line counts the rest."""
-    outline = TreeOutline(tree, MOST_UNFOLDED_NODES, MOST_TEXT_LEVELS)
+    outline = TreeOutline(without_summaries(tree), MOST_UNFOLDED_NODES, MOST_TEXT_LEVELS)
     shown = list(islice(_lines(outline), max_lines))
     if len(shown) == max_lines:
         # Each visit has a line, and a blank one stands before each part.
@@ -28,18 +29,20 @@ def _is_bare(tree: Tree) -> bool:
 
 
 def _lines(outline: TreeOutline) -> Iterator[str]:
-    tree = outline.tree
+    tree, names = outline.tree, dict(outline.tree.class_names)
     for number, (part, visits) in enumerate(outline.sections(branch_labels), 1):
         if part:
             yield ""
-            yield from _indented(visits, f"part {part}", top=0)
+            yield from _indented(visits, f"part {part}", 0, names)
         elif _is_bare(tree):
-            yield from _indented(islice(visits, 1, None), "", top=1)
+            yield from _indented(islice(visits, 1, None), "", 1, names)
         else:
-            yield from _indented(visits, f"root {number}" if len(tree.roots) > 1 else "", top=0)
+            yield from _indented(visits, f"root {number}" if len(tree.roots) > 1 else "", 0, names)
 
 
-def _indented(visits: Iterable[Visit], title: str, top: int) -> Iterator[str]:
+def _indented(
+    visits: Iterable[Visit], title: str, top: int, names: Mapping[str, str]
+) -> Iterator[str]:
     """The visits at level `top` start at the margin."""
     indents = {top + 1: ""}
     for node, level, label, is_last, see in visits:
@@ -48,7 +51,7 @@ def _indented(visits: Iterable[Visit], title: str, top: int) -> Iterator[str]:
             line = indents[level] + ("└─ " if is_last else "├─ ") + label
             indents[level + 1] = indents[level] + ("   " if is_last else "│  ")
         if isinstance(node, Leaf):
-            yield f"{line or 'always'} → {node_label(node)}"
+            yield f"{line or 'always'} → {leaf_text(node, names)}"
         elif see:
             yield f"{line}: see part {see}"
         elif isinstance(node, Hypothesis):
