@@ -4,6 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from exactree_models.errors import InputError, listed, unknown
+from exactree_models.problems import Problem
+from exactree_models.table import Table
+from exactree_models.tree import ShownNames
 from exactree_models.values import Answer, answer_text, identity
 
 T = TypeVar("T")
@@ -28,7 +31,7 @@ def by_class(pairs: Iterable[tuple[Answer, T]], classes: Sequence[str], what: st
     return values
 
 
-def names_to_show(given: ClassNames, classes: Iterable[Answer]) -> tuple[tuple[str, str], ...]:
+def names_to_show(given: ClassNames, classes: Iterable[Answer]) -> ShownNames:
     """The text of each class that gets a name, with that name."""
     texts = list(dict.fromkeys(map(answer_text, classes)))
     named = by_class(_pairs(given, texts), texts, "name")
@@ -36,6 +39,16 @@ def names_to_show(given: ClassNames, classes: Iterable[Answer]) -> tuple[tuple[s
     if not all(shown.values()):
         raise InputError("the name of a class is empty")
     return tuple(shown.items())
+
+
+def names_for(problem: Problem, given: ClassNames | None) -> ShownNames:
+    """As `names_to_show`, for the decisions of a table."""
+    if given is None:
+        return ()
+    if not isinstance(problem, Table):
+        advice = "name a tree's answers with export --class-names or tree.with_class_names"
+        raise InputError(f"only a table has classes; {advice}")
+    return names_to_show(given, problem.decision.values)
 
 
 def _pairs(given: ClassNames, classes: Sequence[str]) -> Iterable[tuple[Answer, str]]:

@@ -141,6 +141,8 @@ def _equation(feature: str, value: str) -> Condition:
 
 
 Node: TypeAlias = Leaf | Ask | Hypothesis
+#: What text and pictures call some classes: the text of each, with its name.
+ShownNames: TypeAlias = tuple[tuple[str, str], ...]
 
 
 class Fallback(NamedTuple):
@@ -185,8 +187,7 @@ class Tree:
     features: tuple[Feature, ...]
     stored: tuple[Node, ...]
     roots: tuple[int, ...]
-    #: What text and pictures call some classes: the text of each, with its name.
-    class_names: tuple[tuple[str, str], ...] = ()
+    class_names: ShownNames = ()
 
     @cached_property
     def _shape(self) -> tuple[int, int, int]:

@@ -1,7 +1,7 @@
 """`pareto`: the trees that no other tree beats on both of two costs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from textwrap import dedent
 
@@ -22,6 +22,7 @@ from exactree.io.summary import problem_text
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run, Settings
 from exactree_models import tree as model
+from exactree_models.classes import ClassNames, names_for
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, costs_named
 from exactree_models.errors import InputError
 from exactree_models.expansion import can_expand
@@ -52,6 +53,7 @@ def pareto(
     alpha: Amount | None = None,
     costs: PriceList | None = None,
     plot: Location | None = None,
+    class_names: ClassNames | None = None,
     time_limit: float | None = None,
     workers: int = 1,
     seed: int = 0,
@@ -77,6 +79,8 @@ def pareto(
         The price of each feature, by name. The others cost 1.
     plot
         A .svg, .png or .pdf file that gets a picture of the front.
+    class_names
+        What text and pictures call a table's classes, as in `solve`.
     time_limit
         In seconds. By default there is none.
     workers
@@ -106,13 +110,14 @@ def pareto(
     require_weights(subject, two_costs)
     for cost in two_costs:
         subject = within_precision(subject, [cost])
+    shown = names_for(subject, class_names)
     if plot is not None:
         require_plot_path(plot)
     goal = with_splits(subject, goal, splits, two_costs)
     front = _front(subject, goal, two_costs, Deadline(time_limit), Settings(workers, seed, memory))
     if plot is not None:
         front.plot(plot)
-    return front
+    return replace(front, points=tuple(replace(p, class_names=shown) for p in front.points))
 
 
 def _two_costs(axes: CostNames) -> tuple[Cost, Cost]:
@@ -170,11 +175,15 @@ class Point:
     strategy: model.Strategy = field(repr=False)
     #: What the checker found.
     verdict: Verdict = field(repr=False)
+    #: Each class that was given a name, with that name.
+    class_names: model.ShownNames = field(default=(), repr=False)
 
     @cached_property
     def tree(self) -> Tree | None:
         """None for a rule system's tree that is too large to store."""
-        return Tree.of(self.strategy) if isinstance(self.strategy, model.Tree) else None
+        if not isinstance(self.strategy, model.Tree):
+            return None
+        return Tree.of(self.strategy, self.class_names)
 
     @property
     def costs(self) -> Mapping[Cost, Exact]:

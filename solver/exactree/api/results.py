@@ -175,6 +175,8 @@ class Result(BaseResult):
         The folder that holds the proof, if one was asked for and made.
     no_proof
         Why a proof that was asked for is not there.
+    class_names
+        Each class that was given a name, with that name.
 
     Examples
     --------
@@ -197,6 +199,7 @@ class Result(BaseResult):
     verdict: Verdict | None = field(repr=False)
     proof: str | None = None
     no_proof: str | None = None
+    class_names: model.ShownNames = field(default=(), repr=False)
 
     @property
     def value(self) -> Exact | None:
@@ -210,7 +213,9 @@ class Result(BaseResult):
     def tree(self) -> "Tree | None":
         from exactree.api.tree import Tree
 
-        return Tree.of(self.strategy) if isinstance(self.strategy, model.Tree) else None
+        if not isinstance(self.strategy, model.Tree):
+            return None
+        return Tree.of(self.strategy, self.class_names)
 
     def cost(self, name: str) -> Exact | None:
         """Any cost of the tree, as the checker recomputed it."""

@@ -15,6 +15,7 @@ from exactree.io.files import Location
 from exactree.io.problems import as_problem
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Settings
+from exactree_models.classes import ClassNames, names_for
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind, costs_named
 from exactree_models.errors import InputError, choose
 from exactree_models.limits import DEFAULT_MEMORY_MB
@@ -40,6 +41,7 @@ def solve(
     uncertainty: str | None = None,
     alpha: Amount | None = None,
     costs: PriceList | None = None,
+    class_names: ClassNames | None = None,
     time_limit: float | None = None,
     workers: int = 1,
     seed: int = 0,
@@ -102,6 +104,9 @@ def solve(
         The share of the table's uncertainty that a leaf may keep, from 0 to 1.
     costs
         The price of each feature, by name. The others cost 1.
+    class_names
+        What text and pictures call a table's classes: a mapping, a name for each class in rising
+        order, or text such as "0=well,1=ill". The tree's answers stay as they are.
     time_limit
         In seconds. By default there is none.
     workers
@@ -152,6 +157,7 @@ def solve(
     goal = with_splits(problem, goal, splits, order)
     _require_meaning(goal, order)
     require_weights(problem, order)
+    shown = names_for(problem, class_names)
     if proof:
         from exactree.api.proofs import require_provable, write_proof
 
@@ -175,6 +181,7 @@ def solve(
         timing=deadline.timing(finished=status.is_proved),
         goal=goal,
         problem=problem,
+        class_names=shown,
         strategy=best.strategy if best else None,
         verdict=best.verdict if best else None,
     )

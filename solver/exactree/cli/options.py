@@ -134,6 +134,11 @@ costs = CliOption(
     help="The price of reading each feature, such as 2, 0.5 or 1/3. Any other feature costs 1,"
     " unless the file prices it.",
 )
+class_names = CliOption(
+    "--class-names",
+    metavar="CLASS=NAME,…",
+    help="What text and pictures call the classes, as in 0=well,1=ill, or just well,ill.",
+)
 tree_out = output(
     "--out",
     "Save the tree. The suffix chooses the format: .json, .txt, .dot, .svg, .png, .rules or .py.",

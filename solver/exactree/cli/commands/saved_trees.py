@@ -110,15 +110,18 @@ def simplify(tree_file: str, out: str | None, **settings: Any) -> None:
 
 @command(
     options.tree_file,
+    options.class_names,
     options.tree_out,
     example="exactree export instances/trees/loans.json --out loans.py",
 )
-def export(tree_file: str, out: str | None) -> None:
+def export(tree_file: str, class_names: str | None, out: str | None) -> None:
     """Print a tree, or write it as a picture, rules or code.
 
     TREE is a .json file that --out has saved, or the output of solve --json.
     """
     tree = exactree.load_tree(tree_file)
+    if class_names is not None:
+        tree = tree.with_class_names(class_names)
     if out:
         tree.save(out)
     shape = {"depth": tree.depth, "nodes": tree.nodes, "leaves": tree.leaves, "out": out}

@@ -44,6 +44,7 @@ NOT_FOR_FOLDS = ("proof", "certify", "class_names")
         section=options.Section.ERRORS,
     ),
     options.costs,
+    options.class_names,
     options.tree_out,
     options.output("--proof", "Save a DRAT proof that no tree is better in this folder.", "DIR"),
     *options.RUNNING,
@@ -96,6 +97,7 @@ def _answers_with_row_numbers(problem: "Problem") -> bool:
     CliOption(
         "--point", type=click.IntRange(min=1), metavar="N", help="Show the tree of the N-th point."
     ),
+    options.class_names,
     options.tree_out,
     options.task,
     options.splits,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from exactree_models.tree import Ask, Leaf, Tree
-from exactree_models.values import Answer, answer_text, natural_order, printable
+from exactree_models.values import Answer, answer_text, as_number, natural_order, printable
 
 MOST_SHARES = 4
 
@@ -19,9 +19,9 @@ class Share(NamedTuple):
     def __str__(self) -> str:
         """Only all of a leaf is 100%, and only none of it 0%."""
         percent = round(100 * self.part)
-        if percent == 100 and self.part < 1:
-            return f">99% {self.name}"
-        return f"{percent or '<1'}% {self.name}"
+        amount = ">99" if percent == 100 and self.part < 1 else percent or "<1"
+        # Two numbers side by side would be hard to read.
+        return f"{amount}% {'class ' * (as_number(self.name) is not None)}{self.name}"
 
 
 def classes_of(tree: Tree) -> list[str]:

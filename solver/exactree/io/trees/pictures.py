@@ -19,7 +19,7 @@ LONGEST_LABEL = 2_000
 
 # Places in Graphviz's schemes pastel19 and set19, which have the same hues, pale and strong.
 # Blue and orange come first, since colour-blind readers tell them apart.
-_HUES = (2, 5, 3, 1, 4, 6, 7, 8, 9)
+_HUES = (2, 5, 3, 1, 4, 7, 8, 6, 9)
 _GREY = 9
 BAR_WIDTH = 90
 _FONT = 'fontname="Helvetica,Arial,sans-serif"'
