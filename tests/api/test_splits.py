@@ -51,6 +51,23 @@ def test_binary_trees_of_rule_systems_are_those_of_brute_force(seed):
         assert (result.status, values_of(result)) == ("optimal", plain.optimum(minimize))
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_binary_trees_with_errors_are_those_of_brute_force(seed):
+    table = random_table(Random(seed), max_rows=10, max_features=3, max_values=4, priced=True)
+    plain = Plain.of(table, binary=True)
+    for minimize, caps in [
+        ("errors,leaves", {"depth": 2}),
+        ("errors,cost", {"leaves": 3}),
+        ("average-cost,errors", {"errors": 2}),
+    ]:
+        options = {f"max_{cost}": cap for cost, cap in caps.items()}
+        result = exactree.solve(table, minimize, splits="binary", **options)
+        found = values_of(result) if result.tree else None
+        assert result.status.is_proved and found == plain.optimum(minimize, caps)
+        if result.tree:
+            assert result.tree.nodes == result.nodes == 2 * result.leaves - 1
+
+
 @pytest.mark.parametrize("engine", ["sat", "cpsat"])
 def test_other_engines_agree(engine):
     table = random_table(Random(3), max_rows=10, max_values=4)

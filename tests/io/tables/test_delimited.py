@@ -282,6 +282,7 @@ def test_written_rows_read_back(tmp_path, rows, name):
         "Der Zug fuhr ab.\nNiemand hat ihn gesehen.\nWir gingen nach Hause.\n",
         "it was late in\nthe year and we\nhad no wood for\nour one small stove\n",
         "If it rains, we stay in.\nIf not, we go out.\nEither way, bring a coat.\n",
+        "This is a note\nwith some more words\nand four more words\n",
         "Well, fine.\nThen, goodbye.\nSo, farewell.\n",
     ],
 )
@@ -334,3 +335,16 @@ def test_a_written_cell_keeps_its_single_quotes(tmp_path):
 def test_a_cell_that_r_ends_with_an_escaped_quote(tmp_path):
     table = read_text(tmp_path, '"size" "fits"\n"5\\"" "yes"\n"small" "no"\n')
     assert table.columns[0].values == ('5"', "small")
+
+
+def test_keys_with_values_are_no_table(tmp_path):
+    assert "key: value" in refusal(tmp_path, "name: bob\nage: 3\ncity: rome", "a.txt").cause
+
+
+def test_two_years_name_columns_unless_years_stand_below_them(tmp_path):
+    assert read_text(tmp_path, "a,2019,2020,y\nx,1,2,p\nz,2,3,q").names == ("a", "2019", "2020")
+    assert "looks like data" in refusal(tmp_path, "a,2019,2020,y\nx,2001,2,p\nz,2002,3,q").cause
+
+
+def test_the_only_feature_is_kept_though_it_names_the_rows(tmp_path):
+    assert read_text(tmp_path, "name,y\nx,p\nz,q").names == ("name",)

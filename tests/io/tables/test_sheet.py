@@ -71,9 +71,10 @@ def test_a_class_that_is_not_last_gets_a_note(tmp_path):
     ],
 )
 def test_columns_that_only_name_the_rows(tmp_path, name, values, set_aside):
-    table = read_text(tmp_path, column(name, values))
-    assert len(table.describe()["set_aside"]) == 1 - len(table.columns) == set_aside
-    assert len(read_text(tmp_path, column(name, values), keep=name or "column 1").columns) == 1
+    text = f"{name},sky,play\n" + "".join(f"{value},sun,yes\n" for value in values)
+    table = read_text(tmp_path, text)
+    assert len(table.describe()["set_aside"]) == 2 - len(table.columns) == set_aside
+    assert len(read_text(tmp_path, text, keep=name or "column 1").columns) == 2
 
 
 def test_a_minus_beside_a_plus_or_as_a_decision_is_a_value(tmp_path):

@@ -100,6 +100,7 @@ _UNREAD = re.compile(
     rf"""[<>{{}}|;±∞] | \.\. | ^[=!¬~\[\]] | ^\([^()]*\]$ | ^(not|any|all)\b[ (]
        | \ (and|&)\ not\b | \ (but|except)\b
        | ^(n\.?/?a\.?|nan|[*._]|both|either|default|rest|otherwise|else|any|all|no\ matter)$
+       | ^(every(thing|one|body)?|(the\ )?others)$ | ^\* | \*$
        | ^(between|from|up\ to|at\ (least|most)|over|under|above|below|before|after|since|until
            |(no\ )?({_MORE}|{_LESS})\ than|(min|max)(imum|\.)?)\ [^\d]{{0,20}}\d
        | ^between\ .*\ and\ | \d.*\ (to|through|thru|until|-)\ \W?\d

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from enum import Enum, auto
-from itertools import pairwise, zip_longest
+from itertools import chain, pairwise, zip_longest
 
 import numpy as np
 
@@ -113,7 +113,14 @@ def require_columns(sheet: Sheet) -> None:
 def refuse_prose(sheet: Sheet) -> None:
     """Lines of prose may split evenly by chance. Their last words seldom recur, as decisions do."""
     columns = list(sheet.columns.values())
-    if sheet.separator not in (" ", ",") or 4 * len(columns[-1].values) < 3 * len(sheet):
+    is_spaced = sheet.separator == " "
+    if is_spaced and all(key.endswith(":") for key in chain([columns[0].name], columns[0].values)):
+        cause = "this is no table, as its lines read as `key: value`; give --as table if it is one"
+        raise InputError(cause, line=sheet.header_line)
+    top = (c.values[c.codes[0]] if sheet.is_headless else c.name for c in columns)
+    starts_as_prose = is_spaced and sum(word.lower() in _FUNCTION_WORDS for word in top) > 1
+    recurs = 4 * len(columns[-1].values) < 3 * len(sheet)
+    if sheet.separator not in (" ", ",") or (recurs and not starts_as_prose):
         return
     if any(_are_numbers(set(column.values[:_SAMPLE_ROWS]) - {""}) for column in columns):
         return
@@ -239,9 +246,21 @@ def _is_data(row: list[str], rest: list[list[str]]) -> bool:
     if len(numbers) > 2 and all(low < high for low, high in pairwise(numbers)):
         # Years, positions or wavelengths name columns.
         fitting = [cell for cell in fitting if not cell.isdigit()] + ["0"]
+    elif _are_years_above_amounts(filled, rest):
+        fitting = [cell for cell in fitting if not cell.isdigit()]
     # A column called y may well hold y and n.
     letters = sum(len(cell) == 1 and cell.isalpha() for cell in fitting)
     return len(fitting) - letters + letters // 3 > sum(_is_closed(rest, index) for index in new)
+
+
+def _are_years_above_amounts(filled: dict[int, str], rest: list[list[str]]) -> bool:
+    """Whether its whole numbers are two or more rising years, with no year below them."""
+    years = {index: cell for index, cell in filled.items() if cell.isdigit()}
+    is_rising = len(years) > 1 and all(low < high for low, high in pairwise(years.values()))
+    below = (cell for index in years for cell in _below(rest, index))
+    return (
+        is_rising and all(map(_YEAR.fullmatch, years.values())) and not any(map(_YEAR.match, below))
+    )
 
 
 def _names_numbers(row: list[str], rest: list[list[str]]) -> bool:

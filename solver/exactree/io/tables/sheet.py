@@ -38,6 +38,7 @@ _ID_SUFFIX = re.compile(r".+([ _.-](?i:id)|[a-z](Id|ID))")
 _ID_SUFFIX_FROM_ROWS = 10
 _SAMPLE_VALUES = 200
 _DECISION_HEADER = re.compile(r"class|decision|label|target", re.IGNORECASE)
+_NAMES_THE_ROWS = "names the rows"
 _ALL_COLUMNS = "*"
 
 
@@ -170,9 +171,12 @@ def assign_roles(sheet: Sheet, options: ReadOptions) -> Roles:
             if name not in kept and _names_rows(
                 column, sheet, options.get("read_as") != ReadAs.RULES
             ):
-                aside[name] = "names the rows"
+                aside[name] = _NAMES_THE_ROWS
             else:
                 conditions.append(column)
+    if not conditions:  # With nothing else to ask, even names are what the table is about.
+        conditions = [names[name] for name, why in aside.items() if why == _NAMES_THE_ROWS]
+        aside = {name: why for name, why in aside.items() if why != _NAMES_THE_ROWS}
     likelier = [column.name for column in conditions if _DECISION_HEADER.fullmatch(column.name)]
     if likelier and not (
         "decision" in options or sheet.decision or _DECISION_HEADER.match(decision)
