@@ -1,6 +1,6 @@
 """A problem with its distinct inputs listed: what the table engines work on."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -33,7 +33,7 @@ class ClassCounts(NamedTuple):
     """
 
     #: The table's decisions.
-    classes: tuple[Answer, ...]
+    classes: Sequence[Answer]
     listed_row: Rows
     #: An index into `classes`.
     decision: NDArray[np.intp]

@@ -160,8 +160,11 @@ class RootFront:
         )
         self._scratch = self._new_scratch(FIRST_SCRATCH)
         self._sweep(_work(subtables.children_first(), count, traced=0))
-        self._root_points = range(*self._fronts.summary[ROOT, :IDEAL])
-        self.points = [scale.exact(self._fronts.points[at].tolist()) for at in self._root_points]
+        places = range(*self._fronts.summary[ROOT, :IDEAL])
+        found = {scale.exact(self._fronts.points[at].tolist()): at for at in places}
+        #: Sorted, since the sweep leaves points that tie on the first axis in any order.
+        self.points = sorted(found)
+        self._root_points = [found[point] for point in self.points]
 
     def tree(self, index: int) -> Tree | None:
         """A tree with the costs `points[index]`, or None if it would reach an open subtable."""

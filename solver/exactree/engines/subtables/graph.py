@@ -1,7 +1,7 @@
 """A listing's distinct subtables, listed on demand and within a cap on memory."""
 
-from collections.abc import Iterable, Iterator
-from math import inf, prod
+from collections.abc import Iterable, Iterator, Mapping
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from exactree.engines.subtables.expansion import (
 from exactree.engines.subtables.layout import (
     ANSWER,
     FIRST_LEAF,
+    INFINITE,
     NO_ANSWER,
     ROOT,
     UNLISTED,
@@ -32,7 +33,7 @@ from exactree.runtime.bitsets import pack, words_for
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.kernels import Integers
-from exactree_models.costs import Cost, Goal
+from exactree_models.costs import SHAPE_COSTS, Cost, Goal
 from exactree_models.listing import Listing
 from exactree_models.packed import Packed, first_literals
 from exactree_models.tree import Leaf, Tree
@@ -57,8 +58,8 @@ class Subtables:
     """Subtable 0 is the whole listing. With `priced`, a subtable is kept apart for each set of
     numbers that the path to it has paid for, since their other thresholds are then free.
 
-    `goal` says what may be a leaf, and `rounds` keeps within its cap on depth. With
-    `counts_errors`, a subtable that may be a leaf with errors gets its edges too.
+    `goal` says what may be a leaf, and `rounds` keeps within the depth that its caps allow.
+    With `counts_errors`, a subtable that may be a leaf with errors gets its edges too.
     """
 
     def __init__(
@@ -111,7 +112,7 @@ class Subtables:
         self.graph = self._root_and_leaves(key_words)
         self._store = SubtableIndex(np.zeros(0, np.int32), np.array([len(self.graph.size), 0]))
         #: How many questions may follow in the subtables from `_next` up to `_level_end`.
-        self._levels_left, self._level_end = goal.caps.get(Cost.DEPTH, inf), len(self)
+        self._levels_left, self._level_end = _most_depth(goal.caps), len(self)
         self._tally_new(np.array([ROOT]), self._levels_left)
 
     def __len__(self) -> int:
@@ -195,7 +196,7 @@ class Subtables:
     def tree(self, packed: Packed, *, is_final: bool = True) -> Tree:
         return packed_tree(self.listing, self.answers, packed, self.deadline, is_final=is_final)
 
-    def _tally_new(self, subtables: Integers, levels_left: Exact | float) -> None:
+    def _tally_new(self, subtables: Integers, levels_left: Exact) -> None:
         if self._tally:
             arrays = self.literals, self.graph, subtables
             self._tally.fill(*arrays, self.deadline, is_last_level=levels_left < 1)
@@ -297,6 +298,12 @@ class Subtables:
         for name in fields:
             larger = enlarged(getattr(self.graph, name), used, length)
             self.graph = self.graph._replace(**{name: larger})
+
+
+def _most_depth(caps: Mapping[Cost, Exact]) -> Exact:
+    """Each question on a path has a branch that leaves the path, and so a leaf of its own."""
+    depth, nodes, leaves = (caps.get(cost, INFINITE) for cost in SHAPE_COSTS)
+    return min(depth, (nodes - 1) // 2, leaves - 1)
 
 
 def enlarged(array: NDArray[Any], used: int, length: int) -> NDArray[Any]:
