@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import exactree
 from exactree.api import routes
-from exactree.api.routes import OnRules
+from exactree.api.routes import OnListing, OnRows, OnRules
 from tests.differential.drawing import sampled_system
 from tests.oracle import Plain, optimum
 from tests.strategies import systems, tables
@@ -39,7 +39,7 @@ def solve_within(table, minimize, caps, engine):
 
 
 def name_of(route):
-    subject = "rules" if isinstance(route.engine, OnRules) else "listing"
+    subject = {OnRules: "rules", OnListing: "listing", OnRows: "rows"}[type(route.engine)]
     return f"{route.engine.load.__name__[1:]} on {subject}"
 
 
@@ -66,7 +66,7 @@ def problems_for(route):
     return rules if isinstance(route.engine, OnRules) else rules | tables(priced=True)
 
 
-def assert_true_claims(route, result, least):
+def assert_true_claims(route, result, least, **tolerance):
     """`least` is the optimum, or None if no tree is within the caps."""
     if least is None:
         assert result.status in ("infeasible", "unknown")
@@ -74,7 +74,7 @@ def assert_true_claims(route, result, least):
         assert result.lower_bound <= least
         assert result.value is None or least <= result.value
     if result.tree is not None:
-        assert exactree.verify(result.problem, result.tree).valid
+        assert exactree.verify(result.problem, result.tree, **tolerance).valid
     # The symbolic engine is exact only for some goals, and is the last resort for the others.
     if route.name != "greedy" and name_of(route) != "symbolic on rules":
         assert result.status in ("optimal", "infeasible")
@@ -92,6 +92,22 @@ def test_every_engine_for_deterministic_trees_is_right(route, data, max_depth):
     result = solve_by(route, problem, cost, max_depth=max_depth)
     [least] = optimum(problem, cost, {} if max_depth is None else {"depth": max_depth}) or [None]
     assert_true_claims(route, result, least)
+
+
+@each_engine(routes.WITH_ERRORS)
+@given(
+    tables(max_rows=12, priced=True),
+    st.sampled_from(["errors", "errors", *SHAPES]),
+    st.fixed_dictionaries({}, optional={"depth": st.integers(0, 3), "leaves": st.integers(0, 5)}),
+    st.integers(0, 3),
+    st.sampled_from([1, 1, 2, 3]),
+)
+def test_every_engine_for_errors_is_right(route, table, cost, caps, max_errors, min_leaf):
+    caps = caps if cost == "errors" else {**caps, "errors": max_errors}
+    options = {f"max_{name}": cap for name, cap in caps.items()}
+    result = solve_by(route, table, cost, min_leaf=min_leaf, **options)
+    [least] = Plain.of(table).with_leaves(min_leaf=min_leaf).optimum(cost, caps) or [None]
+    assert_true_claims(route, result, least, max_errors="100%")
 
 
 @each_engine(routes.NDT_OF_FEW_INPUTS, routes.NDT_OF_MANY_INPUTS)
