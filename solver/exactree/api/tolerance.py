@@ -39,7 +39,7 @@ class Tolerance:
         if not allows_errors and self == _NONE:
             return problem, goal
         allows_errors |= self.max_errors is not None or self.uncertainty is not None
-        goal = replace(goal, leaf_rules=self._leaf_rules(), allows_errors=allows_errors)
+        goal = replace(goal, leaf_rules=self.leaf_rules(), allows_errors=allows_errors)
         is_ordinary = goal.kind is TreeKind.DDT and goal.queries is Queries.ATTRIBUTES
         if not (is_ordinary or goal.is_plain):
             what = "errors are" if allows_errors else "--min-leaf is"
@@ -61,7 +61,7 @@ class Tolerance:
             goal = replace(goal, caps={**goal.caps, Cost.ERRORS: 0}, allows_errors=True)
         return problem, goal
 
-    def _leaf_rules(self) -> LeafRules:
+    def leaf_rules(self) -> LeafRules:
         if not hasattr(self.min_leaf, "__index__") or self.min_leaf < 1:
             raise InputError(f"--min-leaf must be a whole number from 1, not {self.min_leaf!r}")
         price = 0 if self.leaf_price is None else exact(self.leaf_price, "the price of a leaf")

@@ -113,6 +113,7 @@ def bench(
     engines: Sequence[str] | None = None,
     task: str | None = None,
     reading: Mapping[str, object] | None = None,
+    options: Mapping[str, object] | None = None,
     time_limit: float | None = None,
     memory: int | None = None,
     seed: int | None = None,
@@ -133,7 +134,7 @@ def bench(
         The folder for results.jsonl, report.html and its tables.
     measures
         What a job computes: "bounds" (the default), "heuristics", "reduct", or what `solve`
-        minimizes, such as "nodes", "depth,nodes", "ndt:depth" or "hypotheses:depth".
+        minimizes, such as "errors", "depth,nodes", "ndt:depth" or "hypotheses:depth".
     engines
         Any of "auto" (the default), "search", "sat", "cpsat" and "greedy". With no `measures`,
         they run on "depth" and "ndt:depth", beside "bounds".
@@ -141,6 +142,9 @@ def bench(
         What the rule systems among the instances answer, as in `solve`.
     reading
         Arguments of `read`, for every instance.
+    options
+        Arguments of `solve`, for the measures of trees: the caps, `splits`, and those on errors,
+        as in {"max_depth": 3}. With a list of values, each gets a job.
     time_limit
         Seconds for each job, reading included. The default is 60, and `math.inf` lifts the limit.
     memory
@@ -176,9 +180,10 @@ def bench(
         if scheduler:
             raise InputError("a scheduler has its own workers; give only one of the two")
         Settings(workers=workers)  # Refuses a bad number.
-    options: dict[str, object] = {"measures": measures, "engines": engines, "task": task}
-    options |= {"reading": reading, "time_limit": time_limit, "memory": memory, "seed": seed}
-    given = {key: value for key, value in options.items() if value is not None}
+    settings: dict[str, object] = {"measures": measures, "engines": engines, "task": task}
+    settings |= {"options": options or None}
+    settings |= {"reading": reading, "time_limit": time_limit, "memory": memory, "seed": seed}
+    given = {key: value for key, value in settings.items() if value is not None}
     planned = plan(_listed(paths), given)
 
     with open_journal(folder := Path(out)) as journal:

@@ -14,6 +14,8 @@ from exactree_models.limits import DEFAULT_MEMORY_MB
 if TYPE_CHECKING:
     from exactree.experiments.families.family import Family
 
+_OF_SOLVE = (options.splits, *options.CAPS, *options.TOLERANCE, options.leaf_price)
+
 
 class _Families(click.Group, Command):
     """A subcommand for each family, with its parameters as options."""
@@ -81,7 +83,7 @@ def _family_command(family: "Family") -> click.Command:
         multiple=True,
         metavar="MEASURE",
         help="What a job computes: bounds (the default), heuristics, reduct, or what solve"
-        " minimizes, such as nodes, depth,nodes, ndt:depth or hypotheses:depth. Repeat it"
+        " minimizes, such as errors, depth,nodes, ndt:depth or hypotheses:depth. Repeat it"
         " for more.",
     ),
     CliOption(
@@ -95,6 +97,7 @@ def _family_command(family: "Family") -> click.Command:
         " run on depth and ndt:depth, beside bounds.",
     ),
     options.task,
+    *_OF_SOLVE,
     options.time_limit.but(help="The time for each job, reading included. inf lifts the limit."),
     options.memory.but(default=2 * DEFAULT_MEMORY_MB, help="The cap on each job's whole process."),
     options.seed.but(help="Seeds the engines, and is the first seed of a family."),
@@ -116,9 +119,11 @@ def bench(**settings: Any) -> None:
     override. Run the same command again to resume. The exit code is 1 if two results contradict
     each other. A job that fails for any other reason costs only its own line.
     """
+    of_solve = given({str(each.name): settings.pop(str(each.name)) for each in _OF_SOLVE})
     with status_line() as draw:
         try:
-            result = exactree.bench(progress=draw or ProgressLog(), **given(settings))
+            progress = draw or ProgressLog()
+            result = exactree.bench(options=of_solve, progress=progress, **given(settings))
         except exactree.DisagreementError as error:
             result = error.result
     # A fault outranks Ctrl-C.

@@ -7,7 +7,14 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from exactree.api.results import Status
-from exactree.experiments.batch.jobs import BOUNDS, HEURISTICS, JobFailure, Record, problem_key
+from exactree.experiments.batch.jobs import (
+    BOUNDS,
+    HEURISTICS,
+    JobFailure,
+    Record,
+    measure_with_options,
+    problem_key,
+)
 from exactree.runtime.run import EngineName
 from exactree_models.costs import Cost
 from exactree_models.values import Exact
@@ -101,10 +108,11 @@ def _claims(record: Record) -> Iterator[Claim]:
     else:
         first, engine = measure.split(",")[0], record["engine"]
         lower, upper = _exact(record, "lower_bound"), _exact(record, "value")
-        yield Claim(first, engine, lower, upper, is_greedy=engine == EngineName.GREEDY)
+        named = measure_with_options(record, first)
+        yield Claim(named, engine, lower, upper, is_greedy=engine == EngineName.GREEDY)
         if first != measure and record["status"] == Status.OPTIMAL:
             second = _exact(record, "second_value")
-            yield Claim(measure, engine, second, second)
+            yield Claim(measure_with_options(record), engine, second, second)
 
 
 def _exact(fields: Record, key: str) -> Exact | None:

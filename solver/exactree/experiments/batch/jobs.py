@@ -1,7 +1,7 @@
 """A job is one instance, one measure and one engine. Its record is one line of results.jsonl."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, TypeAlias
@@ -65,6 +65,8 @@ class BatchJob:
     seed: int
     time_limit: float | None
     memory_limit: int
+    #: Further arguments of `solve`, such as its caps. A record without this key has none.
+    options: dict[str, Any] = field(default_factory=dict)
 
     @property
     def file_name(self) -> str:
@@ -96,4 +98,10 @@ def problem_key(record: Record) -> tuple[object, ...]:
 
 def job_key(record: Record) -> JobKey:
     """What was asked. A job with other limits is still the same job."""
-    return *problem_key(record), record["measure"], record["engine"], record["seed"]
+    return *problem_key(record), measure_with_options(record), record["engine"], record["seed"]
+
+
+def measure_with_options(record: Record, measure: str | None = None) -> str:
+    """The name of an optimum, such as "errors max_depth=3". By default it is the record's own."""
+    options = (f"{name}={value}" for name, value in sorted(record.get("options", {}).items()))
+    return " ".join([measure or record["measure"], *options])

@@ -17,7 +17,7 @@ RESULTS = "results.jsonl"
 REPORT = "report.html"
 TABLE_NAMES = ("greedy", "slack", "depths", "engines", "jobs")
 _OUTPUTS = {REPORT, *(name + suffix for name in TABLE_NAMES for suffix in (".csv", ".tex"))}
-_REQUIRED = {field.name for field in fields(BatchJob)} | {
+_REQUIRED = {field.name for field in fields(BatchJob) if field.name != "options"} | {
     "status",
     "stopped",
     "value",

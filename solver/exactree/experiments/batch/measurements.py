@@ -64,7 +64,8 @@ def _result(job: BatchJob, problem: Problem, time_limit: float | None) -> dict[s
     shared["engine"] = job.engine
     if job.measure == REDUCT:
         return exactree.reduct(problem, **shared).to_json()
-    return exactree.solve(problem, **TreeMeasure.parse(job.measure)._asdict(), **shared).to_json()
+    goal = TreeMeasure.parse(job.measure)._asdict() | job.options
+    return exactree.solve(problem, **goal, **shared).to_json()
 
 
 def _bounds(problem: Problem, settings: dict[str, Any]) -> dict[str, Any]:

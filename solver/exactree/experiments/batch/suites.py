@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from exactree import Table
 from exactree.experiments.batch.jobs import BOUNDS, HEURISTICS, REDUCT, BatchJob, TreeMeasure
 from exactree.experiments.batch.journal import is_batch_output
+from exactree.experiments.batch.options import option_sets
 from exactree.experiments.generate import family_named, generate, problem_text
 from exactree.io.files import Location
 from exactree.io.options import ReadOptions
@@ -40,6 +41,7 @@ _KEYS: dict[str, tuple[type | tuple[type, ...], str]] = {
     "engines": ((str, list, tuple), "an engine or a list of engines"),
     "task": (str, "the name of a task"),
     "reading": (dict, "a table"),
+    "options": (dict, "a table"),
     "seed": (int, "a whole number"),
     "time_limit": ((int, float), "a number of seconds"),
     "memory": (int, "a whole number of MB"),
@@ -70,6 +72,7 @@ class Group:
     engines: Sequence[str] = ()
     task: str | None = None
     reading: dict[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
     time_limit: float = DEFAULT_TIME_LIMIT
     memory: int = DEFAULT_MEMORY_LIMIT_MB
@@ -103,6 +106,8 @@ class Group:
             if not all(isinstance(item, str | int) for item in _listed(value)):
                 raise InputError(f"{option} must be text, a whole number or a list of those")
         Settings(seed=self.seed, memory=self.memory)
+        if self.options and not any(_is_of_solve(measure) for measure, _ in self.runs()):
+            raise InputError(f"{min(self.options)} needs a measure of trees, such as errors")
 
     def runs(self) -> list[tuple[str, str | None]]:
         """The pairs of a measure and an engine."""
@@ -122,14 +127,20 @@ class Group:
         return runs
 
     def jobs(self) -> Iterator[PlannedJob]:
-        runs = self.runs()
+        sweep = option_sets(self.options)
+        runs = [
+            (measure, engine, options)
+            for measure, engine in self.runs()
+            for options in (sweep if _is_of_solve(measure) else [{}])
+        ]
         time_limit = None if math.isinf(self.time_limit) else self.time_limit
         shared = self.task, self.reading, self.seed, time_limit, self.memory
         instances = self._drawn(self.family, len(runs)) if self.family else self._files()
         for name, sha256, load in instances:
             group = self.name or self.family or Path(name).parent.as_posix()
-            for measure, engine in runs:
-                yield PlannedJob(BatchJob(name, sha256, group, measure, engine, *shared), load)
+            for measure, engine, options in runs:
+                job = BatchJob(name, sha256, group, measure, engine, *shared, options)
+                yield PlannedJob(job, load)
 
     def _files(self) -> Iterator[Instance]:
         for path in (file for given in self.paths for file in _files_in(Path(given))):
@@ -179,8 +190,23 @@ def _suite(path: Path, options: Mapping[str, object]) -> list[Group]:
     tables = shared.pop("group", [{}])
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise InputError("start each group with the line [[group]]")
-    groups = [Group.of({**shared, **table, **options}) for table in tables]
+    groups = [Group.of(_layered(shared, table, options)) for table in tables]
     return [replace(g, paths=[str(path.parent / given) for given in g.paths]) for g in groups]
+
+
+def _layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """A later setting overrides an earlier one, and so does each single one of the options."""
+    settings: dict[str, Any] = {}
+    for layer in layers:
+        earlier, later = settings.get("options"), layer.get("options")
+        settings |= layer
+        if isinstance(earlier, dict) and isinstance(later, dict):
+            settings["options"] = earlier | later
+    return settings
+
+
+def _is_of_solve(measure: str) -> bool:
+    return measure not in (BOUNDS, HEURISTICS, REDUCT)
 
 
 def _listed(value: Any) -> Sequence[Any]:

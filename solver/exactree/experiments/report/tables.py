@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from exactree.api.results import Status
 from exactree.experiments.batch.claims import Findings
-from exactree.experiments.batch.jobs import HEURISTICS, Record
+from exactree.experiments.batch.jobs import HEURISTICS, Record, measure_with_options
 from exactree.runtime.deadline import Stop
 from exactree_models.values import printable
 
@@ -114,7 +114,7 @@ def depth_pairs(findings: Findings) -> Counter[tuple[str, int, int]]:
 def engine_runs(records: Iterable[Record]) -> dict[tuple[str, str], list[Record]]:
     """The records of the jobs that can prove something, by measure and engine."""
     exact = (record for record in records if record["measure"] != HEURISTICS)
-    return grouped(((record["measure"], record["engine"] or "auto"), record) for record in exact)
+    return grouped(((measure_with_options(run), run["engine"] or "auto"), run) for run in exact)
 
 
 def proof_seconds(runs: Iterable[Record]) -> list[float]:
@@ -167,7 +167,8 @@ def jobs_table(records: Iterable[Record]) -> ReportTable:
         names = (record[key] or "" for key in ("instance", "measure", "engine"))
         return not record["error"], record["stopped"] == Stop.FINISHED, *names
 
-    rows = [[record.get(key) for key in _JOB_COLUMNS] for record in sorted(records, key=order)]
+    named = (record | {"measure": measure_with_options(record)} for record in records)
+    rows = [[record.get(key) for key in _JOB_COLUMNS] for record in sorted(named, key=order)]
     return ReportTable(_JOB_COLUMNS, rows)
 
 
