@@ -139,6 +139,8 @@ def term_of(feature: str, allowed: object) -> Term:
 
 
 def comparison(op: str, threshold: object) -> Compare:
+    if isinstance(threshold, Level):
+        return Compare(cast("Operator", op), threshold)
     number = as_number(symbol(float(threshold) if isinstance(threshold, Fraction) else threshold))
     if number is None:
         raise InputError(f"{op} needs a number, and {symbol(threshold)[:60]!r} is not one")

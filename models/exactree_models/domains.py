@@ -11,7 +11,7 @@ from exactree_models import limits
 from exactree_models.conditions import Between, Option, Rule, Term, comparison
 from exactree_models.errors import InputError
 from exactree_models.features import Compare, Cut, Feature, Value
-from exactree_models.ordinals import with_every_cut
+from exactree_models.ordinals import level_comparison, with_every_cut
 from exactree_models.values import (
     FLOAT_WHOLE_LIMIT,
     MISSING,
@@ -223,6 +223,7 @@ def _option_mask(feature: Feature, option: Option) -> int:
 def _compared_levels(feature: Feature, test: Compare) -> int:
     if not isinstance(test.threshold, Level):
         raise InputError(f"{feature.name} is ordered by names; compare it with one of its values")
+    test = level_comparison(feature, test.op, test.threshold)  # It may come from another order.
     return sum(test.holds(rank) << rank for rank in range(len(feature.levels)))
 
 

@@ -117,6 +117,9 @@ def test_rules_are_written_back_and_reported_by_name():
     assert text.startswith(RULES.splitlines()[0]) and "risk > low & risk <= medium" in text
     assert exactree.parse_rules(text).masks == system.masks
     assert exactree.ask(system, {"risk": "Medium"}).answer == "review"
+    certificate = exactree.certificate(system, {"risk": "high", "member": "no"})
+    assert "risk > medium" in str(certificate)
+    assert '"threshold": "medium"' in json.dumps(certificate.to_json())
     report = json.dumps(exactree.check(system).to_json())
     assert '{"risk": "high", "member": "yes"}' in report and "risk = high" in report
 
@@ -142,7 +145,7 @@ def test_faults_in_rules_are_named(text, message):
         ({"ordinal": "risk"}, "as in risk=low,medium,high"),
         ({"ordinal": "y=a,b"}, "y is not one"),
         ({"ordinal": {"risk": set(RISKS)}}, "must be a list"),
-        ({"ordinal": {"risk": RISKS}, "categorical": "risk"}, "both ordinal and categorical"),
+        ({"ordinal": {"risk": RISKS}, "categorical": "risk"}, "both ordinal and"),
         ({"ordinal": {"risk": RISKS}, "read_as": "rules"}, "does not apply to rules"),
     ],
 )

@@ -10,6 +10,7 @@ import numpy as np
 from exactree.io.options import (
     DecimalMark,
     ReadOptions,
+    as_names,
     as_orders,
     decimal_mark,
     find_name,
@@ -105,9 +106,12 @@ def _orders(
         name = find_name(given, sheet.columns)
         if name not in [column.name for column in conditions]:
             raise InputError(f"--ordinal applies to features, and {name} is not one")
-        for kind in ("numeric", "categorical"):
-            if name in find_names(options.get(kind, ()), [*sheet.columns, "*"]):
-                raise InputError(f"{name} cannot be both ordinal and {kind}")
+        declared = (
+            *as_names(options.get("numeric", ())),
+            *as_names(options.get("categorical", ())),
+        )
+        if name in find_names(declared, [*sheet.columns, "*"]):
+            raise InputError(f"{name} cannot be both ordinal and numeric or categorical")
         feature = ordinal(name, order)
         sheet.check_values(sheet.columns[name], feature.read)
         orders[name] = feature.levels
