@@ -90,6 +90,13 @@ def test_a_tree_shows_and_takes_names_in_every_export(table, tmp_path):
         tree.predict([["hihg"]])
 
 
+def test_errors_on_rules_keep_the_order():
+    system = exactree.parse_rules("feature x: c < a < d < b\nx >= d -> high\nelse -> low")
+    for problem in (system, system.weighted([{"x": "a"}, {"x": "b"}])):
+        tree = exactree.solve(problem, "errors", max_depth=1).tree
+        assert str(tree).startswith("x <= a → low")
+
+
 def test_numerals_are_names_and_never_ranks():
     table = Table([[10], [5], [1]], "abb", ordinal={"f1": [10, 5, 1]})
     tree = exactree.solve(table).tree

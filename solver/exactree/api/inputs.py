@@ -9,14 +9,14 @@ from exactree_models.errors import InputError
 from exactree_models.expansion import expand
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Column, Table
-from exactree_models.values import Answer
+from exactree_models.values import Answer, written
 
 
 def table_of_inputs(system: RuleSystem) -> Table:
     """A row for each distinct sample, or else for each input. Its decision is the task's answer."""
     features, weights = system.features, None
     if system.samples:
-        cells = zip(*system.samples, strict=True)
+        cells = (list(map(written, column)) for column in zip(*system.samples, strict=True))
         columns = [Column.of(f.name, values) for f, values in zip(features, cells, strict=True)]
         coded = ([f.code(x) for f, x in zip(features, row, strict=True)] for row in system.samples)
         decisions = _decisions([system.answers(tuple(codes)) for codes in coded])
@@ -24,7 +24,7 @@ def table_of_inputs(system: RuleSystem) -> Table:
     elif system.is_uniform:
         listing = expand(system)
         columns = [
-            _spread(Column.of(feature.name, feature.values), codes)
+            _spread(Column.of(feature.name, (*feature.levels, *feature.values)), codes)
             for feature, codes in zip(features, listing.codes.T, strict=True)
         ]
         decisions = _spread(_decisions(listing.choices), listing.labels)
@@ -36,8 +36,9 @@ def table_of_inputs(system: RuleSystem) -> Table:
     table = Table(
         columns,
         decisions,
-        numeric=[feature.name for feature in features if feature.is_number],
+        numeric=[feature.name for feature in features if feature.reads_numerals],
         categorical=[feature.name for feature in features if not feature.is_number],
+        ordinal={feature.name: feature.levels for feature in features if feature.levels},
         weights=weights,
         reading={"notes": [f"the rows are the rules' {'samples' if weights else 'inputs'}"]},
     )

@@ -89,7 +89,10 @@ class ReductResult(BaseResult):
             raise InputError(f"there is no reduced table, since the status is {self.status}")
         kept = set(self.reduct)
         columns = [column for column in self.problem.columns if column.name in kept]
-        return Table(columns, self.problem.decision, conflicts=self.problem.conflicts)
+        orders = {f.name: f.levels for f in self.problem.features if f.levels and f.name in kept}
+        return Table(
+            columns, self.problem.decision, ordinal=orders, conflicts=self.problem.conflicts
+        )
 
     def save(self, path: Location) -> None:
         """Writes the reduced table as CSV or TSV."""
