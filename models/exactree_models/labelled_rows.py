@@ -31,7 +31,7 @@ class LabelledRows:
         codes = np.empty((len(table.columns), len(table)), np.int32)
         for index, column in enumerate(codes):
             column[:] = table.feature_codes(index)
-        classes, labels = table.decision.values, table.decision.codes.astype(np.int32)
+        classes, labels = tuple(table.decision.values), table.decision.codes.astype(np.int32)
         return cls(table.features, codes, classes, labels, table.weights, table.weight_unit)
 
     def __len__(self) -> int:

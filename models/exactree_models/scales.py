@@ -77,6 +77,7 @@ def threshold_between(low: Number, high: Number) -> Number:
     (2.5, 0.4, 3.5)
     """
     middle: Number
+    reach: Number
     if isinstance(low, int) or isinstance(high, int):  # Floats skip whole numbers of this size.
         middle, reach = (floor(low) + floor(high)) // 2, (floor(high) - floor(low)) // 4
     else:

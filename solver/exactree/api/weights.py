@@ -11,7 +11,7 @@ from exactree_models.amounts import in_units
 from exactree_models.classes import by_class
 from exactree_models.errors import InputError
 from exactree_models.table import Table
-from exactree_models.values import answer_text, exact
+from exactree_models.values import Answer, answer_text, exact
 
 
 def with_class_weights(table: Table, given: ClassWeights) -> Table:
@@ -40,6 +40,7 @@ def _factors(table: Table, given: ClassWeights) -> list[Fraction]:
     """The weight of each class. One that is not named has 1."""
     if isinstance(given, str) and given.strip().lower() == "balanced":
         return _balanced(table)
+    pairs: list[tuple[Answer, object]]
     if isinstance(given, str):
         pairs = [entry.rpartition("=")[::2] for entry in given.split(",")]
     else:

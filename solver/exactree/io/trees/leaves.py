@@ -51,7 +51,7 @@ def shares(leaf: Leaf, names: Mapping[str, str]) -> list[Share]:
 
 def rows_text(leaf: Leaf) -> str:
     text = f"{leaf.rows:,} row{'s' * (leaf.rows != 1)}"
-    return f"{text}, by weight" if any(leaf.weights) else text
+    return f"{text}, shares by weight" if any(leaf.weights) else text
 
 
 def leaf_text(leaf: Leaf, names: Mapping[str, str]) -> str:
