@@ -80,7 +80,7 @@ def lines(count, line):
         (limits, "MAX_FILE_BYTES", gzip.compress(b"a,d\n" + b"x,p\n" * 50), "a.csv.gz"),
         (limits, "MAX_ROWS", "a,d\n" + "x,p\n" * 101, "a.csv"),
         (limits, "MAX_CELLS", "a,d\n" + "x,p\n" * 60, "a.csv"),
-        (limits, "MAX_VALUES", "a,d\n" + lines(101, "{},p"), "a.csv"),
+        (limits, "MAX_VALUES", "a,d\n" + lines(101, "v{},p") * 2, "a.csv"),
         (grid, "MAX_DISTINCT_CELLS", "id,d\n" + lines(101, "{},p"), "a.csv"),
         (limits, "MAX_FEATURES", lines(102, "c{}").replace("\n", ",") + "\n" + "x," * 102, "a.csv"),
         (limits, "MAX_FEATURES", lines(102, "@attribute a{} real"), "a.arff"),

@@ -5,7 +5,8 @@ import pytest
 
 import exactree
 from exactree.io.tables import grid
-from exactree_models.errors import InputError
+from exactree_models import limits
+from exactree_models.errors import InputError, LimitError
 from exactree_models.labelled_rows import LabelledRows
 from exactree_models.sequences import LazySequence, NumberTexts
 
@@ -81,3 +82,11 @@ def test_a_tree_is_found_and_saved_with_few_of_the_texts_and_cuts(tmp_path, monk
     assert result.to_json()["value"] == 0
     assert "<=" in str(result.tree)
     assert len(made) < 1500
+
+
+def test_only_a_perfect_tree_limits_the_numbers_of_a_column(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_VALUES", 100)
+    table = exactree.read({"x": np.arange(200) / 2, "class": np.arange(200) // 100})
+    assert exactree.solve(table, "errors", max_depth=1, engine="greedy").value == 0
+    with pytest.raises(LimitError, match="200 values in x"):
+        exactree.solve(table)
