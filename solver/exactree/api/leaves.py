@@ -180,4 +180,5 @@ class _Unfolding:
 
     def _tally(self, rows: Indices) -> NDArray[np.float64]:
         _, classes, labels = self._table.decision
-        return np.bincount(labels[rows], self._table.weights[rows], len(classes))
+        tally = np.bincount(labels[rows], self._table.weights[rows], len(classes))
+        return np.asarray(tally, np.float64)

@@ -44,7 +44,7 @@ def start(table: LabelledRows, run: Run) -> None:
         return
     if not run.goal.allows_errors or (run.goal.settled and run.best):
         return
-    if table.codes.size > FREE_VISITS // 10 and not run.goal.leaf_rules.uncertainty:
+    if not run.goal.leaf_rules.uncertainty:  # A tree for a run that has no time or no room.
         label = np.bincount(table.labels, table.weights).argmax()
         run.offer(Tree(table.features, (Leaf(table.classes[label]),), (0,)))
     growth = _Growth(table, run.goal, run)

@@ -7,6 +7,7 @@ branches have the most of it lowers the Gini impurity most.
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 from numpy.typing import NDArray
 
 from exactree.runtime.kernels import Integers, helper, kernel
@@ -112,7 +113,7 @@ def _clear(entries: Entries, start: int, end: int) -> None:
 @helper()
 def _branch(entries: Entries, start: int, end: int) -> tuple[float, int, int]:
     """The purity, the weight that is right and the rows, of a branch with these entries."""
-    squares, right, weight, rows = 0.0, np.int64(0), 0, 0
+    squares, right, weight, rows = 0.0, int64(0), 0, 0
     for at in range(end - 1, start - 1, -1):
         squares, right = _added(entries, at, squares, right)
         weight, rows = weight + entries.weights[at], rows + entries.rows[at]
@@ -133,7 +134,7 @@ def _consider(best: Choices, feature: int, cut: int, purity: float, right: int) 
 def _try_category(
     table: RankedRows, feature: int, entries: Entries, length: int, best: Choices
 ) -> None:
-    purity, right, branches, start = 0.0, 0, 0, np.int64(0)
+    purity, right, branches, start = 0.0, 0, 0, int64(0)
     for end in range(1, length + 1):
         if end == length or entries.codes[end] != entries.codes[start]:
             its_purity, its_right, rows = _branch(entries, start, end)
@@ -153,7 +154,7 @@ def _try_cuts(
     while present and codes[present - 1] >= table.intervals[feature]:
         present -= 1
     missing_purity, missing_right, missing = _branch(entries, present, length)
-    purity, right, all_rows = _branch(entries, np.int64(0), present)
+    purity, right, all_rows = _branch(entries, int64(0), present)
     if 0 < missing < least or all_rows < least:
         return
     if missing:  # The last cut is above every number.
@@ -161,7 +162,7 @@ def _try_cuts(
         _consider(best, feature, last, purity + missing_purity, right + missing_right)
         if table.most_branches < 3:
             return
-    squares, right, weight, rows = 0.0, np.int64(0), 0, 0
+    squares, right, weight, rows = 0.0, int64(0), 0, 0
     for at in range(present - 1):
         squares, right = _added(entries, at, squares, right)
         weight, rows = weight + entries.weights[at], rows + entries.rows[at]
@@ -169,7 +170,7 @@ def _try_cuts(
             purity = squares / max(weight, 1) + entries.purity_above[at + 1] + missing_purity
             all_right = right + entries.right_above[at + 1] + missing_right
             _consider(best, feature, codes[at], purity, all_right)
-    _clear(entries, np.int64(0), present)
+    _clear(entries, int64(0), present)
 
 
 @kernel()
