@@ -40,9 +40,12 @@ from exactree.engines.witness.nogoods import (
     tier_of,
 )
 from exactree.engines.witness.pointers import Vector, pointer_to
+from exactree.engines.witness.proof_log import cite, cite_conflict, conclude
 from exactree.engines.witness.state import (
     ABORTED,
     AT,
+    BY_CONFLICTS,
+    BY_REASONS,
     EFFORT,
     IMPOSSIBLE,
     LEAF,
@@ -54,7 +57,7 @@ from exactree.runtime.bitsets import copy, first_in_both, lowest_bit
 from exactree.runtime.kernels import helper, kernel
 
 # A pending branch's columns. The questions that its witness holds follow them.
-BOUND, IS_EXACT, WITNESS, HELD = range(4)
+BOUND, IS_EXACT, WITNESS, REASON, HELD = range(5)
 
 
 @helper(inline=True)
@@ -124,6 +127,8 @@ def _open_branches(at: At, level: int, question: int, budget: int, allowed: int)
             if slot != NONE:
                 total = min(IMPOSSIBLE, total + pool.bounds[slot] - pending[branch, BOUND])
                 _note(pending[branch], pool.bounds[slot], pool.anchors[slot], pool.held[slot])
+                if at[0].log.is_on:
+                    pending[branch, REASON] = pool.reasons[slot]
     return total
 
 
@@ -164,6 +169,7 @@ def _include_branches(at: At, level: int, question: int) -> None:
         bound, anchor, held = pending[BOUND], pending[WITNESS], pending[HELD:]
         if anchor != NONE:
             add_to_witness(at, level, anchor, held)
+            cite(at, level, pending[REASON])
             for word in range(len(candidates)):
                 left = held[word] & candidates[word] & ~shorter[word]
                 while left:
@@ -180,24 +186,30 @@ def _least_if_small(at: At, level: int, target: int, budget: int) -> int:
         if common_answer(at, level) == NONE:
             return NONE
         hold_all_rows(at, level)
+        frames.reasons[level] = ~frames.anchors[level]
         return prices.leaf
     # The least that a tree with one question costs, and one with two.
     one, two = prices.node + 2 * prices.leaf, 2 * prices.node + 3 * prices.leaf
     found = one_question(at, level, budget if target > one else -1)
     if found == LEAF:
+        frames.reasons[level] = ~frames.anchors[level]
         return prices.leaf
     if target <= one:
+        conclude(at, level, int64(BY_REASONS), one, budget)
         return one  # The witness shares no answer, so it needs a question.
     if found != NONE:
         if at[0].space.arity[found] > 2:
             return NONE  # Another tree may have fewer leaves.
         frames.chosen[level] = found
+        conclude(at, level, int64(BY_REASONS), one, budget)
         return one
     # No single question will do for the witness, so some path has two.
     if budget < 2 * prices.distinct_steps[0]:
+        conclude(at, level, int64(BY_CONFLICTS), int64(IMPOSSIBLE), budget)
         pool_witness(at, level, int64(IMPOSSIBLE), budget)
         return IMPOSSIBLE
     if target <= two:
+        conclude(at, level, int64(BY_CONFLICTS), two, budget)
         pool_witness(at, level, two, budget)
         return two
     return NONE
@@ -260,6 +272,7 @@ def least(at: At, level: int, target: int, budget: int) -> int:
             if found > pending[BOUND]:
                 total = min(IMPOSSIBLE, total + found - pending[BOUND])
                 _note(pending, found, frames.anchors[level + 1], frames.held[level + 1])
+                pending[REASON] = frames.reasons[level + 1]
         release_question(at, level, question)
         is_first = frames.anchors[level] == NONE
         _include_branches(at, level, question)
@@ -268,6 +281,7 @@ def least(at: At, level: int, target: int, budget: int) -> int:
             row = first_in_both(rows, rows)
             conflict(at, level, everything, row, int64(RIVALS))
             add_to_witness(at, level, row, at[0].tally.clash)
+            cite_conflict(at, level, row)
         bound = min(bound, own + total)
     if not tries:
         # A narrowed search gives up and calls its best the least. That is no proof, and stays in
@@ -282,6 +296,7 @@ def least(at: At, level: int, target: int, budget: int) -> int:
         # No question within the budget splits the rows, so the bound is still IMPOSSIBLE.
         hold_all_rows(at, level)
     # Otherwise every question that splits the witness was tried, and none is below `bound`.
+    conclude(at, level, int64(BY_REASONS), bound, budget)
     share_witness(at, level, bound, budget)
     remember(at, level, budget, bound, bound if bound < target else IMPOSSIBLE)
     return bound

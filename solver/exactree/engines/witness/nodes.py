@@ -5,9 +5,12 @@ from numba import int64
 
 from exactree.engines.plans import BRANCH, LABEL, PARENT
 from exactree.engines.witness.pointers import Vector
+from exactree.engines.witness.proof_log import cite_conflict
 from exactree.engines.witness.space import CLOSES, LONERS, MASK, WEIGHT, WORD, RowSpace
 from exactree.engines.witness.state import (
+    COUNT,
     EFFORT,
+    HAS_ALL_ROWS,
     IMPOSSIBLE,
     LEAF,
     NONE,
@@ -102,6 +105,8 @@ def clear_witness(at: At, level: int) -> None:
     """The empty set of rows has no anchor, and holds every question."""
     at[0].frames.anchors[level] = NONE
     fill(at[0].frames.held[level], -1)
+    if at[0].log.is_on:
+        at[0].log.cited[level, COUNT] = at[0].log.cited[level, HAS_ALL_ROWS] = 0
 
 
 @helper(inline=True)
@@ -150,6 +155,8 @@ def conflict(at: At, level: int, literal: int, row: int, rivals: int) -> int:
                 place, mask = place + 1, -1
         if closest == NONE:
             return int(answer)
+        if at[0].log.is_on:
+            at[0].log.rivals[choice - space.choice_starts[label]] = closest
         for word in range(words):
             clash[word] &= agreement(space, row, closest, word, words)
     return NONE
@@ -183,6 +190,7 @@ def one_question(at: At, level: int, budget: int) -> int:
     row = anchor
     while True:
         add_to_witness(at, level, row, clash)
+        cite_conflict(at, level, row)
         for word in range(len(care)):
             # A question that the conflicting rows answer alike sends them all to one leaf.
             candidates[word] &= ~clash[word]
@@ -377,3 +385,5 @@ def hold_all_rows(at: At, level: int) -> None:
     frames = at[0].frames
     frames.anchors[level] = first_in_both(frames.rows[level], frames.rows[level])
     copy(frames.asked[level], frames.held[level])
+    if at[0].log.is_on:
+        at[0].log.cited[level, HAS_ALL_ROWS] = 1

@@ -77,6 +77,8 @@ def _add_to_pool(at: At, level: int, bound: int, budget: int, anchor: int, held:
         for literal in range(len(pool.by_literal)):
             pool.by_literal[literal, place] = 0
     pool.anchors[slot], pool.bounds[slot], pool.budgets[slot] = anchor, bound, budget
+    if at[0].log.is_on:
+        pool.reasons[slot] = frames.reasons[level]
     questions = at[0].prices.within[len(at[0].prices.within) - 1]
     for word in range(len(held)):
         left = held[word] & questions[word]
@@ -186,6 +188,8 @@ def recall(at: At, level: int, budget: int) -> tuple[int, int]:
             held, asked = frames.held[level], frames.asked[level]
             for word in range(len(held)):
                 held[word] = entry[MASKS + word] | asked[word]
+            if at[0].log.is_on:
+                frames.reasons[level] = entry[len(entry) - 1]
     _unlock(shared, bucket)
     return lower, upper
 
@@ -213,6 +217,8 @@ def remember(at: At, level: int, budget: int, lower: int, upper: int) -> None:
     if lower > entry[LOWER]:
         entry[LOWER], entry[ANCHOR] = lower, frames.anchors[level]
         copy(frames.held[level], entry[MASKS : MASKS + words])
+        if at[0].log.is_on:
+            entry[len(entry) - 1] = frames.reasons[level]
     if upper < entry[UPPER]:
         entry[UPPER], entry[QUESTION] = upper, frames.chosen[level]
     _unlock(shared, bucket)

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 Vector: TypeAlias = Annotated[NDArray[np.int64], types.int64[::1]]
 Matrix: TypeAlias = Annotated[NDArray[np.int64], types.int64[:, ::1]]
 Cube: TypeAlias = Annotated[NDArray[np.int64], types.int64[:, :, ::1]]
+ShortVector: TypeAlias = Annotated[NDArray[np.int32], types.int32[::1]]
+ShortMatrix: TypeAlias = Annotated[NDArray[np.int32], types.int32[:, ::1]]
 Scores: TypeAlias = Annotated[NDArray[np.float32], types.float32[:, ::1]]
 
 

@@ -5,7 +5,15 @@ from typing import NamedTuple, TypeAlias
 
 from numba import types
 
-from exactree.engines.witness.pointers import Cube, Matrix, Scores, Vector, numba_type
+from exactree.engines.witness.pointers import (
+    Cube,
+    Matrix,
+    Scores,
+    ShortMatrix,
+    ShortVector,
+    Vector,
+    numba_type,
+)
 from exactree.engines.witness.space import RowSpace
 
 # What a kernel gives in place of a question.
@@ -15,7 +23,8 @@ IMPOSSIBLE = 2**61
 # The entries of SearchState.control.
 # A WIDTH above 0 narrows the search, which then finds trees but proves nothing.
 EFFORT, SPENT, WIDTH, TOO_DEEP, PLANNED, THREAD, RECEIVED, CONTROLS = range(8)
-# A cache entry's columns. The masks of the questions held and asked follow them.
+# A cache entry's columns. The masks of the questions held and asked follow them, and then, if the
+# log is on, the reason for the lower bound.
 HASH, SIZE, BUDGET, LOWER, UPPER, QUESTION, ANCHOR, MASKS = range(8)
 WAYS = 2
 LOCKS = 4096
@@ -23,6 +32,12 @@ LOCKS = 4096
 SENDER, SENT_BOUND, SENT_BUDGET, SENT_ANCHOR, SENT_HELD = range(5)
 # The entries of SharedState.outbox_state.
 OUTBOX_LOCK, SENT = range(2)
+# The entries of ProofLog.state, the columns of its steps, and those of what a node has cited.
+LOGGED_STEPS, IS_FULL = range(2)
+LOGGED_END, LOGGED_KIND, LOGGED_BOUND, LOGGED_BUDGET = range(4)
+COUNT, HAS_ALL_ROWS, REASONS = range(3)
+# The kinds of logged step. The reasons of the second are conflicts: each a row, then its rivals.
+BY_REASONS, BY_CONFLICTS = range(2)
 
 
 class KernelPrices(NamedTuple):
@@ -59,6 +74,8 @@ class NodeStack(NamedTuple):
     #: The node's witness.
     held: Matrix
     anchors: Vector
+    #: If the log is on, what proves the witness of a node that has returned.
+    reasons: Vector
     #: The hash and the number of the node's rows.
     hashes: Vector
     sizes: Vector
@@ -75,7 +92,7 @@ class NodeStack(NamedTuple):
     scores: Scores
     #: [level, literal]: a branch's bound from the witnesses that the node's own already includes.
     included: Matrix
-    #: [level, branch]: the bound, anchor and held questions for each branch of one question.
+    #: [level, branch]: the bound and the witness of each branch of one question.
     pending: Cube
 
 
@@ -88,6 +105,7 @@ class WitnessPool(NamedTuple):
     anchors: Vector
     bounds: Vector
     budgets: Vector
+    reasons: Vector
     cursors: Vector
     tier_words: int
     #: Tiers count a bound in units above the lowest.
@@ -126,6 +144,20 @@ class SharedState(NamedTuple):
     halt: Vector
 
 
+class ProofLog(NamedTuple):
+    """Each witness with the reasons for it, for a search in one thread."""
+
+    is_on: int
+    #: Step 0 is blank. A step's reasons start where those of the step before it end.
+    steps: Matrix
+    reasons: ShortVector
+    state: Vector
+    #: [level]: the reasons for a node's witness so far.
+    cited: ShortMatrix
+    #: For each answer of the last conflict's row, a row that rejects it.
+    rivals: Vector
+
+
 class SearchState(NamedTuple):
     space: RowSpace
     prices: KernelPrices
@@ -133,6 +165,7 @@ class SearchState(NamedTuple):
     pool: WitnessPool
     tally: LiteralTally
     shared: SharedState
+    log: ProofLog
     control: Vector
     plan: Matrix
 

@@ -15,6 +15,7 @@ from exactree.engines.witness.state import (
     KernelPrices,
     LiteralTally,
     NodeStack,
+    ProofLog,
     SearchState,
     SharedState,
     WitnessPool,
@@ -86,6 +87,22 @@ def _zeros(*shape: int) -> Vector:
     return np.zeros(shape, np.int64)
 
 
+def blank_log(space: RowSpace, memory: int) -> ProofLog:
+    """A log that may grow to so many bytes. The system provides each page once it is written."""
+    most_rivals = int(np.diff(space.choice_starts).max())
+    width = state.REASONS + WITNESSES_COMPARED + (len(space.members) + 1) * (1 + most_rivals)
+    levels = max(3, min(len(space.arity) + 3, memory // 32 // width))
+    words = min(memory // 8, 2**31 - 1)
+    steps, reasons = _zeros(2 + words // 12, 4), np.empty(words, np.int32)
+    cited = np.zeros((levels, width), np.int32)
+    return ProofLog(1, steps, reasons, _zeros(2), cited, _zeros(most_rivals))
+
+
+NO_LOG = ProofLog(
+    0, _zeros(1, 4), np.zeros(1, np.int32), _zeros(2), np.zeros((1, 1), np.int32), _zeros(1)
+)
+
+
 class Workers:
     """Starts with little memory, and takes more as it is given more effort, up to `memory` bytes.
 
@@ -93,7 +110,10 @@ class Workers:
     pools share the rest. With a `width` the search is narrowed: it finds trees and proves nothing.
     """
 
-    def __init__(self, given: KernelInput, memory: int, threads: int, width: int = 0) -> None:
+    def __init__(
+        self, given: KernelInput, memory: int, threads: int, width: int = 0, log: ProofLog = NO_LOG
+    ) -> None:
+        self._log = log
         self._given = given
         self._memory = memory
         self._threads = threads
@@ -105,13 +125,18 @@ class Workers:
     def is_narrowed(self) -> bool:
         return self._width > 0
 
+    @property
+    def reason(self) -> int:
+        """The logged step that proves the last attempt's bound."""
+        return int(self._workspaces[0].frames.reasons[0])
+
     def widen(self) -> None:
         """Lets a narrowed search try more. What it concluded before does not hold any longer."""
         self._width = min(self._width * 3 // 2, 2**40)
         self._forget()
 
     def _forget(self) -> None:
-        self._cache = _zeros(0, state.MASKS + 2 * self._mask_words)
+        self._cache = _zeros(0, state.MASKS + 2 * self._mask_words + self._log.is_on)
         self._workspaces: list[_Workspace] = []
         self._effort = 0
 
@@ -125,6 +150,8 @@ class Workers:
         searches = self._searches(effort)
         others = [in_thread(partial(self._call, other, target, budget)) for other in searches[1:]]
         bounds = [self._call(searches[0], target, budget), *(other.result() for other in others)]
+        if self._log.state[state.IS_FULL]:
+            raise OutOfRoom
         for search, bound in zip(searches, bounds, strict=True):
             if bound != state.ABORTED:
                 nodes, spent = search.control[[state.PLANNED, state.SPENT]].tolist()
@@ -153,8 +180,9 @@ class Workers:
         controls[:, state.WIDTH] = self._width
         controls[:, state.THREAD] = range(threads)
         # Each thread writes its controls at every node, so each gets a copy of its own.
+        space, prices, log = given.space, given.prices, self._log
         return [
-            SearchState(given.space, given.prices, frames, pool, tally, shared, own.copy(), plan)
+            SearchState(space, prices, frames, pool, tally, shared, log, own.copy(), plan)
             for (frames, pool, tally, plan), own in zip(self._workspaces, controls, strict=True)
         ]
 
@@ -202,6 +230,7 @@ class Workers:
                 anchors=_zeros(slots),
                 bounds=_zeros(slots),
                 budgets=_zeros(slots),
+                reasons=_zeros(slots * self._log.is_on),
                 cursors=_zeros(tiers),
                 tier_words=words,
                 lowest=lowest,
@@ -218,8 +247,10 @@ class Workers:
         space, mask_words = self._given.space, self._mask_words
         (literals, row_words), questions = space.members.shape, len(space.arity)
         branches, pool_words = len(space.literal_starts), pool.by_literal.shape[1]
-        level_words = row_words + pool_words + 2 * literals + (branches + 3) * (mask_words + 3)
+        level_words = row_words + pool_words + 2 * literals + (branches + 3) * (mask_words + 4)
         levels = min(min(questions, len(space.labels)), memory // (8 * level_words)) + 3
+        if self._log.is_on:
+            levels = min(levels, len(self._log.cited))
         frames = NodeStack(
             rows=_zeros(levels, row_words),
             asked=_zeros(levels, mask_words),
@@ -227,6 +258,7 @@ class Workers:
             open=_zeros(levels, mask_words),
             held=_zeros(levels, mask_words),
             anchors=_zeros(levels),
+            reasons=_zeros(levels),
             hashes=_zeros(levels),
             sizes=_zeros(levels),
             chosen=_zeros(levels),
@@ -237,7 +269,7 @@ class Workers:
             hardness=np.empty((levels, literals), np.float32),
             scores=np.empty((levels, questions), np.float32),
             included=np.empty((levels, literals), np.int64),
-            pending=np.empty((levels, branches, 3 + mask_words), np.int64),
+            pending=np.empty((levels, branches, 4 + mask_words), np.int64),
         )
         frames.rows[0] = space.members[-1]
         frames.inside_tiers[0] = len(pool.cursors)
@@ -253,7 +285,7 @@ def _move_witnesses(
         pool.cursors[tier] = count
         inside[target:][:words] = old_inside[source:][:words]
         pool.by_literal[:, target : target + words] = old.by_literal[:, source : source + words]
-        for field in ("held", "anchors", "bounds", "budgets"):
+        for field in ("held", "anchors", "bounds", "budgets", "reasons"):
             getattr(pool, field)[64 * target :][:count] = getattr(old, field)[64 * source :][:count]
 
 

@@ -36,9 +36,12 @@ from exactree.engines.witness.nogoods import (
     tier_of,
 )
 from exactree.engines.witness.pointers import Vector, pointer_to
+from exactree.engines.witness.proof_log import cite, conclude
 from exactree.engines.witness.state import (
     ABORTED,
     AT,
+    BY_CONFLICTS,
+    BY_REASONS,
     EFFORT,
     IMPOSSIBLE,
     LEAF,
@@ -98,6 +101,8 @@ def _strike_from_pool(at: At, level: int, budget: int) -> None:
         slot, count = slots[best], kept - 1
         slots[best] = slots[count]
         _strike(at, level, budget - pool.bounds[slot], pool.anchors[slot], pool.held[slot])
+        if at[0].log.is_on:
+            cite(at, level, pool.reasons[slot])
 
 
 @helper(inline=True)
@@ -121,6 +126,7 @@ def fits(at: At, level: int, budget: int) -> int:
         found = one_question(at, level, budget)
         if found == NONE:
             # No single question will do, and the budget does not pay for two.
+            conclude(at, level, int64(BY_CONFLICTS), int64(IMPOSSIBLE), budget)
             pool_witness(at, level, budget + 1, budget)
         return found
     if must_stop(at, level):
@@ -167,6 +173,7 @@ def fits(at: At, level: int, budget: int) -> int:
             return question
         # The branch's witness needs more than `budget - step`.
         _strike(at, level, step - 1, frames.anchors[level + 1], frames.held[level + 1])
+        cite(at, level, frames.reasons[level + 1])
         if is_large and at[0].shared.threads > 1:
             _strike_from_pool(at, level, budget)
         tries -= 1
@@ -177,6 +184,7 @@ def fits(at: At, level: int, budget: int) -> int:
         # The rows share no answer, and no question within the budget splits them.
         hold_all_rows(at, level)
     # Otherwise each question was struck by a part of the witness, which so needs more.
+    conclude(at, level, int64(BY_REASONS), int64(IMPOSSIBLE), budget)
     if is_cached:
         share_witness(at, level, budget + 1, budget)
         remember(at, level, int64(0), budget + 1, int64(IMPOSSIBLE))
