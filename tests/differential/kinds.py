@@ -3,7 +3,7 @@
 from functools import partial
 from random import Random
 
-from tests.differential import drawing, engines, reducts, trees
+from tests.differential import certified, drawing, engines, reducts, trees
 from tests.differential.trial import SEARCHES, SOLVERS, Trial
 
 #: Each kind's share of the instances, and its trial. Slow kinds have small shares.
@@ -43,6 +43,9 @@ TRIALS = {
     "pareto, 20 to 36 rows": (8, partial(trees.pareto, drawing.medium_table)),
     "pareto, 64 or 128": (5, partial(trees.pareto, drawing.any_edge)),
     "bounds, certificate and ask": (30, trees.one_input),
+    "certified, 50 to 500 rows": (30, partial(certified.tree, certified.long_table)),
+    "certified, small": (30, partial(certified.tree, drawing.any_small)),
+    "certified reducts": (15, certified.reduct),
     "reducts": (110, partial(reducts.compare, reducts.small, SEARCHES)),
     "reducts, sat and cpsat": (20, partial(reducts.compare, reducts.small, SOLVERS)),
     "reducts of 8 to 12 columns": (

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from exactree.api.results import BaseResult, Status
+from exactree.api.results import BaseResult, Status, certification
 from exactree.checker.reducts import ReductChecker
 from exactree.engines.hitting_set.budget_search import BudgetSearch
 from exactree.engines.reducts.run import ReductRun
@@ -59,11 +59,14 @@ class ReductResult(BaseResult):
         For each of `out`, `export` and `proof` that was asked for: its path, or None if unwritten.
     problem, preserve
         The table, and the kind of reduct.
+    certified, uncertified
+        With `certify`: whether the checker has accepted the lower bound, and if not, why.
     """
 
     json_keys = (
         *("status", "value", "lower_bound", "reduct", "core", "engine"),
         *("included", "excluded", "counterexample", "preserve", "problem"),
+        *("certified", "uncertified"),
     )
 
     status: Status
@@ -81,6 +84,8 @@ class ReductResult(BaseResult):
     files: Mapping[str, str | None]
     problem: Table = field(repr=False)
     preserve: Preserve
+    certified: bool = False
+    uncertified: str | None = None
 
     @property
     def table(self) -> Table:
@@ -122,6 +127,7 @@ class ReductResult(BaseResult):
             yield f"reducts: at least {self.count_lower_bound:,}"
         for option, path in self.files.items():
             yield f"{option}: {path or 'not written'}"
+        yield from certification(self.certified, self.uncertified)
         yield f"engine: {self.engine}, {ending(self.timing)}"
 
     def _summary(self) -> str:
@@ -152,6 +158,7 @@ def reduct(
     out: Location | None = None,
     export: Location | None = None,
     proof: Location | None = None,
+    certify: bool | Location | None = False,
     time_limit: float | None = None,
     workers: int = 1,
     seed: int = 0,
@@ -194,6 +201,9 @@ def reduct(
         cost found.
     proof
         A folder for the answer and a DRAT proof that no reduct is better.
+    certify
+        True has the lower bound checked as the reduct is. A path also saves both, for `verify`.
+        The search then gets two fifths of a time limit, and the proof the rest.
     time_limit
         Seconds after which it returns the bounds found so far, as Ctrl-C does.
     workers
@@ -234,7 +244,13 @@ def reduct(
     method = choose(EngineName, engine, "engine")
     if proof is not None and method is EngineName.GREEDY:
         raise InputError("the greedy engine proves no optimum; choose another for a proof")
-    run = ReductRun(reduction, ReductChecker(reduction), deadline, settings)
+    if certify:
+        from exactree.api.certify import require_destination, search_deadline
+
+        require_destination(certify)
+        deadline = search_deadline(time_limit)
+    checker = ReductChecker(reduction)
+    run = ReductRun(reduction, checker, deadline, settings)
     files = ReductFiles(run, out=out, export=export, proof=proof)
     call = _ReductCall(run, method, files, limit if all else 0, count, on_reduct)
     call.carry_out(progress)
@@ -242,6 +258,10 @@ def reduct(
     if out is not None and result.reduct is not None:
         files.write("out", result.save)
         result = replace(result, files=files.outcomes())
+    if certify:
+        from exactree.api.certify_reduct import certified
+
+        result = certified(result, run, checker, certify)
     if proof is not None and run.finished:
         files.write_answer(result.to_json())
     if files.failure:

@@ -92,6 +92,13 @@ class BaseResult:
         return {}
 
 
+def certification(certified: bool, uncertified: str | None) -> list[str]:
+    """What a report says about the certificate of its bound, if one was asked for."""
+    if certified:
+        return ["certified: the checker accepts the lower bound"]
+    return [f"no certificate: {uncertified}"] if uncertified else []
+
+
 def as_json(fields: Mapping[str, object]) -> dict[str, Any]:
     """Named values as JSON. A fraction is a number, with its exact text under `KEY_fraction`."""
     converted: dict[str, Any] = {}
@@ -175,6 +182,10 @@ class Result(BaseResult):
         The folder that holds the proof, if one was asked for and made.
     no_proof
         Why a proof that was asked for is not there.
+    certified
+        Whether the checker has accepted a proof of the lower bounds, which `certify` asks for.
+    uncertified
+        Why bounds that were to be certified are not.
     class_names
         Each class that was given a name, with that name.
 
@@ -188,7 +199,16 @@ class Result(BaseResult):
     ['c']
     """
 
-    json_keys = ("status", "engine", "proof", "no_proof", "problem", "tree")
+    json_keys = (
+        "status",
+        "engine",
+        "proof",
+        "no_proof",
+        "certified",
+        "uncertified",
+        "problem",
+        "tree",
+    )
 
     status: Status
     bounds: tuple[Bounds, ...]
@@ -199,6 +219,8 @@ class Result(BaseResult):
     verdict: Verdict | None = field(repr=False)
     proof: str | None = None
     no_proof: str | None = None
+    certified: bool = False
+    uncertified: str | None = None
     class_names: model.ShownNames = field(default=(), repr=False)
 
     @property
@@ -280,6 +302,7 @@ class Result(BaseResult):
                 f"{cost} {exact_text(costs[cost])}" for cost in shown if cost in costs
             )
             lines.append(f"tree: {sizes}" if self.tree else f"strategy: at most {sizes}")
+        lines += certification(self.certified, self.uncertified)
         if self.proof or self.no_proof:
             lines.append(f"proof: in {self.proof}" if self.proof else f"no proof: {self.no_proof}")
         check = f", check: {self.verdict.check}" if self.verdict else ""

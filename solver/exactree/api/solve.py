@@ -47,6 +47,7 @@ def solve(
     seed: int = 0,
     memory: int = DEFAULT_MEMORY_MB,
     proof: Location | None = None,
+    certify: bool | Location | None = False,
     progress: Callable[[Bounds], None] | None = None,
 ) -> Result:
     """The best tree for a table or a rule system, with what is proved about it.
@@ -117,6 +118,9 @@ def solve(
         The most that an engine may allocate, in MB.
     proof
         A folder that gets a refutation of any better tree, for other tools to check.
+    certify
+        True has the lower bound checked as the tree is. A path also saves both, for `verify`. The
+        search then gets two fifths of a time limit, and the proof the rest.
     progress
         Is called again and again while the run lasts, with the `cost` that is being minimized,
         its `lower_bound` and its best `value` so far.
@@ -164,6 +168,13 @@ def solve(
         require_provable(problem, goal, order, proof)
     problem, wanted = within_precision(problem, order), choose(EngineName, engine, "engine")
     deadline, settings = Deadline(time_limit), Settings(workers, seed, memory)
+    uncertified = None
+    if certify:
+        from exactree.api import certify as certifying
+
+        certifying.require_destination(certify)
+        if not (uncertified := certifying.lack_of_rules(problem, goal, order)):
+            deadline = certifying.search_deadline(time_limit)
 
     router = Router(problem, deadline, goal.splits)
     stages = Stages(new_run(problem, goal, deadline, settings), order)
@@ -184,10 +195,13 @@ def solve(
         class_names=shown,
         strategy=best.strategy if best else None,
         verdict=best.verdict if best else None,
+        uncertified=uncertified,
     )
+    if certify and not uncertified:
+        result = certifying.certified(result, router, settings, certify)
     if not proof:
         return result
-    no_proof = write_proof(result, proof, Deadline(deadline.remaining), settings)
+    no_proof = write_proof(result, proof, Deadline(router.deadline.remaining), settings)
     return replace(result, proof=None if no_proof else str(proof), no_proof=no_proof)
 
 

@@ -13,10 +13,14 @@ from exactree.checker.trees import checker_for, checker_for_goal
 from exactree.io.arguments import Amount, ClassWeights, PriceList, ProblemLike, TreeLike
 from exactree.io.files import Location
 from exactree.io.problems import as_problem
+from exactree.runtime.budget import Budget
 from exactree.runtime.deadline import Deadline
+from exactree.runtime.run import Settings
+from exactree_models.bound_proofs import SIGNATURE, TreeProof
 from exactree_models.costs import Cost, Goal, Splits
 from exactree_models.errors import InputError
 from exactree_models.fallbacks import comparable, widened, with_explicit_edges
+from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.problems import Problem
 from exactree_models.table import Table
 from exactree_models.tasks import TaskLike
@@ -36,6 +40,7 @@ def verify(
     min_leaf: int = 1,
     class_weights: ClassWeights | None = None,
     time_limit: float | None = None,
+    memory: int = DEFAULT_MEMORY_MB,
 ) -> Verdict:
     """Whether a tree gives every input of a problem its answer, and if not, an input that shows it.
 
@@ -45,7 +50,8 @@ def verify(
         A table or a rule system, or a file or data that `read` makes one of. With a tree or a
         .json file here, the question is whether the two trees agree on all inputs.
     tree
-        The tree to check, or its file. It may come from anywhere.
+        The tree to check, or its file. It may come from anywhere. The file may also be a
+        certificate that `solve` or `reduct` has saved, whose lower bound is then checked too.
     task
         What the tree should answer about a rule system, as in `solve`.
     splits
@@ -60,11 +66,14 @@ def verify(
         The weight of each class's errors, as in `solve`.
     time_limit
         In seconds. By default there is none.
+    memory
+        The most that the check of a certificate may allocate, in MB.
 
     Returns
     -------
     Verdict
-        `valid` is True, False, or None if the check was stopped.
+        `valid` is True, False, or None if the check was stopped. For a certificate it also has a
+        `status`, a `value` and a `lower_bound`.
 
     Examples
     --------
@@ -76,6 +85,10 @@ def verify(
       f1 = rain
       errors in all: 1
     """
+    if isinstance(tree, str | os.PathLike) and _is_certificate(tree):
+        if (splits_named(splits), max_errors, min_leaf) != (Splits.MULTIWAY, None, 1):
+            raise InputError("a certificate is about trees with no errors and multiway splits")
+        return _certificate_verdict(as_problem(problem, task, costs), tree, time_limit, memory)
     checked, reference = as_tree(tree), _reference(problem, task, costs)
     if splits_named(splits) is Splits.BINARY and (refusal := not_binary(checked)):
         return refusal
@@ -87,6 +100,34 @@ def verify(
     deadline = Deadline(time_limit)
     verdict = deadline.run(lambda: _verdict(reference, spelled_for(reference, checked), goal))
     return verdict or Verdict(None, "none", reason=f"stopped: {deadline.reason}")
+
+
+def _is_certificate(path: Location) -> bool:
+    if not os.path.isfile(path):  # A pipe can be read only once.
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(SIGNATURE)) == SIGNATURE
+
+
+def _certificate_verdict(
+    problem: Problem, path: Location, time_limit: float | None, memory: int
+) -> Verdict:
+    from exactree.api.bound_verdicts import BoundVerdict, tree_proof_verdict
+    from exactree.api.certify import within
+    from exactree.io.bound_proofs import read_proof
+
+    def check(problem: Problem, tree: Tree) -> Verdict:
+        return _verdict(problem, spelled_for(problem, tree), Goal())
+
+    proof, deadline = read_proof(path), Deadline(time_limit)
+    budget = Budget(deadline, memory=Settings(memory=memory).memory_bytes)
+    if isinstance(proof, TreeProof):
+        verdict = within(deadline, lambda: tree_proof_verdict(problem, proof, check, budget))
+    else:
+        from exactree.api.certify_reduct import reduct_proof_verdict
+
+        verdict = within(deadline, lambda: reduct_proof_verdict(problem, proof, budget))
+    return verdict or BoundVerdict(None, "none", reason=f"stopped: {deadline.reason}")
 
 
 def _reference(

@@ -110,6 +110,11 @@ class ReductChecker:
             self.label_bits = int(self.labels.max()).bit_length()
         self._is_labelled = True
 
+    def right_labels(self) -> Integers:
+        """Two rows must be told apart exactly when these differ."""
+        self._label()
+        return self.labels
+
     def _as_sets(self, sets: Iterable[int]) -> Words:
         words = words_for(self.width)
         octets = bytearray().join([each.to_bytes(8 * words, "little") for each in sets])

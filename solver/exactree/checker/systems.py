@@ -54,7 +54,7 @@ def check_system(system: RuleSystem, tree: Tree) -> Verdict:
         return verdict
     rows = np.array([list(map(Feature.code, atoms.features, row)) for row in system.samples], int)
     weights = np.array(list(system.samples.values()), np.int64)
-    sampled = check_rows(_inputs(atoms, rows.T, weights), tree)
+    sampled = check_rows(inputs_at(atoms, rows.T, weights), tree)
     averages = {cost: value for cost, value in sampled.costs.items() if cost.is_average}
     costs = {**verdict.costs, **averages}
     return replace(verdict, costs=costs, total_path_length=sampled.total_path_length)
@@ -93,13 +93,15 @@ def _all_inputs(atoms: Atoms) -> ListedInputs:
     columns, rest = np.empty((len(atoms.features), count), np.uint16), np.arange(count)
     for column, feature in zip(columns, atoms.features, strict=True):
         rest, column[:] = np.divmod(rest, feature.size)
-    inputs = _inputs(atoms, columns, np.ones(count, np.int64) if atoms.system.is_uniform else None)
+    inputs = inputs_at(
+        atoms, columns, np.ones(count, np.int64) if atoms.system.is_uniform else None
+    )
     if not atoms.is_refined:
         _enumerated[atoms.system] = inputs
     return inputs
 
 
-def _inputs(
+def inputs_at(
     atoms: Atoms, rows: NDArray[np.integer], weights: NDArray[np.int64] | None
 ) -> ListedInputs:
     """`rows` is features × inputs, of atoms."""

@@ -32,7 +32,7 @@ class TableChecker:
 
     def __call__(self, tree: Tree) -> Verdict:
         # A tree that gives every row its own decision shows that no equal rows disagree.
-        return check_rows(self.inputs, tree, settled=lambda: self._settled)
+        return check_rows(self.inputs, tree, settled=lambda: self.settled)
 
     def accept_quickly(self, tree: Tree, queries: Queries | None) -> Verdict | None:
         """The verdict on a valid packed tree, without unpacking it. None decides nothing."""
@@ -41,10 +41,10 @@ class TableChecker:
         from exactree.checker.packed import accept_packed
 
         verdict = accept_packed(self.inputs, tree, queries)
-        return verdict or accept_packed(self._settled, tree, queries)
+        return verdict or accept_packed(self.settled, tree, queries)
 
     @cached_property
-    def _settled(self) -> ListedInputs:
+    def settled(self) -> ListedInputs:
         """The inputs with one answer for all equal rows."""
         table = self._table
         order, group = equal_rows(table)

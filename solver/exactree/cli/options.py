@@ -139,6 +139,9 @@ class_names = CliOption(
     metavar="CLASS=NAME,…",
     help="What text and pictures call the classes, as in 0=well,1=ill, or just well,ill.",
 )
+certify = output(
+    "--certify", "Have the lower bound checked too, and save it with its proof, for verify."
+)
 tree_out = output(
     "--out",
     "Save the tree. The suffix chooses the format: .json, .txt, .dot, .svg, .png, .rules or .py.",

@@ -117,6 +117,7 @@ def bench(
     time_limit: float | None = None,
     memory: int | None = None,
     seed: int | None = None,
+    certify: bool | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[BatchProgress], object] | None = None,
@@ -151,6 +152,8 @@ def bench(
         MB for each job's whole process. The default is 4096.
     seed
         Seeds the engines, and is the first seed of a family. The default is 0.
+    certify
+        Whether each job has its lower bound checked, as in `solve`. Its record says `certified`.
     workers
         How many jobs run at once. The default is one for each core.
     scheduler
@@ -181,7 +184,7 @@ def bench(
             raise InputError("a scheduler has its own workers; give only one of the two")
         Settings(workers=workers)  # Refuses a bad number.
     settings: dict[str, object] = {"measures": measures, "engines": engines, "task": task}
-    settings |= {"options": options or None}
+    settings |= {"options": options or None, "certify": certify}
     settings |= {"reading": reading, "time_limit": time_limit, "memory": memory, "seed": seed}
     given = {key: value for key, value in settings.items() if value is not None}
     planned = plan(_listed(paths), given)

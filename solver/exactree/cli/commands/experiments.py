@@ -98,6 +98,9 @@ def _family_command(family: "Family") -> click.Command:
     ),
     options.task,
     *_OF_SOLVE,
+    CliOption(
+        "--certify", is_flag=True, help="Have each job's lower bound checked, and record it."
+    ),
     options.time_limit.but(help="The time for each job, reading included. inf lifts the limit."),
     options.memory.but(default=2 * DEFAULT_MEMORY_MB, help="The cap on each job's whole process."),
     options.seed.but(help="Seeds the engines, and is the first seed of a family."),

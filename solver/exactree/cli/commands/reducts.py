@@ -54,6 +54,7 @@ _preserve = CliOption(
     options.output("--out", "Save the reduced table: .csv or .tsv, or .gz of them."),
     options.output("--export", "Save the model: .cnf, .wcnf or CP-SAT's .pbtxt."),
     options.output("--proof", "Save the answer and a DRAT proof that none is better.", "DIR"),
+    options.certify,
     *options.RUNNING,
     example="exactree reduct instances/reducts/clinic.csv --costs blood=5 --count",
 )
@@ -95,14 +96,15 @@ def _find(problem: "Problem", settings: dict[str, Any]) -> None:
         )
 
     # Where files are asked for, the list waits for them: its reader may leave at any line.
-    if lists and not any(settings[option] for option in FILE_SETTINGS):
+    if lists and not any(settings[option] for option in (*FILE_SETTINGS, "certify")):
         result = exactree.reduct(problem, on_reduct=lambda names: print(listed(names)), **settings)
     else:
         with despite_failed_save(lambda result: emit(printed(result))), status_line() as show:
             result = exactree.reduct(problem, progress=show, **settings)
+    unwritten = [settings[option] for option in FILE_SETTINGS if not result.files.get(option)]
     emit(
         printed(result),
-        unwritten=[settings[option] for option in FILE_SETTINGS if not result.files.get(option)],
+        unwritten=[*unwritten, None if result.certified else settings["certify"]],
         answered=result.status != "unknown",
         failed=result.status == "infeasible",
     )

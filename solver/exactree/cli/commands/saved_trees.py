@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     options.min_leaf,
     options.class_weights,
     options.time_limit,
+    options.memory,
     or_tree=True,
     example="exactree verify instances/formats/loans.csv instances/trees/loans.json",
 )
@@ -32,7 +33,8 @@ def verify(problem: "Problem | exactree.Tree", tree_file: str, **settings: Any) 
 
     TREE is valid if it gives every input of FILE its answer. FILE is a table, a rule system or a
     second tree's .json file. If TREE is not valid, an input shows it, and the exit code is 1.
-    For a table it also counts the errors, and --max-errors allows some.
+    For a table it also counts the errors, and --max-errors allows some. TREE may also be a
+    certificate that --certify has saved, whose lower bound is then checked too.
     """
     verdict = exactree.verify(problem, tree_file, **settings)
     described = {"problem": problem.describe()} if hasattr(problem, "describe") else {}

@@ -9,7 +9,7 @@ import exactree
 from exactree.cli import options
 from exactree.cli.command import problem_command
 from exactree.cli.options import CliOption, one_of
-from exactree.cli.output import Report, emit, require_tree_path, status_line
+from exactree.cli.output import Report, despite_failed_save, emit, require_tree_path, status_line
 
 if TYPE_CHECKING:
     from exactree_models.problems import Problem
@@ -47,6 +47,7 @@ NOT_FOR_FOLDS = ("proof", "certify", "class_names")
     options.class_names,
     options.tree_out,
     options.output("--proof", "Save a DRAT proof that no tree is better in this folder.", "DIR"),
+    options.certify,
     *options.RUNNING,
     example="exactree solve instances/tables/iris.csv --minimize depth,nodes --out tree.json",
 )
@@ -63,7 +64,7 @@ def solve(problem: "Problem", out: str | None, folds: int | None, **settings: An
 
         table = require_folds(problem, folds, tree=settings["tree"], queries=settings["queries"])
         settings["time_limit"] /= 2
-    with status_line() as show:
+    with despite_failed_save(), status_line() as show:
         result = exactree.solve(problem, progress=show, **settings)
     hint = TASK_HINT if settings["task"] is None and _answers_with_row_numbers(problem) else ""
     more: dict[str, object] = {}
@@ -74,7 +75,11 @@ def solve(problem: "Problem", out: str | None, folds: int | None, **settings: An
     emit(
         Report(lambda: f"{result}{hint}", lambda: result.to_json() | more, result.stopped),
         save=partial(result.tree.save, out) if out and result.tree else None,
-        unwritten=[None if result.tree else out, settings["proof"] if result.no_proof else None],
+        unwritten=[
+            None if result.tree else out,
+            settings["proof"] if result.no_proof else None,
+            None if result.certified else settings["certify"],
+        ],
         answered=result.status != "unknown",
         failed=result.status == "infeasible",
     )

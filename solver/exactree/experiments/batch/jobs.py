@@ -67,6 +67,7 @@ class BatchJob:
     memory_limit: int
     #: Further arguments of `solve`, such as its caps. A record without this key has none.
     options: dict[str, Any] = field(default_factory=dict)
+    certify: bool = False
 
     @property
     def file_name(self) -> str:
@@ -82,7 +83,9 @@ class BatchJob:
         return {"version": RECORD_VERSION, **asdict(self), **unproved, **outcome}
 
     def is_settled_by(self, record: Record) -> bool:
-        """Whether this job's earlier record stands. Only a wider limit is worth another run."""
+        """Whether this job's earlier record stands. Only asking for more is worth another run."""
+        if self.certify and not record.get("certify"):
+            return False
         if record["stopped"] == Stop.TIME_LIMIT:
             earlier = record["time_limit"]
             return earlier is None or (self.time_limit is not None and self.time_limit <= earlier)

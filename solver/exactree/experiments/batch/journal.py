@@ -17,7 +17,8 @@ RESULTS = "results.jsonl"
 REPORT = "report.html"
 TABLE_NAMES = ("greedy", "slack", "depths", "engines", "jobs")
 _OUTPUTS = {REPORT, *(name + suffix for name in TABLE_NAMES for suffix in (".csv", ".tex"))}
-_REQUIRED = {field.name for field in fields(BatchJob) if field.name != "options"} | {
+_LATER = ("options", "certify")
+_REQUIRED = {field.name for field in fields(BatchJob) if field.name not in _LATER} | {
     "status",
     "stopped",
     "value",

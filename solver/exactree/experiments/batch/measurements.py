@@ -50,6 +50,8 @@ def measure(job: BatchJob, path: Path) -> Record:
         return {"stopped": JobFailure.CRASH, "error": f"{type(error).__name__}: {error}"}
     kind = "rules" if isinstance(problem, RuleSystem) else "table"
     kept = {key: value for key, value in found.items() if key not in _LEFT_OUT}
+    if job.certify and "certified" not in kept:
+        kept |= {"certified": False, "uncertified": f"the measure {job.measure} has none yet"}
     return {**kept, "kind": kind, "solved_by": found.get("engine")}
 
 
@@ -61,7 +63,7 @@ def _result(job: BatchJob, problem: Problem, time_limit: float | None) -> dict[s
     shared: dict[str, Any] = {"time_limit": time_limit, "seed": job.seed, "memory": memory}
     if job.measure == BOUNDS:
         return _bounds(problem, shared)
-    shared["engine"] = job.engine
+    shared |= {"engine": job.engine, "certify": job.certify}
     if job.measure == REDUCT:
         return exactree.reduct(problem, **shared).to_json()
     goal = TreeMeasure.parse(job.measure)._asdict() | job.options

@@ -45,6 +45,7 @@ _KEYS: dict[str, tuple[type | tuple[type, ...], str]] = {
     "seed": (int, "a whole number"),
     "time_limit": ((int, float), "a number of seconds"),
     "memory": (int, "a whole number of MB"),
+    "certify": (bool, "true or false"),
 }
 
 
@@ -76,13 +77,16 @@ class Group:
     seed: int = 0
     time_limit: float = DEFAULT_TIME_LIMIT
     memory: int = DEFAULT_MEMORY_LIMIT_MB
+    certify: bool = False
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Group":
         for key, value in settings.items():
             if key not in _KEYS:
                 raise unknown("setting", key, _KEYS)
-            if not isinstance(value, _KEYS[key][0]) or isinstance(value, bool):
+            if not isinstance(value, _KEYS[key][0]) or isinstance(value, bool) != (
+                key == "certify"
+            ):
                 raise InputError(f"{key} must be {_KEYS[key][1]}, not {value!r}")
         lists = {
             key: [str(item) for item in _listed(settings[key])]
@@ -134,7 +138,7 @@ class Group:
             for options in (sweep if _is_of_solve(measure) else [{}])
         ]
         time_limit = None if math.isinf(self.time_limit) else self.time_limit
-        shared = self.task, self.reading, self.seed, time_limit, self.memory
+        shared = self.task, self.reading, self.seed, time_limit, self.memory, self.certify
         instances = self._drawn(self.family, len(runs)) if self.family else self._files()
         for name, sha256, load in instances:
             group = self.name or self.family or Path(name).parent.as_posix()
