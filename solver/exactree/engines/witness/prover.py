@@ -40,6 +40,8 @@ def derive(
     for cost, cap in caps.items():
         if cap < (cost in (Cost.NODES, Cost.LEAVES)):  # Even a lone leaf costs more.
             return Derivation(1, [np.array([0, 0, 1, 0, cap, 0])], [{cost: 1}])
+    if listing.common_answers(np.arange(len(listing))):
+        return None
     # A cap that no tree can reach says nothing.
     caps = {cost: cap for cost, cap in caps.items() if cap < _ceiling(listing, cost)}
     for additive, limited in _relaxations(listing, list(caps)):

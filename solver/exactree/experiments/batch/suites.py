@@ -84,10 +84,9 @@ class Group:
         for key, value in settings.items():
             if key not in _KEYS:
                 raise unknown("setting", key, _KEYS)
-            if not isinstance(value, _KEYS[key][0]) or isinstance(value, bool) != (
-                key == "certify"
-            ):
-                raise InputError(f"{key} must be {_KEYS[key][1]}, not {value!r}")
+            kinds, described = _KEYS[key]
+            if not isinstance(value, kinds) or (isinstance(value, bool) and kinds is not bool):
+                raise InputError(f"{key} must be {described}, not {value!r}")
         lists = {
             key: [str(item) for item in _listed(settings[key])]
             for key in settings.keys() & {"paths", "measures", "engines"}
@@ -138,12 +137,12 @@ class Group:
             for options in (sweep if _is_of_solve(measure) else [{}])
         ]
         time_limit = None if math.isinf(self.time_limit) else self.time_limit
-        shared = self.task, self.reading, self.seed, time_limit, self.memory, self.certify
+        shared = self.task, self.reading, self.seed, time_limit, self.memory
         instances = self._drawn(self.family, len(runs)) if self.family else self._files()
         for name, sha256, load in instances:
             group = self.name or self.family or Path(name).parent.as_posix()
             for measure, engine, options in runs:
-                job = BatchJob(name, sha256, group, measure, engine, *shared, options)
+                job = BatchJob(name, sha256, group, measure, engine, *shared, options, self.certify)
                 yield PlannedJob(job, load)
 
     def _files(self) -> Iterator[Instance]:

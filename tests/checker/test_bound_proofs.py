@@ -1,0 +1,188 @@
+"""The checker must refuse every derivation of a false claim, however that came about."""
+
+from dataclasses import replace
+from itertools import product
+from random import Random
+
+import numpy as np
+import pytest
+
+import exactree
+from exactree.checker.bound_proofs import flaw
+from exactree.checker.problem_rows import problem_rows
+from exactree.engines.witness.front_prover import derive_by_fronts
+from exactree.engines.witness.prover import derive, problem_numbers
+from exactree.runtime.budget import Budget, OutOfRoom
+from exactree.runtime.deadline import Deadline
+from exactree_models.bound_proofs import BoundClaim, Derivation
+from exactree_models.costs import Cost
+from exactree_models.listing import list_table
+from tests.differential.drawing import small_table
+from tests.oracle import Plain
+
+PARITY = exactree.Table(["00", "01", "10", "11"], "abba")
+COSTS = [cost for cost in Cost if not cost.counts_errors]
+
+
+def judged(table, claim, derivation, memory=2**26):
+    budget = Budget(Deadline(), memory=memory)
+    return flaw(problem_rows(table, budget, weighted=True), claim, derivation, budget)
+
+
+def written(steps, measures, slots=None):
+    """A step is (slot, paid, caps, rows, cited)."""
+    numbers = [
+        number
+        for slot, paid, caps, rows, cited in steps
+        for number in (slot, paid, len(rows), len(cited), *caps, *rows, *cited)
+    ]
+    return Derivation(slots or len(steps), [np.array(numbers, np.int64)], measures)
+
+
+def steps_of(derivation):
+    numbers, count = np.concatenate(derivation.blocks).tolist(), len(derivation.measures)
+    steps, at = [], 0
+    while at < len(numbers):
+        slot, paid, named, cited = numbers[at : at + 4]
+        rest = numbers[at + 4 : at + 4 + count + named + cited]
+        steps.append([slot, paid, rest[:count], rest[count:][:named], rest[count + named :]])
+        at += 4 + len(rest)
+    return steps
+
+
+def by_hand(last=(2, 0, [1], [], [0, 1]), first=(0, 0, [0], [0, 1], [])):
+    return written([first, (1, 0, [0], [0, 2], []), last], [{Cost.DEPTH: 1}], slots=4)
+
+
+def test_accepts_a_proof_written_by_hand():
+    assert judged(PARITY, BoundClaim({Cost.DEPTH: 1}), by_hand()) is None
+
+
+@pytest.mark.parametrize(
+    ("derivation", "step"),
+    [
+        pytest.param(by_hand((2, 0, [2], [], [0, 1])), 3, id="higher cap"),
+        pytest.param(by_hand((2, 0, [2**62], [], [0, 1])), 3, id="huge cap"),
+        pytest.param(by_hand((2, 0, [1], [], [0])), 3, id="citation dropped"),
+        pytest.param(by_hand((2, 0, [1], [], [0, 0])), 3, id="citation repeated"),
+        pytest.param(by_hand((2, 0, [1], [], [0, 2])), 3, id="cites itself"),
+        pytest.param(by_hand((2, 0, [1], [], [0, 1, 3])), 3, id="cites an empty slot"),
+        pytest.param(by_hand((2, 0, [1], [], [0, 1, 4])), 3, id="cites past the slots"),
+        pytest.param(by_hand((2, 0, [1], [], [0, -3])), 3, id="cites below the slots"),
+        pytest.param(by_hand((2, 0, [1], [], [])), 3, id="no reasons"),
+        pytest.param(by_hand((4, 0, [1], [], [0, 1])), 3, id="kept past the slots"),
+        pytest.param(by_hand((-1, 0, [1], [], [0, 1])), 3, id="kept below the slots"),
+        pytest.param(by_hand(first=(0, 0, [0], [0, 3], [])), 1, id="rows with one answer"),
+        pytest.param(by_hand(first=(0, 0, [0], [0, 0], [])), 1, id="row repeated"),
+        pytest.param(by_hand(first=(0, 0, [0], [0, 4], [])), 1, id="row past the table"),
+        pytest.param(by_hand(first=(0, 0, [0], [0, -3], [])), 1, id="row below the table"),
+        pytest.param(by_hand(first=(0, 0, [0], [2, 0], [])), 3, id="another pair"),
+        pytest.param(by_hand(first=(0, 0, [-1], [0, 1], [])), 3, id="cited cap lowered"),
+    ],
+)
+def test_names_a_damaged_step(derivation, step):
+    found = judged(PARITY, BoundClaim({Cost.DEPTH: 1}), derivation)
+    assert found == f"step {step} does not follow"
+
+
+def test_refuses_every_shortened_derivation():
+    whole = by_hand()
+    for length in range(len(whole.blocks[0])):
+        cut = replace(whole, blocks=[whole.blocks[0][:length]])
+        assert judged(PARITY, BoundClaim({Cost.DEPTH: 1}), cut)
+
+
+@pytest.mark.parametrize(
+    "measures",
+    [
+        [],
+        [{}],
+        [{Cost.NODES: 1}],
+        [{Cost.DEPTH: -1}],
+        [{Cost.DEPTH: 2**62}],
+        [{Cost.DEPTH: 1, Cost.LEAVES: 1}],
+        [{Cost.ERRORS: 1}],
+    ],
+)
+def test_refuses_a_measure_that_is_none_of_the_claim(measures):
+    claim = BoundClaim({Cost.DEPTH: 1, Cost.LEAVES: 9, Cost.ERRORS: 0})
+    assert "measures" in judged(PARITY, claim, replace(by_hand(), measures=measures))
+
+
+def test_refuses_a_true_derivation_of_something_else():
+    assert "less than" in judged(PARITY, BoundClaim({Cost.DEPTH: 2}), by_hand())
+    paid = written([(0, 1, [0], [0, 1], [])], [{Cost.DEPTH: 1}])
+    assert "whole trees" in judged(PARITY, BoundClaim({Cost.DEPTH: 0}), paid)
+    other = exactree.Table(["00", "01", "10", "11"], "aabb")
+    assert judged(other, BoundClaim({Cost.DEPTH: 1}), by_hand())
+
+
+@pytest.mark.parametrize("cost", [Cost.LEAVES, Cost.AVERAGE_DEPTH])
+def test_a_row_or_an_answer_that_is_named_twice_counts_once(cost):
+    table = exactree.Table(["0", "1", "2"], "aba")
+    derivation = written([(0, 0, [3], [0, 1, 2, 0, 1, 2], [])], [{cost: 1}])
+    assert judged(table, BoundClaim({cost: 0}), derivation) == "step 1 does not follow"
+
+
+def test_a_number_is_paid_once_on_a_path():
+    table = exactree.Table([[0.5], [1.5], [2.5]], "aba")
+    pairs = [(0, 0, [0, 9], [0, 1], []), (1, 0, [0, 9], [1, 2], [])]
+    measures, claim = [{Cost.COST: 1}, {Cost.NODES: 1}], BoundClaim({Cost.COST: 1, Cost.NODES: 9})
+    derivation = written([*pairs, (2, 0, [1, 9], [], [0, 1])], measures)
+    assert judged(table, claim, derivation) == "step 3 does not follow"
+
+
+def test_equal_rows_with_two_decisions_are_no_conflict():
+    table = exactree.Table(["0", "0"], "ab")
+    derivation = written([(0, 0, [0], [0, 1], [])], [{Cost.DEPTH: 1}])
+    assert judged(table, BoundClaim({Cost.DEPTH: 0}), derivation)
+
+
+def test_keeps_to_the_memory_cap():
+    with pytest.raises(OutOfRoom):
+        judged(PARITY, BoundClaim({Cost.DEPTH: 1}), replace(by_hand(), slots=10**12))
+
+
+def damaged(rng, steps, rows):
+    """Higher caps, which is what a false proof needs, and then any other change."""
+    steps = [[slot, paid, *map(list, lists)] for slot, paid, *lists in steps]
+    share = rng.choice([0, 0.1, 0.5, 1])
+    for step in steps:
+        step[2] = [cap + (rng.random() < share) * rng.choice([0, 1, 1, 2]) for cap in step[2]]
+    for step in rng.choices(steps, k=rng.choice([0, 1, 3])):
+        step[1] ^= rng.choice([0, 0, 1, 2, 15])
+        step[3] += rng.choices(range(rows), k=rng.choice([0, 1, 2 * rows]))
+        step[4] += [rng.choice(steps)[0] for _ in range(rng.choice([0, 0, 2]))]
+    return steps
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_no_damage_proves_that_a_tree_which_exists_does_not(seed):
+    rng = Random(seed)
+    table, budget = small_table(rng), Budget(Deadline(), memory=2**26)
+    costs = rng.sample(COSTS, rng.choice([1, 1, 2, 3]))
+    best = dict(zip(costs, min(Plain.of(table).front(costs)), strict=True))
+    listing, true, false = list_table(table), BoundClaim(best, costs[-1]), BoundClaim(best)
+    derivation = derive(listing, true, None, budget)
+    assert judged(table, true, derivation) is None
+    assert derive(listing, false, None, budget) is None
+    rows, steps = problem_rows(table, budget, weighted=True), steps_of(derivation)
+    for _ in range(30):
+        changed = damaged(rng, steps, len(table))
+        changed[-1][2] = [cap + rng.choice([0, 1, 1, 10**6]) for cap in changed[-1][2]]
+        assert flaw(rows, false, written(changed, derivation.measures, derivation.slots), budget)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_fronts_derive_exactly_the_caps_that_no_tree_fits(seed):
+    rng = Random(seed)
+    table, budget = small_table(rng), Budget(Deadline(), memory=2**26)
+    costs, listing = [Cost.DEPTH, Cost.NODES, Cost.LEAVES], list_table(table)
+    front = Plain.of(table).front(costs)
+    for point in product(*({cost - 1, cost} for cost in min(front))):
+        caps = dict(zip(costs, point, strict=True))
+        if min(point) > 0:
+            derivation = derive_by_fronts(listing, problem_numbers(listing), caps, budget)
+            fits = any(all(a <= b for a, b in zip(tree, point, strict=True)) for tree in front)
+            assert (derivation is None) == fits
+            assert fits or judged(table, BoundClaim(caps), derivation) is None
