@@ -112,6 +112,11 @@ def test_what_has_no_meaning_is_refused(options, cause):
         solve(NOISY, **options)
 
 
+def test_ask_does_not_answer_from_a_tree_with_errors_of_its_own_making():
+    with pytest.raises(InputError, match="use solve"):
+        exactree.ask(NOISY, {"f1": 1, "f2": 1}, minimize="depth,errors")
+
+
 def test_an_infeasible_perfect_tree_points_to_errors():
     assert "--minimize errors" in str(solve(NOISY, max_depth=1))
     assert "--minimize errors" not in str(solve(NOISY, "errors", min_leaf=7))

@@ -13,6 +13,7 @@ from exactree.io.inputs import InputLike, as_lookup, as_value
 from exactree.io.problems import as_problem
 from exactree.io.rules.rule_files import rule_text
 from exactree.runtime.deadline import Deadline, Stop, Timing
+from exactree_models.costs import costs_named
 from exactree_models.errors import InputError, choose
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
@@ -137,6 +138,8 @@ def ask(
             chosen = _from_algorithm_u(problem, measure, Deadline(time_limit))
         elif measure is not None:
             raise InputError("a measure is for the greedy strategy on a rule system")
+        elif any(cost.counts_errors for cost in costs_named(minimize)):
+            raise InputError("ask finds the right answer; for a tree with errors, use solve")
         else:
             from exactree.api.solve import solve
 

@@ -40,7 +40,9 @@ def finished(best: Checked, table: Table, goal: Goal, costs: Sequence[Cost]) -> 
     may_deepen = not any(cost.is_average for cost in costs)
     while unfolding.drop_questions(may_deepen):
         pass
-    tree = centred(unfolding.tree(), table)
+    tree = unfolding.tree()
+    if any(feature.is_number for feature in tree.features):
+        tree = centred(tree, table)
     verdict = unfolding.checker(tree)
     if not (verdict.valid and goal.admits(verdict.costs)) or any(
         verdict.costs[cost] > best.verdict.costs[cost] for cost in costs

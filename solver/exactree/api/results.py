@@ -117,7 +117,7 @@ def demands_text(goal: Goal) -> str:
     if rules.least_rows > 1:
         demands.append(f"{rules.least_rows} rows in each leaf")
     if rules.uncertainty:
-        demands.append(f"leaves within {float(rules.alpha):g} of the table's {rules.uncertainty}")
+        demands.append(f"leaves with at most {float(rules.alpha):g} of the table's uncertainty")
     return " and ".join(demands)
 
 
