@@ -8,7 +8,7 @@ import exactree
 from exactree.api import certify
 from exactree.engines.greedy import tables
 from exactree.engines.reducts.run import ReductRun
-from exactree.engines.witness import engine, prover
+from exactree.engines.witness import engine, logbook, prover
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Stop
 from exactree_models.errors import WrongAnswerError
@@ -80,13 +80,13 @@ def test_a_stopped_run_gives_the_bound_that_is_derived(path, monkeypatch):
 
 
 def test_an_optimum_whose_proof_does_not_fit_stands_uncertified(path, monkeypatch):
-    blank_log = prover.blank_log
+    blank_log = logbook.blank_log
 
     def tiny_log(space, memory):
         log = blank_log(space, memory)
         return log._replace(steps=log.steps[:4])
 
-    monkeypatch.setattr(prover, "blank_log", tiny_log)
+    monkeypatch.setattr(logbook, "blank_log", tiny_log)
     result = exactree.solve(TABLE, "nodes", certify=path)
     assert (result.status, result.certified, path.exists()) == ("optimal", False, False)
     assert "memory-limit" in result.uncertified

@@ -11,7 +11,8 @@ import exactree
 from exactree.checker.bound_proofs import flaw
 from exactree.checker.problem_rows import problem_rows
 from exactree.engines.witness.front_prover import derive_by_fronts
-from exactree.engines.witness.prover import derive, problem_numbers
+from exactree.engines.witness.logbook import problem_numbers
+from exactree.engines.witness.prover import derive
 from exactree.runtime.budget import Budget, OutOfRoom
 from exactree.runtime.deadline import Deadline
 from exactree_models.bound_proofs import BoundClaim, Derivation

@@ -1,17 +1,18 @@
-"""Certifies a result's bounds: a prover derives them anew, and the checker judges its steps."""
+"""Certifies a result's bounds: a prover derives them, and the checker judges its steps."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from exactree.api.results import Result
+from exactree.api.results import Bounds, Result
 from exactree.api.routing import Router
 from exactree.io.files import SAVE_FAULTS, Location, SaveError, require_writable
 from exactree.runtime.budget import Budget, within_memory
 from exactree.runtime.deadline import Deadline, Timing
-from exactree.runtime.run import Settings
+from exactree.runtime.run import Run
 from exactree_models.bound_proofs import Derivation, ReductProof, TreeProof, claim_of
 from exactree_models.costs import Cost, Goal, Queries, Splits, TreeKind
 from exactree_models.errors import InputError, WrongAnswerError
@@ -20,11 +21,15 @@ from exactree_models.problems import Problem
 from exactree_models.table import Table
 from exactree_models.values import Exact
 
+if TYPE_CHECKING:
+    from exactree.api.reduct import ReductResult
+    from exactree.engines.witness.logbook import LoggedSearch
+
 T = TypeVar("T")
-_Derived: TypeAlias = dict[Cost, tuple[Exact | None, Derivation]]
+R = TypeVar("R", Result, "ReductResult")
 
 # Of a time limit, the search gets the first share. The prover must end within the second.
-SEARCH_SHARE, PROVER_SHARE = 0.4, 0.85
+SEARCH_SHARE, PROVER_SHARE = 0.6, 0.9
 # Where something else has stopped the search, the prover may take as long, and at least this.
 LEAST_PROVER_SECONDS = 1.0
 # The bound of a stopped run is approached in these parts, each far quicker than the next.
@@ -33,12 +38,12 @@ RUNGS = (Fraction(1, 2), Fraction(3, 4), Fraction(7, 8), Fraction(1))
 
 def require_destination(certify: object) -> None:
     if not isinstance(certify, bool):
-        if not hasattr(certify, "__fspath__") and not isinstance(certify, str):
+        if not isinstance(certify, str | os.PathLike):
             raise InputError(f"certify takes True, False or a path, not {certify!r}")
-        require_writable(certify)  # type: ignore[arg-type]
+        require_writable(certify)
 
 
-def lack_of_rules(problem: Problem, goal: Goal, costs: Iterable[Cost]) -> str | None:
+def _lack_of_rules(problem: Problem, goal: Goal, costs: Iterable[Cost]) -> str | None:
     """Why the goal has no certificate, if it has none."""
     if not goal.is_plain:
         return "trees with errors or with a least size of leaf have none yet"
@@ -53,12 +58,6 @@ def lack_of_rules(problem: Problem, goal: Goal, costs: Iterable[Cost]) -> str | 
     if any(cost.is_average for cost in costs) and any(f.is_number for f in problem.features):
         return "an average over the samples of a rule system with numbers has none yet"
     return None
-
-
-def search_deadline(time_limit: float | None) -> Deadline:
-    deadline = Deadline(time_limit)
-    deadline.limit *= SEARCH_SHARE
-    return deadline
 
 
 def prover_deadline(search: Deadline, *, is_proved: bool) -> Deadline:
@@ -106,51 +105,87 @@ def saved(result: T, proof: TreeProof | ReductProof, certify: bool | Location) -
     return result
 
 
-def certified(
-    result: Result, router: Router, settings: Settings, certify: bool | Location
-) -> Result:
-    """The result with its bounds checked. A stopped run's fall to what is derived in time."""
-    proving = prover_deadline(router.deadline, is_proved=result.status.is_proved)
-    with proving.loading():
-        from exactree.api.bound_verdicts import tree_proof_flaw
-    router.deadline = proving
-    found: _Derived = {cost: (0, Derivation(0, ())) for cost, _, _ in _claimed(result)}
-    within(proving, partial(_derive, result, router, settings, found))
-    timing, checking = extended(result.timing, proving), Deadline()
-    if result.status.is_proved and any(found[c][0] != bound for c, bound, _ in _claimed(result)):
-        return replace(result, timing=timing, uncertified=f"the prover stopped: {proving.reason}")
-    bounds = {cost: bound for cost, (bound, _) in found.items()}
-    proof = TreeProof(bounds, result.goal.caps, result.tree, [each for _, each in found.values()])
-    budget = Budget(checking, memory=settings.memory_bytes)
-    value = result.value if result.tree else None
-    outcome = within(checking, lambda: [tree_proof_flaw(result.problem, proof, value, budget)])
-    result = replace(result, timing=extended(timing, checking))
+def checked(result: R, memory: int, find_flaw: Callable[[Budget], str | None]) -> R:
+    """The result once the checker has judged its proof. No time limit stops that."""
+    checking = Deadline()
+    outcome = within(checking, lambda: [find_flaw(Budget(checking, memory=memory))])
+    result = replace(result, timing=extended(result.timing, checking))
     if outcome is None:
         return replace(result, uncertified=f"the check stopped: {checking.reason}")
     if flaw := outcome[0]:
         raise WrongAnswerError(f"the certificate of an engine's bound is wrong: {flaw}")
-    checked = tuple(each._replace(lower_bound=bounds.get(each.cost)) for each in result.bounds)
-    return saved(replace(result, bounds=checked, certified=True), proof, certify)
+    return replace(result, certified=True)
 
 
-def _claimed(result: Result) -> Iterator[tuple[Cost, Exact | None, Exact | None]]:
-    """Where no tree is within the caps, there is no second cost to bound."""
-    yield from result.bounds[: 1 if result.lower_bound is None else 2]
+class Certification:
+    """What `solve` does besides when it is to certify. It shortens the deadline of the search."""
 
+    def __init__(
+        self, router: Router, goal: Goal, costs: Iterable[Cost], destination: bool | Location
+    ) -> None:
+        require_destination(destination)
+        self._router, self._destination = router, destination
+        self._lack = _lack_of_rules(router.problem, goal, costs)
+        self._searches: list[LoggedSearch] = []
+        #: Each cost's highest bound so far, with its derivation.
+        self._derived: dict[Cost, tuple[Exact | None, Derivation]] = {}
+        if not self._lack:
+            router.deadline.limit *= SEARCH_SHARE
 
-def _derive(result: Result, router: Router, settings: Settings, found: _Derived) -> None:
-    """Puts each cost's highest bound so far in `found`, with its derivation."""
-    with router.deadline.loading():
-        from exactree.engines.witness.prover import derive
-    known = result.verdict.costs if result.verdict else None
-    # The derivation of one bound is kept while the next is sought.
-    budget = Budget(router.deadline, memory=settings.memory_bytes * 7 // 8)
-    caps = dict(result.goal.caps)
-    for cost, target, value in _claimed(result):
-        for bound in rungs(target, is_proved=result.status.is_proved or target == value):
-            if bound != 0:
-                derivation = derive(router.listing, claim_of(cost, bound, caps), known, budget)
-                if derivation is None:
-                    raise WrongAnswerError(f"a tree beats an engine's bound on {cost}")
-                found[cost] = bound, derivation
-        caps[cost] = value if result.tree and value is not None else target or 0
+    def logged(self, work: Callable[[Run], None], run: Run) -> None:
+        """Does the work on a run, and keeps the logs of its witness searches."""
+        if not self._lack:
+            with run.deadline.loading():
+                from exactree.engines.witness.logbook import logbook
+            logbook.set(self._searches)  # This holds only in the run's own thread.
+        work(run)
+
+    def applied(self, result: Result, memory: int) -> Result:
+        """The result with its bounds checked. A stopped run's fall to what is derived in time."""
+        if self._lack:
+            return replace(result, uncertified=self._lack)
+        is_proved = result.status.is_proved
+        self._router.deadline = proving = prover_deadline(
+            self._router.deadline, is_proved=is_proved
+        )
+        with proving.loading():
+            from exactree.api.bound_verdicts import tree_proof_flaw
+        # Where no tree is within the caps, there is no second cost to bound.
+        claimed = result.bounds[: 1 if result.lower_bound is None else 2]
+        self._derived = {each.cost: (0, Derivation(0, ())) for each in claimed}
+        within(proving, partial(self._derive, result, claimed, memory))
+        self._searches.clear()
+        result = replace(result, timing=extended(result.timing, proving))
+        bounds = {cost: bound for cost, (bound, _) in self._derived.items()}
+        if is_proved and any(bounds[each.cost] != each.lower_bound for each in claimed):
+            return replace(result, uncertified=f"the prover stopped: {proving.reason}")
+        derivations = [derivation for _, derivation in self._derived.values()]
+        proof = TreeProof(bounds, result.goal.caps, result.tree, derivations)
+        value = result.value if result.tree else None
+        result = checked(result, memory, partial(tree_proof_flaw, result.problem, proof, value))
+        if not result.certified:
+            return result
+        derived = tuple(each._replace(lower_bound=bounds.get(each.cost)) for each in result.bounds)
+        return saved(replace(result, bounds=derived), proof, self._destination)
+
+    def _derive(self, result: Result, claimed: Iterable[Bounds], memory: int) -> None:
+        deadline, searches, derived = self._router.deadline, self._searches, self._derived
+        with deadline.loading():
+            from exactree.engines.witness.prover import derive, recall
+        listing, known = self._router.listing, result.verdict.costs if result.verdict else None
+        for search in searches:
+            search.forget()
+        logged = sum(search.bytes_logged for search in searches)
+        # An eighth is for the derivations that are done.
+        budget = Budget(deadline, memory=max(memory // 8, memory * 7 // 8 - logged))
+        caps = dict(result.goal.caps)
+        for cost, target, value in claimed:
+            if derivation := recall(listing, claim_of(cost, target, caps), searches, budget):
+                derived[cost] = target, derivation
+            for bound in rungs(target, is_proved=result.status.is_proved or target == value):
+                if bound != 0 and derived[cost][0] != target:
+                    derivation = derive(listing, claim_of(cost, bound, caps), known, budget)
+                    if derivation is None:
+                        raise WrongAnswerError(f"a tree beats an engine's bound on {cost}")
+                    derived[cost] = bound, derivation
+            caps[cost] = value if result.tree and value is not None else target or 0

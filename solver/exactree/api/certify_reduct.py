@@ -1,10 +1,11 @@
 """Certifies the bound of a reduct's result, and checks such a certificate again."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from exactree.api.bound_verdicts import CHECK, BoundVerdict
-from exactree.api.certify import extended, prover_deadline, rungs, saved, within
+from exactree.api.certify import checked, extended, prover_deadline, rungs, saved, within
 from exactree.api.results import Bounds, Status
 from exactree.checker.reduct_proofs import flaw
 from exactree.checker.reducts import ReductChecker
@@ -13,7 +14,6 @@ from exactree.engines.reducts.run import ReductRun
 from exactree.io.files import Location
 from exactree.reducts.arguments import as_reduction, attribute_set
 from exactree.runtime.budget import Budget
-from exactree.runtime.deadline import Deadline
 from exactree_models.bitmasks import members
 from exactree_models.bound_proofs import Derivation, ReductProof
 from exactree_models.costs import Cost
@@ -45,20 +45,16 @@ def certified(
 
     if result.lower_bound != 0 and hasattr(run, "evidence"):
         within(proving, work)
-    [(bound, derivation)], checking = found, Deadline()
+    [(bound, derivation)] = found
     result = replace(result, timing=extended(result.timing, proving))
     if is_proved and bound != result.lower_bound:
         return replace(result, uncertified=f"the prover stopped: {proving.reason}")
-    budget = Budget(checking, memory=memory)
-    outcome = within(checking, lambda: [bound != 0 and flaw(checker, bound, derivation, budget)])
-    result = replace(result, timing=extended(result.timing, checking))
-    if outcome is None:
-        return replace(result, uncertified=f"the check stopped: {checking.reason}")
-    if outcome[0]:
-        raise WrongAnswerError(f"the certificate of an engine's bound is wrong: {outcome[0]}")
+    result = checked(result, memory, partial(flaw, checker, bound, derivation))
+    if not result.certified:
+        return result
     limits = result.preserve, result.included, result.excluded
     proof = ReductProof(bound, *limits, result.reduct, derivation)
-    return saved(replace(result, lower_bound=bound, certified=True), proof, certify)
+    return saved(replace(result, lower_bound=bound), proof, certify)
 
 
 def reduct_proof_verdict(problem: Problem, proof: ReductProof, budget: Budget) -> BoundVerdict:
@@ -69,7 +65,7 @@ def reduct_proof_verdict(problem: Problem, proof: ReductProof, budget: Budget) -
         if reason := _why_no_reduct(checker, chosen):
             return BoundVerdict(False, CHECK, reason=reason)
         value = reduction.price(reduction.elements.cost(chosen))
-    if bound != 0 and (reason := flaw(checker, bound, proof.derivation, budget)):
+    if reason := flaw(checker, bound, proof.derivation, budget):
         return BoundVerdict(False, CHECK, reason=f"the bound is not proved: {reason}")
     forced = {"included": list(proof.included), "excluded": list(proof.excluded)}
     return BoundVerdict(

@@ -203,7 +203,7 @@ def reduct(
         A folder for the answer and a DRAT proof that no reduct is better.
     certify
         True has the lower bound checked as the reduct is. A path also saves both, for `verify`.
-        The search then gets two fifths of a time limit, and the proof the rest.
+        The search then gets 60% of a time limit, and the proof the rest.
     time_limit
         Seconds after which it returns the bounds found so far, as Ctrl-C does.
     workers
@@ -245,10 +245,10 @@ def reduct(
     if proof is not None and method is EngineName.GREEDY:
         raise InputError("the greedy engine proves no optimum; choose another for a proof")
     if certify:
-        from exactree.api.certify import require_destination, search_deadline
+        from exactree.api.certify import SEARCH_SHARE, require_destination
 
         require_destination(certify)
-        deadline = search_deadline(time_limit)
+        deadline.limit *= SEARCH_SHARE
     checker = ReductChecker(reduction)
     run = ReductRun(reduction, checker, deadline, settings)
     files = ReductFiles(run, out=out, export=export, proof=proof)

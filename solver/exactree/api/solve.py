@@ -120,7 +120,7 @@ def solve(
         A folder that gets a refutation of any better tree, for other tools to check.
     certify
         True has the lower bound checked as the tree is. A path also saves both, for `verify`. The
-        search then gets two fifths of a time limit, and the proof the rest.
+        search then gets 60% of a time limit, and the proof the rest.
     progress
         Is called again and again while the run lasts, with the `cost` that is being minimized,
         its `lower_bound` and its best `value` so far.
@@ -168,17 +168,15 @@ def solve(
         require_provable(problem, goal, order, proof)
     problem, wanted = within_precision(problem, order), choose(EngineName, engine, "engine")
     deadline, settings = Deadline(time_limit), Settings(workers, seed, memory)
-    uncertified = None
-    if certify:
-        from exactree.api import certify as certifying
-
-        certifying.require_destination(certify)
-        if not (uncertified := certifying.lack_of_rules(problem, goal, order)):
-            deadline = certifying.search_deadline(time_limit)
 
     router = Router(problem, deadline, goal.splits)
     stages = Stages(new_run(problem, goal, deadline, settings), order)
     work = partial(router.pursue, engine=wanted)
+    if certify:
+        from exactree.api.certify import Certification
+
+        certification = Certification(router, goal, order, certify)
+        work = partial(certification.logged, work)
     deadline.run(
         lambda: stages.pursue(work, is_exact=wanted is not EngineName.GREEDY),
         tick=progress and (lambda: progress(stages.progress)),
@@ -195,10 +193,9 @@ def solve(
         class_names=shown,
         strategy=best.strategy if best else None,
         verdict=best.verdict if best else None,
-        uncertified=uncertified,
     )
-    if certify and not uncertified:
-        result = certifying.certified(result, router, settings, certify)
+    if certify:
+        result = certification.applied(result, settings.memory_bytes)
     if not proof:
         return result
     no_proof = write_proof(result, proof, Deadline(router.deadline.remaining), settings)

@@ -24,6 +24,8 @@ def flaw(
     checker: ReductChecker, bound: Exact | None, proof: Derivation, budget: Budget
 ) -> str | None:
     """Why the derivation does not prove the bound, or None. A bound of None denies all reducts."""
+    if bound == 0:
+        return None
     elements, codes = checker.reduction.elements, np.ascontiguousarray(checker.codes.T)
     prices, beyond_all = np.array(elements.prices, np.int64), sum(elements.prices) + 1
     units = beyond_all if bound is None else min(beyond_all, ceil(bound / checker.reduction.unit))

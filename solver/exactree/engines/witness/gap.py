@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from exactree.engines.plans import numbered_answers, planned_tree
+from exactree.engines.witness.logbook import full_search
 from exactree.engines.witness.objective import Objective
 from exactree.engines.witness.pointers import Matrix
 from exactree.engines.witness.workers import KernelInput, Workers
@@ -90,7 +91,7 @@ class GapSearch:
         highest, _ = self._arguments(self.upper)
         given = KernelInput.of(self._objective, highest, deadline, settings.memory_bytes)
         narrow_memory = given.memory // NARROW_SHARE
-        full = Workers(given, given.memory - narrow_memory, settings.workers)
+        full = full_search(self._objective, given, given.memory - narrow_memory, settings.workers)
         narrowed = Workers(given, narrow_memory, settings.workers, FIRST_WIDTH)
         # A node of a large table takes longer, and the rounds should not.
         slowness = 1 + min(given.space.members.size // WORDS_PER_EFFORT, 63)

@@ -1,9 +1,9 @@
-"""Derives a claim that any engine has made, by one more witness search that logs its steps.
+"""Derives a claim: from the log of the search that has made it, or else by a search of its own.
 
-The search starts from nothing: no quick bound, other engine or second thread has a part in it.
+That search starts from nothing, so a quick bound, another engine or a second thread needs no rule.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from fractions import Fraction
 from itertools import permutations
@@ -11,42 +11,42 @@ from math import ceil, floor
 
 import numpy as np
 
-from exactree.engines.implied_bounds import widest_question
-from exactree.engines.witness import trimming
 from exactree.engines.witness.gap import FIRST_ROUND
+from exactree.engines.witness.logbook import LoggedSearch, problem_numbers
 from exactree.engines.witness.objective import Objective
-from exactree.engines.witness.state import KernelPrices, ProofLog
 from exactree.engines.witness.whole_numbers import read_whole
-from exactree.engines.witness.workers import KernelInput, Workers, blank_log
-from exactree.runtime.budget import Budget, OutOfEffort, rounds
-from exactree_models.bound_proofs import BoundClaim, Derivation, Measure, narrowed
+from exactree.engines.witness.workers import KernelInput
+from exactree.runtime.budget import Budget, OutOfEffort, OutOfRoom, rounds
+from exactree_models.bound_proofs import BoundClaim, Derivation
 from exactree_models.costs import Cost
-from exactree_models.listing import Listing, Rows
+from exactree_models.listing import Listing
 from exactree_models.values import Exact
 
-# The search gets this fraction of the memory, and its log the rest.
-SEARCH_SHARE = 4
+
+def recall(
+    listing: Listing, claim: BoundClaim, searches: Iterable[LoggedSearch], budget: Budget
+) -> Derivation | None:
+    """The derivation of a claim that one of these searches has proved."""
+    caps = _in_units(listing, claim)
+    if _leaf_exceeds(caps):
+        return None
+    return next(filter(None, (search.derivation(caps, budget) for search in searches)), None)
 
 
 def derive(
     listing: Listing, claim: BoundClaim, known: Mapping[Cost, Exact] | None, budget: Budget
 ) -> Derivation | None:
     """None if the claim is false. `known` has the costs of some tree, to spare hopeless tries."""
-    units = {cost: _unit(listing, cost) for cost in claim.caps}
-    caps = {
-        cost: ceil(cap / units[cost]) - 1 if cost is claim.strict else floor(cap / units[cost])
-        for cost, cap in claim.caps.items()
-    }
-    for cost, cap in caps.items():
-        if cap < (cost in (Cost.NODES, Cost.LEAVES)):  # Even a lone leaf costs more.
-            return Derivation(1, [np.array([0, 0, 1, 0, cap, 0])], [{cost: 1}])
+    caps = _in_units(listing, claim)
+    if exceeded := _leaf_exceeds(caps):
+        return Derivation(1, [np.array([0, 0, 1, 0, caps[exceeded], 0])], [{exceeded: 1}])
     if listing.common_answers(np.arange(len(listing))):
         return None
     # A cap that no tree can reach says nothing.
     caps = {cost: cap for cost, cap in caps.items() if cap < _ceiling(listing, cost)}
     for additive, limited in _relaxations(listing, list(caps)):
         costs = [*additive, *filter(None, [limited])]
-        if known and all(known[cost] <= caps[cost] * units[cost] for cost in costs):
+        if known and all(known[cost] <= caps[cost] * _unit(listing, cost) for cost in costs):
             continue
         whole = read_whole(listing) if all(cost.is_priced for cost in costs) else listing
         if found := _search(Objective(whole, additive, limited), caps, budget):
@@ -58,9 +58,14 @@ def derive(
     return derive_by_fronts(listing, problem_numbers(listing), caps, budget)
 
 
-def problem_numbers(listing: Listing) -> Rows:
-    """For each listed row, its number among the problem's own."""
-    return listing.origin.first_rows if listing.origin else np.arange(len(listing))
+def _in_units(listing: Listing, claim: BoundClaim) -> dict[Cost, int]:
+    """The most whole units of each cost that a tree may have."""
+    units = {cost: cap / _unit(listing, cost) for cost, cap in claim.caps.items()}
+    return {c: ceil(cap) - 1 if c is claim.strict else floor(cap) for c, cap in units.items()}
+
+
+def _leaf_exceeds(caps: Mapping[Cost, int]) -> Cost | None:
+    return next((c for c, cap in caps.items() if cap < (c in (Cost.NODES, Cost.LEAVES))), None)
 
 
 def _alone(listing: Listing, cost: Cost) -> Objective:
@@ -98,49 +103,10 @@ def _search(objective: Objective, caps: Mapping[Cost, int], budget: Budget) -> D
     path = caps[limited] if limited else 0
     total = sum(scale * caps[cost] for cost, scale in scales.items()) if scales else path
     given = KernelInput.of(objective, total + 1, budget.deadline, int(budget.memory))
-    given = given._replace(prices=_with_checkable_floors(objective, given.prices))
-    log = blank_log(given.space, given.memory - given.memory // SEARCH_SHARE)
-    workers = Workers(given, given.memory // SEARCH_SHARE, threads=1, log=log)
-    for effort in rounds(FIRST_ROUND, 4):
+    search, efforts = LoggedSearch(objective, given, given.memory), rounds(FIRST_ROUND, 4)
+    while not search.is_full:
         with suppress(OutOfEffort):
-            if workers.attempt(total + 1, path, int(effort)).plan is not None:
-                return None
-            break
-    measures: list[Measure] = [scales, {limited: 1} if limited else {}]
-    wording = trimming.Wording(
-        has_total=int(bool(scales)),
-        has_budget=int(bool(limited)),
-        total=total,
-        budget=path,
-        least_total=given.prices.node + 2 * given.prices.leaf,
-        least_step=int(given.prices.distinct_steps[0]),
-        rows=problem_numbers(objective.listing)[given.origins.rows],
-        rivals=trimming.rivals_of(given.space),
-    )
-    return _trimmed(log, workers.reason, wording, list(filter(None, measures)), budget)
-
-
-def _with_checkable_floors(objective: Objective, prices: KernelPrices) -> KernelPrices:
-    """The checker counts labels over all questions, and gives each row just one more question."""
-    labels, widest = np.arange(len(prices.least_sizes)), widest_question(objective.listing.features)
-    rate = objective.scales.get(Cost.AVERAGE_COST, 0) * min(objective.prices)
-    return prices._replace(
-        least_rate=objective.scales.get(Cost.AVERAGE_DEPTH, 0) + rate,
-        least_depths=labels,
-        least_sizes=prices.leaf * labels + prices.node * -(-(labels - 1) // (widest - 1)),
-    )
-
-
-def _trimmed(
-    log: ProofLog,
-    last: int,
-    wording: trimming.Wording,
-    measures: list[Measure],
-    budget: Budget,
-) -> Derivation:
-    state, block = trimming.begin(log, last)
-    blocks, size = [], 0
-    while length := trimming.fill_block(log, wording, state, block):
-        blocks.append(narrowed(block[:length]))
-        budget.hold((size := size + blocks[-1].nbytes) * SEARCH_SHARE)
-    return Derivation(int(state.state[trimming.SLOTS]), blocks, measures)
+            search.attempt(total + 1, path, int(next(efforts)))
+            search.forget()
+            return search.derivation(caps, budget)
+    raise OutOfRoom

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactree.engines.witness.space import RowSpace
 from exactree.engines.witness.state import (
     BY_CONFLICTS,
     IMPOSSIBLE,
@@ -50,10 +49,6 @@ class Trimming(NamedTuple):
     conflicts: Integers
     cited: Integers
     state: Integers
-
-
-def rivals_of(space: RowSpace) -> Integers:
-    return np.diff(space.choice_starts)[space.labels]
 
 
 def begin(log: ProofLog, last: int) -> tuple[Trimming, Integers]:

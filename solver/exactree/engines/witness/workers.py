@@ -119,23 +119,19 @@ class Workers:
         self._threads = threads
         self._width = width
         self._mask_words = words_for(len(given.space.arity))
-        self._forget()
+        self.forget()
 
     @property
     def is_narrowed(self) -> bool:
         return self._width > 0
 
-    @property
-    def reason(self) -> int:
-        """The logged step that proves the last attempt's bound."""
-        return int(self._workspaces[0].frames.reasons[0])
-
     def widen(self) -> None:
         """Lets a narrowed search try more. What it concluded before does not hold any longer."""
         self._width = min(self._width * 3 // 2, 2**40)
-        self._forget()
+        self.forget()
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
+        """Gives up the cache and the pools."""
         self._cache = _zeros(0, state.MASKS + 2 * self._mask_words + self._log.is_on)
         self._workspaces: list[_Workspace] = []
         self._effort = 0
@@ -151,7 +147,9 @@ class Workers:
         others = [in_thread(partial(self._call, other, target, budget)) for other in searches[1:]]
         bounds = [self._call(searches[0], target, budget), *(other.result() for other in others)]
         if self._log.state[state.IS_FULL]:
-            raise OutOfRoom
+            self._log = NO_LOG
+            self.forget()
+            raise OutOfEffort
         for search, bound in zip(searches, bounds, strict=True):
             if bound != state.ABORTED:
                 nodes, spent = search.control[[state.PLANNED, state.SPENT]].tolist()
