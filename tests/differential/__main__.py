@@ -10,7 +10,7 @@ import click
 import exactree
 from tests.differential.kinds import TRIALS, drawn
 
-COUNTED = ("engine", "task", "queries", "tree", "preserve", "memory", "workers")
+COUNTED = ("engine", "task", "queries", "tree", "preserve", "splits", "memory", "workers")
 
 
 def shown(problem):

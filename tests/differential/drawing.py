@@ -210,6 +210,28 @@ def disguised(rng, table):
     ).priced({name: feature.price for name, feature in features.items()})
 
 
+def like(table, rows=None, weights=None, ordinal=None):
+    """The table with other cells or weights, or with ordered columns."""
+    weights = weights or [weight * table.weight_unit for weight in table.weights.tolist()]
+    other = Table(
+        rows or [list(table.row(row).values()) for row in range(len(table))],
+        table.decision,
+        table.names,
+        numeric=[feature.name for feature in table.features if feature.is_number],
+        conflicts=table.conflicts,
+        weights=weights,
+        ordinal=ordinal,
+    )
+    return other.priced({feature.name: feature.price for feature in table.features})
+
+
+def orders(rng, table):
+    """For most categories, an order of their values and of one that no row has."""
+    words = {f.name: sorted({*f.values, "z"} - {"?"}) for f in table.features if not f.is_number}
+    chosen = [name for name, values in words.items() if values[1:] and rng.random() < 0.7]
+    return {name: rng.sample(words[name], len(words[name])) for name in chosen}
+
+
 def tiny_table(rng):
     return random_table(rng, 12, 4, 3)
 

@@ -3,7 +3,7 @@
 from functools import partial
 from random import Random
 
-from tests.differential import certified, drawing, engines, reducts, trees
+from tests.differential import certified, drawing, engines, errors, reducts, trees
 from tests.differential.trial import SEARCHES, SOLVERS, Trial
 
 #: Each kind's share of the instances, and its trial. Slow kinds have small shares.
@@ -11,6 +11,8 @@ TRIALS = {
     "table": (150, partial(trees.deterministic, drawing.small_table, SEARCHES)),
     "table, sat": (30, partial(trees.deterministic, drawing.tiny_table, ["sat"])),
     "table, cpsat": (15, partial(trees.deterministic, drawing.tiny_table, ["cpsat"])),
+    "table, binary splits": (40, trees.binary_splits),
+    "table, ordered columns": (30, trees.ordered),
     "table in disguise": (50, trees.in_disguise),
     "64 or 128 rows": (20, partial(trees.deterministic, drawing.tall_table, SEARCHES)),
     "64 or 128 columns": (15, partial(trees.deterministic, drawing.wide_table, SEARCHES)),
@@ -21,6 +23,12 @@ TRIALS = {
     "table, price and size": (25, trees.price_and_size),
     "table, tiny cache": (30, partial(engines.against_brute_force, drawing.medium_table)),
     "table, engine against engine": (25, partial(engines.against_each_other, drawing.large_table)),
+    "errors": (120, partial(errors.least, errors.small, SEARCHES)),
+    "errors, sat and cpsat": (20, partial(errors.least, errors.tiny, SOLVERS)),
+    "errors on numbers": (60, partial(errors.least, errors.numeric, SEARCHES, tuned=1)),
+    "errors on bits": (60, partial(errors.least, errors.bits, SEARCHES, tuned=1)),
+    "errors, 32 or 64 rows": (20, partial(errors.least, errors.word_sized, SEARCHES, tuned=0.8)),
+    "errors, engine against engine": (15, errors.against_each_other),
     "rules": (120, partial(trees.deterministic, drawing.small_system, SEARCHES)),
     "rules with samples": (60, trees.over_samples),
     "rules in other words": (60, trees.in_other_words),

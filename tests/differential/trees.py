@@ -5,8 +5,8 @@ from itertools import product
 from math import inf, prod
 
 import exactree
-from exactree_models.costs import Cost, Queries
-from tests.differential import drawing
+from exactree_models.costs import Cost, Queries, Splits
+from tests.differential import drawing, errors
 from tests.differential.trial import SEARCHES, SECONDS, SHAPES, SOLVERS, assert_answers, projected
 from tests.engines.subtables.test_hypothesis_engine import brute_force as hypotheses_by_depth
 from tests.oracle import COSTS, Plain, as_table, ndt_front
@@ -18,6 +18,23 @@ def deterministic(draw, engines, trial, pairs=0.4):
     plain = Plain.of(problem)
     goal = trial.goal(plain.front, SHAPES if engine in SOLVERS else COSTS, SHAPES[:2], pairs)
     trial.solve(problem, goal, engine, plain)
+
+
+def binary_splits(trial):
+    table, engine = drawing.small_table(trial.rng), trial.rng.choice([*SEARCHES, "sat"])
+    plain = Plain.of(table, binary=True)
+    goal = trial.goal(plain.front, SHAPES if engine in SOLVERS else COSTS, SHAPES)
+    trial.solve(table, goal, engine, plain, splits="binary")
+
+
+def ordered(trial):
+    rng = trial.rng
+    table, splits = rng.choice([drawing.small_table, errors.numeric])(rng), rng.choice(list(Splits))
+    orders = trial.facts["ordinal"] = drawing.orders(rng, table)
+    plain = Plain.of(table, splits is Splits.BINARY, orders)
+    goal = trial.goal(plain.front, COSTS, SHAPES)
+    table = drawing.like(table, ordinal=orders)
+    trial.solve(table, goal, rng.choice(SEARCHES), plain, splits=splits.value)
 
 
 def price_and_size(trial):

@@ -64,6 +64,7 @@ class Trial:
             assert all(result.cost(name) <= cap for name, cap in caps.items())
             if plain:
                 assert_answers(tree, plain)
+        return result
 
 
 def assert_answers(tree, plain):
