@@ -114,6 +114,12 @@ def _witness() -> Engine[Listing]:
     return engine
 
 
+def _errors() -> Engine[LabelledRows]:
+    from exactree.engines.errors import engine
+
+    return engine
+
+
 def _symbolic() -> Engine[RuleSystem]:
     from exactree.engines.symbolic import engine
 
@@ -296,7 +302,7 @@ WITH_HYPOTHESES = (
     Route(GREEDY, OnListing(_hypothesis_greedy)),
 )
 WITH_ERRORS: tuple[Route, ...] = (
-    # The tuned engine, on rows.
+    Route(SEARCH, OnRows(_errors), _CART),
     Route(SEARCH, OnListing(_subtables), _CART),
     Route(SAT, OnListing(_sat_with_errors), _CART),
     Route(CPSAT, OnListing(_cpsat_with_errors), _CART),

@@ -1,0 +1,1 @@
+"""The search for trees with errors on questions that have two answers."""
