@@ -4,8 +4,8 @@ from collections import Counter
 from fractions import Fraction
 from functools import cache
 from itertools import combinations, product
-from math import lcm
-from operator import add, le
+from math import inf, lcm
+from operator import add, le, mul
 from typing import NamedTuple
 
 from exactree import RuleSystem, Table
@@ -269,6 +269,52 @@ class Plain(NamedTuple):
         vectors = self.front((*names, *caps))
         within = [v[: len(names)] for v in vectors if _at_most(v[len(names) :], caps.values())]
         return min(within, default=None)
+
+    def trees(self, counts_errors=False, most=inf):
+        """Every tree with its costs by name, or None if a set of rows has more than `most`.
+
+        A tree is the set of its questions, each as its feature and the sets of rows that it makes.
+        """
+        splits = {(f, frozenset(_groups(replies).values())) for f, replies in self.questions}
+        errors_of = self._leaf_errors(self.allows_errors or counts_errors, splits)
+
+        @cache
+        def grown(rows):
+            """Each tree as its questions and its leaves."""
+            if rows.bit_count() < self.leaf_rules.least_rows:
+                return []
+            errors = errors_of(rows)
+            found = [] if errors is None else [((), (rows,))]
+            if found and not (errors and counts_errors):
+                return found
+            own = {(f, frozenset(rows & r for r in replies) - {0}) for f, replies in splits}
+            for feature, parts in own:
+                for below in product(*map(grown, parts)) if len(parts) > 1 else ():
+                    questions, leaves = (sum(each, ()) for each in zip(*below, strict=True))
+                    found.append((((feature, parts), *questions), leaves))
+                    if len(found) > most:
+                        raise OverflowError
+            return found
+
+        @cache
+        def weight(rows):
+            return sum(w for row, w in enumerate(self.weights) if rows >> row & 1)
+
+        def costs(questions, leaves):
+            paths = [[f for f, parts in questions if leaf & sum(parts)] for leaf in leaves]
+            depths, prices = map(len, paths), [sum(self.prices[f] for f in set(p)) for p in paths]
+            errors = sum(map(errors_of, leaves)) * self.weight_unit
+            own = {"nodes": len(questions) + len(leaves), "leaves": len(leaves), "errors": errors}
+            own["penalized-errors"] = errors + self.leaf_rules.price * len(leaves)
+            for name, values in (("depth", list(depths)), ("cost", prices)):
+                total = sum(map(mul, values, map(weight, leaves)))
+                own |= {name: max(values), f"average-{name}": Fraction(total, sum(self.weights))}
+            return own
+
+        try:
+            return {frozenset(tree[0]): costs(*tree) for tree in grown(2 ** len(self.rows) - 1)}
+        except OverflowError:
+            return None
 
     def _leaf_errors(self, allows_errors, splits):
         """From a set of rows to the weight of its errors as a leaf, or None if it may be none."""

@@ -68,6 +68,11 @@ class BinarySplits:
         self.features = tuple(map(self._feature, sources))
         self._sources = {f.name: source for f, source in zip(self.features, sources, strict=True)}
 
+    @property
+    def owners(self) -> list[int]:
+        """For each derived feature, the index of the problem's feature that it asks."""
+        return [source.feature for source in self._sources.values()]
+
     def _feature(self, source: _Source) -> Feature:
         own = self._own[source.feature]
         if source.is_unchanged:

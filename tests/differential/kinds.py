@@ -3,7 +3,7 @@
 from functools import partial
 from random import Random
 
-from tests.differential import certified, drawing, engines, errors, reducts, trees
+from tests.differential import certified, drawing, engines, errors, reducts, tree_sets, trees
 from tests.differential.trial import SEARCHES, SOLVERS, Trial
 
 #: Each kind's share of the instances, and its trial. Slow kinds have small shares.
@@ -50,6 +50,10 @@ TRIALS = {
     "pareto with samples": (20, partial(trees.pareto, drawing.sampled_system)),
     "pareto, 20 to 36 rows": (8, partial(trees.pareto, drawing.medium_table)),
     "pareto, 64 or 128": (5, partial(trees.pareto, drawing.any_edge)),
+    "three stages and more": (25, trees.many_stages),
+    "sets of trees": (40, tree_sets.of_table),
+    "sets of trees with errors": (25, tree_sets.with_errors),
+    "sets of trees for rules": (20, tree_sets.of_rules),
     "bounds, certificate and ask": (30, trees.one_input),
     "certified, 50 to 500 rows": (30, partial(certified.tree, certified.long_table)),
     "certified, small": (30, partial(certified.tree, drawing.any_small)),

@@ -37,6 +37,14 @@ def ordered(trial):
     trial.solve(table, goal, rng.choice(SEARCHES), plain, splits=splits.value)
 
 
+def many_stages(trial):
+    problem, engine = drawing.any_small(trial.rng), trial.rng.choice([*SEARCHES, *SOLVERS])
+    costs = SHAPES if engine in SOLVERS else COSTS
+    order, plain = trial.rng.sample(costs, trial.rng.randint(3, len(costs))), Plain.of(problem)
+    trial.facts["minimize"] = ",".join(order)
+    trial.solve(problem, (order, {}, plain.optimum(",".join(order))), engine, plain)
+
+
 def price_and_size(trial):
     """With unequal prices, sibling questions leave their branches unequal budgets."""
     table = drawing.medium_table(trial.rng)

@@ -1,7 +1,7 @@
 """Certifies a result's bounds: a prover derives them, and the checker judges its steps."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -43,8 +43,10 @@ def require_destination(certify: object) -> None:
         require_writable(certify)
 
 
-def _lack_of_rules(problem: Problem, goal: Goal, costs: Iterable[Cost]) -> str | None:
+def _lack_of_rules(problem: Problem, goal: Goal, costs: Sequence[Cost]) -> str | None:
     """Why the goal has no certificate, if it has none."""
+    if len(costs) > 2:
+        return "goals of more than two costs have none yet"
     if not goal.is_plain:
         return "trees with errors or with a least size of leaf have none yet"
     if goal.kind is not TreeKind.DDT or goal.queries is not Queries.ATTRIBUTES:
@@ -121,7 +123,7 @@ class Certification:
     """What `solve` does besides when it is to certify. It shortens the deadline of the search."""
 
     def __init__(
-        self, router: Router, goal: Goal, costs: Iterable[Cost], destination: bool | Location
+        self, router: Router, goal: Goal, costs: Sequence[Cost], destination: bool | Location
     ) -> None:
         require_destination(destination)
         self._router, self._destination = router, destination

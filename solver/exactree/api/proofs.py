@@ -48,6 +48,8 @@ def require_provable(problem: Problem, goal: Goal, costs: Sequence[Cost], folder
         raise InputError("proofs are for multiway splits; leave out --splits binary or --proof")
     if not goal.is_plain:
         raise InputError("proofs are for trees without errors, and without --min-leaf")
+    if len(costs) > 2:
+        raise InputError("proofs are for one cost or two; minimize fewer, or leave out --proof")
     require_folder(folder)
     for path in _files(folder):
         if path.exists():

@@ -1,6 +1,6 @@
 """What every result has, what `solve` returns, and what a proof amounts to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, is_dataclass
 from enum import Enum, StrEnum
 from fractions import Fraction
@@ -188,6 +188,21 @@ class Result(BaseResult):
         Why bounds that were to be certified are not.
     class_names
         Each class that was given a name, with that name.
+    count
+        How many optimal trees there are. None if that was not asked for, or was cut short.
+    count_lower_bound
+        How many there are at least.
+    margin
+        How far above the optimum a counted tree may be.
+    trees
+        A list for `sample`, and an iterator for `all`. If the count was cut short, the list is
+        empty and the iterator has only some of the trees.
+    always_asked
+        The features that every counted tree asks.
+    never_asked
+        The features that no counted tree asks.
+    totally_optimal
+        Whether one tree is best for each of several minimized costs alone. It comes with `count`.
 
     Examples
     --------
@@ -222,6 +237,13 @@ class Result(BaseResult):
     certified: bool = False
     uncertified: str | None = None
     class_names: model.ShownNames = field(default=(), repr=False)
+    count: int | None = field(default=None, repr=False)
+    count_lower_bound: int | None = field(default=None, repr=False)
+    margin: Exact | None = field(default=None, repr=False)
+    trees: "list[Tree] | Iterator[Tree] | None" = field(default=None, repr=False)
+    always_asked: tuple[str, ...] | None = field(default=None, repr=False)
+    never_asked: tuple[str, ...] | None = field(default=None, repr=False)
+    totally_optimal: bool | None = field(default=None, repr=False)
 
     @property
     def value(self) -> Exact | None:
@@ -268,8 +290,13 @@ class Result(BaseResult):
         fields: dict[str, object] = {}
         for prefix, (_, lower_bound, value) in zip(("", "second_"), self.bounds, strict=False):
             fields |= {f"{prefix}value": value, f"{prefix}lower_bound": lower_bound}
+        if self.count_lower_bound is not None:
+            from exactree.api.set_reports import set_to_json
+
+            fields |= set_to_json(self)
         return {
             **fields,
+            "stages": self.bounds,
             "minimize": ",".join(bounds.cost for bounds in self.bounds),
             "check": self.verdict.check if self.verdict else None,
             **(self.verdict or Verdict(False, "")).costs_to_json(),
@@ -279,6 +306,10 @@ class Result(BaseResult):
         from exactree.io.trees.text import tree_text
 
         tree = [tree_text(self.tree, SHOWN_LINES), ""] if self.tree else []
+        if isinstance(self.trees, list) and self.trees:
+            from exactree.api.set_reports import numbered_text
+
+            tree = [numbered_text(at, each, SHOWN_LINES) for at, each in enumerate(self.trees, 1)]
         return "\n".join([problem_text(self.problem.describe()), "", *tree, *self._conclusion()])
 
     def _advice(self) -> list[str]:
@@ -302,6 +333,10 @@ class Result(BaseResult):
                 f"{cost} {exact_text(costs[cost])}" for cost in shown if cost in costs
             )
             lines.append(f"tree: {sizes}" if self.tree else f"strategy: at most {sizes}")
+        if self.count_lower_bound is not None:
+            from exactree.api.set_reports import set_lines
+
+            lines += set_lines(self)
         lines += certification(self.certified, self.uncertified)
         if self.proof or self.no_proof:
             lines.append(f"proof: in {self.proof}" if self.proof else f"no proof: {self.no_proof}")

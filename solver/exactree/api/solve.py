@@ -40,6 +40,10 @@ def solve(
     class_weights: ClassWeights | None = None,
     uncertainty: str | None = None,
     alpha: Amount | None = None,
+    count: bool = False,
+    all: bool = False,
+    sample: int | None = None,
+    margin: Amount | None = None,
     costs: PriceList | None = None,
     class_names: ClassNames | None = None,
     time_limit: float | None = None,
@@ -63,9 +67,9 @@ def solve(
         and leaves, and "leaves" counts leaves. "average-depth" is the mean number of questions
         over the inputs. "cost" and "average-cost" are the two depths with a price for each
         feature, paid once on a path. "errors" is the weight of the rows whose decision is not their
-        leaf's answer. "a,b" is the least b among the trees with the least a. The default is
-        "depth", or "errors" where a leaf has a price. Only "errors", `max_errors` and
-        `uncertainty` allow errors.
+        leaf's answer. "a,b" is the least b among the trees with the least a, and more costs may
+        follow. The default is "depth", or "errors" where a leaf has a price. Only "errors",
+        `max_errors` and `uncertainty` allow errors.
     tree
         "ddt" for a deterministic tree. "ndt" for a nondeterministic one, in which an input may
         follow several paths that all end in its answer.
@@ -103,6 +107,17 @@ def solve(
         rows outside the commonest decision, and "rt" the pairs of rows with different decisions.
     alpha
         The share of the table's uncertainty that a leaf may keep, from 0 to 1.
+    count
+        Counts the optimal trees, and finds the features that all of them ask or none does. Two
+        trees differ if a node asks another feature or splits its rows in another way.
+    all
+        As `count`, and the result's `trees` yields each of them once. They are built and checked
+        as they are asked for, which the time limit does not cover.
+    sample
+        As `count`, and the result's `trees` has this many, drawn uniformly and independently.
+    margin
+        As `count`, but for all the trees within this much of the optimum, or within a share of
+        it, such as "5%". `all` then gives the best first, unless the cost is "depth" or "cost".
     costs
         The price of each feature, by name. The others cost 1.
     class_names
@@ -147,8 +162,8 @@ def solve(
     if minimize is None:
         minimize = Cost.DEPTH if leaf_price is None else Cost.ERRORS
     problem, order = as_problem(problem, task, costs), tolerance.priced(costs_named(minimize))
-    if len(order) not in (1, 2) or len(set(order)) < len(order):
-        raise InputError(f"minimize takes one cost or two different ones, not {minimize!r}")
+    if not order or len(set(order)) < len(order):
+        raise InputError(f"minimize takes one cost or several different ones, not {minimize!r}")
     goal = goal_of(
         order[0],
         tree=tree,
@@ -167,6 +182,11 @@ def solve(
 
         require_provable(problem, goal, order, proof)
     problem, wanted = within_precision(problem, order), choose(EngineName, engine, "engine")
+    if wants_set := count or all or sample is not None or margin is not None:
+        from exactree.api.counting import SetOptions, counted
+
+        set_options = SetOptions(all, sample, margin)
+        set_options.require_countable(problem, goal, order, wanted)
     deadline, settings = Deadline(time_limit), Settings(workers, seed, memory)
 
     router = Router(problem, deadline, goal.splits)
@@ -194,6 +214,8 @@ def solve(
         strategy=best.strategy if best else None,
         verdict=best.verdict if best else None,
     )
+    if wants_set:
+        result = counted(result, router, stages.runs[0], set_options)
     if certify:
         result = certification.applied(result, settings.memory_bytes)
     if not proof:

@@ -20,6 +20,7 @@ class Section(StrEnum):
 
     OWN = "Options"
     ERRORS = "Trees with errors"
+    SETS = "All optimal trees"
     RUNNING = "Running"
     READING = "Reading FILE"
 
@@ -77,9 +78,10 @@ tree_file = click.Argument(["tree_file"], type=INPUT, metavar="TREE")
 
 minimize = CliOption(
     "--minimize",
-    metavar="COST[,COST]",
+    metavar="COST,…",
     help="The cost to make least: depth (the default), nodes, leaves, average-depth, cost,"
-    " average-cost or errors. a,b is the least b among the trees with the least a.",
+    " average-cost or errors. a,b is the least b among the trees with the least a, and more"
+    " costs may follow.",
 )
 tree = CliOption(
     "--tree",
@@ -186,6 +188,36 @@ alpha = CliOption(
     "--alpha", metavar="A", help="From 0 to 1, for --uncertainty.", section=Section.ERRORS
 )
 TOLERANCE = max_errors, min_leaf, class_weights, uncertainty, alpha
+
+# The set of all optimal trees.
+
+TREE_SET = (
+    CliOption(
+        "--count",
+        is_flag=True,
+        help="Count the optimal trees, and name the features that all of them ask or none does.",
+        section=Section.SETS,
+    ),
+    CliOption(
+        "--all",
+        is_flag=True,
+        help="Count them, and print one after another until the time limit.",
+        section=Section.SETS,
+    ),
+    CliOption(
+        "--sample",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Count them, and draw N uniformly under --seed. A tree may come up again.",
+        section=Section.SETS,
+    ),
+    CliOption(
+        "--margin",
+        metavar="M|M%",
+        help="Count, print or draw all the trees within this much of the optimum.",
+        section=Section.SETS,
+    ),
+)
 
 # How the work runs.
 

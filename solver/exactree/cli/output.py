@@ -54,9 +54,15 @@ def wants_json() -> bool:
     return bool(click.get_current_context().meta[JSON_KEY])
 
 
+def _print(result: Printable) -> None:
+    if text := json.dumps(result.to_json(), allow_nan=False) if wants_json() else str(result):
+        click.echo(text)
+
+
 def emit(
     result: Printable,
     *,
+    show: Callable[[Printable], None] | None = None,
     save: Callable[[], object] | None = None,
     unwritten: Iterable[str | None] = (),
     answered: bool = True,
@@ -72,8 +78,7 @@ def emit(
             save()
     finally:
         sys.set_int_max_str_digits(0)  # An unfolded tree's node count can have thousands of digits.
-        if text := json.dumps(result.to_json(), allow_nan=False) if wants_json() else str(result):
-            click.echo(text)
+        (show or _print)(result)
     missing = [path for path in unwritten if path is not None]
     for path in missing:
         older = "; the file of that name is an older one" if os.path.isfile(path) else ""

@@ -50,7 +50,7 @@ def test_no_tree_within_the_caps_exits_1(votes):
     ("options", "message"),
     [
         (["--minimize", "node"], "did you mean 'nodes'"),
-        (["--minimize", "depth,depth"], "two different"),
+        (["--minimize", "depth,depth"], "several different"),
         (["--minimize", "cost", "--tree", "ndt"], "deterministic"),
         (["--minimize", "average-depth", "--engine", "sat"], "--engine auto"),
         (["--costs", "crime=-1"], "at least 0"),

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from exactree_models.problems import Problem
 
 TASK_HINT = "\nThe answers are the rules that apply. For their decisions, use --task first."
-# The settings of `solve` that write files or rename the answers.
-NOT_FOR_FOLDS = ("proof", "certify", "class_names")
+# The settings of `solve` that write files, rename the answers or ask for more trees.
+NOT_FOR_FOLDS = ("proof", "certify", "class_names", "count", "all", "sample", "margin")
 
 
 @problem_command(
@@ -43,6 +43,7 @@ NOT_FOR_FOLDS = ("proof", "certify", "class_names")
         " The folds get half of the time limit.",
         section=options.Section.ERRORS,
     ),
+    *options.TREE_SET,
     options.costs,
     options.class_names,
     options.tree_out,
@@ -72,8 +73,14 @@ def solve(problem: "Problem", out: str | None, folds: int | None, **settings: An
         shared = {name: value for name, value in settings.items() if name not in NOT_FOR_FOLDS}
         accuracy = held_out(table, folds, **shared)
         hint, more = f"\n{accuracy}", accuracy.to_json()
+    stream = None
+    if settings["all"]:
+        from exactree.cli.tree_stream import print_with_trees
+
+        stream = partial(print_with_trees, result, settings["time_limit"])
     emit(
         Report(lambda: f"{result}{hint}", lambda: result.to_json() | more, result.stopped),
+        show=stream,
         save=partial(result.tree.save, out) if out and result.tree else None,
         unwritten=[
             None if result.tree else out,

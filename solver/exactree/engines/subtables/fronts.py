@@ -152,7 +152,7 @@ class RootFront:
     """The root's front, given the subtables listed so far. No tree beats one of its `points`."""
 
     def __init__(self, subtables: Subtables, scale: CostScale) -> None:
-        self._subtables, self._axes = subtables, scale.axes
+        self.subtables, self.scale, self._axes = subtables, scale, scale.axes
         count, axes = len(subtables), len(scale.units)
         self._require_room(8 * count * (3 + 3 * axes))
         self._fronts = SubtableFronts(
@@ -166,9 +166,19 @@ class RootFront:
         self.points = sorted(found)
         self._root_points = [found[point] for point in self.points]
 
+    @property
+    def nbytes(self) -> int:
+        return bytes_in(self._fronts, self._scratch)
+
+    def of(self, subtable: int) -> list[list[int]]:
+        """Any subtable's front, in the whole numbers of `scale`."""
+        start, end = self._fronts.summary[subtable, :IDEAL].tolist()
+        points: list[list[int]] = self._fronts.points[start:end].tolist()
+        return points
+
     def tree(self, index: int) -> Tree | None:
         """A tree with the costs `points[index]`, or None if it would reach an open subtable."""
-        subtables, rows = self._subtables, len(self._subtables.listing)
+        subtables, rows = self.subtables, len(self.subtables.listing)
         if (leaf := subtables.lone_leaf()) and self._is_leafs(self._root_points[index]):
             return leaf
         work = _work(np.full(rows, ROOT), 1, traced=rows)
@@ -182,12 +192,12 @@ class RootFront:
 
     def _is_leafs(self, point: int) -> bool:
         """Whether a point has the costs of the root as a leaf."""
-        errors = self._subtables.graph.own_leaf[ROOT, ERRORS] if any(self._axes.error) else 0
+        errors = self.subtables.graph.own_leaf[ROOT, ERRORS] if any(self._axes.error) else 0
         own = np.add(self._axes.leaf, np.multiply(self._axes.error, errors))
         return np.array_equal(own, self._fronts.points[point])
 
     def _sweep(self, work: SweepQueue) -> None:
-        subtables = self._subtables
+        subtables = self.subtables
         while True:
             subtables.deadline.check()
             arrays = subtables.literals, subtables.graph, self._axes, self._fronts, self._scratch
@@ -216,7 +226,7 @@ class RootFront:
         )
 
     def _require_room(self, wanted: int) -> None:
-        self._subtables.require_room(self._subtables.nbytes + wanted)
+        self.subtables.require_room(self.subtables.nbytes + wanted)
 
 
 def _work(subtables: Integers, queued: int, traced: int) -> SweepQueue:

@@ -1,0 +1,177 @@
+"""`count`, `all` and `sample`: from a proved optimum to all the trees that attain it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+from typing import TYPE_CHECKING
+
+from exactree.api.goals import new_run
+from exactree.api.results import Result, Status
+from exactree.api.routes import is_listable
+from exactree.api.routing import Router
+from exactree.api.tree import Tree
+from exactree.io.arguments import Amount
+from exactree.runtime.budget import OutOfRoom, within_memory
+from exactree.runtime.deadline import Stopped
+from exactree.runtime.run import EngineName, Run
+from exactree_models import limits
+from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.errors import InputError, WrongAnswerError
+from exactree_models.problems import Problem
+from exactree_models.rules import RuleSystem
+from exactree_models.table import Table
+from exactree_models.values import Exact, exact
+
+if TYPE_CHECKING:
+    from exactree.engines.subtables.counting import Gathered
+
+
+@dataclass(frozen=True)
+class SetOptions:
+    """The options as they were given. `solve` says what each means."""
+
+    all: bool = False
+    sample: int | None = None
+    margin: Amount | None = None
+
+    def require_countable(
+        self, problem: Problem, goal: Goal, costs: Sequence[Cost], engine: EngineName
+    ) -> None:
+        """Refuses, before any long work, what cannot be counted."""
+        if self.sample is not None and not (hasattr(self.sample, "__index__") and self.sample > 0):
+            raise InputError(f"--sample must be a whole number from 1, not {self.sample!r}")
+        if self.all and self.sample:
+            raise InputError("--all lists every tree and --sample draws some; give one of them")
+        if goal.kind is not TreeKind.DDT or goal.queries is not Queries.ATTRIBUTES:
+            raise InputError("only deterministic trees that ask attributes can be counted")
+        if engine is EngineName.GREEDY:
+            raise InputError("counting needs a proved optimum; leave out --engine greedy")
+        if self.margin is not None and len(costs) > 1:
+            raise InputError("--margin is for one cost; give the others as caps")
+        self.margin_over(0)
+        if isinstance(problem, RuleSystem):
+            _require_listable(problem, costs)
+
+    def margin_over(self, optimum: Exact) -> Exact:
+        given = self.margin
+        if isinstance(given, str) and given.rstrip().endswith("%"):
+            return exact(given.rstrip()[:-1], "the margin") / 100 * optimum
+        return 0 if given is None else exact(given, "the margin")
+
+
+def _require_listable(system: RuleSystem, costs: Sequence[Cost]) -> None:
+    from exactree_models.samples import SampleGrid
+
+    advice = "counting trees needs every input of the rule system listed"
+    limits.require_at_most(system.input_count, limits.MAX_EXPANSION, "inputs", advice)
+    cells = system.input_count * len(system.features)
+    limits.require_at_most(cells, limits.MAX_CELLS, "cells", advice)
+    if any(cost.is_average for cost in costs) and SampleGrid(system).is_finer:
+        raise InputError(
+            "the best average may need thresholds between the samples of a rule system,"
+            " and such trees cannot be counted; count those of a table, or by another cost"
+        )
+
+
+def counted(result: Result, router: Router, run: Run, options: SetOptions) -> Result:
+    """The result with its set of trees. `run` is that of the first stage."""
+    trees: list[Tree] | Iterator[Tree] | None = [] if options.sample else None
+    if options.all:
+        trees = iter(())
+    if result.status is Status.INFEASIBLE:
+        return replace(result, count=0, count_lower_bound=0, trees=trees)
+    # Where there is any tree, there is a best one.
+    result = replace(result, count_lower_bound=int(result.value is not None), trees=trees)
+    if result.status is not Status.OPTIMAL:
+        return result
+    counting = _Counting(result, router, run, options)
+    run.deadline.run(counting.work)
+    return replace(counting.result, timing=run.deadline.timing(finished=counting.is_done))
+
+
+class _Counting:
+    """Publishes each finding in `result` at once, so that it can be stopped at any moment."""
+
+    def __init__(self, result: Result, router: Router, run: Run, options: SetOptions) -> None:
+        self._router, self._run, self._options = router, run, options
+        self._optimum = {cost: value for cost, _, value in result.bounds if value is not None}
+        self._margin = options.margin_over(self._optimum[run.goal.cost])
+        self.result = replace(result, margin=self._margin)
+        if options.all and result.tree:
+            self.result = replace(self.result, trees=iter([result.tree]))
+        self.is_done = False
+
+    def work(self) -> None:
+        deadline = self._run.deadline
+        deadline.check()
+        with within_memory(deadline):
+            if whole := self._count():
+                self._draw(whole)
+                self._compare_costs()
+                self.is_done = True
+
+    def _count(self) -> "Gathered | None":
+        problem, run, binary = self.result.problem, self._run, self._router.binary
+        if isinstance(problem, RuleSystem) and not is_listable(problem, run):
+            raise OutOfRoom
+        with run.deadline.loading():
+            from exactree.engines.subtables.counting import gather
+        names = [feature.name for feature in problem.features]
+        owners = binary.owners if binary else range(len(names))
+        for gathered in gather(self._router.listing, owners, self._optimum, self._margin, run):
+            count, always, ever = gathered.census
+            if count >= (self.result.count_lower_bound or 0):
+                trees = self._stream(gathered) if self._options.all else self.result.trees
+                self.result = replace(self.result, count_lower_bound=count, trees=trees)
+            if gathered.is_whole:
+                self.result = replace(
+                    self.result,
+                    count=count,
+                    always_asked=tuple(n for at, n in enumerate(names) if always >> at & 1),
+                    never_asked=tuple(n for at, n in enumerate(names) if not ever >> at & 1),
+                )
+                return gathered
+        return None
+
+    def _stream(self, gathered: "Gathered") -> Iterator[Tree]:
+        return (self._checked(gathered, number) for number in range(gathered.census.trees))
+
+    def _draw(self, whole: "Gathered") -> None:
+        """Each tree has one number, so a uniform number is a uniform tree."""
+        random, drawn = Random(self._run.settings.seed), self.result.trees
+        for _ in range(self._options.sample or 0):
+            assert isinstance(drawn, list)
+            self._run.deadline.check()
+            drawn.append(self._checked(whole, random.randrange(whole.census.trees)))
+
+    def _checked(self, gathered: "Gathered", number: int) -> Tree:
+        tree, goal, problem = gathered.tree(number), self._run.goal, self.result.problem
+        verdict = self._run.check(tree)
+        is_allowed = verdict.valid and verdict.deterministic and goal.admits(verdict.costs)
+        excesses = (verdict.costs[cost] - best for cost, best in self._optimum.items())
+        if not (is_allowed and all(0 <= excess <= self._margin for excess in excesses)):
+            raise WrongAnswerError(f"a counted tree is wrong, or is not optimal: {verdict}")
+        if self._router.binary:
+            tree = self._router.binary.restored(tree)
+        if goal.allows_errors:
+            from exactree.api.leaves import with_counts
+
+            assert isinstance(problem, Table), "only a table has errors"
+            tree = with_counts(tree, problem, goal.splits)
+        return Tree.of(tree, self.result.class_names)
+
+    def _compare_costs(self) -> None:
+        """A tree that is best for each cost alone would be best for them in any order too."""
+        first = self._run
+        _, *later = self._optimum.items()
+        for cost, value in later:
+            goal = replace(first.goal, cost=cost)
+            run = new_run(self.result.problem, goal, first.deadline, first.settings)
+            self._router.pursue(run)
+            if run.upper is not None and run.upper < value:
+                self.result = replace(self.result, totally_optimal=False)
+                return
+            if run.lower < value:
+                raise Stopped
+        if later:
+            self.result = replace(self.result, totally_optimal=True)
