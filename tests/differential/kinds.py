@@ -29,6 +29,7 @@ TRIALS = {
     "errors on bits": (60, partial(errors.least, errors.bits, SEARCHES, tuned=1)),
     "errors, 32 or 64 rows": (20, partial(errors.least, errors.word_sized, SEARCHES, tuned=0.8)),
     "errors, engine against engine": (15, errors.against_each_other),
+    "errors, pareto": (30, errors.pareto),
     "rules": (120, partial(trees.deterministic, drawing.small_system, SEARCHES)),
     "rules with samples": (60, trees.over_samples),
     "rules in other words": (60, trees.in_other_words),

@@ -14,3 +14,9 @@ def test_agrees_with_brute_force(kind):
 def test_a_bound_under_a_small_budget_is_not_used_under_a_larger(index):
     kind, trial = drawn(0, index, ["table, price and size"])
     TRIALS[kind][1](trial)
+
+
+@pytest.mark.parametrize("index", [5, 6, 96])
+def test_a_capped_front_is_right_where_points_tie_on_the_first_axis(index):
+    kind, trial = drawn(0, index, ["errors, pareto"])
+    TRIALS[kind][1](trial)
