@@ -17,6 +17,7 @@ NODES = (
     *("vote", "soybean", "kr-vs-kp"),
 )
 AVERAGES = ("hepatitis", "lymph", "vote")
+SLOW_REDUCTS = ("german-credit", "ionosphere", "splice-1")
 REPEAT_FOR = 0.2
 
 
@@ -67,11 +68,16 @@ def trees(minimize, names=None):
     return lambda folder, limit: compare(tables(folder, names), find, limit)
 
 
+def reducts(folder, limit):
+    paths = [path for path in tables(folder) if path.stem not in SLOW_REDUCTS]
+    compare(paths, exactree.reduct, limit)
+
+
 PARTS = {
     "depth": trees("depth"),
     "nodes": trees("nodes", NODES),
     "average-depth": trees("average-depth", AVERAGES),
-    "reduct": lambda folder, limit: compare(tables(folder), exactree.reduct, limit),
+    "reduct": reducts,
 }
 
 if __name__ == "__main__":

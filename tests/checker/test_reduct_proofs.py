@@ -48,6 +48,13 @@ def test_refuses_a_damaged_step(numbers):
     assert judged(TRIANGLE, 2, numbers)
 
 
+def test_an_attribute_in_none_of_a_case_s_pairs_is_barred_unless_it_is_cheaper():
+    table = exactree.Table(["000", "110", "001"], "abb")
+    steps = [0, 0, -1, 1, 0, 2, 1, -1, 1, 0, 1, 9]
+    assert judged(table, 2, [*steps[:-1], 2]) is None
+    assert judged(table.priced({"f1": 2}), 3, [*steps[:-1], 3])
+
+
 def test_refuses_a_higher_bound_another_table_and_too_many_cases():
     steps = SPLIT + WITH + WITHOUT
     assert judged(TRIANGLE, 3, steps)

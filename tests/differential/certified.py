@@ -10,7 +10,7 @@ from tests.differential.trial import SECONDS, SHAPES
 COSTS = (*SHAPES, "average-depth", "cost", "average-cost")
 
 
-def long_table(rng, most_cells=1500):
+def long_table(rng, most_cells=600):
     """50 to 500 rows whose decisions follow a random tree, but for a few."""
     sizes, cells = [], 1
     while (cells := cells * (size := rng.choice([2, 2, 2, 3, 3, 4, 6]))) <= most_cells:

@@ -1,4 +1,4 @@
-"""Derives a lower bound on the reducts by a plain branch and bound, whose nodes are the steps.
+"""Derives a lower bound on the reducts by a branch and bound whose nodes are the checker's steps.
 
 It starts from the entries that the search has met, and asks for more when a case meets them all.
 """
@@ -8,14 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from exactree.engines.reducts.evidence import Evidence
-from exactree.runtime.bitsets import add, as_mask, as_words, count_common, has, lowest_bit, remove
+from exactree.runtime.bitsets import as_mask, as_words, count_common, has, lowest_bit, remove
 from exactree.runtime.budget import Budget
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 from exactree_models.bitmasks import mask_of
 from exactree_models.bound_proofs import Derivation, narrowed
 
 NUMBERS_PER_BLOCK = 2**15
-CHARGED = 2**62
+# An entry's key is its size, with its number in the low bits. This bit takes it out of a packing.
+NUMBER, CHARGED = 2**32 - 1, 2**62
+# A case near the leaves looks at so many of the entries that it misses.
+WINDOW = 24
 
 
 class _Cases(NamedTuple):
@@ -23,94 +26,136 @@ class _Cases(NamedTuple):
 
     taken: Words
     allowed: Words
+    #: The union of the entries that the case has charged, and the price of all it has taken.
+    used: Words
     spent: Integers
+    #: The entries that the case misses, and how far it has read those that its parent misses.
+    missed: Integers
+    lengths: Integers
+    read: Integers
+    #: [attribute]: its price, and what the charges leave of that.
     prices: Integers
-    #: Scratch: what is left of each price, and the missed entries' keys.
     left: Integers
     keys: Integers
+    #: [entry]: its attributes, and its pair of rows.
+    entries: Words
+    pairs: Integers
 
 
 def derive(evidence: Evidence, bound: int, budget: Budget) -> Derivation | None:
     """That no reduct costs less than `bound` units of price. None if one does."""
     elements, words = evidence.elements, len(evidence.edges)
     free = mask_of(column for column, price in enumerate(elements.prices) if not price)
-    taken = elements.included | free & elements.allowed
-    levels = min(len(elements), bound // min(filter(None, elements.prices), default=1)) + 2
-    prices = np.array(elements.prices, np.int64)
-    sets, left = np.zeros((2, levels, words), np.int64), prices.copy()
-    cases = _Cases(*sets, np.zeros(levels, np.int64), prices, left, keys=left)
-    cases.taken[0], cases.spent[0] = as_words(taken, words), elements.cost(taken)
-    cases.allowed[0] = as_words(elements.allowed & ~taken, words)
+    start = elements.included | free & elements.allowed
+    cheapest, prices = min(filter(None, elements.prices), default=1), np.array(elements.prices, int)
+    levels = min(len(elements), bound // cheapest) + 2
+    taken, allowed, used = np.zeros((3, levels, words), np.int64)
+    spent, lengths, read = np.zeros((3, levels), np.int64)
+    taken[0], allowed[0] = as_words(start, words), as_words(elements.allowed & ~start, words)
+    spent[0] = elements.cost(start)
     block = np.empty(NUMBERS_PER_BLOCK + 3 * len(prices) + 5, np.int64)
-    blocks, size, top, at = [], 0, 0, 0
+    blocks, size, top, at, count = [], 0, 0, 0, -1
     while top >= 0:
-        entries, pairs = np.ascontiguousarray(evidence.edges.T), evidence.pairs.T.copy()
-        cases = cases._replace(keys=np.empty(len(entries), np.int64))
-        top, at = _advance(cases, entries, pairs, bound, top, block, at, budget.deadline.flag)
-        budget.hold(size)
+        if evidence.count != count:
+            evidence.sort(count := evidence.count)
+            missed, keys = np.empty((levels, count), np.int64), np.empty(count, np.int64)
+            entries, pairs = evidence.edges.T.copy(), evidence.pairs.T.copy()
+            lengths[:] = read[:] = 0
+            cases = _Cases(
+                *(taken, allowed, used, spent, missed, lengths, read),
+                *(prices, prices.copy(), keys, entries, pairs),
+            )
+        top, at = _advance(cases, bound, cheapest, top, block, at, budget.deadline.flag)
+        budget.hold(size + missed.nbytes)
         if top < 0 or at >= NUMBERS_PER_BLOCK:
             blocks.append(narrowed(block[:at]))
             size, at = size + blocks[-1].nbytes, 0
-        elif not evidence.refutes(as_mask(cases.taken[top])):
+        elif not evidence.refutes(as_mask(taken[top])):
             return None
     return Derivation(levels - 1, blocks)
 
 
 @kernel()
 def _advance(
-    cases: _Cases,
-    entries: Words,
-    pairs: Integers,
-    bound: int,
-    top: int,
-    block: Integers,
-    at: int,
-    flag: Integers,
+    cases: _Cases, bound: int, cheapest: int, top: int, block: Integers, at: int, flag: Integers
 ) -> tuple[int, int]:
     """Writes steps until no case is left, the block is full, or a case meets every entry."""
     while top >= 0 and at < NUMBERS_PER_BLOCK and not is_set(flag):
-        taken, allowed, count = cases.taken[top], cases.allowed[top], 0
-        for entry in range(len(entries)):
-            if not count_common(entries[entry], taken):
-                cases.keys[count] = count_common(entries[entry], allowed) << 32 | entry
-                count += 1
-        if not count and cases.spent[top] < bound:
+        allowed, slack = cases.allowed[top], bound - cases.spent[top]
+        affordable = (slack - 1) // cheapest
+        window = WINDOW << min(max(affordable - 2, 0), 8) if affordable > 0 else affordable + 1
+        keys = cases.keys[: _list_missed(cases, top, max(0, window))]
+        if slack > 0 and not len(keys):
             break
-        keys, head = cases.keys[:count], at
-        slack, at = _charge(
-            cases, entries, pairs, keys, top, bound - cases.spent[top], block, at + 2
-        )
-        block[head], block[head + 1] = -1, (at - head - 2) // 3
+        for place in range(len(keys)):
+            entry = cases.missed[top, place]
+            keys[place] = count_common(cases.entries[entry], allowed) << 32 | entry
+        head = at
+        slack, at = _charge(cases, keys, top, slack, block, at + 2)
+        is_needed = slack <= 0
+        for word in range(len(allowed) if slack > 0 else 0):
+            dear = allowed[word] & _at_least(cases.left, word, slack)
+            allowed[word] ^= dear
+            is_needed |= dear != 0
+        at = at if is_needed else head + 2
+        for place in range(head + 2, at, 3):
+            entry = block[place]
+            block[place], block[place + 1] = cases.pairs[entry, 0], cases.pairs[entry, 1]
+            for word in range(len(allowed)):
+                cases.used[top, word] |= cases.entries[entry, word]
+        split = _split(cases, keys, allowed) if slack > 0 else -1
+        block[head], block[head + 1] = split, (at - head - 2) // 3
         if slack <= 0:
             top -= 1
-            continue
-        for column in range(len(cases.left)):
-            if cases.left[column] >= slack:
-                remove(allowed, column)
-        block[head] = split = _split(cases, entries, keys, allowed)
-        if split >= 0:
+            for word in range(len(allowed) if top >= 0 else 0):
+                dear = _at_least(cases.prices, word, cases.spent[top + 1] - cases.spent[top])
+                cases.allowed[top, word] &= cases.used[top + 1, word] | ~dear
+                cases.used[top, word] |= cases.used[top + 1, word]
+        elif split >= 0:
             remove(allowed, split)
             top += 1
-            for word in range(len(taken)):
-                cases.taken[top, word], cases.allowed[top, word] = taken[word], allowed[word]
-            add(cases.taken[top], split)
+            for word in range(len(allowed)):
+                cases.taken[top, word] = cases.taken[top - 1, word]
+                cases.allowed[top, word], cases.used[top, word] = allowed[word], 0
+            cases.taken[top, split >> 6] |= 1 << (split & 63)
             cases.spent[top] = cases.spent[top - 1] + cases.prices[split]
+            cases.lengths[top] = cases.read[top] = 0
     return top, at
 
 
 @helper(inline=True)
+def _at_least(amounts: Integers, word: int, least: int) -> int:
+    """One word of the set of attributes whose amount is at least so much."""
+    bits, some = 0, amounts[64 * word : 64 * word + 64]
+    for bit in range(len(some)):
+        bits |= int(some[bit] >= least) << bit
+    return bits
+
+
+@helper(inline=True)
+def _list_missed(cases: _Cases, top: int, wanted: int) -> int:
+    """Filters entries down through the cases until the last has so many. Returns how many."""
+    lengths, read, level = cases.lengths, cases.read, top
+    while lengths[top] < wanted and level >= 0:
+        start, end = read[level], lengths[level - 1] if level else len(cases.entries)
+        if start == end:
+            level -= 1
+            continue
+        taken, own, length = cases.taken[level], cases.missed[level], lengths[level]
+        read[level] = min(end, start + 2 * wanted * (1 + top - level))
+        for place in range(start, read[level]):
+            own[length] = entry = cases.missed[level - 1, place] if level else place
+            length += count_common(cases.entries[entry], taken) == 0
+        lengths[level], level = length, min(level + 1, top)
+    return int(min(wanted, lengths[top]))
+
+
+@helper(inline=True)
 def _charge(
-    cases: _Cases,
-    entries: Words,
-    pairs: Integers,
-    keys: Integers,
-    top: int,
-    slack: int,
-    block: Integers,
-    at: int,
+    cases: _Cases, keys: Integers, top: int, slack: int, block: Integers, at: int
 ) -> tuple[int, int]:
-    """Charges the smallest entries first. Returns what the bound lacks, and the block's end."""
-    allowed, left = cases.allowed[top], cases.left
+    """Writes (entry, _, charge), the smallest entry first. Returns the slack left, and the end."""
+    allowed, left, entries = cases.allowed[top], cases.left, cases.entries
     for column in range(len(left)):
         left[column] = cases.prices[column]
     while slack > 0:
@@ -119,12 +164,12 @@ def _charge(
             least = min(least, key)
         if least >= CHARGED:
             break
-        entry, charge = entries[least & 0xFFFFFFFF], slack
-        for column in range(len(left)):
-            if has(entry, column) and has(allowed, column):
-                charge = min(charge, left[column])
-        block[at], block[at + 1] = pairs[least & 0xFFFFFFFF, 0], pairs[least & 0xFFFFFFFF, 1]
-        block[at + 2], at, slack = charge, at + 3, slack - charge
+        entry, charge = entries[least & NUMBER], slack
+        for word in range(len(allowed)):
+            bits = entry[word] & allowed[word]
+            while bits:
+                charge, bits = min(charge, left[64 * word + lowest_bit(bits)]), bits & (bits - 1)
+        block[at], block[at + 2], at, slack = least & NUMBER, charge, at + 3, slack - charge
         for word in range(len(allowed)):
             bits, paid = entry[word] & allowed[word], 0
             while bits:
@@ -133,25 +178,26 @@ def _charge(
                 paid |= 0 if left[column] else bits & -bits
                 bits &= bits - 1
             for other in range(len(keys) if paid else 0):
-                keys[other] |= CHARGED if entries[keys[other] & 0xFFFFFFFF, word] & paid else 0
+                keys[other] |= CHARGED if entries[keys[other] & NUMBER, word] & paid else 0
     return slack, at
 
 
 @helper(inline=True)
-def _split(cases: _Cases, entries: Words, keys: Integers, allowed: Words) -> int:
+def _split(cases: _Cases, keys: Integers, allowed: Words) -> int:
     """The attribute of the smallest entry that meets the most small ones, or -1 if it has none."""
-    smallest, least = 0, CHARGED
-    for key in keys:
-        size = count_common(entries[key & 0xFFFFFFFF], allowed)
-        if size < least:
-            smallest, least = key & 0xFFFFFFFF, size
+    least = CHARGED
+    for place in range(len(keys)):
+        entry = keys[place] & NUMBER
+        keys[place] = count_common(cases.entries[entry], allowed) << 32 | entry
+        least = min(least, keys[place])
     best, most = -1, -1.0
-    for column in range(len(cases.left)):
-        if has(entries[smallest], column) and has(allowed, column):
-            merit = 0
+    for word in range(len(allowed)):
+        bits = cases.entries[least & NUMBER, word] & allowed[word]
+        while bits:
+            column, merit, bits = 64 * word + lowest_bit(bits), 0, bits & (bits - 1)
             for key in keys:
-                weight = 1 << max(0, 6 - max(0, (key >> 32 & 0xFFFFFF) - least))
-                merit += weight * has(entries[key & 0xFFFFFFFF], column)
+                weight = 1 << max(0, 6 - (key >> 32) + (least >> 32))
+                merit += weight * has(cases.entries[key & NUMBER], column)
             if merit / cases.prices[column] > most:
                 best, most = column, merit / cases.prices[column]
     return best
