@@ -71,7 +71,8 @@ def least(draw, engines, trial, tuned=0.3):
     rng = trial.rng
     table, engine = draw(rng), rng.choice(engines)
     trial.problem = table
-    is_basic = rng.random() < tuned or engine in SOLVERS
+    # For a pair of averages, `solve` rounds such weights and says so.
+    is_basic = rng.random() < tuned or engine in SOLVERS or table.weights.sum() > 10**6
     table, options, plain = _options(rng, table, is_basic=is_basic)
     costs = ["errors", *(SHAPES if is_basic else COSTS)]
     order = rng.choice([["errors"], ["errors"], rng.sample(costs, 1), rng.sample(costs, 2)])
