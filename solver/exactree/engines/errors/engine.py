@@ -90,8 +90,8 @@ def front(table: LabelledRows, run: Run, size: Cost, report: Callable[[Tree], ob
 
 def _depths(team: Team, last: Callable[[], int]) -> Iterator[int]:
     """Rising depths, from one that is quick, to the last that is still needed."""
-    depth = min(1, last())
-    while depth < min(last(), MOST_DEPTH) and team.work(team.rows, depth + 1) <= LITTLE_WORK:
+    depth, most = min(1, last()), min(last(), MOST_DEPTH)
+    while depth < most and team.work(team.rows, depth + 1) <= LITTLE_WORK:
         depth += 1
     yield depth
     while depth < last():
@@ -142,7 +142,8 @@ class _Pursuit:
         team = self._team
         for depth in _depths(team, self._last_depth):
             found = self._search(depth)
-            if depth < self._last_depth() and team.work(team.rows, depth + 1) > MUCH_WORK:
+            last = min(self._last_depth(), MOST_DEPTH)
+            if depth < last and team.work(team.rows, last) > MUCH_WORK:
                 self._prove_floor()
                 if not self._run.finished and self._goal.cost.counts_errors:
                     self._polish(depth, found)
@@ -215,10 +216,11 @@ class _Pursuit:
         last = aim.most_size(aim.most_depth())
         if cost in SIZES and upper is not None:
             last = min(last, aim.size_within(cost, upper - 1))
+        if Cost.PENALIZED_ERRORS not in self._goal.costs:
+            return last if aim.errors_below(1, upper) > 0 else 0
         return bisect_left(
             range(1, last + 1), True, key=lambda size: aim.errors_below(size, upper) <= 0
         )
 
     def _last_depth(self) -> int:
-        # If nodes and leaves both matter, they are priced, and only the other limits are used.
         return self._aim.most_depth(self._last_size() if self._aim.size else inf)

@@ -13,10 +13,10 @@ from exactree.runtime.run import Run
 from exactree_models.features import Feature
 from exactree_models.labelled_rows import LabelledRows
 
-# A job of this much work takes a few milliseconds. Threads would not repay their start.
-LITTLE_WORK = 10**10
+# A job of this much work takes some milliseconds. Threads would not repay their start.
+LITTLE_WORK = 2 * 10**11
 # Bounds rule out most of a number's thresholds, so no more than these count as work.
-TRIED_THRESHOLDS = 32
+TRIED_THRESHOLDS = 64
 
 
 def most_branches(table: LabelledRows) -> int:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from exactree.runtime.bitsets import lowest_bit
 from exactree.runtime.kernels import Integers, helper
 from exactree.runtime.vectors import (
+    VECTOR_BYTES,
     lane_count,
     lanes_equal,
     load,
@@ -39,6 +40,9 @@ class Columns(NamedTuple):
     #: level × question: its number at the root. `counts` says how many a level has.
     questions: Integers
     counts: Integers
+    #: Room for the entries of a child: where each one's word starts, and its bit.
+    picked_words: Integers
+    picked_bits: NDArray[Any]
     #: Room for a signed weight of each word, a hash of each column, and a table of those.
     factors: NDArray[Any]
     hashes: Integers
@@ -48,33 +52,39 @@ class Columns(NamedTuple):
 @helper(inline=True)
 def pack_child(columns: Columns, level: int, question: int, side: int, planes: int) -> None:
     """Copies the entries of the first planes that take one branch to the next level."""
-    source, target = columns.bits[level], columns.bits[level + 1]
-    used, weights = columns.used[level + 1], columns.weights[level + 1]
-    lanes, pitch, count = lane_count(source), source.shape[1], columns.counts[level]
-    word_bits, zero = 512 // lanes, splat(source, 0)
-    last = -1
+    source, used, weights = columns.bits[level], columns.used[level], columns.weights[level]
+    word_bits, filled = 8 * VECTOR_BYTES // lane_count(source), 0
     for plane in range(planes):
-        columns.starts[level + 1, plane] = last + 1
-        place = word_bits
-        for word in range(columns.starts[level, plane], columns.starts[level, plane + 1]):
-            taken = (source[word, question] ^ (side - 1)) & columns.used[level, word]
-            if place < word_bits and weights[last] != columns.weights[level, word]:
-                place = word_bits
+        columns.starts[level + 1, plane] = filled
+        end, picked = columns.starts[level, plane + 1], 0
+        for word in range(columns.starts[level, plane], end):
+            taken = (source[word, question] ^ (side - 1)) & used[word]
             while taken:
-                if place == word_bits:
-                    last, place = last + 1, 0
-                    weights[last] = columns.weights[level, word]
-                    for first in range(0, count, lanes):
-                        store(target, last * pitch + first, zero)
-                old, new = splat(source, 1 << lowest_bit(taken)), splat(source, 1 << place)
-                for first in range(0, count, lanes):
-                    is_clear = lanes_equal(load(source, word * pitch + first) & old, zero)
-                    so_far = load(target, last * pitch + first)
-                    store(target, last * pitch + first, select(is_clear, so_far, so_far | new))
-                used[uint64(last)] = (2 << place) - 1
-                taken &= taken - 1
-                place += 1
-    columns.starts[level + 1, planes] = last + 1
+                columns.picked_words[uint64(picked)] = word * source.shape[1]
+                columns.picked_bits[uint64(picked)] = taken & -taken
+                taken, picked = taken & (taken - 1), picked + 1
+            if word + 1 == end or weights[word + 1] != weights[word]:
+                for first in range(0, picked, word_bits):
+                    columns.weights[level + 1, filled] = weights[word]
+                    _gather(columns, level, range(first, min(picked, first + word_bits)), filled)
+                    filled += 1
+                picked = 0
+    columns.starts[level + 1, planes] = filled
+
+
+@helper(inline=True)
+def _gather(columns: Columns, level: int, picks: range, word: int) -> None:
+    """Makes one word of the next level from some picked entries."""
+    source, target = columns.bits[level], columns.bits[level + 1]
+    zero = splat(source, 0)
+    for first in range(0, columns.counts[level], lane_count(source)):
+        gathered, new = zero, splat(source, 1)
+        for pick in picks:
+            old = load(source, columns.picked_words[uint64(pick)] + first)
+            is_clear = lanes_equal(old & splat(source, columns.picked_bits[uint64(pick)]), zero)
+            gathered, new = select(is_clear, gathered, gathered | new), new + new
+        store(target, word * target.shape[1] + first, gathered)
+    columns.used[level + 1, word] = (2 << (picks.stop - picks.start - 1)) - 1
 
 
 @helper(inline=True)

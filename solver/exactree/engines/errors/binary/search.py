@@ -93,7 +93,8 @@ class BinarySearch:
         feature, cut = self._questions[space.columns.questions[level, question]]
         nodes.append((feature, cut if self._table.features[feature].is_number else NONE))
         for side, (size, cost) in enumerate((branches[:2], branches[2:])):
-            if level + 1 == space.terms.depth:
+            is_leaf = size == 0 and space.terms.question_size
+            if is_leaf or level + 1 == space.terms.depth:
                 nodes.append((NONE, NONE))
                 continue
             space.below[level + 1] = 0
@@ -171,7 +172,8 @@ def _sheet_entries(entries: Entries, terms: Terms) -> int:
 def _space_bytes(entries: Entries, terms: Terms, width: int) -> int:
     pitch, (words, _), lane = _pitch(entries), entries.bits.shape, entries.bits.itemsize
     each_level = words * (pitch * lane + 16) + 8 * (pitch + 8) * (4 * width + 16)
-    return int((terms.depth + 2) * each_level + 2 * _sheet_entries(entries, terms) * lane)
+    picks, sheets = words * 8 * lane * (8 + lane), 2 * _sheet_entries(entries, terms) * lane
+    return int((terms.depth + 2) * each_level + picks + sheets)
 
 
 def _new_space(shared: _Shared, flag: Integers) -> Space:
@@ -190,6 +192,8 @@ def _new_space(shared: _Shared, flag: Integers) -> Space:
         starts=zeros(levels, len(entries.starts)),
         questions=zeros(levels, count),
         counts=zeros(levels),
+        picked_words=zeros(words * 8 * lane.itemsize),
+        picked_bits=np.zeros(words * 8 * lane.itemsize, lane),
         factors=np.zeros(words, lane),
         hashes=zeros(line),
         seen=zeros(2 << count.bit_length()),
