@@ -13,7 +13,7 @@ from exactree.engines.errors.binary.columns import Columns
 from exactree.engines.errors.binary.entries import Entries, entries_of
 from exactree.engines.errors.binary.space import CHOICE_COLUMNS, TURN, WIDTH, Space, Terms
 from exactree.engines.errors.jobs import NONE, UNREACHED, Job, Sketch
-from exactree.runtime.budget import Budget
+from exactree.runtime.budget import Budget, OutOfRoom
 from exactree.runtime.kernels import Integers
 from exactree.runtime.vectors import VECTOR_BYTES, aligned_zeros
 from exactree_models.labelled_rows import LabelledRows
@@ -137,7 +137,8 @@ class BinarySearch:
             is_signed=int(classes == 2 and self._least_rows == 1),
         )
         held = job.workers * _space_bytes(entries, terms, widths[0])
-        self._budget.hold(held)
+        if held > self._budget.memory:
+            raise OutOfRoom
         cache = _new_paths(count, widths, min(self._budget.memory - held, 2**36))
         claims = np.zeros(count, np.int64)
         return _Shared(job, entries, terms, widths, cache, below, below.copy(), claims)
