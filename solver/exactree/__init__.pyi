@@ -32,6 +32,8 @@ from .api.tree import load_tree as load_tree
 from .api.tree import save_tree as save_tree
 from .api.verify import verify as verify
 from .estimators.classifier import OptimalTreeClassifier as OptimalTreeClassifier
+from .estimators.cross_validation import OptimalTreeClassifierCV as OptimalTreeClassifierCV
+from .estimators.distill import distill as distill
 from .estimators.selector import ReductSelector as ReductSelector
 from .experiments.bench import DisagreementError as DisagreementError
 from .experiments.bench import bench as bench

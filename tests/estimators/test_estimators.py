@@ -16,7 +16,7 @@ from sklearn.model_selection import cross_val_score  # noqa: E402
 from sklearn.pipeline import make_pipeline  # noqa: E402
 from sklearn.utils.estimator_checks import parametrize_with_checks  # noqa: E402
 
-from exactree import OptimalTreeClassifier, ReductSelector  # noqa: E402
+from exactree import OptimalTreeClassifier, OptimalTreeClassifierCV, ReductSelector  # noqa: E402
 
 WEATHER = pandas.DataFrame(
     {
@@ -27,7 +27,14 @@ WEATHER = pandas.DataFrame(
 PLANS = ["beach", "walk", "walk", "museum", "museum", "museum"]
 
 
-@parametrize_with_checks([OptimalTreeClassifier(), ReductSelector()])
+@parametrize_with_checks(
+    [
+        OptimalTreeClassifier(),
+        OptimalTreeClassifier(max_depth=2),
+        OptimalTreeClassifierCV(max_depth=2, cv=2),
+        ReductSelector(),
+    ]
+)
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 

@@ -1,1 +1,1 @@
-"""Estimators for scikit-learn: a file for each, on a shared `base` and shared `inputs`."""
+"""Estimators for scikit-learn, and `distill`, which imitates a fitted model of any library."""

@@ -16,7 +16,7 @@ FIT_TIME_LIMIT = 10.0
 
 
 class ExactEstimator(BaseEstimator):  # type: ignore[misc]
-    """An estimator that is fitted by an exact search. It takes text and missing values."""
+    """An estimator that is fitted by an exact search. It takes text, NaN and sparse input."""
 
     costs: Mapping[str, object] | None
     time_limit: float | None
@@ -25,7 +25,7 @@ class ExactEstimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         tags.target_tags.required = True
         return tags
 

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from exactree import reduct
 from exactree.estimators.base import FIT_TIME_LIMIT, ExactEstimator, require_answer
-from exactree.estimators.inputs import Features, symbol_table
+from exactree.estimators.columns import Features
+from exactree.estimators.inputs import symbol_table
 from exactree.runtime.extras import needs
 
 with needs("sklearn"):
