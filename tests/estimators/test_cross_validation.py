@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 from exactree import OptimalTreeClassifier, OptimalTreeClassifierCV
 
 RNG = np.random.default_rng(0)
-X = RNG.random((150, 3))
+X = RNG.integers(0, 6, (150, 3)) / 6
 Y = ((X[:, 0] > 0.4) & (X[:, 1] > 0.3)) ^ (RNG.random(150) < 0.08)
 
 

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline  # noqa: E402
 from sklearn.preprocessing import OneHotEncoder  # noqa: E402
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor  # noqa: E402
 
-X = np.random.default_rng(0).random((200, 3))
+X = np.random.default_rng(0).integers(0, 6, (200, 3)) / 5
 Y = np.where(X.sum(axis=1) > 1.5, "high", "low")
 
 

@@ -48,8 +48,8 @@ class NumberedNodes:
                 removed[node.feature] += impurity[number]
             if parent is not None:
                 removed[str(self._nodes[parent])] -= impurity[number]
-        amounts = np.array(list(removed.values())).clip(0)
-        return amounts / (amounts.sum() or 1)
+        amounts: NDArray[np.float64] = np.array(list(removed.values())).clip(0)
+        return amounts / (float(amounts.sum()) or 1)
 
 
 def _numbered(tree: Tree) -> Tree:
