@@ -4,7 +4,8 @@ from dataclasses import replace
 from itertools import count
 
 from exactree.api.routing import Router
-from exactree.engines.errors import engine
+from exactree.engines.errors.engine import front as search_front
+from exactree.engines.errors.engine import supports_front
 from exactree.engines.front_points import FrontPoints
 from exactree.engines.greedy.errors import trees_by_size
 from exactree.runtime.budget import within_memory
@@ -29,9 +30,9 @@ class ErrorFrontSearch:
                 return True
             for tree in trees_by_size(rows, run, shape):
                 self._offer(tree)
-            if not engine.supports_front(rows, run.goal, shape):
+            if not supports_front(rows, run.goal, shape):
                 return False
-            self._front.is_exact = engine.front(rows, run, shape, self._offer)
+            self._front.is_exact = search_front(rows, run, shape, self._offer)
         return True
 
     def _by_rising_depth(self) -> bool:
