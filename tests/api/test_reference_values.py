@@ -32,7 +32,7 @@ def is_quick(row):
     name = row["file"].removesuffix(".gz").removesuffix(".csv")
     if name.startswith("tables/"):
         return True
-    is_small = name in ("noisy/anneal", "noisy/german-credit", "numeric/bank", "numeric/raisin")
+    is_small = name in ("noisy/anneal", "noisy/german-credit")
     return is_small and any(f"--max-depth {depth}" in row["command"] for depth in (2, 3))
 
 

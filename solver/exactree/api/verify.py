@@ -88,6 +88,8 @@ def verify(
     if isinstance(tree, str | os.PathLike) and _is_certificate(tree):
         if (splits_named(splits), max_errors, min_leaf) != (Splits.MULTIWAY, None, 1):
             raise InputError("a certificate is about trees with no errors and multiway splits")
+        if isinstance(problem, Tree):
+            raise InputError("a certificate is checked against a problem, and this is a tree")
         return _certificate_verdict(as_problem(problem, task, costs), tree, time_limit, memory)
     checked, reference = as_tree(tree), _reference(problem, task, costs)
     if splits_named(splits) is Splits.BINARY and (refusal := not_binary(checked)):
