@@ -1,5 +1,6 @@
 from collections import Counter
 from itertools import islice, product
+from random import Random
 
 import pytest
 
@@ -61,6 +62,20 @@ def test_samples_are_uniform_and_repeat_under_a_seed():
         return exactree.solve(parity(4), sample=5, seed=seed).trees
 
     assert sample(1) == sample(1) != sample(2)
+
+
+@pytest.mark.parametrize("options", [{}, {"max_depth": 6}, {"margin": 2}])
+def test_the_witness_search_guides_to_the_same_count_as_all_subtables(options, monkeypatch):
+    def found(most_subtables):
+        monkeypatch.setattr("exactree.api.counting.SUBTABLES_BEFORE_SEARCH", most_subtables)
+        result = exactree.solve(table, "nodes", count=True, **options)
+        return result.count, result.always_asked, result.never_asked
+
+    rng = Random(0)
+    rows = {tuple(rng.choices("01", k=9)) for _ in range(50)}
+    table = exactree.Table(sorted(rows), rng.choices("pq", k=len(rows)))
+    assert found(0) == (listed := found(2**20))
+    assert listed[0] > 1
 
 
 def test_a_margin_may_be_a_share():

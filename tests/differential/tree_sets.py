@@ -2,8 +2,10 @@
 
 from fractions import Fraction
 from itertools import islice
+from unittest.mock import patch
 
 import exactree
+from exactree.api import counting
 from exactree_models.tree import Ask, Edge, Leaf, Tree
 from tests.differential import drawing
 from tests.differential.trial import SHAPES
@@ -16,6 +18,11 @@ MOST_STREAMED = 150
 
 def of_table(trial):
     _compare(trial, lambda: random_table(trial.rng, 10, 4, 3, priced=True), COSTS)
+
+
+def smallest(trial):
+    costs = ["depth", *[trial.rng.choice(["nodes", "leaves"])] * 2]
+    _compare(trial, lambda: random_table(trial.rng, 12, 4, 3), costs)
 
 
 def of_rules(trial):
@@ -96,7 +103,10 @@ def _compare(trial, draw, costs, first=None, **rules):
     }
     best = min(values.values(), default=(0,))
     wanted = {tree for tree, own in values.items() if own <= (best[0] + margin, *best[1:])}
-    result = exactree.solve(problem, order, all=True, **options)
+    # With no subtables allowed, a count of the smallest trees goes by the witness search.
+    trial.facts["subtables"] = most = rng.choice([0, counting.SUBTABLES_BEFORE_SEARCH])
+    with patch.object(counting, "SUBTABLES_BEFORE_SEARCH", most):
+        result = exactree.solve(problem, order, all=True, **options)
     assert result.count == result.count_lower_bound == len(wanted), f"{result}\n{len(wanted)}"
     if not wanted:
         assert result.status == "infeasible"

@@ -1,6 +1,7 @@
 """`count`, `all` and `sample`: from a proved optimum to all the trees that attain it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from random import Random
 from typing import TYPE_CHECKING
@@ -24,6 +25,9 @@ from exactree_models.values import Exact, exact
 
 if TYPE_CHECKING:
     from exactree.engines.subtables.counting import Gathered
+
+# Up to so many, listing all subtables is quicker than searching below each that is needed.
+SUBTABLES_BEFORE_SEARCH = 2**17
 
 
 @dataclass(frozen=True)
@@ -110,15 +114,28 @@ class _Counting:
                 self._compare_costs()
                 self.is_done = True
 
-    def _count(self) -> "Gathered | None":
+    def _gather(self) -> Iterator["Gathered"]:
         problem, run, binary = self.result.problem, self._run, self._router.binary
         if isinstance(problem, RuleSystem) and not is_listable(problem, run):
             raise OutOfRoom
         with run.deadline.loading():
-            from exactree.engines.subtables.counting import gather
-        names = [feature.name for feature in problem.features]
-        owners = binary.owners if binary else range(len(names))
-        for gathered in gather(self._router.listing, owners, self._optimum, self._margin, run):
+            from exactree.engines.subtables.counting import Wanted
+        owners = binary.owners if binary else range(len(problem.features))
+        wanted = Wanted(self._router.listing, owners, self._optimum, self._margin, run)
+        if not wanted.is_size_alone:
+            yield from wanted.by_fronts()
+            return
+        with suppress(OutOfRoom):
+            yield from wanted.by_fronts(SUBTABLES_BEFORE_SEARCH)
+        run.deadline.check()
+        with run.deadline.loading():
+            from exactree.engines.witness.subtable_sizes import SubtableSizes
+        if gathered := wanted.by_search(SubtableSizes):
+            yield gathered
+
+    def _count(self) -> "Gathered | None":
+        names = [feature.name for feature in self.result.problem.features]
+        for gathered in self._gather():
             count, always, ever = gathered.census
             if count >= (self.result.count_lower_bound or 0):
                 trees = self._stream(gathered) if self._options.all else self.result.trees

@@ -1,20 +1,30 @@
 """Gathers all trees within some caps from a graph of subtables, from the root down.
 
-A worst-case cost goes down as a *budget* that each branch has in full. The other costs are sums,
-and a branch may use what its siblings leave at their least. Each subtable's front tells that least,
-so the search enters few subtables that lie on none of the trees.
+The search takes a question only if bounds on its branches leave room for a tree, so it enters few
+subtables that lie on none of the trees.
 """
 
 from collections import Counter
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import groupby
-from operator import add, le, sub
+from operator import le, sub
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from exactree.engines.plans import planned_tree
-from exactree.engines.subtables.fronts import RootFront, rising_fronts
-from exactree.engines.subtables.layout import ANSWER, ERRORS, NO_ANSWER, ROOT
+from exactree.engines.subtables.fronts import CostScale, rising_fronts
+from exactree.engines.subtables.graph import MOST_SUBTABLES, Subtables
+from exactree.engines.subtables.layout import ANSWER, ERRORS, NO_ANSWER, ROOT, SubtableGraph
+from exactree.engines.subtables.slack import (
+    Budgets,
+    SizeSearch,
+    Slack,
+    SlackByFronts,
+    SlackBySearch,
+    SumAxes,
+)
 from exactree.engines.subtables.tree_sets import (
     Census,
     Histogram,
@@ -25,10 +35,10 @@ from exactree.engines.subtables.tree_sets import (
     include,
     joined,
 )
-from exactree.runtime.deadline import Deadline, Stop
+from exactree.runtime.deadline import Deadline, Stop, Stopped
 from exactree.runtime.kernels import Words
 from exactree.runtime.run import Run
-from exactree_models.costs import Cost
+from exactree_models.costs import Cost, Goal
 from exactree_models.errors import WrongAnswerError
 from exactree_models.listing import Listing
 from exactree_models.tree import Tree
@@ -37,7 +47,6 @@ from exactree_models.values import Exact
 # What a remembered front, set, start or entry of a histogram takes as Python objects.
 ITEM_BYTES = 300
 
-Budgets: TypeAlias = tuple[int, ...]
 #: A subtable, with the budgets and the limit on sums that its trees must keep.
 Request: TypeAlias = tuple[int, Budgets, Sums]
 
@@ -45,10 +54,10 @@ Request: TypeAlias = tuple[int, Budgets, Sums]
 class Gathered:
     """Some of the wanted trees, or all if `is_whole`. It keeps none of the graph alive."""
 
-    def __init__(self, front: RootFront, trees: TreeSet, *, is_whole: bool) -> None:
+    def __init__(self, subtables: Subtables, trees: TreeSet, *, is_whole: bool) -> None:
         self.is_whole = is_whole
         self.census = reduce(Census.either, trees.histogram.values())
-        self._listing, self._answers = front.subtables.listing, front.subtables.answers
+        self._listing, self._answers = subtables.listing, subtables.answers
         self._numbering = Numbering(trees)
 
     def tree(self, number: int) -> Tree:
@@ -56,65 +65,65 @@ class Gathered:
         return planned_tree(self._listing, self._answers, self._numbering.plan(number), Deadline())
 
 
-def gather(
-    listing: Listing,
-    owners: Sequence[int],
-    optimum: Mapping[Cost, Exact],
-    margin: Exact,
-    run: Run,
-) -> Iterator[Gathered]:
-    """The optimal trees, from ever more subtables. The last is whole, unless the run is stopped.
+class Wanted:
+    """The optimal trees of a listing, as caps on every cost that matters.
 
     `optimum` has the proved value of each stage in turn, under the run's goal. Only a lone stage
     may have a `margin`. `owners` has, for each of the listing's features, the problem's feature
-    that it asks. This may raise `OutOfRoom`.
-    """
-    first, *_ = stages = list(optimum)
-    caps = {**run.goal.caps, **optimum}
-    caps[first] = min(optimum[first] + margin, run.goal.caps.get(first, optimum[first] + margin))
-    costs = [*stages, *sorted(caps.keys() - optimum.keys())]
-    capped = [cost for cost in costs[1:] if cost in run.goal.caps]
-    for front in rising_fronts(listing, costs, caps, run):
-        is_complete = front.subtables.complete
-        # Before the front reaches the optimum, its bounds are too weak to guide the search.
-        if is_complete or (front.points and front.points[0][0] >= optimum[first]):
-            search = _Search(front, _Axes(front, costs, stages, capped), owners)
-            trees = search.trees()
-            is_whole = not search.was_hurried and (is_complete or not search.met_open_subtable)
-            if trees.histogram:
-                yield Gathered(front, trees, is_whole=is_whole)
-            elif is_whole:
-                raise WrongAnswerError("the count missed a checked tree")
-            if is_whole:
-                return
-            del search
-        del front  # The graph is about to need its memory.
-
-
-class _Axes:
-    """Turns a vector with an entry for each cost into budgets and sums.
-
-    The first sum has the summed stages as its digits, so that it orders trees as the stages do.
-    No tree within the budgets and the caps is below the optimum in that order. So a tree that is
-    within the optimum's first sum has just the optimum's costs.
+    that it asks. Each way to gather the trees may raise `OutOfRoom`.
     """
 
     def __init__(
-        self, front: RootFront, costs: Sequence[Cost], stages: list[Cost], capped: list[Cost]
+        self,
+        listing: Listing,
+        owners: Sequence[int],
+        optimum: Mapping[Cost, Exact],
+        margin: Exact,
+        run: Run,
     ) -> None:
-        self._caps = front.scale.axes.cap
-        self._worst = [at for at, cost in enumerate(costs) if cost.is_worst_case]
-        self._digits = [at for at, cost in enumerate(stages) if not cost.is_worst_case]
-        self._capped = [costs.index(cost) for cost in capped if not cost.is_worst_case]
+        self._listing, self._owners, self._run = listing, owners, run
+        first, *_ = self._stages = list(optimum)
+        self._optimum, highest = optimum[first], optimum[first] + margin
+        self._caps = {**run.goal.caps, **optimum}
+        self._caps[first] = min(highest, run.goal.caps.get(first, highest))
+        self._costs = [*self._stages, *sorted(self._caps.keys() - optimum.keys())]
 
-    def budgets(self, vector: Sequence[int]) -> Budgets:
-        return tuple([vector[at] for at in self._worst])
+    @property
+    def is_size_alone(self) -> bool:
+        """Whether the trees are perfect, and but for depth only their nodes or leaves matter."""
+        summed = set(self._costs) - {Cost.DEPTH}
+        is_size = summed in ({Cost.NODES}, {Cost.LEAVES}) and summed.issubset(self._stages)
+        return is_size and self._run.goal.is_plain
 
-    def sums(self, vector: Sequence[int]) -> Sums:
-        order = 0
-        for at in self._digits:
-            order = order * (self._caps[at] + 1) + vector[at]
-        return order, *[vector[at] for at in self._capped]
+    def by_fronts(self, most_subtables: int = MOST_SUBTABLES) -> Iterator[Gathered]:
+        """From ever more subtables. The last is whole, unless the run is stopped."""
+        run, costs = self._run, self._costs
+        capped = [cost for cost in costs[1:] if cost in run.goal.caps]
+        for front in rising_fronts(self._listing, costs, self._caps, run, most_subtables):
+            # Before the front reaches the optimum, its bounds are too weak to guide the search.
+            if front.subtables.complete or (front.points and front.points[0][0] >= self._optimum):
+                axes = SumAxes(costs, front.scale.axes.cap, self._stages, capped)
+                parts = front.subtables, front.scale, axes, SlackByFronts(front, axes)
+                if gathered := _Search(*parts, self._owners, front.nbytes).gathered():
+                    yield gathered
+                    if gathered.is_whole:
+                        return
+                del parts
+            del front  # The graph is about to need its memory.
+
+    def by_search(
+        self, new_search: Callable[[Listing, Cost, Run, int], SizeSearch]
+    ) -> Gathered | None:
+        """Lists only the subtables of the trees, and their children. Needs `is_size_alone`."""
+        deadline, settings = self._run.deadline, self._run.settings
+        half = settings.memory_bytes // 2
+        subtables = Subtables(self._listing, deadline, half)
+        [size] = set(self._costs) - {Cost.DEPTH}
+        capped = Run(Goal(size, self._caps), self._run.check, deadline, settings)
+        slack = SlackBySearch(subtables, new_search(subtables.listing, size, capped, half))
+        scale = CostScale(self._listing, self._costs, self._caps)
+        axes = SumAxes(self._costs, scale.axes.cap, self._stages, [])
+        return _Search(subtables, scale, axes, slack, self._owners, expands=True).gathered()
 
 
 class _Question(NamedTuple):
@@ -126,11 +135,22 @@ class _Question(NamedTuple):
 
 
 class _Search:
-    def __init__(self, front: RootFront, axes: _Axes, owners: Sequence[int]) -> None:
-        self.met_open_subtable = self.was_hurried = False
-        self._front, self._axes, self._costs = front, axes, front.scale.axes
-        self._subtables = subtables = front.subtables
-        self._graph, self._literals = subtables.graph, subtables.literals
+    """`held` is the memory that `slack` starts with. With `expands`, it lists what it enters."""
+
+    def __init__(
+        self,
+        subtables: Subtables,
+        scale: CostScale,
+        axes: SumAxes,
+        slack: Slack,
+        owners: Sequence[int],
+        held: int = 0,
+        *,
+        expands: bool = False,
+    ) -> None:
+        self._subtables, self._literals, self._costs = subtables, subtables.literals, scale.axes
+        self._axes, self._slack, self._expands = axes, slack, expands
+        self._is_whole = True
         self._question_of: list[int] = self._literals.question.tolist()
         self._owner = [owners[feature] for feature in self._literals.feature.tolist()]
         self._charges: list[list[int]] = self._costs.charge.tolist()
@@ -139,11 +159,23 @@ class _Search:
         for owner, feature in zip(owners, subtables.listing.features, strict=True):
             if feature.is_number and feature.values:
                 self._may_repeat.add(owner)
-        self._leasts: dict[Budgets, dict[int, Sums | None]] = {}
         self._sets: dict[tuple[int, Budgets], list[TreeSet]] = {}
-        self._room = subtables.memory_bytes - subtables.nbytes - front.nbytes
+        self._room = subtables.memory_bytes - subtables.nbytes - held
 
-    def trees(self) -> TreeSet:
+    @property
+    def _graph(self) -> SubtableGraph:
+        return self._subtables.graph
+
+    def gathered(self) -> Gathered | None:
+        """None if it is stopped before it has a tree, or if the graph has none yet."""
+        trees = self._trees()
+        if self._is_whole and not trees.histogram:
+            raise WrongAnswerError("the count missed a checked tree")
+        return (
+            Gathered(self._subtables, trees, is_whole=self._is_whole) if trees.histogram else None
+        )
+
+    def _trees(self) -> TreeSet:
         """Runs `_collect` with a stack of its own, since a tree may be very deep."""
         caps = self._costs.cap
         stack = [self._collect(ROOT, self._axes.budgets(caps), self._axes.sums(caps))]
@@ -165,13 +197,22 @@ class _Search:
     ) -> Generator[Request, TreeSet, TreeSet]:
         """A subtable's trees. It yields a request for each set of subtrees that is not known."""
         starts = list(self._leaf(subtable, limit))
+        try:
+            yield from self._add_questions(subtable, budgets, limit, starts)
+        except Stopped:
+            self._is_whole = False
+        return self._remember(subtable, budgets, limit, starts)
+
+    def _add_questions(
+        self, subtable: int, budgets: Budgets, limit: Sums, starts: list[Start]
+    ) -> Generator[Request, TreeSet, None]:
         for question in self._questions(subtable):
-            if starts and self._must_hurry():
-                break
+            if starts and self._subtables.deadline.flag[0]:
+                raise Stopped  # Each subtable that is still entered settles for its first start.
             charge = self._charge(subtable, question.number)
             left = tuple(map(sub, budgets, self._axes.budgets(charge)))
             own = self._axes.sums(charge)
-            limits = self._child_limits(question, left, tuple(map(sub, limit, own)))
+            limits = self._slack.limits(question.children, left, tuple(map(sub, limit, own)))
             if not limits:
                 continue
             asked = 1 << self._owner[question.number]
@@ -185,12 +226,6 @@ class _Search:
                 first = int(self._literals.first[question.number])
                 branches = [literal - first for literal in question.literals]
                 starts.append(Start(question.number, own, branches, below, histogram))
-        return self._remember(subtable, budgets, limit, starts)
-
-    def _must_hurry(self) -> bool:
-        """Out of time or room, each subtable settles for its first start: a part of the trees."""
-        self.was_hurried = bool(self._subtables.deadline.flag[0])
-        return self.was_hurried
 
     def _known(self, subtable: int, budgets: Budgets, limit: Sums) -> TreeSet | None:
         """A set with a wider limit will do, since joining drops the trees that are too costly."""
@@ -208,7 +243,7 @@ class _Search:
             for sums, census in start.histogram.items():
                 include(histogram, sums, census)
         self._room -= ITEM_BYTES * (2 + len(histogram))
-        if self._room < 0:
+        if self._room < ITEM_BYTES * len(self._slack):
             self._subtables.deadline.stop(Stop.MEMORY_LIMIT)
         trees = TreeSet(limit, starts, histogram)
         self._sets.setdefault((subtable, budgets), []).append(trees)
@@ -226,7 +261,11 @@ class _Search:
 
     def _questions(self, subtable: int) -> Iterator[_Question]:
         """One question for each way in which a feature splits the subtable's rows."""
-        self.met_open_subtable |= bool(self._subtables.is_open(subtable))
+        if self._subtables.is_open(subtable):
+            if self._expands:
+                self._subtables.expand(np.array([subtable]))
+            elif not self._subtables.complete:  # Or else the caps leave no room for a question.
+                self._is_whole = False
         edges = slice(self._graph.first[subtable], self._graph.last[subtable])
         children: list[int] = self._graph.child[edges].tolist()
         seen, done = set(), 0
@@ -262,25 +301,3 @@ class _Search:
             pairs = zip(charge, costs.weighted, strict=True)
             charge = [due * weight if is_weighted else due for due, is_weighted in pairs]
         return charge
-
-    def _child_limits(self, question: _Question, budgets: Budgets, limit: Sums) -> list[Sums]:
-        """For each branch, what the others leave of `limit`. Empty if no tree can keep it."""
-        known, leasts = self._leasts.setdefault(budgets, {}), []
-        for child in question.children:
-            if child not in known:
-                known[child] = self._least(child, budgets)
-            if (least := known[child]) is None:
-                return []
-            leasts.append(least)
-            limit = tuple(map(sub, limit, least))
-        return [tuple(map(add, limit, least)) for least in leasts] if min(limit) >= 0 else []
-
-    def _least(self, subtable: int, budgets: Budgets) -> Sums | None:
-        """No tree within the budgets is below this in any sum. None if there is no such tree."""
-        self._room -= ITEM_BYTES
-        within = [
-            self._axes.sums(point)
-            for point in self._front.of(subtable)
-            if all(map(le, self._axes.budgets(point), budgets))
-        ]
-        return tuple(map(min, zip(*within, strict=True))) or None

@@ -1,0 +1,126 @@
+"""How much of a limit each branch of a question may use, given the least that the others need.
+
+A worst-case cost goes down as a *budget* that each branch has in full. The other costs are sums.
+"""
+
+from collections.abc import Sequence
+from operator import add, le, sub
+from typing import Protocol, TypeAlias
+
+from exactree.engines.subtables.fronts import RootFront
+from exactree.engines.subtables.graph import Subtables
+from exactree.engines.subtables.layout import NO_ANSWER, ROOT
+from exactree.engines.subtables.tree_sets import Sums
+from exactree_models.costs import Cost
+from exactree_models.listing import Path
+
+Budgets: TypeAlias = tuple[int, ...]
+
+
+class SumAxes:
+    """Turns a vector with an entry for each of `costs` into budgets and sums.
+
+    The first sum has the summed `stages` as its digits, so that it orders trees as the stages do.
+    No tree within the budgets and the caps is below the optimum in that order. So a tree that is
+    within the optimum's first sum has just the optimum's costs. Each `capped` cost is a sum too.
+    """
+
+    def __init__(
+        self, costs: list[Cost], caps: Sequence[int], stages: list[Cost], capped: list[Cost]
+    ) -> None:
+        self._caps = caps
+        self._worst = [at for at, cost in enumerate(costs) if cost.is_worst_case]
+        self._digits = [costs.index(cost) for cost in stages if not cost.is_worst_case]
+        self._capped = [costs.index(cost) for cost in capped if not cost.is_worst_case]
+
+    def budgets(self, vector: Sequence[int]) -> Budgets:
+        return tuple([vector[at] for at in self._worst])
+
+    def sums(self, vector: Sequence[int]) -> Sums:
+        order = 0
+        for at in self._digits:
+            order = order * (self._caps[at] + 1) + vector[at]
+        return order, *[vector[at] for at in self._capped]
+
+
+class Slack(Protocol):
+    def __len__(self) -> int:
+        """How many bounds it remembers."""
+
+    def limits(self, children: Sequence[int], budgets: Budgets, limit: Sums) -> list[Sums]:
+        """For each child, what the others leave of `limit`. Empty if no trees can keep it."""
+
+
+class SlackByFronts:
+    """Reads each subtable's least sums from its front."""
+
+    def __init__(self, front: RootFront, axes: SumAxes) -> None:
+        self._front, self._axes = front, axes
+        self._leasts: dict[tuple[int, Budgets], Sums] = {}
+
+    def __len__(self) -> int:
+        return len(self._leasts)
+
+    def limits(self, children: Sequence[int], budgets: Budgets, limit: Sums) -> list[Sums]:
+        leasts = []
+        for child in children:
+            if (least := self._leasts.get((child, budgets))) is None:
+                least = self._leasts[child, budgets] = self._least(child, budgets)
+            if not least:
+                return []
+            leasts.append(least)
+            limit = tuple(map(sub, limit, least))
+        return [tuple(map(add, limit, least)) for least in leasts] if min(limit) >= 0 else []
+
+    def _least(self, subtable: int, budgets: Budgets) -> Sums:
+        """No tree within the budgets is below this in any sum. Empty if there is no such tree."""
+        within = [
+            self._axes.sums(point)
+            for point in self._front.of(subtable)
+            if all(map(le, self._axes.budgets(point), budgets))
+        ]
+        return tuple(map(min, zip(*within, strict=True)))
+
+
+class SizeSearch(Protocol):
+    def least(self, path: Path, depth: int | None, target: int) -> int:
+        """The least size of a tree below a path, or else a bound of at least `target`."""
+
+
+class SlackBySearch:
+    """For perfect trees, where the only sum is nodes or leaves and the only budget is depth."""
+
+    def __init__(self, subtables: Subtables, search: SizeSearch) -> None:
+        self._subtables, self._search = subtables, search
+        #: A bound on the size, and whether a tree attains it.
+        self._known: dict[tuple[int, Budgets], tuple[int, bool]] = {}
+
+    def __len__(self) -> int:
+        return len(self._known)
+
+    def limits(self, children: Sequence[int], budgets: Budgets, limit: Sums) -> list[Sums]:
+        depth, known = budgets[0] if budgets else None, self._known
+        if depth is not None and depth < 0:
+            return []
+        graph = self._subtables.graph
+        for child in children:
+            known.setdefault((child, budgets), (1, graph.answer[child] != NO_ANSWER))
+        spare = limit[0] - sum(known[child, budgets][0] for child in children)
+        # A small child is settled soon, and leaves the large ones a lower target to refute.
+        for child in sorted(children, key=graph.size.__getitem__):
+            bound, is_exact = known[child, budgets]
+            if spare >= 0 and not is_exact:
+                target = bound + spare + 1
+                found = self._search.least(self._path(child), depth, target)
+                known[child, budgets] = found, found < target
+                spare -= found - bound
+        return [(known[child, budgets][0] + spare,) for child in children] if spare >= 0 else []
+
+    def _path(self, subtable: int) -> Path:
+        graph, literals, steps = self._subtables.graph, self._subtables.literals, []
+        while subtable != ROOT:
+            literal = int(graph.entry[subtable])
+            question = int(literals.question[literal])
+            steps.append((question, literal - int(literals.first[question])))
+            subtable = graph.parent[subtable]
+        return tuple(reversed(steps))
