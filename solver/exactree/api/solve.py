@@ -10,11 +10,18 @@ from exactree.api.results import Bounds, Result
 from exactree.api.routing import Router
 from exactree.api.splits import with_splits
 from exactree.api.tolerance import Tolerance
-from exactree.io.arguments import Amount, ClassWeights, CostNames, PriceList, ProblemLike
+from exactree.io.arguments import (
+    Amount,
+    ClassWeights,
+    CostNames,
+    HeuristicLike,
+    PriceList,
+    ProblemLike,
+)
 from exactree.io.files import Location
 from exactree.io.problems import as_problem
 from exactree.runtime.deadline import Deadline
-from exactree.runtime.run import EngineName, Settings
+from exactree.runtime.run import EngineName, Run, Settings
 from exactree_models.classes import ClassNames, names_for
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind, costs_named
 from exactree_models.errors import InputError, choose
@@ -31,6 +38,7 @@ def solve(
     queries: str = "attributes",
     splits: str = "multiway",
     engine: str = "auto",
+    heuristic: HeuristicLike | None = None,
     max_depth: int | None = None,
     max_nodes: int | None = None,
     max_leaves: int | None = None,
@@ -87,6 +95,10 @@ def solve(
     engine
         "search", "sat" and "cpsat" are exact, and "auto" chooses among them. "greedy" is quick,
         and seldom proves its tree the best.
+    heuristic
+        Builds the greedy tree of "entropy", "gini", "me", "rt", "pairs", a function, or
+        "MODULE:FUNCTION". The function gets a 2-D array of a question's rows by branch and class,
+        with no empty branch or class, and returns a number. The least wins, ties to the first.
     max_depth
         Only trees of at most this depth count.
     max_nodes
@@ -182,6 +194,10 @@ def solve(
 
         require_provable(problem, goal, order, proof)
     problem, wanted = within_precision(problem, order), choose(EngineName, engine, "engine")
+    if heuristic is not None:
+        from exactree.api.heuristics import engine_for_heuristic, work_by_heuristic
+
+        wanted = engine_for_heuristic(wanted, goal)
     if wants_set := count or all or sample is not None or margin is not None:
         from exactree.api.counting import SetOptions, counted
 
@@ -191,7 +207,9 @@ def solve(
 
     router = Router(problem, deadline, goal.splits)
     stages = Stages(new_run(problem, goal, deadline, settings), order)
-    work = partial(router.pursue, engine=wanted)
+    work: Callable[[Run], None] = partial(router.pursue, engine=wanted)
+    if heuristic is not None:
+        work = work_by_heuristic(router, heuristic)
     if certify:
         from exactree.api.certify import Certification
 

@@ -109,6 +109,12 @@ engine = CliOption(
     help="The method: auto picks one for the problem, search is exactree's own, and sat and cpsat"
     " use general solvers. All but greedy go on until they have a proof.",
 )
+heuristic = CliOption(
+    "--heuristic",
+    metavar="NAME",
+    help="Build the greedy tree of entropy, gini, me, rt, pairs, or your own MODULE:FUNCTION. It"
+    " scores a question's rows, counted by branch and class, and the least score wins.",
+)
 measure = CliOption(
     "--measure",
     type=one_of("gamma-w", "pairs", "heuristic"),

@@ -1,6 +1,6 @@
 """What the public functions take in place of a problem, a tree or a price list."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Protocol, TypeAlias, runtime_checkable
@@ -26,6 +26,8 @@ TreeLike: TypeAlias = Tree | Location | Mapping[str, object]
 CostNames: TypeAlias = str | Sequence[str]
 #: A price for each feature, by name. Text may be a fraction, such as "5/4".
 PriceList: TypeAlias = Mapping[str, float | Fraction | Decimal | str]
+#: A heuristic's name, "MODULE:FUNCTION", or a function of a question's rows by branch and class.
+HeuristicLike: TypeAlias = str | Callable[[Any], Any]
 #: A number of at least 0. Text may be a fraction, such as "5/4".
 Amount: TypeAlias = float | Fraction | Decimal | str
 #: "balanced", text such as "a=1,b=5", or a weight for each class.

@@ -32,6 +32,7 @@ NOT_FOR_FOLDS = ("proof", "certify", "class_names", "count", "all", "sample", "m
     ),
     options.splits,
     options.engine,
+    options.heuristic,
     *options.CAPS,
     *options.TOLERANCE,
     options.leaf_price,

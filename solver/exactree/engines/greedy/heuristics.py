@@ -1,0 +1,155 @@
+"""The tree of one heuristic, which scores a question by its rows in each branch and class."""
+
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from itertools import groupby
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.engines.greedy.functions import failure, function_of, name_of
+from exactree.runtime.deadline import Deadline
+from exactree_models import limits
+from exactree_models.errors import InputError, unknown
+from exactree_models.listing import Listing, Path, Rows
+from exactree_models.tree import Tree
+
+#: Rows by branch and class. A named heuristic also takes a stack of these.
+Counts: TypeAlias = NDArray[np.int64]
+Heuristic: TypeAlias = Callable[[Counts], Any]
+
+MOST_COUNTS = 2**25
+# Sums of floats that are this close, as a share of their size, differ only by rounding.
+ROUNDING = 1e-12
+
+
+def entropy(counts: Counts) -> Any:
+    sizes = counts.sum(-1, keepdims=True)
+    return (counts * np.log2(np.maximum(sizes, 1) / np.maximum(counts, 1))).sum((-2, -1))
+
+
+def gini(counts: Counts) -> Any:
+    return (2 * _unlike_pairs(counts) / np.maximum(counts.sum(-1), 1)).sum(-1)
+
+
+def me(counts: Counts) -> Any:
+    return (counts.sum(-1) - counts.max(-1)).sum(-1)
+
+
+def rt(counts: Counts) -> Any:
+    return _unlike_pairs(counts).sum(-1)
+
+
+def pairs(counts: Counts) -> Any:
+    return _unlike_pairs(counts).max(-1)
+
+
+def _unlike_pairs(counts: Counts) -> Any:
+    return (counts.sum(-1) ** 2 - (counts**2).sum(-1)) // 2
+
+
+NAMED: dict[str, Heuristic] = {each.__name__: each for each in (entropy, gini, me, rt, pairs)}
+
+
+def heuristic_of(given: str | Heuristic) -> Heuristic:
+    if not isinstance(given, str) or ":" in given:
+        return function_of(given, "a heuristic")
+    if (name := given.strip().lower()) not in NAMED:
+        raise unknown("heuristic", given, [*NAMED, "MODULE:FUNCTION"])
+    return NAMED[name]
+
+
+def heuristic_tree(listing: Listing, heuristic: Heuristic, deadline: Deadline) -> Tree:
+    """Of the questions that split a node's rows, asks the first with the least score."""
+    tally, is_named = _Tally(listing), heuristic in NAMED.values()
+
+    def choose(rows: Rows, _: Path) -> int:
+        questions: list[int] = []
+        scores: list[Any] = []
+        for of_feature, stack in tally.questions(rows):
+            deadline.check()
+            questions += of_feature.tolist()
+            if is_named:
+                scores += heuristic(stack).tolist()
+            else:
+                scores += [_score(heuristic, counts, deadline) for counts in stack]
+        least = min(scores)
+        if is_named and isinstance(least, float):
+            least *= 1 + ROUNDING
+        return next(asked for asked, score in zip(questions, scores, strict=True) if score <= least)
+
+    return listing.grow(choose)
+
+
+def _score(heuristic: Heuristic, counts: Counts, deadline: Deadline) -> Any:
+    deadline.check()
+    what, is_live = f"the heuristic {name_of(heuristic)}", counts.any(1)
+    try:
+        score = heuristic(counts[is_live])
+    except Exception as error:
+        raise failure(what, _shown(counts[is_live]), error) from error
+    if isinstance(score, np.generic | np.ndarray) and not score.ndim:
+        score = score.item()
+    if not isinstance(score, Real | Decimal) or score != score:
+        given = "NaN" if isinstance(score, float | Decimal) else f"a {type(score).__name__}"
+        raise InputError(
+            f"{what} must return a number, and gave {given} at {_shown(counts[is_live])}"
+        )
+    return score
+
+
+def _shown(counts: Counts) -> str:
+    return (
+        f"the counts {counts.tolist()}" if counts.size <= 40 else f"counts of shape {counts.shape}"
+    )
+
+
+class _Tally:
+    """Counts a node's rows for each question. Equal rows of a table each count."""
+
+    def __init__(self, listing: Listing) -> None:
+        self._listing = listing
+        self._copies = np.ones(len(listing), np.int64)
+        if listing.origin:
+            table, first_rows = listing.origin
+            self._copies = np.bincount(table.groups.of_row)[table.groups.of_row[first_rows]]
+        by_feature = groupby(enumerate(listing.questions), lambda each: each[1].feature)
+        self._first_questions = [next(questions) for _, questions in by_feature]
+
+    def questions(self, rows: Rows) -> Iterator[tuple[Rows, Counts]]:
+        """For each feature, the questions that split the rows, and a stack of their counts."""
+        listing, copies = self._listing, self._copies[rows]
+        classes, class_of = np.unique(listing.labels[rows], return_inverse=True)
+        for first, (feature, cut) in self._first_questions:
+            codes, code_of = np.unique(listing.codes[rows, feature], return_inverse=True)
+            if len(codes) == 1:
+                continue
+            what = "pairs of a value and a class"
+            limits.require_at_most(len(codes) * len(classes), MOST_COUNTS, what)
+            counts = np.zeros((len(codes), len(classes)), np.int64)
+            np.add.at(counts, (code_of, class_of), copies)
+            if cut is None:
+                yield np.array([first]), counts[None]
+            else:
+                cuts, stack = _by_cut(
+                    codes.astype(int), counts, listing.features[feature].intervals
+                )
+                yield first + cuts, stack
+
+
+def _by_cut(codes: Rows, counts: Counts, intervals: int) -> tuple[Rows, Counts]:
+    """A cut for each way to split these codes, with its rows below, above and with no number."""
+    present = codes[codes < intervals]
+    cuts = (present[:-1] + present[1:] - 1) // 2
+    if len(present) < len(codes):
+        # A cut beyond all the numbers that are left tells only the missing ones apart.
+        if present[0] > 0:
+            cuts = np.append(0, cuts)
+        elif present[-1] < intervals - 1 or not len(cuts):
+            cuts = np.append(cuts, max(intervals - 2, 0))
+    up_to = np.cumulative_sum(counts[: len(present)], axis=0, include_initial=True)
+    below = up_to[np.searchsorted(present, cuts, "right")]
+    missing = np.broadcast_to(counts[len(present) :].sum(0), below.shape)
+    return cuts, np.stack([below, up_to[-1] - below, missing], 1)
