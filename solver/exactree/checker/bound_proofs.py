@@ -12,6 +12,7 @@ from math import ceil, floor
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from exactree.checker.problem_rows import ProblemRows
 from exactree.runtime.bitsets import fill, has, lowest_bit, words_for
@@ -165,7 +166,7 @@ def _rules(
 
 
 @kernel()
-def _fill_literals(codes: Integers, ranges: Integers, literals: Words) -> None:
+def _fill_literals(codes: NDArray[np.int32], ranges: Integers, literals: Words) -> None:
     for row in range(len(literals)):
         for at in range(len(ranges)):
             code = codes[row, ranges[at, 0]]
