@@ -45,7 +45,10 @@ def right_answers(table):
         seen = [decision for decision, weight in votes.items() if weight is not None]
         if table.conflicts == "majority":
             seen = [max(seen, key=votes.get)]
-        answers.append(set(seen) if len(seen) == 1 or table.conflicts == "any" else {tuple(seen)})
+        if table.conflicts == "any":
+            answers.append(set().union(*(d if isinstance(d, frozenset) else {d} for d in seen)))
+        else:
+            answers.append(set(seen) if len(seen) == 1 else {tuple(seen)})
     return answers
 
 
@@ -133,7 +136,17 @@ def _system_answers(system, codes):
         return {system.task.function(codes)}
     if system.task.name == AnyDecision.name:
         return set(right_answer(system.with_task("decisions"), codes)) or {0}
-    return {right_answer(system, codes)}
+    if system.task.name not in ("some-rule", "all-decisions"):
+        return {right_answer(system, codes)}
+    applies = right_answer(system.with_task("all-rules"), codes)
+    if system.task.name == "some-rule":
+        return {(number,) for number in applies} or {()}
+    decisions = {system.decisions[number - 1] for number in applies}
+    return {
+        some
+        for some in combinations(applies, len(decisions))
+        if {system.decisions[number - 1] for number in some} == decisions
+    }
 
 
 def _points(system, index):
@@ -349,6 +362,30 @@ class Plain(NamedTuple):
         }
         return fewest_replies(replies, self.answers)
 
+    def certificate_cost(self, row):
+        """A feature that is paid for may as well be asked every question."""
+        features, costs = range(len(self.prices)), []
+        for paid in (s for size in range(len(features) + 1) for s in combinations(features, size)):
+            asked = [replies for feature, replies in self.questions if feature in paid]
+            left = [at for at in range(len(self.rows)) if all(r[at] == r[row] for r in asked)]
+            if set.intersection(*(self.answers[at] for at in left)):
+                costs.append(sum(self.prices[feature] for feature in paid))
+        return min(costs)
+
+    def ndt_cost(self):
+        return max(map(self.certificate_cost, range(len(self.rows))))
+
+    def restricted(self, kept):
+        """Only the inputs at these places."""
+
+        def some(values):
+            return [values[at] for at in kept]
+
+        questions = [(feature, some(replies)) for feature, replies in self.questions]
+        return Plain(
+            some(self.rows), some(self.answers), some(self.weights), self.prices, questions
+        )
+
     def ndt_depth(self):
         return max(map(self.certificate_size, range(len(self.rows))))
 
@@ -513,6 +550,9 @@ def kept_by(table, columns, kind):
     """What these columns preserve."""
     rows = [tuple(row[column] for column in columns) for row in rows_of(table)]
     decisions = table.decision.codes.tolist()
+    if table.conflicts == "any":
+        answers = list(zip(rows, right_answers(table), strict=True))
+        return all(set.intersection(*(a for other, a in answers if other == row)) for row in rows)
     if kind == "discernibility":
         pairs = combinations(range(len(rows)), 2)
         return {(i, j) for i, j in pairs if rows[i] != rows[j] and decisions[i] != decisions[j]}

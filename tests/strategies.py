@@ -43,10 +43,12 @@ def tables(**options):
     return st.integers(0, 2**32).map(lambda seed: random_table(Random(seed), **options))
 
 
+FREE_TASKS = ("some-rule", "all-decisions")
+FORCED_TASKS = tuple(name for name in TASKS if name not in FREE_TASKS)
 FAMILY_TASKS = ("all-rules", "conflicts", "subsets")
 
 
-def random_system(rng, features=5, rules=7, values=3, numbers=0.0, tasks=tuple(TASKS), longest=3):
+def random_system(rng, features=5, rules=7, values=3, numbers=0.0, tasks=FORCED_TASKS, longest=3):
     widest = rng.randint(2, values)
     domains = {
         f"f{index}": "number" if rng.random() < numbers else range(rng.randint(2, widest))

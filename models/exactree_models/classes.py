@@ -48,7 +48,7 @@ def names_for(problem: Problem, given: ClassNames | None) -> ShownNames:
     if not isinstance(problem, Table):
         advice = "name a tree's answers with export --class-names or tree.with_class_names"
         raise InputError(f"only a table has classes; {advice}")
-    return names_to_show(given, problem.decision.values)
+    return names_to_show(given, problem.classes)
 
 
 def _pairs(given: ClassNames, classes: Sequence[str]) -> Iterable[tuple[Answer, str]]:

@@ -115,6 +115,13 @@ def distinct_cells(cells: Cells, name: str) -> tuple[list[Any], NDArray[np.intp]
     return [_plain(cell) if isinstance(cell, np.generic) else cell for cell in distinct], codes
 
 
+def with_frozen_sets(cells: Cells) -> Cells:
+    """Python's sets have no hash, and a decision may be one."""
+    if cells.dtype != object or set not in set(map(type, cells)):
+        return cells
+    return np.fromiter((frozenset(c) if isinstance(c, set) else c for c in cells), object)
+
+
 def are_finite_numbers(cells: Cells) -> bool:
     """NaN counts as one."""
     is_float = cells.dtype in (np.float32, np.float64)

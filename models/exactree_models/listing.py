@@ -14,6 +14,7 @@ from exactree_models.amounts import in_common_unit
 from exactree_models.costs import Cost
 from exactree_models.errors import InputError
 from exactree_models.features import Feature, Question, Test, questions_of
+from exactree_models.many_valued import union
 from exactree_models.table import Conflicts, Table
 from exactree_models.tree import Tree, TreeBuilder
 from exactree_models.values import Answer, Exact, answer_key, answer_text
@@ -173,10 +174,13 @@ def list_table(table: Table) -> Listing:
     weights = np.zeros(len(first), np.int64)
     np.add.at(weights, group, table.weights)
     labels = table.decision.codes[first].astype(np.int32)
-    choices: list[tuple[Answer, ...]] = [(answer,) for answer in table.decision.values]
+    choices = table.choices
     label_of = {answer_key(answers): label for label, answers in enumerate(choices)}
     for at, tally in _conflicts(table).items():
-        answers = settle(table, tally, rows=lambda at=at: np.flatnonzero(group == at))
+        if table.conflicts is Conflicts.ANY:
+            answers = union([choices[code] for code in tally])
+        else:
+            answers = settle(table, tally, rows=lambda at=at: np.flatnonzero(group == at))
         labels[at] = label_of.setdefault(answer_key(answers), len(choices))
         if labels[at] == len(choices):
             choices.append(answers)
@@ -197,7 +201,7 @@ def _conflicts(table: Table) -> dict[int, dict[int, int]]:
 def settle(
     table: Table, tally: dict[int, int], rows: Callable[..., Iterable[int]]
 ) -> tuple[Answer, ...]:
-    """The answers that will do for equal `rows`, from the weight of each decision among them."""
+    """The one answer of equal `rows`, from the weight of each decision among them."""
     decisions = tuple(table.decision.values[code] for code in sorted(tally))
     if table.conflicts is Conflicts.ERROR:
         numbers = ", ".join([str(row + 1) for row in rows()][:6])
@@ -206,4 +210,4 @@ def settle(
         )
     if table.conflicts is Conflicts.MAJORITY:
         return (table.decision.values[max(sorted(tally), key=tally.__getitem__)],)
-    return decisions if table.conflicts is Conflicts.ANY else (decisions,)
+    return (decisions,)

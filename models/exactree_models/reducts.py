@@ -10,7 +10,7 @@ from exactree_models.amounts import in_common_unit
 from exactree_models.bitmasks import members
 from exactree_models.elements import Elements
 from exactree_models.errors import InputError
-from exactree_models.table import Table
+from exactree_models.table import Conflicts, Table
 from exactree_models.values import Exact
 
 
@@ -37,6 +37,15 @@ class Reduction:
     def __post_init__(self) -> None:
         if both := self.included & self.excluded:
             raise InputError(f"{self.names(both)[0]} cannot be both included and excluded")
+
+    @property
+    def has_free_choices(self) -> bool:
+        """Whether the rows that a reduct leaves together need only share some decision."""
+        return self.table.conflicts is Conflicts.ANY
+
+    def require_pairs(self, what: str) -> None:
+        if self.has_free_choices:
+            raise InputError(f"{what} is about pairs of rows, and does not take --conflicts any")
 
     def names(self, attributes: int) -> tuple[str, ...]:
         return tuple([self.table.names[column] for column in members(attributes)])

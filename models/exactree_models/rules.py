@@ -72,10 +72,11 @@ class RuleSystem:
     default
         The decision where no rule applies, as after `else` in a file.
     task
-        What an input's answer is: "all-rules", "first", "any", "count", "decisions", "majority",
-        "conflicts", "subsets", a `Task`, or a function of the whole input. Unless it is given, it
-        is "first" where there is a `default`, and otherwise "all-rules". A function that may tell
-        apart two numbers or values that the rules do not is refused.
+        What an input's answer is: "all-rules", "some-rule", "all-decisions", "first", "any",
+        "count", "decisions", "majority", "conflicts", "subsets", a `Task`, or a function of the
+        whole input. Unless it is given, it is "first" where there is a `default`, and otherwise
+        "all-rules". A function that may tell apart two numbers or values that the rules do not is
+        refused.
     subsets
         The family W of the task "subsets": sets of rules, each by its name or its position from 1.
     disallowed_outputs
@@ -87,8 +88,9 @@ class RuleSystem:
 
     Notes
     -----
-    `with_task`, `with_subsets`, `priced` and `weighted` return changed copies. `applicable` gives
-    the rules that apply to the `codes` of an input, and `describe` says how a file was read.
+    `with_task`, `with_subsets`, `priced`, `weighted`, `restricted` and `extended` return changed
+    copies. `applicable` gives the rules that apply to the `codes` of an input, and `describe` says
+    how a file was read.
 
     Examples
     --------
@@ -125,7 +127,7 @@ class RuleSystem:
         self.default = default
         self.subsets = self._family(subsets)
         self.disallowed_outputs = tuple(disallowed_outputs)
-        self._default_fills_gaps = default_fills_gaps
+        self.default_fills_gaps = default_fills_gaps
         #: What `by_members` has worked out. Copies share it.
         self._members: dict[tuple[Task, tuple[Rules, ...]], _Members] = {}
         self.reading = dict(reading or {})
@@ -236,6 +238,18 @@ class RuleSystem:
         )
         return system
 
+    def restricted(self, equations: Mapping[str, object]) -> "RuleSystem":
+        """The same rules on only the inputs that have these values, such as {"f1": 0}."""
+        from exactree_models.variants import restricted_system
+
+        return restricted_system(self, equations)
+
+    def extended(self) -> "RuleSystem":
+        """The same rules, where each feature that is read whole may have any other value too."""
+        from exactree_models.variants import extended
+
+        return extended(self)
+
     def weighted(
         self, rows: Iterable[Mapping[str, object]], weights: Iterable[object] | None = None
     ) -> Self:
@@ -270,7 +284,7 @@ class RuleSystem:
     @property
     def allows_gaps(self) -> bool:
         """Whether it is no fault that no rule applies to some input."""
-        has_else = self.default is not None and self._default_fills_gaps
+        has_else = self.default is not None and self.default_fills_gaps
         return has_else or (isinstance(self.task, Task) and self.task.allows_gaps)
 
     @property

@@ -25,7 +25,9 @@ from exactree_models.frames import (
     distinct_numbers,
     frame_of,
     unboxed,
+    with_frozen_sets,
 )
+from exactree_models.many_valued import is_set, members_of, union
 from exactree_models.ordinals import cuts_above, scale_of_levels
 from exactree_models.ordinals import ordinal as ordinal_feature
 from exactree_models.scales import MOST_CATEGORIES, Scale, respellings, scale_of, word_spellings
@@ -67,7 +69,7 @@ class Column(NamedTuple):
         if as_text and are_finite_numbers(plain := unboxed(array)):
             numbers, codes = distinct_numbers(plain)
             return cls(name, texts_of(numbers), codes.astype(np.min_scalar_type(len(numbers))))
-        distinct, codes = distinct_cells(array, name)
+        distinct, codes = distinct_cells(array if as_text else with_frozen_sets(array), name)
         if as_text:
             values: list[Any] = list(map(symbol, distinct))
             keys = values
@@ -124,6 +126,7 @@ class Table:
     """A problem whose inputs are only the listed rows.
 
     `describe` says how the data was read, `row` gives one row, and `priced` sets features' prices.
+    `restricted` keeps the rows with some values.
 
     Parameters
     ----------
@@ -145,6 +148,8 @@ class Table:
     conflicts
         What equal rows with different decisions answer. "set" is the set of their decisions,
         "majority" the one with the most weight, and "any" any one of them. "error" refuses them.
+        Under "any", a decision that is a set or a text such as "{1, 2}" is many-valued: any of its
+        members will do.
     weights
         How much each row counts in an average or a majority. By default each counts 1.
     reading
@@ -254,6 +259,28 @@ class Table:
         table.prices = {**self.prices, **exact_prices(costs, self.names)}
         table.__dict__.pop("features", None)
         return table
+
+    def restricted(self, equations: Mapping[str, object]) -> "Table":
+        """The subtable of the rows that have these values, such as {"f1": 0}."""
+        from exactree_models.variants import restricted_table
+
+        return restricted_table(self, equations)
+
+    @property
+    def is_many_valued(self) -> bool:
+        """Whether some decision is a set, of which any member will do."""
+        return self.conflicts is Conflicts.ANY and any(map(is_set, self.decision.values))
+
+    @property
+    def choices(self) -> list[tuple[Answer, ...]]:
+        """For each distinct decision, the answers that will do. It is a new list each time."""
+        decisions = self.decision.values
+        return members_of(decisions) if self.is_many_valued else [(each,) for each in decisions]
+
+    @property
+    def classes(self) -> Sequence[Answer]:
+        """The distinct decisions, with the many-valued ones taken apart."""
+        return union(self.choices) if self.is_many_valued else self.decision.values
 
     def row(self, index: int) -> dict[str, str]:
         """The values of one row, by column. Rows count from 0."""

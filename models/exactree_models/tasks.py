@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations, compress, groupby, repeat
+from itertools import combinations, compress, groupby, product, repeat
+from math import prod
 from threading import RLock
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -50,7 +51,7 @@ class Task(ABC):
         """The answers that will do, the preferred one first: nearly always just one."""
 
     def is_settled(self, system: "RuleSystem", summary: Any, undecided: Sequence[int]) -> bool:
-        """True only if the answer is the summary's, whichever of the undecided rules apply."""
+        """True only if the summary's answers will do, whichever of the undecided rules apply."""
         return not undecided
 
     def summary(self, system: "RuleSystem", applicable: Sequence[int]) -> Hashable:
@@ -79,6 +80,38 @@ class AllRules(FamilyTask):
 
     def answers(self, system: "RuleSystem", summary: Rules) -> tuple[Answer, ...]:
         return (system.named(summary),)
+
+
+class SomeRule(Task):
+    """The problem SR: a set of one applicable rule, or the empty set if there is none."""
+
+    name = "some-rule"
+    has_free_choices = True
+
+    def answers(self, system: "RuleSystem", summary: Rules) -> tuple[Answer, ...]:
+        return tuple([(name,) for name in system.named(summary)]) or ((),)
+
+    def is_settled(self, system: "RuleSystem", summary: Rules, undecided: Sequence[int]) -> bool:
+        return bool(summary) or not undecided
+
+
+class AllDecisions(Task):
+    """The problem AD: a set with one applicable rule for each decision that has any."""
+
+    name = "all-decisions"
+    has_free_choices = True
+
+    def answers(self, system: "RuleSystem", summary: Rules) -> tuple[Answer, ...]:
+        by_decision: dict[int, list[int]] = {}
+        for rule in summary:
+            by_decision.setdefault(system.ranks[rule], []).append(rule)
+        count, what = prod(map(len, by_decision.values())), "right answers for one input"
+        limits.require_at_most(count, limits.MAX_ANSWERS, what, "try the task decisions")
+        return tuple([system.named(sorted(rules)) for rules in product(*by_decision.values())])
+
+    def is_settled(self, system: "RuleSystem", summary: Rules, undecided: Sequence[int]) -> bool:
+        found = {system.ranks[rule] for rule in summary}
+        return all(system.ranks[rule] in found for rule in undecided)
 
 
 class ConflictingPairs(FamilyTask):
@@ -254,9 +287,15 @@ def _frozen(answer: object) -> Answer:
     return answer
 
 
+#: The tasks whose answer is a set of rules.
+NAMING_RULES = AllRules, SomeRule, AllDecisions
+
 TASKS: dict[str, Task] = {
     task.name: task()
-    for task in (AllRules, First, AnyRule, Count, Decisions, Majority, ConflictingPairs, Subsets)
+    for task in (
+        *(AllRules, SomeRule, AllDecisions, First, AnyRule, Count, Decisions, Majority),
+        *(ConflictingPairs, Subsets),
+    )
 }
 
 TaskLike: TypeAlias = str | Task | Function | Callable[[Input], object]

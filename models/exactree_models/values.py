@@ -207,6 +207,8 @@ def natural_order(answer: Answer) -> tuple[object, ...]:
 
 
 def answer_text(answer: Answer) -> str:
+    if isinstance(answer, frozenset):
+        answer = tuple(sorted(answer, key=natural_order))
     if isinstance(answer, tuple):
         return "{" + ", ".join(map(answer_text, answer)) + "}"
     if isinstance(answer, Fraction):

@@ -8,7 +8,7 @@ from exactree import Rule, RuleSystem, Table
 from exactree_models.features import Compare
 from exactree_models.rules import Not
 from tests.oracle import AnyDecision, Plain, inputs
-from tests.strategies import random_system, random_table, tiled_system
+from tests.strategies import FREE_TASKS, random_system, random_table, tiled_system
 
 PRICES = [0, 1, 1, 2, 3, 7, Fraction(5, 2), Fraction(2_000_001, 1_000_000)]
 
@@ -84,6 +84,8 @@ def _with_extras(rng, system):
     every, luck = inputs(system), rng.random()
     if luck < 0.08:
         system = system.with_task(AnyDecision())
+    elif luck > 0.85:
+        system = system.with_task(rng.choice(FREE_TASKS))
     elif luck < 0.14 and system.is_uniform:
         truth = {codes: rng.choice([0, 0, 1, 2]) for codes in every}
         system = system.with_task(lambda values: truth[tuple(values)])

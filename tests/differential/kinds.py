@@ -3,7 +3,16 @@
 from functools import partial
 from random import Random
 
-from tests.differential import certified, drawing, engines, errors, reducts, tree_sets, trees
+from tests.differential import (
+    certified,
+    drawing,
+    engines,
+    errors,
+    reducts,
+    tree_sets,
+    trees,
+    variants,
+)
 from tests.differential.trial import SEARCHES, SOLVERS, Trial
 
 #: Each kind's share of the instances, and its trial. Slow kinds have small shares.
@@ -46,6 +55,16 @@ TRIALS = {
     ),
     "ndt depth, 64 or 128": (4, partial(trees.ndt_depth, drawing.any_edge, SEARCHES)),
     "ndt size": (15, trees.ndt_size),
+    "ndt cost": (30, partial(variants.ndt_cost, drawing.any_small, SEARCHES)),
+    "ndt cost, sat and cpsat": (10, partial(variants.ndt_cost, drawing.any_tiny, SOLVERS)),
+    "ndt cost, unlisted": (10, variants.ndt_cost_unlisted),
+    "free tasks": (40, partial(variants.any_goal, variants.free_system)),
+    "many-valued": (40, partial(variants.any_goal, variants.many_valued_table)),
+    "many-valued reducts": (
+        30,
+        partial(reducts.compare, variants.with_reducts, SEARCHES + SOLVERS),
+    ),
+    "restricted": (40, variants.restricted),
     "hypotheses": (80, trees.hypotheses),
     "pareto": (60, partial(trees.pareto, drawing.any_small)),
     "pareto with samples": (20, partial(trees.pareto, drawing.sampled_system)),

@@ -17,7 +17,7 @@ from exactree_models.costs import costs_named
 from exactree_models.errors import InputError, choose
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
-from exactree_models.tasks import AllRules, TaskLike
+from exactree_models.tasks import NAMING_RULES, TaskLike
 from exactree_models.tree import Strategy, Tree
 from exactree_models.values import Answer, answer_text, answer_to_json, printable
 
@@ -71,7 +71,7 @@ class AskResult(BaseResult):
         read = ", ".join(f"{name} = {value}" for name, value in self.values.items())
         lines = [f"asked: {read or 'nothing'}", f"answer: {answer_text(self.answer)}"]
         system = self.problem
-        if isinstance(system, RuleSystem) and isinstance(system.task, AllRules):
+        if isinstance(system, RuleSystem) and isinstance(system.task, NAMING_RULES):
             rules = dict(zip(system.names, system.rules, strict=True))
             for name in self.answer if isinstance(self.answer, tuple) else ():
                 lines.append(f"  {'' if rules[name].name else f'{name}: '}{rule_text(rules[name])}")
@@ -88,6 +88,7 @@ def ask(
     minimize: CostNames = "depth",
     measure: Measure | str | None = None,
     task: TaskLike | None = None,
+    extended: bool = False,
     costs: PriceList | None = None,
     time_limit: float | None = None,
 ) -> AskResult:
@@ -110,6 +111,8 @@ def ask(
         no bearing on the answer.
     task
         What a rule system's answer is, in place of its own task.
+    extended
+        Adds "any other value" to each feature of a rule system that is read whole.
     costs
         A price for each feature, by name.
     time_limit
@@ -132,7 +135,7 @@ def ask(
     elif isinstance(problem, Result):
         chosen = _from_result(problem)
     else:
-        problem = as_problem(problem, task, costs)
+        problem = as_problem(problem, task, costs, extended)
         is_greedy = choose(StrategyName, strategy, "strategy") is StrategyName.GREEDY
         if is_greedy and isinstance(problem, RuleSystem):
             chosen = _from_algorithm_u(problem, measure, Deadline(time_limit))

@@ -163,6 +163,7 @@ def bdm(
     (2, ('a2', 'a3', 'a4'), ('a1',))
     """
     reduction, settings = as_reduction(source, preserve), Settings(memory=memory)
+    reduction.require_pairs("the discernibility matrix")
     method, table = choose(MatrixAlgorithm, algorithm, "algorithm"), reduction.table
     if out is not None:
         require_table_path(out, table)

@@ -165,6 +165,7 @@ def bounds(
     problem: ProblemLike,
     *,
     task: TaskLike | None = None,
+    extended: bool = False,
     measure: Measure | str | None = None,
     time_limit: float | None = None,
     workers: int = 1,
@@ -182,6 +183,8 @@ def bounds(
         A table or a rule system, or a file or data that holds one.
     task
         What to find out about a rule system's rules. By default it is the system's own task.
+    extended
+        Adds "any other value" to each feature of a rule system that is read whole.
     measure
         For a rule system, the measure of algorithm U, as `algorithm_u` takes it.
     time_limit
@@ -205,7 +208,7 @@ def bounds(
     >>> result.ndt_depth, result.ddt_depth, result.broken
     (2, 4, [])
     """
-    problem, deadline = as_problem(problem, task), Deadline(time_limit)
+    problem, deadline = as_problem(problem, task, extended=extended), Deadline(time_limit)
     survey = _Survey(problem, measure, deadline, Settings(workers, seed, memory))
     deadline.run(survey.work)
     facts = survey.facts_so_far()

@@ -13,9 +13,10 @@ from exactree.checker.certificates import holds_beside, holds_on_boxes
 from exactree.engines.certificates.certifier import Certifier
 from exactree.engines.certificates.engine import hitting_for
 from exactree.engines.certificates.rivals import EncodedRivals, ListedRivals
+from exactree.engines.certificates.tariff import Tariff
 from exactree.engines.greedy.tables import greedy_tree
 from exactree.engines.sat.backends import Backend
-from exactree.io.arguments import ProblemLike
+from exactree.io.arguments import PriceList, ProblemLike
 from exactree.io.inputs import as_value
 from exactree.io.problems import as_problem
 from exactree.io.rules.rule_files import rule_text
@@ -24,6 +25,7 @@ from exactree.runtime.budget import within_memory
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import EngineName, Settings
 from exactree_models.certificates import Certificate
+from exactree_models.costs import Cost
 from exactree_models.encodings.answers import can_encode
 from exactree_models.errors import InputError, WrongAnswerError, choose, unknown
 from exactree_models.features import Compare, Condition
@@ -31,7 +33,7 @@ from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.problems import Problem
 from exactree_models.rules import Rule, RuleSystem
 from exactree_models.tasks import TaskLike
-from exactree_models.values import Answer, printable, written
+from exactree_models.values import Answer, Exact, exact_text, printable, written
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,17 +51,21 @@ class CertificateResult(BaseResult):
     rule
         The same as a `Rule`.
     value
-        How many conditions it has.
+        How many conditions it has, or with prices its cost.
     lower_bound
-        No certificate has fewer conditions.
+        No certificate has a lower value.
+    minimize
+        What the value is: `depth` or `cost`.
     problem
         The problem as it was read.
     """
 
-    json_keys = ("status", "value", "lower_bound", "answer", "problem")
+    json_keys = ("status", "value", "lower_bound", "minimize", "answer", "problem")
 
     certificate: Certificate | None
-    lower_bound: int
+    value: Exact | None
+    lower_bound: Exact
+    minimize: Cost
     problem: Problem = field(repr=False)
 
     @property
@@ -73,10 +79,6 @@ class CertificateResult(BaseResult):
     @property
     def answer(self) -> Answer:
         return None if self.certificate is None else self.certificate.answer
-
-    @property
-    def value(self) -> int | None:
-        return None if self.conditions is None else len(self.conditions)
 
     @property
     def rule(self) -> Rule | None:
@@ -93,8 +95,11 @@ class CertificateResult(BaseResult):
     def __str__(self) -> str:
         lines = [problem_text(self.problem.describe()), ""]
         lines += [] if self.rule is None else [printable(rule_text(self.rule)), ""]
-        size = "no certificate yet" if self.value is None else f"length {self.value}"
-        bound = "" if self.status is Status.OPTIMAL else f" (at least {self.lower_bound})"
+        what = "cost" if self.minimize is Cost.COST else "length"
+        size = "no certificate yet" if self.value is None else f"{what} {exact_text(self.value)}"
+        bound = (
+            "" if self.status is Status.OPTIMAL else f" (at least {exact_text(self.lower_bound)})"
+        )
         stopped = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
         return "\n".join([*lines, f"{self.status}: {size}{bound}{stopped}"])
 
@@ -110,7 +115,9 @@ def certificate(
     problem: ProblemLike,
     input: Mapping[str, object] | Sequence[object],
     *,
+    minimize: str | None = None,
     task: TaskLike | None = None,
+    costs: PriceList | None = None,
     engine: str = "auto",
     time_limit: float | None = None,
     memory: int = DEFAULT_MEMORY_MB,
@@ -123,8 +130,13 @@ def certificate(
         A table or a rule system, or a file or data that holds one.
     input
         A value for every feature, by name or in order. For a table it is one of the rows.
+    minimize
+        "depth" counts the conditions. "cost" adds up their features' prices, each paid once, and is
+        the default if `costs` is given.
     task
         What to find out about a rule system's rules. By default it is the system's own task.
+    costs
+        The price of each feature, by name. The others cost 1.
     engine
         "auto" and "search" use branch and bound, and "sat" and "cpsat" their solvers. "greedy"
         stops at the first certificate with no needless condition.
@@ -146,16 +158,20 @@ def certificate(
     >>> result.value, result.answer, str(result.status)
     (1, 'no', 'optimal')
     """
-    problem, deadline = as_problem(problem, task), Deadline(time_limit)
+    problem, deadline = as_problem(problem, task, costs), Deadline(time_limit)
     codes, wanted = _codes(problem, input), choose(EngineName, engine, "engine")
     settings = Settings(memory=memory)
+    cost = choose(Cost, minimize or (Cost.COST if costs else Cost.DEPTH), "cost called")
+    if not cost.is_worst_case:
+        raise InputError(f"a certificate has a depth or a cost, and no {cost}")
+    tariff = Tariff.of(problem.features, cost)
     #: Each lower bound with the shortest certificate so far. The work may be stopped after any.
     steps: list[tuple[int, Certificate | None]] = [(0, None)]
 
     def work() -> None:
         backend = Backend.of(wanted, deadline, settings)
         with within_memory(deadline):
-            certifier, holds = _certifier(problem, codes, backend)
+            certifier, holds = _certifier(problem, codes, tariff, backend)
             for lower, best in certifier.narrow(0, hitting_for(wanted, backend), deadline):
                 found = best.certificate(problem.features)
                 if found != steps[-1][1] and not holds(found):
@@ -166,8 +182,16 @@ def certificate(
 
     deadline.run(work)
     lower, best = steps[-1]
-    timing = deadline.timing(finished=best is not None and len(best.conditions) == lower)
-    return CertificateResult(certificate=best, lower_bound=lower, problem=problem, timing=timing)
+    positions = {feature.name: at for at, feature in enumerate(problem.features)}
+    size = best and tariff.size([positions[name] for name, _ in best.conditions])
+    return CertificateResult(
+        certificate=best,
+        value=None if size is None else tariff.amount(size),
+        lower_bound=tariff.amount(lower),
+        minimize=cost,
+        problem=problem,
+        timing=deadline.timing(finished=size == lower),
+    )
 
 
 def _codes(problem: Problem, given: Any) -> list[int]:
@@ -186,15 +210,16 @@ def _codes(problem: Problem, given: Any) -> list[int]:
 
 
 def _certifier(
-    problem: Problem, codes: list[int], backend: Backend
+    problem: Problem, codes: list[int], tariff: Tariff, backend: Backend
 ) -> tuple[Certifier, Callable[[Certificate], bool]]:
     """The input's certifier, and the independent check of what it finds."""
     if isinstance(problem, RuleSystem) and can_encode(problem):
-        certifier = Certifier(EncodedRivals(problem, backend), codes, problem.answers(codes))
+        rivals = EncodedRivals(problem, backend)
+        certifier = Certifier(rivals, codes, problem.answers(codes), tariff)
         return certifier, partial(holds_on_boxes, problem)
     listing = listing_of(problem, backend.deadline)
     if not len(rows := np.flatnonzero((listing.codes == codes).all(axis=1))):
         raise InputError("the input is no row of the table, so it has no answer")
-    certifier = Certifier.of_row(ListedRivals(listing), int(rows[0]))
+    certifier = Certifier.of_row(ListedRivals(listing), int(rows[0]), tariff)
     tree = greedy_tree(listing, "entropy", backend.deadline)
     return certifier, partial(holds_beside, problem, tree=tree)

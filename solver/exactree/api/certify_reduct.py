@@ -59,6 +59,7 @@ def certified(
 
 def reduct_proof_verdict(problem: Problem, proof: ReductProof, budget: Budget) -> BoundVerdict:
     reduction = as_reduction(problem, proof.preserve, proof.included, proof.excluded)
+    reduction.require_pairs("a certificate")
     checker, bound, value = ReductChecker(reduction), proof.lower_bound, None
     if proof.reduct is not None:
         chosen = attribute_set(reduction.table, proof.reduct)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from exactree.api.results import BaseResult
+from exactree.checker.many_valued import ManyValuedChecker
 from exactree.checker.reducts import ReductChecker
 from exactree.engines.reducts.objects import Objects
 from exactree.io.arguments import ProblemLike
@@ -99,7 +100,7 @@ def is_reduct(
     def find_fault() -> tuple[Clash | None, str | None]:
         if table.conflicts is Conflicts.ERROR:
             Objects(table, reduction.preserve, deadline)  # It refuses a conflict.
-        checker = ReductChecker(reduction)
+        checker = (ManyValuedChecker if reduction.has_free_choices else ReductChecker)(reduction)
         if rows := checker.clash(chosen):
             return Clash.of(table, *rows), None
         for attribute in members(chosen):

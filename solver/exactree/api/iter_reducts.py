@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from exactree.checker.reducts import ReductChecker
-from exactree.engines.reducts.run import ReductRun
+from exactree.api.reduct import reduct_run
 from exactree.io.arguments import ProblemLike
 from exactree.reducts.arguments import as_reduction
 from exactree.reducts.reports import Names, named_batches
@@ -50,7 +49,7 @@ def iter_reducts(
     """
     deadline = Deadline()
     reduction = as_reduction(source, preserve, include, exclude)
-    run = ReductRun(reduction, ReductChecker(reduction), deadline, Settings(memory=memory))
+    run = reduct_run(reduction, deadline, Settings(memory=memory))
 
     def all_batches() -> Iterator[list[Names]]:
         with within_memory(deadline):

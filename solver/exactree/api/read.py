@@ -38,7 +38,8 @@ def read(source: Location | Data, **options: Unpack[ReadOptions]) -> Problem:
     ordinal : mapping
         Ordered categories, as in {"risk": ["low", "medium", "high"]}. They get threshold questions.
     conflicts : {"set", "majority", "any", "error"}
-        What equal rows with different decisions answer. By default it is their set.
+        What equal rows with different decisions answer. By default it is their set. Under "any", a
+        decision such as {1, 2} is many-valued: any of its members will do.
     weights : str
         The column of the rows' priors, for averages. With `samples`, it is one of their columns.
     k : int
@@ -47,6 +48,10 @@ def read(source: Location | Data, **options: Unpack[ReadOptions]) -> Problem:
         What the rows are. In rules and truth tables, * and - mean any value.
     samples : path or data
         For rules, a table of inputs over which averages are taken.
+    extended : bool
+        For rules, adds "any other value" to every feature that is read whole.
+    given : mapping
+        Keeps only the inputs or rows with these values, as in {"f1": 0}.
     header : int
         The header's line, or 0 if there is none. By default it is found.
     sheet : str

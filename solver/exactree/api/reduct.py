@@ -8,7 +8,7 @@ from functools import partial
 from exactree.api.results import BaseResult, Status, certification
 from exactree.checker.reducts import ReductChecker
 from exactree.engines.hitting_set.budget_search import BudgetSearch
-from exactree.engines.reducts.run import ReductRun
+from exactree.engines.reducts.run import BaseReductRun, ReductRun
 from exactree.io.arguments import PriceList, ProblemLike
 from exactree.io.files import Location, SaveError
 from exactree.io.tables.delimited import save_rows, table_rows
@@ -169,6 +169,8 @@ def reduct(
 
     A reduct is a minimal set of attributes that tells apart every two rows that have different
     decisions and that the whole table tells apart. Every value is a symbol here, "missing" too.
+    If the table was read with `conflicts="any"`, the rows that a reduct leaves together need only
+    share a decision.
 
     Parameters
     ----------
@@ -249,8 +251,9 @@ def reduct(
 
         require_destination(certify)
         deadline.limit *= SEARCH_SHARE
-    checker = ReductChecker(reduction)
-    run = ReductRun(reduction, checker, deadline, settings)
+    if certify or proof or export:
+        reduction.require_pairs("a certificate, a proof or an exported model")
+    run = reduct_run(reduction, deadline, settings)
     files = ReductFiles(run, out=out, export=export, proof=proof)
     call = _ReductCall(run, method, files, limit if all else 0, count, on_reduct)
     call.carry_out(progress)
@@ -261,7 +264,8 @@ def reduct(
     if certify:
         from exactree.api.certify_reduct import certified
 
-        result = certified(result, run, checker, certify)
+        assert isinstance(run, ReductRun)
+        result = certified(result, run, ReductChecker(reduction), certify)
     if proof is not None and run.finished:
         files.write_answer(result.to_json())
     if files.failure:
@@ -269,11 +273,21 @@ def reduct(
     return result
 
 
+def reduct_run(reduction: Reduction, deadline: Deadline, settings: Settings) -> BaseReductRun:
+    """The run that suits the table's decisions, with its checker."""
+    if not reduction.has_free_choices:
+        return ReductRun(reduction, ReductChecker(reduction), deadline, settings)
+    from exactree.checker.many_valued import ManyValuedChecker
+    from exactree.engines.reducts.many_valued import ManyValuedRun
+
+    return ManyValuedRun(reduction, ManyValuedChecker(reduction), deadline, settings)
+
+
 @dataclass
 class _ReductCall:
     """What one call was asked for, in the order of doing it, and how far it has got."""
 
-    run: ReductRun
+    run: BaseReductRun
     engine: EngineName
     files: ReductFiles
     #: How many reducts to list.

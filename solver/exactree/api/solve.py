@@ -35,6 +35,7 @@ def solve(
     *,
     tree: str = "ddt",
     task: TaskLike | None = None,
+    extended: bool = False,
     queries: str = "attributes",
     splits: str = "multiway",
     engine: str = "auto",
@@ -82,9 +83,11 @@ def solve(
         "ddt" for a deterministic tree. "ndt" for a nondeterministic one, in which an input may
         follow several paths that all end in its answer.
     task
-        What the tree answers about a rule system: "all-rules", "first", "any", "count",
-        "decisions", "majority", "conflicts", "subsets", or a function of the input. By default it
-        is the system's own task.
+        What the tree answers about a rule system: "all-rules", "some-rule", "all-decisions",
+        "first", "any", "count", "decisions", "majority", "conflicts", "subsets", or a function of
+        the input. By default it is the system's own task.
+    extended
+        Adds "any other value" to each feature of a rule system that is read whole.
     queries
         What a node may ask. "attributes" reads one feature. "hypotheses" guesses every value, and
         is told a counterexample if there is one. "proper" guesses only rows of the table. "both"
@@ -173,7 +176,8 @@ def solve(
     tolerance = Tolerance(max_errors, leaf_price, min_leaf, class_weights, uncertainty, alpha)
     if minimize is None:
         minimize = Cost.DEPTH if leaf_price is None else Cost.ERRORS
-    problem, order = as_problem(problem, task, costs), tolerance.priced(costs_named(minimize))
+    problem = as_problem(problem, task, costs, extended)
+    order = tolerance.priced(costs_named(minimize))
     if not order or len(set(order)) < len(order):
         raise InputError(f"minimize takes one cost or several different ones, not {minimize!r}")
     goal = goal_of(
@@ -247,5 +251,7 @@ def _require_meaning(goal: Goal, order: list[Cost]) -> None:
     if has_hypotheses and goal.kind is TreeKind.NDT:
         raise InputError("a tree with hypotheses is deterministic; leave out --tree ndt")
     for cost in order:
+        if cost is Cost.COST and goal.kind is TreeKind.NDT:
+            continue
         if cost not in SHAPE_COSTS and (has_hypotheses or goal.kind is TreeKind.NDT):
             raise InputError(f"{cost} is defined for deterministic trees that ask attributes")

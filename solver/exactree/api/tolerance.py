@@ -46,6 +46,11 @@ class Tolerance:
             raise InputError(f"{what} defined for deterministic trees that ask attributes")
         if not isinstance(problem, Table):
             problem = _as_table(problem, goal)
+        if problem.is_many_valued:
+            raise InputError(
+                "errors, --min-leaf and --class-weights need one decision for each row;"
+                " leave out --conflicts any, and a set such as {1, 2} is a class of its own"
+            )
         if self.class_weights is not None:
             from exactree.api.weights import with_class_weights
 

@@ -34,6 +34,7 @@ def verify(
     tree: TreeLike,
     *,
     task: TaskLike | None = None,
+    extended: bool = False,
     splits: str = "multiway",
     costs: PriceList | None = None,
     max_errors: Amount | None = None,
@@ -54,6 +55,8 @@ def verify(
         certificate that `solve` or `reduct` has saved, whose lower bound is then checked too.
     task
         What the tree should answer about a rule system, as in `solve`.
+    extended
+        Adds "any other value" to each feature of a rule system that is read whole.
     splits
         With "binary", a tree is valid only if all its questions are binary, as in `solve`.
     costs
@@ -90,8 +93,9 @@ def verify(
             raise InputError("a certificate is about trees with no errors and multiway splits")
         if isinstance(problem, Tree):
             raise InputError("a certificate is checked against a problem, and this is a tree")
-        return _certificate_verdict(as_problem(problem, task, costs), tree, time_limit, memory)
-    checked, reference = as_tree(tree), _reference(problem, task, costs)
+        problem = as_problem(problem, task, costs, extended)
+        return _certificate_verdict(problem, tree, time_limit, memory)
+    checked, reference = as_tree(tree), _reference(problem, task, costs, extended)
     if splits_named(splits) is Splits.BINARY and (refusal := not_binary(checked)):
         return refusal
     goal, tolerance = Goal(), Tolerance(max_errors, min_leaf=min_leaf, class_weights=class_weights)
@@ -133,11 +137,11 @@ def _certificate_verdict(
 
 
 def _reference(
-    given: ProblemLike | Tree, task: TaskLike | None, costs: PriceList | None
+    given: ProblemLike | Tree, task: TaskLike | None, costs: PriceList | None, extended: bool
 ) -> Problem | Tree:
     if isinstance(given, Tree) or (isinstance(given, str | os.PathLike) and is_tree_file(given)):
         return as_tree(given)
-    return as_problem(given, task, costs)
+    return as_problem(given, task, costs, extended)
 
 
 def _verdict(problem: Problem | Tree, tree: Tree, goal: Goal) -> Verdict:
@@ -155,7 +159,7 @@ def _verdict(problem: Problem | Tree, tree: Tree, goal: Goal) -> Verdict:
         shown = _with_otherwise(checker_for(problem), tree).counterexample
         reason = f"the tree's errors are above the cap of {cap}"
         return Verdict(False, verdict.check, shown, reason, {Cost.ERRORS: errors})
-    if isinstance(problem, Table) and not verdict.valid:
+    if isinstance(problem, Table) and not (verdict.valid or problem.is_many_valued):
         counted = _with_otherwise(checker_for_goal(problem, Goal(allows_errors=True)), tree)
         if counted.valid:
             return replace(verdict, costs={Cost.ERRORS: counted.costs[Cost.ERRORS]})
@@ -174,7 +178,7 @@ def spelled_for(problem: Problem | Tree, tree: Tree) -> Tree:
     if isinstance(problem, Tree):
         return respelled(tree, [node.answer for node in problem.stored if isinstance(node, Leaf)])
     if isinstance(problem, Table):
-        return respelled(tree, problem.decision.values)
+        return respelled(tree, problem.classes)
     from exactree.checker.systems import single_answers
 
     return respelled(tree, single_answers(problem))

@@ -92,9 +92,11 @@ class Regions:
             region = waiting.pop()
             rules = members(region.undecided)
             if self.task.is_settled(self.system, region.summary, rules):
-                if not is_among(answer, self.task.answers(self.system, region.summary)):
+                if is_among(answer, self.task.answers(self.system, region.summary)):
+                    continue
+                # With free choices, an undecided rule may yet make the answer right in a part.
+                if not (rules and self.task.has_free_choices):
                     return region.box
-                continue
             check_deadline()
             feature, allowed = min((self.open_conditions(region, r) for r in rules), key=len)[0]
             mask = region.box.get(feature, self.full[feature])

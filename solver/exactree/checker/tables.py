@@ -12,7 +12,7 @@ from exactree_models.packed import PackedTree
 from exactree_models.sequences import NumberTexts
 from exactree_models.table import Conflicts, Table
 from exactree_models.tree import Tree
-from exactree_models.values import Answer, as_number
+from exactree_models.values import Answer, answer_key, as_number
 from exactree_models.verdict import Verdict
 
 
@@ -24,7 +24,7 @@ class TableChecker:
         self.inputs = ListedInputs(
             {column.name: column for column in table.columns},
             table.decision.codes,
-            [(decision,) for decision in table.decision.values],
+            table.choices,
             table.weights,
             table.weight_unit,
             table.prices,
@@ -64,11 +64,13 @@ class TableChecker:
 
     def _right_answers(self, votes: Counter[int]) -> tuple[Answer, ...]:
         codes = sorted(votes)
+        if self._table.conflicts is Conflicts.ANY:
+            answers = [answer for code in codes for answer in self.inputs.choices[code]]
+            return tuple(dict(zip(map(answer_key, answers), answers, strict=True)).values())
         if self._table.conflicts is Conflicts.MAJORITY:
             codes = [code for code in codes if votes[code] == max(votes.values())][:1]
         decisions = tuple(self._table.decision.values[code] for code in codes)
-        as_set = len(decisions) > 1 and self._table.conflicts is not Conflicts.ANY
-        return (decisions,) if as_set else decisions
+        return (decisions,) if len(decisions) > 1 else decisions
 
 
 def equal_rows(table: Table) -> tuple[Indices, Indices]:

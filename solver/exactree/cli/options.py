@@ -92,8 +92,9 @@ tree = CliOption(
 task = CliOption(
     "--task",
     metavar="TASK",
-    help="What a rule system answers: all-rules, first, any, count, decisions, majority, conflicts"
-    " or subsets. The default is the file's own task, or first if it has an else, or all-rules.",
+    help="What a rule system answers: all-rules, some-rule, all-decisions, first, any, count,"
+    " decisions, majority, conflicts or subsets. The default is the file's own task, or first if"
+    " it has an else, or all-rules.",
 )
 splits = CliOption(
     "--splits",
@@ -302,7 +303,8 @@ READING = _reading(
         "--conflicts",
         type=one_of("set", "majority", "any", "error"),
         help="What equal rows with different decisions answer: their set (the default), the"
-        " commonest, or any one of them. error refuses such rows.",
+        " commonest, or any one of them. error refuses such rows. With any, a decision such as"
+        " {1, 2} is many-valued: any member will do.",
     ),
     CliOption(
         "--weights",
@@ -327,6 +329,18 @@ READING = _reading(
         type=INPUT,
         metavar="FILE",
         help="For rules: a table of inputs to take averages over.",
+    ),
+    CliOption(
+        "--extended",
+        is_flag=True,
+        help="For rules: every feature that is read whole may have any other value too.",
+    ),
+    CliOption(
+        "--given",
+        multiple=True,
+        callback=assignments,
+        metavar="NAME=VALUE,…",
+        help="Keep only the inputs or rows with these values.",
     ),
     *LAYOUT,
 )

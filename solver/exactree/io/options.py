@@ -48,6 +48,8 @@ class ReadOptions(FileLayout, total=False):
     k: int | None
     read_as: str | None
     samples: Location | Data | None
+    extended: bool
+    given: Mapping[str, object] | None
 
 
 def checked(given: Mapping[str, object], allowed: type = ReadOptions) -> ReadOptions:

@@ -41,10 +41,17 @@ _FENCED = re.compile(r"\s*+```[\w-]*+[ \t]*+\n")
 
 
 def as_problem(
-    source: ProblemLike, task: TaskLike | None = None, costs: PriceList | None = None
+    source: ProblemLike,
+    task: TaskLike | None = None,
+    costs: PriceList | None = None,
+    extended: bool = False,
 ) -> Problem:
     """A problem as it is, or whatever `read` takes, with a task and prices if they are given."""
     problem = source if isinstance(source, Table | RuleSystem) else read_problem(source, {})
+    if extended:
+        if isinstance(problem, Table):
+            raise InputError("--extended applies to rules; a table's inputs are only its rows")
+        problem = problem.extended()
     if task is not None:
         if isinstance(problem, Table):
             raise InputError("a task applies to rules, and this is a table; see --as rules")
@@ -54,7 +61,8 @@ def as_problem(
 
 def read_problem(source: Location | Data, given: ReadOptions) -> Problem:
     options = checked(given)
-    samples = options.pop("samples", None)
+    samples, equations = options.pop("samples", None), options.pop("given", None)
+    extended = options.pop("extended", False)
     weights = None if samples is None else options.pop("weights", None)
     with located(file_of(source)):
         content, reading = _open(source, options)
@@ -62,11 +70,12 @@ def read_problem(source: Location | Data, given: ReadOptions) -> Problem:
             problem = _from_sheet(content, options, reading)
         else:
             problem = _from_text(content, options, reading)
-        if samples is None:
-            return problem
-        if isinstance(problem, Table):
+        problem = as_problem(problem, extended=extended)
+        if samples is not None and isinstance(problem, Table):
             raise InputError("--samples applies to rules; a table's own rows are its samples")
-    return _weighted(problem, samples, weights)
+    if samples is not None and isinstance(problem, RuleSystem):
+        problem = _weighted(problem, samples, weights)
+    return problem.restricted(equations) if equations else problem
 
 
 def read_sheet(
@@ -102,7 +111,7 @@ def _open(
     """A table's columns or the text of rules, and what there is to say about the file."""
     if (file := file_of(source)) is None:
         refuse(options, "a table in memory", "header", "sheet", "encoding")
-        return frame_sheet(source, keep_empty), {}
+        return frame_sheet(source, keep_empty, options.get("decision")), {}
     data, header = read_bytes(file), options.get("header")
     if data.startswith(_OLD_EXCEL_MAGIC):
         raise InputError("this is an old or an encrypted workbook; save it as xlsx or CSV")

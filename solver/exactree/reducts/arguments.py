@@ -28,7 +28,7 @@ def as_reduction(
     table = as_problem(source, costs=costs)
     if not isinstance(table, Table):
         raise InputError("reducts and discernibility matrices need a table, and these are rules")
-    if table.conflicts is Conflicts.ANY:
-        raise InputError("reducts do not take --conflicts any; see --preserve")
     kind = choose(Preserve, preserve, "kind of reduct called")
+    if table.conflicts is Conflicts.ANY and kind is not Preserve.DISCERNIBILITY:
+        raise InputError(f"--preserve {kind} and --conflicts any are two kinds of reduct; give one")
     return Reduction(table, kind, attribute_set(table, include), attribute_set(table, exclude))

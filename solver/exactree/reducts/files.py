@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.engines.reducts.evidence import Evidence
 from exactree.engines.reducts.matrix import minimal_places
-from exactree.engines.reducts.run import ReductRun
+from exactree.engines.reducts.run import BaseReductRun, ReductRun
 from exactree.engines.sat.drivers import watched_formula
 from exactree.io import formulas
 from exactree.io.files import (
@@ -51,7 +52,7 @@ def save_matrix(path: Location, names: Sequence[str], matrix: NDArray[np.bool_])
 class ReductFiles:
     """The files of one call of `reduct`, by option. Bad paths are refused before any long work."""
 
-    def __init__(self, run: ReductRun, **paths: Location | None) -> None:
+    def __init__(self, run: BaseReductRun, **paths: Location | None) -> None:
         self.run, self.source = run, formulas.source_file(run.reduction.table)
         self.paths = {option: path for option, path in paths.items() if path is not None}
         self.has_formulas = "export" in self.paths or "proof" in self.paths
@@ -67,6 +68,11 @@ class ReductFiles:
             require_writable(self.paths["export"], self.source)
         if "proof" in self.paths:
             self._clear_proof(self.paths["proof"])
+
+    @property
+    def _evidence(self) -> Evidence:
+        assert isinstance(self.run, ReductRun), "only reducts of pairs have formulas"
+        return self.run.evidence
 
     def outcomes(self) -> dict[str, str | None]:
         """Each option's path, or None if nothing was written there."""
@@ -113,7 +119,7 @@ class ReductFiles:
     def _write_model(self, cap: int | None) -> None:
         """The whole model, with a clause for each minimal entry."""
         run = self.run
-        pairs = np.array([run.obstacle]).T if run.obstacle else run.evidence.matrix().pairs
+        pairs = np.array([run.obstacle]).T if run.obstacle else self._evidence.matrix().pairs
         formula, comments = self._encoded(pairs, cap)
         self.write(
             "export",
@@ -122,7 +128,7 @@ class ReductFiles:
 
     def _write_proof(self) -> None:
         """Refutes a cheaper set from just the pairs that the finished engine has met."""
-        run, evidence, deadline = self.run, self.run.evidence, self.run.deadline
+        run, evidence, deadline = self.run, self._evidence, self.run.deadline
         with deadline.loading():
             from exactree.engines.sat.pysat_driver import Sat
         if evidence.has_forgotten:  # The pairs that are left may not be enough.

@@ -42,6 +42,8 @@ def listed(names: Sequence[str]) -> str:
 class Clash(NamedTuple):
     """Two rows that must be told apart, counted from 1 without the header.
 
+    With many-valued decisions it may take more rows to have no decision in common.
+
     Attributes
     ----------
     rows, decisions
@@ -50,23 +52,23 @@ class Clash(NamedTuple):
         The attributes that do tell them apart.
     """
 
-    rows: tuple[int, int]
-    decisions: tuple[str, str]
+    rows: tuple[int, ...]
+    decisions: tuple[str, ...]
     attributes: Names
 
     @classmethod
-    def of(cls, table: Table, first: int, second: int) -> "Clash":
+    def of(cls, table: Table, *rows: int) -> "Clash":
         _, values, codes = table.decision
         return cls(
-            (first + 1, second + 1),
-            (answer_text(values[codes[first]]), answer_text(values[codes[second]])),
-            tuple(c.name for c in table.columns if c.codes[first] != c.codes[second]),
+            tuple(row + 1 for row in rows),
+            tuple(answer_text(values[codes[row]]) for row in rows),
+            tuple(c.name for c in table.columns if len({c.codes[row] for row in rows}) > 1),
         )
 
     def __str__(self) -> str:
-        if self.decisions[0] == self.decisions[1]:
+        if len(set(self.decisions)) == 1:
             why = "one equals a row with another decision"
         else:
             why = f"decisions {printable(' and '.join(self.decisions))}"
-        rows = f"rows {self.rows[0]} and {self.rows[1]} ({why})"
+        rows = f"rows {' and '.join(map(str, self.rows))} ({why})"
         return f"{rows} differ only in {listed(self.attributes)}"

@@ -105,7 +105,13 @@ def _prompt(features: dict[str, "Feature"], name: str) -> str:
 
 @problem_command(
     _input.but(required=True, help="A value for every feature. For a table, one of its rows."),
+    options.minimize.but(
+        metavar="depth|cost",
+        help="Count the conditions, or add up their features' prices. With --costs, the default is"
+        " cost.",
+    ),
     options.task,
+    options.costs,
     options.engine,
     options.time_limit,
     options.memory,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 
 from exactree.engines.certificates.certifier import Certifier
 from exactree.engines.certificates.rivals import Codes, EncodedRivals, ListedRivals
+from exactree.engines.certificates.tariff import Tariff
 from exactree.engines.hitting_set.methods import Hitting
 from exactree.engines.sat.backends import Backend
 from exactree.runtime.run import Run
@@ -31,20 +32,23 @@ def least_depth(
 ) -> Certifier | None:
     """h^a, or any depth up to `good_enough`. Returns the certifier that ended the run, if one did.
 
-    The task must be one that can be encoded.
+    The task must be one that can be encoded. For a goal of least cost, prices stand for depths.
     """
     unknown = UncoveredInput(backend.share(0.4).formula(), system)
     rivals = EncodedRivals(system, backend.share(0.3))
+    tariff = Tariff.of(system.features, run.goal.cost)
     # Where the answer names the rules, there are nearly as many certificates as inputs.
-    omits = isinstance(system.task, FamilyTask) and not system.has_numbers
+    omits = isinstance(system.task, FamilyTask) and not (system.has_numbers or tariff.prices)
     rules_on = unknown.system.index.lists_by_feature
     rarest_first = sorted(range(len(system.features)), key=lambda f: len(rules_on[f]))
     certificates: list[Certificate] = []
     omissions: list[frozenset[int]] = []
     for codes in _inputs_left(unknown, backend):
-        certifier = Certifier(rivals, codes, system.answers(codes))
-        for progress in certifier.narrow(max(good_enough, int(run.lower)), hitting, run.deadline):
-            run.prove(progress.lower)  # The path that takes this input is a certificate of it.
+        certifier = Certifier(rivals, codes, system.answers(codes), tariff)
+        enough = max(good_enough, tariff.units(run.lower))
+        for progress in certifier.narrow(enough, hitting, run.deadline):
+            # The path that takes this input is a certificate of it.
+            run.prove(tariff.amount(progress.lower))
             if run.finished:
                 return certifier
         found, depth = progress.best, max(good_enough, int(run.lower))

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.engines.certificates.rivals import Codes, ListedRivals, Rivals
+from exactree.engines.certificates.tariff import BY_REPLIES, Tariff
 from exactree.engines.hitting_set.methods import Hitting, by_greed, irredundant
 from exactree.runtime.bitsets import pack, sizes, unpack
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Words
 from exactree_models.certificates import Certificate, Reply, tightest_replies
+from exactree_models.elements import Elements
 from exactree_models.encodings.formula import Formula
 from exactree_models.features import Feature
 from exactree_models.values import Answer
@@ -32,41 +34,48 @@ class CodedCertificate(NamedTuple):
 
 
 class SizeBounds(NamedTuple):
-    #: No certificate has fewer replies.
+    #: No certificate is smaller.
     lower: int
     best: CodedCertificate
 
 
 class Certifier:
-    """For one input, and any one of `answers`."""
+    """For one input, and any one of `answers`. Sizes and budgets are in the tariff's units."""
 
-    def __init__(self, rivals: Rivals, codes: Codes, answers: Sequence[Answer]) -> None:
-        self.replies = tightest_replies(rivals.features, codes)
+    def __init__(
+        self, rivals: Rivals, codes: Codes, answers: Sequence[Answer], tariff: Tariff = BY_REPLIES
+    ) -> None:
+        self.replies, self._tariff = tightest_replies(rivals.features, codes), tariff
         self._rivals, self._codes, self._answers = rivals, codes, answers
         #: For the first answer: per rival, the replies that rule it out. Keeping every answer's
         #: would be quadratic.
         self._sets: Words | None = None
 
     @classmethod
-    def of_row(cls, rivals: ListedRivals, row: int) -> Self:
+    def of_row(cls, rivals: ListedRivals, row: int, tariff: Tariff = BY_REPLIES) -> Self:
         listing = rivals.listing
-        return cls(rivals, listing.codes[row].tolist(), listing.choices[listing.labels[row]])
+        answers = listing.choices[listing.labels[row]]
+        return cls(rivals, listing.codes[row].tolist(), answers, tariff)
+
+    def _size(self, replies: Sequence[Reply]) -> int:
+        return self._tariff.size([reply.feature for reply in replies])
 
     def greedy(self, deadline: Deadline) -> CodedCertificate:
-        found = self.within(len(self.replies), by_greed(deadline))
+        found = self.within(self._size(self.replies), by_greed(deadline))
         assert found is not None, "all of an input's replies make its answer certain"
         return found
 
     def narrow(self, enough: int, hitting: Hitting, deadline: Deadline) -> Iterator[SizeBounds]:
-        """Ends with a certificate of at most `enough` replies, or else with a smallest one."""
+        """Ends with a certificate no larger than `enough`, or else with a smallest one."""
         if found := self.within(enough, hitting):
             yield SizeBounds(0, found)
             return
         # Each `within` that fails is a proof: no answer has a certificate within its budget.
         lower, best = enough + 1, self.greedy(deadline)
         yield SizeBounds(lower, best)
-        while lower < len(best.replies):
-            budget = (lower + len(best.replies) - 1) // 2
+        while lower < (size := self._size(best.replies)):
+            # Prices have too many units to bisect, and a search with prices finds the cheapest.
+            budget = size - 1 if self._tariff.prices else (lower + size - 1) // 2
             if found := self.within(budget, hitting):
                 best = found
             else:
@@ -74,7 +83,7 @@ class Certifier:
             yield SizeBounds(lower, best)
 
     def within(self, budget: int, hitting: Hitting) -> CodedCertificate | None:
-        """One of at most `budget` replies, or None if there is none."""
+        """One within the budget, or None if there is none."""
         for answer in self._answers:
             if (replies := self._within(budget, hitting, answer)[0]) is not None:
                 return CodedCertificate(self._widened(replies, answer), answer)
@@ -107,12 +116,26 @@ class Certifier:
             sets = sets[np.argsort(sizes(sets).astype(np.uint16), kind="stable")]
             if is_first:
                 self._sets = sets
-            if (chosen := hitting(sets, count, budget) if len(sets) else []) is None:
-                return None, sets  # Even these rivals take more replies.
+            if (chosen := self._hit(sets, budget, hitting) if len(sets) else []) is None:
+                return None, sets  # Even these rivals take more.
             replies = [self.replies[at] for at in irredundant(sets, chosen, count)]
             if (rival := self._rivals.surviving(replies, self._codes, answer)) is None:
                 return replies, sets
             sets = np.vstack([sets, self._ruling_out(np.array([rival], np.uint16))])
+
+    def _hit(self, sets: Words, budget: int, hitting: Hitting) -> list[int] | None:
+        """The places of some replies within the budget that meet all the sets."""
+        count, prices = len(self.replies), self._tariff.prices
+        if not (prices and count):
+            return hitting(sets, Elements([1] * count), budget)
+        # A feature is paid once, so it is chosen with all its replies.
+        owners = [reply.feature for reply in self.replies]
+        features, starts = np.unique(owners, return_index=True)
+        by_feature = pack(np.logical_or.reduceat(unpack(sets, count), starts, axis=1))
+        chosen = hitting(by_feature, Elements([prices[at] for at in features.tolist()]), budget)
+        if chosen is None:
+            return None
+        return np.flatnonzero(np.isin(owners, features[chosen])).tolist()
 
     def _ruling_out(self, rivals: NDArray[np.uint16]) -> Words:
         features, low, high = np.array(self.replies, np.uint16).reshape(-1, 3).T

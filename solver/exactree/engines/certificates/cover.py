@@ -1,13 +1,15 @@
 """Least depth of a listing's nondeterministic tree: the largest of its rows' smallest certificates.
 
 Each row starts with its path in a greedy deterministic tree. Only the rows with the longest
-certificates get another look, first a quick one and then an exact one.
+certificates get another look, first a quick one and then an exact one. The least cost is found in
+the same way, with a certificate's price as its size.
 """
 
 import numpy as np
 
 from exactree.engines.certificates.certifier import Certifier, CodedCertificate
 from exactree.engines.certificates.rivals import ListedRivals
+from exactree.engines.certificates.tariff import Tariff
 from exactree.engines.greedy.tables import greedy_tree
 from exactree.engines.hitting_set.methods import Hitting
 from exactree.runtime.run import Run
@@ -24,14 +26,15 @@ class RowCertificates:
     def __init__(self, listing: Listing, run: Run) -> None:
         self.listing, self.run = listing, run
         self.rivals = ListedRivals(listing)
-        self.sizes = np.full(len(listing), np.iinfo(np.int32).max, np.int32)
+        self.tariff = Tariff.of(listing.features, run.goal.cost)
+        self.sizes = np.full(len(listing), np.iinfo(np.int64).max, np.int64)
+        self._positions = {feature.name: at for at, feature in enumerate(listing.features)}
         self._owners = np.zeros(len(listing), np.intp)
         self._certificates: list[Certificate] = []
         run.offer(tree := greedy_tree(listing, "entropy", run.deadline))
         self._add_paths(tree)
 
     def _add_paths(self, tree: Tree) -> None:
-        positions = {feature.name: index for index, feature in enumerate(tree.features)}
         waiting: list[tuple[int, Rows, tuple[Condition, ...]]]
         waiting = [(tree.roots[0], np.arange(len(self.listing)), ())]
         while waiting:
@@ -41,15 +44,16 @@ class RowCertificates:
                 self._add(Certificate(path, node.answer), rows)
             elif isinstance(node, Ask):
                 feature = tree.feature_named[node.feature]
-                codes = self.listing.codes[rows, positions[node.feature]]
+                codes = self.listing.codes[rows, self._positions[node.feature]]
                 for test, child in node.edges:
                     passing = member_array(feature.mask(test))
                     inside = rows[(codes >= passing[0]) & (codes <= passing[-1])]
                     waiting.append((child, inside, (*path, Condition(node.feature, test))))
 
     def _add(self, certificate: Certificate, rows: Rows) -> None:
-        gaining = rows[self.sizes[rows] >= len(certificate.conditions)]
-        self.sizes[gaining] = len(certificate.conditions)
+        size = self.tariff.size([self._positions[name] for name, _ in certificate.conditions])
+        gaining = rows[self.sizes[rows] >= size]
+        self.sizes[gaining] = size
         self._owners[gaining] = len(self._certificates)
         self._certificates.append(certificate)
 
@@ -61,7 +65,7 @@ class RowCertificates:
 
     def certifier(self, row: int) -> Certifier:
         self.run.deadline.check()
-        return Certifier.of_row(self.rivals, row)
+        return Certifier.of_row(self.rivals, row, self.tariff)
 
     def offer(self) -> None:
         used = (self._certificates[owner] for owner in np.unique(self._owners).tolist())
@@ -93,10 +97,12 @@ def least_depth(listing: Listing, run: Run, hitting: Hitting) -> Certifier | Non
             cover.add(cover.certifier(row).greedy(run.deadline))
         else:
             certifier = cover.certifier(row)
-            for lower, best in certifier.narrow(int(run.lower), hitting, run.deadline):
+            enough = cover.tariff.units(run.lower)
+            for lower, best in certifier.narrow(enough, hitting, run.deadline):
                 hardest = certifier if lower else hardest
                 cover.add(best)
-                run.prove(lower)  # Some path must take this row, and every path is a certificate.
+                # Some path must take this row, and every path is a certificate.
+                run.prove(cover.tariff.amount(lower))
                 if run.finished:
                     break
     return hardest

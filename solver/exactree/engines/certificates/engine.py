@@ -2,7 +2,7 @@
 
 The least depth is the largest of the inputs' smallest certificates, and each of those is a hitting
 set. The engine `search` finds them by branch and bound, and `sat` and `cpsat` by their solvers.
-Only those two take on nodes and leaves.
+So is the least cost, with prices. Only the solvers take on nodes and leaves.
 """
 
 from dataclasses import dataclass
@@ -17,6 +17,9 @@ from exactree_models.encodings.answers import can_encode
 from exactree_models.listing import Listing
 from exactree_models.rules import RuleSystem
 
+# The goals that one input's certificate settles.
+ONE_PATH_COSTS = {Cost.DEPTH}, {Cost.COST}
+
 
 @dataclass(frozen=True)
 class CertificateEngine:
@@ -25,7 +28,7 @@ class CertificateEngine:
     def supports(self, subject: Listing | RuleSystem, goal: Goal) -> bool:
         if goal.kind is not TreeKind.NDT or goal.queries is not Queries.ATTRIBUTES:
             return False
-        if goal.costs == {Cost.DEPTH}:
+        if goal.costs in ONE_PATH_COSTS:
             return isinstance(subject, Listing) or can_encode(subject)
         has_solver = self.name is not EngineName.SEARCH
         return has_solver and isinstance(subject, Listing) and goal.costs.issubset(SHAPE_COSTS)
@@ -38,7 +41,7 @@ class CertificateEngine:
         with within_memory(run.deadline):
             if isinstance(subject, RuleSystem):
                 cegar.least_depth(subject, run, backend, hitting_for(self.name, backend))
-            elif run.goal.costs == {Cost.DEPTH}:
+            elif run.goal.costs in ONE_PATH_COSTS:
                 cover.least_depth(subject, run, by_solver(backend))
             else:
                 with run.deadline.loading():

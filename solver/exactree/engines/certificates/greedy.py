@@ -17,7 +17,8 @@ def start(listing: Listing, run: Run) -> None:
     used = (listing.choices[label] for label in set(listing.labels.tolist()))
     leaves = max(1 + asks, len({answer_key(answers) for answers in used if len(answers) == 1}))
     # Each forced answer needs a leaf. Rows that share no answer need a question and two leaves.
-    run.prove({Cost.DEPTH: asks, Cost.NODES: leaves + asks, Cost.LEAVES: leaves}[run.goal.cost])
+    bounds = {Cost.DEPTH: asks, Cost.NODES: leaves + asks, Cost.LEAVES: leaves}
+    run.prove(bounds.get(run.goal.cost, 0))
 
 
 def run(listing: Listing, run: Run) -> None:

@@ -17,5 +17,5 @@ stopped at any time. A set of elements is a bitmask, and a list of edges an arra
     maxsat            the exact method on a SAT or CP-SAT solver
     portfolio         those two in turns
     mmcs              all minimal solutions, or their number
-    methods           one call for listed edges, unit prices and a budget
+    methods           one call for listed edges and a budget
 """

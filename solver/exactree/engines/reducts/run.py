@@ -1,5 +1,6 @@
 """The phases of the search for a table's reducts, and the check of all that they find."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from fractions import Fraction
 from math import ceil
@@ -46,45 +47,32 @@ class ReductFindings(NamedTuple):
     reduct: int | None
     lower: int
     core: int | None
-    #: Two rows that the allowed attributes cannot tell apart.
-    obstacle: tuple[int, int] | None
+    #: Rows that the allowed attributes cannot tell apart.
+    obstacle: tuple[int, ...] | None
 
 
-class ReductRun(HittingRun):
-    """A reduct is a minimal hitting set of the table's entries.
+class BaseReductRun(HittingRun, ABC):
+    """The phases that do not depend on how the entries are found."""
 
-    Checking takes a pass over the table, so offers are not checked one by one. All that leaves
-    the run through `findings` and `batches` is.
-    """
-
-    evidence: Evidence
-
-    def __init__(
-        self, reduction: Reduction, checker: ReductJudge, deadline: Deadline, settings: Settings
-    ) -> None:
+    def __init__(self, reduction: Reduction, deadline: Deadline, settings: Settings) -> None:
         super().__init__(reduction.elements, deadline, settings)
-        self.reduction, self.checker = reduction, checker
+        self.reduction = reduction
         self.budget = Budget(deadline, memory=settings.memory_bytes)
-        self.obstacle: tuple[int, int] | None = None
-        self._core: tuple[int, Integers] | None = None
+        self.obstacle: tuple[int, ...] | None = None
 
     @property
     def finished(self) -> bool:
         return self.obstacle is not None or self.lower >= self.upper
 
+    @abstractmethod
     def begin(self, engine: EngineName = EngineName.GREEDY) -> BudgetSearch | None:
         """Finds the obstacle, or else a greedy reduct and the core, and then searches briefly.
 
         It returns that search, if the engine has one. A run that kept it would be in a cycle, and
         hold the table's arrays until the next collection of garbage.
         """
-        self.evidence = evidence = Evidence(self.reduction, self.budget)
-        if self.elements.excluded and evidence.refutes(self.elements.allowed, clashes=1):
-            first, second = sorted(evidence.pairs[:, 0].tolist())
-            self.obstacle = first, second
-            return None
-        self._core = evidence.core(self.start(evidence))
-        self.assume(self._core[0])  # Every reduct holds the core.
+
+    def _brief_search(self, engine: EngineName) -> BudgetSearch | None:
         if self.finished or engine not in (EngineName.AUTO, EngineName.SEARCH):
             return None
         search = BudgetSearch(self)
@@ -107,6 +95,59 @@ class ReductRun(HittingRun):
             portfolio.minimize(search)
 
     def covering_bound(self) -> int:
+        """A lower bound from the table's values, which takes no entries."""
+        return 0
+
+    @abstractmethod
+    def batches(self) -> Iterator[Words]:
+        """Every reduct once, checked, in arrays `[reduct, word]`."""
+
+    @abstractmethod
+    def counts(self) -> Iterator[int]:
+        """Lower bounds on the number of reducts. The last is the number, unless it is stopped."""
+
+    @abstractmethod
+    def _checked(self) -> ReductFindings: ...
+
+    def findings(self) -> ReductFindings:
+        """What is known now, once the checker has passed it."""
+        token = current.set(self.deadline)  # Loading the checker's kernels stays off the clock.
+        try:
+            found = self._checked()
+        finally:
+            current.reset(token)
+        if found.reduct is not None and self.elements.cost(found.reduct) < found.lower:
+            raise WrongAnswerError("a checked reduct beats a proof")
+        return found
+
+
+class ReductRun(BaseReductRun):
+    """A reduct is a minimal hitting set of the table's entries.
+
+    Checking takes a pass over the table, so offers are not checked one by one. All that leaves
+    the run through `findings` and `batches` is.
+    """
+
+    evidence: Evidence
+
+    def __init__(
+        self, reduction: Reduction, checker: ReductJudge, deadline: Deadline, settings: Settings
+    ) -> None:
+        super().__init__(reduction, deadline, settings)
+        self.checker = checker
+        self._core: tuple[int, Integers] | None = None
+
+    def begin(self, engine: EngineName = EngineName.GREEDY) -> BudgetSearch | None:
+        self.evidence = evidence = Evidence(self.reduction, self.budget)
+        if self.elements.excluded and evidence.refutes(self.elements.allowed, clashes=1):
+            first, second = sorted(evidence.pairs[:, 0].tolist())
+            self.obstacle = first, second
+            return None
+        self._core = evidence.core(self.start(evidence))
+        self.assume(self._core[0])  # Every reduct holds the core.
+        return self._brief_search(engine)
+
+    def covering_bound(self) -> int:
         """A lower bound that settles tables of rare values, where every pair gives another entry.
 
         Rows that have the commonest value in each of a reduct's attributes agree, so they share a
@@ -127,7 +168,6 @@ class ReductRun(HittingRun):
         return ceil(cost)
 
     def batches(self) -> Iterator[Words]:
-        """Every reduct once, checked, in arrays `[reduct, word]`."""
         if self.obstacle:
             return
         entries, pairs = self.evidence.matrix()
@@ -142,23 +182,15 @@ class ReductRun(HittingRun):
                 yield reducts
 
     def counts(self) -> Iterator[int]:
-        """Lower bounds on the number of reducts. The last is the number, unless it is stopped."""
         if not self.obstacle:
             yield from mmcs.counts(self.evidence.matrix().words, self.budget)
 
-    def findings(self) -> ReductFindings:
-        """What is known now, once the checker has passed it."""
+    def _checked(self) -> ReductFindings:
         best, lower, core, obstacle = self.best, self.lower, self._core, self.obstacle
-        token = current.set(self.deadline)  # Loading the checker's kernels stays off the clock.
-        try:
-            if obstacle:
-                self.checker.require_no_reduct()
-            if best is not None:
-                self.checker.require_reduct(best, self.evidence.witnesses[best])
-            if core and core[0]:
-                self.checker.require_core(*core)
-        finally:
-            current.reset(token)
-        if best is not None and self.elements.cost(best) < lower:
-            raise WrongAnswerError("a checked reduct beats a proof")
+        if obstacle:
+            self.checker.require_no_reduct()
+        if best is not None:
+            self.checker.require_reduct(best, self.evidence.witnesses[best])
+        if core and core[0]:
+            self.checker.require_core(*core)
         return ReductFindings(best, lower, core[0] if core else None, obstacle)

@@ -25,6 +25,7 @@ from exactree_models.frames import (
     distinct_numbers,
     frame_of,
     unboxed,
+    with_frozen_sets,
 )
 from exactree_models.sequences import Mapped, NumberTexts, words_of
 from exactree_models.table import Column, texts_of
@@ -248,15 +249,23 @@ def any_value_marks(column: Column) -> set[str]:
     return marks.intersection(words_of(column.values))
 
 
-def frame_sheet(source: Any, keep_empty: bool = False) -> Sheet:
-    """Rows in which every cell is missing are dropped, unless `keep_empty`."""
+def frame_sheet(source: Any, keep_empty: bool = False, decision: object = None) -> Sheet:
+    """Rows in which every cell is missing are dropped, unless `keep_empty`.
+
+    The `decision` column, by default the last, may hold sets.
+    """
     if hasattr(source, "get_params"):
         raise InputError("this is a model; from_sklearn(model) makes a problem of it")
     frame = frame_of(source)
     names = [name.strip() for name in frame.names]
     if not frame.columns or not frame.rows:
         raise InputError("the table has no rows")
-    objects = list(map(_as_given, names, frame.columns))
+    decision = str(names[-1] if decision is None else decision).casefold()
+    columns = [
+        with_frozen_sets(cells) if name.casefold() == decision else cells
+        for name, cells in zip(names, frame.columns, strict=True)
+    ]
+    objects = list(map(_as_given, names, columns))
     texts = list(map(_as_text, objects))
     filled = np.full(frame.rows, keep_empty)
     for _, values, codes in texts:
@@ -264,17 +273,21 @@ def frame_sheet(source: Any, keep_empty: bool = False) -> Sheet:
     if not filled.any():
         raise InputError("the table has no rows")
     if not filled.all():
-        objects = list(map(_as_given, names, (cells[filled] for cells in frame.columns)))
+        objects = list(map(_as_given, names, (cells[filled] for cells in columns)))
         texts = list(map(_as_text, objects))
     sheet = Sheet.of(texts, None)
     for column in objects:
         if isinstance(column.values, Mapped):
             sheet.objects[column.name] = column
-        elif not any(isinstance(value, str) for value in column.values):
+        elif _holds(column, frozenset) or not _holds(column, str):
             values = tuple([MISSING if is_null(value) else value for value in column.values])
             sheet.objects[column.name] = column._replace(values=values)
     sheet.is_number |= {names[at]: False for at in frame.categorical}
     return sheet
+
+
+def _holds(column: Column, kind: type) -> bool:
+    return any(isinstance(value, kind) for value in column.values)
 
 
 def _as_given(name: str, cells: Any) -> Column:
