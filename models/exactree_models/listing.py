@@ -60,7 +60,7 @@ class Listing:
     codes: NDArray[np.uint16]
     #: For each row, an index into `choices`.
     labels: NDArray[np.int32]
-    #: For each label, the answers that will do: nearly always just one.
+    #: For each label, the answers that will do: nearly always just one. No two are the same.
     choices: tuple[tuple[Answer, ...], ...]
     #: Whole numbers, or None where the inputs have no natural weights.
     weights: NDArray[np.int64] | None
@@ -173,12 +173,15 @@ def list_table(table: Table) -> Listing:
     codes = np.array(columns, np.uint16).reshape(-1, len(table)).T[first]
     weights = np.zeros(len(first), np.int64)
     np.add.at(weights, group, table.weights)
-    labels = table.decision.codes[first].astype(np.int32)
-    choices = table.choices
-    label_of = {answer_key(answers): label for label, answers in enumerate(choices)}
+    own = table.choices
+    # Labels must differ in their answers, and 2 and {2}, or {1, 2} and {2, 1}, do not.
+    keys = list(map(answer_key, own))
+    distinct = dict(zip(keys, own, strict=True))
+    choices, label_of = list(distinct.values()), {key: at for at, key in enumerate(distinct)}
+    labels = np.array([label_of[key] for key in keys], np.int32)[table.decision.codes[first]]
     for at, tally in _conflicts(table).items():
         if table.conflicts is Conflicts.ANY:
-            answers = union([choices[code] for code in tally])
+            answers = union([own[code] for code in tally])
         else:
             answers = settle(table, tally, rows=lambda at=at: np.flatnonzero(group == at))
         labels[at] = label_of.setdefault(answer_key(answers), len(choices))

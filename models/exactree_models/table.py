@@ -273,7 +273,7 @@ class Table:
 
     @property
     def choices(self) -> list[tuple[Answer, ...]]:
-        """For each distinct decision, the answers that will do. It is a new list each time."""
+        """For each distinct decision, the answers that will do."""
         decisions = self.decision.values
         return members_of(decisions) if self.is_many_valued else [(each,) for each in decisions]
 

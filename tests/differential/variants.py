@@ -25,8 +25,9 @@ def free_system(rng):
 def many_valued_table(rng):
     width, values = rng.randint(1, 5), rng.choice(["01", "01", "012", "0001"])
     rows = [rng.choices(values, k=width) for _ in range(rng.randint(1, 12))]
-    sets = [set(rng.sample("wxyz", rng.choice([1, 2, 2, 3, 3]))) for _ in rows]
-    decisions = [min(each) if len(each) == 1 else each for each in sets]
+    sizes = rng.choice([[1], [1, 1, 2], [1, 2, 2, 3, 3], [2, 3]])
+    sets = [set(rng.sample("wxyz", rng.choice(sizes))) for _ in rows]
+    decisions = [min(each) if len(each) == 1 and rng.random() < 0.5 else each for each in sets]
     return drawing.priced(rng, exactree.Table(rows, decisions, conflicts="any"))
 
 
@@ -43,7 +44,11 @@ def with_reducts(rng, options):
 
 def any_goal(draw, trial):
     luck = trial.rng.random()
-    if luck < 0.5:
+    if luck < 0.05:
+        trees.deterministic(draw, ["sat"], trial)
+    elif luck < 0.1:
+        trees.pareto(draw, trial)
+    elif luck < 0.5:
         trees.deterministic(draw, SEARCHES, trial)
     elif luck < 0.65:
         trees.ndt_depth(draw, SEARCHES, trial)
