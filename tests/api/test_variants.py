@@ -72,7 +72,7 @@ def test_many_valued_decisions_in_every_spelling(tmp_path):
         assert (tree.nodes, str(tree.predict([["a"]])[0])) == (1, "2")
         assert exactree.verify(table, tree).valid
     assert exactree.solve(exactree.read(path, keep="f")).leaves == 4
-    assert exactree.solve(exactree.Table("ab", [1, "{1, 2}"], conflicts="any")).nodes == 1
+    assert exactree.solve(exactree.Table(["a", "b"], [1, "{1, 2}"], conflicts="any")).nodes == 1
 
 
 def test_what_many_valued_decisions_do_not_serve(tmp_path):

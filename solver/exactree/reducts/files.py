@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.reducts.evidence import Evidence
 from exactree.engines.reducts.matrix import minimal_places
 from exactree.engines.reducts.run import BaseReductRun, ReductRun
 from exactree.engines.sat.drivers import watched_formula
@@ -70,9 +69,9 @@ class ReductFiles:
             self._clear_proof(self.paths["proof"])
 
     @property
-    def _evidence(self) -> Evidence:
+    def _pair_run(self) -> ReductRun:
         assert isinstance(self.run, ReductRun), "only reducts of pairs have formulas"
-        return self.run.evidence
+        return self.run
 
     def outcomes(self) -> dict[str, str | None]:
         """Each option's path, or None if nothing was written there."""
@@ -118,8 +117,8 @@ class ReductFiles:
 
     def _write_model(self, cap: int | None) -> None:
         """The whole model, with a clause for each minimal entry."""
-        run = self.run
-        pairs = np.array([run.obstacle]).T if run.obstacle else self._evidence.matrix().pairs
+        run = self._pair_run
+        pairs = np.array([run.obstacle]).T if run.obstacle else run.evidence.matrix().pairs
         formula, comments = self._encoded(pairs, cap)
         self.write(
             "export",
@@ -128,7 +127,7 @@ class ReductFiles:
 
     def _write_proof(self) -> None:
         """Refutes a cheaper set from just the pairs that the finished engine has met."""
-        run, evidence, deadline = self.run, self._evidence, self.run.deadline
+        run, evidence, deadline = self.run, self._pair_run.evidence, self.run.deadline
         with deadline.loading():
             from exactree.engines.sat.pysat_driver import Sat
         if evidence.has_forgotten:  # The pairs that are left may not be enough.
