@@ -19,6 +19,8 @@ NODES = (
 AVERAGES = ("hepatitis", "lymph", "vote")
 SLOW_REDUCTS = ("german-credit", "ionosphere", "splice-1")
 REPEAT_FOR = 0.2
+# A run that spends longer on imports and compiling is made again.
+MOST_LOADING = 0.05
 
 
 def timed(work):
@@ -27,7 +29,8 @@ def timed(work):
     while sum(times) < REPEAT_FOR:
         started = time.process_time()
         result = work()
-        times.append(time.process_time() - started)
+        if getattr(result, "loading_seconds", 0) < MOST_LOADING:
+            times.append(time.process_time() - started)
     return statistics.median(times), result
 
 

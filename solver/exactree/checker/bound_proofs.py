@@ -26,6 +26,12 @@ from exactree_models.costs import Cost
 ADDS, LEAF, NODE, RATE, PRICED = range(5)
 # A slot is empty, or has a nogood whose rows may share an answer, or are known to share none.
 EMPTY, FILLED, MIXED = range(3)
+# A branch's tally: the weight of its named rows, the answers that they force, and the last of those
+# plus 1. That is -1 if it has rows and none is counted yet.
+WEIGHT, ANSWERS, LAST = range(3)
+# A choice on the trail: a nogood, the branch that has it, how many measures have been tried as the
+# one to exceed it in, and the branch's bound before the last try.
+SLOT, BRANCH, TRIED, SAVED = range(4)
 # Every cap and cost is below this, so no sum of two overflows.
 HUGE = 2**62
 
@@ -57,12 +63,12 @@ class _Nogoods(NamedTuple):
 
 
 class _Scratch(NamedTuple):
+    #: The literals that all the step's rows have, and those whose branch cannot fit.
     common: Words
     struck: Words
     room: Integers
     #: [literal, measure]: what the subtree of a branch costs at least.
     lower: Integers
-    #: [literal]: the weight of its named rows, their forced answers, and the last one counted.
     tally: Integers
     #: The last step that met each row, and each answer.
     met_rows: Integers
@@ -87,10 +93,16 @@ def flaw(rows: ProblemRows, claim: BoundClaim, proof: Derivation, budget: Budget
     for block in proof.blocks:
         budget.hold(held + 48 * len(block))
         scratch = _Scratch(
-            *(_zeros(words), _zeros(words), _zeros(count)),
-            *(_zeros(64 * words, count), _zeros(64 * words, 3)),
-            *(_zeros(len(rules.weights)), _zeros(len(rules.answers))),
-            *(_zeros(len(block)), _zeros(len(block), 4), budget.deadline.flag),
+            common=_zeros(words),
+            struck=_zeros(words),
+            room=_zeros(count),
+            lower=_zeros(64 * words, count),
+            tally=_zeros(64 * words, 3),
+            met_rows=_zeros(len(rules.weights)),
+            met_answers=_zeros(len(rules.answers)),
+            open=_zeros(len(block)),
+            trail=_zeros(len(block), 4),
+            stop=budget.deadline.flag,
         )
         passed, last = _check_block(rules, kept, scratch, np.array(block, np.int64))
         budget.deadline.check()
@@ -158,7 +170,14 @@ def _rules(
     _fill_literals(rows.codes, np.array(ranges, np.int64).reshape(-1, 3), literals)
     starts, prices, bits = np.array([*questions, (len(ranges), 0, 0)], np.int64).T.copy()
     return _Rules(
-        *(literals, rows.weights, rows.answer_starts, rows.answers, starts, prices, bits, columns),
+        literals=literals,
+        weights=rows.weights,
+        answer_starts=rows.answer_starts,
+        answers=rows.answers,
+        starts=starts,
+        prices=prices,
+        bits=bits,
+        measures=columns,
         least_price=min((0 if bit else price for _, price, bit in questions), default=0),
         widest=int(np.diff(starts).max(initial=2)),
         all_bits=int(np.bitwise_or.reduce(bits)),
@@ -312,13 +331,19 @@ def _count_rows(rules: _Rules, work: _Scratch, step: int, rows: Integers) -> int
             left = rules.literals[row, word] & ~work.common[word]
             while left:
                 literal, left = 64 * word + lowest_bit(left), left & (left - 1)
-                tally[literal, 0] += rules.weights[row]
-                if is_forced and answer == run and tally[literal, 2] != run + 1:
-                    tally[literal, 1], tally[literal, 2] = tally[literal, 1] + 1, run + 1
-                elif not tally[literal, 1]:
-                    tally[literal, 2] = -1
+                tally[literal, WEIGHT] += rules.weights[row]
+                if is_forced and answer == run and tally[literal, LAST] != run + 1:
+                    tally[literal, ANSWERS], tally[literal, LAST] = (
+                        tally[literal, ANSWERS] + 1,
+                        run + 1,
+                    )
+                elif not tally[literal, ANSWERS]:
+                    tally[literal, LAST] = -1
     for literal in range(rules.starts[-1] if len(rows) else 0):
-        weight, leaves = tally[literal, 0], max(tally[literal, 1], tally[literal, 2] != 0)
+        weight, leaves = (
+            tally[literal, WEIGHT],
+            max(tally[literal, ANSWERS], tally[literal, LAST] != 0),
+        )
         # A question adds at most `widest` - 1 leaves, and every row of the branch meets the first.
         questions = (leaves + rules.widest - 3) // (rules.widest - 1) if leaves > 1 else 0
         for at in range(len(rules.measures) if leaves else 0):
@@ -364,20 +389,28 @@ def _may_fit(
     for slot in work.open[:cited]:
         for branch in range(len(lower)):
             if has(kept.literals[slot], first + branch) and not (paid | bit) & ~kept.paid[slot]:
-                trail[count, 0], trail[count, 1], count = slot, branch, count + 1
-    at = trail[0, 2] = 0
+                trail[count, SLOT], trail[count, BRANCH], count = slot, branch, count + 1
+    at = trail[0, TRIED] = 0
     while 0 <= at < count and not is_set(work.stop):
-        nogood, branch, tried = kept.caps[trail[at, 0]], lower[trail[at, 1]], trail[at, 2]
+        nogood, branch, tried = (
+            kept.caps[trail[at, SLOT]],
+            lower[trail[at, BRANCH]],
+            trail[at, TRIED],
+        )
         if 0 < tried <= len(caps):
-            branch[tried - 1] = trail[at, 3]
+            branch[tried - 1] = trail[at, SAVED]
         if tried >= len(caps):
             at -= 1
             continue
         if not tried and _exceeds(branch, nogood):
-            trail[at, 2] = len(caps) + 1
+            trail[at, TRIED] = len(caps) + 1
         else:
-            trail[at, 2], trail[at, 3], branch[tried] = tried + 1, branch[tried], nogood[tried] + 1
+            trail[at, TRIED], trail[at, SAVED], branch[tried] = (
+                tried + 1,
+                branch[tried],
+                nogood[tried] + 1,
+            )
         if _is_within(rules, lower, price, weight, caps):
             at += 1
-            trail[at, 2] = 0
+            trail[at, TRIED] = 0
     return at >= 0

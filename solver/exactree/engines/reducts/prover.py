@@ -54,6 +54,7 @@ def derive(evidence: Evidence, bound: int, budget: Budget) -> Derivation | None:
     taken[0], allowed[0] = as_words(start, words), as_words(elements.allowed & ~start, words)
     spent[0] = elements.cost(start)
     block = np.empty(NUMBERS_PER_BLOCK + 3 * len(prices) + 5, np.int64)
+    left = prices.copy()
     blocks, size, top, at, count = [], 0, 0, 0, -1
     while top >= 0:
         if evidence.count != count:
@@ -62,8 +63,18 @@ def derive(evidence: Evidence, bound: int, budget: Budget) -> Derivation | None:
             entries, pairs = evidence.edges.T.copy(), evidence.pairs.T.copy()
             lengths[:] = read[:] = 0
             cases = _Cases(
-                *(taken, allowed, used, spent, missed, lengths, read),
-                *(prices, prices.copy(), keys, entries, pairs),
+                taken,
+                allowed,
+                used,
+                spent,
+                missed,
+                lengths,
+                read,
+                prices,
+                left,
+                keys,
+                entries,
+                pairs,
             )
         top, at = _advance(cases, bound, cheapest, top, block, at, budget.deadline.flag)
         budget.hold(size + missed.nbytes)
