@@ -64,11 +64,20 @@ def test_samples_are_uniform_and_repeat_under_a_seed():
     assert sample(1) == sample(1) != sample(2)
 
 
-@pytest.mark.parametrize("options", [{}, {"max_depth": 6}, {"margin": 2}])
-def test_the_witness_search_guides_to_the_same_count_as_all_subtables(options, monkeypatch):
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"minimize": "nodes"},
+        {"minimize": "leaves", "max_depth": 6},
+        {"minimize": "nodes", "margin": 2},
+        {"minimize": "errors,nodes", "max_depth": 4, "min_leaf": 2},
+        {"leaf_price": 0.5, "max_depth": 3, "margin": 1},
+    ],
+)
+def test_a_search_guides_to_the_same_count_as_all_subtables(options, monkeypatch):
     def found(most_subtables):
         monkeypatch.setattr("exactree.api.counting.SUBTABLES_BEFORE_SEARCH", most_subtables)
-        result = exactree.solve(table, "nodes", count=True, **options)
+        result = exactree.solve(table, count=True, **options)
         return result.count, result.always_asked, result.never_asked
 
     rng = Random(0)

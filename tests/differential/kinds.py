@@ -73,6 +73,7 @@ TRIALS = {
     "three stages and more": (25, trees.many_stages),
     "sets of trees": (40, tree_sets.of_table),
     "sets of smallest trees": (20, tree_sets.smallest),
+    "sets of trees with fewest errors": (20, tree_sets.fewest_errors),
     "sets of trees with errors": (25, tree_sets.with_errors),
     "sets of trees for rules": (20, tree_sets.of_rules),
     "bounds, certificate and ask": (30, trees.one_input),

@@ -14,6 +14,7 @@ from tests.strategies import random_system, random_table
 
 MOST_TREES = 1500
 MOST_STREAMED = 150
+LEAF_RULES = ("min_leaf", "leaf_price", "uncertainty", "alpha")
 
 
 def of_table(trial):
@@ -23,6 +24,16 @@ def of_table(trial):
 def smallest(trial):
     costs = ["depth", *[trial.rng.choice(["nodes", "leaves"])] * 2]
     _compare(trial, lambda: random_table(trial.rng, 12, 4, 3), costs)
+
+
+def fewest_errors(trial):
+    """Binary splits and a cap on depth suit the tuned search."""
+    rng = trial.rng
+    rules = {"min_leaf": rng.choice([1, 1, 2]), "max_depth": rng.randint(1, 3), "splits": "binary"}
+    first = rng.choice(["errors", "penalized-errors"])
+    if first == "penalized-errors":
+        rules["leaf_price"] = rng.choice([0.5, 1, 2])
+    _compare(trial, lambda: random_table(rng, 10, 3, 3, priced=True), SHAPES, first, **rules)
 
 
 def of_rules(trial):
@@ -80,9 +91,9 @@ def _stump(tree, question):
 def _compare(trial, draw, costs, first=None, **rules):
     rng, every = trial.rng, None
     order = list(dict.fromkeys([first or rng.choice(costs), *rng.sample(costs, 2)]))
-    order, is_binary = order[: rng.choice([1, 1, 2, 3])], rng.random() < 0.3
+    order, is_binary = order[: rng.choice([1, 1, 2, 3])], rng.random() < 0.3 or "splits" in rules
     counts_errors = "errors" in order[0] or "max_errors" in rules
-    leaf_rules = {name: value for name, value in rules.items() if name != "max_errors"}
+    leaf_rules = {name: value for name, value in rules.items() if name in LEAF_RULES}
     while every is None:
         trial.problem = problem = draw()
         plain = Plain.of(problem, is_binary).with_leaves(**leaf_rules)
@@ -91,7 +102,9 @@ def _compare(trial, draw, costs, first=None, **rules):
     some = rng.choice(list(every.values())) if every else dict.fromkeys(SHAPES, 2)
     caps = {name: max(0, some[name] - rng.randrange(2)) for name in SHAPES if rng.random() < 0.2}
     options = rules | {f"max_{name}": cap for name, cap in caps.items()}
-    caps |= {"errors": rules["max_errors"]} if "max_errors" in rules else {}
+    caps = {
+        name: options[f"max_{name}"] for name in (*SHAPES, "errors") if f"max_{name}" in options
+    }
     margin = rng.choice([0, 0, Fraction(1, 2), 1, 3]) if len(order) == 1 else 0
     options |= {"splits": "binary" if is_binary else "multiway", "margin": margin or None}
     trial.facts |= {"minimize": ",".join(order), **options}
@@ -103,7 +116,7 @@ def _compare(trial, draw, costs, first=None, **rules):
     }
     best = min(values.values(), default=(0,))
     wanted = {tree for tree, own in values.items() if own <= (best[0] + margin, *best[1:])}
-    # With no subtables allowed, a count of the smallest trees goes by the witness search.
+    # With no subtables allowed, a count goes by a search wherever one serves.
     trial.facts["subtables"] = most = rng.choice([0, counting.SUBTABLES_BEFORE_SEARCH])
     with patch.object(counting, "SUBTABLES_BEFORE_SEARCH", most):
         result = exactree.solve(problem, order, all=True, **options)

@@ -1,8 +1,9 @@
 """`count`, `all` and `sample`: from a proved optimum to all the trees that attain it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -24,7 +25,9 @@ from exactree_models.table import Table
 from exactree_models.values import Exact, exact
 
 if TYPE_CHECKING:
-    from exactree.engines.subtables.counting import Gathered
+    from exactree.engines.subtables.counting import Gathered, Wanted
+    from exactree.engines.subtables.slack import SubtableSearch
+    from exactree_models.listing import Listing
 
 # Up to so many, listing all subtables is quicker than searching below each that is needed.
 SUBTABLES_BEFORE_SEARCH = 2**17
@@ -122,16 +125,30 @@ class _Counting:
             from exactree.engines.subtables.counting import Wanted
         owners = binary.owners if binary else range(len(problem.features))
         wanted = Wanted(self._router.listing, owners, self._optimum, self._margin, run)
-        if not wanted.is_size_alone:
+        if new_search := self._search_for(wanted):
+            with suppress(OutOfRoom):
+                yield from wanted.by_fronts(SUBTABLES_BEFORE_SEARCH)
+            run.deadline.check()
+            if gathered := wanted.by_search(new_search):
+                yield gathered
+        else:
             yield from wanted.by_fronts()
-            return
-        with suppress(OutOfRoom):
-            yield from wanted.by_fronts(SUBTABLES_BEFORE_SEARCH)
-        run.deadline.check()
-        with run.deadline.loading():
-            from exactree.engines.witness.subtable_sizes import SubtableSizes
-        if gathered := wanted.by_search(SubtableSizes):
-            yield gathered
+
+    def _search_for(self, wanted: "Wanted") -> "Callable[[Listing, Run], SubtableSearch] | None":
+        """The search that can bound any subtable for this goal, if there is one."""
+        if not wanted.prices:
+            return None
+        if wanted.goal.is_plain and len(wanted.summed) == 1:
+            with self._run.deadline.loading():
+                from exactree.engines.witness.subtable_sizes import SubtableSizes
+            return partial(SubtableSizes, *wanted.summed)
+        if any(cost.counts_errors for cost in wanted.summed):
+            with self._run.deadline.loading():
+                from exactree.engines.errors import jobs, subtable_costs
+            rows, prices = self._router.rows, jobs.Prices(*wanted.prices)
+            if subtable_costs.supports(rows, wanted.goal, prices):
+                return partial(subtable_costs.SubtableCosts, rows, prices)
+        return None
 
     def _count(self) -> "Gathered | None":
         names = [feature.name for feature in self.result.problem.features]

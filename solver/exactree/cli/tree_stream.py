@@ -1,6 +1,7 @@
 """`solve --all`: prints each tree as it is built, so that none is stored."""
 
 import json
+import signal
 from collections.abc import Iterator
 
 import click
@@ -17,16 +18,17 @@ def print_with_trees(result: Result, time_limit: float, report: Printable) -> No
     deadline = Deadline(max(0.0, time_limit - result.seconds))
     is_json, listed = wants_json(), 0
     click.echo('{"trees": [' if is_json else f"{report}\n", nl=not is_json)
+    # Ctrl-C takes effect between two trees, so that the output stays whole.
+    on_interrupt = signal.signal(signal.SIGINT, lambda *_: deadline.stop(Stop.INTERRUPTED))
     try:
-        for tree in _in_time(result, deadline):
-            listed += 1
+        for listed, tree in enumerate(_in_time(result, deadline), 1):
             if is_json:
                 document = json.dumps(as_json({"tree": tree})["tree"], allow_nan=False)
                 click.echo(f"{',' * (listed > 1)}\n{document}", nl=False)
             else:
                 click.echo(numbered_text(listed, tree))
-    except KeyboardInterrupt:
-        deadline.stop(Stop.INTERRUPTED)
+    finally:
+        signal.signal(signal.SIGINT, on_interrupt)
     was_cut = result.stopped is Stop.FINISHED and listed != result.count
     stopped = deadline.reason if was_cut else result.stopped
     if is_json:

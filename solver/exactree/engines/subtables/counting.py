@@ -6,7 +6,8 @@ subtables that lie on none of the trees.
 
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from functools import reduce
+from dataclasses import replace
+from functools import cached_property, reduce
 from itertools import groupby
 from operator import le, sub
 from typing import NamedTuple, TypeAlias
@@ -16,13 +17,13 @@ import numpy as np
 from exactree.engines.plans import planned_tree
 from exactree.engines.subtables.fronts import CostScale, rising_fronts
 from exactree.engines.subtables.graph import MOST_SUBTABLES, Subtables
-from exactree.engines.subtables.layout import ANSWER, ERRORS, NO_ANSWER, ROOT, SubtableGraph
+from exactree.engines.subtables.layout import NO_ANSWER, ROOT, SubtableGraph
 from exactree.engines.subtables.slack import (
     Budgets,
-    SizeSearch,
     Slack,
     SlackByFronts,
     SlackBySearch,
+    SubtableSearch,
     SumAxes,
 )
 from exactree.engines.subtables.tree_sets import (
@@ -38,7 +39,7 @@ from exactree.engines.subtables.tree_sets import (
 from exactree.runtime.deadline import Deadline, Stop, Stopped
 from exactree.runtime.kernels import Words
 from exactree.runtime.run import Run
-from exactree_models.costs import Cost, Goal
+from exactree_models.costs import Cost
 from exactree_models.errors import WrongAnswerError
 from exactree_models.listing import Listing
 from exactree_models.tree import Tree
@@ -87,23 +88,38 @@ class Wanted:
         self._caps = {**run.goal.caps, **optimum}
         self._caps[first] = min(highest, run.goal.caps.get(first, highest))
         self._costs = [*self._stages, *sorted(self._caps.keys() - optimum.keys())]
+        self.goal = replace(run.goal, caps=self._caps)
+        #: The costs that add up over the branches.
+        self.summed = [cost for cost in self._costs if not cost.is_worst_case]
+        # The first sum keeps the cap on the first stage, and that on a lone summed stage.
+        is_lone_stage = len(self.summed) == 1 and self.summed[0] in optimum
+        self._capped = [c for c in self._costs[1:] if c in run.goal.caps and not is_lone_stage]
+
+    @cached_property
+    def _scale(self) -> CostScale:
+        return CostScale(self._listing, self._costs, self._caps, self.goal.leaf_rules.price)
+
+    @cached_property
+    def _axes(self) -> SumAxes:
+        return SumAxes(self._costs, self._scale.axes.cap, self._stages, self._capped)
 
     @property
-    def is_size_alone(self) -> bool:
-        """Whether the trees are perfect, and but for depth only their nodes or leaves matter."""
-        summed = set(self._costs) - {Cost.DEPTH}
-        is_size = summed in ({Cost.NODES}, {Cost.LEAVES}) and summed.issubset(self._stages)
-        return is_size and self._run.goal.is_plain
+    def prices(self) -> tuple[int, int, int] | None:
+        """What an error, a leaf and a question add, if only one such sum and depth count."""
+        axes, question = self._scale.axes, [int(cost is Cost.NODES) for cost in self._costs]
+        is_weighed = any(cost.is_average or cost.is_priced for cost in self._costs)
+        (error, *others), (leaf, *_) = self._axes.sums(axes.error), self._axes.sums(axes.leaf)
+        if is_weighed or others or not self.summed:
+            return None
+        return error, leaf, self._axes.sums(question)[0]
 
     def by_fronts(self, most_subtables: int = MOST_SUBTABLES) -> Iterator[Gathered]:
         """From ever more subtables. The last is whole, unless the run is stopped."""
-        run, costs = self._run, self._costs
-        capped = [cost for cost in costs[1:] if cost in run.goal.caps]
+        run, costs, axes = self._run, self._costs, self._axes
         for front in rising_fronts(self._listing, costs, self._caps, run, most_subtables):
             # Before the front reaches the optimum, its bounds are too weak to guide the search.
             if front.subtables.complete or (front.points and front.points[0][0] >= self._optimum):
-                axes = SumAxes(costs, front.scale.axes.cap, self._stages, capped)
-                parts = front.subtables, front.scale, axes, SlackByFronts(front, axes)
+                parts = front.subtables, self._scale, axes, SlackByFronts(front, axes)
                 if gathered := _Search(*parts, self._owners, front.nbytes).gathered():
                     yield gathered
                     if gathered.is_whole:
@@ -111,19 +127,22 @@ class Wanted:
                 del parts
             del front  # The graph is about to need its memory.
 
-    def by_search(
-        self, new_search: Callable[[Listing, Cost, Run, int], SizeSearch]
-    ) -> Gathered | None:
-        """Lists only the subtables of the trees, and their children. Needs `is_size_alone`."""
-        deadline, settings = self._run.deadline, self._run.settings
-        half = settings.memory_bytes // 2
-        subtables = Subtables(self._listing, deadline, half)
-        [size] = set(self._costs) - {Cost.DEPTH}
-        capped = Run(Goal(size, self._caps), self._run.check, deadline, settings)
-        slack = SlackBySearch(subtables, new_search(subtables.listing, size, capped, half))
-        scale = CostScale(self._listing, self._costs, self._caps)
-        axes = SumAxes(self._costs, scale.axes.cap, self._stages, [])
-        return _Search(subtables, scale, axes, slack, self._owners, expands=True).gathered()
+    def by_search(self, new_search: Callable[[Listing, Run], SubtableSearch]) -> Gathered | None:
+        """Lists only the subtables of the trees, and their children. It needs `prices`."""
+        assert self.prices
+        run, (error, leaf, _) = self._run, self.prices
+        half = replace(run.settings, memory=max(1, run.settings.memory // 2))
+        subtables = Subtables(
+            self._listing,
+            run.deadline,
+            half.memory_bytes,
+            goal=replace(self.goal, caps={}),  # The budgets keep the cap on depth.
+            counts_errors=error > 0,
+        )
+        search = new_search(subtables.listing, Run(self.goal, run.check, run.deadline, half))
+        slack = SlackBySearch(subtables, search, error, leaf)
+        parts = subtables, self._scale, self._axes, slack
+        return _Search(*parts, self._owners, expands=True).gathered()
 
 
 class _Question(NamedTuple):
@@ -250,9 +269,7 @@ class _Search:
         return trees
 
     def _leaf(self, subtable: int, limit: Sums) -> Iterator[Start]:
-        answer, errors = int(self._graph.answer[subtable]), 0
-        if own_leaf := self._graph.own_leaf[subtable].tolist():
-            answer, errors = own_leaf[ANSWER], own_leaf[ERRORS]
+        answer, errors = self._subtables.as_leaf(subtable)
         if answer != NO_ANSWER:
             parts = zip(self._costs.leaf, self._costs.error, strict=True)
             own = self._axes.sums([leaf + error * errors for leaf, error in parts])

@@ -152,7 +152,7 @@ class RootFront:
     """The root's front, given the subtables listed so far. No tree beats one of its `points`."""
 
     def __init__(self, subtables: Subtables, scale: CostScale) -> None:
-        self.subtables, self.scale, self._axes = subtables, scale, scale.axes
+        self.subtables, self._axes = subtables, scale.axes
         count, axes = len(subtables), len(scale.units)
         self._require_room(8 * count * (3 + 3 * axes))
         self._fronts = SubtableFronts(
@@ -171,7 +171,7 @@ class RootFront:
         return bytes_in(self._fronts, self._scratch)
 
     def of(self, subtable: int) -> list[list[int]]:
-        """Any subtable's front, in the whole numbers of `scale`."""
+        """Any subtable's front, in the whole numbers of its `CostScale`."""
         start, end = self._fronts.summary[subtable, :IDEAL].tolist()
         points: list[list[int]] = self._fronts.points[start:end].tolist()
         return points

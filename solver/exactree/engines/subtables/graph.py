@@ -20,6 +20,7 @@ from exactree.engines.subtables.expansion import (
 )
 from exactree.engines.subtables.layout import (
     ANSWER,
+    ERRORS,
     FIRST_LEAF,
     INFINITE,
     NO_ANSWER,
@@ -187,9 +188,16 @@ class Subtables:
         inputs = self._inputs
         return inputs.answers[inputs.first_answer[inputs.labels[rows]]]
 
+    def as_leaf(self, subtable: int) -> tuple[int, int]:
+        """A subtable's answer and errors as a leaf. NO_ANSWER if it may be none."""
+        if not self._tally:
+            return int(self.graph.answer[subtable]), 0
+        own_leaf = self.graph.own_leaf[subtable]
+        return int(own_leaf[ANSWER]), int(own_leaf[ERRORS])
+
     def lone_leaf(self) -> Tree | None:
         """The tree without a question, if the whole listing may be a leaf."""
-        answer = self.graph.own_leaf[ROOT, ANSWER] if self._tally else self.graph.answer[ROOT]
+        answer, _ = self.as_leaf(ROOT)
         features = self.listing.features
         return None if answer == NO_ANSWER else Tree(features, (Leaf(self.answers[answer]),), (0,))
 

@@ -9,7 +9,7 @@ from typing import Protocol, TypeAlias
 
 from exactree.engines.subtables.fronts import RootFront
 from exactree.engines.subtables.graph import Subtables
-from exactree.engines.subtables.layout import NO_ANSWER, ROOT
+from exactree.engines.subtables.layout import INFINITE, NO_ANSWER, ROOT
 from exactree.engines.subtables.tree_sets import Sums
 from exactree_models.costs import Cost
 from exactree_models.listing import Path
@@ -82,17 +82,17 @@ class SlackByFronts:
         return tuple(map(min, zip(*within, strict=True)))
 
 
-class SizeSearch(Protocol):
+class SubtableSearch(Protocol):
     def least(self, path: Path, depth: int | None, target: int) -> int:
-        """The least size of a tree below a path, or else a bound of at least `target`."""
+        """The least sum of a tree below a path, or else a bound of at least `target`."""
 
 
 class SlackBySearch:
-    """For perfect trees, where the only sum is nodes or leaves and the only budget is depth."""
+    """For one sum, with depth as the only budget. A leaf adds `leaf`, and each error `error`."""
 
-    def __init__(self, subtables: Subtables, search: SizeSearch) -> None:
-        self._subtables, self._search = subtables, search
-        #: A bound on the size, and whether a tree attains it.
+    def __init__(self, subtables: Subtables, search: SubtableSearch, error: int, leaf: int) -> None:
+        self._subtables, self._search, self._error, self._leaf = subtables, search, error, leaf
+        #: A bound on the sum, and whether a tree attains it.
         self._known: dict[tuple[int, Budgets], tuple[int, bool]] = {}
 
     def __len__(self) -> int:
@@ -104,7 +104,8 @@ class SlackBySearch:
             return []
         graph = self._subtables.graph
         for child in children:
-            known.setdefault((child, budgets), (1, graph.answer[child] != NO_ANSWER))
+            if (child, budgets) not in known:
+                known[child, budgets] = self._first_bound(child, depth)
         spare = limit[0] - sum(known[child, budgets][0] for child in children)
         # A small child is settled soon, and leaves the large ones a lower target to refute.
         for child in sorted(children, key=graph.size.__getitem__):
@@ -115,6 +116,12 @@ class SlackBySearch:
                 known[child, budgets] = found, found < target
                 spare -= found - bound
         return [(known[child, budgets][0] + spare,) for child in children] if spare >= 0 else []
+
+    def _first_bound(self, subtable: int, depth: int | None) -> tuple[int, bool]:
+        if depth != 0 and self._subtables.graph.answer[subtable] == NO_ANSWER:
+            return self._leaf, False  # Every tree has a leaf.
+        answer, errors = self._subtables.as_leaf(subtable)
+        return INFINITE if answer == NO_ANSWER else self._leaf + self._error * errors, True
 
     def _path(self, subtable: int) -> Path:
         graph, literals, steps = self._subtables.graph, self._subtables.literals, []

@@ -19,9 +19,9 @@ from exactree_models.listing import Listing, Path
 class SubtableSizes:
     """Serves the count of trees whose subtables are too many to list. `cost` is nodes or leaves."""
 
-    def __init__(self, listing: Listing, cost: Cost, run: Run, memory: int) -> None:
+    def __init__(self, cost: Cost, listing: Listing, run: Run) -> None:
         """The caps of the run's goal have one on `cost`, and may have one on depth."""
-        caps = run.goal.caps
+        caps, memory = run.goal.caps, run.settings.memory_bytes
         self._objective = Objective(listing, (cost,), Cost.DEPTH if Cost.DEPTH in caps else None)
         given = KernelInput.of(self._objective, int(caps[cost]) + 1, run.deadline, memory)
         self._workers = Workers(given._replace(kernel=self._attempt), given.memory, threads=1)
