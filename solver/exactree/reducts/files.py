@@ -147,7 +147,7 @@ class ReductFiles:
 
     def _encoded(self, pairs: Integers, cap: int | None) -> tuple[Formula, list[str]]:
         """The clauses come from the table's own rows, which the comments name."""
-        run, reduction = self.run, self.run.reduction
+        run, reduction = self._pair_run, self.run.reduction
         encoding = HittingSet(run.elements, watched_formula(run.deadline, run.settings))
         first_clause = len(encoding.formula.clauses) + 1
         encoding.require(as_masks(run.checker.differences(pairs).T))

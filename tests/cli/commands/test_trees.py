@@ -51,7 +51,7 @@ def test_no_tree_within_the_caps_exits_1(votes):
     [
         (["--minimize", "node"], "did you mean 'nodes'"),
         (["--minimize", "depth,depth"], "several different"),
-        (["--minimize", "cost", "--tree", "ndt"], "deterministic"),
+        (["--minimize", "average-cost", "--tree", "ndt"], "deterministic"),
         (["--minimize", "average-depth", "--engine", "sat"], "--engine auto"),
         (["--costs", "crime=-1"], "at least 0"),
         (["--task", "any"], "this is a table"),
