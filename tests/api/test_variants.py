@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import exactree
+from exactree.api.folds import require_folds
 from exactree.checker.atoms import Atoms
 from exactree.checker.many_valued import ManyValuedChecker
 from exactree.checker.systems import check_boxes
@@ -78,6 +79,7 @@ def test_many_valued_decisions_in_every_spelling(tmp_path):
 def test_what_many_valued_decisions_do_not_serve(tmp_path):
     for call, cause in [
         (lambda: exactree.solve(TRIANGLE, "errors"), "one decision for each row"),
+        (lambda: require_folds(TRIANGLE, 2, tree="ddt", queries="attributes"), "many-valued"),
         (lambda: exactree.bdm(TRIANGLE), "pairs of rows"),
         (lambda: exactree.reduct(TRIANGLE, certify=True), "pairs of rows"),
         (lambda: exactree.reduct(TRIANGLE, export=tmp_path / "m.wcnf"), "pairs of rows"),

@@ -58,6 +58,8 @@ def require_folds(problem: Problem, folds: int, *, tree: str, queries: str) -> T
         raise InputError("--folds holds out rows of a table, and these are rules")
     if tree != TreeKind.DDT or queries != Queries.ATTRIBUTES:
         raise InputError("--folds is for deterministic trees that ask attributes")
+    if problem.is_many_valued:
+        raise InputError("--folds needs one decision for each row, and some here are many-valued")
     if not 2 <= folds <= len(problem):
         raise InputError(f"--folds must be from 2 to the {len(problem)} rows, not {folds}")
     return problem
