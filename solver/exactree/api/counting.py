@@ -141,7 +141,7 @@ class _Counting:
         if wanted.goal.is_plain and len(wanted.summed) == 1:
             with self._run.deadline.loading():
                 from exactree.engines.witness.subtable_sizes import SubtableSizes
-            return partial(SubtableSizes, *wanted.summed)
+            return partial(SubtableSizes, wanted.summed[0])
         if any(cost.counts_errors for cost in wanted.summed):
             with self._run.deadline.loading():
                 from exactree.engines.errors import jobs, subtable_costs
