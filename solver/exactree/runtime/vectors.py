@@ -120,6 +120,13 @@ def select(_: Any, lanes: Any, chosen: Any, other: Any) -> Any:
     return chosen(lanes, chosen, chosen), generate
 
 
+@_instruction
+def last_lane(_: Any, vector: Any) -> Any:
+    """The last lane's value in every lane."""
+    last = ir.VectorType(cgutils.int32_t, vector.count)([vector.count - 1] * vector.count)
+    return vector(vector), lambda _, builder, __, args: builder.shuffle_vector(*args, *args, last)
+
+
 def _comparison(symbol: str) -> Callable[..., int]:
     def compare(_: Any, first: Any, second: Any) -> Any:
         def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:

@@ -1,0 +1,1 @@
+"""The search for fewest errors on sorted columns, which takes any table."""
