@@ -16,7 +16,7 @@ from exactree.engines.errors.drafts import Draft
 from exactree.engines.errors.equal_rows import certain_errors
 from exactree.engines.errors.jobs import Prices
 from exactree.engines.errors.polish import Polisher
-from exactree.engines.errors.team import LITTLE_WORK, Team, most_branches
+from exactree.engines.errors.team import LITTLE_WORK, Team
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Stop
 from exactree.runtime.run import Run
@@ -41,10 +41,6 @@ def supports_front(table: LabelledRows, goal: Goal, size: Cost) -> bool:
 def _is_supported(table: LabelledRows, goal: Goal, axis: Cost | None) -> bool:
     is_weighed = any(cost.is_average or cost.is_priced for cost in goal.costs)
     if is_weighed or goal.leaf_rules.uncertainty or not goal.allows_errors:
-        return False
-    from exactree.engines.errors.binary.search import suits
-
-    if most_branches(table) > 2 or not suits(table):
         return False
     aim = Aim(table, goal, axis)
     return bool(aim.prices or aim.size)

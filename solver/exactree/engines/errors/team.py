@@ -62,6 +62,11 @@ class Team:
         table, run = self.table, self._run
         budget = Budget(run.deadline, memory=run.settings.memory_bytes)
         least_rows = run.goal.leaf_rules.least_rows
+        if most_branches(table) == 2:
+            with run.deadline.loading():
+                from exactree.engines.errors.binary.search import BinarySearch, suits
+            if suits(table):
+                return BinarySearch(table, least_rows, budget)
         with run.deadline.loading():
-            from exactree.engines.errors.binary.search import BinarySearch
-        return BinarySearch(table, least_rows, budget)
+            from exactree.engines.errors.columns.search import SortedSearch
+        return SortedSearch(table, least_rows, budget)

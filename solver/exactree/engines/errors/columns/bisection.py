@@ -56,7 +56,9 @@ def _unlock(node: Node) -> None:
 
 
 @helper()
-def _start(task: Task, node: Node, entries: Integers, class_weights: Integers, is_shared: int) -> None:
+def _start(
+    task: Task, node: Node, entries: Integers, class_weights: Integers, is_shared: int
+) -> None:
     """Tries a leaf for these rows, and lowers the node's depth to what may still beat it.
 
     Workers must agree on the depth and width of a shared node, whose cutoff may fall at any time.
@@ -78,9 +80,10 @@ def _start(task: Task, node: Node, entries: Integers, class_weights: Integers, i
         width -= 1
     # Each question on a path adds itself and at least one leaf to the tree.
     depth = min(state.depth, len(entries) // state.least_rows - 1) if total > heaviest else 0
+    price = task.leaf_price + task.question_price
     if task.leaf_size:
         depth = min(depth, (width - 2) // (1 + task.question_size))
-    elif (price := task.leaf_price + task.question_price) and not is_shared:
+    elif price > 0 and not is_shared:
         depth = min(depth, (node.cutoff[0] - 1 - task.leaf_price) // price)
     state.width = width
     state.depth = 0 if is_at_floor(node) and not is_shared else max(0, depth)
@@ -204,6 +207,8 @@ def _take_branch(task: Task, node: Node, child: Node) -> None:
     numbers = end_of_numbers(column, task.intervals[state.feature], state.count)
     left, right, rest = node.fronts[LEFT], node.fronts[RIGHT], node.agenda.rests[state.feature]
     graft(node.growing, child.best, width)
+    # Past its width, the child has no other trees.
+    lower_from(bounds, child.state[0].width, bounds[child.state[0].width - 1])
     for size in range(width):
         bounds[size] = max(bounds[size], child.floor[size])
     if state.is_probe and state.start < numbers:

@@ -5,7 +5,7 @@ two positions, and has bounds for the best trees on the left and on the right of
 are for leaves of any number of rows, or neither of the two arguments below would hold.
 """
 
-from numba import int64
+from numba import int64, njit
 
 from exactree.engines.errors.columns.fronts import fill_from, margin
 from exactree.engines.errors.columns.nodes import (
@@ -27,7 +27,8 @@ CROWD = 1024
 _FIRST = -(2**62)
 
 
-@helper(inline=True)
+# A helper of its own could not return a view.
+@njit(inline="always")  # type: ignore[untyped-decorator]
 def front_of(interval: Integers, which: int, width: int) -> Integers:
     return interval[FRONTS + which * width : FRONTS + (which + 1) * width]
 
@@ -42,8 +43,8 @@ def _sift_up(agenda: Agenda, at: int, slot: int) -> None:
 
 
 @helper(inline=True)
-def _push(agenda: Agenda, key: int, feature: int, low: int, high: int) -> Integers:
-    """Returns the new interval, for its fronts. The heap's tail holds the free slots."""
+def _push(agenda: Agenda, key: int, feature: int, low: int, high: int) -> int:
+    """Returns the new interval's slot, for its fronts. The heap's tail holds the free slots."""
     if agenda.tally[SIZE] == len(agenda.heap):
         agenda.tally[OVERFLOWED] = 1
         agenda.tally[SIZE] -= 1
@@ -54,7 +55,7 @@ def _push(agenda: Agenda, key: int, feature: int, low: int, high: int) -> Intege
     interval[FEATURE], interval[LOW], interval[HIGH] = feature, low, high
     _sift_up(agenda, size, slot)
     agenda.tally[SIZE] += 1
-    return interval  # type: ignore[no-any-return]
+    return int(slot)
 
 
 @helper()
@@ -66,7 +67,8 @@ def pop(agenda: Agenda, interval: Integers, width: int) -> None:
         interval[at] = slots[top, at]
     agenda.tally[SIZE] -= 1
     size, at = agenda.tally[SIZE], 0
-    while (child := 2 * at + 1) < size:
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
         child += child + 1 < size and slots[heap[child + 1], KEY] < slots[heap[child], KEY]
         heap[at] = heap[child]
         at = child
@@ -77,7 +79,8 @@ def pop(agenda: Agenda, interval: Integers, width: int) -> None:
 @helper()
 def push_feature(task: Task, agenda: Agenda, feature: int, high: int, width: int) -> None:
     """All thresholds below `high`, of which nothing is known yet but that each side has a leaf."""
-    interval = _push(agenda, _FIRST + feature - (high == 0) * len(agenda.rests), feature, 0, high)
+    key = _FIRST + feature - (high == 0) * len(agenda.rests)
+    interval = agenda.slots[_push(agenda, key, feature, int64(0), high)]
     for which in range(4):
         fill_from(front_of(interval, which, width), task.leaf_size, task.leaf_price)
 
@@ -96,7 +99,7 @@ def push_between(
     # the rows below `low` on its left, and those from `high` on its right.
     key = margin(fronts[LEFT_OF_LOW], fronts[RIGHT_OF_HIGH], agenda.rests[feature], cutoff)
     if key < 0 and high - low > 1:
-        interval = _push(agenda, key, feature, low, high)
+        interval = agenda.slots[_push(agenda, key, feature, low, high)]
         for which in range(4):
             for size in range(len(cutoff)):
                 interval[FRONTS + which * len(cutoff) + size] = fronts[which][size]

@@ -55,7 +55,7 @@ class Setting(NamedTuple):
 
 
 class SortedSearch:
-    def __init__(self, table: LabelledRows, least_rows: int, workers: int, budget: Budget) -> None:
+    def __init__(self, table: LabelledRows, least_rows: int, budget: Budget) -> None:
         self._table, self._least_rows, self._budget = table, least_rows, budget
         features = table.features
         # A category of two values is asked like a number with one cut.
@@ -82,7 +82,9 @@ class SortedSearch:
         )
         root.state["depth"], root.state["least_rows"] = setting.depth, self._least_rows
         # Copying a branch's rows writes one entry too many.
-        stack = _nodes(setting, room, (max(1, setting.depth - 2),), (count + 1) * (setting.depth > 2))
+        stack = _nodes(
+            setting, room, (max(1, setting.depth - 2),), (count + 1) * (setting.depth > 2)
+        )
         class_weights = room.zeros(int(task.labels.max()) + 1)
         lanes, batch = _lanes(task, len(class_weights), room), _batch(setting, room)
         arguments = task, lanes, batch, root, stack, class_weights, worker, job.workers
