@@ -287,7 +287,8 @@ class Tree:
         """The unfolded tree, or past MAX_STORED_NODES a MultiDiGraph of the stored nodes.
 
         Nodes have a `label` and one of `ask`, `hypothesis` and `answer`. Edges have a `label` and
-        `conditions`. `graph.graph["roots"]` lists the roots.
+        `conditions`, and `otherwise` if they also take the rows that no edge does.
+        `graph.graph["roots"]` lists the roots, and "ordinal" any features' ordered values.
         """
         import networkx as nx
 
@@ -303,9 +304,13 @@ class Tree:
             nodes = list(self.stored)
             edges = ((at, via, via.to) for at, vias in enumerate(self.branches) for via in vias)
         graph.add_nodes_from((at, _attributes(node)) for at, node in enumerate(nodes))
-        for parent, (conditions, _), child in edges:
+        if orders := {f.name: list(f.levels) for f in self.features if f.levels}:
+            graph.graph["ordinal"] = orders
+        for parent, (conditions, to), child in edges:
             label = " & ".join(map(str, conditions))
-            graph.add_edge(parent, child, conditions=conditions, label=label)
+            is_otherwise = isinstance(asked := nodes[parent], Ask) and asked.otherwise == to
+            marks = {"otherwise": True} if is_otherwise else {}
+            graph.add_edge(parent, child, conditions=conditions, label=label, **marks)
         return graph
 
     def __repr__(self) -> str:

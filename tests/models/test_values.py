@@ -155,12 +155,6 @@ def test_costs_have_the_same_names_everywhere(minimize):
     assert exactree.ask(table, [0, 1], strategy="optimal", minimize=minimize).answer == "b"
 
 
-@pytest.mark.parametrize("problem", [column([1, 2]), [column([1, 2])], pd.DataFrame({"a": [1]})])
-def test_bench_refuses_what_is_no_path(problem, tmp_path):
-    with pytest.raises(InputError, match="bench takes paths"):
-        exactree.bench(problem, tmp_path)
-
-
 def test_a_feature_finds_a_value_that_was_printed_without_its_spaces():
     feature = Feature("job", ("selfemployed", OTHER), unprinted=" ")
     assert [feature.code(given) for given in ("self employed", "self-employed")] == [0, 1]

@@ -105,7 +105,8 @@ def algorithm_u(
         "gamma-w" counts the unmet conditions of the rules that may still apply. "pairs" counts the
         pairs of inputs left that have different answers. "heuristic" asks about a shortest rule.
         By default it is the first of these that the task and the system's size allow. A function
-        from the {feature: value} known so far to a whole number is a measure too.
+        from the {feature: value} known so far to a whole number is a measure too. If it needs two
+        arguments, the first is the rule system.
     task
         What the answer is, in place of the system's own task.
     time_limit

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from importlib.util import find_spec
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from exactree.io.arguments import Estimator, TreeLike
 from exactree.io.files import Location
@@ -99,13 +99,17 @@ def _leaves(tree: model.Tree) -> list[str]:
 
 
 def as_tree(given: TreeLike | Estimator) -> Tree:
-    """A tree as it is, whatever `load_tree` takes, or a fitted tree of scikit-learn."""
+    """A tree as it is, whatever `load_tree` takes, a graph, or a fitted tree of scikit-learn."""
     if isinstance(given, model.Tree):
         return Tree.of(given)
     if isinstance(given, Estimator):
         from exactree.io.trees.sklearn_models import model_tree
 
         return Tree.of(model_tree(given))
+    if hasattr(given, "is_directed"):
+        from exactree.io.trees.graphs import graph_document
+
+        return load_tree(graph_document(cast("Any", given)))
     return load_tree(given)
 
 

@@ -51,8 +51,9 @@ def verify(
         A table or a rule system, or a file or data that `read` makes one of. With a tree or a
         .json file here, the question is whether the two trees agree on all inputs.
     tree
-        The tree to check, or its file. It may come from anywhere. The file may also be a
-        certificate that `solve` or `reduct` has saved, whose lower bound is then checked too.
+        The tree to check, its file, its JSON as a dict, or a networkx graph like `Tree.graph`. It
+        may come from anywhere. The file may also be a certificate that `solve` or `reduct` has
+        saved, whose lower bound is then checked too.
     task
         What the tree should answer about a rule system, as in `solve`.
     extended

@@ -12,14 +12,19 @@ from typing import Any, NamedTuple
 
 from exactree.api.results import BaseResult
 from exactree.experiments.batch.claims import Findings
+from exactree.experiments.batch.contenders import Functions, gammas_of, heuristics_of
 from exactree.experiments.batch.jobs import JobKey, Record
 from exactree.experiments.batch.journal import REPORT, RESULTS, Journal, open_journal
 from exactree.experiments.batch.suites import PlannedJob, plan
 from exactree.experiments.report.page import write_report
+from exactree.io.arguments import ProblemLike
 from exactree.io.files import Location
+from exactree.io.problems import read_problem
+from exactree.io.text import located
 from exactree.runtime.deadline import Stop, Timing
 from exactree.runtime.run import Settings
 from exactree_models.errors import InputError, WrongAnswerError
+from exactree_models.problems import Problem
 from exactree_models.values import printable
 
 SHOWN_ERRORS = 10
@@ -106,11 +111,13 @@ class DisagreementError(WrongAnswerError):
 
 
 def bench(
-    paths: Location | Sequence[Location],
+    paths: ProblemLike | Iterable[ProblemLike] | Mapping[str, ProblemLike],
     out: Location,
     *,
     measures: Sequence[str] | None = None,
     engines: Sequence[str] | None = None,
+    heuristic: Functions | None = None,
+    gamma: Functions | None = None,
     task: str | None = None,
     reading: Mapping[str, object] | None = None,
     options: Mapping[str, object] | None = None,
@@ -130,7 +137,8 @@ def bench(
     Parameters
     ----------
     paths
-        Instance files, folders of them, or TOML suites.
+        Instance files, folders of them, or TOML suites. Problems in memory may stand among them,
+        and are called problem-1, problem-2 and so on. A mapping gives them other names.
     out
         The folder for results.jsonl, report.html and its tables.
     measures
@@ -139,6 +147,12 @@ def bench(
     engines
         Any of "auto" (the default), "search", "sat", "cpsat" and "greedy". With no `measures`,
         they run on "depth" and "ndt:depth", beside "bounds".
+    heuristic
+        One as `solve` takes it, a list of them, or a mapping from names. Each gets a greedy job
+        beside the `engines`, for each measure of deterministic trees. That is "depth" by default.
+    gamma
+        Likewise for measures of `algorithm_u`. Each gets a job of "bounds", which checks the
+        logarithmic bound wherever the measure meets its conditions.
     task
         What the rule systems among the instances answer, as in `solve`.
     reading
@@ -187,11 +201,14 @@ def bench(
     settings |= {"options": options or None, "certify": certify}
     settings |= {"reading": reading, "time_limit": time_limit, "memory": memory, "seed": seed}
     given = {key: value for key, value in settings.items() if value is not None}
-    planned = plan(_listed(paths), given)
+    files, problems = _instances(paths, reading or {})
+    planned = plan(
+        files, given, problems, heuristics=heuristics_of(heuristic), gammas=gammas_of(gamma)
+    )
 
     with open_journal(folder := Path(out)) as journal:
         wanted = _under_recorded_names(planned, journal)
-        hashes = {job.instance: job.sha256 for job, _ in wanted.values()}
+        jobs = [job for job, _ in wanted.values()]
         due = [each for each in wanted.values() if not journal.settles(each.job)]
         resumed, ran, stopped = len(wanted) - len(due), 0, Stop.FINISHED
 
@@ -204,7 +221,7 @@ def bench(
                 from exactree.experiments.batch.cluster import run_jobs
 
                 show_progress()
-                findings = Findings(journal.current(hashes))
+                findings = Findings(journal.current(jobs))
                 with closing(run_jobs(due, scheduler, workers)) as ending:
                     for record in ending:
                         journal.append(record)
@@ -215,7 +232,7 @@ def bench(
         except KeyboardInterrupt:
             stopped = Stop.INTERRUPTED
         # A job that ran again has replaced its record, so the claims are gathered afresh.
-        records = journal.current(hashes)
+        records = journal.current(jobs)
         write_report(records, findings := Findings(records), folder)
 
     result = BenchResult(
@@ -232,13 +249,22 @@ def bench(
     return result
 
 
-def _listed(paths: Any) -> list[Location]:
-    is_one = isinstance(paths, str) or hasattr(paths, "columns") or not isinstance(paths, Iterable)
-    listed = [paths] if is_one else list(paths)
-    for path in listed:
-        if not isinstance(path, str | os.PathLike):
-            raise InputError(f"bench takes paths, not a {type(path).__name__}; save it as a file")
-    return listed
+def _instances(given: Any, reading: Any) -> tuple[list[Location], dict[str, Problem]]:
+    """The paths, and the problems by name."""
+    files, named = [], {}
+    if isinstance(given, Mapping):
+        named = {str(name): each for name, each in given.items()}
+    else:
+        is_one = isinstance(given, str) or hasattr(given, "columns")
+        for each in given if isinstance(given, Iterable) and not is_one else [given]:
+            if isinstance(each, str | os.PathLike):
+                files.append(each)
+            else:
+                named[f"problem-{len(named) + 1}"] = each
+    for name, each in named.items():
+        with located(name):
+            named[name] = each if isinstance(each, Problem) else read_problem(each, reading)
+    return files, named
 
 
 def _under_recorded_names(

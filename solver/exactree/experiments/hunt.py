@@ -9,11 +9,15 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple, TypeAlias
 
-from exactree import Rule, RuleSystem, bounds, rules_text
+from exactree import Rule, RuleSystem, bounds, rules_text, solve
 from exactree.api.results import BaseResult
+from exactree.engines.greedy.algorithm_u import gamma_of
+from exactree.engines.greedy.heuristics import Heuristic, heuristic_of
+from exactree.engines.greedy.measures import Measure
 from exactree.experiments.families.family import SEED, IntRange
+from exactree.io.arguments import HeuristicLike
 from exactree.io.files import SAVE_FAULTS, Location, SaveError, require_writable, write_atomically
-from exactree.runtime.deadline import Deadline, Stopped
+from exactree.runtime.deadline import Deadline, Stop, Stopped
 from exactree_models.errors import InputError, WrongAnswerError, choose
 from exactree_models.limits import require_at_most
 
@@ -83,14 +87,17 @@ class HuntResult(BaseResult):
         The first depth over the second.
     tried : int
         How many systems were measured.
+    guaranteed : int
+        On how many of them algorithm U's logarithmic bound applied, and so was checked.
     """
 
-    json_keys = ("gap", "ratio", "tried")
+    json_keys = ("gap", "ratio", "tried", "guaranteed")
 
     gap: DepthGap
     system: RuleSystem | None = field(repr=False)
     depths: tuple[int, int] | None
     tried: int
+    guaranteed: int
 
     @property
     def ratio(self) -> Fraction | None:
@@ -111,6 +118,8 @@ class HuntResult(BaseResult):
 def hunt(
     gap: str = "greedy",
     *,
+    heuristic: HeuristicLike | None = None,
+    gamma: Measure | str | None = None,
     n: int = 6,
     rules: int = 6,
     k: int = 2,
@@ -129,6 +138,11 @@ def hunt(
     ----------
     gap : {"greedy", "ndt"}
         The ratio to make large: the greedy depth over h^d, or h^d over h^a.
+    heuristic
+        The greedy tree is that of this heuristic, as `solve` takes it, and not algorithm U's.
+    gamma
+        The measure of algorithm U, as `algorithm_u` takes it, or "MODULE:FUNCTION". A function of
+        the system and the equations known so far serves every system.
     n, rules
         The most features and the most rules of a system.
     k
@@ -172,6 +186,10 @@ def hunt(
         require_writable(out)
     random, deadline = Random(SEED.checked("seed", seed)), Deadline(time_limit)
     hunter = _Hunter(choose(DepthGap, gap, "gap called"), n, rules, k, task, random, deadline)
+    if (heuristic is not None) + (gamma is not None) + (hunter.gap is DepthGap.NDT) > 1:
+        raise InputError("give only one of a heuristic, a measure γ and the gap ndt")
+    hunter.heuristic = None if heuristic is None else heuristic_of(heuristic)
+    hunter.gamma = None if gamma is None else gamma_of(gamma)
 
     def report() -> None:
         if progress:
@@ -181,7 +199,12 @@ def hunt(
     best = hunter.best
     system, depths = (hunter.system(best.drafts), best[1:]) if best.ratio else (None, None)
     result = HuntResult(
-        gap=hunter.gap, system=system, depths=depths, tried=hunter.tried, timing=deadline.timing()
+        gap=hunter.gap,
+        system=system,
+        depths=depths,
+        tried=hunter.tried,
+        guaranteed=hunter.guaranteed,
+        timing=deadline.timing(),
     )
     if out is not None and system:
         try:
@@ -202,7 +225,10 @@ class _Hunter:
     task: str
     random: Random
     deadline: Deadline
+    heuristic: Heuristic | None = None
+    gamma: Measure | str | None = None
     tried: int = 0
+    guaranteed: int = 0
     best: Measured = field(default=Measured((), 0, 0))
 
     def system(self, drafts: Drafts) -> RuleSystem:
@@ -231,18 +257,23 @@ class _Hunter:
 
     def _measured(self, drafts: Drafts) -> Measured:
         self.deadline.check()
-        found = bounds(system := self.system(drafts))
-        if found.broken:
-            raise WrongAnswerError(f"{found.broken[0].name} is broken on:\n{rules_text(system)}")
-        greedy, ddt, ndt = found.greedy_depth, found.ddt_depth, found.ndt_depth
-        if greedy is None or ddt is None or ndt is None:
+        larger, smaller = self._depths(self.system(drafts))
+        if larger is None or smaller is None:
             raise Stopped
         self.tried += 1
-        return (
-            Measured(drafts, greedy, ddt)
-            if self.gap is DepthGap.GREEDY
-            else Measured(drafts, ddt, ndt)
-        )
+        return Measured(drafts, larger, smaller)
+
+    def _depths(self, system: RuleSystem) -> tuple[int | None, int | None]:
+        if self.heuristic is not None:
+            greedy, best = solve(system, heuristic=self.heuristic), solve(system)
+            return greedy.depth, best.depth if best.status.is_proved else None
+        found = bounds(system, measure=self.gamma)
+        if found.broken:
+            raise WrongAnswerError(f"{found.broken[0].name} is broken on:\n{rules_text(system)}")
+        self.guaranteed += found.no_greedy_bound is None and found.stopped is Stop.FINISHED
+        if self.gap is DepthGap.GREEDY:
+            return found.greedy_depth, found.ddt_depth
+        return found.ddt_depth, found.ndt_depth
 
     def _shrink(self, find: Measured) -> None:
         smaller: Measured | None = find

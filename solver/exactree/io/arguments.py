@@ -18,10 +18,16 @@ class Estimator(Protocol):
     def fit(self, *data: Any, **options: Any) -> object: ...
 
 
+class Graph(Protocol):
+    """A graph of networkx."""
+
+    def is_directed(self) -> bool: ...
+
+
 #: A problem, or a file or data that `read` makes one of.
 ProblemLike: TypeAlias = Problem | Location | Data
-#: A tree, its saved file, or that file's JSON.
-TreeLike: TypeAlias = Tree | Location | Mapping[str, object]
+#: A tree, its saved file, that file's JSON, or a graph as `Tree.graph` gives it.
+TreeLike: TypeAlias = Tree | Location | Mapping[str, object] | Graph
 #: Costs to minimize in turn: "depth,nodes" or ["depth", "nodes"].
 CostNames: TypeAlias = str | Sequence[str]
 #: A price for each feature, by name. Text may be a fraction, such as "5/4".

@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -48,8 +49,8 @@ def test_a_changed_file_is_a_new_job_and_its_old_records_leave_the_report(tmp_pa
     with open_journal(tmp_path) as journal:
         for record in (FIRST, SECOND, changed):
             journal.append(record)
-    assert journal.current({}) == [changed]
-    assert journal.current({"xor.csv": FIRST["sha256"]}) == [FIRST, SECOND]
+    assert journal.current([]) == [changed]
+    assert journal.current([SimpleNamespace(**FIRST)]) == [FIRST, SECOND]
 
 
 def test_a_moved_instance_keeps_its_name_and_a_copy_gets_its_own(tmp_path, monkeypatch):

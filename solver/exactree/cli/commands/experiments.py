@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from exactree.experiments.families.family import Family
 
 _OF_SOLVE = (options.splits, *options.CAPS, *options.TOLERANCE, options.leaf_price)
+_GAMMA = CliOption(
+    "--gamma",
+    metavar="NAME",
+    help="The measure of algorithm U: gamma-w, pairs, or your own MODULE:FUNCTION of a rule system"
+    " and the equations known so far. Its logarithmic bound is checked where it applies.",
+)
 
 
 class _Families(click.Group, Command):
@@ -96,6 +102,14 @@ def _family_command(family: "Family") -> click.Command:
         help="Any of auto (the default), search, sat, cpsat and greedy. With no --measure, they"
         " run on depth and ndt:depth, beside bounds.",
     ),
+    options.heuristic.but(
+        multiple=True,
+        callback=options.names,
+        metavar="NAME,…",
+        help="Add a greedy job for each of entropy, gini, me, rt, pairs or MODULE:FUNCTION, as in"
+        " solve. The default measure is then depth.",
+    ),
+    _GAMMA.but(multiple=True, callback=options.names, metavar="NAME,…"),
     options.task,
     *_OF_SOLVE,
     CliOption(
@@ -141,6 +155,8 @@ def bench(**settings: Any) -> None:
         default="greedy",
         help="The ratio to make large: the greedy depth over h^d, or h^d over h^a.",
     ),
+    options.heuristic,
+    _GAMMA,
     CliOption("--n", default=6, metavar="N", help="The most features of a system."),
     CliOption("--rules", default=6, metavar="N", help="The most rules of a system."),
     CliOption("--k", default=2, metavar="K", help="How many values each feature has."),

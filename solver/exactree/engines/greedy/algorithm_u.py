@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from exactree.engines.greedy.functions import function_of, is_built_in
 from exactree.engines.greedy.measures import Measure, MeasurePath
 from exactree.engines.greedy.paths import PairPath, RowPath
 from exactree.engines.symbolic.bounds import prove_quick_bounds
@@ -61,6 +62,13 @@ class GreedyFacts(NamedTuple):
     family_size: int | None = None
     #: Why depth ≤ h^a·ln γ(∅) + 1 is not claimed, or None if it is.
     why_not: str | None = None
+
+
+def gamma_of(given: Measure | str) -> Measure | str:
+    """A measure's own name, or the user's function."""
+    if is_built_in(given):
+        return choose(MeasureName, str(given), "measure").value
+    return function_of(given, "a measure γ")
 
 
 def measure_kind(system: RuleSystem, measure: Measure | str | None = None) -> MeasureName:

@@ -12,6 +12,10 @@ from exactree_models.errors import InputError
 UserFunction: TypeAlias = Callable[..., Any]
 
 
+def is_built_in(given: object) -> bool:
+    return isinstance(given, str) and ":" not in given
+
+
 def function_of(given: object, what: str) -> UserFunction:
     """A function as it is, or the one that "MODULE:FUNCTION" names."""
     found = _imported(given) if isinstance(given, str) and ":" in given else given

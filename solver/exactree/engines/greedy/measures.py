@@ -1,14 +1,17 @@
 """Algorithm U with a user's uncertainty measure, and the check of that measure."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from functools import partial
+from inspect import signature
 from itertools import product
 from math import prod
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.engines.greedy.functions import failure, name_of
 from exactree.engines.recursion import Recursion, unwound
 from exactree.engines.symbolic.residuals import Residuals
 from exactree.engines.symbolic.strategies import states_below
@@ -22,11 +25,22 @@ from exactree_models.tree import Tree, TreeBuilder
 from exactree_models.values import Answer, answer_key
 
 # γ: from the equations known so far, as {feature: value}, to how much is still uncertain.
-Measure: TypeAlias = Callable[[Mapping[str, Any]], float]
+# One that needs two arguments gets the rule system first, and so can serve many systems.
+Measure: TypeAlias = Callable[..., float]
 # Equations as codes by feature's index.
 Known: TypeAlias = dict[int, int]
 
 MOST_CHECKED_SYSTEMS_OF_EQUATIONS = 3**12
+
+
+def _takes_one_argument(measure: Measure) -> bool:
+    try:
+        signature(measure).bind({})
+    except TypeError:
+        return False
+    except ValueError:  # Some built-in functions have no signature.
+        pass
+    return True
 
 
 class MeasurePath:
@@ -37,7 +51,8 @@ class MeasurePath:
             raise InputError(
                 "a measure of your own needs features that are read whole, not numbers"
             )
-        self.system, self.measure = system, measure
+        self.system, self._name = system, name_of(measure)
+        self.measure = measure if _takes_one_argument(measure) else partial(measure, system)
         self._residuals = Residuals(system) if isinstance(system.task, Task) else None
 
     def _equations(self, known: Known) -> dict[str, object]:
@@ -45,7 +60,10 @@ class MeasurePath:
         return {system.features[at].name: system.arguments[at][code] for at, code in known.items()}
 
     def gamma(self, known: Known) -> float:
-        value = self.measure(self._equations(known))
+        try:
+            value = self.measure(self._equations(known))
+        except Exception as error:
+            raise failure(f"the measure {self._name}", self._equations(known), error) from error
         if not (isinstance(value, Real | np.bool_) and 0 <= float(value) < np.inf):
             cause = f"a measure is a number from 0, and at {self._equations(known)} it is {value!r}"
             raise InputError(cause)

@@ -99,6 +99,8 @@ def _claims(record: Record) -> Iterator[Claim]:
         for key, named in (("ddt_depth", "depth"), ("ndt_depth", "ndt:depth")):
             yield Claim(named, BOUNDS, *record.get("intervals", {}).get(key, (None, None)))
         greedy = "algorithm U" if record.get("kind") == "rules" else "pairs"
+        if gamma := record.get("heuristic"):
+            greedy += f" with {gamma}"
         yield Claim("depth", greedy, None, _exact(record, "greedy_depth"), is_greedy=True)
     elif measure == HEURISTICS:
         for name, costs in record.get(HEURISTICS, {}).items():
@@ -109,7 +111,13 @@ def _claims(record: Record) -> Iterator[Claim]:
         first, engine = measure.split(",")[0], record["engine"]
         lower, upper = _exact(record, "lower_bound"), _exact(record, "value")
         named = measure_with_options(record, first)
-        yield Claim(named, engine, lower, upper, is_greedy=engine == EngineName.GREEDY)
+        yield Claim(
+            named,
+            record.get("heuristic") or engine,
+            lower,
+            upper,
+            is_greedy=engine == EngineName.GREEDY,
+        )
         if first != measure and record["status"] == Status.OPTIMAL:
             second = _exact(record, "second_value")
             yield Claim(measure_with_options(record), engine, second, second)

@@ -68,10 +68,17 @@ class BatchJob:
     #: Further arguments of `solve`, such as its caps. A record without this key has none.
     options: dict[str, Any] = field(default_factory=dict)
     certify: bool = False
+    #: The name of a greedy job's heuristic or, with the measure `bounds`, of algorithm U's γ.
+    heuristic: str | None = None
+    #: Its hash, and its parcel as text. No record keeps the parcel, so none can run code.
+    function_sha256: str | None = None
+    function: str | None = field(default=None, repr=False)
+    #: Whether the instance comes as a parcel, and not as a file's content.
+    in_memory: bool = False
 
     @property
     def file_name(self) -> str:
-        return PurePosixPath(self.instance).name
+        return "parcel" if self.in_memory else PurePosixPath(self.instance).name
 
     @property
     def key(self) -> JobKey:
@@ -80,7 +87,8 @@ class BatchJob:
     def record(self, **outcome: object) -> Record:
         blank = dict.fromkeys(["value", "lower_bound", "seconds", "memory_mb", "error"])
         unproved = {"status": Status.UNKNOWN.value, "stopped": Stop.FINISHED.value, **blank}
-        return {"version": RECORD_VERSION, **asdict(self), **unproved, **outcome}
+        asked = {key: value for key, value in asdict(self).items() if key != "function"}
+        return {"version": RECORD_VERSION, **asked, **unproved, **outcome}
 
     def is_settled_by(self, record: Record) -> bool:
         """Whether this job's earlier record stands. Only asking for more is worth another run."""
@@ -101,7 +109,13 @@ def problem_key(record: Record) -> tuple[object, ...]:
 
 def job_key(record: Record) -> JobKey:
     """What was asked. A job with other limits is still the same job."""
-    return *problem_key(record), measure_with_options(record), record["engine"], record["seed"]
+    method = record["engine"], record.get("heuristic"), record.get("function_sha256")
+    return *problem_key(record), measure_with_options(record), *method, record["seed"]
+
+
+def heuristic_key(record: Record) -> tuple[bool, str | None]:
+    """A γ and a heuristic may share a name."""
+    return record["measure"] == BOUNDS, record.get("heuristic")
 
 
 def measure_with_options(record: Record, measure: str | None = None) -> str:

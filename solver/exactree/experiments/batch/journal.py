@@ -3,13 +3,20 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import BinaryIO
 
-from exactree.experiments.batch.jobs import RECORD_VERSION, BatchJob, JobKey, Record, job_key
+from exactree.experiments.batch.jobs import (
+    RECORD_VERSION,
+    BatchJob,
+    JobKey,
+    Record,
+    heuristic_key,
+    job_key,
+)
 from exactree.runtime.extras import needs
 from exactree_models.errors import InputError
 
@@ -17,7 +24,7 @@ RESULTS = "results.jsonl"
 REPORT = "report.html"
 TABLE_NAMES = ("greedy", "slack", "depths", "engines", "jobs")
 _OUTPUTS = {REPORT, *(name + suffix for name in TABLE_NAMES for suffix in (".csv", ".tex"))}
-_LATER = ("options", "certify")
+_LATER = ("options", "certify", "heuristic", "function_sha256", "function", "in_memory")
 _REQUIRED = {field.name for field in fields(BatchJob) if field.name not in _LATER} | {
     "status",
     "stopped",
@@ -81,11 +88,18 @@ class Journal:
                 names[name] = alike.pop()
         return names
 
-    def current(self, planned: dict[str, str | None]) -> list[Record]:
-        """The records of each instance's present content. `planned` gives hashes by name."""
+    def current(self, planned: Iterable[BatchJob]) -> list[Record]:
+        """The records of each instance's present content, and of each function's present code."""
         records = self.latest.values()
-        hashes = {record["instance"]: record["sha256"] for record in records} | planned
-        return [record for record in records if hashes[record["instance"]] == record["sha256"]]
+        known = [*records, *map(vars, planned)]
+        contents = {each["instance"]: each["sha256"] for each in known}
+        codes = {heuristic_key(each): each.get("function_sha256") for each in known}
+        return [
+            record
+            for record in records
+            if contents[record["instance"]] == record["sha256"]
+            and codes[heuristic_key(record)] == record.get("function_sha256")
+        ]
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from exactree import RuleSystem
 from exactree.api.goals import new_run
 from exactree.api.results import Status
 from exactree.api.routing import listing_of
+from exactree.engines.greedy.heuristics import heuristic_of, heuristic_tree
 from exactree.engines.greedy.tables import MEASURES, greedy_tree
 from exactree.experiments.batch.jobs import (
     BOUNDS,
@@ -19,6 +20,7 @@ from exactree.experiments.batch.jobs import (
     Record,
     TreeMeasure,
 )
+from exactree.experiments.batch.parcels import unpacked
 from exactree.runtime.deadline import Deadline, Stop
 from exactree_models.costs import Goal
 from exactree_models.errors import InputError, WrongAnswerError
@@ -34,7 +36,9 @@ def measure(job: BatchJob, path: Path) -> Record:
     """The outcome of a job whose instance has been copied to `path`. It raises nothing."""
     started = time.perf_counter()
     try:
-        problem = exactree.read(path, **job.reading)
+        problem = (
+            unpacked(path.read_bytes()) if job.in_memory else exactree.read(path, **job.reading)
+        )
         if job.task and isinstance(problem, RuleSystem):
             problem = problem.with_task(job.task)
         spent = time.perf_counter() - started
@@ -55,19 +59,23 @@ def measure(job: BatchJob, path: Path) -> Record:
     return {**kept, "kind": kind, "solved_by": found.get("engine")}
 
 
+def _function(job: BatchJob) -> Any:
+    return job.function and unpacked(job.function)
+
+
 def _result(job: BatchJob, problem: Problem, time_limit: float | None) -> dict[str, Any]:
     if job.measure == HEURISTICS:
-        return _heuristics(problem, Deadline(time_limit))
+        return _heuristics(job, problem, Deadline(time_limit))
     # An engine that keeps to its cap hands in its bounds, and one that is killed does not.
     memory = max(LEAST_ENGINE_MB, min(job.memory_limit // 2, job.memory_limit - LIBRARIES_MB))
     shared: dict[str, Any] = {"time_limit": time_limit, "seed": job.seed, "memory": memory}
     if job.measure == BOUNDS:
-        return _bounds(problem, shared)
+        return _bounds(problem, shared | {"measure": _function(job)})
     shared |= {"engine": job.engine, "certify": job.certify}
     if job.measure == REDUCT:
         return exactree.reduct(problem, **shared).to_json()
     goal = TreeMeasure.parse(job.measure)._asdict() | job.options
-    return exactree.solve(problem, **goal, **shared).to_json()
+    return exactree.solve(problem, heuristic=_function(job), **goal, **shared).to_json()
 
 
 def _bounds(problem: Problem, settings: dict[str, Any]) -> dict[str, Any]:
@@ -80,15 +88,18 @@ def _bounds(problem: Problem, settings: dict[str, Any]) -> dict[str, Any]:
     return {**result.to_json(), "status": status, "value": upper, "lower_bound": lower}
 
 
-def _heuristics(problem: Problem, deadline: Deadline) -> dict[str, Any]:
-    """The checked costs of each table heuristic's tree."""
+def _heuristics(job: BatchJob, problem: Problem, deadline: Deadline) -> dict[str, Any]:
+    """The checked costs of the tree of the job's heuristic, or of each of the greedy engine's."""
     costs: dict[str, object] = {}
 
     def work() -> None:
         listing = listing_of(problem, deadline)
         run = new_run(problem, Goal(), deadline)
-        for name in MEASURES:
-            verdict = run.offer(greedy_tree(listing, name, deadline))
+        for name in [job.heuristic] if job.heuristic else MEASURES:
+            if job.heuristic:
+                verdict = run.offer(heuristic_tree(listing, heuristic_of(_function(job)), deadline))
+            else:
+                verdict = run.offer(greedy_tree(listing, name, deadline))
             costs[name] = verdict.costs_to_json()
 
     deadline.run(work)

@@ -12,16 +12,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from exactree import Table
+from exactree.experiments.batch.contenders import Contender
 from exactree.experiments.batch.jobs import BOUNDS, HEURISTICS, REDUCT, BatchJob, TreeMeasure
 from exactree.experiments.batch.journal import is_batch_output
 from exactree.experiments.batch.options import option_sets
+from exactree.experiments.batch.parcels import packed
 from exactree.experiments.generate import family_named, generate, problem_text
 from exactree.io.files import Location
 from exactree.io.options import ReadOptions
 from exactree.io.text import located, read_text
 from exactree.runtime.run import EngineName, Settings
 from exactree_models import limits
+from exactree_models.costs import Queries, TreeKind
 from exactree_models.errors import InputError, choose, unknown
+from exactree_models.problems import Problem
 from exactree_models.tasks import task_of
 
 MAX_JOBS = 2_000_000
@@ -62,7 +66,7 @@ class PlannedJob(NamedTuple):
 
 @dataclass(frozen=True)
 class Group:
-    """Instances that share their settings: some files and folders, or draws from a family."""
+    """Instances that share their settings: files and folders, a family, or problems in memory."""
 
     name: str = ""
     paths: Sequence[str] = ()
@@ -78,9 +82,13 @@ class Group:
     time_limit: float = DEFAULT_TIME_LIMIT
     memory: int = DEFAULT_MEMORY_LIMIT_MB
     certify: bool = False
+    # A suite is data, and cannot set what follows.
+    problems: Mapping[str, Problem] = field(default_factory=dict)
+    heuristics: Sequence[Contender] = ()
+    gammas: Sequence[Contender] = ()
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> "Group":
+    def of(cls, settings: Mapping[str, Any], **from_caller: Any) -> "Group":
         for key, value in settings.items():
             if key not in _KEYS:
                 raise unknown("setting", key, _KEYS)
@@ -92,10 +100,10 @@ class Group:
             for key in settings.keys() & {"paths", "measures", "engines"}
         }
         task = {"task": task_of(settings["task"]).name} if "task" in settings else {}
-        return cls(**{**settings, **lists, **task})
+        return cls(**{**settings, **lists, **task}, **from_caller)
 
     def __post_init__(self) -> None:
-        if bool(self.paths) == bool(self.family):
+        if bool(self.paths or self.problems) == bool(self.family):
             raise InputError("a group needs either paths or a family")
         if not self.family and (self.parameters or self.count != 1):
             raise InputError("parameters and count go with a family, not with paths")
@@ -111,12 +119,16 @@ class Group:
         Settings(seed=self.seed, memory=self.memory)
         if self.options and not any(_is_of_solve(measure) for measure, _ in self.runs()):
             raise InputError(f"{min(self.options)} needs a measure of trees, such as errors")
+        if self.heuristics and not any(_has_heuristics(measure) for measure, _ in self.runs()):
+            raise InputError("a heuristic needs a measure of deterministic trees, such as depth")
 
     def runs(self) -> list[tuple[str, str | None]]:
         """The pairs of a measure and an engine."""
         engines = [choose(EngineName, name, "engine").value for name in self.engines]
         # `bounds` picks its own engines, so named ones get its two exact measures.
         default = [BOUNDS, "depth", "ndt:depth"] if engines else [BOUNDS]
+        if self.heuristics:
+            default = ["depth"]
         runs: list[tuple[str, str | None]] = []
         for given in self.measures or default:
             # One spelling for each measure, or its jobs would run again and miss the cross-checks.
@@ -129,21 +141,39 @@ class Group:
             runs += [(measure, engine) for engine in engines or [EngineName.AUTO.value]]
         return runs
 
+    def _contested_runs(self) -> list[tuple[str, str | None, Contender]]:
+        """The heuristics take the place of the greedy engine's own, and each γ that of U's."""
+        runs: list[tuple[str, str | None, Contender]] = []
+        for measure, engine in self.runs():
+            greedy = None if measure == HEURISTICS else EngineName.GREEDY.value
+            heuristics = self.heuristics if _has_heuristics(measure) else ()
+            if not ((heuristics and engine == greedy) or (self.gammas and measure == BOUNDS)):
+                runs.append((measure, engine, Contender()))
+            runs += [(measure, greedy, heuristic) for heuristic in heuristics]
+        return [*dict.fromkeys(runs), *((BOUNDS, None, gamma) for gamma in self.gammas)]
+
     def jobs(self) -> Iterator[PlannedJob]:
         sweep = option_sets(self.options)
         runs = [
-            (measure, engine, options)
-            for measure, engine in self.runs()
+            (measure, engine, options, contender)
+            for measure, engine, contender in self._contested_runs()
             for options in (sweep if _is_of_solve(measure) else [{}])
         ]
         time_limit = None if math.isinf(self.time_limit) else self.time_limit
         shared = self.task, self.reading, self.seed, time_limit, self.memory
         instances = self._drawn(self.family, len(runs)) if self.family else self._files()
+        if self.problems:
+            instances = self._in_memory()
         for name, sha256, load in instances:
             group = self.name or self.family or Path(name).parent.as_posix()
-            for measure, engine, options in runs:
+            for measure, engine, options, contender in runs:
                 job = BatchJob(name, sha256, group, measure, engine, *shared, options, self.certify)
+                job = replace(job, **contender._asdict(), in_memory=bool(self.problems))
                 yield PlannedJob(job, load)
+
+    def _in_memory(self) -> Iterator[Instance]:
+        for name, parcel in packed(self.problems).items():
+            yield Instance(name, parcel.sha256, partial(bytes, parcel.content))
 
     def _files(self) -> Iterator[Instance]:
         for path in (file for given in self.paths for file in _files_in(Path(given))):
@@ -170,15 +200,23 @@ class Group:
             yield Instance(stem + suffix, hashlib.sha256(data).hexdigest(), partial(bytes, data))
 
 
-def plan(paths: Sequence[Location], options: Mapping[str, object]) -> list[PlannedJob]:
+def plan(
+    paths: Sequence[Location],
+    options: Mapping[str, object],
+    problems: Mapping[str, Problem] | None = None,
+    **contenders: Sequence[Contender],
+) -> list[PlannedJob]:
     """The jobs of instance files, folders and suites. `options` override a suite's settings."""
     planned: list[PlannedJob] = []
+    if problems:
+        planned += Group.of({"name": "problems", **options}, problems=problems, **contenders).jobs()
+        limits.require_at_most(len(planned), MAX_JOBS, "jobs")
     for path in map(Path, paths):
         is_suite = path.suffix.lower() == ".toml"
         with located(path if is_suite else None):
             groups = _suite(path, options) if is_suite else [Group.of({"paths": [path], **options})]
             for group in groups:
-                planned += group.jobs()
+                planned += replace(group, **contenders).jobs()  # type: ignore[arg-type]
                 limits.require_at_most(len(planned), MAX_JOBS, "jobs")
     if not planned:
         raise InputError("there are no instances")
@@ -210,6 +248,12 @@ def _layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 def _is_of_solve(measure: str) -> bool:
     return measure not in (BOUNDS, HEURISTICS, REDUCT)
+
+
+def _has_heuristics(measure: str) -> bool:
+    if not _is_of_solve(measure):
+        return measure == HEURISTICS
+    return TreeMeasure.parse(measure)[1:] == (TreeKind.DDT, Queries.ATTRIBUTES)
 
 
 def _listed(value: Any) -> Sequence[Any]:

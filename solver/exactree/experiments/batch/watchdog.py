@@ -161,7 +161,7 @@ def perform(batch: str, job: BatchJob, content: bytes) -> Record:
     with tempfile.TemporaryDirectory(prefix="exactree-") as folder:
         (path := Path(folder, job.file_name)).write_bytes(content)
         outcome = _pool(batch).do(job, path)
-    sha256 = hashlib.sha256(content).hexdigest()
+    sha256 = job.sha256 if job.in_memory else hashlib.sha256(content).hexdigest()
     return job.record(**outcome, sha256=sha256, wall_seconds=time.perf_counter() - started)
 
 

@@ -20,6 +20,7 @@ K = TypeVar("K")
 _JOB_COLUMNS = (
     *("instance", "group", "measure", "engine", "task", "status", "stopped", "value"),
     *("lower_bound", "ndt_depth", "ddt_depth", "greedy_depth", "seconds", "memory_mb", "error"),
+    "heuristic",
 )
 _LATEX = str.maketrans(
     {
@@ -114,7 +115,10 @@ def depth_pairs(findings: Findings) -> Counter[tuple[str, int, int]]:
 def engine_runs(records: Iterable[Record]) -> dict[tuple[str, str], list[Record]]:
     """The records of the jobs that can prove something, by measure and engine."""
     exact = (record for record in records if record["measure"] != HEURISTICS)
-    return grouped(((measure_with_options(run), run["engine"] or "auto"), run) for run in exact)
+    return grouped(
+        ((measure_with_options(run), run.get("heuristic") or run["engine"] or "auto"), run)
+        for run in exact
+    )
 
 
 def proof_seconds(runs: Iterable[Record]) -> list[float]:

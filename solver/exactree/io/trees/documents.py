@@ -70,7 +70,7 @@ def _node_to_json(node: Node, ids: Mapping[int, int]) -> dict[str, object]:
         weights = {"weights": list(node.weights)} if node.weights else {}
         return {"answer": answer_to_json(node.answer), **counts, **weights}
     if isinstance(node, Ask):
-        edges = [{**_test_to_json(test), "to": ids[to]} for test, to in node.edges]
+        edges = [{**test_to_json(test), "to": ids[to]} for test, to in node.edges]
         otherwise = {} if node.otherwise is None else {"otherwise": ids[node.otherwise]}
         return {"ask": node.feature, "edges": edges, **otherwise}
     edges = [] if node.confirmed is None else [{"confirmed": True, "to": ids[node.confirmed]}]
@@ -80,7 +80,7 @@ def _node_to_json(node: Node, ids: Mapping[int, int]) -> dict[str, object]:
     return {"hypothesis": dict(node.guess), "edges": edges}
 
 
-def _test_to_json(test: Test) -> dict[str, object]:
+def test_to_json(test: Test) -> dict[str, object]:
     if isinstance(test, OneOf):
         return {"values": list(test.values)}
     return {"op": test.op, "threshold": written(test.threshold)}
