@@ -17,8 +17,14 @@ import functools
 def sign():
     return {sign} if "a" in {{"a", "b", "c"}} else 0
 
-def score(counts):
-    return sign() * len(counts)
+class Score:
+    def __init__(self):
+        super().__init__()
+
+    def __call__(self, counts):
+        return sign() * len(counts)
+
+score = Score()
 """
 
 

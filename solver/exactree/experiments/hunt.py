@@ -266,7 +266,9 @@ class _Hunter:
     def _depths(self, system: RuleSystem) -> tuple[int | None, int | None]:
         if self.heuristic is not None:
             greedy, best = solve(system, heuristic=self.heuristic), solve(system)
-            return greedy.depth, best.depth if best.status.is_proved else None
+            if not (greedy.tree and best.status.is_proved and best.value is not None):
+                raise Stopped
+            return greedy.tree.depth, int(best.value)
         found = bounds(system, measure=self.gamma)
         if found.broken:
             raise WrongAnswerError(f"{found.broken[0].name} is broken on:\n{rules_text(system)}")

@@ -78,12 +78,19 @@ class _Packer(cloudpickle.CloudPickler):  # type: ignore[misc]
 class _Outliner(_Packer):
     """Leaves out what differs from run to run: line numbers, sets' order and shared strings."""
 
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self._classes: set[type] = set()
+
     def persistent_id(self, thing: Any) -> Any:
         if isinstance(thing, CodeType):
             names = thing.co_names, thing.co_varnames, thing.co_freevars
             return [thing.co_code, thing.co_exceptiontable, thing.co_consts, names]
         if isinstance(thing, type) and thing.__module__ in _by_value() | {"__main__"}:
             # A class that travels as code gets a random number in each process.
+            if thing in self._classes:
+                return [thing.__qualname__]
+            self._classes.add(thing)
             members = vars(thing).items()
             return [thing.__bases__, [each for each in members if each[0] not in _MADE_BY_PYTHON]]
         if type(thing) in (set, frozenset):

@@ -18,7 +18,9 @@ def graph_document(graph: "nx.DiGraph[Any]") -> dict[str, object]:
     ids = {node: node if type(node) in (int, str) else repr(node) for node in graph}
     nodes = []
     for node, attributes in graph.nodes(data=True):
-        fields = {key: attributes[key] for key in ("ask", "hypothesis") if key in attributes}
+        fields: dict[str, Any] = {
+            key: attributes[key] for key in ("ask", "hypothesis") if key in attributes
+        }
         if "answer" in attributes:
             fields["answer"] = answer_to_json(attributes["answer"])
         for _, child, edge in graph.out_edges(node, data=True):
