@@ -30,6 +30,7 @@ from .api.solve import solve as solve
 from .api.tree import Tree as Tree
 from .api.tree import load_tree as load_tree
 from .api.tree import save_tree as save_tree
+from .api.tree_model import model as model
 from .api.verify import verify as verify
 from .estimators.classifier import OptimalTreeClassifier as OptimalTreeClassifier
 from .estimators.cross_validation import OptimalTreeClassifierCV as OptimalTreeClassifierCV

@@ -37,8 +37,7 @@ class ErrorTrees:
     def __init__(self, places: Places, goal: Goal, formula: Formula) -> None:
         self._places, self._goal, self._formula = places, goal, formula
         self._listing = listing = places.sets.listing
-        self._counts = listing.class_counts
-        self._wrong = formula.several(len(self._counts.weight))
+        self._wrong = formula.several(0 if goal.is_plain else len(listing.class_counts.weight))
         self._leaf_marks, self._question_marks = (formula.several(len(listing)) for _ in range(2))
         self._reached = formula.several(len(places.rows))
         #: For each place that may be a leaf, its variable and its answer.
@@ -59,16 +58,21 @@ class ErrorTrees:
             questions = self._question_marks if cost is Cost.NODES else ()
             return dict.fromkeys([*self._leaf_marks, *questions], 1), 1
         error, leaf, unit = self._listing.error_units(cost, self._goal.leaf_rules.price)
-        weights = dict(zip(self._wrong, (error * self._counts.weight).tolist(), strict=True))
+        errors = error * self._listing.class_counts.weight
+        weights = dict(zip(self._wrong, errors.tolist(), strict=True))
         weights |= dict.fromkeys(self._leaf_marks, leaf)
         return {variable: weight for variable, weight in weights.items() if weight}, unit
 
     def _add_leaf(self, place: int) -> list[int]:
         """The variable that makes the place a leaf, if it may be one."""
-        counts, members = self._counts, member_array(self._places.rows[place])
-        entries = np.flatnonzero(np.isin(counts.listed_row, members)).tolist()
-        if counts.rows[entries].sum() < self._goal.leaf_rules.least_rows:
+        if not (self._goal.allows_errors or self._places.settled[place]):
             return []
+        members = member_array(self._places.rows[place])
+        if not self._goal.is_plain:
+            counts = self._listing.class_counts
+            entries = np.flatnonzero(np.isin(counts.listed_row, members)).tolist()
+            if counts.rows[entries].sum() < self._goal.leaf_rules.least_rows:
+                return []
         if self._goal.allows_errors:
             votes: Counter[int] = Counter()
             for entry in entries:
@@ -76,10 +80,8 @@ class ErrorTrees:
             [(heaviest, _)] = votes.most_common(1)
             answer = counts.classes[heaviest]
             wrong = [self._wrong[at] for at in entries if counts.decision[at] != heaviest]
-        elif self._places.settled[place]:
-            answer, wrong = self._listing.common_answers(members)[0], []
         else:
-            return []
+            answer, wrong = self._listing.common_answers(members)[0], []
         leaf = self._formula.variable()
         self._leaves[place] = leaf, answer
         self._formula.extend((-leaf, each) for each in (self._leaf_marks[members[0]], *wrong))

@@ -13,6 +13,7 @@ from exactree_models import tree as model
 from exactree_models.costs import Cost, Goal, Queries, TreeKind, costs_named
 from exactree_models.limits import MAX_STORED_NODES
 from exactree_models.problems import Problem
+from exactree_models.side_constraints import ConstrainedGoal
 from exactree_models.table import Table
 from exactree_models.values import Exact, answer_to_json, exact_text, exact_to_json
 from exactree_models.verdict import Verdict
@@ -118,6 +119,8 @@ def demands_text(goal: Goal) -> str:
         demands.append(f"{rules.least_rows} rows in each leaf")
     if rules.uncertainty:
         demands.append(f"leaves with at most {float(rules.alpha):g} of the table's uncertainty")
+    if isinstance(goal, ConstrainedGoal):
+        demands.append(goal.demand)
     return " and ".join(demands)
 
 

@@ -1,6 +1,6 @@
 """Takes a run along its route: chooses the engine, and hands it the problem or its listing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -57,7 +57,7 @@ class Router:
 
     def pursue(self, run: Run, engine: EngineName = EngineName.AUTO) -> None:
         """Works on a run's goal until it is finished or stopped."""
-        route = self._choose(run, engine)
+        route = self._choose(routes_for(self.problem, run.goal), run, engine)
         self.engine = route.name
         task = None if isinstance(self.problem, Table) else self.problem.task
         if isinstance(task, LeavesOf) and run.goal.asks_own_features:
@@ -77,6 +77,12 @@ class Router:
         if not (run.finished or self._is_listable(run)):
             # Only a listing could close the gap.
             self.deadline.stop(Stop.MEMORY_LIMIT if can_expand(self._system) else Stop.SIZE_LIMIT)
+
+    def follow(self, routes: Sequence[Route], run: Run, engine: EngineName) -> None:
+        """As `pursue`, for a part of a larger search: one of these routes, with no reserve."""
+        route = self._choose(routes, run, engine)
+        self.engine = route.name
+        self._follow(route, run, lambda: None)
 
     def _follow(self, route: Route, run: Run, before_search: Callable[[], None]) -> None:
         if route.starter and not run.finished:
@@ -112,9 +118,9 @@ class Router:
             offer_bisection(self.problem, run)
         router.pursue(run, EngineName.GREEDY)
 
-    def _choose(self, run: Run, engine: EngineName) -> Route:
+    def _choose(self, routes: Sequence[Route], run: Run, engine: EngineName) -> Route:
         lacks_listing = False
-        for route in routes_for(self.problem, run.goal):
+        for route in routes:
             is_exact = route.name is not EngineName.GREEDY
             is_wanted = is_exact if engine is EngineName.AUTO else route.name is engine
             if is_wanted and self._serves(route, run):

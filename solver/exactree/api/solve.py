@@ -43,6 +43,7 @@ def solve(
     max_depth: int | None = None,
     max_nodes: int | None = None,
     max_leaves: int | None = None,
+    max_features: int | None = None,
     max_errors: Amount | None = None,
     leaf_price: Amount | None = None,
     min_leaf: int = 1,
@@ -108,6 +109,8 @@ def solve(
         Only trees with at most this many nodes count.
     max_leaves
         Only trees with at most this many leaves count.
+    max_features
+        Only trees that ask at most this many different features count.
     max_errors
         Allows errors of at most this weight, or share of the total weight, such as "5%".
     leaf_price
@@ -193,6 +196,12 @@ def solve(
     _require_meaning(goal, order)
     require_weights(problem, order)
     shown = names_for(problem, class_names)
+    wants_set = count or all or sample is not None or margin is not None
+    if max_features is not None:
+        from exactree.api.feature_cap import pursue_within_cap, with_feature_cap
+
+        others = {"--proof": proof, "--certify": certify, "--heuristic": heuristic}
+        goal = with_feature_cap(problem, goal, max_features, others | {"sets of trees": wants_set})
     if proof:
         from exactree.api.proofs import require_provable, write_proof
 
@@ -202,7 +211,7 @@ def solve(
         from exactree.api.heuristics import engine_for_heuristic, work_by_heuristic
 
         wanted = engine_for_heuristic(wanted, goal)
-    if wants_set := count or all or sample is not None or margin is not None:
+    if wants_set:
         from exactree.api.counting import SetOptions, counted
 
         set_options = SetOptions(all, sample, margin)
@@ -214,6 +223,8 @@ def solve(
     work: Callable[[Run], None] = partial(router.pursue, engine=wanted)
     if heuristic is not None:
         work = work_by_heuristic(router, heuristic)
+    if max_features is not None:
+        work = partial(pursue_within_cap, router, max_features, wanted)
     if certify:
         from exactree.api.certify import Certification
 

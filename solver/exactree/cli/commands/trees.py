@@ -34,6 +34,12 @@ NOT_FOR_FOLDS = ("proof", "certify", "class_names", "count", "all", "sample", "m
     options.engine,
     options.heuristic,
     *options.CAPS,
+    CliOption(
+        "--max-features",
+        type=click.IntRange(min=0),
+        metavar="K",
+        help="Allow no tree that asks more different features.",
+    ),
     *options.TOLERANCE,
     options.leaf_price,
     CliOption(

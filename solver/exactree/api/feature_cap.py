@@ -1,0 +1,136 @@
+"""`max_features`: branch and bound over the features that a tree may ask.
+
+The best tree of some features bounds the best of any fewer. If it asks more than the cap allows,
+every tree within the cap leaves out one of its features, and the branches say which is the first.
+"""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from exactree.api.routes import DDT_OF_LISTING, WITH_ERRORS
+from exactree.api.routing import Router
+from exactree.checker.side_constraints import features_asked, too_many_features
+from exactree.runtime.budget import within_memory
+from exactree.runtime.run import EngineName, Run
+from exactree_models.costs import Goal, TreeKind
+from exactree_models.errors import InputError
+from exactree_models.listing import Listing
+from exactree_models.problems import Problem
+from exactree_models.rules import RuleSystem
+from exactree_models.side_constraints import ConstrainedGoal
+from exactree_models.table import Table
+from exactree_models.values import answer_key
+
+
+def with_feature_cap(problem: Problem, goal: Goal, most: int, others: Mapping[str, object]) -> Goal:
+    """`others` has the options that cannot go with the cap, by name, with what was given."""
+    if not hasattr(most, "__index__") or most < 0:
+        raise InputError(f"the cap on features must be a whole number from 0, not {most!r}")
+    obstacles = {
+        **others,
+        "--tree ndt": goal.kind is not TreeKind.DDT,
+        "hypotheses or --splits binary": not goal.asks_own_features,
+        "--min-leaf where equal rows conflict or weigh 0": not (
+            goal.is_plain or goal.allows_errors
+        ),
+        "the samples of a rule system": isinstance(problem, RuleSystem) and problem.samples,
+    }
+    if obstacle := next((name for name, is_given in obstacles.items() if is_given), None):
+        raise InputError(f"--max-features does not go with {obstacle}")
+    return ConstrainedGoal(**vars(goal), demand=f"features at most {most}")
+
+
+def pursue_within_cap(router: Router, most: int, engine: EngineName, run: Run) -> None:
+    with within_memory(run.deadline):
+        if run.best is None:
+            _branch(router, most, EngineName.GREEDY, run)
+        if engine is EngineName.GREEDY:
+            return
+        _branch(router, most, engine, run)
+        if run.upper is None:
+            run.refute()
+        else:
+            run.prove(run.upper)
+
+
+def _branch(router: Router, most: int, engine: EngineName, run: Run) -> None:
+    """The greedy engine stops at its first tree. An exact one leaves no better tree unoffered."""
+    names = frozenset(feature.name for feature in router.problem.features)
+    # The features that may be asked, and those of them that already count towards the cap.
+    waiting = [(names, frozenset[str]())]
+    while waiting and not (run.finished or (engine is EngineName.GREEDY and run.best)):
+        run.deadline.check()
+        allowed, counted = waiting.pop()
+        if len(counted) == most:
+            allowed = counted
+        relaxed = _best_of(router, allowed, most, engine, run)
+        if allowed == names:
+            run.prove(relaxed.lower)  # The trees within the cap are among these.
+        if relaxed.best is None or (run.upper is not None and relaxed.lower >= run.upper):
+            continue
+        if len(asked := features_asked(relaxed.best.strategy)) > most:
+            fresh = [name for name in asked if name not in counted][: most + 1 - len(counted)]
+            waiting += [
+                (allowed - {name}, counted | {*fresh[:at]}) for at, name in enumerate(fresh)
+            ]
+
+
+def _best_of(
+    router: Router, allowed: frozenset[str], most: int, engine: EngineName, run: Run
+) -> Run:
+    """Solves with only some features, however many of them it takes."""
+    goal = replace(run.goal, settled=None)  # Without the cap, an earlier stage may do better.
+    relaxed = Run(goal, run.check, run.deadline, run.settings)
+    kept = [at for at, feature in enumerate(router.problem.features) if feature.name in allowed]
+    if goal.allows_errors:
+        assert isinstance(router.problem, Table), "only a table has errors"
+        narrow, routes = Router(_with_columns(router.problem, kept), run.deadline), WITH_ERRORS
+    elif (listing := _projected(router.listing, kept)) is None:
+        return relaxed
+    else:
+        narrow, routes = Router(router.problem, run.deadline), DDT_OF_LISTING
+        narrow.listing = listing
+    try:
+        narrow.follow(routes, relaxed, engine)
+    finally:
+        router.engine = narrow.engine
+        if relaxed.best and not too_many_features(relaxed.best.strategy, most):
+            run.accept(*relaxed.best)
+    if engine is not EngineName.GREEDY and not relaxed.finished:
+        run.deadline.check()
+        raise AssertionError("an exact engine returns only once it has finished or been stopped")
+    return relaxed
+
+
+def _with_columns(table: Table, kept: Sequence[int]) -> Table:
+    narrow = copy.copy(table)
+    for name in vars(table):
+        if isinstance(getattr(Table, name, None), cached_property):
+            delattr(narrow, name)
+    narrow.columns = tuple(table.columns[at] for at in kept)
+    narrow.names = tuple(table.names[at] for at in kept)
+    return narrow
+
+
+def _projected(listing: Listing, kept: Sequence[int]) -> Listing | None:
+    """Merges the rows that these features cannot tell apart. None if some share no answer."""
+    codes, group = np.unique(listing.codes[:, kept], axis=0, return_inverse=True)
+    shared: dict[int, int] = {}
+    choices = list(listing.choices)
+    for at, label in np.unique(np.column_stack([group, listing.labels]), axis=0).tolist():
+        if shared.setdefault(at, label) != label:
+            keys = set(map(answer_key, choices[label]))
+            if not (common := tuple(a for a in choices[shared[at]] if answer_key(a) in keys)):
+                return None
+            shared[at] = len(choices)
+            choices.append(common)
+    weights = None
+    if listing.weights is not None:
+        np.add.at(weights := np.zeros(len(codes), np.int64), group, listing.weights)
+    features = tuple(listing.features[at] for at in kept)
+    labels = np.array(list(shared.values()), np.int32)
+    return Listing(features, np.ascontiguousarray(codes), labels, tuple(choices), weights)
