@@ -75,7 +75,7 @@ class Aim:
 
     def errors_below(self, size: int, upper: Exact | None) -> int:
         """What the errors of a tree of this size must be under, for the same."""
-        paid = {Cost.ERRORS: 0, Cost.PENALIZED_ERRORS: self._price and self._price * size}
+        paid: dict[Cost, Exact] = {Cost.ERRORS: 0, Cost.PENALIZED_ERRORS: self._price * size}
         limits = [self._total + 1]
         for cost, cap in self.goal.caps.items():
             if cost.counts_errors:

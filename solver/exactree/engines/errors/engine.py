@@ -215,7 +215,7 @@ class _Pursuit:
         if Cost.PENALIZED_ERRORS not in self._goal.costs:
             return last if aim.errors_below(1, upper) > 0 else 0
         return bisect_left(
-            range(1, last + 1), True, key=lambda size: aim.errors_below(size, upper) <= 0
+            range(1, last + 1), True, key=lambda size: aim.errors_below(size, upper) <= self._floor
         )
 
     def _last_depth(self) -> int:

@@ -19,7 +19,9 @@ def equal_rows(table: LabelledRows, rows: NDArray[np.int32]) -> tuple[NDArray[np
         while last < len(sizes) and span * scale * sizes[last] < 2**63:
             places.append(scale)
             scale, last = scale * sizes[last], last + 1
-        digits = np.einsum("f,fr->r", np.array(places, np.int64), table.codes[first:last, rows])
+        digits = np.einsum(
+            "f,fr->r", np.array(places, np.int64), table.codes[first:last].take(rows, axis=1)
+        )
         distinct, keys = np.unique(keys * scale + digits, return_inverse=True)
         span, first = len(distinct), last
         if first == len(sizes) or span == len(rows):

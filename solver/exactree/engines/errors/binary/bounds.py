@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numpy import int64
+from numba import int64
 from numpy.typing import NDArray
 
 from exactree.engines.errors.binary import pairs
@@ -62,12 +62,14 @@ def _score(at: SpacePointer, sheets: NDArray[Any], filled: int, count: int) -> N
 @helper()
 def drop_useless_questions(at: SpacePointer, level: int) -> None:
     space = at[0]
-    columns, classes, least_rows = space.columns, space.terms.classes, space.terms.least_rows
-    # Without a least number of rows, a branch needs some weight.
-    first, last = (classes, classes + 1) if least_rows > 1 else (int64(0), classes)
+    columns, terms = space.columns, space.terms
+    first, last, least = terms.classes, terms.classes + 1, terms.least_rows
+    if terms.least_rows == 1:
+        # Dropping the question loses at most a branch's weight, so that must outweigh its price.
+        first, last, least = int64(0), terms.classes, terms.question_price // terms.error_price + 1
     total = _weigh(at, level, first, last, int64(-1), space.line)
     for question in range(columns.counts[level]):
-        space.line[question] = least_rows <= space.line[question] <= total - least_rows
+        space.line[question] = least <= space.line[question] <= total - least
     keep_distinct(columns, level, space.line)
 
 

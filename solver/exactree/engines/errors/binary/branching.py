@@ -3,7 +3,6 @@
 When a node closes, each wanted size has its least cost, or a floor of at least its `below`.
 """
 
-from numpy import int64
 
 from exactree.engines.errors.binary import bounds, paths
 from exactree.engines.errors.binary.space import KEY, QUESTION, TURN, WIDTH, Space, SpacePointer
@@ -179,7 +178,7 @@ def _take_next_question(at: SpacePointer, level: int) -> bool:
 def _side(at: SpacePointer, level: int, turn: int) -> int:
     """The heavier branch goes first, since it is more likely to rule the question out."""
     weights, question = at[0].weights[level], at[0].frames[level, QUESTION]
-    return int64(weights[1, question] > weights[0, question]) ^ turn
+    return int(weights[1, question] > weights[0, question]) ^ turn
 
 
 @helper()

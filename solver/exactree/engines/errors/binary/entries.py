@@ -47,13 +47,14 @@ def entries_of(
         starts.append(len(weights))
     chosen = np.concatenate(members)
     is_used = chosen >= 0
-    codes = table.codes[:, examples[chosen]]
+    rows = examples[chosen]
     bits = np.empty((len(weights), len(questions)), f"<i{word_bits // 8}")
     # A few questions at a time, since a flag takes eight times the room of its bit.
     step = 1 + 2**22 // (1 + len(chosen))
     for first in range(0, len(questions), step):
         features, cuts = questions[first : first + step].T
-        flags = (codes[features] > cuts[:, None].astype(np.int32)) & is_used
+        codes = table.codes[features[0] : features[-1] + 1].take(rows, axis=1)
+        flags = (codes[features - features[0]] > cuts[:, None].astype(np.int32)) & is_used
         packed = np.ascontiguousarray(np.packbits(flags, axis=1, bitorder="little"))
         bits[:, first : first + step] = packed.view(bits.dtype).T
     used = np.packbits(is_used, bitorder="little").view(f"<u{word_bits // 8}").astype(np.int64)
