@@ -97,3 +97,24 @@ def test_the_command_finds_a_module_in_the_working_folder(tmp_path, monkeypatch)
     (tmp_path / "t.csv").write_text("f,g,d\np,a,x\nq,b,y\nq,c,y\n")
     line = "solve t.csv --engine greedy --heuristic widest_first:score"
     assert "g = c → y" in CliRunner().invoke(cli, line).output
+
+
+def test_with_errors_the_heuristic_picks_among_the_questions_that_the_rules_allow():
+    table = Table([["a", "p"], ["a", "p"], ["b", "q"], ["c", "q"]], "xxyy")
+
+    def leaves(**settings):
+        result = exactree.solve(table, "errors", max_depth=1, **settings)
+        assert result.errors == 0
+        return result.leaves
+
+    assert leaves(heuristic=len) == 2
+    assert leaves(heuristic=lambda counts: -len(counts)) == 3
+    assert leaves(heuristic=lambda counts: -len(counts), min_leaf=2) == 2
+    assert leaves(heuristic=lambda counts: -len(counts), max_leaves=2) == 2
+
+
+def test_the_stump_of_me_has_the_fewest_errors():
+    for seed in range(10):
+        table = Table(*zip(*drawn(seed, ["0.5", "1.5", "2.5", "?"]), strict=True))
+        greedy = exactree.solve(table, "errors", max_depth=1, heuristic="me")
+        assert greedy.errors == exactree.solve(table, "errors", max_depth=1).errors

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.engines.greedy import purity
+from exactree.engines.greedy.heuristics import Chooser
 from exactree.engines.greedy.purity import NO_FEATURE, PUREST, RIGHTEST, ROW_BITS
 from exactree.runtime.budget import OutOfRoom
 from exactree_models.costs import Cost, LeafRules, Uncertainty
@@ -86,6 +87,11 @@ class Grower:
         if questions[RIGHTEST] != questions[PUREST]:
             bud.stump = self._fork(bud, *questions[RIGHTEST])
         return self._fork(bud, *questions[PUREST])
+
+    def chosen_fork(self, bud: Bud, chooser: Chooser) -> Fork | None:
+        """A heuristic's question, in place of the purest. It has no stump to fall back on."""
+        question = chooser.question(bud.rows)
+        return question and self._fork(bud, *question)
 
     def open(self, fork: Fork) -> None:
         """Comes before the first look at a fork's children."""

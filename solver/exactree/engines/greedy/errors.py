@@ -4,8 +4,9 @@ It grows CART's tree, best first, to twice the size that is wanted, and prunes t
 CART's own tree is among those prunings, so the result is no worse, up to how ties are broken.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from heapq import heappop, heappush
 from itertools import count
 from math import inf
@@ -13,6 +14,7 @@ from math import inf
 import numpy as np
 
 from exactree.engines.greedy.cart import Bud, Fork, Grower, Pruned, Pruner
+from exactree.engines.greedy.heuristics import Chooser, Heuristic
 from exactree.runtime.budget import within_memory
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost, Goal
@@ -33,12 +35,12 @@ def supports(_: LabelledRows, goal: Goal) -> bool:
     return goal.allows_errors
 
 
-def run(table: LabelledRows, run: Run) -> None:
+def run(table: LabelledRows, run: Run, heuristic: Heuristic | None = None) -> None:
     with within_memory(run.deadline):
-        start(table, run)
+        start(table, run, heuristic)
 
 
-def start(table: LabelledRows, run: Run) -> None:
+def start(table: LabelledRows, run: Run, heuristic: Heuristic | None = None) -> None:
     if len(table) < run.goal.leaf_rules.least_rows:
         run.refute()
         return
@@ -47,7 +49,7 @@ def start(table: LabelledRows, run: Run) -> None:
     if not run.goal.leaf_rules.uncertainty:  # A tree for a run that has no time or no room.
         label = np.bincount(table.labels, table.weights).argmax()
         run.offer(Tree(table.features, (Leaf(table.classes[label]),), (0,)))
-    growth = _Growth(table, run.goal, run)
+    growth = _Growth(table, run.goal, run, heuristic)
     for trees in growth.stages():
         if allowed := [tree for tree in trees if tree.errors <= growth.most_errors]:
             run.offer(min(allowed, key=growth.rank).tree(table))
@@ -77,7 +79,9 @@ def trees_by_size(table: LabelledRows, run: Run, size: Cost) -> Iterator[Tree]:
 class _Growth:
     """One tree as it grows towards a goal. Its errors are in whole weights."""
 
-    def __init__(self, table: LabelledRows, goal: Goal, run: Run) -> None:
+    def __init__(
+        self, table: LabelledRows, goal: Goal, run: Run, heuristic: Heuristic | None = None
+    ) -> None:
         self._table, self._goal, self._deadline = table, goal, run.deadline
         caps, rules = goal.caps, goal.leaf_rules
         self._caps = {size: float(min(caps.get(size, inf), 2 * len(table))) for size in _SIZES}
@@ -90,6 +94,11 @@ class _Growth:
             self._sizes.append(Cost.LEAVES)
         self._most_branches = int(min(self._caps[Cost.LEAVES], self._caps[Cost.NODES] - 1))
         self._grower = Grower(table, rules, self._most_branches, run.settings.memory_bytes)
+        self._fork_of: Callable[[Bud], Fork | None] = self._grower.purest_fork
+        if heuristic is not None:
+            rows = table.features, table.codes, table.labels, np.ones(len(table), np.int64)
+            chooser = Chooser(heuristic, run.deadline, *rows, rules.least_rows, self._most_branches)
+            self._fork_of = partial(self._grower.chosen_fork, chooser=chooser)
         self._waiting: list[tuple[tuple[bool, int, float, int], Bud, Fork]] = []
         self._arrivals = count()
         self._leaves, self._nodes, self._errors = 1, 1, self._grower.root.errors
@@ -153,7 +162,7 @@ class _Growth:
             return
         if bud.depth < self._goal.caps.get(Cost.DEPTH, inf) and self._most_branches > 1:
             self._visits += len(bud.rows) * len(self._table.features) + VISITS_A_NODE
-            if fork := self._grower.purest_fork(bud):
+            if fork := self._fork_of(bud):
                 loss = bud.purity - sum([child.purity for _, child in fork.children])
                 level = bud.depth if self._goal.cost is Cost.DEPTH else 0
                 turn = bud.may_be_leaf, level, loss, next(self._arrivals)

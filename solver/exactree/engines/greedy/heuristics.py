@@ -1,8 +1,9 @@
 """The tree of one heuristic, which scores a question by its rows in each branch and class."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
-from itertools import groupby
+from math import inf
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -10,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.engines.greedy.functions import failure, function_of, name_of
+from exactree.engines.plans import question_starts
 from exactree.runtime.deadline import Deadline
 from exactree_models import limits
 from exactree_models.errors import InputError, unknown
+from exactree_models.features import Feature
 from exactree_models.listing import Listing, Path, Rows
 from exactree_models.tree import Tree
 
@@ -61,24 +64,77 @@ def heuristic_of(given: str | Heuristic) -> Heuristic:
     return NAMED[name]
 
 
-def heuristic_tree(listing: Listing, heuristic: Heuristic, deadline: Deadline) -> Tree:
-    """Of the questions that split a node's rows, asks the first with the least score."""
-    tally, is_named = _Tally(listing), heuristic in NAMED.values()
+@dataclass(frozen=True, eq=False)
+class Chooser:
+    """Of the questions that split a node's rows, picks the first with the least score."""
 
-    def choose(rows: Rows, _: Path) -> int:
-        questions: list[int] = []
+    heuristic: Heuristic
+    deadline: Deadline
+    features: Sequence[Feature]
+    #: features × rows.
+    codes: NDArray[np.integer]
+    labels: NDArray[np.int32]
+    #: How many of the problem's rows each row stands for.
+    copies: Counts
+    #: A question is open only with so many rows in each branch, and at most so many branches.
+    least_rows: int = 1
+    most_branches: float = inf
+
+    def question(self, rows: NDArray[np.integer]) -> tuple[int, int] | None:
+        """A feature and a cut, which is 0 for a feature that is read whole."""
+        is_named = self.heuristic in NAMED.values()
+        questions: list[tuple[int, int]] = []
         scores: list[Any] = []
-        for of_feature, stack in tally.questions(rows):
-            deadline.check()
-            questions += of_feature.tolist()
+        for feature, cuts, stack in self._counted(rows):
+            sizes = stack.sum(-1)
+            is_open = ((sizes == 0) | (sizes >= self.least_rows)).all(1)
+            is_open &= (sizes > 0).sum(1) <= self.most_branches
+            questions += [(feature, cut) for cut in cuts[is_open].tolist()]
             if is_named:
-                scores += heuristic(stack).tolist()
+                scores += self.heuristic(stack[is_open]).tolist()
             else:
-                scores += [_score(heuristic, counts, deadline) for counts in stack]
+                scores += [_score(self.heuristic, each, self.deadline) for each in stack[is_open]]
+        if not scores:
+            return None
         least = min(scores)
         if is_named and isinstance(least, float):
             least *= 1 + ROUNDING
         return next(asked for asked, score in zip(questions, scores, strict=True) if score <= least)
+
+    def _counted(self, rows: NDArray[np.integer]) -> Iterator[tuple[int, Rows, Counts]]:
+        """Each feature that splits the rows, with its cuts and a stack of their counts."""
+        classes, class_of = np.unique(self.labels[rows], return_inverse=True)
+        for at, feature in enumerate(self.features):
+            self.deadline.check()
+            codes, code_of = np.unique(self.codes[at, rows], return_inverse=True)
+            if len(codes) == 1:
+                continue
+            what = "pairs of a value and a class"
+            limits.require_at_most(len(codes) * len(classes), MOST_COUNTS, what)
+            counts = np.zeros((len(codes), len(classes)), np.int64)
+            np.add.at(counts, (code_of, class_of), self.copies[rows])
+            if feature.intervals:
+                yield at, *_by_cut(codes.astype(int), counts, feature.intervals)
+            else:
+                yield at, np.array([0]), counts[None]
+
+
+def heuristic_tree(listing: Listing, heuristic: Heuristic, deadline: Deadline) -> Tree:
+    """The tree with no errors. Equal rows of a table each count."""
+    copies = np.ones(len(listing), np.int64)
+    if listing.origin:
+        table, first_rows = listing.origin
+        copies = np.bincount(table.groups.of_row)[table.groups.of_row[first_rows]]
+    chooser = Chooser(
+        heuristic, deadline, listing.features, listing.codes.T, listing.labels, copies
+    )
+    starts = question_starts(listing)
+
+    def choose(rows: Rows, _: Path) -> int:
+        question = chooser.question(rows)
+        assert question, "listed rows differ, so some question splits them"
+        feature, cut = question
+        return starts[feature] + cut
 
     return listing.grow(choose)
 
@@ -104,39 +160,6 @@ def _shown(counts: Counts) -> str:
     return (
         f"the counts {counts.tolist()}" if counts.size <= 40 else f"counts of shape {counts.shape}"
     )
-
-
-class _Tally:
-    """Counts a node's rows for each question. Equal rows of a table each count."""
-
-    def __init__(self, listing: Listing) -> None:
-        self._listing = listing
-        self._copies = np.ones(len(listing), np.int64)
-        if listing.origin:
-            table, first_rows = listing.origin
-            self._copies = np.bincount(table.groups.of_row)[table.groups.of_row[first_rows]]
-        by_feature = groupby(enumerate(listing.questions), lambda each: each[1].feature)
-        self._first_questions = [next(questions) for _, questions in by_feature]
-
-    def questions(self, rows: Rows) -> Iterator[tuple[Rows, Counts]]:
-        """For each feature, the questions that split the rows, and a stack of their counts."""
-        listing, copies = self._listing, self._copies[rows]
-        classes, class_of = np.unique(listing.labels[rows], return_inverse=True)
-        for first, (feature, cut) in self._first_questions:
-            codes, code_of = np.unique(listing.codes[rows, feature], return_inverse=True)
-            if len(codes) == 1:
-                continue
-            what = "pairs of a value and a class"
-            limits.require_at_most(len(codes) * len(classes), MOST_COUNTS, what)
-            counts = np.zeros((len(codes), len(classes)), np.int64)
-            np.add.at(counts, (code_of, class_of), copies)
-            if cut is None:
-                yield np.array([first]), counts[None]
-            else:
-                cuts, stack = _by_cut(
-                    codes.astype(int), counts, listing.features[feature].intervals
-                )
-                yield first + cuts, stack
 
 
 def _by_cut(codes: Rows, counts: Counts, intervals: int) -> tuple[Rows, Counts]:
