@@ -233,7 +233,7 @@ def bench(
             stopped = Stop.INTERRUPTED
         # A job that ran again has replaced its record, so the claims are gathered afresh.
         records = journal.current(jobs)
-        write_report(records, findings := Findings(records), folder)
+        write_report(records, findings := Findings(records), folder, wanted.values())
 
     result = BenchResult(
         folder=folder,

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import exactree
 from exactree.experiments.batch.claims import Findings
 from exactree.experiments.report.page import write_report
 from tests.experiments.samples import bounded, job, solved
@@ -40,23 +41,28 @@ def rows(folder, name):
 
 def test_the_tables_hold_the_right_figures(folder):
     assert rows(folder, "greedy") == [
-        ["all", "depth", "algorithm U", "3", "33.3", "1.25", "1.5", MARKUP]
+        ["all", "depth", "algorithm U", "3", "33.3", "1.25", "0.25", "1.5", MARKUP, ""]
     ]
     assert rows(folder, "slack") == [
-        ["all", "h^d <= (h^a)^2", "3", "66.7", "0.0", "0.667", "0.833", "1.0"]
+        ["all", "h^d <= (h^a)^2", "3", "66.7", "0.0", "0.667", "1.155", "0.833", "0.289", "1.0"]
     ]
-    assert rows(folder, "depths") == [["rules", "2", "2", "1"], ["rules", "2", "4", "2"]]
-    assert rows(folder, "engines")[2] == ["depth", "sat", "2", "1", "0", "0.5", "0.5"]
+    assert rows(folder, "depths") == [
+        ["all", "rules", "2", "2", "1"],
+        ["all", "rules", "2", "4", "2"],
+    ]
+    assert rows(folder, "engines")[2] == ["all", "depth", "sat", "2", "1", "0", "0.5", "0.5"]
 
 
 def test_users_text_stays_text(folder):
     assert rows(folder, "jobs")[0][0] == "'=1+1.csv"
-    assert r"$>$\&\_\%.rules \\" in (folder / "greedy.tex").read_text()
+    assert r"$>$\&\_\%.rules" in (folder / "instances.tex").read_text()
     assert "<img" not in (folder / "report.html").read_text()
 
 
 def test_latex_sets_a_guarantee_as_a_formula(folder):
-    assert r"all & $h^d \le (h^a)^2$ & 3 & 66.7 &" in (folder / "slack.tex").read_text()
+    assert (
+        r"$h^d \le (h^a)^2$ & 3 & 66.7 & 0.667 $\pm$ 1.155 &" in (folder / "slack.tex").read_text()
+    )
 
 
 def test_the_page_needs_nothing_else(folder):
@@ -66,9 +72,57 @@ def test_the_page_needs_nothing_else(folder):
     assert page.count("<svg") == 4
 
 
+def test_each_instance_has_a_row_with_aligned_decimals(folder):
+    assert rows(folder, "instances")[2] == [
+        "all",
+        "b.rules",
+        "depth",
+        "algorithm U",
+        "5",
+        "4",
+        "1.25",
+    ]
+    ratios = re.findall(r"& ([\d.]+) \\\\", (folder / "instances.tex").read_text())
+    assert ratios == ["1.50", "1.00", "1.25"]
+
+
+def test_charts_embed_real_fonts(folder):
+    for name in ("greedy", "slack", "depths", "engines"):
+        content = (folder / f"{name}.pdf").read_bytes()
+        assert b"/FontFile2" in content
+        assert b"/Type3" not in content
+
+
+def test_groups_have_their_own_panels(tmp_path):
+    records = [bounded(f"{group}.rules", 2, 4, 5) | {"group": group} for group in ("$x^$", "big")]
+    write_report(records, Findings(records), tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert page.count("$x^$</text>") == page.count("big</text>") == 4
+
+
+def test_latex_fits_an_article(tmp_path):
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    records = [bounded(f"some/long/folder/{MARKUP}-{n}" * 2, 2, 4, 4 + n) for n in range(40)]
+    write_report(records, Findings(records), tmp_path)
+    inputs = "\n\n".join(rf"\input{{{path.name}}}" for path in tmp_path.glob("*.tex"))
+    paper = rf"\documentclass{{article}}\begin{{document}}{inputs}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(paper)
+    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=300, check=True)
+    assert b"Overfull" not in log.stdout
+
+
+def test_the_worst_instance_is_saved(tmp_path):
+    table = exactree.Table(["a00", "b01", "b10", "c11", "c01", "b00"], "011010")
+    exactree.bench([table], tmp_path, measures=["heuristics", "nodes"], workers=1)
+    saved = {row[-1] for row in rows(tmp_path, "greedy")} - {""}
+    assert [len(exactree.read(tmp_path / path)) for path in saved] == [len(table)]
+
+
 def test_a_report_of_nothing(tmp_path):
     write_report([], Findings(), tmp_path)
-    assert (tmp_path / "report.html").read_text().count("nothing to show") == 5
+    assert (tmp_path / "report.html").read_text().count("nothing to show") == 6
 
 
 def test_a_browser_draws_the_page(folder, tmp_path):

@@ -22,8 +22,9 @@ from exactree_models.errors import InputError
 
 RESULTS = "results.jsonl"
 REPORT = "report.html"
-TABLE_NAMES = ("greedy", "slack", "depths", "engines", "jobs")
-_OUTPUTS = {REPORT, *(name + suffix for name in TABLE_NAMES for suffix in (".csv", ".tex"))}
+WORST = "worst"
+TABLE_NAMES = ("greedy", "instances", "slack", "depths", "engines", "jobs")
+_OUTPUTS = {REPORT, *(name + suffix for name in TABLE_NAMES for suffix in (".csv", ".tex", ".pdf"))}
 _LATER = ("options", "certify", "heuristic", "function_sha256", "function", "in_memory")
 _REQUIRED = {field.name for field in fields(BatchJob) if field.name not in _LATER} | {
     "status",
@@ -34,6 +35,8 @@ _REQUIRED = {field.name for field in fields(BatchJob) if field.name not in _LATE
 
 
 def is_batch_output(path: Path) -> bool:
+    if path.parent.name == WORST:
+        return path.parent.with_name(RESULTS).exists()
     return path.name in _OUTPUTS and path.with_name(RESULTS).exists()
 
 

@@ -1,18 +1,17 @@
-"""The report's figures, as samples for its charts and as tables for HTML, CSV and LaTeX."""
+"""The report's figures, as samples for its charts and as tables for HTML and CSV."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from statistics import fmean, median
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean, median, stdev
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from tabulate import tabulate
 
 from exactree.api.results import Status
-from exactree.experiments.batch.claims import Findings
+from exactree.experiments.batch.claims import Findings, Optimum
 from exactree.experiments.batch.jobs import HEURISTICS, Record, measure_with_options
 from exactree.runtime.deadline import Stop
-from exactree_models.values import printable
+from exactree_models.values import Exact, printable
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -22,29 +21,25 @@ _JOB_COLUMNS = (
     *("lower_bound", "ndt_depth", "ddt_depth", "greedy_depth", "seconds", "memory_mb", "error"),
     "heuristic",
 )
-_LATEX = str.maketrans(
-    {
-        **{char: f"\\{char}" for char in "#$%&_{}"},
-        # After the \\ that ends a row, these two would be read as its options.
-        **{char: f"{{{char}}}" for char in "[*"},
-        **{char: f"${char}$" for char in "<>|"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-    }
+_PRINTED_JOB_COLUMNS = (
+    "instance",
+    "measure",
+    "engine",
+    "status",
+    "value",
+    "lower_bound",
+    "seconds",
 )
-_MATH = {
-    "<=": r"\\le",
-    r"\^\((\d)\)": r"^{(\1)}",
-    "log2": r"\\log_2",
-    r"\b(ln|gamma)\b": r"\\\1",
-    r"\b(greedy|halving)\b": r"\\mathrm{\1}",
-}
+
+#: How many instances have each group, kind, h^a and h^d.
+DepthPairs: TypeAlias = Counter[tuple[str, str, int, int]]
 
 
 class ReportTable(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
+    #: The columns for a printed page, if it has no room for all.
+    printed: Sequence[str] = ()
 
 
 class Ratio(NamedTuple):
@@ -77,15 +72,18 @@ def grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
     return dict(sorted(groups.items(), key=lambda group: str(group[0])))
 
 
+def _greedy_costs(optimum: Optimum) -> dict[str, Exact]:
+    return {c.by: c.upper for c in optimum.claims if c.is_greedy and c.upper is not None}
+
+
 def ratios(findings: Findings) -> list[Ratio]:
     found = []
     for optimum in (each for optima in findings.optima.values() for each in optima.values()):
         if best := optimum.proved:
-            costs = {c.by: c.upper for c in optimum.claims if c.is_greedy and c.upper is not None}
             group, instance = optimum.about["group"], optimum.about["instance"]
             found += [
                 Ratio(group, optimum.measure, by, float(cost / best), instance)
-                for by, cost in costs.items()
+                for by, cost in _greedy_costs(optimum).items()
             ]
     return found
 
@@ -100,23 +98,30 @@ def slacks(records: Iterable[Record]) -> list[Slack]:
     ]
 
 
-def depth_pairs(findings: Findings) -> Counter[tuple[str, int, int]]:
-    """How many instances of each kind have each h^a and h^d."""
-    pairs: Counter[tuple[str, int, int]] = Counter()
+def depth_pairs(findings: Findings) -> DepthPairs:
+    pairs: DepthPairs = Counter()
     for optima in findings.optima.values():
         if optima.keys() >= {"ndt:depth", "depth"}:
             ndt, ddt = optima["ndt:depth"].proved, optima["depth"].proved
             if ndt is not None and ddt is not None:
                 kind = optima["depth"].about.get("kind") or optima["ndt:depth"].about.get("kind")
-                pairs["table" if kind == "table" else "rules", int(ndt), int(ddt)] += 1
+                group = optima["depth"].about["group"]
+                pairs[group, "table" if kind == "table" else "rules", int(ndt), int(ddt)] += 1
     return pairs
 
 
-def engine_runs(records: Iterable[Record]) -> dict[tuple[str, str], list[Record]]:
-    """The records of the jobs that can prove something, by measure and engine."""
+def engine_runs(records: Iterable[Record]) -> dict[tuple[str, str, str], list[Record]]:
+    """The records of the jobs that can prove something, by group, measure and engine."""
     exact = (record for record in records if record["measure"] != HEURISTICS)
     return grouped(
-        ((measure_with_options(run), run.get("heuristic") or run["engine"] or "auto"), run)
+        (
+            (
+                run["group"],
+                measure_with_options(run),
+                run.get("heuristic") or run["engine"] or "auto",
+            ),
+            run,
+        )
         for run in exact
     )
 
@@ -125,32 +130,48 @@ def proof_seconds(runs: Iterable[Record]) -> list[float]:
     return sorted(run["seconds"] for run in runs if run["status"] == Status.OPTIMAL)
 
 
-def greedy_table(samples: Iterable[Ratio]) -> ReportTable:
+def greedy_table(samples: Iterable[Ratio], save: Callable[[str], str | None]) -> ReportTable:
+    """`save` keeps a copy of an instance, and says where."""
     rows = []
     for key, found in grouped((sample[:3], sample) for sample in samples).items():
         worst = max(found, key=lambda sample: (sample.ratio, sample.instance))
         optimal = _percent([sample.ratio == 1 for sample in found])
-        mean = round(fmean(sample.ratio for sample in found), 3)
-        witness = worst.instance if worst.ratio > 1 else None
-        rows.append((*key, len(found), optimal, mean, round(worst.ratio, 3), witness))
-    figures = ("instances", "optimal %", "mean ratio", "worst ratio", "worst instance")
-    return ReportTable(("group", "measure", "heuristic", *figures), rows)
+        spread = _mean_and_deviation([sample.ratio for sample in found])
+        witness = (worst.instance, save(worst.instance)) if worst.ratio > 1 else (None, None)
+        rows.append((*key, len(found), optimal, *spread, round(worst.ratio, 3), *witness))
+    first = ("group", "measure", "heuristic", "instances", "optimal %", "mean ratio")
+    header = (*first, "sd ratio", "worst ratio", "worst instance", "saved as")
+    return ReportTable(header, rows, (*first, "worst ratio"))
+
+
+def instances_table(findings: Findings) -> ReportTable:
+    """Each heuristic's cost on each instance, beside the optimum if that is proved."""
+    rows = []
+    for optimum in (each for optima in findings.optima.values() for each in optima.values()):
+        key, best = (optimum.about["group"], optimum.about["instance"]), optimum.proved
+        for by, cost in _greedy_costs(optimum).items():
+            ratio = round(float(cost / best), 3) if best else None
+            rows.append((*key, optimum.measure, by, _number(cost), _number(best), ratio))
+    header = ("group", "instance", "measure", "heuristic", "value", "optimum", "ratio")
+    return ReportTable(header, sorted(rows, key=lambda row: row[:4]), header[1:])
 
 
 def slack_table(samples: Iterable[Slack]) -> ReportTable:
     rows = []
     for key, found in grouped((sample[:2], sample) for sample in samples).items():
         gaps, used = [s.right - s.left for s in found], [s.used for s in found]
-        figures = (min(gaps), fmean(gaps), fmean(used), max(used))
         tight = _percent([gap == 0 for gap in gaps])
-        rows.append((*key, len(found), tight, *(round(float(x), 3) for x in figures)))
-    names = ("instances", "tight %", "least slack", "mean slack", "mean used", "most used")
-    return ReportTable(("group", "guarantee", *names), rows)
+        least, most = round(float(min(gaps)), 3), round(max(used), 3)
+        spreads = (*_mean_and_deviation(gaps), *_mean_and_deviation(used))
+        rows.append((*key, len(found), tight, least, *spreads, most))
+    first = ("group", "guarantee", "instances", "tight %")
+    header = (*first, "least slack", "mean slack", "sd slack", "mean used", "sd used", "most used")
+    return ReportTable(header, rows, (*first, "mean slack", "most used"))
 
 
-def depths_table(pairs: Counter[tuple[str, int, int]]) -> ReportTable:
+def depths_table(pairs: DepthPairs) -> ReportTable:
     rows = [(*key, count) for key, count in sorted(pairs.items())]
-    return ReportTable(("kind", "h^a", "h^d", "instances"), rows)
+    return ReportTable(("group", "kind", "h^a", "h^d", "instances"), rows)
 
 
 def engines_table(records: Iterable[Record]) -> ReportTable:
@@ -161,7 +182,7 @@ def engines_table(records: Iterable[Record]) -> ReportTable:
         failed = sum(run["error"] is not None for run in runs)
         rows.append((*key, len(runs), len(seconds), failed, *times))
     names = ("jobs", "proved", "failed", "median seconds", "most seconds")
-    return ReportTable(("measure", "engine", *names), rows)
+    return ReportTable(("group", "measure", "engine", *names), rows)
 
 
 def jobs_table(records: Iterable[Record]) -> ReportTable:
@@ -173,11 +194,22 @@ def jobs_table(records: Iterable[Record]) -> ReportTable:
 
     named = (record | {"measure": measure_with_options(record)} for record in records)
     rows = [[record.get(key) for key in _JOB_COLUMNS] for record in sorted(named, key=order)]
-    return ReportTable(_JOB_COLUMNS, rows)
+    return ReportTable(_JOB_COLUMNS, rows, _PRINTED_JOB_COLUMNS)
 
 
 def _percent(flags: Sequence[bool]) -> float:
     return round(100 * sum(flags) / len(flags), 1)
+
+
+def _mean_and_deviation(values: Sequence[float]) -> tuple[float, float | None]:
+    """The sample's standard deviation, which one value does not have."""
+    return round(fmean(values), 3), round(stdev(values), 3) if len(values) > 1 else None
+
+
+def _number(value: Exact | None) -> float | None:
+    if value is None:
+        return None
+    return int(value) if value.denominator == 1 else round(float(value), 4)
 
 
 def cell_text(cell: object) -> str:
@@ -186,36 +218,22 @@ def cell_text(cell: object) -> str:
     return "" if cell is None else printable(str(cell))
 
 
-def _alignment(table: ReportTable) -> list[str]:
-    """Numbers stand to the right."""
-    columns = range(len(table.header))
-    has_text = (any(isinstance(row[column], str) for row in table.rows) for column in columns)
-    return ["left" if is_text else "right" for is_text in has_text]
+def is_text(table: ReportTable, column: int) -> bool:
+    return any(isinstance(row[column], str) for row in table.rows)
+
+
+def cell_texts(table: ReportTable, column: int) -> list[str]:
+    """A column's numbers all get the same decimals, so that they line up to the right."""
+    cells = [row[column] for row in table.rows]
+    if is_text(table, column):
+        return list(map(cell_text, cells))
+    decimals = max((len(cell_text(cell).partition(".")[2]) for cell in cells), default=0)
+    return ["" if cell is None else f"{cell:.{decimals}f}" for cell in cells]
 
 
 def html(table: ReportTable, most_rows: int) -> str:
     """A `table` element with the first rows. tabulate escapes their text."""
-    cells = [list(map(cell_text, row)) for row in table.rows[:most_rows]]
-    return tabulate(cells, table.header, "html", disable_numparse=True, colalign=_alignment(table))
-
-
-def latex(table: ReportTable) -> str:
-    """A `tabular` that needs no package. tabulate is too slow for the table of every job."""
-    titles = [_math(title) if "^" in title else _escaped(title) for title in table.header]
-    writers = [_math if title == "guarantee" else _escaped for title in table.header]
-    cells = ([write(c) for write, c in zip(writers, row, strict=True)] for row in table.rows)
-    header, *rows = (" & ".join(row) + r" \\" for row in (titles, *cells))
-    alignment = "".join(side[0] for side in _alignment(table))
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
-    return "\n".join([*lines, r"\end{tabular}", ""])
-
-
-def _escaped(cell: object) -> str:
-    return cell_text(cell).translate(_LATEX)
-
-
-def _math(formula: object) -> str:
-    text = str(formula)
-    for pattern, replacement in _MATH.items():
-        text = re.sub(pattern, replacement, text)
-    return f"${text}$"
+    shown, columns = table._replace(rows=table.rows[:most_rows]), range(len(table.header))
+    cells = zip(*(cell_texts(shown, column) for column in columns), strict=True)
+    sides = ["left" if is_text(shown, column) else "right" for column in columns]
+    return tabulate(cells, table.header, "html", disable_numparse=True, colalign=sides)
