@@ -1,15 +1,14 @@
 """Thresholds in the middle of the gap between the rows that reach each question."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree_models.features import Compare, Cut, Feature, OneOf, Test
+from exactree_models.features import Compare, Cut, OneOf, Test
 from exactree_models.rows import Positions
 from exactree_models.scales import threshold_between
 from exactree_models.table import Table
@@ -33,9 +32,9 @@ def centred(tree: Tree, table: Table) -> Tree:
         if isinstance(node := tree.stored[index], Ask):
             parts = _parts(node, rows, table)
             waiting += zip(node.targets, parts, strict=True)
-            node = _centred_question(node, rows, table)
+            node = centred_question(node, rows, table)
         unfolded.append((node, first))
-    builder, built = TreeBuilder(()), [0] * len(unfolded)
+    builder, built = TreeBuilder(tree.features), [0] * len(unfolded)
     for at, (node, first) in reversed(list(enumerate(unfolded))):
         if isinstance(node, Ask):
             new = built[first : first + len(node.targets)]
@@ -43,8 +42,7 @@ def centred(tree: Tree, table: Table) -> Tree:
             otherwise = None if node.otherwise is None else new[node.targets.index(node.otherwise)]
             node = Ask(node.feature, tuple(edges), otherwise)
         built[at] = builder.add(node)
-    result = builder.tree(built[0])
-    return replace(result, features=tuple(_with_used_cuts(tree.features, result.stored)))
+    return with_used_cuts(builder.tree(built[0]))
 
 
 def _parts(node: Ask, rows: Positions, table: Table) -> list[Positions]:
@@ -65,18 +63,21 @@ def _parts(node: Ask, rows: Positions, table: Table) -> list[Positions]:
     return [rows[places == place] for place in range(len(node.targets))]
 
 
-def _centred_question(node: Ask, rows: Positions, table: Table) -> Ask:
+def centred_question(node: Ask, rows: Positions, table: Table) -> Ask:
+    """The question with its threshold in the middle of the gap that these rows leave."""
     index = table.names.index(node.feature)
     scale, (test, _) = table.scales[index], node.edges[0]
     if not (scale and isinstance(test, Compare) and table.features[index].reads_numerals):
         return node
     codes, first_high = table.feature_codes(index)[rows], _count_below(test.cut, scale.numbers)
-    low = codes[codes < first_high]
-    high = codes[(first_high <= codes) & (codes < len(scale.numbers))]
-    if not (len(low) and len(high)):  # The question only looks for missing numbers.
-        return node
-    threshold = threshold_between(*scale.numbers[[low.max(), high.min()]].tolist())
-    return replace(node, edges=tuple([Edge(_at(threshold, test), to) for test, to in node.edges]))
+    codes.sort()
+    lows = codes.searchsorted(first_high)
+    if not 0 < lows < len(codes) or codes[lows] >= len(scale.numbers):
+        return node  # The question only looks for missing numbers.
+    low, high = scale.numbers.item(codes[lows - 1]), scale.numbers.item(codes[lows])
+    threshold = threshold_between(low, high)
+    edges = tuple([Edge(_at(threshold, test), to) for test, to in node.edges])
+    return Ask(node.feature, edges, node.otherwise)
 
 
 def _at(threshold: Number, test: Test) -> Test:
@@ -87,14 +88,18 @@ def _at(threshold: Number, test: Test) -> Test:
 
 def _count_below(cut: Cut, numbers: NDArray[Any]) -> int:
     """How many lie on the lower side. Python compares a float with a vast integer exactly."""
-    return bisect_left(range(len(numbers)), True, key=lambda at: cut < Cut(numbers.item(at)))
+    bisect = bisect_right if cut.inclusive else bisect_left
+    return bisect(range(len(numbers)), cut.threshold, key=numbers.item)
 
 
-def _with_used_cuts(features: tuple[Feature, ...], nodes: tuple[Node, ...]) -> Iterator[Feature]:
+def with_used_cuts(tree: Tree) -> Tree:
+    """The tree with features that have just the cuts that it asks."""
     used: defaultdict[str, set[Cut]] = defaultdict(set)
-    for node in nodes:
+    for node in tree.stored:
         if isinstance(node, Ask):
             used[node.feature] |= {test.cut for test, _ in node.edges if isinstance(test, Compare)}
-    for feature in features:
-        cuts = tuple(sorted(used[feature.name]))
-        yield replace(feature, cuts=cuts) if feature.reads_numerals else feature
+    features = [
+        replace(each, cuts=tuple(sorted(used[each.name]))) if each.reads_numerals else each
+        for each in tree.features
+    ]
+    return replace(tree, features=tuple(features))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree_models.features import Feature
+from exactree_models.listing import Listing
 from exactree_models.table import Table
 from exactree_models.values import Answer
 
@@ -33,6 +34,14 @@ class LabelledRows:
             column[:] = table.feature_codes(index)
         classes, labels = tuple(table.decision.values), table.decision.codes.astype(np.int32)
         return cls(table.features, codes, classes, labels, table.weights, table.weight_unit)
+
+    @classmethod
+    def settled(cls, listing: Listing) -> Self:
+        """For trees with no errors: each row weighs 1, and its class is the answer it must get."""
+        rows = np.repeat(listing.class_counts.listed_row, listing.class_counts.rows)
+        codes = np.ascontiguousarray(listing.codes[rows].T, np.int32)
+        classes, weights = tuple(each[0] for each in listing.choices), np.ones(len(rows), np.int64)
+        return cls(listing.features, codes, classes, listing.labels[rows], weights, Fraction(1))
 
     def __len__(self) -> int:
         return len(self.labels)

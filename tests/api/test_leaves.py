@@ -1,8 +1,13 @@
 from fractions import Fraction
+from itertools import chain, repeat
+
+import pytest
 
 from exactree import Table, solve, verify
+from exactree.api.goals import CHECKS_A_LAST_STEP, new_run
 from exactree.api.leaves import finished
 from exactree.checker.trees import checker_for_goal
+from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Checked
 from exactree_models.costs import Cost, Goal, LeafRules, Uncertainty
 from exactree_models.features import OneOf
@@ -53,3 +58,13 @@ def test_a_binary_tree_stays_binary_and_answers_a_missing_number():
     tree = solve(table, "errors", splits="binary").tree
     assert verify(table, tree, splits="binary").valid
     assert tree.predict([[None]]) == ["b"]
+
+
+@pytest.mark.parametrize(("checking", "left"), [(1, 99 - CHECKS_A_LAST_STEP), (30, 20)])
+def test_the_search_leaves_time_for_the_last_step_and_keeps_half(monkeypatch, checking, left):
+    table = Table(["00", "01", "10", "11"], "abab")
+    run = new_run(table, Goal(Cost.ERRORS, allows_errors=True), Deadline(100))
+    readings = chain([0], repeat(checking))
+    monkeypatch.setattr(Deadline, "seconds", property(lambda _: next(readings)))
+    run.offer(full_tree(table, "abab"))
+    assert run.deadline.remaining == left

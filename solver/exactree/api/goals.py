@@ -18,6 +18,9 @@ from exactree_models.tree import Strategy
 from exactree_models.values import Exact
 from exactree_models.verdict import Verdict
 
+# The last step for a tree with errors takes about as long as checking it this many times.
+CHECKS_A_LAST_STEP = 8
+
 
 def goal_of(
     cost: Cost,
@@ -55,6 +58,8 @@ def new_run(
     with deadline.loading():
         check = checker_for_goal(problem, goal)
         binary = derivation(problem, goal.splits)
+    if goal.allows_errors:
+        check = _leaving_time(check, deadline)
     if binary is None:
         return Run(goal, check, deadline, settings)
 
@@ -63,6 +68,20 @@ def new_run(
         return not_binary(tree) or check(tree)
 
     return Run(goal, check_restored, deadline, settings)
+
+
+def _leaving_time(
+    check: Callable[[Strategy], Verdict], deadline: Deadline
+) -> Callable[[Strategy], Verdict]:
+    """A check that also sets aside the time that `final_tree` would need for the same tree."""
+
+    def timed_check(tree: Strategy) -> Verdict:
+        started = deadline.seconds
+        verdict = check(tree)
+        deadline.keep_back(CHECKS_A_LAST_STEP * (deadline.seconds - started))
+        return verdict
+
+    return timed_check
 
 
 def final_tree(problem: Problem, run: Run, costs: Sequence[Cost], found: Checked) -> Checked:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from exactree.checker.errors import ErrorChecker
 from exactree.checker.rows import Indices, RowCheck
 from exactree.runtime.run import Checked
-from exactree_models.centring import centred
+from exactree_models.centring import centred_question, with_used_cuts
 from exactree_models.costs import Cost, Goal, Splits
 from exactree_models.errors import WrongAnswerError
 from exactree_models.features import OneOf
@@ -40,9 +40,8 @@ def finished(best: Checked, table: Table, goal: Goal, costs: Sequence[Cost]) -> 
     may_deepen = not any(cost.is_average for cost in costs)
     while unfolding.drop_questions(may_deepen):
         pass
-    tree = unfolding.tree()
-    if any(feature.is_number for feature in tree.features):
-        tree = centred(tree, table)
+    unfolding.centre()
+    tree = with_used_cuts(unfolding.tree())
     verdict = unfolding.checker(tree)
     if not (verdict.valid and goal.admits(verdict.costs)) or any(
         verdict.costs[cost] > best.verdict.costs[cost] for cost in costs
@@ -63,6 +62,8 @@ class _Spot:
     children: list["_Spot"] = field(default_factory=list)
     #: Those of its subtree, once `drop_questions` has been here.
     errors: float = 0
+    #: Whether `drop_questions` has been here since its rows or its question last changed.
+    is_settled: bool = False
 
     def below(self) -> list["_Spot"]:
         """Itself and all that is under it, parents first."""
@@ -73,7 +74,8 @@ class _Spot:
 
 
 def _leaf_errors(tally: NDArray[np.float64]) -> float:
-    return float(tally.sum() - tally.max())
+    weights: list[float] = tally.tolist()  # With few classes, Python adds faster than NumPy.
+    return sum(weights) - max(weights)
 
 
 class _Unfolding:
@@ -98,8 +100,12 @@ class _Unfolding:
 
     def drop_questions(self, may_deepen: bool) -> bool:
         """One pass from the leaves up. True if a subtree got more rows, and needs another."""
-        has_moved_rows = False
+        has_moved_rows, visited = False, set[_Spot]()
         for spot in reversed(self._root.below()):
+            if spot.is_settled and visited.isdisjoint(spot.children):
+                continue
+            visited.add(spot)
+            spot.is_settled = True
             as_leaf = _leaf_errors(spot.tally)
             spot.errors = sum([child.errors for child in spot.children])
             if not spot.children or (as_leaf <= spot.errors and self._may_be_leaf(spot.rows)):
@@ -124,7 +130,9 @@ class _Unfolding:
                     return False
         for spot, rows in arrivals:
             spot.rows, spot.tally = np.append(spot.rows, rows), spot.tally + self._tally(rows)
+            spot.is_settled = False
         parent.question, parent.children = child.question, child.children
+        parent.is_settled = False
         for spot in reversed(parent.below()):
             below = [each.errors for each in spot.children]
             spot.errors = sum(below) if below else _leaf_errors(spot.tally)
@@ -142,6 +150,11 @@ class _Unfolding:
             yield spot if sum(map(len, parts)) == len(rows) else None, rows
             pairs = zip(spot.children, parts, strict=True)
             waiting += [(child, part) for child, part in pairs if len(part)]
+
+    def centre(self) -> None:
+        for spot in self._root.below():
+            if spot.children:
+                spot.question = centred_question(spot.question, spot.rows, self._table)
 
     def tree(self) -> Tree:
         builder, built = TreeBuilder(self._features.values()), dict[_Spot, int]()

@@ -89,7 +89,7 @@ class Router:
             if isinstance(route.starter, OnListing):
                 self._loaded(route.starter).start(self.listing, run)
             elif isinstance(route.starter, OnRows):
-                self._loaded(route.starter).start(self.rows, run)
+                self._loaded(route.starter).start(self._rows_for(run.goal), run)
             else:
                 self._loaded(route.starter).start(self._system, run)
             self.deadline.check()
@@ -100,18 +100,21 @@ class Router:
             before_search()
             self._loaded(route.engine).run(listing, run)
         elif isinstance(route.engine, OnRows):
-            self._loaded(route.engine).run(self.rows, run)  # Its starter is the greedy engine.
+            self._loaded(route.engine).run(self._rows_for(run.goal), run)
         else:
             before_search()
             self._loaded(route.engine).run(self._system, run)
 
+    def _rows_for(self, goal: Goal) -> LabelledRows:
+        return self.rows if goal.allows_errors else LabelledRows.settled(self.listing)
+
     def _work_greedily(self, run: Run) -> None:
         """What no exact run may fall behind: bisecting each number, and the greedy engine."""
+        if not run.goal.is_plain:
+            return  # The greedy engine was its starter.
         router = Router(self.problem, run.deadline, run.goal.splits)
         if "listing" in vars(self):
             router.listing = self.listing
-        if "rows" in vars(self):
-            router.rows = self.rows
         if isinstance(self.problem, RuleSystem) and run.goal.asks_own_features:
             with run.deadline.loading():
                 from exactree.engines.greedy.algorithm_u import offer_bisection

@@ -66,6 +66,7 @@ class Deadline:
         if seconds is not None and not (isinstance(seconds, Real) and float(seconds) >= 0):
             raise InputError(f"the time limit must be at least 0 seconds, not {seconds!r}")
         self.limit = math.inf if seconds is None else seconds
+        self._kept_back = 0.0
         self.flag = np.zeros(1, np.int64)
         self.reason = Stop.FINISHED
         self._outer = current.get()
@@ -89,15 +90,19 @@ class Deadline:
 
     @property
     def remaining(self) -> float:
-        return 0.0 if self.flag[0] else max(0.0, self.limit - self.seconds)
+        return 0.0 if self.flag[0] else max(0.0, self.limit - self._kept_back - self.seconds)
 
     @property
     def expired(self) -> bool:
         if self._outer and self._outer.expired:
             self.stop(self._outer.reason)
-        elif self.seconds >= self.limit:
+        elif self.seconds >= self.limit - self._kept_back:
             self.stop(Stop.TIME_LIMIT)
         return bool(self.flag[0])
+
+    def keep_back(self, seconds: float) -> None:
+        """Ends the work sooner by the most that is asked, for a later step. The work keeps half."""
+        self._kept_back = min(max(self._kept_back, seconds), self.limit / 2)
 
     def timing(self, *, finished: bool = False) -> Timing:
         """The times so far. Work that is `finished` was not stopped, even if it ended late."""

@@ -57,3 +57,21 @@ def test_it_gets_under_a_cap_on_errors_or_on_uncertainty(cost):
     table = exactree.Table(cells, classes)
     assert 0 < exactree.solve(table, cost, max_errors="20%", engine="greedy").errors <= 60
     assert exactree.solve(table, cost, uncertainty="rt", alpha=0.01, engine="greedy").errors > 0
+
+
+@pytest.mark.parametrize("splits", ["multiway", "binary"])
+@pytest.mark.parametrize(
+    ("classes", "options", "answers"),
+    [
+        ("abbbcc", {}, [("a", "b"), "b", "c"]),
+        ("abbbcc", {"conflicts": "majority", "weights": [2, 1, 1, 1, 1, 1]}, ["a", "b", "c"]),
+        ("aabbcc", {"weights": [0, 0, 1, 1, 1, 1]}, ["a", "b", "c"]),
+    ],
+)
+def test_full_leaves_with_no_errors_on_conflicts_and_weightless_rows(
+    classes, options, answers, splits
+):
+    table = exactree.Table(["x", "x", "y", "y", "z", "z"], classes, **options)
+    result = exactree.solve(table, "leaves", min_leaf=2, splits=splits, engine="greedy")
+    assert result.tree.predict([["x"], ["y"], ["z"]]) == answers
+    assert exactree.solve(table, min_leaf=3, splits=splits, engine="greedy").tree is None

@@ -32,7 +32,7 @@ _SIZES = (Cost.LEAVES, Cost.NODES)
 
 
 def supports(_: LabelledRows, goal: Goal) -> bool:
-    return goal.allows_errors
+    return not goal.is_plain
 
 
 def run(table: LabelledRows, run: Run, heuristic: Heuristic | None = None) -> None:
@@ -44,12 +44,14 @@ def start(table: LabelledRows, run: Run, heuristic: Heuristic | None = None) -> 
     if len(table) < run.goal.leaf_rules.least_rows:
         run.refute()
         return
-    if not run.goal.allows_errors or (run.goal.settled and run.best):
+    if (goal := run.goal).settled and run.best:
         return
-    if not run.goal.leaf_rules.uncertainty:  # A tree for a run that has no time or no room.
+    if not goal.allows_errors:  # The rows are then `LabelledRows.settled`.
+        goal = replace(goal, caps={**goal.caps, Cost.ERRORS: 0})
+    elif not goal.leaf_rules.uncertainty:  # A tree for a run that has no time or no room.
         label = np.bincount(table.labels, table.weights).argmax()
         run.offer(Tree(table.features, (Leaf(table.classes[label]),), (0,)))
-    growth = _Growth(table, run.goal, run, heuristic)
+    growth = _Growth(table, goal, run, heuristic)
     for trees in growth.stages():
         if allowed := [tree for tree in trees if tree.errors <= growth.most_errors]:
             run.offer(min(allowed, key=growth.rank).tree(table))
