@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -35,7 +36,7 @@ _REQUIRED = {field.name for field in fields(BatchJob) if field.name not in _LATE
 
 
 def is_batch_output(path: Path) -> bool:
-    if path.parent.name == WORST:
+    if path.parent.name == WORST and re.match("[0-9a-f]{8}-", path.name):
         return path.parent.with_name(RESULTS).exists()
     return path.name in _OUTPUTS and path.with_name(RESULTS).exists()
 

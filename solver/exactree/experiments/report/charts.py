@@ -43,7 +43,7 @@ def greedy_chart(samples: Sequence[Ratio]) -> Figure:
             panel.step(xs, within, where="post", **styles[heuristic])
         panel.set(title=_title(*key), xlabel="greedy / optimal", ylabel="% of instances within")
         panel.set_ylim(0, 103)
-        panel.legend(frameon=False, loc="lower right")
+        panel.legend(loc="lower right", edgecolor="none")
     return figure
 
 

@@ -1,7 +1,6 @@
 """The report's tables as LaTeX that needs no package, and fits the page of an `article`."""
 
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -20,7 +19,6 @@ _ESCAPES = str.maketrans(
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
-        "±": r"$\pm$",
     }
 )
 _MATH = {
@@ -70,13 +68,9 @@ def latex(table: ReportTable) -> str:
 
 
 def _columns(table: ReportTable) -> Iterator[_PrintedColumn]:
-    """A mean takes in its deviation."""
     for title in table.printed or table.header:
-        cells = cell_texts(table, at := table.header.index(title))
-        if (deviation := title.replace("mean", "sd")) != title:
-            spreads = cell_texts(table, table.header.index(deviation))
-            cells = [f"{a} ± {b}" if b else a for a, b in zip(cells, spreads, strict=True)]
-        yield _PrintedColumn(title.replace("_", " "), cells, is_text(table, at))
+        at = table.header.index(title)
+        yield _PrintedColumn(title.replace("_", " "), cell_texts(table, at), is_text(table, at))
 
 
 def _widths(columns: Sequence[_PrintedColumn]) -> list[int]:
@@ -102,7 +96,8 @@ def _broken(column: _PrintedColumn, width: int) -> Iterator[list[str]]:
         if column.title == "guarantee":
             yield [rf"\rightskip=0pt plus 1fil {_math(cell)}"]
         else:
-            lines = [cell] if len(cell) <= width else textwrap.wrap(cell, width)
+            # As much as fits, up to a separator if there is one. `textwrap` knows none in a path.
+            lines = re.findall(rf".{{1,{width}}}(?:$|(?<=[ /_,-]))|.{{{width}}}", cell)
             yield [line.translate(_ESCAPES) for line in lines]
 
 

@@ -141,7 +141,7 @@ def greedy_table(samples: Iterable[Ratio], save: Callable[[str], str | None]) ->
         rows.append((*key, len(found), optimal, *spread, round(worst.ratio, 3), *witness))
     first = ("group", "measure", "heuristic", "instances", "optimal %", "mean ratio")
     header = (*first, "sd ratio", "worst ratio", "worst instance", "saved as")
-    return ReportTable(header, rows, (*first, "worst ratio"))
+    return ReportTable(header, rows, header[:-2])
 
 
 def instances_table(findings: Findings) -> ReportTable:
@@ -166,7 +166,7 @@ def slack_table(samples: Iterable[Slack]) -> ReportTable:
         rows.append((*key, len(found), tight, least, *spreads, most))
     first = ("group", "guarantee", "instances", "tight %")
     header = (*first, "least slack", "mean slack", "sd slack", "mean used", "sd used", "most used")
-    return ReportTable(header, rows, (*first, "mean slack", "most used"))
+    return ReportTable(header, rows, (*first, "mean slack", "sd slack", "most used"))
 
 
 def depths_table(pairs: DepthPairs) -> ReportTable:
