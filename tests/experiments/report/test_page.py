@@ -55,7 +55,8 @@ def test_the_tables_hold_the_right_figures(folder):
 
 def test_users_text_stays_text(folder):
     assert rows(folder, "jobs")[0][0] == "'=1+1.csv"
-    assert r"$>$\&\_\%.rules" in (folder / "instances.tex").read_text()
+    unbroken = (folder / "instances.tex").read_text().replace(r"\newline ", "")
+    assert r"$>$\&\_\%.rules" in unbroken
     assert "<img" not in (folder / "report.html").read_text()
 
 
