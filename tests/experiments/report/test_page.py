@@ -61,9 +61,7 @@ def test_users_text_stays_text(folder):
 
 
 def test_latex_sets_a_guarantee_as_a_formula(folder):
-    assert (
-        r"$h^d \le (h^a)^2$ & 3 & 66.7 & 0.667 & 1.155 &" in (folder / "slack.tex").read_text()
-    )
+    assert r"$h^d \le (h^a)^2$ & 3 & 66.7 & 0.667 & 1.155 &" in (folder / "slack.tex").read_text()
 
 
 def test_the_page_needs_nothing_else(folder):

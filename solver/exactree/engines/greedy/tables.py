@@ -1,5 +1,6 @@
 """The `greedy` engine for listed inputs."""
 
+from itertools import accumulate
 from math import log2
 
 import numpy as np
@@ -62,14 +63,15 @@ def offer_first_trees(listing: Listing, run: Run) -> int:
     """Offers the entropy tree and returns its depth. If bisecting is shallower, offers that too."""
     cost, deadline = run.goal.cost, run.deadline
     depth = int(run.offer(greedy_tree(listing, "entropy", deadline, cost)).costs[Cost.DEPTH])
-    if not run.finished and depth > _bisection_depth(listing):
+    if not run.finished and _is_deeper_than_bisection(listing, depth):
         run.offer(greedy_tree(listing, "entropy", deadline, cost, bisects=True))
     return depth
 
 
-def _bisection_depth(listing: Listing) -> int:
-    """The most questions that it takes to know every feature's code."""
-    return sum(max(f.size > 1, max(f.intervals - 1, 0).bit_length()) for f in listing.features)
+def _is_deeper_than_bisection(listing: Listing, depth: int) -> bool:
+    """Whether fewer questions are enough to know every feature's code."""
+    needed = (max(f.size > 1, max(f.intervals - 1, 0).bit_length()) for f in listing.features)
+    return all(total < depth for total in accumulate(needed, initial=0))
 
 
 def greedy_tree(

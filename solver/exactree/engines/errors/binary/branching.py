@@ -3,7 +3,6 @@
 When a node closes, each wanted size has its least cost, or a floor of at least its `below`.
 """
 
-
 from exactree.engines.errors.binary import bounds, paths
 from exactree.engines.errors.binary.space import KEY, QUESTION, TURN, WIDTH, Space, SpacePointer
 from exactree.engines.errors.jobs import NONE, UNREACHED
