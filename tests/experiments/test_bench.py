@@ -188,6 +188,6 @@ def test_a_version_1_journal_opens_resumes_and_reports(tmp_path, monkeypatch):
     assert (result.ran, result.resumed) == (0, 4)
     assert (tmp_path / "out" / "results.jsonl").read_text() == saved
     assert (tmp_path / "out" / "depths.csv").read_text().split()[1:] == [
-        "rules,2,2,1",
-        "table,2,2,1",
+        ".,rules,2,2,1",
+        ".,table,2,2,1",
     ]
