@@ -20,3 +20,8 @@ def test_a_bound_under_a_small_budget_is_not_used_under_a_larger(index):
 def test_a_capped_front_is_right_where_points_tie_on_the_first_axis(index):
     kind, trial = drawn(0, index, ["errors, pareto"])
     TRIALS[kind][1](trial)
+
+
+def test_a_question_is_dropped_that_centring_has_made_needless():
+    kind, trial = drawn(5, 830, ["errors on numbers"])
+    TRIALS[kind][1](trial)

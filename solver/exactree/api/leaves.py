@@ -38,9 +38,9 @@ def finished(best: Checked, table: Table, goal: Goal, costs: Sequence[Cost]) -> 
     assert isinstance(best.strategy, Tree), "only rules have other strategies"
     unfolding = _Unfolding(best.strategy, table, goal)
     may_deepen = not any(cost.is_average for cost in costs)
-    while unfolding.drop_questions(may_deepen):
+    # A subtree whose thresholds have moved may now take its neighbours' rows too.
+    while unfolding.drop_questions(may_deepen) or unfolding.centre():
         pass
-    unfolding.centre()
     tree = with_used_cuts(unfolding.tree())
     verdict = unfolding.checker(tree)
     if not (verdict.valid and goal.admits(verdict.costs)) or any(
@@ -151,10 +151,15 @@ class _Unfolding:
             pairs = zip(spot.children, parts, strict=True)
             waiting += [(child, part) for child, part in pairs if len(part)]
 
-    def centre(self) -> None:
+    def centre(self) -> bool:
+        """True if a threshold has moved."""
+        has_moved = False
         for spot in self._root.below():
             if spot.children:
-                spot.question = centred_question(spot.question, spot.rows, self._table)
+                centred = centred_question(spot.question, spot.rows, self._table)
+                if centred != spot.question:
+                    spot.question, spot.is_settled, has_moved = centred, False, True
+        return has_moved
 
     def tree(self) -> Tree:
         builder, built = TreeBuilder(self._features.values()), dict[_Spot, int]()
