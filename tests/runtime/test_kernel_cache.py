@@ -75,6 +75,6 @@ def test_a_change_in_a_callees_file_changes_a_kernels_fingerprint(monkeypatch):
         return fingerprints.fingerprint.__wrapped__(kernels)
 
     assert after_editing("exactree.engines.witness.nodes") != before
-    assert after_editing("exactree.engines.witness.pointers") != before
+    assert after_editing("exactree.runtime.pointers") != before
     assert after_editing("exactree.api.solve") == before
     assert before in importlib.import_module(kernels).attempt.py_func.__qualname__

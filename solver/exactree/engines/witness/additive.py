@@ -39,7 +39,6 @@ from exactree.engines.witness.nogoods import (
     share_witness,
     tier_of,
 )
-from exactree.engines.witness.pointers import Vector, pointer_to
 from exactree.engines.witness.proof_log import cite, cite_conflict, conclude
 from exactree.engines.witness.state import (
     ABORTED,
@@ -55,6 +54,7 @@ from exactree.engines.witness.state import (
 )
 from exactree.runtime.bitsets import copy, first_in_both, lowest_bit
 from exactree.runtime.kernels import helper, kernel
+from exactree.runtime.pointers import Vector, pointer_to
 
 # A pending branch's columns. The questions that its witness holds follow them.
 BOUND, IS_EXACT, WITNESS, REASON, HELD = range(5)

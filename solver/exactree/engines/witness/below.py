@@ -3,9 +3,9 @@
 from exactree.engines.witness.additive import least
 from exactree.engines.witness.nodes import descend, must_stop
 from exactree.engines.witness.nogoods import find_inside
-from exactree.engines.witness.pointers import Matrix, pointer_to
 from exactree.engines.witness.state import ABORTED, SearchState
 from exactree.runtime.kernels import kernel
+from exactree.runtime.pointers import Matrix, pointer_to
 
 
 @kernel()

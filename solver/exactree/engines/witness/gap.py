@@ -7,9 +7,9 @@ from typing import NamedTuple
 from exactree.engines.plans import numbered_answers, planned_tree
 from exactree.engines.witness.logbook import full_search
 from exactree.engines.witness.objective import Objective
-from exactree.engines.witness.pointers import Matrix
 from exactree.engines.witness.workers import KernelInput, Workers
 from exactree.runtime.budget import Budget, OutOfEffort, Work, rounds
+from exactree.runtime.pointers import Matrix
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost
 from exactree_models.tree import Tree

@@ -4,7 +4,6 @@ import numpy as np
 from numba import int64
 
 from exactree.engines.plans import BRANCH, LABEL, PARENT
-from exactree.engines.witness.pointers import Vector
 from exactree.engines.witness.proof_log import cite_conflict
 from exactree.engines.witness.space import CLOSES, LONERS, MASK, WEIGHT, WORD, RowSpace
 from exactree.engines.witness.state import (
@@ -32,6 +31,7 @@ from exactree.runtime.bitsets import (
     remove,
 )
 from exactree.runtime.kernels import helper, is_set
+from exactree.runtime.pointers import Vector
 
 # How many conflicting rows are compared to find a close one.
 RIVALS = 8

@@ -3,7 +3,6 @@
 import numpy as np
 
 from exactree.engines.witness.nodes import literal_of
-from exactree.engines.witness.pointers import Vector, swap
 from exactree.engines.witness.state import (
     ANCHOR,
     BUDGET,
@@ -31,6 +30,7 @@ from exactree.engines.witness.state import (
 )
 from exactree.runtime.bitsets import copy, first_in_both, has, highest_bit, lowest_bit, popcount
 from exactree.runtime.kernels import helper
+from exactree.runtime.pointers import Vector, swap
 
 
 @helper(inline=True)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.engines.plans import numbered_answers, question_starts
-from exactree.engines.witness.pointers import Matrix, Vector
 from exactree.runtime.bitsets import pack, words_for
 from exactree.runtime.deadline import Deadline
+from exactree.runtime.pointers import Matrix, Vector
 from exactree_models.listing import Listing
 from exactree_models.packed import branch_counts
 

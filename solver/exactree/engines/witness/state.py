@@ -5,7 +5,8 @@ from typing import NamedTuple, TypeAlias
 
 from numba import types
 
-from exactree.engines.witness.pointers import (
+from exactree.engines.witness.space import RowSpace
+from exactree.runtime.pointers import (
     Cube,
     Matrix,
     Scores,
@@ -14,7 +15,6 @@ from exactree.engines.witness.pointers import (
     Vector,
     numba_type,
 )
-from exactree.engines.witness.space import RowSpace
 
 # What a kernel gives in place of a question.
 NONE, LEAF, ABORTED = -1, -2, -3

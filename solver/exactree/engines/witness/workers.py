@@ -9,7 +9,6 @@ import numpy as np
 from exactree.engines.plans import LABEL, blank_plan
 from exactree.engines.witness import state
 from exactree.engines.witness.objective import Objective
-from exactree.engines.witness.pointers import Matrix, Vector
 from exactree.engines.witness.space import Origins, RowSpace, build_space, bytes_needed
 from exactree.engines.witness.state import (
     KernelPrices,
@@ -23,6 +22,7 @@ from exactree.engines.witness.state import (
 from exactree.runtime.bitsets import words_for
 from exactree.runtime.budget import OutOfEffort, OutOfRoom
 from exactree.runtime.deadline import Deadline, in_thread
+from exactree.runtime.pointers import Matrix, Vector
 
 # Measured: a larger pool costs more to scan than its witnesses save.
 MOST_TIER_WORDS = 512

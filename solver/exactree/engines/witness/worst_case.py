@@ -35,7 +35,6 @@ from exactree.engines.witness.nogoods import (
     share_witness,
     tier_of,
 )
-from exactree.engines.witness.pointers import Vector, pointer_to
 from exactree.engines.witness.proof_log import cite, conclude
 from exactree.engines.witness.state import (
     ABORTED,
@@ -51,6 +50,7 @@ from exactree.engines.witness.state import (
 )
 from exactree.runtime.bitsets import copy, first_in_both, lowest_bit, popcount
 from exactree.runtime.kernels import helper, kernel
+from exactree.runtime.pointers import Vector, pointer_to
 
 
 @helper()

@@ -6,8 +6,8 @@ When a node closes, each wanted size has its least cost, or a floor of at least 
 from exactree.engines.errors.binary import bounds, paths
 from exactree.engines.errors.binary.space import KEY, QUESTION, TURN, WIDTH, Space, SpacePointer
 from exactree.engines.errors.jobs import NONE, UNREACHED
-from exactree.engines.witness.pointers import pointer_to, swap
 from exactree.runtime.kernels import helper, is_set, kernel
+from exactree.runtime.pointers import pointer_to, swap
 from exactree.runtime.vectors import lane_count, least_lane, load, minimum, splat, store
 
 # The rank of a question that has been tried or ruled out.

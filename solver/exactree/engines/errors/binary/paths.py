@@ -7,8 +7,8 @@ writes a slot holds its key meanwhile, and anyone else just misses it.
 
 from typing import NamedTuple
 
-from exactree.engines.witness.pointers import swap
 from exactree.runtime.kernels import Integers, helper, prefetch
+from exactree.runtime.pointers import swap
 
 #: The columns of `Paths.tables`. SLOTS is how many are in use, and LOST counts evictions.
 START, WIDTH, MOST_SLOTS, SLOTS, LOST = 0, 1, 2, 3, 8

@@ -35,8 +35,8 @@ from exactree.engines.errors.columns.nodes import (
 )
 from exactree.engines.errors.columns.stumps import Lanes
 from exactree.engines.errors.jobs import UNREACHED
-from exactree.engines.witness.pointers import swap
 from exactree.runtime.kernels import Integers, helper, is_set, kernel
+from exactree.runtime.pointers import swap
 
 # A node's working fronts: bounds for the two sides of its threshold, and for branches to come.
 LEFT, RIGHT, AHEAD, WORKING_FRONTS = range(4)

@@ -1,6 +1,6 @@
-"""Hands the search's arrays from kernel to kernel by one pointer, and guards what threads share.
+"""Hands a search's arrays from kernel to kernel by one pointer, and guards what threads share.
 
-Numba passes a named tuple by value, which for forty arrays costs more than a node of the search.
+Numba passes a named tuple by value, which for forty arrays costs more than a node of a search.
 """
 
 from typing import Annotated, Any, TypeAlias, get_args, get_type_hints
