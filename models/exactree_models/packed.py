@@ -58,7 +58,7 @@ def question_counts(features: Sequence[Feature]) -> NDArray[np.int64]:
 
 def branch_counts(features: Sequence[Feature]) -> NDArray[np.int64]:
     """For each feature, how many branches each of its questions has."""
-    return np.array([len(f.values) + 2 * f.is_number for f in features], np.int64)
+    return np.array([len(f.values) + (0 if f.cuts is None else 2) for f in features], np.int64)
 
 
 def first_literals(features: Sequence[Feature]) -> NDArray[np.int64]:

@@ -4,6 +4,7 @@ It only ever accepts. It takes trees whose features are all categorical, whose b
 reached, and whose shared queries get the same rows on every path. The others get the general check.
 """
 
+from collections.abc import Iterable
 from fractions import Fraction
 from math import lcm
 from typing import NamedTuple
@@ -144,12 +145,19 @@ def _prepare(inputs: ListedInputs, tree: PackedTree) -> _Prepared | None:
 def _with_value(inputs: ListedInputs, features: tuple[Feature, ...], owners: Integers) -> Words:
     """For each value of each feature, the rows that have it."""
     columns = [column.codes for column in inputs.columns.values()]
-    codes = np.array([inputs.code(f.name, value) for f in features for value in f.values])
+    codes = np.array([code for feature in features for code in _codes(inputs, feature)])
     step, blocks = 1 + CELLS_COMPARED_AT_ONCE // len(inputs.labels), []
     for start in range(0, len(codes), step):
         cells = np.array([columns[owner] for owner in owners[start : start + step].tolist()])
         blocks.append(pack(cells == codes[start : start + step, None].astype(np.int32)))
     return np.concatenate(blocks)
+
+
+def _codes(inputs: ListedInputs, feature: Feature) -> Iterable[int]:
+    """The column's code for each of the feature's values. Nearly always the two lists are one."""
+    if feature.values == inputs.columns[feature.name].values:
+        return range(len(feature.values))
+    return [inputs.code(feature.name, value) for value in feature.values]
 
 
 def _right(inputs: ListedInputs, answers: list[Answer]) -> Words:
