@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 import exactree
 from exactree.cli.main import cli
 from exactree.engines.audit import auditor, relevance
-from exactree.io.rules.rule_files import parse_rules, rules_text
+from exactree.io.rules.rule_files import parse_rules
+from exactree.io.rules.rule_writer import rules_text
 from exactree.runtime.deadline import Stop, current
 from exactree_models import hit_policies as policies
 from exactree_models.errors import InputError, WrongAnswerError

@@ -11,7 +11,7 @@ from exactree.engines.greedy.measures import Measure
 from exactree.io.arguments import CostNames, PriceList, ProblemLike
 from exactree.io.inputs import InputLike, as_lookup, as_value
 from exactree.io.problems import as_problem
-from exactree.io.rules.rule_files import rule_text
+from exactree.io.rules.rule_writer import rule_text
 from exactree.runtime.deadline import Deadline, Stop, Timing
 from exactree_models.costs import costs_named
 from exactree_models.errors import InputError, choose

@@ -19,7 +19,7 @@ from exactree.engines.sat.backends import Backend
 from exactree.io.arguments import PriceList, ProblemLike
 from exactree.io.inputs import as_value
 from exactree.io.problems import as_problem
-from exactree.io.rules.rule_files import rule_text
+from exactree.io.rules.rule_writer import rule_text
 from exactree.io.summary import problem_text
 from exactree.runtime.budget import within_memory
 from exactree.runtime.deadline import Deadline, Stop

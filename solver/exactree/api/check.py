@@ -9,7 +9,7 @@ from exactree.engines.audit.auditor import Auditor
 from exactree.engines.audit.examples import Example
 from exactree.io.arguments import ProblemLike
 from exactree.io.problems import as_problem
-from exactree.io.rules.rule_files import term_text
+from exactree.io.rules.rule_writer import term_text
 from exactree.io.summary import problem_text
 from exactree.runtime.deadline import Deadline
 from exactree_models.errors import InputError

@@ -1,6 +1,6 @@
 """`parse_rules` and `rules_text`: a rule system from the text of a .rules file, and back."""
 
-from exactree.io.rules import rule_files
+from exactree.io.rules import rule_files, rule_writer
 from exactree_models.rules import RuleSystem
 
 
@@ -50,4 +50,4 @@ def rules_text(system: RuleSystem) -> str:
     feature age: number
     age >= 18 -> adult
     """
-    return rule_files.rules_text(system)
+    return rule_writer.rules_text(system)

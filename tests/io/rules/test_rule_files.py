@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from exactree.io.rules.rule_files import parse_rules, rules_text
+from exactree.io.rules.rule_files import parse_rules
+from exactree.io.rules.rule_writer import rules_text
 from exactree_models.errors import InputError
 from exactree_models.expansion import expand
 from exactree_models.rules import Rule, RuleSystem

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import TypeAlias
 
-from exactree.io.rules.rule_files import rules_text
+from exactree.io.rules.rule_writer import rules_text
 from exactree.io.trees.loader import answer_from_json
 from exactree_models import limits
 from exactree_models.descent import vote
