@@ -70,3 +70,8 @@ def test_faults_in_declared_tables(tmp_path, name, old, new, line, cause):
 def test_real_files(reference_data, name, shape):
     table = exactree.read(reference_data / "formats" / name)
     assert (len(table), len(table.columns)) == shape
+
+
+@pytest.mark.parametrize("name", ["sample.csv", "sample.tab", "sample.txt"])
+def test_json_is_refused_under_any_name(tmp_path, name):
+    assert "JSON" in str(refusal(tmp_path, '{"a": 1, "b": 2}\n{"a": 2, "b": 3}\n', name))

@@ -56,9 +56,9 @@ def recognize(file: str, text: str) -> Format:
     for kind, start in _BY_START.items():
         if re.match(_COMMENTS + start, head, re.IGNORECASE):
             return kind
+    if suffix in (".json", ".jsonl") or re.match(r'(\[\s*+)?\{\s*+"[^"\n]*+"\s*+:', head):
+        raise InputError("this is JSON, and a table or rules are needed")
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
-    if suffix in (".json", ".jsonl") or re.match(r'(\[\s*+)?\{\s*+"', head):
-        raise InputError("this is JSON, and a table or rules are needed")
     found = (kind for kind, sign in _BY_CONTENT.items() if re.search(sign, head, re.I | re.M))
     return next(found, Format.CSV)
