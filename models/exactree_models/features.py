@@ -115,6 +115,13 @@ class Condition(NamedTuple):
         return f"{self.feature} {self.test}"
 
 
+class Setup(NamedTuple):
+    """A price that a path pays once if it asks any of the features that share it."""
+
+    name: str
+    price: Fraction
+
+
 @dataclass(frozen=True)
 class Feature:
     """A categorical feature (`cuts` is None) or a number (`values` holds at most MISSING)."""
@@ -131,6 +138,10 @@ class Feature:
     levels: tuple[str, ...] = field(default=(), kw_only=True)
     #: The features that have the same name here share one price, which a path pays once.
     paid_as: str | None = field(default=None, kw_only=True)
+    #: Paid on top of `price`.
+    setups: tuple[Setup, ...] = field(default=(), kw_only=True)
+    #: The features that a path must have asked before it asks this one.
+    prerequisites: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def is_number(self) -> bool:
