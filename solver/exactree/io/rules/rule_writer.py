@@ -22,7 +22,7 @@ from exactree_models.values import (
 
 def rules_text(system: RuleSystem) -> str:
     """A text that `parse_rules` reads back, with every domain declared."""
-    lines = [f"feature {quoted(f.name)}: {_domain_text(f)}" for f in system.features]
+    lines = [f"feature {quoted(f.name)}: {domain_text(f)}" for f in system.features]
     lines += [f"cost {quoted(f.name)} = {f.price}" for f in system.features if f.price != 1]
     usual = "all-rules" if system.default is None else "first"
     if system.task is TASKS.get(system.task.name) and system.task.name != usual:
@@ -58,15 +58,15 @@ def term_text(term: Term) -> str:
         case (str(only),):
             return f"{name} {'!=' if term.negated else '='} {quoted(only)}"
         case (Compare() as only,) if not term.negated:
-            return f"{name} {_option_text(only)}"
+            return f"{name} {option_text(only)}"
         case (Between() as only,):
-            allowed = _option_text(only)
+            allowed = option_text(only)
         case _:
-            allowed = "{" + ", ".join(map(_option_text, term.options)) + "}"
+            allowed = "{" + ", ".join(map(option_text, term.options)) + "}"
     return f"{name} {'not in' if term.negated else 'in'} {allowed}"
 
 
-def _option_text(option: Option) -> str:
+def option_text(option: Option) -> str:
     if isinstance(option, Between):
         low, high = option.low, option.high
         span = f"{number_text(low.threshold)}..{number_text(high.threshold)}"
@@ -76,7 +76,7 @@ def _option_text(option: Option) -> str:
     return quoted(option) if isinstance(option, str) else str(option)
 
 
-def _domain_text(feature: Feature) -> str:
+def domain_text(feature: Feature) -> str:
     if feature.is_number:
         levels = tuple(map(quoted, feature.levels))
         return number_kind(replace(feature, levels=levels))

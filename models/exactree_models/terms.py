@@ -1,0 +1,66 @@
+"""Sets of codes, put back into conditions that people can read."""
+
+from collections.abc import Iterator, Sequence
+
+from exactree_models.bitmasks import lowest, members
+from exactree_models.conditions import Between, Option, Term
+from exactree_models.domains import Integer
+from exactree_models.features import Compare, Feature
+from exactree_models.rule_index import Box
+from exactree_models.values import OTHER, symbol
+
+
+def terms_of(features: Sequence[Feature], box: Box) -> list[Term]:
+    """A condition for each feature that the box restricts."""
+    return [
+        term_allowing(features[index], mask)
+        for index, mask in sorted(box.items())
+        if mask.bit_count() < features[index].size
+    ]
+
+
+def term_allowing(feature: Feature, mask: int) -> Term:
+    """The condition that just these codes meet. They must not be all the codes."""
+    rest = (1 << feature.size) - 1 - mask
+    allowed, excluded = _options(feature, mask), _options(feature, rest)
+    numbers = (1 << feature.intervals) - 1
+    has_every_number = feature.reads_numerals and mask == numbers
+    # Formats disagree on whether a missing number passes a negated comparison, so none is made.
+    are_names = OTHER not in excluded and all(isinstance(option, str) for option in excluded)
+    is_shorter = are_names and 0 < len(excluded) < len(allowed)
+    if OTHER in allowed or has_every_number or is_shorter:
+        return Term(feature.name, excluded, negated=True)
+    return Term(feature.name, allowed)
+
+
+def _options(feature: Feature, mask: int) -> tuple[Option, ...]:
+    named = [feature.values[code] for code in members(mask >> feature.intervals)]
+    runs = list(_runs(mask & (1 << feature.intervals) - 1))
+    if not feature.levels:
+        return (*(span for run in runs if (span := _span(feature, run))), *named)
+    if len(runs) == 1 and len(runs[0]) > 1 and not named:
+        first, last = runs[0][0], runs[0][-1]
+        if first == 0:
+            return (Compare("<=", feature.level(last)),)
+        if last == feature.intervals - 1:
+            return (Compare(">=", feature.level(first)),)
+    return (*(feature.levels[rank] for run in runs for rank in run), *named)
+
+
+def _runs(mask: int) -> Iterator[range]:
+    while mask:
+        carried = mask + (mask & -mask)
+        yield range(lowest(mask), lowest(carried))
+        mask &= carried
+
+
+def _span(feature: Feature, run: range) -> Option | None:
+    """The numbers in a run of intervals, unless they are all numbers."""
+    low = feature.tests(run.start - 1)[1] if run.start else None
+    high = feature.tests(run.stop - 1)[0] if run.stop < feature.intervals else None
+    assert isinstance(low, Compare | None) and isinstance(high, Compare | None)
+    if low and isinstance(feature, Integer):
+        low = Compare(">=", low.threshold + 1)
+    if not (low and high):
+        return low or high
+    return symbol(low.threshold) if low.threshold == high.threshold else Between(low, high)

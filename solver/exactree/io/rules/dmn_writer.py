@@ -1,0 +1,129 @@
+"""Rule systems written as DMN 1.3 models, with one decision table."""
+
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from exactree.io.rules.rule_writer import option_text, quoted
+from exactree.io.rules.written_tables import POLICIES, allowed_spans, entries_of, outputs_of
+from exactree_models.conditions import Option, Term
+from exactree_models.domains import Integer
+from exactree_models.features import Compare, Feature
+from exactree_models.rules import RuleSystem
+from exactree_models.values import (
+    MISSING,
+    OTHER,
+    Answer,
+    answer_text,
+    answer_to_json,
+    as_number,
+    is_quantity,
+    symbol,
+)
+
+_DMN = "https://www.omg.org/spec/DMN/20191111/MODEL/"
+_OWN = "urn:exactree"
+_EXPONENT = re.compile(r"\d(\.\d+)?e[-+]\d+")
+_OUTPUT_TYPES = {str: "string", bool: "boolean", int: "number", float: "number"}
+
+
+def dmn_text(system: RuleSystem) -> str:
+    outputs = outputs_of(system)
+    name = str(system.reading.get("decision") or "decision")
+    while name in system.positions:
+        name += " result"
+    model = Element("definitions", xmlns=_DMN, id="model", name=name, namespace=f"{_OWN}:rules")
+    decision = SubElement(model, "decision", id="decision", name=name)
+    SubElement(decision, "variable", name=name)
+    for number, feature in enumerate(system.features, 1):
+        data = SubElement(model, "inputData", id=f"data_{number}", name=feature.name)
+        SubElement(data, "variable", name=feature.name, typeRef=_type(feature))
+        requirement = SubElement(decision, "informationRequirement", id=f"requirement_{number}")
+        SubElement(requirement, "requiredInput", href=f"#data_{number}")
+    table = SubElement(decision, "decisionTable", id="table", hitPolicy=POLICIES[system.task.name])
+    for number, feature in enumerate(system.features, 1):
+        _add_input(table, f"input_{number}", feature)
+    for number, (label, values) in enumerate(outputs.items(), 1):
+        _add_output(table, f"output_{number}", label, values)
+    for at, entries in enumerate(entries_of(system, _entry)):
+        rule = SubElement(table, "rule", id=f"rule_{at + 1}")
+        for entry in entries:
+            _add_text(rule, "inputEntry", entry)
+        for values in outputs.values():
+            _add_text(rule, "outputEntry", _output(values[at]))
+    indent(model)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(model, "unicode")}\n'
+
+
+def _add_text(parent: Element, tag: str, text: str) -> Element:
+    SubElement(element := SubElement(parent, tag), "text").text = text
+    return element
+
+
+def _add_input(table: Element, key: str, feature: Feature) -> None:
+    clause = SubElement(table, "input", id=key, label=feature.name)
+    _add_text(clause, "inputExpression", feature.name).set("typeRef", _type(feature))
+    allowed: list[Option] = [*feature.levels, *feature.values]
+    if feature.reads_numerals:
+        # DMN says that a number may be null only by listing null beside all the numbers.
+        every = [Compare("<", 0), Compare(">=", 0)] if feature.values else []
+        allowed = [*(list(allowed_spans(feature)) or every), *feature.values]
+    if allowed and OTHER not in allowed:
+        _add_text(clause, "inputValues", _tests(feature, allowed))
+    if feature.levels:  # DMN has no ordered categories, and lets a tool add attributes of its own.
+        clause.attrib |= {"xmlns:exactree": _OWN, "exactree:ordered": "true"}
+
+
+def _add_output(table: Element, key: str, name: str, values: list[Answer]) -> None:
+    clause = SubElement(table, "output", id=key, name=name)
+    given = [value for value in values if value is not None]
+    types = {_OUTPUT_TYPES.get(type(answer_to_json(value)), "string") for value in given}
+    if len(types) == 1:
+        clause.set("typeRef", types.pop())
+        _add_text(clause, "outputValues", ", ".join(dict.fromkeys(map(_output, given))))
+    if values[-1] is not None:
+        _add_text(clause, "defaultOutputEntry", _output(values[-1]))
+
+
+def _type(feature: Feature) -> str:
+    if feature.reads_numerals:
+        return "integer" if isinstance(feature, Integer) else "number"
+    present = {*feature.levels, *feature.values} - {MISSING}
+    if present <= {"false", "true"}:
+        return "boolean"
+    is_numeral = (is_quantity(value) and symbol(as_number(value)) == value for value in present)
+    return "number" if all(is_numeral) else "string"
+
+
+def _entry(feature: Feature, term: Term | None) -> str:
+    if term is None:
+        return "-"
+    tests = _tests(feature, term.options)
+    return f"not({tests})" if term.negated else tests
+
+
+def _tests(feature: Feature, options: Iterable[Option]) -> str:
+    is_text = _type(feature) == "string"
+
+    def test(option: Option) -> str:
+        if option == MISSING:
+            return "null"
+        if not isinstance(option, str):
+            return _without_exponents(option_text(option))
+        return quoted(option, always=True) if is_text else _without_exponents(option)
+
+    return ", ".join(map(test, options))
+
+
+def _output(value: Answer) -> str:
+    if (plain := answer_to_json(value)) is None:
+        return "null"
+    if isinstance(plain, int | float):
+        return _without_exponents(symbol(plain))
+    return quoted(plain if isinstance(plain, str) else answer_text(value), always=True)
+
+
+def _without_exponents(text: str) -> str:
+    """FEEL writes every number in full."""
+    return _EXPONENT.sub(lambda number: format(Decimal(number[0]), "f"), text)

@@ -1,0 +1,49 @@
+"""Rule systems written as Espresso's PLA files."""
+
+import re
+
+from exactree.io.rules.written_tables import require_agreement, single
+from exactree.io.text import excerpt
+from exactree_models.errors import InputError
+from exactree_models.rules import RuleSystem
+from exactree_models.values import answer_text
+
+_NAME = re.compile(r"[^\s#]+")
+
+
+def pla_text(system: RuleSystem) -> str:
+    """A PLA has no order, and no way to say "no answer": an input that no rule meets is free."""
+    if not system.features:
+        raise _refusal("needs at least one input")
+    for feature in system.features:
+        if feature.is_number or set(feature.values) != {"0", "1"}:
+            raise _refusal(f"holds only features that are 0 or 1, and {feature.name} is not one")
+        if not (_NAME.fullmatch(feature.name) and feature.name.isprintable()):
+            raise _refusal(f"cannot hold a name with a space or a #, as {excerpt(feature.name)} is")
+    results = [answer_text(single(decision)) for decision in system.decisions]
+    default = None if system.default is None else answer_text(single(system.default))
+    width = len(results[0]) if results else 1
+    for result in (*results, *([default] if default else [])):
+        if result.strip("01") or len(result) != width:
+            raise _refusal(f"holds only decisions of as many bits each, and not {excerpt(result)}")
+    # The type says which outputs the cubes list: f for the 1s, and r for the 0s.
+    types = {None: "fr", "0" * width: "f", "1" * width: "r"}
+    if default not in types:
+        raise _refusal(f"cannot hold `else {default}`, only all 0s or all 1s")
+    require_agreement(system, "the cubes of a PLA have no order")
+    lines = [f".i {len(system.features)}", f".o {width}", ".ilb " + " ".join(system.positions)]
+    names = system.reading.get("outputs") or [system.reading.get("decision") or ""]
+    if isinstance(names, list) and len(names) == width and all(map(_NAME.fullmatch, names)):
+        lines.append(".ob " + " ".join(names))
+    lines += [f".type {types[default]}", f".p {len(results)}"]
+    for box, result in zip(system.masks, results, strict=True):
+        marks = (
+            feature.values[box[at].bit_length() - 1] if at in box else "-"
+            for at, feature in enumerate(system.features)
+        )
+        lines.append(f"{''.join(marks)} {result}")
+    return "\n".join([*lines, ".e\n"])
+
+
+def _refusal(cause: str) -> InputError:
+    return InputError(f"a PLA file {cause}; write a .rules file")

@@ -1,0 +1,114 @@
+"""What the writers of spreadsheets, DMN and PLA share: a rule system as a decision table."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+from math import inf, nextafter
+
+from exactree_models.bitmasks import lowest, mask_of
+from exactree_models.conditions import Between, Option, Rule, Term
+from exactree_models.errors import InputError
+from exactree_models.features import Compare, Feature
+from exactree_models.hit_policies import Priority
+from exactree_models.rules import RuleSystem
+from exactree_models.terms import term_allowing, terms_of
+from exactree_models.values import Answer, Number, symbol
+
+#: The hit policy of each task that gives one rule's decision.
+POLICIES = {
+    "first": "FIRST",
+    "unique": "UNIQUE",
+    "agreeing": "ANY",
+    "all-rules": "ANY",
+    "decisions": "ANY",
+}
+
+
+def as_table(system: RuleSystem) -> RuleSystem:
+    """The same decisions under one of the `POLICIES`, from rules that can all apply."""
+    kept = [rule for rule, length in enumerate(system.index.lengths) if length >= 0]
+    task, default = system.task, system.default
+    if isinstance(task, Priority):
+        kept.sort(key=task.places.__getitem__)
+    elif task.name not in POLICIES:
+        raise InputError(f"rules with the task {task.name} cannot be written in this format")
+    elif task.name in ("all-rules", "decisions"):
+        require_agreement(system, "no hit policy gives a set of decisions")
+        default = None
+    rules = [
+        Rule(terms_of(system.features, system.masks[rule]), system.decisions[rule]) for rule in kept
+    ]
+    if not rules and default is not None:
+        rules = [Rule([], default)]
+    return RuleSystem(
+        rules,
+        system.features,
+        default=default,
+        task="first" if isinstance(task, Priority) else task,
+        reading=system.reading,
+    )
+
+
+def require_agreement(system: RuleSystem, why: str) -> None:
+    """Refuses two rules with different decisions that apply to one input."""
+    alike = cache(lambda rank: mask_of(at for at, own in enumerate(system.ranks) if own == rank))
+    for rule, box in enumerate(system.masks):
+        if all(box.values()) and (rivals := system.index.meeting(box) & ~alike(system.ranks[rule])):
+            first, second = system.named([rule, lowest(rivals)])
+            cause = f"rules {first} and {second} overlap with different decisions"
+            raise InputError(f"{cause}, and {why}; write a .rules file")
+
+
+def single(answer: Answer) -> Answer:
+    """A set of one decision is that decision, and an empty set is no answer."""
+    if isinstance(answer, tuple | frozenset) and len(answer) < 2:
+        return next(iter(answer), None)
+    return answer
+
+
+def outputs_of(system: RuleSystem) -> dict[str, list[Answer]]:
+    """Each output by its name, with its value for each rule, and last for the default."""
+    decisions = [*map(single, system.decisions), single(system.default)]
+    name = str(system.reading.get("decision") or "decision")
+    names = system.reading.get("outputs") or name.split(", ")
+    given = [decision for decision in decisions if decision is not None]
+    if not isinstance(names, list) or not all(
+        isinstance(decision, tuple) and len(decision) == len(set(names)) for decision in given
+    ):
+        return {name: decisions}
+    return {
+        output: [decision[at] if isinstance(decision, tuple) else None for decision in decisions]
+        for at, output in enumerate(names)
+    }
+
+
+def entries_of(system: RuleSystem, spell: Callable[[Feature, Term | None], str]) -> list[list[str]]:
+    """Each rule's cells, as `spell` writes a condition or the lack of one."""
+    # Neither FEEL nor a spreadsheet's reader knows that `low` comes before `high`.
+    features = [
+        replace(f, values=(*f.levels, *f.values), cuts=None, levels=()) if f.levels else f
+        for f in system.features
+    ]
+
+    @cache
+    def entry(index: int, mask: int | None) -> str:
+        term = None if mask is None else term_allowing(features[index], mask)
+        return spell(features[index], term)
+
+    return [[entry(at, box.get(at)) for at in range(len(features))] for box in system.masks]
+
+
+def allowed_spans(feature: Feature) -> Iterator[Option]:
+    """A number's allowed ranges."""
+    for least, greatest in feature.ranges:
+        low, high = _plainer(">", least, -inf), _plainer("<", greatest, inf)
+        yield low if greatest == inf else high if least == -inf else Between(low, high)
+
+
+def _plainer(op: str, end: Number, outward: float) -> Compare:
+    """An open end is kept as the first float inside it: `> 0` as `>= 5e-324`."""
+    closed = Compare(">=" if op == ">" else "<=", end)
+    if type(end) is not float or abs(end) == inf:
+        return closed
+    opened = Compare(">" if op == ">" else "<", nextafter(end, outward))
+    return opened if len(symbol(opened.threshold)) < len(symbol(end)) else closed

@@ -1,0 +1,171 @@
+"""Whatever is written reads back with the same domains and decisions, or is refused."""
+
+import csv
+import os
+from itertools import product
+from random import Random
+
+import openpyxl
+import pytest
+
+import exactree
+from exactree import Compare, InputError, Not, Rule, RuleSystem
+from exactree.io.rules.writers import write_rules
+from exactree_models.domains import Integer
+from exactree_models.features import Feature
+from exactree_models.values import MISSING, OTHER, answer_text, symbol
+
+TABLES = [".rules", ".csv", ".xlsx", ".dmn"]
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 40))
+AWKWARD = [
+    *("red", "very high", "Paris, TX", 'say "hi"', "it's", "-", "*", "any", "otherwise", "not a"),
+    *("1-5", "[1..5]", "< 3", "3+", "01", "7", "-2", "1.5", "1,5", "=1+1", "@cell", "+x", "a;b"),
+    *("a or b", "true", "null", "N/A", "number", "größe", "a\\", "a|b", "<b>&", "{x}", "#1", "x"),
+]
+NAMES = ["age", "G", "Paris, TX", 'a "b"', "=1+1", "größe", "a < b", "2020", "a;b", "x", "else"]
+NUMBERS = [-1.5, 0, 1e-7, 2, 3, 18, 1000]
+
+
+def random_feature(rng, name):
+    missing = (MISSING,) * (rng.random() < 0.3)
+    values = rng.sample(AWKWARD, rng.randint(2, 4))
+    return rng.choice(
+        [
+            Feature(name, (*values, *missing)),
+            Feature(name, (*values, *missing, OTHER)),
+            Feature(name, rng.choice([("0", "1", "2"), ("false", "true"), ("only",)])),
+            Feature(name, (), ()),
+            Integer(name, (), ()),
+        ]
+    )
+
+
+def random_condition(rng, feature):
+    options = [value for value in (*feature.levels, *feature.values) if value != OTHER]
+    if feature.reads_numerals:
+        options += [Compare(op, rng.choice(NUMBERS)) for op in ("<", "<=", ">", ">=")] + [2]
+    chosen = rng.sample(options, min(len(options), rng.choice([1, 1, 2])))
+    return feature.name, Not(chosen) if rng.random() < 0.3 else chosen
+
+
+def awkward_system(rng):
+    features = [random_feature(rng, name) for name in rng.sample(NAMES, rng.randint(1, 3))]
+    decisions = rng.choice([rng.sample(AWKWARD, 3), [0, 1, 25], [True, False], ["Yes", "yes"]])
+    rules = [
+        Rule(
+            [random_condition(rng, f) for f in rng.choices(features, k=rng.randint(0, 3))],
+            rng.choice(decisions),
+        )
+        for _ in range(rng.randint(1, 6))
+    ]
+    default = rng.choice([None, *decisions])
+    if default is None:  # The other rules may all contradict themselves.
+        rules.append(Rule({features[0].name: features[0].example(0)}, decisions[0]))
+    return RuleSystem(rules, features, default=default, task="first")
+
+
+def probes(feature):
+    if feature.reads_numerals:
+        near = [number + step for number in NUMBERS for step in (-1, -0.25, 0, 0.25, 1)]
+        numbers = {round(n) if isinstance(feature, Integer) else n for n in near}
+        by_code = {feature.code(number): number for number in sorted(numbers)}
+        return [*by_code.values(), *map(feature.example, range(feature.size))]
+    return ["unheard of" if v == OTHER else v for v in (*feature.levels, *feature.values)]
+
+
+def decisions_on(system, rows):
+    return [answer_text(system.answer(system.codes(row))) for row in rows]
+
+
+def read_back(system, path):
+    write_rules(system, path)
+    back = exactree.read(path)
+    assert list(back.positions) == list(system.positions)
+    rows = product(*map(probes, system.features))
+    rows = [dict(zip(system.positions, map(symbol, row), strict=True)) for row in rows]
+    assert decisions_on(back, rows) == decisions_on(system, rows)
+    return back
+
+
+@pytest.mark.parametrize("suffix", TABLES)
+def test_awkward_systems_read_back(tmp_path, suffix):
+    for seed in range(ROUNDS):
+        system = awkward_system(Random(seed))
+        back = read_back(system, tmp_path / f"rules{suffix}")
+        assert not back.disallowed_outputs
+        for name, domain in system.describe()["domains"].items():
+            if suffix != ".dmn" or OTHER not in domain:
+                assert sorted(back.describe()["domains"][name]) == sorted(domain)
+
+
+@pytest.mark.parametrize("default", [None, 0, 1])
+def test_a_function_reads_back_from_a_pla(tmp_path, default):
+    rules = [({"a": 1, "b": 0}, 1), ({"a": 0}, 0)]
+    write_rules(RuleSystem(rules, {"a": [1, 0], "b": [0, 1]}, default=default), tmp_path / "f.pla")
+    back = exactree.read(tmp_path / "f.pla")
+    answers = [back.answers(codes) for codes in product((0, 1), repeat=2)]
+    assert answers == [(0,), (0,), (1,), (0, 1) if default is None else (default,)]
+
+
+LOANS = """
+feature age: integer
+feature income: low, middle, high
+age < 18 -> reject
+age in [18..64] & income in {middle, high} -> "=accept"
+else -> refer
+"""
+
+
+def test_a_sheet_looks_like_a_decision_table(tmp_path):
+    write_rules(exactree.parse_rules(LOANS), tmp_path / "loans.csv")
+    assert list(csv.reader((tmp_path / "loans.csv").read_text().splitlines())) == [
+        ["F", "age", "income", "Output: decision"],
+        ["", "integer", "low, middle, high", 'reject, "=accept", refer'],
+        ["1", "<= 17", "-", "reject"],
+        ["2", "[18..64]", "not(low)", "'=accept"],
+        ["3", "otherwise", "-", "refer"],
+    ]
+
+
+def test_a_workbook_has_no_formulas_and_a_frozen_header(tmp_path):
+    write_rules(exactree.parse_rules(LOANS), tmp_path / "loans.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "loans.xlsx").active
+    assert (sheet["D4"].value, sheet["D4"].data_type) == ("=accept", "s")
+    assert sheet.freeze_panes == "B3"
+
+
+@pytest.mark.parametrize("suffix", TABLES)
+def test_several_outputs_stay_several(tmp_path, suffix):
+    rules = [({"a": 0}, ("yes", "low")), ({"a": 1, "b": 1}, ("no", "high"))]
+    system = RuleSystem(rules, default=("no", "low"), reading={"outputs": ["offer", "rate"]})
+    back = read_back(system, tmp_path / f"rules{suffix}")
+    assert (*back.decisions, back.default) == (*system.decisions, system.default)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "cause"),
+    [
+        (LOANS, "rules.txt", "must end in"),
+        (LOANS, "rules.pla", "age is not one"),
+        ("a = 1 -> yes\nelse -> no", "rules.pla", "only decisions of as many bits"),
+        ('"a b" = 1 -> 1\nelse -> 0', "rules.pla", "a name with a space"),
+        ("a = 1 -> 1\nb = 1 -> 0\nelse -> 0", "rules.pla", "rules 1 and 2 overlap"),
+        ("a = 1 -> 1\nb = 1 -> 0", "rules.dmn", "no hit policy gives a set"),
+        ("task = count\na = 1 -> 1", "rules.csv", "the task count"),
+        ('a = 1 -> "\\u0001"', "rules.xlsx", "control characters"),
+        ('"a  b" = 1 -> 1', "rules.dmn", "the feature 'a  b' would read back as another"),
+        ('a = 1 -> "\\"x\\""', "rules.xlsx", "would read back as another"),
+    ],
+)
+def test_what_a_format_cannot_hold_overwrites_nothing(tmp_path, text, name, cause):
+    (path := tmp_path / name).write_text("before")
+    with pytest.raises(InputError, match=cause):
+        write_rules(exactree.parse_rules(text), path)
+    assert path.read_text() == "before"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_the_source_is_never_overwritten(tmp_path):
+    (path := tmp_path / "loans.rules").write_text(LOANS)
+    with pytest.raises(InputError, match="this is the input file"):
+        write_rules(exactree.read(path), path)
