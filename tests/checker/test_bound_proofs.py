@@ -10,6 +10,7 @@ import pytest
 import exactree
 from exactree.checker.bound_proofs import flaw
 from exactree.checker.problem_rows import problem_rows
+from exactree.checker.statements import statement_of
 from exactree.engines.witness.front_prover import derive_by_fronts
 from exactree.engines.witness.logbook import problem_numbers
 from exactree.engines.witness.prover import derive
@@ -27,7 +28,8 @@ COSTS = [cost for cost in Cost if not cost.counts_errors]
 
 def judged(table, claim, derivation, memory=2**26):
     budget = Budget(Deadline(), memory=memory)
-    return flaw(problem_rows(table, budget, weighted=True), claim, derivation, budget)
+    rows = problem_rows(table, budget, weighted=True)
+    return flaw(statement_of(rows, claim, derivation.measures, budget), derivation, budget)
 
 
 def written(steps, measures, slots=None):
@@ -67,7 +69,7 @@ def test_accepts_a_proof_written_by_hand():
         pytest.param(by_hand((2, 0, [1], [], [0])), 3, id="citation dropped"),
         pytest.param(by_hand((2, 0, [1], [], [0, 0])), 3, id="citation repeated"),
         pytest.param(by_hand((2, 0, [1], [], [0, 2])), 3, id="cites itself"),
-        pytest.param(by_hand((2, 0, [1], [], [0, 1, 3])), 3, id="cites an empty slot"),
+        pytest.param(by_hand((2, 0, [1], [], [0, 3])), 3, id="cites an empty slot"),
         pytest.param(by_hand((2, 0, [1], [], [0, 1, 4])), 3, id="cites past the slots"),
         pytest.param(by_hand((2, 0, [1], [], [0, -3])), 3, id="cites below the slots"),
         pytest.param(by_hand((2, 0, [1], [], [])), 3, id="no reasons"),
@@ -107,7 +109,9 @@ def test_refuses_every_shortened_derivation():
 )
 def test_refuses_a_measure_that_is_none_of_the_claim(measures):
     claim = BoundClaim({Cost.DEPTH: 1, Cost.LEAVES: 9, Cost.ERRORS: 0})
-    assert "measures" in judged(PARITY, claim, replace(by_hand(), measures=measures))
+    budget = Budget(Deadline(), memory=2**26)
+    rows = problem_rows(PARITY, budget, weighted=True)
+    assert statement_of(rows, claim, measures, budget) is None
 
 
 def test_refuses_a_true_derivation_of_something_else():
@@ -168,10 +172,11 @@ def test_no_damage_proves_that_a_tree_which_exists_does_not(seed):
     assert judged(table, true, derivation) is None
     assert derive(listing, false, None, budget) is None
     rows, steps = problem_rows(table, budget, weighted=True), steps_of(derivation)
+    goal = statement_of(rows, false, derivation.measures, budget)
     for _ in range(30):
         changed = damaged(rng, steps, len(table))
         changed[-1][2] = [cap + rng.choice([0, 1, 1, 10**6]) for cap in changed[-1][2]]
-        assert flaw(rows, false, written(changed, derivation.measures, derivation.slots), budget)
+        assert flaw(goal, written(changed, derivation.measures, derivation.slots), budget)
 
 
 @pytest.mark.parametrize("seed", range(20))

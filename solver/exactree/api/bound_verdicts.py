@@ -7,6 +7,7 @@ from exactree.api.precision import within_precision
 from exactree.api.results import Bounds, Status, as_json
 from exactree.checker.bound_proofs import flaw
 from exactree.checker.problem_rows import problem_rows
+from exactree.checker.statements import statement_of
 from exactree.runtime.budget import Budget
 from exactree_models.bound_proofs import TreeProof, claim_of
 from exactree_models.costs import Cost
@@ -81,9 +82,10 @@ def tree_proof_flaw(
     for (cost, bound), derivation in zip(
         proof.lower_bounds.items(), proof.derivations, strict=True
     ):
-        # No cost is below 0.
-        if bound != 0 and (found := flaw(rows, claim_of(cost, bound, caps), derivation, budget)):
-            return f"the bound on {cost} is not proved: {found}"
+        if bound != 0:  # No cost is below 0.
+            goal = statement_of(rows, claim_of(cost, bound, caps), derivation.measures, budget)
+            if found := flaw(goal, derivation, budget) if goal else "its measures do not suit it":
+                return f"the bound on {cost} is not proved: {found}"
         caps[cost] = (bound or 0) if value is None else value
     return None
 
