@@ -26,6 +26,7 @@ class _Nogoods(NamedTuple):
 
 
 class _Scratch(NamedTuple):
+    stop: Integers
     #: Facts of all the step's rows, of the questions that are done with, and of one branch's rows.
     common: Words
     closed: Words
@@ -38,7 +39,6 @@ class _Scratch(NamedTuple):
     branches: Integers
     tried: Integers
     saved: Integers
-    stop: Integers
 
 
 def flaw(goal: Statement, proof: Derivation, budget: Budget) -> str | None:
@@ -55,7 +55,7 @@ def flaw(goal: Statement, proof: Derivation, budget: Budget) -> str | None:
         most = len(block) + 1
         shapes = [words, words, len(goal.rows.answers), measures, (goal.questions.widest, measures)]
         shapes += [most, most, most, (most, measures)]
-        work = _Scratch(*(np.zeros(shape, np.int64) for shape in shapes), budget.deadline.flag)
+        work = _Scratch(budget.deadline.flag, *(np.zeros(shape, np.int64) for shape in shapes))
         passed, last = _check_block(goal, kept, work, np.array(block, np.int64), seen)
         budget.deadline.check()
         steps += passed
