@@ -11,6 +11,7 @@ from .api.iter_reducts import iter_reducts as iter_reducts
 from .api.models import Between as Between
 from .api.models import Compare as Compare
 from .api.models import InputError as InputError
+from .api.models import Key as Key
 from .api.models import LimitError as LimitError
 from .api.models import Not as Not
 from .api.models import Rule as Rule

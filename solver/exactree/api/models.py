@@ -3,6 +3,7 @@
 from exactree_models.conditions import Between, Not, Rule
 from exactree_models.errors import InputError, LimitError
 from exactree_models.features import Compare
+from exactree_models.keys import Key
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
 
@@ -10,6 +11,7 @@ __all__ = [
     "Between",
     "Compare",
     "InputError",
+    "Key",
     "LimitError",
     "Not",
     "Rule",

@@ -6,11 +6,12 @@ from exactree.io.files import Location
 from exactree.io.options import ReadOptions
 from exactree.io.problems import read_problem
 from exactree_models.frames import Data
+from exactree_models.keys import Key
 from exactree_models.problems import Problem
 
 
-def read(source: Location | Data, **options: Unpack[ReadOptions]) -> Problem:
-    """The table or rule system in a file, a DataFrame, a 2-D array or a list of rows.
+def read(source: Location | Data, **options: Unpack[ReadOptions]) -> Problem | Key:
+    """The table, rule system or key in a file, a DataFrame, a 2-D array or a list of rows.
 
     A file's format is found from its suffix and its content. An option that does not apply to the
     format is refused. Columns are named one by one, in a list, or with commas between them.
@@ -44,8 +45,9 @@ def read(source: Location | Data, **options: Unpack[ReadOptions]) -> Problem:
         The column of the rows' priors, for averages. With `samples`, it is one of their columns.
     k : int
         Gives the undeclared features of rules the values 0 to k - 1.
-    read_as : {"table", "rules", "truth-table"}
-        What the rows are. In rules and truth tables, * and - mean any value.
+    read_as : {"table", "rules", "truth-table", "key"}
+        What the rows are. In rules and truth tables, * and - mean any value. In a key, each is a
+        candidate, whose cells may hold several values, a range, or ? for any.
     samples : path or data
         For rules, a table of inputs over which averages are taken.
     extended : bool
@@ -63,7 +65,7 @@ def read(source: Location | Data, **options: Unpack[ReadOptions]) -> Problem:
 
     Returns
     -------
-    Table or RuleSystem
+    Table, RuleSystem or Key
         The problem. Its `describe()` says how it was read.
 
     Examples

@@ -321,8 +321,8 @@ READING = _reading(
         "--as",
         "read_as",
         type=one_of("table", "rules", "truth-table", "key"),
-        metavar="[table|rules|truth-table]",
-        help="What the rows are. In rules and truth tables, * and - mean any value.",
+        help="What the rows are. In rules and truth tables, * and - mean any value. In a key, each"
+        " is a candidate, whose cells may hold several values, a range, or ? for any.",
     ),
     CliOption(
         "--samples",

@@ -24,6 +24,7 @@ from exactree.io.text import located
 from exactree.runtime.deadline import Stop, Timing
 from exactree.runtime.run import Settings
 from exactree_models.errors import InputError, WrongAnswerError
+from exactree_models.keys import Key
 from exactree_models.problems import Problem
 from exactree_models.values import printable
 
@@ -249,7 +250,7 @@ def bench(
     return result
 
 
-def _instances(given: Any, reading: Any) -> tuple[list[Location], dict[str, Problem]]:
+def _instances(given: Any, reading: Any) -> tuple[list[Location], dict[str, Problem | Key]]:
     """The paths, and the problems by name."""
     files, named = [], {}
     if isinstance(given, Mapping):
@@ -263,7 +264,8 @@ def _instances(given: Any, reading: Any) -> tuple[list[Location], dict[str, Prob
                 named[f"problem-{len(named) + 1}"] = each
     for name, each in named.items():
         with located(name):
-            named[name] = each if isinstance(each, Problem) else read_problem(each, reading)
+            is_read = isinstance(each, Problem | Key)
+            named[name] = each if is_read else read_problem(each, reading)
     return files, named
 
 

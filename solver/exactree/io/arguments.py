@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from exactree.io.files import Location
 from exactree_models.frames import Data
+from exactree_models.keys import Key
 from exactree_models.problems import Problem
 from exactree_models.tree import Tree
 
@@ -25,7 +26,7 @@ class Graph(Protocol):
 
 
 #: A problem, or a file or data that `read` makes one of.
-ProblemLike: TypeAlias = Problem | Location | Data
+ProblemLike: TypeAlias = Problem | Key | Location | Data
 #: A tree, its saved file, that file's JSON, or a graph as `Tree.graph` gives it.
 TreeLike: TypeAlias = Tree | Location | Mapping[str, object] | Graph
 #: Costs to minimize in turn: "depth,nodes" or ["depth", "nodes"].

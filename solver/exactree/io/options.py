@@ -18,6 +18,7 @@ class ReadAs(StrEnum):
     TABLE = "table"
     RULES = "rules"
     TRUTH_TABLE = "truth-table"
+    KEY = "key"
 
 
 class DecimalMark(StrEnum):
@@ -67,17 +68,10 @@ def checked(given: Mapping[str, object], allowed: type = ReadOptions) -> ReadOpt
         elif names := as_names(value):
             options[name] = names
     if "read_as" in options:
-        options["read_as"] = _way_to_read(str(options["read_as"]))
+        options["read_as"] = choose(ReadAs, str(options["read_as"]), "way to read called")
     if "decimal" in options:
         options["decimal"] = choose(DecimalMark, str(options["decimal"]), "decimal mark called")
     return cast("ReadOptions", options)
-
-
-def _way_to_read(given: str) -> ReadAs:
-    if given.lower() == "key":
-        advice = "--as rules reads cells with several values, and --as table takes each as one"
-        raise InputError(f"--as key is not supported yet; {advice}")
-    return choose(ReadAs, given, "way to read called")
 
 
 def decimal_mark(options: FileLayout) -> DecimalMark | None:

@@ -27,9 +27,9 @@ from exactree.io.tables.sheet import Sheet, cells_of, frame_sheet
 from exactree.io.text import decode, find_encoding, located, read_bytes
 from exactree_models.errors import InputError
 from exactree_models.frames import Data
+from exactree_models.keys import Key
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
-from exactree_models.table import Table
 from exactree_models.tasks import TaskLike
 
 _HEAD_CHARACTERS = 100_000
@@ -46,20 +46,32 @@ def as_problem(
     costs: PriceList | None = None,
     extended: bool = False,
 ) -> Problem:
+    """As `as_problem_or_key`, for what needs the inputs of a key listed as a table."""
+    problem = as_problem_or_key(source, task, costs, extended)
+    return problem.expanded() if isinstance(problem, Key) else problem
+
+
+def as_problem_or_key(
+    source: ProblemLike,
+    task: TaskLike | None = None,
+    costs: PriceList | None = None,
+    extended: bool = False,
+) -> Problem | Key:
     """A problem as it is, or whatever `read` takes, with a task and prices if they are given."""
-    problem = source if isinstance(source, Table | RuleSystem) else read_problem(source, {})
+    problem = source if isinstance(source, Problem | Key) else read_problem(source, {})
+    kind = "key" if isinstance(problem, Key) else "table"
     if extended:
-        if isinstance(problem, Table):
-            raise InputError("--extended applies to rules; a table's inputs are only its rows")
+        if not isinstance(problem, RuleSystem):
+            raise InputError(f"--extended applies to rules; a {kind}'s inputs are only its rows")
         problem = problem.extended()
     if task is not None:
-        if isinstance(problem, Table):
-            raise InputError("a task applies to rules, and this is a table; see --as rules")
+        if not isinstance(problem, RuleSystem):
+            raise InputError(f"a task applies to rules, and this is a {kind}; see --as rules")
         problem = problem.with_task(task)
     return problem.priced(costs) if costs is not None else problem
 
 
-def read_problem(source: Location | Data, given: ReadOptions) -> Problem:
+def read_problem(source: Location | Data, given: ReadOptions) -> Problem | Key:
     options = checked(given)
     samples, equations = options.pop("samples", None), options.pop("given", None)
     extended = options.pop("extended", False)
@@ -70,8 +82,8 @@ def read_problem(source: Location | Data, given: ReadOptions) -> Problem:
             problem = _from_sheet(content, options, reading)
         else:
             problem = _from_text(content, options, reading)
-        problem = as_problem(problem, extended=extended)
-        if samples is not None and isinstance(problem, Table):
+        problem = as_problem_or_key(problem, extended=extended)
+        if samples is not None and not isinstance(problem, RuleSystem):
             raise InputError("--samples applies to rules; a table's own rows are its samples")
     if samples is not None and isinstance(problem, RuleSystem):
         problem = _weighted(problem, samples, weights)
@@ -176,13 +188,17 @@ def _grid_sheet(
     return sheet
 
 
-def _from_sheet(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]) -> Problem:
+def _from_sheet(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]) -> Problem | Key:
     require_columns(sheet)
     if "read_as" not in options:
         refuse_prose(sheet)
     if "encoding" in reading and "encoding" not in options:
         sheet.notes.append(f"the text is read as {reading['encoding']}; --encoding names another")
     read_as = options.get("read_as") or (ReadAs.RULES if hit_policy_of(sheet) else ReadAs.TABLE)
+    if read_as == ReadAs.KEY:
+        from exactree.io.rules.key_tables import sheet_key
+
+        return sheet_key(sheet, options, reading)
     if read_as != ReadAs.TABLE:
         refuse(options, _ORDER_IN_RULES, "ordinal")
     if read_as == ReadAs.RULES:
@@ -198,7 +214,7 @@ def _from_sheet(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
 
 def _from_text(text: str, options: ReadOptions, reading: Mapping[str, str]) -> RuleSystem:
     kind = Format(reading["format"])
-    if options.get("read_as") == ReadAs.TABLE:
+    if options.get("read_as") in (ReadAs.TABLE, ReadAs.KEY):
         refuse(options, f"rules, and this file's format is {kind}", "read_as")
     refuse(options, _ORDER_IN_RULES, "ordinal")
     if kind is Format.RULES:

@@ -22,6 +22,10 @@ def problem_text(description: Mapping[str, Any]) -> str:
         if torn := description["conflicting_rows"]:
             policy = f"--conflicts {description['conflicts']}"
             lines.append(f"{torn:,} rows equal a row with another decision ({policy})")
+    elif description["kind"] == "key":
+        head = f"{_count(description['candidates'], 'candidate')}, {size}"
+        numbers = [name for name, domain in domains.items() if isinstance(domain, str)]
+        lines = [f"asked by thresholds: {_some(numbers)}"] if numbers else []
     else:
         head = f"{_count(description['rules'], 'rule')}, {size}, task {description['task']}"
         sharing: dict[str, list[str]] = {}

@@ -80,8 +80,6 @@ def test_a_cell_that_may_list_several_values_is_ambiguous(tmp_path, cell):
     assert (error.line, "--as key" in error.cause, "--as table" in error.cause) == (3, True, True)
     assert read_text(tmp_path, text, read_as="table").row(1) == {"colour": cell}
     assert len(read_text(tmp_path, column("colour", [cell, "green"]))) == 2
-    with pytest.raises(InputError, match="--as key is not supported"):
-        read_text(tmp_path, text, read_as="key")
 
 
 def test_a_hit_policy_marks_a_rule_table(tmp_path):

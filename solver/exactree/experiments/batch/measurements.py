@@ -21,9 +21,11 @@ from exactree.experiments.batch.jobs import (
     TreeMeasure,
 )
 from exactree.experiments.batch.parcels import unpacked
+from exactree.io.problems import as_problem
 from exactree.runtime.deadline import Deadline, Stop
 from exactree_models.costs import Goal
 from exactree_models.errors import InputError, WrongAnswerError
+from exactree_models.keys import Key
 from exactree_models.problems import Problem
 
 LIBRARIES_MB = 400
@@ -52,7 +54,7 @@ def measure(job: BatchJob, path: Path) -> Record:
         return {"stopped": Stop.MEMORY_LIMIT, "error": "the machine ran out of memory"}
     except Exception as error:
         return {"stopped": JobFailure.CRASH, "error": f"{type(error).__name__}: {error}"}
-    kind = "rules" if isinstance(problem, RuleSystem) else "table"
+    kind = {RuleSystem: "rules", Key: "key"}.get(type(problem), "table")
     kept = {key: value for key, value in found.items() if key not in _LEFT_OUT}
     if job.certify and "certified" not in kept:
         kept |= {"certified": False, "uncertified": f"the measure {job.measure} has none yet"}
@@ -63,9 +65,9 @@ def _function(job: BatchJob) -> Any:
     return job.function and unpacked(job.function)
 
 
-def _result(job: BatchJob, problem: Problem, time_limit: float | None) -> dict[str, Any]:
+def _result(job: BatchJob, problem: Problem | Key, time_limit: float | None) -> dict[str, Any]:
     if job.measure == HEURISTICS:
-        return _heuristics(job, problem, Deadline(time_limit))
+        return _heuristics(job, as_problem(problem), Deadline(time_limit))
     # An engine that keeps to its cap hands in its bounds, and one that is killed does not.
     memory = max(LEAST_ENGINE_MB, min(job.memory_limit // 2, job.memory_limit - LIBRARIES_MB))
     shared: dict[str, Any] = {"time_limit": time_limit, "seed": job.seed, "memory": memory}
@@ -78,7 +80,7 @@ def _result(job: BatchJob, problem: Problem, time_limit: float | None) -> dict[s
     return exactree.solve(problem, heuristic=_function(job), **goal, **shared).to_json()
 
 
-def _bounds(problem: Problem, settings: dict[str, Any]) -> dict[str, Any]:
+def _bounds(problem: Problem | Key, settings: dict[str, Any]) -> dict[str, Any]:
     """Its value is h^d, and it counts as optimal once h^a is proved too."""
     result = exactree.bounds(problem, **settings)
     lower, upper = result.intervals["ddt_depth"]

@@ -25,6 +25,7 @@ from exactree.runtime.run import EngineName, Settings
 from exactree_models import limits
 from exactree_models.costs import Queries, TreeKind
 from exactree_models.errors import InputError, choose, unknown
+from exactree_models.keys import Key
 from exactree_models.problems import Problem
 from exactree_models.tasks import task_of
 
@@ -83,7 +84,7 @@ class Group:
     memory: int = DEFAULT_MEMORY_LIMIT_MB
     certify: bool = False
     # A suite is data, and cannot set what follows.
-    problems: Mapping[str, Problem] = field(default_factory=dict)
+    problems: Mapping[str, Problem | Key] = field(default_factory=dict)
     heuristics: Sequence[Contender] = ()
     gammas: Sequence[Contender] = ()
 
@@ -203,7 +204,7 @@ class Group:
 def plan(
     paths: Sequence[Location],
     options: Mapping[str, object],
-    problems: Mapping[str, Problem] | None = None,
+    problems: Mapping[str, Problem | Key] | None = None,
     **contenders: Sequence[Contender],
 ) -> list[PlannedJob]:
     """The jobs of instance files, folders and suites. `options` override a suite's settings."""

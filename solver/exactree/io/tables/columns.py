@@ -35,7 +35,7 @@ _WORD = re.compile(r"[^\W\d_]{3}|^no\.?$", re.IGNORECASE)
 def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]) -> Table:
     refuse(options, "a table, whose values are those in its rows", "k")
     conditions, decision, weights, set_aside = assign_roles(sheet, options)
-    orders = _orders(sheet, options, conditions)
+    orders = orders_of(sheet, options, conditions)
     is_number = sheet.kinds(options) | dict.fromkeys(orders, False)
     for column in conditions:
         if not ("read_as" in options or column.name in sheet.is_number or column.name in orders):
@@ -57,14 +57,10 @@ def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
                     _refuse_several_values(column, words, sheet)
                 _refuse_words_among_numbers(column, words, sheet)
             _refuse_two_spellings(column, sheet, column is decision)
-    if sheet.is_number.get(decision.name) and is_number[decision.name]:
-        _require_numbers(decision, sheet)
-        decision = _ordered(decision)
-        decision = decision.respelled(respellings(decision.name, decision.values, True))
     names = [column.name for column in plain]
     return Table(
         [_condition(column) for column in plain],
-        _ordered(sheet.objects.get(decision.name, decision), decision.name not in sheet.objects),
+        decision_column(sheet, decision, is_number.get(decision.name)),
         numeric=[name for name in names if is_number.get(name)],
         categorical=[name for name in names if is_number.get(name) is False and name not in orders],
         ordinal=orders,
@@ -72,6 +68,14 @@ def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
         weights=priors,
         reading={**reading, "set_aside": set_aside, "notes": sheet.notes},
     )
+
+
+def decision_column(sheet: Sheet, decision: Column, is_number: bool | None) -> Column:
+    if sheet.is_number.get(decision.name) and is_number:
+        _require_numbers(decision, sheet)
+        decision = _ordered(decision)
+        decision = decision.respelled(respellings(decision.name, decision.values, True))
+    return _ordered(sheet.objects.get(decision.name, decision), decision.name not in sheet.objects)
 
 
 def _limit_categories(column: Column, is_number: bool | None) -> None:
@@ -97,7 +101,7 @@ def _condition(column: Column) -> Column:
     return Column(column.name, values, ranks.astype(column.codes.dtype).take(column.codes))
 
 
-def _orders(
+def orders_of(
     sheet: Sheet, options: ReadOptions, conditions: list[Column]
 ) -> dict[str, tuple[str, ...]]:
     """The ordered categories by their columns' own names. An unknown value is told by its line."""
@@ -157,7 +161,7 @@ def _refuse_several_values(column: Column, words: list[str], sheet: Sheet) -> No
         if any(part.strip() in alone for part in cell.strip("{}").split(",")):
             cause = (
                 f"{excerpt(cell)} in column {column.name} may list several values; give --as table"
-                " if it is one value. A list needs --as rules, or --as key, which is yet to come"
+                " if it is one value, or --as key if the row allows each of them"
             )
             raise sheet.error_at(column, cell, cause)
 

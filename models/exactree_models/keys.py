@@ -1,0 +1,254 @@
+"""An identification key: a problem whose inputs are the combinations that some row allows."""
+
+import copy
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+from exactree_models import limits
+from exactree_models.amounts import in_common_unit
+from exactree_models.bitmasks import members
+from exactree_models.conditions import Conditions, Rule, Term
+from exactree_models.domains import Declared, declare, number_kind
+from exactree_models.errors import InputError
+from exactree_models.features import Feature, exact_prices
+from exactree_models.rules import RuleSystem
+from exactree_models.scales import scale_of
+from exactree_models.table import Table, whole_weights
+from exactree_models.values import MISSING, Answer, identity, natural_order, number_text
+
+
+class Key:
+    """Candidates, such as species or faults, and what each allows of every feature.
+
+    One candidate is true, so the inputs are the combinations that some candidate allows. An input's
+    answer is the decision of the candidates that allow it, or the set of them if they have several.
+
+    Parameters
+    ----------
+    candidates
+        Each is a `Rule`, or a pair (cells, decision). A cell is a value, a `Between`, a collection
+        of those, or `Not` any of these. One that is None, "?" or left out allows every value that
+        the feature has in some candidate, or for a number everything from the least to the
+        greatest.
+    features
+        The features in their order, or declared as for a `RuleSystem`. An undeclared one is a
+        number if it has a range, or if a table's column with its values would be one.
+    weights
+        Each candidate's prior. By default they are equally likely. A prior is spread evenly over
+        the values that a cell allows, and over ranges by length.
+    reading
+        What a reader has to say about the file. It is shown, and changes no answer.
+
+    Attributes
+    ----------
+    features
+        The features as a tree sees them.
+    decisions
+        Each candidate's decision.
+
+    Notes
+    -----
+    `priced`, `restricted` and `without` return changed copies. `expanded` gives a small key as a
+    table, and `confusable` the pairs of decisions that some input does not tell apart.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> key = exactree.Key([({"petal": {"white", "pink"}}, "daisy"), ({"petal": "pink"}, "rose")])
+    >>> exactree.solve(key).tree.predict([["white"], ["pink"]])
+    ['daisy', ('daisy', 'rose')]
+    >>> key.confusable
+    (('daisy', 'rose'),)
+    """
+
+    def __init__(
+        self,
+        candidates: Iterable[Rule | tuple[Conditions, Answer]],
+        features: Declared = (),
+        *,
+        weights: Iterable[object] | None = None,
+        reading: Mapping[str, object] | None = None,
+    ) -> None:
+        rules = list(map(_as_candidate, candidates))
+        if not rules:
+            raise InputError("the key has no candidates")
+        limits.require_at_most(len(rules), limits.MAX_CANDIDATES, "candidates")
+        system = RuleSystem(map(_without_unknowns, rules), _declared(rules, features))
+        self.features = system.features
+        self.positions = system.positions
+        self.decisions = system.decisions
+        self.distinct_decisions = system.distinct_decisions
+        #: For each candidate, its decision's index in `distinct_decisions`.
+        self.ranks = system.ranks
+        #: For each feature and candidate, the mask of the codes that it allows.
+        self.cells = tuple(_column(system, at) for at in range(len(self.features)))
+        #: Whole numbers. A prior as the user gave it is its entry times `weight_unit`.
+        self.weights, self.weight_unit = whole_weights(weights, len(rules))
+        self.reading = dict(reading or {})
+
+    def __len__(self) -> int:
+        return len(self.decisions)
+
+    def __repr__(self) -> str:
+        return f"<Key of {len(self)} candidates and {len(self.features)} features>"
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether some feature has numbers for values, which cannot be listed."""
+        return any(feature.reads_numerals for feature in self.features)
+
+    def answer_of(self, candidates: Iterable[int]) -> Answer:
+        """The answer of an input that just these candidates allow."""
+        ranks = sorted({self.ranks[candidate] for candidate in candidates})
+        decisions = tuple([self.distinct_decisions[rank] for rank in ranks])
+        return decisions if len(decisions) > 1 else decisions[0]
+
+    @cached_property
+    def overlaps(self) -> tuple[int, ...]:
+        """For each candidate, the mask of those that share an input with it, itself included."""
+        overlaps = [(1 << len(self)) - 1] * len(self)
+        for column in self.cells:
+            having: dict[int, int] = {}
+            for candidate, cell in enumerate(column):
+                having[cell] = having.get(cell, 0) | 1 << candidate
+            meeting = {
+                cell: sum([those for other, those in having.items() if cell & other])
+                for cell in having
+            }
+            overlaps = [so_far & meeting[c] for so_far, c in zip(overlaps, column, strict=True)]
+        return tuple(overlaps)
+
+    @cached_property
+    def confusable(self) -> tuple[tuple[Answer, Answer], ...]:
+        """The pairs of decisions that some input allows both of, so that no tree parts them."""
+        pairs = {
+            (rank, self.ranks[other])
+            for rank, overlap in zip(self.ranks, self.overlaps, strict=True)
+            for other in members(overlap)
+            if rank < self.ranks[other]
+        }
+        named = self.distinct_decisions
+        return tuple([(named[first], named[second]) for first, second in sorted(pairs)])
+
+    def priced(self, costs: Mapping[str, object]) -> Self:
+        """The same key with a price for some of its features."""
+        prices = exact_prices(costs, self.positions)
+        key = copy.copy(self)
+        key.features = tuple(replace(f, price=prices.get(f.name, f.price)) for f in self.features)
+        return key
+
+    def without(self, names: Iterable[str]) -> "Key":
+        """The same candidates without some features. More of them may then share an input."""
+        from exactree_models.key_variants import key_without
+
+        return key_without(self, names)
+
+    def restricted(self, equations: Mapping[str, object]) -> "Key":
+        """The key of the inputs with these values, such as {"petal": "pink"}.
+
+        Each prior is multiplied by the chance, or over a range the density, of those values.
+        """
+        from exactree_models.key_variants import restricted_key
+
+        return restricted_key(self, equations)
+
+    def expanded(self) -> Table:
+        """The table with a row for each combination of each candidate, weighted by its chance."""
+        from exactree_models.key_variants import expanded_key
+
+        return expanded_key(self)
+
+    def describe(self) -> dict[str, object]:
+        """How the key was read, for JSON."""
+        prices = {f.name: str(f.price) for f in self.features if f.price != 1}
+        domains = {f.name: number_kind(f) if f.is_number else list(f.values) for f in self.features}
+        return {
+            "kind": "key",
+            "candidates": len(self),
+            "domains": domains,
+            **({"costs": prices} if prices else {}),
+            **self.reading,
+        }
+
+
+def code_sizes(feature: Feature) -> tuple[list[int], Fraction]:
+    """How much each code holds, and the unit of that: 1 for a value, and an interval's length."""
+    if not feature.reads_numerals:
+        return [1] * feature.size, Fraction(1)
+    # By its text, so that 0.1 is 1/10.
+    ends = [Fraction(number_text(cut.threshold)) for cut in feature.cuts or ()]
+    lengths, unit = in_common_unit([high - low for low, high in pairwise(ends)])
+    return [0, *lengths, 0], unit
+
+
+def spread(cell: int, sizes: Sequence[int]) -> dict[int, int]:
+    """The odds of each code of a cell. Single numbers have some only where there is no range."""
+    odds = {code: sizes[code] for code in members(cell)}
+    return odds if any(odds.values()) else dict.fromkeys(odds, 1)
+
+
+def _as_candidate(given: Rule | tuple[Conditions, Answer]) -> Rule:
+    if isinstance(given, Rule):
+        return given
+    if isinstance(given, tuple | list) and len(given) == 2:
+        return Rule(*given)
+    raise InputError(f"a candidate is a Rule or a pair (cells, decision), not {given!r:.60}")
+
+
+def _without_unknowns(rule: Rule) -> Rule:
+    known = [term for term in rule.terms if MISSING not in term.options]
+    return Rule(known, rule.decision, line=rule.line)
+
+
+def _declared(rules: Sequence[Rule], given: Declared) -> list[Feature]:
+    """Every feature, with just the values that the candidates name unless it is declared."""
+    if isinstance(given, Mapping):
+        given = [declare(str(name), domain) for name, domain in given.items()]
+    given = list(given)
+    known = {each.name: each for each in given if isinstance(each, Feature)}
+    terms: dict[str, dict[Term, None]]
+    terms = {each if isinstance(each, str) else each.name: {} for each in given}
+    for rule in rules:
+        for term in rule.terms:
+            terms.setdefault(term.feature, {})[term] = None
+    features = [known.get(name) or _inferred(name, own) for name, own in terms.items()]
+    # A number that no candidate names has nothing to span.
+    return [
+        Feature(feature.name, (MISSING,))
+        if feature.reads_numerals and all(MISSING in term.options for term in terms[feature.name])
+        else feature
+        for feature in features
+    ]
+
+
+def _inferred(name: str, terms: Collection[Term]) -> Feature:
+    if any(term.comparisons for term in terms):
+        return Feature(name, (), ())
+    named = {identity(value): str(value) for term in reversed([*terms]) for value in term.options}
+    values = sorted(set(named.values()) - {MISSING}, key=natural_order)
+    if values and scale_of(name, values, is_declared=False):
+        return Feature(name, (), ())
+    return Feature(name, tuple(values) or (MISSING,))
+
+
+def _column(system: RuleSystem, at: int) -> tuple[int, ...]:
+    feature = system.features[at]
+    anything = (1 << feature.size) - 1
+    if feature.reads_numerals:
+        anything = max(0, (1 << feature.intervals - 1) - 2)  # All between the outer cuts.
+    column = []
+    for row, (rule, box) in enumerate(zip(system.rules, system.masks, strict=True), 1):
+        cell = box.get(at, anything)
+        is_open = cell & ~anything and not any(
+            term.negated for term in rule.terms if term.feature == feature.name
+        )
+        if is_open or not cell & anything:
+            fault = "needs a range with both ends" if is_open else "allows no value"
+            place = "" if rule.line else f"candidate {row}: "
+            raise InputError(f"{place}the cell for {feature.name} {fault}", line=rule.line)
+        column.append(cell & anything)
+    return tuple(column)

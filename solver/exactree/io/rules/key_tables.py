@@ -1,0 +1,96 @@
+"""A table whose rows are the candidates of a key, and whose cells say what each allows."""
+
+import re
+from collections.abc import Mapping
+
+from exactree.io.options import DecimalMark, ReadAs, ReadOptions, decimal_mark, refuse
+from exactree.io.rules.cells import ConditionColumn
+from exactree.io.rules.grammar import NEGATION
+from exactree.io.tables.columns import decision_column, orders_of, row_weights, with_plain_numbers
+from exactree.io.tables.sheet import Sheet, assign_roles, cells_of
+from exactree_models import limits
+from exactree_models.conditions import Rule
+from exactree_models.domains import declare
+from exactree_models.features import Feature
+from exactree_models.keys import Key
+from exactree_models.ordinals import ordinal
+from exactree_models.table import Column
+from exactree_models.values import MISSING, means_no_number
+
+_UNKNOWN = re.compile(r"unknown|not known|\?+", re.IGNORECASE)
+# A comma between two digits may be a decimal mark, which the grammar settles.
+_LIST_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
+
+
+def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]) -> Key:
+    refuse(options, "a key, whose answer is every candidate that fits", "conflicts")
+    refuse(options, "a key, whose values are those in its cells", "k")
+    limits.require_at_most(len(sheet), limits.MAX_CANDIDATES, "candidates")
+    # As in rules, a column of different texts may be one of ranges.
+    conditions, decision, weights, set_aside = assign_roles(
+        sheet, options | {"read_as": ReadAs.RULES}
+    )
+    for blank in {"", MISSING}.intersection(decision.values):
+        raise sheet.error_at(decision, blank, f"this candidate has no name in {decision.name}")
+    orders = orders_of(sheet, options, conditions)
+    kinds = sheet.kinds(options) | dict.fromkeys(orders, False)
+    decimal = decimal_mark(options) or (DecimalMark.POINT if sheet.separator == "," else None)
+    features: list[Feature | str] = []
+    terms = []
+    for column in conditions:
+        is_number = kinds.get(column.name)
+        plain = _in_plain_grammar(column, is_number, sheet.notes)
+        cells = ConditionColumn(sheet, plain, slice(0, len(sheet)), is_number, decimal)
+        features.append(_feature(cells, is_number, orders))
+        terms.append(cells.terms)
+        sheet.notes += cells.notes
+    answers = cells_of(decision_column(sheet, decision, kinds.get(decision.name)))
+    rows = zip(*terms, answers, sheet.row_lines(), strict=True)
+    priors = weights and with_plain_numbers([weights], sheet, decimal_mark(options))[0]
+    return Key(
+        [Rule(filter(None, cells), answer, line=line) for *cells, answer, line in rows],
+        features,
+        weights=priors and row_weights(priors, sheet),
+        reading={
+            **reading,
+            "decision": decision.name,
+            "set_aside": set_aside,
+            "notes": sheet.notes,
+        },
+    )
+
+
+def _in_plain_grammar(column: Column, is_number: bool | None, notes: list[str]) -> Column:
+    """In a key `?` allows anything and a comma always lists, which is not so in a rule table."""
+    has_numbers = is_number is not False and any(
+        re.match(r"[-+\[(]?\.?\d", cell) for cell in column.values
+    )
+    values = []
+    for cell in column.values:
+        is_unknown = is_number is not False and _UNKNOWN.fullmatch(cell)
+        if cell == MISSING or is_unknown or (has_numbers and means_no_number(cell)):
+            if cell != MISSING:
+                notes.append(f"{cell!r} in column {column.name} allows any value")
+            cell = ""
+        elif _is_bare_list(cell, is_number):
+            cell = f"{{{cell}}}"
+        values.append(cell)
+    return column._replace(values=tuple(values))
+
+
+def _is_bare_list(cell: str, is_number: bool | None) -> bool:
+    has_comma = "," in cell if is_number is False else _LIST_COMMA.search(cell)
+    return bool(has_comma) and cell[0] not in "{[(]" and not NEGATION.fullmatch(cell)
+
+
+def _feature(
+    cells: ConditionColumn, is_number: bool | None, orders: Mapping[str, tuple[str, ...]]
+) -> Feature | str:
+    """A bare name leaves the kind and the values to the key."""
+    if cells.name in orders:
+        return ordinal(cells.name, orders[cells.name])
+    if is_number is False:
+        named = {str(option) for term in cells.terms if term for option in term.options}
+        return declare(cells.name, named or {MISSING})
+    own = cells.feature(None)
+    return own if isinstance(own, Feature) and own.is_number else cells.name
