@@ -17,7 +17,7 @@ _BLOCK = 2**20
 # A table has too few words to tell the code pages apart: given more, chardet finds Thai in Köln.
 _ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *("ascii", "cp1252", "cp932", "cp949"),
+    *("ascii", "cp1252", "cp932", "cp949", "gb18030"),
 ]
 
 

@@ -205,6 +205,16 @@ def test_one_accent_in_a_windows_file(tmp_path, word, rows):
     assert read_text(tmp_path, text.encode("cp1252")).row(rows) == {"a": word}
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [("gb18030", "天气 晴天 下雨"), ("cp932", "天気 晴れ くもり"), ("cp949", "날씨 맑음 흐림")],
+)
+def test_east_asian_text_is_read_as_it_was_saved(tmp_path, encoding, words):
+    name, first, second = words.split()
+    text = f"{name},d\n{first},1\n{second},0\n"
+    assert read_text(tmp_path, text.encode(encoding)).row(0) == {name: first}
+
+
 def test_an_encoding_that_was_guessed_is_stated_and_can_be_named(tmp_path):
     data = "a,d\nŁódź,p\n".encode("cp1250")
     assert "--encoding" in read_text(tmp_path, data).reading["notes"][0]
