@@ -80,9 +80,9 @@ class BinarySplits:
         name = f"{own.name}\0{source.value} {source.is_missing_lowest}"
         if source.value is None:
             cuts = _CountedCuts(self._present(own))
-            return Feature(name, (), cuts, own.price, paid_as=own.name)
+            return Feature(name, (), cuts, own.price, paid_as=own.name, setups=own.setups)
         paid_as = own.name if own.size > 2 else None
-        return Feature(name, (_NO, _YES), None, own.price, paid_as=paid_as)
+        return Feature(name, (_NO, _YES), None, own.price, paid_as=paid_as, setups=own.setups)
 
     def _present(self, number: Feature) -> int:
         """How many codes the present values of a number have."""

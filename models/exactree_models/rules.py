@@ -22,6 +22,7 @@ from exactree_models.domains import (
 )
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Feature, Value, exact_prices
+from exactree_models.preparations import Preparations
 from exactree_models.rule_index import Box, RuleIndex
 from exactree_models.stand_ins import Undecided, stand_ins
 from exactree_models.table import whole_weights
@@ -238,6 +239,16 @@ class RuleSystem:
         )
         return system
 
+    @property
+    def preparations(self) -> Preparations:
+        return Preparations.of(self.features)
+
+    def prepared(self, preparations: Preparations) -> Self:
+        """The same system with these prerequisites and setups."""
+        system = copy.copy(self)
+        system.features = preparations.applied(self.features)
+        return system
+
     def restricted(self, equations: Mapping[str, object]) -> "RuleSystem":
         """The same rules on only the inputs that have these values, such as {"f1": 0}."""
         from exactree_models.variants import restricted_system
@@ -385,6 +396,7 @@ class RuleSystem:
             "else": answer_to_json(self.default),
             "domains": {feature.name: _domain(feature) for feature in self.features},
             **({"costs": prices} if prices else {}),
+            **self.preparations.to_json(),
             **self.reading,
             **({"ranges": ranges} if (ranges := allowed_ranges(self.features)) else {}),
             **({"disallowed_outputs": faults} if (faults := list(self.disallowed_outputs)) else {}),

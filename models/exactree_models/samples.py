@@ -101,13 +101,15 @@ class SampleGrid:
                     edges[-1].append((test, len(visits)))
                     visits.append(child)
         builder, built = TreeBuilder(self.features), dict[int, int]()
+        awaited = self._system.preparations.awaited
         for at in reversed(range(len(visits))):
             node = tree.stored[visits[at].stored]
             below = [(test, built.pop(child)) for test, child in edges[at]]
             if not isinstance(node, Ask):
                 built[at] = builder.add(node)
             else:
-                built[at] = builder.ask(node.feature, below) if len(below) > 1 else below[0][1]
+                is_asked = len(below) > 1 or node.feature in awaited
+                built[at] = builder.ask(node.feature, below) if is_asked else below[0][1]
         return builder.tree(built[0])
 
     def _branches(self, node: Ask, visit: _Arrival) -> Iterator[tuple[Test, _Arrival]]:

@@ -30,6 +30,7 @@ from exactree_models.frames import (
 from exactree_models.many_valued import is_set, members_of, union
 from exactree_models.ordinals import cuts_above, scale_of_levels
 from exactree_models.ordinals import ordinal as ordinal_feature
+from exactree_models.preparations import Preparations
 from exactree_models.scales import MOST_CATEGORIES, Scale, respellings, scale_of, word_spellings
 from exactree_models.sequences import NumberTexts, words_of
 from exactree_models.values import (
@@ -195,6 +196,7 @@ class Table:
         self.conflicts = choose(Conflicts, conflicts, "way to treat conflicts called")
         self.reading = dict(reading or {})
         self.prices: Mapping[str, Fraction] = {}
+        self.preparations = Preparations()
         self._check_shape()
         numeric, categorical = map(_names, (numeric, categorical))
         for name in (*numeric, *categorical):
@@ -260,6 +262,13 @@ class Table:
         table.__dict__.pop("features", None)
         return table
 
+    def prepared(self, preparations: Preparations) -> Self:
+        """The same table with these prerequisites and setups."""
+        table = copy.copy(self)
+        table.preparations = preparations
+        table.__dict__.pop("features", None)
+        return table
+
     def restricted(self, equations: Mapping[str, object]) -> "Table":
         """The subtable of the rows that have these values, such as {"f1": 0}."""
         from exactree_models.variants import restricted_table
@@ -300,16 +309,19 @@ class Table:
     @cached_property
     def features(self) -> tuple[Feature, ...]:
         """The columns as a tree sees them: read whole, or compared with thresholds."""
-        features = []
+        features, awaited = [], self.preparations.awaited
         for (name, values, _), scale in zip(self.columns, self.scales, strict=True):
             named = (MISSING,) * scale.has_missing if scale else tuple(values)
             price = self.prices.get(name, _UNIT_PRICE)
+            gaps = scale.cuts() if scale else None
+            if gaps is not None and name in awaited:  # It may be asked where it splits nothing.
+                gaps = replace(gaps, has_top=True)
             if scale and (ordered := self._ordinals.get(name)):
-                cuts = cuts_above(ordered, map(int, scale.numbers[: len(scale.cuts())]))
+                cuts = cuts_above(ordered, map(int, scale.numbers[: len(gaps or ())]))
                 features.append(replace(ordered, values=named, cuts=cuts, price=price))
             else:
-                features.append(Feature(name, named, scale.cuts() if scale else None, price))
-        return tuple(features)
+                features.append(Feature(name, named, gaps, price))
+        return self.preparations.applied(features) if self.preparations else tuple(features)
 
     def feature_codes(self, index: int) -> NDArray[np.integer]:
         """Each row's code of one of the `features`."""
@@ -360,6 +372,7 @@ class Table:
             "conflicts": self.conflicts.value,
             "conflicting_rows": self._conflicting_rows,
             **({"costs": prices} if prices else {}),
+            **self.preparations.to_json(),
             **self.reading,
         }
 

@@ -58,7 +58,7 @@ def restricted_system(system: RuleSystem, equations: Mapping[str, object]) -> Ru
     }
     if samples is not None and not any(samples.values()):
         raise InputError(f"no sample row with a weight has {_text(system.features, given)}")
-    restricted = _rebuilt(system, rules, features, samples)
+    restricted = _rebuilt(system, rules, features, samples).prepared(system.preparations)
     restricted.reading = _noted(system, given)
     # A user's function still gets a number as a number.
     restricted.arguments = tuple(
@@ -90,7 +90,7 @@ def restricted_table(table: Table, equations: Mapping[str, object]) -> Table:
     )
     subtable.weight_unit *= table.weight_unit
     subtable.prices = table.prices
-    return subtable
+    return subtable.prepared(table.preparations)
 
 
 def _rows_of(column: Column, kept: NDArray[np.bool_]) -> Column:

@@ -42,7 +42,8 @@ def table_of_inputs(system: RuleSystem) -> Table:
         weights=weights,
         reading={"notes": [f"the rows are the rules' {'samples' if weights else 'inputs'}"]},
     )
-    return table.priced({feature.name: feature.price for feature in features})
+    prices = {feature.name: feature.price for feature in features}
+    return table.priced(prices).prepared(system.preparations)
 
 
 def _decisions(choices: Sequence[tuple[Answer, ...]]) -> Column:

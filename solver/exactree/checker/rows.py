@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.checker.answers import is_among, mistake
+from exactree.checker.preparations import setup_price, too_early
 from exactree.runtime.deadline import current
 from exactree_models.costs import Cost
 from exactree_models.errors import unknown
 from exactree_models.features import COMPARISONS, Compare, Feature, Test, Value
+from exactree_models.preparations import Preparations
 from exactree_models.sequences import NumberTexts
 from exactree_models.table import Column
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
@@ -38,6 +40,7 @@ class ListedInputs:
     weights: NDArray[np.int64] | None
     weight_unit: Fraction = Fraction(1)
     prices: Mapping[str, Fraction] = field(default_factory=dict)
+    preparations: Preparations = field(default_factory=Preparations)
     _numbers: dict[str, NDArray[Any]] = field(default_factory=dict)
     _readings: dict[Feature, dict[Value, list[int]]] = field(default_factory=dict)
     _codes: dict[str, dict[str, int]] = field(default_factory=dict)
@@ -182,6 +185,7 @@ class RowCheck:
                 if isinstance(node, Hypothesis):
                     parts = list(self._replies(node, rows))
                 else:
+                    self._require_prerequisites(node.feature, arrival)
                     parts = self._branches(node, rows)
                     paid = paid if self.has_hypotheses else paid | self._bit(node.feature)
                 for child, part in parts:
@@ -191,6 +195,16 @@ class RowCheck:
     def _bit(self, name: str) -> int:
         """A feature's bit in a mask of those paid for."""
         return self.bits.setdefault(name, 1 << len(self.bits))
+
+    def _asked(self, visit: _Visit) -> list[str]:
+        return [name for name, bit in self.bits.items() if visit.paid & bit]
+
+    def _require_prerequisites(self, name: str, visit: _Visit) -> None:
+        preparations = self.inputs.preparations
+        if name in preparations.prerequisites and (
+            fault := too_early(preparations, name, self._asked(visit))
+        ):
+            raise RowFailure(visit.rows[0], fault)
 
     def parts(self, node: Ask, rows: Indices) -> list[Indices]:
         """The rows that take each edge."""
@@ -283,10 +297,13 @@ class RowCheck:
         for name, bit in self.bits.items():
             price = int(inputs.prices.get(name, 1) * scale)
             charged[price] = charged.get(price, 0) | bit
-        paid = [
+        paid: list[Exact] = [
             sum([price * (end.paid & mask).bit_count() for price, mask in charged.items()])
             for end in ends
         ]
+        if inputs.preparations.setups:
+            for at, end in enumerate(ends):
+                paid[at] += setup_price(inputs.preparations, self._asked(end)) * scale
         costs[Cost.COST] = Fraction(max(paid), scale)
         if inputs.weights is None or not self.deterministic:
             return costs, None

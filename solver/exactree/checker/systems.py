@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from exactree.checker.answers import mistake
 from exactree.checker.atoms import Atoms
+from exactree.checker.preparations import setup_price, too_early
 from exactree.checker.regions import Region, Regions, check_deadline
 from exactree.checker.rows import ListedInputs, check_rows
 from exactree.runtime.deadline import Deadline, current
@@ -112,7 +113,9 @@ def inputs_at(
         columns[feature.name] = Column(feature.name, values, rows[index])
         codes[index] = np.array(atoms.codes(index))[rows[index]]
     prices = {feature.name: feature.price for feature in system.features}
-    return ListedInputs(columns, *_answers(system, codes), weights, system.weight_unit, prices)
+    labels, choices = _answers(system, codes)
+    unit, preparations = system.weight_unit, system.preparations
+    return ListedInputs(columns, labels, choices, weights, unit, prices, preparations)
 
 
 def _answers(
@@ -187,11 +190,18 @@ class _BoxDescent:
     nodes: int = 0
     overlaps: bool = False
     gap: Box | None = None
+    #: Inputs that reach a question before its prerequisites, and that fault in words.
+    early: tuple[Box, str] | None = None
     ends: list[tuple[Answer, _Paths]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         system, tree = self.atoms.system, self.atoms.tree
-        self.scale = lcm(*(feature.price.denominator for feature in system.features))
+        self.preparations = system.preparations
+        priced = (*system.features, *self.preparations.members)
+        self.scale = lcm(*(each.price.denominator for each in priced))
+        #: The features that matter to a later question by having been asked.
+        prepared = {*self.preparations.awaited, *self.preparations.setups}
+        self._remembered = sum(1 << system.positions[name] for name in prepared)
         self.prices = [int(feature.price * self.scale) for feature in system.features]
         self.inputs = system.input_count if system.is_uniform else 0
         self.overlaps = len(tree.roots) > 1
@@ -225,6 +235,7 @@ class _BoxDescent:
         for paths in arrivals:
             assert paths.region
             matters = self._asked_below[at] | self.regions.features_in(paths.region)
+            matters |= self._remembered
             known = frozenset([item for item in paths.box.items() if matters >> item[0] & 1])
             key = known, paths.region.summary, paths.region.undecided
             if (first := merged.setdefault(key, paths)) is not paths:
@@ -235,6 +246,8 @@ class _BoxDescent:
         atoms, feature = self.atoms, self.atoms.system.positions[node.feature]
         possible = left = paths.box.get(feature, (1 << atoms.features[feature].size) - 1)
         price = 0 if feature in paths.box else self.prices[feature]
+        if self.preparations:
+            price += self._prepare(node.feature, paths.box)
         masks = [possible & atoms.passing(feature, test) for test, _ in node.edges]
         if node.otherwise is not None and node.otherwise in node.children:
             masks[node.children.index(node.otherwise)] |= possible & ~reduce(or_, masks)
@@ -258,6 +271,14 @@ class _BoxDescent:
         if left:
             self.gap = {**paths.box, feature: left}
         return branches
+
+    def _prepare(self, name: str, box: Box) -> int:
+        """Notes a question that comes too early, and returns the price of its unpaid setups."""
+        asked = [self.atoms.features[feature].name for feature in box]
+        if fault := too_early(self.preparations, name, asked):
+            self.early = box, fault
+        before, after = (setup_price(self.preparations, [*asked, *new]) for new in ([], [name]))
+        return int((after - before) * self.scale)
 
     def verdict(self) -> Verdict:
         total = _Paths({}, None, count=0)
@@ -284,6 +305,9 @@ def check_boxes(atoms: Atoms) -> Verdict:
     regions = Regions(system) if forest is None or is_exponential else None
     descent = _BoxDescent(atoms, regions)
     descent.descend()
+    if descent.early:
+        box, fault = descent.early
+        return Verdict(False, SYMBOLIC, atoms.shown(box), fault)
     gap = descent.gap
     if gap is not None and descent.overlaps:
         gap = _uncovered(atoms)

@@ -28,6 +28,7 @@ class TableChecker:
             table.weights,
             table.weight_unit,
             table.prices,
+            table.preparations,
         )
 
     def __call__(self, tree: Tree) -> Verdict:
@@ -37,6 +38,8 @@ class TableChecker:
     def accept_quickly(self, tree: Tree, queries: Queries | None) -> Verdict | None:
         """The verdict on a valid packed tree, without unpacking it. None decides nothing."""
         if not isinstance(tree, PackedTree) or any(f.is_number for f in self._table.features):
+            return None
+        if self._table.preparations:
             return None
         from exactree.checker.packed import accept_packed
 

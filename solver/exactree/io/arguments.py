@@ -1,6 +1,6 @@
 """What the public functions take in place of a problem, a tree or a price list."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Protocol, TypeAlias, runtime_checkable
@@ -37,5 +37,9 @@ PriceList: TypeAlias = Mapping[str, float | Fraction | Decimal | str]
 HeuristicLike: TypeAlias = str | Callable[[Any], Any]
 #: A number of at least 0. Text may be a fraction, such as "5/4".
 Amount: TypeAlias = float | Fraction | Decimal | str
+#: "a:b" or ("a", "b") in a list, where a must be asked before b. One text needs no list.
+Precedences: TypeAlias = str | Iterable[str | tuple[str, str]]
+#: Texts such as "lab=50:a,b", or for each setup's name its price and its features.
+SetupList: TypeAlias = str | Iterable[str] | Mapping[str, tuple[Amount, str | Iterable[str]]]
 #: "balanced", text such as "a=1,b=5", or a weight for each class.
 ClassWeights: TypeAlias = str | Mapping[Any, Amount]
