@@ -194,6 +194,9 @@ class Plain(NamedTuple):
     leaf_rules: LeafRules = LeafRules()
     #: Whether errors are allowed even where no cost counts them.
     allows_errors: bool = False
+    #: Pairs of features' indices, the earlier first, and each setup's price with its features.
+    before: tuple = ()
+    setups: tuple = ()
 
     @classmethod
     def of(cls, problem, binary=False, ordinal=()):
@@ -222,7 +225,9 @@ class Plain(NamedTuple):
     def front(self, names):
         """The least vectors of the named costs over all deterministic trees, sorted."""
         # Whole numbers are many times faster than fractions, so the units come off at the end.
-        unit = lcm(*(price.denominator for price in self.prices))
+        unit = lcm(*(price.denominator for price in [*self.prices, *dict(self.setups)]))
+        awaited = {first for first, _ in self.before}
+        remembered = awaited.union(*(members for _, members in self.setups))
         prices = [int(price * unit) for price in self.prices]
         total = sum(self.weights)
         units = {"cost": unit, "average-depth": total, "average-cost": total * unit}
@@ -249,9 +254,15 @@ class Plain(NamedTuple):
             weight = is_weighted and sum(w * (rows & some).bit_count() for w, some in by_weight)
             for feature, replies in splits:
                 parts = [rows & reply for reply in replies if rows & reply]
-                if len(parts) > 1:
+                if any(b == feature and not paid >> a & 1 for a, b in self.before):
+                    continue
+                if len(parts) > 1 or (feature in awaited and not paid >> feature & 1):
                     price = 0 if paid >> feature & 1 else prices[feature]
-                    now_paid = paid | (is_priced and len(splits_of[feature]) > 1) << feature
+                    for setup, members in self.setups:
+                        if feature in members and not any(paid >> f & 1 for f in members):
+                            price += int(setup * unit)
+                    matters = feature in remembered or (is_priced and len(splits_of[feature]) > 1)
+                    now_paid = paid | matters << feature
                     below = vectors(parts[0], now_paid)
                     for part in parts[1:]:
                         below = undominated(

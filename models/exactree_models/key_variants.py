@@ -123,4 +123,5 @@ def expanded_key(key: Key) -> Table:
         weights=chances[rows],
         reading=with_note(key.reading, "the rows are the combinations that the candidates allow"),
     )
-    return table.priced({feature.name: feature.price for feature in key.features})
+    prices = {feature.name: feature.price for feature in key.features}
+    return table.priced(prices).prepared(key.preparations)

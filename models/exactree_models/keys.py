@@ -15,6 +15,7 @@ from exactree_models.conditions import Conditions, Rule, Term
 from exactree_models.domains import Declared, declare, number_kind
 from exactree_models.errors import InputError
 from exactree_models.features import Feature, exact_prices
+from exactree_models.preparations import Preparations
 from exactree_models.rules import RuleSystem
 from exactree_models.scales import scale_of
 from exactree_models.table import Table, whole_weights
@@ -141,6 +142,16 @@ class Key:
         key.features = tuple(replace(f, price=prices.get(f.name, f.price)) for f in self.features)
         return key
 
+    @property
+    def preparations(self) -> Preparations:
+        return Preparations.of(self.features)
+
+    def prepared(self, preparations: Preparations) -> Self:
+        """The same key with these prerequisites and setups."""
+        key = copy.copy(self)
+        key.features = preparations.applied(self.features)
+        return key
+
     def without(self, names: Iterable[str]) -> "Key":
         """The same candidates without some features. More of them may then share an input."""
         from exactree_models.key_variants import key_without
@@ -171,6 +182,7 @@ class Key:
             "candidates": len(self),
             "domains": domains,
             **({"costs": prices} if prices else {}),
+            **self.preparations.to_json(),
             **self.reading,
         }
 

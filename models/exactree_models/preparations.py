@@ -6,6 +6,7 @@ from fractions import Fraction
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple, Self
 
+from exactree_models.costs import Cost
 from exactree_models.errors import InputError
 from exactree_models.features import Feature, Setup
 
@@ -33,6 +34,10 @@ class Preparations:
 
     def __bool__(self) -> bool:
         return bool(self.prerequisites or self.setups)
+
+    def bear_on(self, costs: Iterable[Cost]) -> bool:
+        """Whether they can change which trees are best in these costs."""
+        return bool(self.prerequisites or (self.setups and any(cost.is_priced for cost in costs)))
 
     @property
     def awaited(self) -> set[str]:

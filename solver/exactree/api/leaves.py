@@ -116,7 +116,7 @@ class _Unfolding:
 
     def _raise(self, child: _Spot, parent: _Spot) -> bool:
         """Puts a subtree in its parent's place, if it takes all the rows with no more errors."""
-        if not child.children:
+        if not child.children or self._waits_for(child, parent):
             return False
         others = [other.rows for other in parent.children if other is not child]
         errors, arrivals = child.errors, []
@@ -137,6 +137,26 @@ class _Unfolding:
             below = [each.errors for each in spot.children]
             spot.errors = sum(below) if below else _leaf_errors(spot.tally)
         return True
+
+    def _waits_for(self, child: _Spot, parent: _Spot) -> bool:
+        """Whether a subtree needs its parent's question as a prerequisite."""
+        preparations, name = self._table.preparations, parent.question.feature
+        if name not in preparations.awaited or name in self._asked_above(parent):
+            return False
+        waiting = [child]
+        for spot in waiting:
+            if spot.children and spot.question.feature != name:
+                if name in preparations.prerequisites.get(spot.question.feature, ()):
+                    return True
+                waiting += spot.children
+        return False
+
+    def _asked_above(self, target: _Spot) -> list[str]:
+        spot, asked = self._root, []
+        while spot is not target:
+            asked.append(spot.question.feature)
+            spot = next(child for child in spot.children if target.rows[0] in child.rows)
+        return asked
 
     def _sent(self, top: _Spot, rows: Indices) -> Iterator[tuple[_Spot | None, Indices]]:
         """Each spot that some of these rows would reach, or None where one has no branch."""

@@ -7,6 +7,7 @@ from textwrap import dedent
 
 from exactree.api.goals import final_tree, goal_of, new_run, require_weights
 from exactree.api.precision import within_precision
+from exactree.api.preparations import require_preparable
 from exactree.api.results import BaseResult, Status
 from exactree.api.routing import Router
 from exactree.api.splits import with_splits
@@ -15,9 +16,9 @@ from exactree.api.tree import Tree
 from exactree.engines.front_points import FrontPoints
 from exactree.fronts.plots import plot_front, require_plot_path
 from exactree.fronts.staircase import Staircase
-from exactree.io.arguments import Amount, ClassWeights, CostNames, PriceList, ProblemLike
+from exactree.io.arguments import Amount, ClassWeights, CostNames, Precedences, PriceList, ProblemLike, SetupList
 from exactree.io.files import Location
-from exactree.io.problems import as_problem
+from exactree.io.problems import as_prepared_problem
 from exactree.io.summary import problem_text
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run, Settings
@@ -52,6 +53,8 @@ def pareto(
     uncertainty: str | None = None,
     alpha: Amount | None = None,
     costs: PriceList | None = None,
+    before: Precedences | None = None,
+    setup: SetupList | None = None,
     plot: Location | None = None,
     class_names: ClassNames | None = None,
     time_limit: float | None = None,
@@ -77,6 +80,8 @@ def pareto(
         As in `solve`.
     costs
         The price of each feature, by name. The others cost 1.
+    before, setup
+        The order of questions and the shared prices, as in `solve`.
     plot
         A .svg, .png or .pdf file that gets a picture of the front.
     class_names
@@ -103,7 +108,8 @@ def pareto(
     >>> front.status.value, [point.values for point in front.points]
     ('optimal', [(5, 2)])
     """
-    subject, two_costs = as_problem(problem, task, costs), _two_costs(axes)
+    subject = as_prepared_problem(problem, task, costs, before=before, setup=setup)
+    two_costs = _two_costs(axes)
     goal = goal_of(two_costs[0], max_depth=max_depth, max_nodes=max_nodes, max_leaves=max_leaves)
     tolerance = Tolerance(max_errors, None, min_leaf, class_weights, uncertainty, alpha)
     subject, goal = tolerance.applied(subject, goal, two_costs)
@@ -114,6 +120,7 @@ def pareto(
     if plot is not None:
         require_plot_path(plot)
     goal = with_splits(subject, goal, splits, two_costs)
+    require_preparable(subject, goal, two_costs, {})
     front = _front(subject, goal, two_costs, Deadline(time_limit), Settings(workers, seed, memory))
     if plot is not None:
         front.plot(plot)
@@ -150,7 +157,8 @@ def _front(
 
 def _search(problem: Problem, front: FrontPoints, run: Run) -> None:
     deadline, router = run.deadline, Router(problem, run.deadline, run.goal.splits)
-    if Cost.ERRORS in front.axes and any(axis in SHAPE_COSTS for axis in front.axes):
+    is_of_errors = Cost.ERRORS in front.axes and any(axis in SHAPE_COSTS for axis in front.axes)
+    if is_of_errors and not problem.preparations.prerequisites:
         with deadline.loading():
             from exactree.api.error_fronts import ErrorFrontSearch
         if ErrorFrontSearch(front, router, run).search():

@@ -57,6 +57,11 @@ class Router:
 
     def pursue(self, run: Run, engine: EngineName = EngineName.AUTO) -> None:
         """Works on a run's goal until it is finished or stopped."""
+        if self.problem.preparations.bear_on(run.goal.costs):
+            from exactree.api.preparations import pursue_prepared
+
+            pursue_prepared(self, run, engine)
+            return
         route = self._choose(routes_for(self.problem, run.goal), run, engine)
         self.engine = route.name
         task = None if isinstance(self.problem, Table) else self.problem.task

@@ -15,11 +15,13 @@ from exactree.io.arguments import (
     ClassWeights,
     CostNames,
     HeuristicLike,
+    Precedences,
     PriceList,
     ProblemLike,
+    SetupList,
 )
 from exactree.io.files import Location
-from exactree.io.problems import as_problem
+from exactree.io.problems import as_prepared_problem
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Run, Settings
 from exactree_models.classes import ClassNames, names_for
@@ -55,6 +57,8 @@ def solve(
     sample: int | None = None,
     margin: Amount | None = None,
     costs: PriceList | None = None,
+    before: Precedences | None = None,
+    setup: SetupList | None = None,
     class_names: ClassNames | None = None,
     time_limit: float | None = None,
     workers: int = 1,
@@ -138,6 +142,11 @@ def solve(
         it, such as "5%". `all` then gives the best first, unless the cost is "depth" or "cost".
     costs
         The price of each feature, by name. The others cost 1.
+    before
+        Pairs such as "a:b" or ("a", "b"), in a list. A path may ask b only once it has asked a.
+    setup
+        Texts such as "lab=50:a,b,c", or a mapping such as {"lab": (50, ["a", "b", "c"])}. A path
+        that asks any of these features pays that price once, on top of their own.
     class_names
         What text and pictures call a table's classes: a mapping, a name for each class in rising
         order, or text such as "0=well,1=ill". The tree's answers stay as they are.
@@ -179,7 +188,7 @@ def solve(
     tolerance = Tolerance(max_errors, leaf_price, min_leaf, class_weights, uncertainty, alpha)
     if minimize is None:
         minimize = Cost.DEPTH if leaf_price is None else Cost.ERRORS
-    problem = as_problem(problem, task, costs, extended)
+    problem = as_prepared_problem(problem, task, costs, extended, before, setup)
     order = tolerance.priced(costs_named(minimize))
     if not order or len(set(order)) < len(order):
         raise InputError(f"minimize takes one cost or several different ones, not {minimize!r}")
@@ -197,16 +206,24 @@ def solve(
     require_weights(problem, order)
     shown = names_for(problem, class_names)
     wants_set = count or all or sample is not None or margin is not None
+    wanted = choose(EngineName, engine, "engine")
+    others = {"--proof": proof, "--certify": certify, "--heuristic": heuristic}
+    others["sets of trees"] = wants_set
+    if problem.preparations:
+        from exactree.api.preparations import require_preparable
+
+        solver = {f"--engine {wanted}": wanted in (EngineName.SAT, EngineName.CPSAT)}
+        cap = {"--max-features": max_features is not None}
+        require_preparable(problem, goal, order, {**others, **solver, **cap})
     if max_features is not None:
         from exactree.api.feature_cap import pursue_within_cap, with_feature_cap
 
-        others = {"--proof": proof, "--certify": certify, "--heuristic": heuristic}
-        goal = with_feature_cap(problem, goal, max_features, others | {"sets of trees": wants_set})
+        goal = with_feature_cap(problem, goal, max_features, others)
     if proof:
         from exactree.api.proofs import require_provable, write_proof
 
         require_provable(problem, goal, order, proof)
-    problem, wanted = within_precision(problem, order), choose(EngineName, engine, "engine")
+    problem = within_precision(problem, order)
     if heuristic is not None:
         from exactree.api.heuristics import engine_for_heuristic, work_by_heuristic
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeGuard
 
 from exactree.api.splits import splits_named
 from exactree.api.tolerance import Tolerance
@@ -10,9 +11,9 @@ from exactree.api.tree import as_tree
 from exactree.checker.answers import respelled
 from exactree.checker.splits import not_binary
 from exactree.checker.trees import checker_for, checker_for_goal
-from exactree.io.arguments import Amount, ClassWeights, PriceList, ProblemLike, TreeLike
+from exactree.io.arguments import Amount, ClassWeights, Precedences, PriceList, ProblemLike, SetupList, TreeLike
 from exactree.io.files import Location
-from exactree.io.problems import as_problem
+from exactree.io.problems import as_prepared_problem, as_problem
 from exactree.runtime.budget import Budget
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Settings
@@ -24,7 +25,7 @@ from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.problems import Problem
 from exactree_models.table import Table
 from exactree_models.tasks import TaskLike
-from exactree_models.tree import Leaf, Tree
+from exactree_models.tree import Hypothesis, Leaf, Tree
 from exactree_models.values import exact_text
 from exactree_models.verdict import Verdict
 
@@ -37,6 +38,8 @@ def verify(
     extended: bool = False,
     splits: str = "multiway",
     costs: PriceList | None = None,
+    before: Precedences | None = None,
+    setup: SetupList | None = None,
     max_errors: Amount | None = None,
     min_leaf: int = 1,
     class_weights: ClassWeights | None = None,
@@ -62,6 +65,8 @@ def verify(
         With "binary", a tree is valid only if all its questions are binary, as in `solve`.
     costs
         The price of each feature by name, for the costs in the verdict. The others cost 1.
+    before, setup
+        The order of questions and the shared prices, as in `solve`.
     max_errors
         Lets a valid tree make errors of at most this weight, or share of the total, such as "5%".
     min_leaf
@@ -94,9 +99,20 @@ def verify(
             raise InputError("a certificate is about trees with no errors and multiway splits")
         if isinstance(problem, Tree):
             raise InputError("a certificate is checked against a problem, and this is a tree")
+        if before or setup:
+            raise InputError("a certificate is about trees without --before and --setup")
         problem = as_problem(problem, task, costs, extended)
         return _certificate_verdict(problem, tree, time_limit, memory)
-    checked, reference = as_tree(tree), _reference(problem, task, costs, extended)
+    checked = as_tree(tree)
+    reference: Problem | Tree
+    if is_tree(problem):
+        if before or setup:
+            raise InputError("--before and --setup belong to a problem, and this is a tree")
+        reference = as_tree(problem)
+    else:
+        reference = as_prepared_problem(problem, task, costs, extended, before, setup)
+        if reference.preparations and any(isinstance(n, Hypothesis) for n in checked.stored):
+            raise InputError("--before and --setup do not go with hypotheses")
     if splits_named(splits) is Splits.BINARY and (refusal := not_binary(checked)):
         return refusal
     goal, tolerance = Goal(), Tolerance(max_errors, min_leaf=min_leaf, class_weights=class_weights)
@@ -137,12 +153,9 @@ def _certificate_verdict(
     return verdict or BoundVerdict(None, "none", reason=f"stopped: {deadline.reason}")
 
 
-def _reference(
-    given: ProblemLike | Tree, task: TaskLike | None, costs: PriceList | None, extended: bool
-) -> Problem | Tree:
-    if isinstance(given, Tree) or (isinstance(given, str | os.PathLike) and is_tree_file(given)):
-        return as_tree(given)
-    return as_problem(given, task, costs, extended)
+def is_tree(given: object) -> TypeGuard[Tree | Location]:
+    """Whether it is a tree or a tree's file, where a problem may be given too."""
+    return isinstance(given, Tree) or (isinstance(given, str | os.PathLike) and is_tree_file(given))
 
 
 def _verdict(problem: Problem | Tree, tree: Tree, goal: Goal) -> Verdict:

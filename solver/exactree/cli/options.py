@@ -143,6 +143,20 @@ costs = CliOption(
     help="The price of reading each feature, such as 2, 0.5 or 1/3. Any other feature costs 1,"
     " unless the file prices it.",
 )
+before = CliOption(
+    "--before",
+    multiple=True,
+    metavar="A:B,…",
+    help="Ask feature B only on a path that has asked A. Repeat it for more.",
+)
+setup = CliOption(
+    "--setup",
+    multiple=True,
+    metavar="NAME=PRICE:A,B,…",
+    help="A price that a path pays once if it asks any of these features, on top of their own."
+    " Repeat it for more.",
+)
+PRICES_AND_ORDER = costs, setup, before
 class_names = CliOption(
     "--class-names",
     metavar="CLASS=NAME,…",

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from exactree.engines.front_points import CostPair, FrontPoints
 from exactree.engines.greedy.tables import greedy_tree
+from exactree.engines.preparations import Ordering
 from exactree.engines.subtables.fronts import RootFront, rising_fronts
 from exactree.engines.subtables.graph import MOST_SUBTABLES
 from exactree.engines.witness.samples import room_for
@@ -138,7 +139,8 @@ class FrontSearch:
 
     def _offer_greedy_tree(self, listing: Listing) -> None:
         if self._run.goal.is_plain:
-            self._offer(greedy_tree(listing, "entropy", self._deadline, self._axes[1]))
+            tree = greedy_tree(listing, "entropy", self._deadline, self._axes[1])
+            self._offer(Ordering(listing, self._run.goal, self._deadline).in_order(tree))
 
     def _offer(self, tree: Tree) -> None:
         self._deadline.check()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from exactree.io.arguments import PriceList, ProblemLike
+from exactree.io.arguments import Precedences, PriceList, ProblemLike, SetupList
 from exactree.io.files import Location
 from exactree.io.formats import Format, recognize
 from exactree.io.options import (
@@ -18,6 +18,7 @@ from exactree.io.options import (
     find_name,
     refuse,
 )
+from exactree.io.preparations import read_preparations
 from exactree.io.rules.policy_column import hit_policy_of
 from exactree.io.tables import delimited, orange
 from exactree.io.tables.columns import row_weights, sheet_table, with_plain_numbers
@@ -46,8 +47,15 @@ def as_problem(
     costs: PriceList | None = None,
     extended: bool = False,
 ) -> Problem:
-    """As `as_problem_or_key`, for what needs the inputs of a key listed as a table."""
+    """As `as_problem_or_key`, for what knows neither keys nor prerequisites and setups."""
     problem = as_problem_or_key(source, task, costs, extended)
+    if problem.preparations:
+        raise InputError("before and setup apply only to solve, pareto, worth, ask and verify")
+    return expanded(problem)
+
+
+def expanded(problem: Problem | Key) -> Problem:
+    """For what needs the inputs of a key listed as a table."""
     return problem.expanded() if isinstance(problem, Key) else problem
 
 
@@ -56,8 +64,10 @@ def as_problem_or_key(
     task: TaskLike | None = None,
     costs: PriceList | None = None,
     extended: bool = False,
+    before: Precedences | None = None,
+    setup: SetupList | None = None,
 ) -> Problem | Key:
-    """A problem as it is, or whatever `read` takes, with a task and prices if they are given."""
+    """A problem as it is, or whatever `read` takes, with the options that are given."""
     problem = source if isinstance(source, Problem | Key) else read_problem(source, {})
     kind = "key" if isinstance(problem, Key) else "table"
     if extended:
@@ -68,6 +78,8 @@ def as_problem_or_key(
         if not isinstance(problem, RuleSystem):
             raise InputError(f"a task applies to rules, and this is a {kind}; see --as rules")
         problem = problem.with_task(task)
+    if before or setup:
+        problem = problem.prepared(read_preparations(problem.features, before, setup))
     return problem.priced(costs) if costs is not None else problem
 
 

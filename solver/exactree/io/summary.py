@@ -35,6 +35,10 @@ def problem_text(description: Mapping[str, Any]) -> str:
             )
         lines = [f"{_some(names)}: {domain}" for domain, names in sharing.items()]
         lines[SHOWN_NAMES:] = ["…"] * (len(lines) > SHOWN_NAMES)
+    if pairs := description.get("before"):
+        lines.append(f"order: {_some(f'{first} before {second}' for first, second in pairs)}")
+    for name, setup in description.get("setup", {}).items():
+        lines.append(f"setup {name} costs {setup['cost']}: {_some(setup['features'])}")
     lines += [f"set aside {name}: {why}" for name, why in description.get("set_aside", {}).items()]
     lines += description.get("notes", [])
     source = f"{description['file']}: " if "file" in description else ""

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     options.tree_file,
     options.task,
     options.splits.but(help="With binary, TREE is valid only if every question is binary."),
-    options.costs,
+    *options.PRICES_AND_ORDER,
     options.max_errors,
     options.min_leaf,
     options.class_weights,

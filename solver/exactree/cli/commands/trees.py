@@ -51,7 +51,7 @@ NOT_FOR_FOLDS = ("proof", "certify", "class_names", "count", "all", "sample", "m
         section=options.Section.ERRORS,
     ),
     *options.TREE_SET,
-    options.costs,
+    *options.PRICES_AND_ORDER,
     options.class_names,
     options.tree_out,
     options.output("--proof", "Save a DRAT proof that no tree is better in this folder.", "DIR"),
@@ -122,7 +122,7 @@ def _answers_with_row_numbers(problem: "Problem") -> bool:
     options.splits,
     *options.CAPS,
     *options.TOLERANCE,
-    options.costs,
+    *options.PRICES_AND_ORDER,
     *options.RUNNING,
     example="exactree pareto instances/formats/loans.csv --axes nodes,depth --point 1",
 )

@@ -162,6 +162,23 @@ def _find_splitting(literals: Literals, rows: Words, splitting: Words) -> None:
 
 
 @helper(inline=True)
+def _keep_order(literals: Literals, scratch: ExpansionScratch, key: Words, splitting: Words) -> None:
+    """Withholds the questions that must wait, and adds the prerequisites that split nothing."""
+    marks, word = key[len(key) - literals.sets.shape[1] :], scratch.busy[0]
+    first_row = scratch.rows[word] & -scratch.rows[word]
+    for question in literals.ordered:
+        unmet = unasked = 0
+        for part in range(len(marks)):
+            unmet |= literals.needs[question, part] & ~marks[part]
+            unasked |= literals.opens[question, part] & ~marks[part]
+        for literal in range(literals.first[question], literals.first[question + 1]):
+            if unmet:
+                splitting[literal >> 6] &= ~(1 << (literal & 63))
+            elif unasked and literals.rows[literal, word] & first_row:
+                splitting[literal >> 6] |= 1 << (literal & 63)
+
+
+@helper(inline=True)
 def _drop_repeats(
     literals: Literals, scratch: ExpansionScratch, busy: int, splitting: Words
 ) -> None:
@@ -251,6 +268,9 @@ def _child_key(
     paid = literals.paid_bit[literals.question[literal]]
     if paid >= 0:
         key[paid >> 6] |= 1 << (paid & 63)
+    mark_words = literals.sets.shape[1]
+    for word in range(mark_words):
+        key[len(key) - mark_words + word] |= literals.sets[literals.question[literal], word]
 
 
 @helper(inline=True)
@@ -302,6 +322,8 @@ def expand(
             busy = _load_rows(literals, graph, scratch, subtable)
         if keyed_by_rows:
             _find_splitting(literals, scratch.rows, splitting)
+        if len(literals.ordered):
+            _keep_order(literals, scratch, graph.keys[subtable], splitting)
         if literals.has_thresholds:
             _drop_repeats(literals, scratch, busy, splitting)
         last, unknown = _list_edges(literals, inputs, graph, scratch, subtable, splitting, first)

@@ -9,6 +9,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from exactree.engines.preparations import without_needless_questions
 from exactree.engines.subtables.graph import MOST_SUBTABLES, Subtables, bytes_in, enlarged
 from exactree.engines.subtables.layout import ERRORS, INFINITE, ROOT
 from exactree.engines.subtables.sweep import (
@@ -34,6 +35,7 @@ from exactree_models.costs import Cost, Goal, Queries, TreeKind
 from exactree_models.errors import InputError, LimitError
 from exactree_models.listing import Listing
 from exactree_models.packed import Packed
+from exactree_models.preparations import Marks
 from exactree_models.tree import Tree
 from exactree_models.values import Exact
 
@@ -101,8 +103,10 @@ class CostScale:
         caps: Mapping[Cost, Exact],
         leaf_price: Exact = 0,
     ) -> None:
-        prices, price_unit = in_common_unit([feature.price for feature in listing.features])
-        longest_path = min(len(listing), len(listing.questions))
+        features, is_priced = listing.features, any(cost.is_priced for cost in costs)
+        marks = Marks.of(features, priced=is_priced).prices
+        prices, price_unit = in_common_unit([*(feature.price for feature in features), *marks])
+        longest_path = min(len(listing) + len(marks), len(listing.questions))
         #: For each cost, what 1 stands for.
         self.units: list[Fraction] = []
         charges, per_leaf, per_error = [], [], []
@@ -135,6 +139,7 @@ class CostScale:
             worst=tuple(cost.is_worst_case for cost in costs),
             weighted=tuple(cost.is_average for cost in costs),
             priced=tuple(cost.is_priced for cost in costs),
+            mark_prices=np.array(prices[len(features) :], np.int64),
         )
 
     def exact(self, point: Sequence[int]) -> tuple[Exact, ...]:
@@ -178,7 +183,8 @@ class RootFront:
 
     def tree(self, index: int) -> Tree | None:
         """A tree with the costs `points[index]`, or None if it would reach an open subtable."""
-        subtables, rows = self.subtables, len(self.subtables.listing)
+        subtables = self.subtables
+        rows = len(subtables.listing) * (1 + subtables.awaited)
         if (leaf := subtables.lone_leaf()) and self._is_leafs(self._root_points[index]):
             return leaf
         work = _work(np.full(rows, ROOT), 1, traced=rows)
@@ -188,7 +194,8 @@ class RootFront:
         if subtables.is_open(work.subtables[:queries]).any():
             return None
         packed = Packed.of_questions(work.end[:queries], work.literal[:edges], work.to[:edges])
-        return subtables.tree(packed)
+        tree = subtables.tree(packed)
+        return without_needless_questions(tree) if subtables.awaited else tree
 
     def _is_leafs(self, point: int) -> bool:
         """Whether a point has the costs of the root as a leaf."""

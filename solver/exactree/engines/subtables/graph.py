@@ -33,10 +33,11 @@ from exactree.engines.subtables.leaves import LeafTally, labelled_by_class
 from exactree.runtime.bitsets import pack, words_for
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop
-from exactree.runtime.kernels import Integers
+from exactree.runtime.kernels import Integers, Words
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal
 from exactree_models.listing import Listing
 from exactree_models.packed import Packed, first_literals
+from exactree_models.preparations import Marks, Preparations
 from exactree_models.tree import Leaf, Tree
 from exactree_models.values import Exact, answer_key
 
@@ -82,6 +83,8 @@ class Subtables:
         self.deadline = deadline
         self.memory_bytes = memory_bytes
         self.answers, starts, indices = numbered_answers(listing)
+        #: How many questions with one branch a path can have.
+        self.awaited = len(Preparations.of(listing.features).awaited)
         self.literals = self._literals(priced)
         weights = np.ones(len(listing)) if listing.weights is None else listing.weights
         is_plain = len(self.answers) == len(indices) == len(starts) - 1 and (weights == 1).all()
@@ -98,6 +101,7 @@ class Subtables:
         count, row_words = self.literals.rows.shape
         paid_bits = int(self.literals.paid_bit.max(initial=0)) + 1
         key_words = max(len(self.literals.of_row) or row_words, words_for(paid_bits))
+        key_words += self.literals.sets.shape[1]
         self.require_room(16 * count * key_words)
         self._scratch = ExpansionScratch(
             rows=np.zeros(row_words, np.int64),
@@ -113,7 +117,7 @@ class Subtables:
         self.graph = self._root_and_leaves(key_words)
         self._store = SubtableIndex(np.zeros(0, np.int32), np.array([len(self.graph.size), 0]))
         #: How many questions may follow in the subtables from `_next` up to `_level_end`.
-        self._levels_left, self._level_end = _most_depth(goal.caps), len(self)
+        self._levels_left, self._level_end = _most_depth(goal.caps, self.awaited), len(self)
         self._tally_new(np.array([ROOT]), self._levels_left)
 
     def __len__(self) -> int:
@@ -174,6 +178,9 @@ class Subtables:
 
     def children_first(self) -> Integers:
         """Every subtable, after all its children, which have fewer edges."""
+        if self.awaited:  # A child may have more edges, but then it has fewer rows or more marks.
+            bits = np.bitwise_count(self.graph.keys[: len(self)].view(np.uint64)).sum(1, np.int32)
+            return np.lexsort((-bits, self.graph.size[: len(self)]))
         edges = self.graph.last[: len(self)] - self.graph.first[: len(self)]
         narrow = np.min_scalar_type(len(self.literals.question))
         return np.argsort(edges.astype(narrow), kind="stable")
@@ -232,12 +239,22 @@ class Subtables:
         bit = np.full(len(features), -1)
         bit[asked_again] = np.unique(payers[asked_again], return_inverse=True)[1]
         bit[asked_again] += 64 * (literal_words or row_words)
+        marks = Marks.of(features, priced=priced)
+        sets, needs, opens = (
+            _as_words(masks, len(marks.prices))[feature_of]
+            for masks in (marks.sets, marks.needs, marks.opens)
+        )
         return Literals(
             question=np.repeat(np.arange(len(branches), dtype=np.int32), branches),
             first=first,
             feature=np.array(feature_of, np.int64),
             paid_bit=bit[feature_of],
-            has_thresholds=bool(asked_again.any()) or any(f.is_number for f in features),
+            has_thresholds=bool(asked_again.any() or marks.prices)
+            or any(f.is_number for f in features),
+            sets=sets,
+            needs=needs,
+            opens=opens,
+            ordered=np.flatnonzero((needs | opens).any(1)),
             rows=rows,
             all_rows=pack(np.ones(len(listing), np.bool_)),
             of_row=of_row,
@@ -308,10 +325,16 @@ class Subtables:
             self.graph = self.graph._replace(**{name: larger})
 
 
-def _most_depth(caps: Mapping[Cost, Exact]) -> Exact:
-    """Each question on a path has a branch that leaves the path, and so a leaf of its own."""
+def _as_words(masks: list[int], bits: int) -> Words:
+    words = -(-bits // 64)
+    joined = b"".join([mask.to_bytes(8 * words, "little") for mask in masks])
+    return np.frombuffer(joined, "<i8").reshape(len(masks), words)
+
+
+def _most_depth(caps: Mapping[Cost, Exact], awaited: int) -> Exact:
+    """Each question on a path has a branch with a leaf of its own, but for `awaited` of them."""
     depth, nodes, leaves = (caps.get(cost, INFINITE) for cost in SHAPE_COSTS)
-    return min(depth, (nodes - 1) // 2, leaves - 1)
+    return min(depth, (nodes - 1 + awaited) // 2, leaves - 1 + awaited)
 
 
 def enlarged(array: NDArray[Any], used: int, length: int) -> NDArray[Any]:

@@ -28,10 +28,16 @@ class Literals(NamedTuple):
     first: Integers
     #: For each question, its feature.
     feature: Integers
-    #: Or features that share a price. Then a question that splits nothing may still change a key.
+    #: Or shared prices, or marks. Then a question that splits nothing may still change a key.
     has_thresholds: bool
     #: For each question, the bit of a key that says "its feature is paid for", or -1.
     paid_bit: Integers
+    #: questions × words: their features' `Marks`. A key ends with these words.
+    sets: Words
+    needs: Words
+    opens: Words
+    #: The questions that have a prerequisite or are one.
+    ordered: Integers
     #: For each literal, the rows on which it holds.
     rows: Words
     all_rows: Words
@@ -43,7 +49,9 @@ class SubtableGraph(NamedTuple):
     """Subtables, and an edge for each literal that leads to a smaller one that is not empty.
 
     A key is the subtable's rows or the literals that hold on all of them.
-    Either one determines the other. The paid bits, if there are any, follow in words of their own.
+    Either one determines the other. The paid bits, if there are any, follow in words of their own,
+    and then the marks. A question that a path has yet to ask as a prerequisite has an edge even
+    where it splits nothing, and that leads to the same rows with one more mark.
     """
 
     keys: Words

@@ -22,6 +22,7 @@ from exactree.engines.subtables.layout import (
     end_of_question,
     look_ahead,
 )
+from exactree.runtime.bitsets import lowest_bit
 from exactree.runtime.kernels import Integers, helper, is_set, kernel
 
 NO_STEP = -1
@@ -49,6 +50,8 @@ class CostAxes(NamedTuple):
     weighted: tuple[bool, ...]
     #: Whether a feature is charged only the first time on a path.
     priced: tuple[bool, ...]
+    #: What a question adds to a priced axis for each mark that it is the first to set.
+    mark_prices: Integers
 
 
 class SubtableFronts(NamedTuple):
@@ -148,6 +151,20 @@ def _own_leaf(graph: SubtableGraph, subtable: int) -> tuple[int, int]:
 
 
 @helper(inline=True)
+def _setups_due(
+    literals: Literals, graph: SubtableGraph, axes: CostAxes, subtable: int, question: int
+) -> int:
+    due, mark_words = 0, literals.sets.shape[1]
+    for word in range(mark_words):
+        marks = graph.keys[subtable, graph.keys.shape[1] - mark_words + word]
+        new = literals.sets[question, word] & ~marks
+        while new:
+            due += axes.mark_prices[64 * word + lowest_bit(new)]
+            new &= new - 1
+    return due
+
+
+@helper(inline=True)
 def _solve(
     literals: Literals,
     graph: SubtableGraph,
@@ -177,8 +194,10 @@ def _solve(
         question = literals.question[graph.literal[start]]
         bit = literals.paid_bit[question]
         paid = bit >= 0 and (graph.keys[subtable, bit >> 6] & 1 << (bit & 63)) != 0
+        setups = _setups_due(literals, graph, axes, subtable, question)
         for axis in range(len(axes.cap)):
             due = 0 if paid and axes.priced[axis] else axes.charge[question, axis]
+            due += setups * axes.priced[axis]
             charge[axis] = due * (weight if axes.weighted[axis] else 1)
             point[axis] = charge[axis]
         has_choices = tracing

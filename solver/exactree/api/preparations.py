@@ -1,0 +1,142 @@
+"""`before` and `setup`: bounds from the problem without them, and then a search with them.
+
+Take the questions with one branch out of a tree that keeps the order, and forget its setups. What
+is left is a tree for the plain problem, and no cost has grown. So that problem's bounds hold.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+
+from exactree.api.goals import new_run
+from exactree.api.routes import is_listable
+from exactree.api.routing import Router
+from exactree.engines.preparations import Ordering, at_full_prices
+from exactree.runtime.budget import OutOfRoom, within_memory
+from exactree.runtime.deadline import Deadline
+from exactree.runtime.run import EngineName, Run
+from exactree_models import limits
+from exactree_models.costs import Cost, Goal, Queries, Splits, TreeKind
+from exactree_models.errors import InputError
+from exactree_models.listing import Listing
+from exactree_models.preparations import Preparations
+from exactree_models.problems import Problem
+from exactree_models.rules import RuleSystem
+from exactree_models.samples import SampleGrid
+from exactree_models.tree import Strategy, Tree
+from exactree_models.verdict import Verdict
+
+# The part of the time left that the problem without preparations may take.
+PLAIN_SHARE = 0.5
+
+
+def require_preparable(
+    problem: Problem, goal: Goal, costs: Iterable[Cost], others: Mapping[str, object]
+) -> None:
+    """`others` has the options that cannot honour preparations, by name, with what was given."""
+    preparations, costs = problem.preparations, list(costs)
+    obstacles = {
+        **others,
+        "--tree ndt": goal.kind is not TreeKind.DDT,
+        "hypotheses": goal.queries is not Queries.ATTRIBUTES,
+        "--splits binary": goal.splits is Splits.BINARY and preparations.prerequisites,
+    }
+    if obstacle := next((name for name, is_given in obstacles.items() if is_given), None):
+        option = "--before" if preparations.prerequisites else "--setup"
+        raise InputError(f"{option} does not go with {obstacle}")
+    if not (isinstance(problem, RuleSystem) and preparations.bear_on(costs)):
+        return
+    advice = "--before and --setup need every input of the rule system listed"
+    limits.require_at_most(problem.input_count, limits.MAX_EXPANSION, "inputs", advice)
+    for feature in problem.features:
+        if not (feature.name in preparations.awaited and feature.reads_numerals):
+            continue
+        if not feature.cuts:
+            cause = f"no rule compares the number {feature.name}, so no question reads it"
+            raise InputError(f"{cause}; declare its values, or leave it out of --before")
+        if any(cost.is_average for cost in costs) and SampleGrid(problem).is_finer:
+            raise InputError(
+                f"an average over samples cannot have the number {feature.name} before another"
+                " feature; solve the samples as a table, or minimize another cost"
+            )
+
+
+def pursue_prepared(router: Router, run: Run, engine: EngineName) -> None:
+    """As `Router.pursue`, for a goal on which the problem's preparations bear."""
+    router.engine = EngineName.GREEDY if engine is EngineName.GREEDY else EngineName.SEARCH
+    with within_memory(run.deadline):
+        listing, check = _listing_and_check(router, run)
+        inner = Run(run.goal, check, run.deadline, run.settings)
+        inner.best, inner.lower = run.best, run.lower
+        try:
+            offer = partial(_offer, Ordering(listing, run.goal, run.deadline), run, inner)
+            _start(listing, run, offer)
+            plain = _plain_run(router.problem, run, engine)
+            _pass_bounds(plain, inner, run)
+            if plain.best and isinstance(plain.best.strategy, Tree) and not run.finished:
+                offer(plain.best.strategy)
+            if engine is not EngineName.GREEDY and not run.finished:
+                with run.deadline.loading():
+                    from exactree.engines.subtables import fronts
+                fronts.search(listing, inner)
+        finally:
+            _pass_bounds(inner, run)
+
+
+def _listing_and_check(router: Router, run: Run) -> tuple[Listing, Callable[[Strategy], Verdict]]:
+    """What the search works on, and the check that hands its trees to the run."""
+    problem = router.problem
+    if not isinstance(problem, RuleSystem):
+        return router.listing, run.offer
+    if not is_listable(problem, run):
+        raise OutOfRoom
+    has_average = any(cost.is_average for cost in run.goal.costs)
+    if not (has_average and (grid := SampleGrid(problem)).is_finer):
+        return router.listing, run.offer
+    with run.deadline.loading():
+        from exactree.engines.witness.samples import room_for
+    most_rows, reason = room_for(grid, run.settings)
+    if (listing := grid.listing(router.listing, most_rows, run.deadline.check)) is None:
+        raise OutOfRoom(reason)
+
+    def check(tree: Strategy) -> Verdict:
+        assert isinstance(tree, Tree)
+        return run.offer(grid.completed(tree, run.deadline.check))
+
+    return listing, check
+
+
+def _start(listing: Listing, run: Run, offer: Callable[[Tree], None]) -> None:
+    """A greedy tree that ignores the preparations, and one that overrates them."""
+    with run.deadline.loading():
+        from exactree.engines.greedy.tables import greedy_tree
+    if run.goal.allows_errors:
+        return
+    cost = run.goal.cost
+    offer(greedy_tree(listing, "entropy", run.deadline, cost))
+    priced = Cost.AVERAGE_COST if cost.is_average else Cost.COST
+    wary = greedy_tree(at_full_prices(listing, cost), "entropy", run.deadline, priced)
+    offer(Tree(listing.features, wary.stored, wary.roots))
+
+
+def _offer(ordering: Ordering, run: Run, inner: Run, guide: Tree) -> None:
+    tree = ordering.in_order(guide)
+    # A prerequisite may split off too few rows for a leaf, or leave too uncertain ones.
+    if run.goal.is_plain or run.check(tree).valid:
+        inner.offer(tree)
+
+
+def _plain_run(problem: Problem, run: Run, engine: EngineName) -> Run:
+    """The same goal without the preparations, which the fastest engines take."""
+    plain, goal = problem.prepared(Preparations()), replace(run.goal, settled=None)
+    deadline = Deadline(PLAIN_SHARE * run.deadline.remaining)
+    plain_run = new_run(plain, goal, deadline, run.settings)
+    deadline.run(lambda: Router(plain, deadline, goal.splits).pursue(plain_run, engine))
+    return plain_run
+
+
+def _pass_bounds(source: Run, *targets: Run) -> None:
+    for target in targets:
+        target.prove(source.lower)
+        if source.infeasible:
+            target.refute()
