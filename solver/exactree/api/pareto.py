@@ -16,7 +16,15 @@ from exactree.api.tree import Tree
 from exactree.engines.front_points import FrontPoints
 from exactree.fronts.plots import plot_front, require_plot_path
 from exactree.fronts.staircase import Staircase
-from exactree.io.arguments import Amount, ClassWeights, CostNames, Precedences, PriceList, ProblemLike, SetupList
+from exactree.io.arguments import (
+    Amount,
+    ClassWeights,
+    CostNames,
+    Precedences,
+    PriceList,
+    ProblemLike,
+    SetupList,
+)
 from exactree.io.files import Location
 from exactree.io.problems import as_prepared_problem
 from exactree.io.summary import problem_text

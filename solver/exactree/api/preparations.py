@@ -23,7 +23,7 @@ from exactree_models.preparations import Preparations
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.samples import SampleGrid
-from exactree_models.tree import Strategy, Tree
+from exactree_models.tree import Leaf, Strategy, Tree
 from exactree_models.verdict import Verdict
 
 # The part of the time left that the problem without preparations may take.
@@ -111,6 +111,8 @@ def _start(listing: Listing, run: Run, offer: Callable[[Tree], None]) -> None:
     with run.deadline.loading():
         from exactree.engines.greedy.tables import greedy_tree
     if run.goal.allows_errors:
+        if Preparations.of(listing.features).prerequisites:
+            offer(Tree(listing.features, (Leaf(None),), (0,)))  # It gets its answer on the way.
         return
     cost = run.goal.cost
     offer(greedy_tree(listing, "entropy", run.deadline, cost))

@@ -7,6 +7,7 @@ from exactree.api.goals import Stages
 from exactree.api.results import SHOWN_LINES, BaseResult, Bounds, Status
 from exactree.api.tree import Tree, as_tree
 from exactree.checker.equivalence import compare_trees
+from exactree.checker.preparations import out_of_order
 from exactree.engines.simplifier.introns import Agreement, Intron, TreePlace
 from exactree.engines.simplifier.run import Simplifier
 from exactree.io.arguments import CostNames, TreeLike
@@ -16,9 +17,10 @@ from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Run, Settings
 from exactree_models import tree as model
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, costs_named
-from exactree_models.errors import InputError, unknown
+from exactree_models.errors import InputError, WrongAnswerError, unknown
 from exactree_models.features import Condition
 from exactree_models.limits import DEFAULT_MEMORY_MB
+from exactree_models.preparations import Preparations
 from exactree_models.ranges import range_conditions
 from exactree_models.rules import RuleSystem
 from exactree_models.values import Exact, exact_text, printable
@@ -169,6 +171,11 @@ def simplify(
     original = as_tree(tree)
     within = range_conditions(original.feature_named, ranges or {})
     order = _order(minimize or "nodes") if exact or minimize else []
+    preparations = Preparations.of(original.features)
+    if order and preparations.prerequisites:
+        raise InputError("--exact cannot keep this tree's --before; solve its problem instead")
+    if fault := out_of_order(preparations, original):
+        raise InputError(f'{fault}, which its own "before" forbids')
     deadline, settings = Deadline(time_limit), Settings(memory=memory)
     simplifier = Simplifier(original, within, compare_trees, deadline)
     first = Run(Goal(order[0] if order else Cost.NODES), simplifier.check, deadline, settings)
@@ -182,6 +189,8 @@ def simplify(
 
     deadline.run(work)
     best, bounds = _best_of(simplifier.pruned.tree, stages)
+    if fault := out_of_order(preparations, best):
+        raise WrongAnswerError(f"a simplified tree is wrong: {fault}")
     is_optimal = bool(bounds) and all(value == lower for _, lower, value in bounds)
     return Simplified(
         tree=Tree.of(best),

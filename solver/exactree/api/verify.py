@@ -11,7 +11,15 @@ from exactree.api.tree import as_tree
 from exactree.checker.answers import respelled
 from exactree.checker.splits import not_binary
 from exactree.checker.trees import checker_for, checker_for_goal
-from exactree.io.arguments import Amount, ClassWeights, Precedences, PriceList, ProblemLike, SetupList, TreeLike
+from exactree.io.arguments import (
+    Amount,
+    ClassWeights,
+    Precedences,
+    PriceList,
+    ProblemLike,
+    SetupList,
+    TreeLike,
+)
 from exactree.io.files import Location
 from exactree.io.problems import as_prepared_problem, as_problem
 from exactree.runtime.budget import Budget

@@ -23,6 +23,8 @@ def setup_price(preparations: Preparations, asked: Iterable[str]) -> Fraction:
 
 def out_of_order(preparations: Preparations, tree: Tree) -> str | None:
     """As `too_early`, for every path of a tree, whether or not an input takes it."""
+    if not preparations.prerequisites:
+        return None
     # For each stored node, what all the paths to it have asked.
     surely_asked = dict.fromkeys(tree.roots, frozenset[str]())
     for at in sorted(tree.ids, reverse=True):

@@ -66,6 +66,10 @@ class _Pruner:
         self.introns: list[Intron] = []
         self.agreements: list[Agreement] = []
         self.remembered = 0
+        #: For each feature, the mask of those that have it as a prerequisite.
+        self.waiting = Counter[str]()
+        for at, feature in enumerate(tree.features):
+            self.waiting.update(dict.fromkeys(feature.prerequisites, 1 << at))
         self._survey()
 
     def _survey(self) -> None:
@@ -88,7 +92,7 @@ class _Pruner:
                 for child in node.targets:
                     asked |= self.asked[child]
                 edges = sorted(((test, self.forms[to]) for test, to in node.edges), key=_edge_order)
-                if self._agree(
+                if not self.waiting[node.feature] & asked and self._agree(
                     self.domains[self.positions[node.feature]], node.edges, node.otherwise
                 ):
                     asked, form = self.asked[node.edges[0].to], edges[0][1]
@@ -151,8 +155,9 @@ class _Pruner:
                 self.introns.append(Intron(self._place(), condition, domain, self.sizes[edge.to]))
             else:
                 live.setdefault(edge, part)
+        is_needed = bool(self.waiting[node.feature] & self.asked[index]) and not narrowed >> at & 1
         # Pruning the branches apart could make them differ, so agreement is looked for first.
-        if len(live) > 1 and self._agree(domain, list(live), node.otherwise):
+        if not is_needed and len(live) > 1 and self._agree(domain, list(live), node.otherwise):
             self.agreements.append(Agreement(self._place(), node.feature))
             built = yield next(iter(live)).to, narrowed
         else:
@@ -172,19 +177,20 @@ class _Pruner:
                 self.domains[at] = rest
                 otherwise = yield node.otherwise, narrowed | 1 << at
             self.domains[at] = domain
-            built = self._ask(node.feature, domain, edges, otherwise)
+            built = self._ask(node.feature, domain, edges, otherwise, is_needed)
         if key:
             known[key] = built
         return built
 
     def _ask(
-        self, name: str, domain: Domain, edges: list[Edge], otherwise: int | None
+        self, name: str, domain: Domain, edges: list[Edge], otherwise: int | None, is_needed: bool
     ) -> int | None:
         """A question with no branch for some inputs stays, so that they still get no answer."""
         if not edges:
             return otherwise
         children = {child for _, child in edges}
-        if len(children) > 1 or not (otherwise in children or domain.is_covered_by(edges)):
+        takes_all = otherwise in children or domain.is_covered_by(edges)
+        if is_needed or len(children) > 1 or not takes_all:
             return self.builder.ask(name, sorted(dict.fromkeys(edges), key=_edge_order), otherwise)
         if len(edges) > 1:
             self.agreements.append(Agreement(self._place(), name))

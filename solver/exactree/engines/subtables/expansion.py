@@ -162,7 +162,9 @@ def _find_splitting(literals: Literals, rows: Words, splitting: Words) -> None:
 
 
 @helper(inline=True)
-def _keep_order(literals: Literals, scratch: ExpansionScratch, key: Words, splitting: Words) -> None:
+def _keep_order(
+    literals: Literals, scratch: ExpansionScratch, key: Words, splitting: Words
+) -> None:
     """Withholds the questions that must wait, and adds the prerequisites that split nothing."""
     marks, word = key[len(key) - literals.sets.shape[1] :], scratch.busy[0]
     first_row = scratch.rows[word] & -scratch.rows[word]

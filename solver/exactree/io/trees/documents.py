@@ -9,6 +9,7 @@ from typing import Any
 from exactree_models import limits
 from exactree_models.domains import Integer
 from exactree_models.features import Compare, Feature, OneOf, Test
+from exactree_models.preparations import Preparations
 from exactree_models.rules import allowed_ranges
 from exactree_models.tree import (
     Ask,
@@ -36,6 +37,7 @@ def tree_to_json(tree: Tree) -> dict[str, Any]:
         fields["ranges"] = ranges
     if orders := {f.name: list(f.levels) for f in tree.features if f.levels}:
         fields["ordinal"] = orders
+    fields |= Preparations.of(tree.features).to_json()
     if tree.class_names:
         fields["class_names"] = dict(tree.class_names)
     if tree.fallback:
@@ -58,7 +60,7 @@ def _needs_version_2(tree: Tree) -> bool:
         tree.has_otherwise
         or tree.fallback is not None
         or any(f.unprinted or f.ranges or f.levels or isinstance(f, Integer) for f in tree.features)
-        or bool(tree.class_names)
+        or bool(tree.class_names or Preparations.of(tree.features))
         or any(isinstance(node, Leaf) and node.counts for node in tree.stored)
         or any(isinstance(test, Compare) and not is_float(test.threshold) for test in tests)
     )

@@ -9,6 +9,7 @@ from math import inf
 from typing import Any, TypeVar
 
 from exactree.io.files import Location
+from exactree.io.preparations import read_preparations
 from exactree.io.text import located, read_text
 from exactree.io.trees.documents import feature_to_json, is_float
 from exactree_models import limits
@@ -16,6 +17,7 @@ from exactree_models.domains import Integer
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import COMPARISONS, Compare, Cut, Feature, OneOf, Test
 from exactree_models.ordinals import level_comparison, ordinal
+from exactree_models.preparations import Preparations
 from exactree_models.tree import (
     Ask,
     Counterexample,
@@ -119,7 +121,16 @@ def tree_from_json(document: object) -> Tree:
         features[name] = replace(features[name], ranges=tuple(_range(r, name) for r in allowed))
     names = _optional(document, "class_names", dict) or {}
     shown = tuple((key, _field(names, key, str, '"class_names"')) for key in names)
-    return Tree(tuple(features.values()), tree.stored, tree.roots, shown)
+    prepared = _preparations(document, tree.features).applied(features.values())
+    return Tree(prepared, tree.stored, tree.roots, shown)
+
+
+def _preparations(document: dict[str, Any], features: Sequence[Feature]) -> Preparations:
+    setups = {
+        name: (_present(terms, "cost", name), _field(terms, "features", list, name))
+        for name, terms in (_optional(document, "setup", dict) or {}).items()
+    }
+    return read_preparations(features, _optional(document, "before", list), setups)
 
 
 def _range(ends: object, name: str) -> tuple[Number, Number]:
@@ -140,7 +151,7 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
         else entry
         for entry in _field(document, "nodes", list, "the tree")
     ]
-    added = ("fallback", "unprinted", "ranges", "ordinal", "class_names")
+    added = ("fallback", "unprinted", "ranges", "ordinal", "class_names", "before", "setup")
     return {key: value for key, value in document.items() if key not in added} | {"nodes": nodes}
 
 

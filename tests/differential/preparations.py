@@ -1,0 +1,71 @@
+"""Trials of `before` and `setup`."""
+
+from fractions import Fraction
+from itertools import combinations
+
+import exactree
+from exactree_models.samples import SampleGrid
+from tests.differential import drawing, errors
+from tests.differential.trial import SEARCHES, SECONDS, SHAPES
+from tests.oracle import COSTS, Plain
+
+
+def drawn(rng, problem, plain, *, has_order=True):
+    """Keywords of `solve`, and the oracle's view of the problem with them."""
+    names = [feature.name for feature in problem.features]
+    order = rng.sample(range(len(names)), len(names))
+    pairs = [pair for pair in combinations(order, 2) if _may_be_first(problem, pair[0])]
+    before = rng.sample(pairs, min(len(pairs), rng.choice([0, 1, 1, 2, 4]) * has_order))
+    prices = rng.sample([0, 1, 4, 50, Fraction(7, 3)], rng.choice([0, 1, 2] if before else [1, 2]))
+    setups = [(Fraction(p), rng.sample(order, rng.randint(1, min(3, len(order))))) for p in prices]
+    options = {
+        "before": [(names[first], names[second]) for first, second in before],
+        "setup": {f"s{p}": (p, [names[at] for at in members]) for p, members in setups},
+    }
+    return options, plain._replace(before=before, setups=setups)
+
+
+def _may_be_first(problem, at):
+    """`solve` refuses the numbers of rules that have no cuts, or more of them between samples."""
+    feature = problem.features[at]
+    if not (isinstance(problem, exactree.RuleSystem) and feature.is_number):
+        return True
+    return feature.cuts and not SampleGrid(problem).is_finer
+
+
+def least(draw, trial):
+    problem = draw(trial.rng)
+    options, plain = drawn(trial.rng, problem, Plain.of(problem))
+    costs = COSTS if options["before"] else ["cost", "average-cost", trial.rng.choice(COSTS[:4])]
+    goal = trial.goal(plain.front, costs, SHAPES)
+    trial.solve(problem, goal, trial.rng.choice(SEARCHES), plain, **options)
+
+
+def binary_splits(trial):
+    table = drawing.small_table(trial.rng)
+    options, plain = drawn(trial.rng, table, Plain.of(table, binary=True), has_order=False)
+    goal = trial.goal(plain.front, ["cost", "average-cost", "nodes"], SHAPES)
+    trial.solve(table, goal, trial.rng.choice(SEARCHES), plain, splits="binary", **options)
+
+
+def with_errors(trial):
+    rng = trial.rng
+    table = errors.small(rng)
+    options, plain = drawn(rng, table, Plain.of(table))
+    rules = rng.choice([{}, {}, {"min_leaf": 2}, {"uncertainty": "me", "alpha": 0.25}])
+    order = rng.choice([["errors"], rng.sample(["errors", rng.choice(COSTS)], 2)])
+    caps = {rng.choice(SHAPES): rng.randint(1, 5)}
+    goal = order, caps, plain.with_leaves(**rules).optimum(",".join(order), caps)
+    trial.facts |= {"minimize": ",".join(order), "caps": caps}
+    trial.solve(table, goal, rng.choice(SEARCHES), **options, **rules)
+
+
+def pareto(trial):
+    problem = trial.problem = drawing.any_small(trial.rng)
+    options, plain = drawn(trial.rng, problem, Plain.of(problem))
+    has_errors = isinstance(problem, exactree.Table) and trial.rng.random() < 0.3
+    axes = trial.rng.sample(COSTS, 2 - has_errors) + ["errors"] * has_errors
+    trial.facts |= {"axes": ",".join(axes), **options}
+    front = exactree.pareto(problem, axes, time_limit=SECONDS, **options)
+    trial.is_proved = front.status == "optimal"
+    assert not trial.is_proved or [point.values for point in front.points] == plain.front(axes)
