@@ -26,7 +26,7 @@ from exactree.io.arguments import (
     SetupList,
 )
 from exactree.io.files import Location
-from exactree.io.problems import as_prepared_problem
+from exactree.io.problems import as_problem_or_key, expanded
 from exactree.io.summary import problem_text
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run, Settings
@@ -116,7 +116,7 @@ def pareto(
     >>> front.status.value, [point.values for point in front.points]
     ('optimal', [(5, 2)])
     """
-    subject = as_prepared_problem(problem, task, costs, before=before, setup=setup)
+    subject = expanded(as_problem_or_key(problem, task, costs, before=before, setup=setup))
     two_costs = _two_costs(axes)
     goal = goal_of(two_costs[0], max_depth=max_depth, max_nodes=max_nodes, max_leaves=max_leaves)
     tolerance = Tolerance(max_errors, None, min_leaf, class_weights, uncertainty, alpha)

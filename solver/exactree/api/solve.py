@@ -21,7 +21,7 @@ from exactree.io.arguments import (
     SetupList,
 )
 from exactree.io.files import Location
-from exactree.io.problems import as_prepared_problem
+from exactree.io.problems import as_problem_or_key, expanded
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Run, Settings
 from exactree_models.classes import ClassNames, names_for
@@ -188,7 +188,7 @@ def solve(
     tolerance = Tolerance(max_errors, leaf_price, min_leaf, class_weights, uncertainty, alpha)
     if minimize is None:
         minimize = Cost.DEPTH if leaf_price is None else Cost.ERRORS
-    problem = as_prepared_problem(problem, task, costs, extended, before, setup)
+    problem = expanded(as_problem_or_key(problem, task, costs, extended, before, setup))
     order = tolerance.priced(costs_named(minimize))
     if not order or len(set(order)) < len(order):
         raise InputError(f"minimize takes one cost or several different ones, not {minimize!r}")

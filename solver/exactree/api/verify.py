@@ -21,7 +21,7 @@ from exactree.io.arguments import (
     TreeLike,
 )
 from exactree.io.files import Location
-from exactree.io.problems import as_prepared_problem, as_problem
+from exactree.io.problems import as_problem, as_problem_or_key, expanded
 from exactree.runtime.budget import Budget
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Settings
@@ -118,7 +118,7 @@ def verify(
             raise InputError("--before and --setup belong to a problem, and this is a tree")
         reference = as_tree(problem)
     else:
-        reference = as_prepared_problem(problem, task, costs, extended, before, setup)
+        reference = expanded(as_problem_or_key(problem, task, costs, extended, before, setup))
         if reference.preparations and any(isinstance(n, Hypothesis) for n in checked.stored):
             raise InputError("--before and --setup do not go with hypotheses")
     if splits_named(splits) is Splits.BINARY and (refusal := not_binary(checked)):
