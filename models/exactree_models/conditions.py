@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from math import inf
+from math import isfinite
 from typing import Any, NamedTuple, TypeAlias, cast
 
+from exactree_models.dates import Day, as_day
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import COMPARISONS, Compare, Condition, OneOf, Operator
-from exactree_models.values import Answer, Level, as_number, identity, natural_order, symbol
+from exactree_models.values import Answer, Level, Number, as_number, identity, natural_order, symbol
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,10 +142,15 @@ def term_of(feature: str, allowed: object) -> Term:
 def comparison(op: str, threshold: object) -> Compare:
     if isinstance(threshold, Level):
         return Compare(cast("Operator", op), threshold)
-    number = as_number(symbol(float(threshold) if isinstance(threshold, Fraction) else threshold))
-    if number is None:
-        raise InputError(f"{op} needs a number, and {symbol(threshold)[:60]!r} is not one")
+    text = symbol(float(threshold) if isinstance(threshold, Fraction) else threshold)
+    if (number := number_or_day(text)) is None:
+        raise InputError(f"{op} needs a number or a date, and {text[:60]!r} is not one")
     return Compare(cast("Operator", op), number)
+
+
+def number_or_day(text: str) -> Number | None:
+    number = as_number(text)
+    return as_day(text) if number is None else number
 
 
 def meets(value: object, option: Option) -> bool:
@@ -152,7 +158,8 @@ def meets(value: object, option: Option) -> bool:
         return identity(value) == identity(option)
     if isinstance(option, Between):
         return meets(value, option.low) and meets(value, option.high)
-    number = value if isinstance(value, Level) else as_number(symbol(value))
+    read = as_day if isinstance(option.threshold, Day) else as_number
+    number = value if isinstance(value, Level) else read(symbol(value))
     return number is not None and option.holds(number)
 
 
@@ -160,7 +167,7 @@ def _options(allowed: object) -> tuple[Option, ...]:
     if isinstance(allowed, OneOf):
         return allowed.values
     if isinstance(allowed, Compare):
-        if not -inf < allowed.threshold < inf:
+        if isinstance(allowed.threshold, float) and not isfinite(allowed.threshold):
             raise InputError(f"a threshold must be finite, not {allowed.threshold}")
         return (comparison(allowed.op, allowed.threshold),)
     if isinstance(allowed, Between):

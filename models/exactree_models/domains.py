@@ -4,11 +4,13 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date
 from math import floor, inf, nextafter
 from typing import Any, TypeAlias
 
 from exactree_models import limits
 from exactree_models.conditions import Between, Option, Rule, Term, comparison
+from exactree_models.dates import FIRST_DAY, LAST_DAY, Day, as_day
 from exactree_models.errors import InputError
 from exactree_models.features import Compare, Cut, Feature, Value
 from exactree_models.ordinals import level_comparison, with_every_cut
@@ -20,17 +22,19 @@ from exactree_models.values import (
     Number,
     as_number,
     identity,
+    means_no_number,
     natural_order,
     symbol,
 )
 
-NUMBER, INTEGER = "number", "integer"
+NUMBER, INTEGER, DATE = "number", "integer", "date"
 Declared: TypeAlias = Mapping[str, Iterable[object] | Feature] | Iterable[Feature | str]
 # Each distinct condition on a feature, with the first rule that has it.
 Uses: TypeAlias = dict[Term, Rule]
 
 _DIGITS = frozenset("0123456789")
 _TWO_VALUED = (("no", "yes"), ("false", "true"), ("0", "1"))
+_SOME_DAY = date(2000, 1, 1).toordinal()
 
 
 class Integer(Feature):
@@ -46,17 +50,67 @@ class Integer(Feature):
         return value
 
 
+class Date(Integer):
+    """A whole number of days. Its values, thresholds and ranges are `Day`s."""
+
+    def __init__(self, name: str, values: tuple[str, ...], cuts: Iterable[Cut], **more: Any):
+        days = (floor(last_below(cut)) for cut in cuts if abs(cut.threshold) < inf)
+        inner = [Cut(Day(day)) for day in days if FIRST_DAY <= day < LAST_DAY]
+        super().__init__(name, values, inner, **more)
+
+    def read(self, given: object) -> Value:
+        if (day := as_day(text := symbol(given))) is not None:
+            return day
+        if means_no_number(text):
+            return MISSING
+        raise InputError(f"{self.name} is a date such as 2025-01-31, and {text!r} is not")
+
+    def example(self, code: int) -> Value:
+        value = super().example(code)
+        if isinstance(value, str):
+            return value
+        return Day(value if self.cuts else _SOME_DAY)
+
+
+#: The kinds of feature that are asked by thresholds, by the words that declare them.
+NUMBER_KINDS: dict[str, type[Feature]] = {NUMBER: Feature, INTEGER: Integer, DATE: Date}
+
+
+def number_of(feature: Feature, text: str) -> Number | None:
+    """The number, the rank or the day that a feature takes a text for."""
+    if feature.levels:
+        return feature.rank(text)
+    return as_day(text) if isinstance(feature, Date) else as_number(text)
+
+
+def require_comparable(first: Feature, second: Feature) -> None:
+    """Refuses two readings of one feature, if one is a date and the other a number."""
+    are_scales = first.reads_numerals and second.reads_numerals
+    if are_scales and isinstance(first, Date) != isinstance(second, Date):
+        raise InputError(f"{first.name} is a date on one side, and a number on the other")
+
+
 def whole_cut(cut: Cut) -> Cut:
     """The cut that splits the whole numbers alike, at the last of those on its lower side."""
     if abs(cut.threshold) == inf:
         return cut
-    return comparison("<=", floor(last_below(cut))).cut
+    last = floor(last_below(cut))
+    if not isinstance(cut.threshold, Day):
+        return comparison("<=", last).cut
+    # Tables often end in 9999-12-31, and no date comes after that.
+    return Cut(-inf if last < FIRST_DAY else Day(last) if last < LAST_DAY else inf)
+
+
+def scale_kind(feature: Feature) -> str:
+    """Which of the `NUMBER_KINDS` a number is."""
+    if isinstance(feature, Date):
+        return DATE
+    return INTEGER if isinstance(feature, Integer) else NUMBER
 
 
 def number_kind(feature: Feature) -> str:
     """A number's domain, in the words that declare it."""
-    kind = INTEGER if isinstance(feature, Integer) else NUMBER
-    kind = " < ".join(feature.levels) or kind
+    kind = " < ".join(feature.levels) or scale_kind(feature)
     return f"{kind} or missing" if feature.values else kind
 
 
@@ -74,8 +128,9 @@ def infer_features(rules: Sequence[Rule], declared: Declared, k: int | None) -> 
     _refuse_near_twins(known, undeclared, lambda name: next(iter(uses[name].values())), "features")
     known |= dict.fromkeys(sorted(undeclared, key=natural_order))
     for name, feature in known.items():
-        if feature is None and any(term.comparisons for term in uses[name]):
-            known[name] = Feature(name, (), ())
+        tests = (test for term in uses[name] for test in term.comparisons)
+        if feature is None and (test := next(tests, None)):
+            known[name] = declare(name, DATE if isinstance(test.threshold, Day) else NUMBER)
     named = {name: _mentioned(uses[name]) for name, feature in known.items() if feature is None}
     values = {value for mentioned in named.values() for value in mentioned}
     if k is None and values <= _DIGITS:
@@ -90,14 +145,14 @@ def infer_features(rules: Sequence[Rule], declared: Declared, k: int | None) -> 
 
 
 def declare(name: str, domain: Iterable[object] | Feature) -> Feature:
-    """A feature from its values, or from the word "number" or "integer"."""
+    """A feature from its values, or from the word "number", "integer" or "date"."""
     if isinstance(domain, Feature):
         return replace(domain, name=name)
-    if isinstance(domain, str) and domain in (NUMBER, INTEGER):
-        return (Integer if domain == INTEGER else Feature)(name, (), ())
+    if isinstance(domain, str) and domain in NUMBER_KINDS:
+        return NUMBER_KINDS[domain](name, (), ())
     if isinstance(domain, str) or not isinstance(domain, Iterable):
         raise InputError(
-            f'declare {name} with a list of values, "number" or "integer", not {domain!r}'
+            f'declare {name} with a list of values, "number", "integer" or "date", not {domain!r}'
         )
     values = list(dict.fromkeys(map(symbol, domain)))
     if not values:
@@ -180,12 +235,17 @@ def _with_cuts(feature: Feature, uses: Uses) -> Feature:
         return with_every_cut(replace(feature, values=(MISSING,)) if is_missing_named else feature)
     cuts = {*(feature.cuts or ()), *(test.cut for term in uses for test in term.comparisons)}
     mentioned = _mentioned(uses)
-    for number in map(as_number, mentioned):
+    for value, rule in mentioned.items():
+        try:
+            number = number_of(feature, value)
+        except InputError as error:
+            raise InputError(error.cause, line=rule.line) from None
         if number is not None:
             cuts |= {Cut(number, False), Cut(number, True)}
     values = (MISSING,) if MISSING in mentioned else feature.values
-    if values and not cuts:
-        cuts = {Cut(0.0)}  # Only a threshold question tells a number from "missing".
+    if values and not replace(feature, cuts=tuple(cuts)).cuts:
+        # Only a threshold question tells a number from "missing".
+        cuts = {Cut(float(_SOME_DAY * isinstance(feature, Date)))}
     return replace(feature, values=values, cuts=distinct_cuts(cuts))
 
 
@@ -213,7 +273,11 @@ def _option_mask(feature: Feature, option: Option) -> int:
         return _compared_values(feature, option)
     if feature.levels:
         return _compared_levels(feature, option)
+    if isinstance(option.threshold, Day) != isinstance(feature, Date):
+        kind = DATE if isinstance(feature, Date) else NUMBER
+        raise InputError(f"{feature.name} is a {kind}, so {option} has no meaning")
     below = bisect_right(feature.cuts, cut := option.cut)
+    below += isinstance(feature, Date) and last_below(cut) >= LAST_DAY
     # The next cut may be another spelling of this one, with no number between the two.
     below += below < len(feature.cuts) and last_below(feature.cuts[below]) <= last_below(cut)
     lower = (1 << below) - 1
@@ -228,9 +292,9 @@ def _compared_levels(feature: Feature, test: Compare) -> int:
 
 
 def _compared_values(feature: Feature, test: Compare) -> int:
-    mask = 0
+    mask, read = 0, as_day if isinstance(test.threshold, Day) else as_number
     for code, value in enumerate(feature.values):
-        if (number := as_number(value)) is not None:
+        if (number := read(value)) is not None:
             mask |= test.holds(number) << code
         elif value != MISSING:
             raise InputError(f"{feature.name} has the value {value!r}, so {test} has no meaning")

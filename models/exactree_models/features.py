@@ -31,7 +31,6 @@ from exactree_models.values import (
     identity,
     is_quantity,
     means_no_number,
-    number_text,
     symbol,
 )
 
@@ -150,7 +149,7 @@ class Feature:
 
     @property
     def reads_numerals(self) -> bool:
-        """Whether its values are written as the numbers that they are."""
+        """Whether its values are numbers or dates, and not names from a list."""
         return self.cuts is not None and not self.levels
 
     @property
@@ -245,9 +244,7 @@ class Feature:
             return value
         if any(least <= value <= greatest for least, greatest in self.ranges):
             return value
-        raise InputError(
-            f"{self.name} is {number_text(value)}, which is outside its allowed values"
-        )
+        raise InputError(f"{self.name} is {symbol(value)}, which is outside its allowed values")
 
     def code(self, given: object) -> int:
         value = self.read(given)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from fractions import Fraction
 from functools import cached_property
 from math import inf, prod
@@ -13,6 +14,7 @@ from typing import Self, TypeAlias
 
 from exactree_models import limits
 from exactree_models.conditions import Between, Conditions, Not, Rule, Term
+from exactree_models.dates import Day
 from exactree_models.domains import (
     Declared,
     allowed_codes,
@@ -40,7 +42,6 @@ from exactree_models.tasks import (
 from exactree_models.values import (
     OTHER,
     Answer,
-    Number,
     answer_key,
     answer_to_json,
     natural_order,
@@ -66,8 +67,8 @@ class RuleSystem:
     rules
         Each is a `Rule`, or a pair (conditions, decision).
     features
-        The declared domains: for each name a list of values, "number" or "integer". Any other
-        feature gets the values that the rules name.
+        The declared domains: for each name a list of values, "number", "integer" or "date". Any
+        other feature gets the values that the rules name.
     k
         Gives each undeclared feature the values 0 to k - 1.
     default
@@ -379,7 +380,7 @@ class RuleSystem:
         return self.answers(codes)[0]
 
     @cached_property
-    def arguments(self) -> tuple[tuple[Value | int, ...], ...]:
+    def arguments(self) -> tuple[tuple[Value | date, ...], ...]:
         """What a user's function sees for each feature and code. Digits come as integers."""
         return tuple(
             tuple(_argument(feature.example(code)) for code in range(feature.size))
@@ -418,10 +419,10 @@ def _require_same_answer(task: Function, given: Input, answer: Answer) -> None:
     )
 
 
-def allowed_ranges(features: Iterable[Feature]) -> dict[str, list[list[Number | None]]]:
+def allowed_ranges(features: Iterable[Feature]) -> dict[str, list[list[Value | None]]]:
     """For JSON, the ranges of the features that have any. None is no bound."""
     return {
-        f.name: [[None if abs(end) == inf else end for end in ends] for ends in f.ranges]
+        f.name: [[None if abs(end) == inf else written(end) for end in ends] for ends in f.ranges]
         for f in features
         if f.ranges
     }
@@ -435,7 +436,9 @@ def _as_rule(rule: Rule | tuple[Conditions, Answer]) -> Rule:
     raise InputError(f"a rule is a Rule or a pair (conditions, decision), not {rule!r}")
 
 
-def _argument(value: Value) -> Value | int:
+def _argument(value: Value) -> Value | date:
+    if isinstance(value, Day):
+        return date.fromordinal(int(value))
     value = written(value)
     return int(value) if isinstance(value, str) and WHOLE_NUMBER.fullmatch(value) else value
 

@@ -23,7 +23,7 @@ from exactree_models.listing import Listing, Rows
 from exactree_models.rules import RuleSystem
 from exactree_models.scales import scale_of
 from exactree_models.tree import Ask, Tree, TreeBuilder
-from exactree_models.values import Number, symbol
+from exactree_models.values import Number, number_text
 
 Codes: TypeAlias = NDArray[np.uint16]
 # For each number that a path has asked, the least and the greatest interval that are left.
@@ -158,7 +158,7 @@ def _axis(feature: Feature, values: Collection[str | Number]) -> _FinerFeature:
         ends.append(Cut(numbers[0], inclusive=False))
     if feature.values and own[-1] == feature.intervals - 1:
         ends.append(Cut(numbers[-1]))
-    scale = scale_of(feature.name, list(map(symbol, numbers)), True)
+    scale = scale_of(feature.name, list(map(number_text, numbers)), True)
     assert scale
     between = zip(scale.cuts(), pairwise(own), strict=True)
     cuts = sorted([*ends, *(cut for cut, (below, above) in between if below == above)])

@@ -9,13 +9,15 @@ import math
 import operator
 import sys
 from collections.abc import Callable
+from datetime import date
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NoReturn
 
 import numpy as np
 
-from exactree_models.domains import Integer, first_above, last_below
+from exactree_models.dates import FIRST_DAY, LAST_DAY
+from exactree_models.domains import Date, Integer, first_above, last_below
 from exactree_models.features import Feature
 from exactree_models.values import OTHER, Number
 
@@ -75,7 +77,7 @@ def _monotone(operation: Callable[[Any, Any], Any], *, reflected: bool = False) 
 def _ends(operand: Any) -> tuple[Any, Any] | None:
     if type(operand) is AnyNumber:
         return operand.ends
-    return (operand, operand) if isinstance(operand, Real | Decimal) else None
+    return (operand, operand) if isinstance(operand, Real | Decimal | date) else None
 
 
 def _spanning(results: list[Any]) -> Any:
@@ -90,7 +92,7 @@ def _spanning(results: list[Any]) -> Any:
 class AnyNumber(_StandIn):
     """Any number from one end to the other. Arithmetic on it is interval arithmetic."""
 
-    def __init__(self, least: Number, greatest: Number) -> None:
+    def __init__(self, least: Any, greatest: Any) -> None:
         self.ends = least, greatest
 
     __lt__, __le__ = _monotone(operator.lt), _monotone(operator.le)
@@ -130,10 +132,14 @@ class AnyNumber(_StandIn):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return float  # For a function that asks `isinstance`.
+        return (
+            date if isinstance(self.ends[0], date) else float
+        )  # For a function that asks `isinstance`.
 
     def __repr__(self) -> str:
         least, greatest = self.ends
+        if isinstance(least, date):
+            return f"any date from {least} up to {greatest}"
         start = "" if least <= -LARGEST else f" from {_short(least)}"
         return f"any number{start}" + ("" if greatest >= LARGEST else f" up to {_short(greatest)}")
 
@@ -152,5 +158,10 @@ def stand_ins(feature: Feature, arguments: tuple[object, ...]) -> dict[int, obje
     is_whole = isinstance(feature, Integer)
     lows = [cut.threshold + 1 if is_whole else first_above(cut) for cut in feature.cuts]
     highs = [last_below(cut) for cut in feature.cuts]
-    intervals = enumerate(zip([-LARGEST, *lows], [*highs, LARGEST], strict=True))
+    starts: list[Any] = [-LARGEST, *lows]
+    ends: list[Any] = [*highs, LARGEST]
+    if isinstance(feature, Date):
+        starts = [date.fromordinal(int(day)) for day in (FIRST_DAY, *lows)]
+        ends = [date.fromordinal(int(day)) for day in (*highs, LAST_DAY)]
+    intervals = enumerate(zip(starts, ends, strict=True))
     return {code: AnyNumber(low, high) for code, (low, high) in intervals if low < high}

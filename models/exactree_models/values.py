@@ -82,7 +82,7 @@ def symbol(value: object) -> str:
         return "true" if value else "false"
     if isinstance(value, int):
         return number_text(int(value))
-    if type(value) is Level:
+    if isinstance(value, Level):
         return value.name
     if isinstance(value, float | np.floating):
         return MISSING if math.isnan(value) else number_text(float(value))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree_models.domains import Date
 from exactree_models.errors import InputError
 from exactree_models.expansion import expand
 from exactree_models.rules import RuleSystem
@@ -15,6 +16,8 @@ from exactree_models.values import Answer, written
 def table_of_inputs(system: RuleSystem) -> Table:
     """A row for each distinct sample, or else for each input. Its decision is the task's answer."""
     features, weights = system.features, None
+    if dates := [feature.name for feature in features if isinstance(feature, Date)]:
+        raise InputError(f"{dates[0]} is a date, and trees with errors have no questions on dates")
     if system.samples:
         cells = (list(map(written, column)) for column in zip(*system.samples, strict=True))
         columns = [Column.of(f.name, values) for f, values in zip(features, cells, strict=True)]

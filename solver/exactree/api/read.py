@@ -34,6 +34,8 @@ def read(source: Location | Data, **options: Unpack[ReadOptions]) -> Problem | K
         Columns to keep, though they seem only to name the rows.
     numeric : str or list of str
         Columns to compare with thresholds, or "*" for all that hold numbers.
+    integer : str or list of str
+        Numbers that are whole, so that rules leave no gap between 17 and 18.
     categorical : str or list of str
         Columns that get a branch for each value.
     ordinal : mapping

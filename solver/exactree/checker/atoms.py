@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from exactree_models.bitmasks import members
-from exactree_models.domains import distinct_cuts
+from exactree_models.domains import distinct_cuts, number_of, require_comparable
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Compare, Cut, Feature, OneOf, Test, Value
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.tree import Ask, Tree
-from exactree_models.values import OTHER, as_number, symbol
+from exactree_models.values import OTHER, symbol
 
 
 class Atoms:
@@ -26,6 +26,7 @@ class Atoms:
             if name not in system.positions:
                 raise unknown("feature for the tree's question on", name, system.positions)
             own = system.features[system.positions[name]]
+            require_comparable(own, tree.feature_named[name])
             if own.reads_numerals and tree.feature_named[name].levels:
                 raise InputError(
                     f"{name} is a number, and the tree reads it as an ordered category"
@@ -62,8 +63,7 @@ class Atoms:
             seen = [symbol(value) if own.is_number else own.read(value) for value in examples]
             return sum(1 << atom for atom, value in enumerate(seen) if value in test.values)
         if not refined.reads_numerals:
-            number_of = own.rank if own.levels else as_number
-            numbers = enumerate(number_of(symbol(value)) for value in examples)
+            numbers = enumerate(number_of(own, symbol(value)) for value in examples)
             return sum(1 << atom for atom, x in numbers if x is not None and test.holds(x))
         rising, high = test.op[0] == ">", refined.intervals
         edge = bisect_left(examples, True, hi=high, key=lambda x: test.holds(x) == rising)
@@ -97,7 +97,7 @@ def _refined(feature: Feature, tests: Iterable[Test]) -> Feature:
         new = sorted(named.difference(feature.values)) if OTHER in feature.values else []
         return replace(feature, values=(*feature.values, *new)) if new else feature
     cuts = {test.cut for test in tests if isinstance(test, Compare)}
-    for number in map(as_number, named):
+    for number in (number_of(feature, value) for value in named):
         if number is not None:
             cuts |= {Cut(number, False), Cut(number, True)}
     if cuts.issubset(feature.cuts or ()):

@@ -10,10 +10,10 @@ from exactree.checker.answers import is_among
 from exactree.runtime import deadline
 from exactree_models.bitmasks import lowest, members
 from exactree_models.costs import Cost
-from exactree_models.domains import last_below
+from exactree_models.domains import Date, last_below, number_of, require_comparable
 from exactree_models.features import Compare, Condition, Cut, Feature, Test, Value
 from exactree_models.tree import Ask, Branch, Leaf, Tree
-from exactree_models.values import Answer, answer_text, as_number
+from exactree_models.values import Answer, answer_text
 from exactree_models.verdict import Verdict
 
 # Past this many entries, the memory of the cases that are already proved starts afresh.
@@ -66,7 +66,10 @@ class _Axis:
         distinct = {last_below(cut): cut for cut in sorted(cuts)}
         self.edges = list(distinct)
         is_number = all(feature.reads_numerals for feature in known)
+        require_comparable(known[0], known[-1])
         self.feature = Feature(name, values, tuple(distinct.values()) if is_number else None)
+        if is_number and isinstance(known[0], Date):
+            self.feature = Date(name, values, distinct.values())
         self.whole = _Span(0, self.feature.intervals, (1 << len(values)) - 1)
         self._readings: dict[int, dict[Value, int]] = {}
 
@@ -77,9 +80,8 @@ class _Axis:
             return _Span(0, cut, 0) if test.op in ("<", "<=") else _Span(cut, self.whole.stop, 0)
         if id(reader) not in self._readings:
             readings = self._readings[id(reader)] = {}
-            number_of = reader.rank if reader.levels else as_number
             for bit, value in enumerate(self.feature.values):
-                is_unreadable = reader.is_number and number_of(value) is None
+                is_unreadable = reader.is_number and number_of(reader, value) is None
                 seen = value if is_unreadable else reader.read(value)
                 readings[seen] = readings.get(seen, 0) | 1 << bit
         readings = self._readings[id(reader)]

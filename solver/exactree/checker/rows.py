@@ -15,6 +15,7 @@ from exactree.checker.answers import is_among, mistake
 from exactree.checker.preparations import setup_price, too_early
 from exactree.runtime.deadline import current
 from exactree_models.costs import Cost
+from exactree_models.domains import Date, number_of
 from exactree_models.errors import unknown
 from exactree_models.features import COMPARISONS, Compare, Feature, Test, Value
 from exactree_models.preparations import Preparations
@@ -234,11 +235,12 @@ class RowCheck:
         return codes == passing[0] if len(passing) == 1 else np.isin(codes, passing)
 
     def _numbers(self, name: str) -> NDArray[Any]:
-        """Each value of a column as the number, or the rank, that the tree takes it for."""
-        if not (reader := self.tree.feature_named[name]).levels:
+        """Each value of a column as the number, the rank or the day that the tree takes it for."""
+        reader = self.tree.feature_named[name]
+        if not (reader.levels or isinstance(reader, Date)):
             return self.inputs.numbers(name)
         if name not in self.ranks:
-            ranks = map(reader.rank, self.inputs.column(name).values)
+            ranks = (number_of(reader, value) for value in self.inputs.column(name).values)
             self.ranks[name] = np.array([nan if rank is None else rank for rank in ranks])
         return self.ranks[name]
 

@@ -306,6 +306,7 @@ READING = _reading(
     columns("--ignore", "Leave these columns out."),
     columns("--keep", "Keep these columns, though they seem only to name the rows."),
     columns("--numeric", "Compare these columns with thresholds. '*' is every column of numbers."),
+    columns("--integer", "These numbers are whole, so rules leave no gap between 17 and 18."),
     columns("--categorical", "Give these columns a branch for each value."),
     CliOption(
         "--ordinal",

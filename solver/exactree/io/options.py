@@ -42,6 +42,7 @@ class ReadOptions(FileLayout, total=False):
     ignore: Names
     keep: Names
     numeric: Names
+    integer: Names
     categorical: Names
     ordinal: Orders | None
     conflicts: str | None

@@ -211,8 +211,6 @@ def _from_sheet(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
         from exactree.io.rules.key_tables import sheet_key
 
         return sheet_key(sheet, options, reading)
-    if read_as != ReadAs.TABLE:
-        refuse(options, _ORDER_IN_RULES, "ordinal")
     if read_as == ReadAs.RULES:
         from exactree.io.rules.rule_tables import sheet_rules
 
@@ -220,6 +218,7 @@ def _from_sheet(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
     if read_as == ReadAs.TRUTH_TABLE:
         from exactree.io.rules.logic_functions import sheet_truth_table
 
+        refuse(options, "a truth table", "integer", "ordinal")
         return sheet_truth_table(sheet, options, reading)
     return sheet_table(sheet, options, reading)
 
@@ -232,8 +231,8 @@ def _from_text(text: str, options: ReadOptions, reading: Mapping[str, str]) -> R
     if kind is Format.RULES:
         from exactree.io.rules.rule_files import parse_rules
 
-        allow_only(options, "a .rules file", "k")
-        return parse_rules(text, options.get("k"), reading)
+        allow_only(options, "a .rules file", "k", "integer")
+        return parse_rules(text, options.get("k"), reading, options.get("integer", ()))
     if kind is Format.DMN:
         from exactree.io.rules.dmn import parse_dmn
 

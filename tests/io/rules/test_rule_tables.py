@@ -63,7 +63,7 @@ def test_lists_and_negations(tmp_path, cell):
     [
         *("red/green", "red and green", "red-green", "non-red", "not-red", "not black", "n/a"),
         *("not red, green", "any shade", "otherwise", "Red", "> red", "10-20 kg", "Mon-Fri"),
-        *("9:00-17:00", "2024-01-01..2024-02-01", "5 to <10", "$10-$20", "> 5, < 10", "< 1,5"),
+        *("9:00-17:00", "2024-01..2024-02", "5 to <10", "$10-$20", "> 5, < 10", "< 1,5"),
         *("every", "others", "gr*"),
     ],
 )

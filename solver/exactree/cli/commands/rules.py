@@ -83,10 +83,12 @@ def ask(problem: "Problem", values: dict[str, str], **settings: Any) -> None:
 def _prompt(features: dict[str, "Feature"], name: str) -> str:
     """A feature's value from stdin. On a terminal it asks again after a mistake."""
     from exactree.io.inputs import as_value
+    from exactree_models.domains import Date
     from exactree_models.values import printable
 
     feature = features[name]
-    choices = ["a number"] * feature.reads_numerals + [*feature.levels, *feature.values]
+    kind = "a date such as 2025-01-31" if isinstance(feature, Date) else "a number"
+    choices = [kind] * feature.reads_numerals + [*feature.levels, *feature.values]
     hint = ", ".join(choices[:SHOWN_VALUES]) + ", …" * (len(choices) > SHOWN_VALUES)
     while True:
         remark(printable(f"{name} ({hint}): "), ends_line=False)

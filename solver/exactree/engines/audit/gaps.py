@@ -9,12 +9,12 @@ from exactree.engines.sat.drivers import watched_formula
 from exactree.engines.sat.pysat_driver import Sat
 from exactree.runtime.deadline import Deadline
 from exactree_models.bitmasks import members
-from exactree_models.conditions import Between, Term
+from exactree_models.conditions import Term
 from exactree_models.encodings.answers import EncodedInput
-from exactree_models.features import Compare, Feature
+from exactree_models.features import Feature
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.tasks import AnyRule
-from exactree_models.values import number_text
+from exactree_models.terms import terms_of
 
 
 class GapFinder:
@@ -34,7 +34,7 @@ class GapFinder:
             return None
         box = _gap_around(self._system, codes := self._input.decode(model))
         self._formula.add([-self._in_new_gap, *(-inside for inside in self._input.inside(box))])
-        return codes, tuple(_term(self._system.features[at], mask) for at, mask in box.items())
+        return codes, tuple(terms_of(self._system.features, box))
 
 
 def _gap_around(system: RuleSystem, codes: Sequence[int]) -> Box:
@@ -61,26 +61,3 @@ def _statable(feature: Feature, mask: int, code: int) -> int:
     outside = ~(mask & (1 << feature.intervals) - 1)
     above, below = outside >> code << code, outside & (1 << code) - 1
     return (above & -above) - (1 << below.bit_length())
-
-
-def _term(feature: Feature, mask: int) -> Term:
-    """A number's mask must be one range, or "missing" alone."""
-    codes = members(mask)
-    if codes[0] >= feature.intervals:
-        values = dict.fromkeys(feature.values[code - feature.intervals] for code in codes)
-        others = tuple(value for value in feature.values if value not in values)
-        if feature.is_number or len(values) <= len(others):
-            return Term(feature.name, tuple(values))
-        return Term(feature.name, others, negated=True)
-    above = feature.tests(codes[0] - 1)[1:2] if codes[0] else ()
-    below = feature.tests(codes[-1])[:1] if codes[-1] + 1 < feature.intervals else ()
-    ends = [test for test in (*above, *below) if isinstance(test, Compare)]
-    if not ends:
-        return Term(feature.name, feature.values, negated=True)
-    if len(ends) == 1:
-        return Term(feature.name, (ends[0],))
-    if feature.levels:
-        return Term(feature.name, tuple(feature.levels[code] for code in codes))
-    low, high = ends
-    is_point = low.threshold == high.threshold
-    return Term(feature.name, (number_text(low.threshold) if is_point else Between(low, high),))

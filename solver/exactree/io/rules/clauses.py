@@ -1,4 +1,4 @@
-"""What DMN files and rule spreadsheets share: allowed values, outputs and hit hit_policies."""
+"""What DMN files and rule spreadsheets share: allowed values, outputs and hit policies."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -10,7 +10,8 @@ from typing import NamedTuple, TypeAlias
 from exactree.io.rules.grammar import Entry
 from exactree_models import hit_policies
 from exactree_models.conditions import Between, Option, Term, comparison, meets
-from exactree_models.domains import Integer, first_above, last_below, whole_cut
+from exactree_models.dates import Day
+from exactree_models.domains import DATE, INTEGER, NUMBER_KINDS, first_above, last_below, whole_cut
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Compare, Cut, Feature
 from exactree_models.rules import WHOLE_NUMBER
@@ -24,6 +25,7 @@ from exactree_models.values import (
     as_number,
     identity,
     natural_order,
+    symbol,
 )
 
 Literal: TypeAlias = str | int | float | bool | None
@@ -39,17 +41,19 @@ class InputClause:
     """A column of conditions, with the values that the table allows in it."""
 
     name: str
-    #: "number", "string" or "boolean".
+    #: "number", "integer", "date", "string" or "boolean".
     kind: str
     allowed: Entry | None
     cells: Sequence[Entry]
-    #: Whether nothing lies between one whole number and the next.
-    is_whole: bool = False
+    #: Whether "missing" is a value, though no entry may name it.
+    can_be_null: bool = False
 
     def __post_init__(self) -> None:
+        #: Whether nothing lies between one whole number and the next.
+        self.is_whole = self.kind in (INTEGER, DATE)
         if self.allowed and self.allowed.negated:
             self.allowed = None
-        self.can_be_null = any(
+        self.can_be_null |= any(
             cell and MISSING in cell.options for cell in (self.allowed, *self.cells)
         )
         self.listed: list[str] = []
@@ -66,23 +70,26 @@ class InputClause:
 
     @property
     def is_number(self) -> bool:
-        return self.kind == "number" and not self.listed
+        return self.kind in NUMBER_KINDS and not self.listed
 
     def feature(self) -> Feature:
         null = (MISSING,) if self.can_be_null else ()
         if self.is_number:
-            kind = Integer if self.is_whole else Feature
-            return kind(self.name, null, (), ranges=tuple(self._ranges()))
+            return NUMBER_KINDS[self.kind](self.name, null, (), ranges=tuple(self._ranges()))
         if self.listed or self.kind == "boolean":
             return Feature(self.name, (*dict.fromkeys(self.listed or ["false", "true"]), *null))
         named = {value for cell in self.cells for value in cell.values} - {MISSING, OTHER}
         return Feature(self.name, (*sorted(named, key=natural_order), *null, OTHER))
 
     def term(self, cell: Entry) -> Term:
-        options = cell.options
         # A comparison with null is neither true nor false, so its negation fails as well.
-        if cell.negated and self.can_be_null and not all(isinstance(o, str) for o in options):
-            options += (MISSING,)
+        if cell.negated and self.can_be_null and cell.compares:
+            cell = cell._replace(options=(*cell.options, MISSING))
+        return self.clipped(cell)
+
+    def clipped(self, cell: Entry) -> Term:
+        """The entry without what the allowed values settle."""
+        options = cell.options
         if not (self.allowed or self.is_whole) and all(map(_is_open, options)):
             return Term(self.name, options, cell.negated)  # There is nothing to clip it to.
         outside = tuple(option for option in options if self._rules_out(option))
@@ -119,6 +126,10 @@ class InputClause:
             low, high = option.low.cut, option.high.cut
         else:
             low, high = (_BOTTOM, option.cut) if option.op[0] == "<" else (option.cut, _TOP)
+        for end in (low.threshold, high.threshold):
+            if abs(end) < math.inf and isinstance(end, Day) != (self.kind == DATE):
+                kind = "a date" if self.kind == DATE else "a number"
+                raise InputError(f"{self.name} is {kind}, and {symbol(end)} is not")
         return (whole_cut(low), whole_cut(high)) if self.is_whole else (low, high)
 
     def _clipped(self, option: Option) -> Iterator[Option]:
@@ -146,7 +157,7 @@ class InputClause:
         for low, high in self.spans if self.spans != [(_BOTTOM, _TOP)] else ():
             least = -math.inf if low == _BOTTOM else first_above(low)
             if self.is_whole and low != _BOTTOM:
-                least = math.ceil(least)
+                least = low.threshold + 1 if self.kind == DATE else math.ceil(least)
             yield least, math.inf if high == _TOP else last_below(high)
 
 

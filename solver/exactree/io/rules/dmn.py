@@ -148,7 +148,9 @@ class _Variable:
         if _COMPUTED.search(self.name):
             notes.append(f"{excerpt(self.name)} is one feature, independent of the others")
         with located(line=self.line):
-            result = InputClause(self.name, kind, self.allowed, self.cells, self.type in _INTEGERS)
+            result = InputClause(
+                self.name, "integer" if self.type in _INTEGERS else kind, self.allowed, self.cells
+            )
         notes += result.notes()
         return result
 

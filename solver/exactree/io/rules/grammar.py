@@ -10,14 +10,14 @@ in a spreadsheet either a label or a condition that someone typed in words (cell
 
 import json
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeAlias
 
 from exactree.io.text import excerpt
-from exactree_models.conditions import Between, Option, comparison
+from exactree_models.conditions import Between, Option, Term, comparison
 from exactree_models.errors import InputError
 from exactree_models.features import Compare
-from exactree_models.values import as_number, symbol
+from exactree_models.values import Number, as_number, symbol
 
 # While a text is taken apart, what it quotes is held as hex digits between these two marks, where
 # no operator can be found in it.
@@ -43,6 +43,9 @@ _MEMBER = re.compile(r"[\[(][^\[\]()]*[\])]\s?(?=[,;]|$)|[^,;\s][^,;]*")
 _NOT_PLAIN = re.compile(r"""[=<>{}|∨"“”,;]|^[!¬~']|^not[\s(]|\sor\s""", re.IGNORECASE)
 LONGEST_TEST = 1000
 
+#: Reads an end of a range or a threshold: as a number, a date or a level. None if it is not one.
+Point: TypeAlias = Callable[[str], Number | None]
+
 
 class Entry(NamedTuple):
     """A condition without its feature. A value must pass one option, or if `negated`, none."""
@@ -57,6 +60,10 @@ class Entry(NamedTuple):
     @property
     def compares(self) -> bool:
         return len(self.values) < len(self.options)
+
+    @property
+    def thresholds(self) -> list[Number]:
+        return [test.threshold for test in Term("", self.options).comparisons]
 
 
 def seal(text: str, lexicon: re.Pattern[str] = _QUOTES) -> str:
@@ -126,8 +133,9 @@ def is_number(text: str) -> bool:
     return as_number(text.strip()) is not None
 
 
-def compare(op: str, threshold: str) -> Compare:
-    return comparison(op, unsealed(threshold.strip()))
+def compare(op: str, threshold: str, point: Point = as_number) -> Compare:
+    found = point(threshold.strip())
+    return comparison(op, unsealed(threshold.strip()) if found is None else found)
 
 
 def between(tests: Iterable[Compare]) -> Between | None:
@@ -138,22 +146,24 @@ def between(tests: Iterable[Compare]) -> Between | None:
     return None
 
 
-def _comparisons(text: str) -> list[Compare]:
+def _comparisons(text: str, point: Point) -> list[Compare]:
     """Those of `< 5`, `? < 5` or `1 <= ? < 5`, where ? stands for the feature."""
     if not (match := _COMPARISON.fullmatch(text.strip())):
         return []
     left, first, second, right = match.groups()
-    before = [compare(MIRRORED[first], left)] if first else []
-    return before + ([compare(second, right)] if second else [])
+    before = [compare(MIRRORED[first], left, point)] if first else []
+    return before + ([compare(second, right, point)] if second else [])
 
 
-def range_of(text: str) -> Between | None:
+def range_of(text: str, point: Point = as_number) -> Between | None:
     match = _RANGE.fullmatch(text) if len(text) < LONGEST_TEST else None
     if not match:
         return None
     opening, first, middle, last, closing = match.groups()
-    low, high = as_number(first.strip()), as_number(last.strip())
-    if low is None or high is None or (middle != ".." and not (opening and closing)):
+    if middle != ".." and not (opening and closing):
+        return None
+    low, high = point(first.strip()), point(last.strip())
+    if low is None or high is None:
         return None
     if low > high:
         raise InputError(f"the range {shown(text)} runs backwards")
@@ -163,11 +173,11 @@ def range_of(text: str) -> Between | None:
     )
 
 
-def span_of(text: str) -> Compare | Between | None:
+def span_of(text: str, point: Point = as_number) -> Compare | Between | None:
     """The numbers that a comparison, a pair of them or a range allows."""
-    parts = [_comparisons(part) for part in AND.split(text)]
+    parts = [_comparisons(part, point) for part in AND.split(text)]
     if not all(parts):
-        return range_of(text)
+        return range_of(text, point)
     tests = [test for part in parts for test in part]
     if not (span := tests[0] if len(tests) == 1 else between(tests)):
         raise InputError(f"{shown(text)} is no range from a lower number to a higher one")
@@ -186,23 +196,24 @@ def inside_brackets(text: str) -> str | None:
 class Grammar:
     """Reads sealed text. A bare word is a value, as in a .rules file."""
 
-    def __init__(self, is_number: bool = False) -> None:
+    def __init__(self, is_number: bool = False, point: Point = as_number) -> None:
         #: Whether the feature is known to be a number, which makes `[1, 5]` a range.
         self.is_number = is_number
+        self.point = point
 
     def condition(self, text: str) -> Entry:
         if not (negation := NEGATION.fullmatch(text)):
             return Entry(self.alternatives(AFFIRMATION.sub("", text)))
         sign, rest = negation.groups()
         if sign.lower() == "not" and rest[0] + rest[-1] == "()":
-            if ".." in rest and range_of(rest):
+            if ".." in rest and range_of(rest, self.point):
                 raise InputError("give the range brackets of its own, as in not([1..5])")
             rest = rest[1:-1].strip()
         return Entry(self.alternatives(AFFIRMATION.sub("", rest)), negated=True)
 
     def alternatives(self, text: str) -> tuple[Option, ...]:
         inside = inside_brackets(text)
-        if text[:1] in "[(]" and (span := range_of(text)):
+        if text[:1] in "[(]" and (span := range_of(text, self.point)):
             if inside is not None and ".." not in text and not self.is_number:
                 advice = "write a set in braces, and a range with two dots"
                 raise InputError(f"is {shown(text)} two values or a range? Please {advice}")
@@ -211,7 +222,7 @@ class Grammar:
         return tuple(dict.fromkeys(map(self.test, listed)))
 
     def test(self, text: str) -> Option:
-        return span_of(text) or self.value(text)
+        return span_of(text, self.point) or self.value(text)
 
     def value(self, text: str) -> str:
         return symbol(word(text, "a value"))

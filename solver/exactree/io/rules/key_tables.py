@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from exactree.io.options import DecimalMark, ReadAs, ReadOptions, decimal_mark, refuse
+from exactree.io.options import DecimalMark, ReadAs, ReadOptions, decimal_mark, find_names, refuse
 from exactree.io.rules.cells import ConditionColumn
 from exactree.io.rules.grammar import NEGATION
 from exactree.io.tables.columns import decision_column, orders_of, row_weights, with_plain_numbers
@@ -35,12 +35,14 @@ def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object])
     orders = orders_of(sheet, options, conditions)
     kinds = sheet.kinds(options) | dict.fromkeys(orders, False)
     decimal = decimal_mark(options) or (DecimalMark.POINT if sheet.separator == "," else None)
+    whole = find_names(options.get("integer", ()), sheet.columns)
     features: list[Feature | str] = []
     terms = []
     for column in conditions:
         is_number = kinds.get(column.name)
         plain = _in_plain_grammar(column, is_number, sheet.notes)
-        cells = ConditionColumn(sheet, plain, slice(0, len(sheet)), is_number, decimal)
+        every_row, is_whole = slice(0, len(sheet)), column.name in whole
+        cells = ConditionColumn(sheet, plain, every_row, is_number, decimal, is_whole=is_whole)
         features.append(_feature(cells, is_number, orders))
         terms.append(cells.terms)
         sheet.notes += cells.notes

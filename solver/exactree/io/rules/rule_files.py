@@ -3,16 +3,20 @@
 import json
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from exactree.io.options import Names, find_names
+from exactree.io.rules.clauses import InputClause
+from exactree.io.rules.declarations import declared_order, declared_scale
 from exactree.io.rules.grammar import (
     AND,
     MIRRORED,
     QUOTED,
     SIGNS,
+    Entry,
     Grammar,
     as_json_text,
     between,
@@ -27,11 +31,12 @@ from exactree.io.rules.grammar import (
 )
 from exactree.io.text import located
 from exactree_models import limits
-from exactree_models.conditions import Option, Rule, Term
-from exactree_models.domains import Integer, declare, near_twins
+from exactree_models.conditions import Option, Rule, Term, number_or_day
+from exactree_models.dates import Day, days_spelled
+from exactree_models.domains import DATE, INTEGER, NUMBER, Date, declare, infer_features, near_twins
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Feature
-from exactree_models.ordinals import level_comparison, ordinal
+from exactree_models.ordinals import level_comparison
 from exactree_models.rules import WHOLE_NUMBER, RuleSystem
 from exactree_models.table import with_note
 from exactree_models.values import (
@@ -66,12 +71,13 @@ _RULE_NAME = re.compile(r"([^:=<>&{(]+):(?=.)")
 _SETTING = re.compile(r"(k|task|decisions) ?[=:] ?(.*)", re.IGNORECASE)
 _DECLARATION = re.compile(r"(feature|cost) ([^:=]+)[:=](.*)", re.IGNORECASE)
 _SUBSET = re.compile(r"subset\b ?[:=]?(.*)", re.IGNORECASE)
+# A category whose values are these words is written in braces.
 NUMBER_KIND = re.compile(
-    r"(?:number|numeric|real|float|(integer|int))( or missing|, ?\?)?", re.IGNORECASE
+    r"(number|numeric|real|float|integer|int|date)( or missing|, ?\?)?", re.IGNORECASE
 )
-_OR_MISSING = re.compile(r"(?: or missing|, ?\?)$", re.IGNORECASE)
 _DASHED_RANGE = re.compile(r"(\d+(?:\.\d+)?) ?(?:[-–] ?(\d+(?:\.\d+)?)|\+)", re.ASCII)
 _DOTTED_RANGE = re.compile(r"[\[(\]]?-?\d+(\.\d+)? ?\.\. ?-?\d+(\.\d+)?[\])\[]?", re.ASCII)
+_DATE_RANGE = re.compile(r"[\[(]?\d{4}-\d\d-\d\d ?\.\. ?\d{4}-\d\d-\d\d[\])]?", re.ASCII)
 _WHOLE_RANGE = re.compile(r"(-?\d{1,9}) ?\.\. ?(-?\d{1,9})", re.ASCII)
 
 
@@ -80,6 +86,13 @@ class _Said(NamedTuple):
 
     text: str
     line: int
+
+
+class _Numbers(NamedTuple):
+    """The features that are declared as numbers or dates, and all those known to be dates."""
+
+    declared: frozenset[str]
+    dates: frozenset[str]
 
 
 class _RuleLine(NamedTuple):
@@ -94,6 +107,10 @@ class _File:
 
     settings: dict[str, _Said] = field(default_factory=dict)
     features: dict[str, Feature] = field(default_factory=dict)
+    #: The numbers and dates among them.
+    scales: dict[str, InputClause] = field(default_factory=dict)
+    #: The features that are declared by the word `date`, each as the category of that one word.
+    unless_dated: dict[str, Feature] = field(default_factory=dict)
     costs: dict[str, _Said] = field(default_factory=dict)
     subsets: list[_Said] = field(default_factory=list)
     rules: list[_RuleLine] = field(default_factory=list)
@@ -112,8 +129,8 @@ class _File:
             name = word(match[2], "a feature's name")
             if match[1].lower() == "cost":
                 _set_once(self.costs, name, _Said(match[3].strip(), line), f"the cost of {name}")
-            elif self.features.setdefault(name, new := _feature(name, match[3].strip())) != new:
-                raise InputError(f"{name} is declared twice")
+            else:
+                self._declare(name, match[3].strip())
         elif match := _SUBSET.fullmatch(text):
             self.subsets.append(_Said(match[1], line))
         elif match := _ELSE.fullmatch(text):
@@ -121,6 +138,15 @@ class _File:
         else:
             advice = "a rule reads `a = 1 & b = 0 -> decision`, and a comment starts with #"
             raise InputError(f"{shown(text)} has no arrow and declares nothing: {advice}")
+
+    def _declare(self, name: str, domain: str) -> None:
+        if scale := declared_scale(name, domain):
+            self.scales[name] = scale
+            if scale.kind == DATE and NUMBER_KIND.fullmatch(domain) and " or " not in domain:
+                self.unless_dated[name] = _category(name, domain)
+        new = scale.feature() if scale else declared_order(name, domain) or _category(name, domain)
+        if self.features.setdefault(name, new) != new:
+            raise InputError(f"{name} is declared twice")
 
     def _add_rule(self, left: str, decision: str, line: int) -> None:
         if not decision:
@@ -140,9 +166,12 @@ class _File:
 
 
 def parse_rules(
-    text: str, k: int | None = None, reading: Mapping[str, object] | None = None
+    text: str,
+    k: int | None = None,
+    reading: Mapping[str, object] | None = None,
+    integer: Names = (),
 ) -> RuleSystem:
-    """`k` takes the place of the text's own."""
+    """`k` takes the place of the text's own, and `integer` names numbers that are whole."""
     file = _File()
     for line, raw in enumerate(_LINE_END.split(text.removeprefix("\ufeff")), 1):
         with located(line=line):
@@ -159,18 +188,76 @@ def parse_rules(
         decisions = _json_decisions(written, notation)
     else:
         decisions = _decisions(written)
-    numbers = frozenset(name for name, feature in file.features.items() if feature.reads_numerals)
+    rules = _rules(file, decisions)
+    if compared := _compared_with_dates(rules) - file.features.keys():
+        rules = _rules(file, decisions, compared)
+    for name, category in file.unless_dated.items():
+        if not _is_given_a_date(name, rules):
+            file.features[name] = category
+    if k is None and "k" in file.settings:
+        k = _k(file.settings["k"])
+    features = (
+        _with_integers(file, infer_features(rules, file.features, k), integer)
+        if integer
+        else file.features
+    )
+    if bounded := {name: scale for name, scale in file.scales.items() if scale.allowed}:
+        rules = _clipped(rules, bounded)
+    otherwise = default and decisions[default.text]
+    system = RuleSystem(rules, features, k=k, default=otherwise, reading=reading)
+    return _completed(system, file)
+
+
+def _rules(file: _File, decisions: Mapping[str, Answer], dates: Iterable[str] = ()) -> list[Rule]:
+    """`dates` names features that are dates, though they are not declared."""
+    dates = (*dates, *(name for name, scale in file.scales.items() if scale.kind == DATE))
+    numbers = _Numbers(frozenset(file.scales), frozenset(dates))
     ordinals = {name: feature for name, feature in file.features.items() if feature.levels}
     rules = []
     for name, (left, line), decision in file.rules:
         with located(line=line):
             terms = [] if left.lower() == "true" else _conditions(left, numbers, ordinals)
         rules.append(Rule(terms, decisions[decision], name, line))
-    if k is None and "k" in file.settings:
-        k = _k(file.settings["k"])
-    otherwise = default and decisions[default.text]
-    system = RuleSystem(rules, file.features, k=k, default=otherwise, reading=reading)
-    return _completed(system, file)
+    return rules
+
+
+def _with_integers(file: _File, features: Sequence[Feature], names: Names) -> dict[str, Feature]:
+    named = {feature.name: feature for feature in features}
+    for name in find_names(names, named, "feature"):
+        scale = file.scales.get(name) or InputClause(name, NUMBER, None, ())
+        if isinstance(named[name], Date) or (
+            name in file.features and not named[name].reads_numerals
+        ):
+            raise InputError(f"--integer applies to numbers, and {name} is not one")
+        file.scales[name] = replace(scale, kind=INTEGER)
+        named[name] = file.scales[name].feature()
+    return named
+
+
+def _clipped(rules: Sequence[Rule], scales: Mapping[str, InputClause]) -> list[Rule]:
+    """The rules without the thresholds that lie outside the allowed ranges."""
+    for term in (term for rule in rules for term in rule.terms if term.feature in scales):
+        scales[term.feature].can_be_null |= MISSING in term.options
+    clipped = []
+    for rule in rules:
+        with located(line=rule.line):
+            terms = [
+                scales[t.feature].clipped(Entry(t.options, t.negated)) if t.feature in scales else t
+                for t in rule.terms
+            ]
+        clipped.append(Rule(terms, rule.decision, rule.name, rule.line))
+    return clipped
+
+
+def _compared_with_dates(rules: Iterable[Rule]) -> set[str]:
+    terms = {term for rule in rules for term in rule.terms}
+    return {t.feature for t in terms if any(isinstance(c.threshold, Day) for c in t.comparisons)}
+
+
+def _is_given_a_date(name: str, rules: Iterable[Rule]) -> bool:
+    terms = (term for rule in rules for term in rule.terms if term.feature == name)
+    options = (option for term in terms for option in term.options)
+    return any(not isinstance(o, str) or o.lower() not in (DATE, MISSING) for o in options)
 
 
 def _completed(system: RuleSystem, file: _File) -> RuleSystem:
@@ -227,6 +314,8 @@ def _doubtful_values(feature: Feature) -> Iterator[tuple[str, str]]:
             yield value, "any value? Please leave the condition out"
         elif _DOTTED_RANGE.fullmatch(value) or _spans_one_of(value, numbers):
             yield value, "a range? Please write it as `in [1..5]` or `>= 5`"
+        elif _DATE_RANGE.fullmatch(value):
+            yield value, f"a range? Please declare `feature {feature.name}: date` and use `in`"
 
 
 def _spans_one_of(value: str, numbers: Sequence[float]) -> bool:
@@ -248,16 +337,11 @@ def _k(said: _Said) -> int:
     return int(said.text)
 
 
-def _feature(name: str, domain: str) -> Feature:
-    if match := NUMBER_KIND.fullmatch(domain):
-        return (Integer if match[1] else Feature)(name, (MISSING,) if match[2] else (), ())
+def _category(name: str, domain: str) -> Feature:
     if match := _WHOLE_RANGE.fullmatch(domain):
         values = range(int(match[1]), int(match[2]) + 1)
         limits.require_at_most(len(values), limits.MAX_VALUES, f"values of {name}")
         return declare(name, values)
-    order = _OR_MISSING.sub("", domain)
-    if "<" in order and all(levels := order.split("<")):
-        return ordinal(name, map(Grammar().value, levels), has_missing=order != domain)
     return declare(name, [Grammar().value(member) for member in _members(domain)])
 
 
@@ -295,8 +379,8 @@ def _members(text: str) -> list[str]:
     return members(text[1:-1] if text[:1] + text[-1:] in ("{}", "[]") else text)
 
 
-def _conditions(text: str, numbers: frozenset[str], ordinals: Mapping[str, Feature]) -> list[Term]:
-    """The left side of a rule. `numbers` names the features that are declared as numbers."""
+def _conditions(text: str, numbers: _Numbers, ordinals: Mapping[str, Feature]) -> list[Term]:
+    """The left side of a rule."""
     parts = AND.split(text.translate(SIGNS))
     if not ordinals:
         return [term for part in parts for term in _condition(part.strip(), numbers)]
@@ -304,7 +388,7 @@ def _conditions(text: str, numbers: frozenset[str], ordinals: Mapping[str, Featu
 
 
 def _among_ordinals(
-    text: str, numbers: frozenset[str], ordinals: Mapping[str, Feature]
+    text: str, numbers: _Numbers, ordinals: Mapping[str, Feature]
 ) -> Sequence[Term]:
     """As `_condition`, which cannot read `risk >= medium` or `low < risk <= high`."""
     pieces = [piece.strip() for piece in text.split(",")]
@@ -327,14 +411,14 @@ def _among_ordinals(
 
 
 @lru_cache(maxsize=2**14)
-def _condition(text: str, numbers: frozenset[str]) -> tuple[Term, ...]:
+def _condition(text: str, numbers: _Numbers) -> tuple[Term, ...]:
     text = " ".join(text.lstrip("( ").split())
     if not text:
         raise InputError("a condition is missing")
     text = _EQUALS_SET.sub(_as_membership, _without_spare_parentheses(text), count=1)
     if (match := _MEMBERSHIP.fullmatch(text)) and not _OPERATOR.search(match[1]):
         name = word(match[1], "a feature's name")
-        return (Term(name, _options(match[3], name in numbers), negated=bool(match[2])),)
+        return (Term(name, _options(match[3], name, numbers), negated=bool(match[2])),)
     if "," in text:
         if not all(map(_OPERATOR.search, parts := text.split(","))):
             advice = "write decimals with a point and no other commas, and sets as `in {a, b}`"
@@ -345,7 +429,7 @@ def _condition(text: str, numbers: frozenset[str]) -> tuple[Term, ...]:
             return (
                 Term(word(name, "a feature's name"), (Grammar().value(given),), op in ("!=", "<>")),
             )
-        case [left, op, right] if is_number(left) and not is_number(right):
+        case [left, op, right] if _is_threshold_first(left, right):
             return (Term(word(right, "a feature's name"), (compare(MIRRORED[op], left),)),)
         case [name, op, threshold]:
             return (Term(word(name, "a feature's name"), (compare(op, threshold),)),)
@@ -357,6 +441,12 @@ def _condition(text: str, numbers: frozenset[str]) -> tuple[Term, ...]:
                 return tuple(Term(word(name, "a feature's name"), (each,)) for each in options)
     forms = "`colour = red`, `colour in {red, green}` or `age >= 18`, joined by &"
     raise InputError(f"{shown(text)} is not a condition; write conditions such as {forms}")
+
+
+def _is_threshold_first(left: str, right: str) -> bool:
+    if is_number(right):
+        return False
+    return is_number(left) or bool(days_spelled(left) and not days_spelled(right))
 
 
 def _as_membership(match: re.Match[str]) -> str:
@@ -372,9 +462,12 @@ def _without_spare_parentheses(text: str) -> str:
     return text[:end].rstrip()
 
 
-def _options(text: str, is_number: bool) -> tuple[Option, ...]:
-    options = Grammar(is_number).alternatives(text)
+def _options(text: str, name: str, numbers: _Numbers) -> tuple[Option, ...]:
+    """Brackets that match may hold values, and these may be spelled as a range of dates is."""
+    is_enclosed = text[0] + text[-1] in ("{}", "[]", "()")
+    point = as_number if is_enclosed and name not in numbers.dates else number_or_day
+    options = Grammar(name in numbers.declared, point).alternatives(text)
     is_range = len(options) == 1 and not isinstance(options[0], str)
-    if text[0] + text[-1] not in ("{}", "[]", "()") and not is_range:
+    if not is_enclosed and not is_range:
         raise InputError(f"{shown(text)} is neither a set {{a, b}} nor a range [1..5)")
     return options

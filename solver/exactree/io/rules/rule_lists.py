@@ -10,6 +10,7 @@ from exactree.io.rules.clauses import named_feature, whole_if_all_are
 from exactree.io.text import excerpt, located, numbered_lines
 from exactree_models import limits
 from exactree_models.conditions import Between, Option, comparison
+from exactree_models.domains import Integer
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
 from exactree_models.rules import Rule, RuleSystem, Term
@@ -28,7 +29,7 @@ _NEXT_RULE = re.compile(r"\]\s*+V\s*+\[")
 
 def parse_jrip(text: str, options: ReadOptions, reading: Mapping[str, object]) -> RuleSystem:
     """Whatever Weka prints around the rules is skipped."""
-    allow_only(options, "a JRip rule list")
+    allow_only(options, "a JRip rule list", "integer")
     found: list[tuple[list[Term], str, int]] = []
     titled = "jrip rules:" in text.lower()
     started, name = not titled, ""
@@ -57,7 +58,7 @@ def parse_jrip(text: str, options: ReadOptions, reading: Mapping[str, object]) -
         Rule(terms, answer, line=at) for (terms, _, at), answer in zip(found, answers, strict=False)
     ]
     return RuleSystem(
-        rules, _features(rules), default=default, reading={**reading, "decision": name}
+        rules, _features(rules, options), default=default, reading={**reading, "decision": name}
     )
 
 
@@ -77,7 +78,7 @@ def parse_wittgenstein(
     text: str, options: ReadOptions, reading: Mapping[str, object]
 ) -> RuleSystem:
     """The answer is whether some rule applies, which predicts the positive class."""
-    allow_only(options, "a wittgenstein rule list", "numeric", "categorical")
+    allow_only(options, "a wittgenstein rule list", "numeric", "integer", "categorical")
     body = text.strip().removeprefix("<Ruleset ").removesuffix(">")
     inner = body[1:-1].strip()
     if body[:1] + body[-1:] != "[]" or inner[:1] + inner[-1:] not in ("", "[]"):
@@ -96,6 +97,7 @@ def parse_wittgenstein(
             cells[name].add(value)
     binned = {name for name, values in cells.items() if _are_bins(values)}
     binned |= set(find_names(options.get("numeric", ()), cells, "feature"))
+    binned |= set(find_names(options.get("integer", ()), cells, "feature"))
     binned -= set(find_names(options.get("categorical", ()), cells, "feature"))
     rules = []
     for pairs, line in found:
@@ -104,7 +106,7 @@ def parse_wittgenstein(
                 Term(name, (_bin(value) if name in binned else value,)) for name, value in pairs
             ]
         rules.append(Rule(terms, True, line=line))
-    features = _features(rules, unprinted=" '")
+    features = _features(rules, options, unprinted=" '")
     return RuleSystem(rules, features, default=False, task="any", reading=reading)
 
 
@@ -132,15 +134,18 @@ def _bin(text: str) -> Option:
     return comparison("<=", ends["below"]) if ends["below"] else comparison(">", ends["above"])
 
 
-def _features(rules: Iterable[Rule], unprinted: str = "") -> list[Feature]:
+def _features(rules: Iterable[Rule], options: ReadOptions, unprinted: str = "") -> list[Feature]:
     """A learner names only some of a feature's values, and a missing one fails every condition."""
     named: dict[str, set[Option]] = defaultdict(set)
     for term in (term for rule in rules for term in rule.terms):
         named[term.feature].update(term.options)
-    features = []
+    whole = find_names(options.get("integer", ()), named, "feature")
+    features: list[Feature] = []
     for name in sorted(named, key=natural_order):
         values = [option for option in named[name] if isinstance(option, str)]
-        if len(values) < len(named[name]):
+        if name in whole:
+            features.append(Integer(name, (MISSING,), ()))
+        elif len(values) < len(named[name]):
             features.append(Feature(name, (MISSING,), ()))
         else:
             features.append(replace(named_feature(name, values, closed=False), unprinted=unprinted))

@@ -2,17 +2,26 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from exactree.io.options import (
     DecimalMark,
     ReadAs,
     ReadOptions,
     as_names,
+    as_orders,
     decimal_mark,
+    find_name,
     find_names,
     refuse,
 )
-from exactree.io.rules.cells import ANY, OTHERWISE, ConditionColumn, allowed_values, slips
+from exactree.io.rules.cells import (
+    ConditionColumn,
+    allowed_values,
+    declaration,
+    ends_in_otherwise,
+    slips,
+)
 from exactree.io.rules.clauses import (
     Literal,
     OutputClause,
@@ -29,9 +38,10 @@ from exactree.io.rules.policy_column import hit_policy_of, rule_numbers
 from exactree.io.tables.sheet import Roles, Sheet, assign_roles, cells_of
 from exactree.io.text import located
 from exactree_models import limits
-from exactree_models.conditions import Between, Rule, Term, meets
+from exactree_models.conditions import Between, Rule, meets
 from exactree_models.errors import InputError
-from exactree_models.features import Compare
+from exactree_models.features import Compare, Feature
+from exactree_models.ordinals import ordinal
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Column
 from exactree_models.values import identity
@@ -39,6 +49,8 @@ from exactree_models.values import identity
 _ANNOTATION = re.compile(r"(annotation|description|comment|note|remark)s?", re.IGNORECASE)
 _OUTPUT_GROUP = re.compile(r"(output|action|result|conclusion)s?\b|then\b", re.IGNORECASE)
 _OUTPUT_NAME = re.compile(r"(output|then)(?![a-z])", re.IGNORECASE)
+_OUTPUT_MARK = "Output:"
+_TYPES = ("number", "integer", "date", "string", "text", "boolean")
 # Among fewer rules, an input often tells none apart by chance.
 _RULES_TO_SHOW_AN_OUTPUT = 4
 
@@ -51,7 +63,7 @@ def sheet_rules(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
         advice = "give --as table if the rows are data"
         notes.append(f"{next(iter(sheet.columns))} gives the hit policy {policy}; {advice}")
     declared = _declared_outputs(sheet, options)
-    roles = _roles(sheet, options, declared)
+    roles = _roles(sheet, _keeping_inputs(sheet, options) if policy else options, declared)
     conditions, decisions = roles.conditions, [sheet.columns[name] for name in declared]
     decisions = decisions or [roles.decision]
     if policy:
@@ -60,12 +72,27 @@ def sheet_rules(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
         has_domains = _lists_allowed_values(conditions, roles.decision)
     if has_domains:
         notes.append("the row under the header gives the allowed values")
-    has_else = _ends_in_otherwise(conditions)
+    has_else = ends_in_otherwise(conditions)
     rows = slice(int(has_domains), len(sheet) - has_else)
 
     kinds = sheet.kinds(options)
     decimal = decimal_mark(options) or (DecimalMark.POINT if sheet.separator == "," else None)
-    columns = [ConditionColumn(sheet, c, rows, kinds.get(c.name), decimal) for c in conditions]
+    names = [column.name for column in conditions]
+    whole, orders = find_names(options.get("integer", ()), names), _orders(options, names)
+    if both := orders.keys() & kinds.keys():
+        raise InputError(f"{min(both)} cannot be both ordinal and numeric or categorical")
+    columns = [
+        ConditionColumn(
+            sheet,
+            column,
+            rows,
+            kinds.get(name),
+            decimal,
+            is_whole=name in whole,
+            order=orders.get(name),
+        )
+        for name, column in zip(names, conditions, strict=True)
+    ]
     values = [_output_values(sheet, column, rows.start, policy) for column in decisions]
     answers = list(map(as_decision, zip(*values, strict=True)))
     lines = sheet.row_lines()[rows]
@@ -111,8 +138,29 @@ def _take_hit_policy(sheet: Sheet, options: ReadOptions) -> str | None:
     if policy := hit_policy_of(sheet, is_rules=True):
         sheet.set_aside[first] = "numbers the rules"
         for name in filter(_ANNOTATION.fullmatch, others[2:]):
-            sheet.set_aside[name] = "annotates the rules"
+            if name not in _with_allowed_values(sheet):
+                sheet.set_aside[name] = "annotates the rules"
     return policy
+
+
+def _with_allowed_values(sheet: Sheet) -> list[str]:
+    """Under a hit policy, the columns that have a cell in the row of allowed values."""
+    if rule_numbers(sheet)[0] is not None:
+        return []
+    return [name for name, column in sheet.columns.items() if column.values[column.codes[0]]]
+
+
+def _keeping_inputs(sheet: Sheet, options: ReadOptions) -> ReadOptions:
+    """A column with allowed values does not name the rows, even if it is called `id`."""
+    unused = {*sheet.set_aside, *find_names(options.get("ignore", ()), sheet.columns)}
+    inputs = [name for name in _with_allowed_values(sheet) if name not in unused]
+    return options | {"keep": [*as_names(options.get("keep", ())), *inputs]}
+
+
+def _orders(options: ReadOptions, names: Sequence[str]) -> dict[str, Feature]:
+    orders = as_orders(options.get("ordinal") or ()).items()
+    named = ((find_name(given, names), order) for given, order in orders)
+    return {name: ordinal(name, order) for name, order in named}
 
 
 def _declared_outputs(sheet: Sheet, options: ReadOptions) -> list[str]:
@@ -124,7 +172,12 @@ def _declared_outputs(sheet: Sheet, options: ReadOptions) -> list[str]:
     unused = {*sheet.set_aside, *find_names(options.get("ignore", ()), sheet.columns)}
     names = [name for name in sheet.columns if name not in unused]
     grouped = [name for name in names if _OUTPUT_GROUP.match(sheet.groups.get(name, ""))]
-    found = grouped or list(filter(_OUTPUT_NAME.match, names))
+    # Beside `Output: fee`, a column called `output` or `then` is an input.
+    is_marked = bool(names) and names[-1].startswith(_OUTPUT_MARK)
+    found = [
+        n for n in names if (n.startswith(_OUTPUT_MARK) if is_marked else _OUTPUT_NAME.match(n))
+    ]
+    found = grouped or found
     return found if len(found) < len(names) and sheet.decision is None else []
 
 
@@ -200,6 +253,8 @@ def _heading(column: Column) -> Entry | None:
 def _lists_allowed_values(conditions: Sequence[Column], decision: Column) -> bool:
     """Whether the first row, with no rule numbers to go by, lists what the others choose from."""
     first, *others = cells_of(decision)
+    if (not first or first.lower() in _TYPES) and first not in others and _declares(conditions):
+        return True
     if first:
         outputs = allowed_values(decision.name, first)
         if not outputs or first in others or not _is_wide(outputs):
@@ -209,6 +264,13 @@ def _lists_allowed_values(conditions: Sequence[Column], decision: Column) -> boo
     # With no decision it may be a rule that lacks one, unless it allows all that the others name.
     filled = [column for column in conditions if _heading(column)]
     return bool(filled) and all(map(_first_allows_the_rest, filled))
+
+
+def _declares(conditions: Sequence[Column]) -> bool:
+    """Whether the first row has a cell such as `integer` or `low < high`."""
+    with suppress(InputError):
+        return any(declaration(each.name, each.values[each.codes[0]]) for each in conditions)
+    return False
 
 
 def _is_wide(tests: Entry) -> bool:
@@ -222,12 +284,6 @@ def _first_allows_the_rest(column: Column) -> bool:
     if not first.compares:
         named = {identity(value) for tests in others if tests for value in tests.values}
         return len(named.intersection(map(identity, first.values))) > len(named) // 2
-    ends = [c.threshold for t in others if t for c in Term("", t.options).comparisons]
+    ends = [end for tests in others if tests for end in tests.thresholds]
     is_domain = all(isinstance(o, Between) or o == Compare(">=", 0) for o in first.options)
     return is_domain and all(any(meets(end, option) for option in first.options) for end in ends)
-
-
-def _ends_in_otherwise(conditions: Sequence[Column]) -> bool:
-    cells = [column.values[column.codes[-1]] for column in conditions]
-    said = [cell for cell in cells if not ANY.fullmatch(cell)]
-    return bool(said) and all(map(OTHERWISE.fullmatch, said))

@@ -21,6 +21,7 @@ from exactree.io.tables.numerals import all_plain, is_stand_in, loose_number, pl
 from exactree.io.tables.sheet import Sheet, any_value_marks, assign_roles, cells_of
 from exactree.io.text import excerpt
 from exactree_models import limits
+from exactree_models.domains import INTEGER, declare
 from exactree_models.errors import InputError
 from exactree_models.ordinals import ordinal
 from exactree_models.scales import MOST_CATEGORIES, respellings
@@ -46,8 +47,11 @@ def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
     worded = {column.name for column in (*measured, decision) if _strays(column)}
     plain = _respelled(measured, worded, is_number, sheet, decimal_mark(options))
     priors = row_weights(plain.pop(), sheet) if weights else None
+    whole = find_names(options.get("integer", ()), sheet.columns)
     for column in plain:
         _limit_categories(column, is_number.get(column.name))
+        if column.name in whole:
+            sheet.check_values(column, declare(column.name, INTEGER).read)
         if is_number.get(column.name) and column.name in worded:
             _require_numbers(column, sheet)
     for column in (*plain, decision):

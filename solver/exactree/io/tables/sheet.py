@@ -115,6 +115,7 @@ class Sheet:
     def kinds(self, options: ReadOptions) -> dict[str, bool]:
         """Whether each column is a number, where the user or else the file says."""
         numeric = find_names(options.get("numeric", ()), [*self.columns, _ALL_COLUMNS])
+        numeric += find_names(options.get("integer", ()), self.columns)
         categorical = find_names(options.get("categorical", ()), self.columns)
         if both := set(numeric) & set(categorical):
             raise InputError(f"{min(both)} cannot be both numeric and categorical")
@@ -154,6 +155,7 @@ def assign_roles(sheet: Sheet, options: ReadOptions) -> Roles:
     if both := kept.intersection(ignored):
         raise InputError(f"{min(both)} cannot be both kept and ignored")
     kept.update(find_names(options.get("numeric", ()), [*names, _ALL_COLUMNS]))
+    kept.update(find_names(options.get("integer", ()), names))
     kept.update(find_names(options.get("categorical", ()), names))
     kept.update(find_name(name, names) for name in as_orders(options.get("ordinal") or ()))
     aside = {name: why for name, why in sheet.set_aside.items() if name not in kept}

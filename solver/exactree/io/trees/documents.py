@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from exactree_models import limits
-from exactree_models.domains import Integer
+from exactree_models.domains import Date, Integer, scale_kind
 from exactree_models.features import Compare, Feature, OneOf, Test
 from exactree_models.preparations import Preparations
 from exactree_models.rules import allowed_ranges
@@ -38,6 +38,8 @@ def tree_to_json(tree: Tree) -> dict[str, Any]:
     if orders := {f.name: list(f.levels) for f in tree.features if f.levels}:
         fields["ordinal"] = orders
     fields |= Preparations.of(tree.features).to_json()
+    if dates := [f.name for f in tree.features if isinstance(f, Date)]:
+        fields["dates"] = dates
     if tree.class_names:
         fields["class_names"] = dict(tree.class_names)
     if tree.fallback:
@@ -91,8 +93,7 @@ def test_to_json(test: Test) -> dict[str, object]:
 def feature_to_json(feature: Feature) -> dict[str, object]:
     fields: dict[str, object] = {"name": feature.name}
     if feature.is_number:
-        kind = "integer" if isinstance(feature, Integer) else "number"
-        kind = "ordinal" if feature.levels else kind
+        kind = "ordinal" if feature.levels else scale_kind(feature)
         fields |= {"kind": kind, "missing": MISSING in feature.values}
     else:
         fields |= {"kind": "categorical", "values": list(feature.values)}

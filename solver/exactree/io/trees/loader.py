@@ -13,7 +13,8 @@ from exactree.io.preparations import read_preparations
 from exactree.io.text import located, read_text
 from exactree.io.trees.documents import feature_to_json, is_float
 from exactree_models import limits
-from exactree_models.domains import Integer
+from exactree_models.dates import Day, as_day
+from exactree_models.domains import DATE, NUMBER, NUMBER_KINDS, Date, Integer
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import COMPARISONS, Compare, Cut, Feature, OneOf, Test
 from exactree_models.ordinals import level_comparison, ordinal
@@ -118,7 +119,8 @@ def tree_from_json(document: object) -> Tree:
     ranges = _optional(document, "ranges", dict) or {}
     for name in features.keys() & ranges.keys():
         allowed = _field(ranges, name, list, '"ranges"')
-        features[name] = replace(features[name], ranges=tuple(_range(r, name) for r in allowed))
+        spans = tuple(_range(ends, features[name]) for ends in allowed)
+        features[name] = replace(features[name], ranges=spans)
     names = _optional(document, "class_names", dict) or {}
     shown = tuple((key, _field(names, key, str, '"class_names"')) for key in names)
     prepared = _preparations(document, tree.features).applied(features.values())
@@ -133,11 +135,12 @@ def _preparations(document: dict[str, Any], features: Sequence[Feature]) -> Prep
     return read_preparations(features, _optional(document, "before", list), setups)
 
 
-def _range(ends: object, name: str) -> tuple[Number, Number]:
+def _range(ends: object, feature: Feature) -> tuple[Number, Number]:
+    name, read = feature.name, _day if isinstance(feature, Date) else _number
     if not isinstance(ends, list) or len(ends) != 2:
         raise InputError(f"each range of {name} must be a pair [least, greatest]")
     least, greatest = (
-        unbounded if end is None else _number(end, f"the end of a range of {name}")
+        unbounded if end is None else read(end, f"the end of a range of {name}")
         for end, unbounded in zip(ends, (-inf, inf), strict=True)
     )
     return least, greatest
@@ -151,7 +154,8 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
         else entry
         for entry in _field(document, "nodes", list, "the tree")
     ]
-    added = ("fallback", "unprinted", "ranges", "ordinal", "class_names", "before", "setup")
+    added = {"fallback", "unprinted", "ranges", "ordinal", "dates", "class_names"}
+    added |= {"before", "setup"}
     return {key: value for key, value in document.items() if key not in added} | {"nodes": nodes}
 
 
@@ -192,15 +196,19 @@ def _tree(document: object, declared: Sequence[object] | None, required: tuple[s
         if type(root) not in _ID_TYPES or root not in by_id:
             raise InputError(f"the root {_shown(root)} is no node's id")
     index_of = {name: index for index, name in enumerate(_children_first(by_id, roots))}
-    ordinals = _ordinals(document)
+    ordinals = _ordinals(document, declared)
     stored = tuple(_node(by_id[n], index_of, ordinals, f"node {_shown(n)}") for n in index_of)
     features = _features(stored, declared, required, ordinals)
     return Tree(features, stored, tuple(index_of[root] for root in roots))
 
 
-def _ordinals(document: Any) -> dict[str, Feature]:
+def _ordinals(document: Any, declared: Sequence[Any] | None) -> dict[str, Feature]:
+    """The features whose thresholds are written as text: dates and ordered categories."""
+    dates = [*_symbols(_optional(document, "dates", list) or (), '"dates"')]
+    entries = (entry for entry in declared or () if isinstance(entry, dict))
+    dates += [_field(e, "name", str, "a feature") for e in entries if e.get("kind") == DATE]
     orders, where = _optional(document, "ordinal", dict) or {}, '"ordinal"'
-    return {
+    return {name: Date(name, (), ()) for name in dates} | {
         name: ordinal(name, _symbols(_field(orders, name, list, where), where)) for name in orders
     }
 
@@ -212,7 +220,7 @@ def _result_features(problem: object) -> dict[str, object]:
     features = [
         {
             "name": name,
-            "kind": "integer" if "integer" in domain else "number",
+            "kind": kind if (kind := domain.partition(" ")[0]) in NUMBER_KINDS else NUMBER,
             "missing": domain.endswith(" or missing"),
         }
         if isinstance(domain, str)
@@ -358,12 +366,19 @@ def _test(edge: dict[str, Any], ordered: Feature | None, where: str) -> Test:
         raise InputError(f'"op" of {where} must be <, <=, > or >=, not {_shown(edge["op"])}')
     if ordered:
         if edge["op"] not in ("<=", ">"):
-            raise InputError(f"{ordered.name} is an ordered category, so its edges must be <= or >")
+            kind = "an ordered category" if ordered.levels else "a date"
+            raise InputError(f"{ordered.name} is {kind}, so its edges must be <= or >")
         (level,) = _symbols([_present(edge, "threshold", where)], where)
         return level_comparison(ordered, edge["op"], level)
     return Compare(
         edge["op"], _number(_present(edge, "threshold", where), f'"threshold" of {where}')
     )
+
+
+def _day(value: object, what: str) -> Day:
+    if not isinstance(value, str) or (day := as_day(value)) is None:
+        raise InputError(f"{what} must be a date such as 2025-01-31, not {_shown(value)}")
+    return day
 
 
 def _number(value: Any, what: str) -> Number:
@@ -422,13 +437,16 @@ def _feature(entry: Any, cuts: Mapping[str, set[Cut]], ordinals: Mapping[str, Fe
     price = exact(entry.get("cost", 1), f"the cost of {name}")
     if entry.get("kind") == "ordinal" and name not in ordinals:
         raise InputError(f'{name} is an ordered category, and "ordinal" does not list its values')
-    if entry.get("kind") not in ("number", "integer", "ordinal"):
+    if entry.get("kind") not in (*NUMBER_KINDS, "ordinal"):
         return Feature(name, _values(entry, f"feature {name}"), None, price)
     missing = (MISSING,) if entry.get("missing") else ()
     used = tuple(sorted(cuts.get(name, ())))
     if name in ordinals:
-        return replace(ordinals[name], values=missing, cuts=used, price=price)
-    if entry["kind"] == "number":
+        ordered = replace(ordinals[name], values=missing, cuts=used, price=price)
+        if ordered.cuts != used:
+            raise InputError(f"{name} is compared with the last date there is")
+        return ordered
+    if entry["kind"] == NUMBER:
         return Feature(name, missing, used, price)
     if (integer := Integer(name, missing, used, price=price)).cuts != used:
         raise InputError(f"{name} is an integer, so its edges must be <= or > a whole number")
