@@ -15,8 +15,7 @@ from hypothesis import strategies as st
 
 from exactree import InputError, Table, load_tree, predict, simplify, solve
 from exactree.api.tree import Tree
-from exactree.io.trees import pictures
-from exactree.io.trees import python_code as code
+from exactree.io.trees import languages, pictures
 from exactree.io.trees.documents import tree_document
 from exactree_models.domains import Integer
 from exactree_models.features import Compare, Cut, Feature, OneOf
@@ -154,7 +153,7 @@ def test_otherwise_answers_alike_in_every_form(tree, seed, most_unfolded):
     rows = new_rows(tree)
     expected = [answer_of(tree, row) for row in rows]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(code, "MOST_UNFOLDED_NODES", most_unfolded)
+        patch.setattr(languages, "MOST_UNFOLDED_NODES", most_unfolded)
         assert_all_forms_answer(tree, rows, expected, with_rules=tree.has_otherwise)
 
 

@@ -96,7 +96,7 @@ def test_the_command_finds_a_module_in_the_working_folder(tmp_path, monkeypatch)
     (tmp_path / "widest_first.py").write_text("def score(counts): return -len(counts)")
     (tmp_path / "t.csv").write_text("f,g,d\np,a,x\nq,b,y\nq,c,y\n")
     line = "solve t.csv --engine greedy --heuristic widest_first:score"
-    assert "g = c → y" in CliRunner().invoke(cli, line).output
+    assert "g in {b, c} → y" in CliRunner().invoke(cli, line).output
 
 
 def test_with_errors_the_heuristic_picks_among_the_questions_that_the_rules_allow():

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
+from exactree.io.trees import languages
 from exactree.io.trees import python_code as code
 from exactree_models import values
 from exactree_models.tree import Fallback, Required
@@ -25,11 +26,11 @@ from tests.io.trees.samples import (
 )
 
 
-@pytest.mark.parametrize("most_unfolded", [0, code.MOST_UNFOLDED_NODES])
+@pytest.mark.parametrize("most_unfolded", [0, languages.MOST_UNFOLDED_NODES])
 @given(tree=trees(answers=("yes", "'\n", 2, None, (), (1,), (1, ("a", 2)))))
 def test_python_gives_the_trees_answers(most_unfolded, tree):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(code, "MOST_UNFOLDED_NODES", most_unfolded)
+        patch.setattr(languages, "MOST_UNFOLDED_NODES", most_unfolded)
         predict = compiled(tree)
     for row in inputs(tree):
         assert outcome(predict, row) == outcome(predict, [*row.values()]) == answer_of(tree, row)
@@ -71,7 +72,7 @@ exactree.save_tree({str(Path(__file__).with_name("version-1.json"))!r}, "mine.py
 
 def test_exported_python_defines_every_name_that_it_uses():
     """Much of it is copied from the library, so a change there may bring in a new name."""
-    forest = Fallback((parity(1), parity(1)))
+    forest = Fallback((MIXED, MIXED))
     features = tuple(Required.of(feature, forest) for feature in MIXED.features)
     source = code.python_source(replace(MIXED, features=features))
     exec(source, namespace := {})

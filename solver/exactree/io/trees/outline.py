@@ -1,29 +1,36 @@
-"""The one traversal of a tree that every nested export follows, and the words on its branches."""
+"""The one traversal of a tree that every export follows, and the words on its branches."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator
+from typing import NamedTuple
 
+from exactree.io.trees.forks import Fork, Forks, Reply
 from exactree_models.errors import listed
 from exactree_models.features import OneOf, Test
-from exactree_models.tree import Ask, Hypothesis, Leaf, Node, Tree
-from exactree_models.values import MISSING, printable
+from exactree_models.tree import Ask, Hypothesis, Node, Tree
+from exactree_models.values import MISSING, printable, symbol
 
-#: For each of a node's targets, what an export writes on the way there.
-Labels: TypeAlias = Callable[[Ask | Hypothesis], Sequence[str]]
+_SIGNS = {"<=": "≤", ">=": "≥"}
 
-_IS_MISSING = OneOf((MISSING,))
+
+class Step(NamedTuple):
+    """A reply, with the question that it answers."""
+
+    fork: Fork
+    reply: Reply
+
+    @property
+    def is_last(self) -> bool:
+        return self.reply is self.fork.replies[-1]
 
 
 class Visit(NamedTuple):
     """A node in its place. The visits to its children come next, one level deeper."""
 
-    node: Node
-    #: 0 for the top of a section, which has no label.
+    fork: Fork
+    #: 0 for the top of a section, which no step leads to.
     level: int
-    label: str
-    #: Whether it is its parent's last child.
-    is_last: bool
+    step: Step | None
     #: The number of the part that stands for this subtree, or 0 if it is written here.
     see: int
 
@@ -39,55 +46,67 @@ class TreeOutline:
 
     The parts are subtrees that are written apart and referred to: the shared ones of a tree with
     more than `most_unfolded` nodes, and those that would start `most_levels` deep. So the output
-    stays linear in the stored size.
+    stays linear in the stored size. `with_rows` is for the exports that show the leaves' rows.
     """
 
-    def __init__(self, tree: Tree, most_unfolded: int, most_levels: int) -> None:
+    def __init__(
+        self, tree: Tree, most_unfolded: float, most_levels: float, *, with_rows: bool = False
+    ) -> None:
         self.tree = tree
-        #: From stored index to a number from 1 up.
+        forks = Forks(tree, with_rows=with_rows)
+        self.forks, self.roots = forks.stored, forks.roots
+        #: From a place in `forks` to a number from 1 up.
         self.parts: dict[int, int] = {}
-        uses = Counter(tree.roots)
+        reached = self._reading_order()
+        uses = Counter(self.roots)
         if self.size() > most_unfolded:
-            uses.update(child for index in tree.ids for child in tree.stored[index].targets)
-        apart, levels = set(), dict.fromkeys(tree.ids, 0)
-        for index in sorted(tree.ids, reverse=True):
-            children = tree.stored[index].targets
-            if children and (uses[index] > 1 or levels[index] >= most_levels):
-                apart.add(index)
-                levels[index] = 0
-            for child in children:
-                levels[child] = max(levels[child], levels[index] + 1)
-        in_order = (index for index in tree.ids if index in apart)
-        self.parts = {index: number for number, index in enumerate(in_order, 1)}
+            uses.update(reply.to for place in reached for reply in self.forks[place].replies)
+        apart, levels = set(), dict.fromkeys(reached, 0)
+        for place in sorted(reached, reverse=True):
+            replies = self.forks[place].replies
+            if replies and (uses[place] > 1 or levels[place] >= most_levels):
+                apart.add(place)
+                levels[place] = 0
+            for reply in replies:
+                levels[reply.to] = max(levels[reply.to], levels[place] + 1)
+        in_order = (place for place in reached if place in apart)
+        self.parts = {place: number for number, place in enumerate(in_order, 1)}
+
+    def _reading_order(self) -> dict[int, None]:
+        reached: dict[int, None] = {}
+        waiting = self.roots[::-1]
+        while waiting:
+            if (place := waiting.pop()) not in reached:
+                reached[place] = None
+                waiting += [reply.to for reply in reversed(self.forks[place].replies)]
+        return reached
 
     def size(self) -> int:
         """How many visits the sections have in all."""
         parts = self.parts
         sizes: list[int] = []
-        for node in self.tree.stored:
-            sizes.append(1 + sum([1 if child in parts else sizes[child] for child in node.targets]))
-        tops = sum(1 if root in parts else sizes[root] for root in self.tree.roots)
-        return tops + sum(sizes[index] for index in parts)
+        for fork in self.forks:
+            sizes.append(1 + sum([1 if r.to in parts else sizes[r.to] for r in fork.replies]))
+        tops = sum(1 if root in parts else sizes[root] for root in self.roots)
+        return tops + sum(sizes[place] for place in parts)
 
-    def sections(self, labels: Labels) -> Iterator[OutlineSection]:
-        for root in self.tree.roots:
-            yield OutlineSection(0, self._visits(root, self.parts.get(root, 0), labels))
-        for index, number in self.parts.items():
-            yield OutlineSection(number, self._visits(index, 0, labels))
+    def sections(self) -> Iterator[OutlineSection]:
+        for root in self.roots:
+            yield OutlineSection(0, self._visits(root, self.parts.get(root, 0)))
+        for place, number in self.parts.items():
+            yield OutlineSection(number, self._visits(place, 0))
 
-    def _visits(self, top: int, see: int, labels: Labels) -> Iterator[Visit]:
-        stored = self.tree.stored
-        waiting = [Visit(stored[top], 0, "", True, see)]
+    def _visits(self, top: int, see: int) -> Iterator[Visit]:
+        forks, parts = self.forks, self.parts
+        waiting = [Visit(forks[top], 0, None, see)]
         while waiting:
             yield (visit := waiting.pop())
-            if isinstance(node := visit.node, Leaf) or visit.see:
-                continue
-            level, is_last = visit.level + 1, True
-            for child, label in zip(reversed(node.targets), reversed(labels(node)), strict=True):
-                waiting.append(
-                    Visit(stored[child], level, label, is_last, self.parts.get(child, 0))
-                )
-                is_last = False
+            fork, level, _, see = visit
+            if not see:
+                waiting += [
+                    Visit(forks[reply.to], level + 1, Step(fork, reply), parts.get(reply.to, 0))
+                    for reply in reversed(fork.replies)
+                ]
 
 
 def node_label(node: Node) -> str:
@@ -95,39 +114,52 @@ def node_label(node: Node) -> str:
 
 
 def reply_label(test: Test) -> str:
-    return "is missing" if test == _IS_MISSING else printable(str(test))
+    return "is missing" if test == OneOf((MISSING,)) else printable(str(test))
 
 
-def reply_labels(node: Ask) -> list[str]:
-    """For each of a question's targets, the reply that leads there."""
-    labels = [reply_label(test) for test, _ in node.edges]
-    if node.otherwise is None:
-        return labels
-    if negation := _negation(node):
-        return [labels[0], negation]
-    rest = "missing" if node.is_split else "anything else"
-    if node.otherwise not in node.children:
-        return [*labels, f"is {rest}"]
-    labels[node.children.index(node.otherwise)] += f" or {rest}"
-    return labels
+def step_label(step: Step, *, typeset: bool = False) -> str:
+    """What stands on a branch below its node's label. `typeset` has ≤ in place of <=."""
+    fork, reply = step
+    if not isinstance(fork.node, Ask):
+        return branch_label(step, typeset=typeset)
+    if not reply.takes_rest:
+        return _tests_label(reply, typeset)
+    if negation := _negation(step):
+        return negation
+    rest = "missing" if fork.node.is_split else "anything else"
+    return f"{_tests_label(reply, typeset)} or {rest}" if reply.tests else f"is {rest}"
 
 
-def _negation(node: Ask) -> str | None:
+def branch_label(step: Step, *, typeset: bool = False) -> str:
+    """The whole condition that leads along a branch."""
+    fork, reply = step
+    if reply.feature is None:
+        return "confirmed"
+    label = (
+        step_label(step, typeset=typeset)
+        if isinstance(fork.node, Ask)
+        else _tests_label(reply, typeset)
+    )
+    return f"{printable(reply.feature)} {label}"
+
+
+def _tests_label(reply: Reply, typeset: bool) -> str:
+    signs = _SIGNS if typeset else {}
+    labels = [f"{signs.get(t.op, t.op)} {symbol(t.threshold)}" for t in reply.comparisons]
+    if present := tuple([value for value in reply.values if value != MISSING]):
+        labels.append(str(OneOf(present)))
+    if MISSING in reply.values:
+        labels.append("missing" if labels else "is missing")
+    return printable(" or ".join(labels))
+
+
+def _negation(step: Step) -> str | None:
     """The second reply of a question that only tells one value from everything else."""
-    if len(node.edges) != 2 or node.otherwise != node.edges[1].to:
+    fork, second = step
+    if len(fork.replies) != 2 or not (step.is_last and second.tests and fork.is_deterministic):
         return None
-    first, second = (test for test, _ in node.edges)
-    if not isinstance(first, OneOf) or len(first.values) > 1 or second.holds(first.values[0]):
+    if (first := fork.replies[0]).comparisons or len(first.values) > 1:
         return None
-    return "is not missing" if first == _IS_MISSING else printable(f"≠ {listed(first.values)}")
-
-
-def branch_labels(node: Ask | Hypothesis) -> list[str]:
-    """For each of a node's targets, the condition that leads there."""
-    if isinstance(node, Ask):
-        return [f"{printable(node.feature)} {label}" for label in reply_labels(node)]
-    refuted = [
-        f"{printable(name)} {reply_label(OneOf((value,)))}"
-        for name, value, _ in node.counterexamples
-    ]
-    return refuted if node.confirmed is None else ["confirmed", *refuted]
+    return (
+        "is not missing" if first.values == (MISSING,) else printable(f"≠ {listed(first.values)}")
+    )

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from exactree.io.trees.leaves import class_name, classes_of, rows_text, shares, without_summaries
-from exactree.io.trees.outline import TreeOutline, branch_labels, node_label, reply_labels
+from exactree.io.trees.outline import TreeOutline, node_label, step_label
 from exactree.runtime.extras import needs
 from exactree_models.errors import LimitError
-from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
+from exactree_models.tree import Hypothesis, Leaf, Tree
 
 MOST_UNFOLDED_BOXES = 1_000
 MOST_DRAWN_LEVELS = 40
@@ -72,13 +72,13 @@ def dot_text(tree: Tree, *, sideways: bool = False) -> str:
 def _drawn_nodes(tree: Tree) -> Iterator[_Drawn]:
     """What is drawn, parents first. It is always a forest, which Graphviz lays out quickly."""
     hues, names, position = _hues(tree), dict(tree.class_names), 0
-    for part, visits in _outline(tree).sections(_replies):
+    for part, visits in _outline(tree).sections():
         # The position of the latest node on each level. A part hangs from its title.
         latest: dict[int, int] = {}
         if part:
             yield _Drawn(f'label="part {part}", style=dashed')
             latest[-1], position = position, position + 1
-        for node, level, reply, _, see in visits:
+        for (node, _, _), level, step, see in visits:
             style = f"label={_quoted(node_label(node))}"
             if isinstance(node, Leaf):
                 style = _leaf_style(node, hues, names)
@@ -86,16 +86,14 @@ def _drawn_nodes(tree: Tree) -> Iterator[_Drawn]:
                 style = f'label="see part {see}", style=dashed'
             elif isinstance(node, Hypothesis):
                 style += ", peripheries=2"
-            yield _Drawn(style, latest.get(level - 1), reply)
+            yield _Drawn(style, latest.get(level - 1), step_label(step) if step else "")
             latest[level], position = position, position + 1
 
 
 def _outline(tree: Tree) -> TreeOutline:
-    return TreeOutline(without_summaries(tree), MOST_UNFOLDED_BOXES, MOST_DRAWN_LEVELS)
-
-
-def _replies(node: Ask | Hypothesis) -> list[str]:
-    return reply_labels(node) if isinstance(node, Ask) else branch_labels(node)
+    return TreeOutline(
+        without_summaries(tree), MOST_UNFOLDED_BOXES, MOST_DRAWN_LEVELS, with_rows=True
+    )
 
 
 def _hues(tree: Tree) -> dict[str, int]:

@@ -6,26 +6,22 @@ import ast
 import dis
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 from types import CodeType, FunctionType
 
-from exactree.io.trees.outline import TreeOutline
+from exactree.io.trees.languages import NestedIfs, spellings
 from exactree_models.descent import vote
 from exactree_models.domains import Integer
-from exactree_models.features import Compare, Condition, Feature, OneOf
+from exactree_models.features import Compare, Feature
 from exactree_models.rules import allowed_ranges
-from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
+from exactree_models.tree import Tree
 from exactree_models.values import (
+    Answer,
     among_numbers,
     answer_to_json,
     identity,
     symbol,
 )
-
-MOST_UNFOLDED_NODES = 2_000
-# Python allows 100 levels of indentation.
-MOST_NESTED_IFS = 40
 
 _HEAD = '''\
 """A decision tree exported by exactree."""
@@ -61,7 +57,7 @@ _LOADS = ("LOAD_GLOBAL", "LOAD_NAME")
 
 _WALK_PARTS = """\
     # A part yields the answers and the further parts that the row reaches in it.
-    waiting, seen = [{first}], set()
+    waiting, seen = [{}], set()
     while waiting:
         reached = waiting.pop()
         if not callable(reached):
@@ -132,8 +128,34 @@ def symbol(value):
         value = round(value) if abs(value) >= FLOAT_WHOLE_LIMIT else float(value)
     return number_text(value) if isinstance(value, (int, float)) else str(value)'''
 
-_NO_BRANCH = 'raise ValueError("the tree has no branch for this row")'
-_FALL_BACK = "return _fallback(row)"
+
+class _Python(NestedIfs):
+    AND, OR, NOT, TRUE = "and", "or", "not ", "True"
+    IF, END, GIVE = "if {}:", "", "{} {}"
+    FUNCTION, PART, INDENT = "\n\ndef {}(row):", "\n\ndef {}(row):", "    "
+    WALK = _WALK_PARTS
+
+    def compares(self, feature: Feature, test: Compare) -> str:
+        name, threshold = feature.name, test.threshold
+        if feature.levels:
+            return f"_number(row, {name!r}) {test.op} RANKS[{name!r}][{symbol(threshold)!r}]"
+        plain = threshold if isinstance(threshold, int) else float(threshold)
+        return f"_number(row, {name!r}) {test.op} {plain!r}"
+
+    def is_missing(self, feature: Feature) -> str:
+        return f"_number(row, {feature.name!r}) is math.nan"
+
+    def is_among(self, feature: Feature, values: Sequence[str], *, negated: bool = False) -> str:
+        read = f"_value(row, {feature.name!r})"
+        if len(values) == 1:
+            return f"{read} {'!=' if negated else '=='} {values[0]!r}"
+        return f"{read} {'not in' if negated else 'in'} {tuple(values)!r}"
+
+    def literal(self, answer: Answer) -> str:
+        return _literal(answer_to_json(answer))
+
+    def refusal(self, cause: str) -> str:
+        return f"raise ValueError({cause!r})"
 
 
 def python_source(tree: Tree) -> str:
@@ -142,97 +164,18 @@ def python_source(tree: Tree) -> str:
         features=tuple(tree.feature_named),
         integers=tuple(f.name for f in tree.features if isinstance(f, Integer)),
         ranges=allowed_ranges(tree.features),
-        values={f.name: _spellings(f) for f in tree.features if not f.is_number},
+        values={f.name: spellings(f) for f in tree.features if not f.is_number},
         ranks={f.name: f.ranks for f in tree.features if f.levels},
         unprinted={f.name: f.unprinted for f in tree.features if f.unprinted},
     )
-    lines = [head]
-    for feature in tree.required:
-        if not (feature.is_number and feature.values):
-            refusal = f"{feature.name} is missing, and the tree has no branch for that"
-            action = _FALL_BACK if tree.fallback else f"raise ValueError({refusal!r})"
-            lines += [f"    if {_is_unlisted(feature, feature.values)}:", f"        {action}"]
-    lines += _body(tree, "", _FALL_BACK if tree.fallback else _NO_BRANCH)
+    python = _Python(tree)
+    lines = [head, *python.statements()]
     shared: list[Callable[..., object]] = [identity, among_numbers]
     if tree.fallback:
-        names = [f"_tree_{number}" for number in range(len(tree.fallback.trees))]
-        classes = _literal(answer_to_json(tree.fallback.classes))
-        lines.append(_FALLBACK.format(trees=", ".join(names), classes=classes))
-        for name, member in zip(names, tree.fallback.trees, strict=True):
-            lines += [f"\n\ndef {name}(row):", *_body(member, name, _NO_BRANCH)]
+        classes = python.literal(tree.fallback.classes)
+        lines.append(_FALLBACK.format(trees=", ".join(python.fallback_names), classes=classes))
         shared.append(vote)
     return "\n".join([*lines, _READERS, *_definitions(shared)]) + "\n"
-
-
-def _spellings(feature: Feature) -> dict[str, str]:
-    texts = (*feature.values, *map(identity, feature.values), "false", "true", "NA")
-    return {text: value for text in texts if (value := feature.named(text))}
-
-
-def _body(tree: Tree, prefix: str, last_resort: str) -> Iterator[str]:
-    """A function's statements. A huge or very deep tree is cut into parts, which a loop walks."""
-    outline = TreeOutline(tree, MOST_UNFOLDED_NODES, MOST_NESTED_IFS)
-    give = "yield" if outline.parts else "return"
-    if outline.parts:
-        yield _WALK_PARTS.format(first=f"{prefix}_part_0")
-        yield f"    {last_resort}\n\n\ndef {prefix}_part_0(row):"
-    for part, visits in outline.sections(partial(_tests, features=tree.feature_named)):
-        if part:
-            yield f"\n\ndef {prefix}_part_{part}(row):"
-        # Plain `if`s with no `else`, so that an NDT falls through to its next path.
-        for node, level, test, _, see in visits:
-            indent = "    " * level
-            if test:
-                yield f"{indent}if {test}:"
-            if isinstance(node, Leaf):
-                yield f"{indent}    {give} {_literal(answer_to_json(node.answer))}"
-            elif see:
-                yield f"{indent}    yield {prefix}_part_{see}"
-    if not outline.parts:
-        yield f"    {last_resort}"
-
-
-def _tests(node: Ask | Hypothesis, features: Mapping[str, Feature]) -> list[str]:
-    """For each of a node's targets, the expression that leads there."""
-    tests = [
-        " and ".join(_test(c, features[c.feature]) for c in conditions) or "True"
-        for conditions, _ in node.branches
-    ]
-    if isinstance(node, Hypothesis) or node.otherwise is None:
-        return tests
-    feature = features[node.feature]
-    if feature.is_number and not node.is_split:
-        rest = f"not ({' or '.join(tests)})"
-    else:
-        taken = (
-            value for test, _ in node.edges if isinstance(test, OneOf) for value in test.values
-        )
-        rest = _is_unlisted(feature, tuple(taken))
-    if node.otherwise not in node.children:
-        return [*tests, rest]
-    tests[node.children.index(node.otherwise)] += f" or {rest}"
-    return tests
-
-
-def _test(condition: Condition, feature: Feature) -> str:
-    name, test = condition
-    if isinstance(test, Compare) and feature.levels:
-        return f"_number(row, {name!r}) {test.op} RANKS[{name!r}][{symbol(test.threshold)!r}]"
-    if isinstance(test, Compare):
-        threshold = test.threshold if isinstance(test.threshold, int) else float(test.threshold)
-        return f"_number(row, {name!r}) {test.op} {threshold!r}"
-    if feature.is_number:
-        return _is_unlisted(feature, ())
-    if len(test.values) == 1:
-        return f"_value(row, {name!r}) == {test.values[0]!r}"
-    return f"_value(row, {name!r}) in {test.values!r}"
-
-
-def _is_unlisted(feature: Feature, values: tuple[str, ...]) -> str:
-    """The test for a missing number, or for a category that is none of `values`."""
-    if feature.is_number:
-        return f"_number(row, {feature.name!r}) is math.nan"
-    return f"_value(row, {feature.name!r}) not in {values!r}"
 
 
 def _literal(answer: object) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from exactree.io.trees.leaves import leaf_text, without_summaries
-from exactree.io.trees.outline import TreeOutline, Visit, branch_labels, node_label
+from exactree.io.trees.outline import TreeOutline, Visit, branch_label, node_label
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
 
 MOST_UNFOLDED_NODES = 2_000
@@ -13,7 +13,9 @@ MOST_TEXT_LEVELS = 24
 
 def tree_text(tree: Tree, max_lines: int | None = None) -> str:
     """The tree with the user's names. After `max_lines`, one line counts the rest."""
-    outline = TreeOutline(without_summaries(tree), MOST_UNFOLDED_NODES, MOST_TEXT_LEVELS)
+    outline = TreeOutline(
+        without_summaries(tree), MOST_UNFOLDED_NODES, MOST_TEXT_LEVELS, with_rows=True
+    )
     shown = list(islice(_lines(outline), max_lines))
     if len(shown) == max_lines:
         # Each visit has a line, and a blank one stands before each part.
@@ -30,7 +32,7 @@ def _is_bare(tree: Tree) -> bool:
 
 def _lines(outline: TreeOutline) -> Iterator[str]:
     tree, names = outline.tree, dict(outline.tree.class_names)
-    for number, (part, visits) in enumerate(outline.sections(branch_labels), 1):
+    for number, (part, visits) in enumerate(outline.sections(), 1):
         if part:
             yield ""
             yield from _indented(visits, f"part {part}", 0, names)
@@ -45,12 +47,12 @@ def _indented(
 ) -> Iterator[str]:
     """The visits at level `top` start at the margin."""
     indents = {top + 1: ""}
-    for node, level, label, is_last, see in visits:
-        line = label or title
-        if level > top:
-            line = indents[level] + ("└─ " if is_last else "├─ ") + label
-            indents[level + 1] = indents[level] + ("   " if is_last else "│  ")
-        if isinstance(node, Leaf):
+    for fork, level, step, see in visits:
+        line = branch_label(step) if step else title
+        if step and level > top:
+            line = indents[level] + ("└─ " if step.is_last else "├─ ") + line
+            indents[level + 1] = indents[level] + ("   " if step.is_last else "│  ")
+        if isinstance(node := fork.node, Leaf):
             yield f"{line or 'always'} → {leaf_text(node, names)}"
         elif see:
             yield f"{line}: see part {see}"
