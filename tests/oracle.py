@@ -25,7 +25,7 @@ def table_rows(table):
     """Rows of text, with floats (or None for missing) in the numeric columns."""
     return [
         tuple(
-            as_number(text) if feature.is_number else text
+            (feature.rank if feature.levels else as_number)(text) if feature.is_number else text
             for feature, text in zip(table.features, table.row(index).values(), strict=True)
         )
         for index in range(len(table))
@@ -599,3 +599,90 @@ def papers_matrix(table, sort=False):
     ones = {name: {at for at, row in enumerate(rows) if name in row} for name in table.names}
     columns = [m for m in ones if ones[m] and not any(n > ones[m] for n in ones.values())]
     return rows, columns
+
+
+# Rules
+
+
+def decided_inputs(problem):
+    """Each row or input as values, with the decisions that will do. None is no decision."""
+    if isinstance(problem, Table):
+        rows = [
+            tuple(
+                f.read(text)
+                for f, text in zip(problem.features, problem.row(at).values(), strict=True)
+            )
+            for at in range(len(problem))
+        ]
+        return list(zip(rows, right_answers(problem), strict=True))
+    if problem.task.name in ("all-rules", "some-rule", "all-decisions"):
+        problem = problem.with_task("decisions")
+    found = []
+    for codes in inputs(problem):
+        if problem.task.name == "outputs":
+            right = set(problem.answers(codes))
+            right |= {None} if len(right) == 2**problem.task.width else set()
+        else:
+            right = _system_answers(problem, codes)
+        if problem.task.name == "decisions":
+            right = {each if len(each) > 1 else next(iter(each), None) for each in right}
+        found.append((tuple(problem.example(codes).values()), right))
+    return found
+
+
+def _conditions(feature, cells, equations):
+    """The sets of rows that one condition on a feature can select."""
+    values = set(cells)
+    if equations:
+        sets = [{value} for value in values]
+    elif feature.is_number:
+        numbers = values - {"?"}
+        ranges = [{x for x in numbers if low <= x <= high} for low in numbers for high in numbers]
+        sets = [{"?"}, *ranges, *(each | {"?"} for each in ranges)]
+    else:
+        sets = [some for size in range(1, len(values)) for some in combinations(values, size)]
+    return {_bits([cell in allowed for cell in cells]) for allowed in sets}
+
+
+def fewest_rules(problem, default=None, equations=False):
+    """The least number of rules, and then of conditions, from every rule that there is."""
+    rows, right = zip(*decided_inputs(problem), strict=True)
+    lengths = {_bits([True] * len(rows)): 0}
+    for feature, cells in zip(problem.features, zip(*rows, strict=True), strict=True):
+        narrowed = product(list(lengths.items()), _conditions(feature, cells, equations))
+        for (met, length), selected in narrowed:
+            lengths[met & selected] = min(lengths.get(met & selected, length + 1), length + 1)
+    allowing = [_bits([a in own for own in right]) for a in set().union(*right) - {None}]
+    true = {met: n for met, n in lengths.items() if any(not met & ~own for own in allowing)}
+    useful = [
+        (met, length)
+        for met, length in true.items()
+        if not any(met != wider and not met & ~wider and n <= length for wider, n in true.items())
+    ]
+
+    @cache
+    def least_for(left):
+        if not left:
+            return 0, 0
+        rest = ((least_for(left & ~met), length) for met, length in useful if met & left & -left)
+        return min((rules + 1, conditions + length) for (rules, conditions), length in rest)
+
+    return least_for(_bits([default not in own for own in right]))
+
+
+def best_rules(problem, each, default=None):
+    """The length and the coverage of the best rule of each distinct row."""
+    decided, found = decided_inputs(problem), []
+    for row, own in dict(decided).items():
+        sizes = []
+        for kept in product((False, True), repeat=len(row)):
+            alike = (
+                a
+                for other, a in decided
+                if all(x == y or not k for x, y, k in zip(row, other, kept, strict=True))
+            )
+            if set.intersection(*(meeting := list(alike))) - {None}:
+                sizes.append((sum(kept), len(meeting)))
+        if default not in own:
+            found.append(min(sizes, key=lambda s: (s[0], -s[1])[:: 1 if each == "length" else -1]))
+    return found

@@ -24,6 +24,7 @@ from .api.reduct import reduct as reduct
 from .api.results import Result as Result
 from .api.rule_text import parse_rules as parse_rules
 from .api.rule_text import rules_text as rules_text
+from .api.rules import rules as rules
 from .api.simplify import simplify as simplify
 from .api.sklearn_models import from_sklearn as from_sklearn
 from .api.sklearn_models import tree_from_sklearn as tree_from_sklearn

@@ -5,6 +5,7 @@ from random import Random
 
 from tests.differential import (
     certified,
+    covers,
     drawing,
     engines,
     errors,
@@ -87,6 +88,19 @@ TRIALS = {
     "certified, 50 to 500 rows": (30, partial(certified.tree, certified.long_table)),
     "certified, small": (30, partial(certified.tree, drawing.any_small)),
     "certified reducts": (15, certified.reduct),
+    "fewest rules, table": (50, partial(covers.fewest, covers.table, SEARCHES)),
+    "fewest rules, system": (30, partial(covers.fewest, covers.system, SEARCHES)),
+    "fewest rules, logic": (40, partial(covers.fewest, covers.logic, SEARCHES + SOLVERS)),
+    "fewest rules, by regions": (
+        40,
+        partial(covers.fewest, covers.system, SEARCHES, limits=covers.BY_REGIONS),
+    ),
+    "fewest rules, unlisted": (
+        30,
+        partial(covers.fewest, covers.system, SEARCHES, limits=covers.UNLISTED),
+    ),
+    "rule of each row": (30, partial(covers.each, covers.table)),
+    "rule of each input": (10, partial(covers.each, covers.system)),
     "reducts": (110, partial(reducts.compare, reducts.small, SEARCHES)),
     "reducts, sat and cpsat": (20, partial(reducts.compare, reducts.small, SOLVERS)),
     "reducts of 8 to 12 columns": (

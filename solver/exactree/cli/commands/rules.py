@@ -9,7 +9,7 @@ import exactree
 from exactree.cli import options
 from exactree.cli.command import problem_command
 from exactree.cli.options import CliOption, one_of
-from exactree.cli.output import emit, remark
+from exactree.cli.output import despite_failed_save, emit, remark, status_line
 from exactree_models.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -26,6 +26,47 @@ _input = CliOption(
     metavar="NAME=VALUE,…",
     help="The input. Without it, each value is asked for when it is needed.",
 )
+
+
+@problem_command(
+    CliOption(
+        "--else",
+        "default",
+        metavar="ANSWER",
+        help="Leave this answer to an else line, which is not counted.",
+    ),
+    CliOption("--equations", is_flag=True, help="Allow only conditions feature = value."),
+    options.minimize.but(
+        default="rules",
+        metavar="rules[,conditions]",
+        help="With rules,conditions, the fewest conditions among the fewest rules.",
+    ),
+    CliOption(
+        "--each",
+        type=one_of("length", "coverage"),
+        help="Instead, find for every distinct row the true rule from its own equations that is"
+        " shortest, or that the most rows meet. The other breaks ties.",
+    ),
+    options.task,
+    options.output("--out", "Save the rules as .rules, .csv, .xlsx, .dmn or .pla."),
+    options.engine,
+    options.time_limit,
+    options.workers,
+    options.memory,
+    options.seed,
+    example="exactree rules instances/formats/loans.csv --out loans.rules",
+)
+def rules(problem: "Problem", **settings: Any) -> None:
+    """Find the fewest rules that give every input its answer.
+
+    FILE is a table or a rule system. Every input with an answer meets a rule, and every rule that
+    it meets gives that answer. A condition is a set of values or a range. Don't-cares, and inputs
+    that a table does not list, are free.
+    """
+    with despite_failed_save(), status_line() as show:
+        result = exactree.rules(problem, progress=show, **settings)
+    answered = result.system is not None
+    emit(result, unwritten=[None if answered else settings["out"]], answered=answered)
 
 
 @problem_command(

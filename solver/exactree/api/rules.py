@@ -1,0 +1,248 @@
+"""`rules`: the fewest rules that say what a table or a rule system says, or each row's best."""
+
+from collections.abc import Callable
+from enum import StrEnum
+
+import numpy as np
+
+from exactree.api.results import Status
+from exactree.api.rules_requests import RuleRequest
+from exactree.api.rules_results import RowRulesResult, RulesResult
+from exactree.checker.covers import CoverChecker
+from exactree.engines.covers.each import EachRow
+from exactree.engines.covers.run import CoverRun
+from exactree.io.arguments import CostNames, ProblemLike
+from exactree.io.files import SAVE_FAULTS, Location, SaveError
+from exactree.io.formulas import source_file
+from exactree.io.problems import as_problem
+from exactree.runtime.budget import Budget, within_memory
+from exactree.runtime.deadline import Deadline
+from exactree.runtime.run import EngineName, Settings
+from exactree_models.covers import condition_count
+from exactree_models.errors import InputError, WrongAnswerError, choose
+from exactree_models.expansion import can_expand
+from exactree_models.limits import DEFAULT_MEMORY_MB
+from exactree_models.rules import RuleSystem
+from exactree_models.tasks import Task, TaskLike
+from exactree_models.values import Answer, natural_order
+
+# A system is listed if it has at most so many inputs, or so many for each of its rules.
+FEW_INPUTS, FEW_INPUTS_PER_RULE = 2**12, 32
+
+
+class Each(StrEnum):
+    LENGTH = "length"
+    COVERAGE = "coverage"
+
+
+def rules(
+    problem: ProblemLike,
+    *,
+    default: Answer = None,
+    equations: bool = False,
+    minimize: CostNames = "rules",
+    each: str | None = None,
+    task: TaskLike | None = None,
+    engine: str = "auto",
+    out: Location | None = None,
+    time_limit: float | None = None,
+    workers: int = 1,
+    seed: int = 0,
+    memory: int = DEFAULT_MEMORY_MB,
+    progress: Callable[[str], object] | None = None,
+) -> RulesResult | RowRulesResult:
+    """Finds the fewest rules that give every input its answer, and proves that no fewer will do.
+
+    Every input with an answer meets a rule, and every rule that it meets gives that answer, so
+    their order does not matter. An input with no answer meets none. Don't-cares, and inputs that a
+    table does not list, are free. A condition is a set of values, or a range of a number.
+
+    Parameters
+    ----------
+    problem
+        A table or a rule system, or a file or data that holds one.
+    default
+        An answer to leave to an `else` line, which is not counted. It is `--else` on the command
+        line.
+    equations
+        Whether to allow only conditions `feature = value`.
+    minimize
+        "rules", or "rules,conditions" for the fewest conditions among the fewest rules.
+    each
+        Finds instead, for every distinct row, the true rule from its own equations that is
+        shortest ("length") or that the most rows meet ("coverage"). The other breaks ties.
+    task
+        What a rule system answers. By default it is the system's own task, with "decisions" in the
+        place of one that names rules.
+    engine
+        "auto", "search", "sat", "cpsat", or "greedy" for a quick answer and a rough bound.
+    out
+        A file for the rules: .rules, .csv, .xlsx, .dmn or .pla.
+    time_limit
+        Seconds after which it returns the best rules so far, as Ctrl-C does.
+    workers
+        Threads for CP-SAT. The other engines use one.
+    seed
+        The random seed.
+    memory
+        The cap on the search's memory, in MB.
+    progress
+        A function that is handed a line of status many times a second.
+
+    Returns
+    -------
+    RulesResult or RowRulesResult
+        The rules, which an independent check has passed on all inputs, and what is proved.
+
+    Raises
+    ------
+    OSError
+        If `out` cannot be saved after the work. The error's `result` has the answer.
+
+    Examples
+    --------
+    >>> import exactree
+    >>> table = exactree.Table(["00", "01", "10", "11"], ["no", "yes", "yes", "yes"])
+    >>> result = exactree.rules(table, default="no")
+    >>> result.status.value, result.value, result.conditions
+    ('optimal', 2, 2)
+    >>> exactree.rules(table, each="length").total_length
+    5
+    """
+    source, method = as_problem(problem, task), choose(EngineName, engine, "engine")
+    shortens = _asks_for_conditions(minimize)
+    criterion = None if each is None else choose(Each, each, "way to pick each row's rule called")
+    if criterion and (shortens or method in (EngineName.SAT, EngineName.CPSAT)):
+        raise InputError("--each has its own search; it takes no --minimize, sat or cpsat")
+    if out is not None:
+        from exactree.io.rules.writers import require_rules_path
+
+        require_rules_path(out, source_file(source))
+    settings = Settings(workers, seed, memory)
+    deadline = Deadline(time_limit)
+    request = RuleRequest(source, default, equations or criterion is not None)
+    result: RulesResult | RowRulesResult
+    if criterion:
+        result = _best_of_each(request, criterion, method, deadline, settings)
+    else:
+        result = _fewest(request, shortens, method, deadline, settings, progress)
+    if out is not None and result.system is not None:
+        try:
+            result.save(out)
+        except SAVE_FAULTS as error:
+            raise SaveError.of(error, result) from error
+    return result
+
+
+def _asks_for_conditions(minimize: CostNames) -> bool:
+    names = minimize.split(",") if isinstance(minimize, str) else minimize
+    goal = ",".join(str(name).strip().lower() for name in names)
+    if goal not in ("rules", "rules,conditions"):
+        raise InputError(f"--minimize is rules or rules,conditions here, not {goal!r}")
+    return goal != "rules"
+
+
+def _fewest(
+    request: RuleRequest,
+    shortens: bool,
+    engine: EngineName,
+    deadline: Deadline,
+    settings: Settings,
+    progress: Callable[[str], object] | None,
+) -> RulesResult:
+    problem, labels = request.problem, request.labels
+    run = CoverRun(request.features, labels, request.equations, engine, deadline, settings)
+
+    def work() -> bool:
+        with within_memory(deadline):
+            if not isinstance(problem, RuleSystem):
+                run.start_on_listing(request.listing(deadline), ())
+            elif _is_worth_listing(problem):
+                run.start_on_listing(request.listing(deadline), problem.masks)
+            else:
+                run.start_on_system(problem)
+            deadline.keep_back(deadline.seconds)  # The check takes about as long as a first cover.
+            if engine is EngineName.GREEDY:
+                run.tidy()
+            else:
+                run.minimize()
+                if shortens:
+                    run.shorten()
+            return True
+        return False
+
+    def show() -> None:
+        if progress:
+            best = "none yet" if run.best is None else len(run.best)
+            progress(f"best {best}, lower bound {run.lower}")
+
+    is_done = deadline.run(work, show)
+    lower, fewest = run.lower, run.fewest_conditions if shortens else None
+    system = value = conditions = None
+    if (cover := run.best) is not None:
+        order = list(map(natural_order, labels.answers))
+        cover = sorted(cover, key=lambda r: (order[r[1]], r[1], len(r[0]), sorted(r[0].items())))
+        system, value, conditions = request.system(cover), len(cover), condition_count(cover)
+        _require_no(CoverChecker(problem).fault(system))
+        if value < lower or conditions < (fewest or 0):
+            raise WrongAnswerError("an engine's lower bound is above rules that pass the check")
+    is_open = value == lower and shortens and conditions != fewest
+    return RulesResult(
+        status=Status.FEASIBLE if is_open else Status.of(value, lower),
+        value=value,
+        lower_bound=lower,
+        conditions=conditions,
+        conditions_lower_bound=fewest,
+        system=system,
+        engine=engine.value,
+        problem=request.source,
+        timing=deadline.timing(finished=bool(is_done)),
+    )
+
+
+def _is_worth_listing(system: RuleSystem) -> bool:
+    few = max(FEW_INPUTS, FEW_INPUTS_PER_RULE * len(system.rules))
+    return not isinstance(system.task, Task) or (system.input_count <= few and can_expand(system))
+
+
+def _best_of_each(
+    request: RuleRequest, each: Each, engine: EngineName, deadline: Deadline, settings: Settings
+) -> RowRulesResult:
+    started: list[EachRow] = []
+
+    def work() -> bool:
+        with within_memory(deadline):
+            budget = Budget(deadline, memory=settings.memory_bytes)
+            run = EachRow(request.listing(deadline), request.labels, each is Each.LENGTH, budget)
+            run.start()
+            started.append(run)
+            deadline.keep_back(deadline.seconds)
+            if engine is not EngineName.GREEDY:
+                run.minimize()
+            return True
+        return False
+
+    is_done = deadline.run(work)
+    system, status = None, Status.UNKNOWN
+    rows = places = coverages = np.zeros(0, np.int64)
+    for run in started:
+        rows, (cover, places, counts) = run.rows, run.distinct_rules()
+        system, coverages = request.system(cover), counts[places]
+        _require_no(CoverChecker(request.problem).fault_of_each(system, rows, places, counts))
+        status = Status.OPTIMAL if run.finished else Status.FEASIBLE
+    return RowRulesResult(
+        status=status,
+        each=each.value,
+        system=system,
+        rows=tuple(rows.tolist()),
+        places=tuple(places.tolist()),
+        coverages=tuple(coverages.tolist()),
+        engine=engine.value,
+        problem=request.source,
+        timing=deadline.timing(finished=bool(is_done)),
+    )
+
+
+def _require_no(fault: str | None) -> None:
+    if fault:
+        raise WrongAnswerError(f"an engine's rules fail the check: {fault}")

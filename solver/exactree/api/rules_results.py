@@ -1,0 +1,184 @@
+"""What `rules` returns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+
+from exactree.api.results import SHOWN_LINES, BaseResult, Status
+from exactree.io.files import Location
+from exactree.io.rules.rule_writer import quoted, rule_text
+from exactree.io.summary import problem_text
+from exactree.runtime.deadline import Stop
+from exactree_models.bitmasks import lowest, members
+from exactree_models.errors import InputError
+from exactree_models.features import Compare, Feature
+from exactree_models.problems import Problem
+from exactree_models.rules import Rule, RuleSystem
+from exactree_models.values import answer_text, answer_to_json, printable, written
+
+
+@dataclass(frozen=True, kw_only=True)
+class _FoundRules(BaseResult):
+    status: Status
+    system: RuleSystem | None = field(repr=False)
+    engine: str
+    problem: Problem = field(repr=False)
+
+    def save(self, path: Location) -> None:
+        """Writes `system` as a .rules, .csv, .xlsx, .dmn or .pla file."""
+        from exactree.io.rules.writers import write_rules
+
+        if self.system is None:
+            raise InputError("there are no rules to save, since the run stopped before it had any")
+        write_rules(self.system, path)
+
+    def _rules_json(self) -> list[dict[str, object]]:
+        system = self.system
+        assert system
+        condition = cache(lambda at, mask: _condition_json(system.features[at], mask))
+        return [
+            {
+                "conditions": [condition(at, mask) for at, mask in box.items()],
+                "answer": answer_to_json(rule.decision),
+                "text": rule_text(rule),
+            }
+            for rule, box in zip(system.rules, system.masks, strict=True)
+        ]
+
+    def _else_json(self) -> dict[str, object]:
+        return {"else": self.system and answer_to_json(self.system.default)}
+
+    def _report(self, lines: Iterator[str], count: int, summary: str) -> str:
+        shown = [printable(line) for _, line in zip(range(SHOWN_LINES), lines, strict=False)]
+        if count > SHOWN_LINES:
+            shown.append(f"… and {count - SHOWN_LINES:,} more; --out and --json have them all")
+        if self.system and self.system.default is not None:
+            shown.append(printable(f"else -> {quoted(answer_text(self.system.default))}"))
+        stopped = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
+        parts = problem_text(self.problem.describe()), "\n".join(shown)
+        return "\n\n".join([*filter(None, parts), f"{self.status}: {summary}{stopped}"])
+
+
+def _condition_json(feature: Feature, mask: int) -> dict[str, object]:
+    values = [feature.values[code] for code in members(mask >> feature.intervals)]
+    if not (numbers := mask & (1 << feature.intervals) - 1):
+        return {"feature": feature.name, "values": values}
+    low, high = lowest(numbers), numbers.bit_length()
+    tests = [feature.tests(low - 1)[1]] if low else []
+    tests += [feature.tests(high - 1)[0]] if high < feature.intervals else []
+    ends = [
+        {"op": t.op, "threshold": written(t.threshold)} for t in tests if isinstance(t, Compare)
+    ]
+    return {"feature": feature.name, "values": values, "range": ends}
+
+
+def _counted(count: int, noun: str, lower_bound: int | None = None) -> str:
+    bound = "" if lower_bound in (None, count) else f" (at least {lower_bound:,})"
+    return f"{count:,} {noun}{'s' * (count != 1)}{bound}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RulesResult(_FoundRules):
+    """What `rules` returns.
+
+    Attributes
+    ----------
+    status
+        `optimal` if no fewer rules will do, `feasible` if fewer may, or `unknown` if the run
+        stopped before it had any. With "rules,conditions", `optimal` holds for both.
+    value, lower_bound
+        How many rules there are, without the `else`, and what no equivalent rules can beat.
+    conditions, conditions_lower_bound
+        How many conditions the rules have together. With "rules,conditions", the bound says what
+        the fewest rules cannot beat.
+    rules
+        The rules, which an independent check has passed. Their order does not matter.
+    system
+        The same as a `RuleSystem`, with the `else` as its default. `save` writes it to a file.
+    engine, problem
+        The engine that was asked for, and the problem as it was read.
+    """
+
+    json_keys = (
+        *("status", "value", "lower_bound", "conditions", "conditions_lower_bound"),
+        *("engine", "problem"),
+    )
+
+    value: int | None
+    lower_bound: int
+    conditions: int | None
+    conditions_lower_bound: int | None
+
+    @property
+    def rules(self) -> tuple[Rule, ...] | None:
+        return self.system.rules if self.system else None
+
+    def _more_json(self) -> dict[str, object]:
+        return {"rules": self.system and self._rules_json(), **self._else_json()}
+
+    def __str__(self) -> str:
+        if self.value is None or self.conditions is None:
+            summary = f"no rules yet, and it takes at least {self.lower_bound:,}"
+        else:
+            conditions = _counted(self.conditions, "condition", self.conditions_lower_bound)
+            summary = f"{_counted(self.value, 'rule', self.lower_bound)} with {conditions}"
+        return self._report(map(rule_text, self.rules or ()), self.value or 0, summary)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowRulesResult(_FoundRules):
+    """What `rules` returns with `each`.
+
+    Attributes
+    ----------
+    status
+        `optimal` if every row's rule is proved best, `feasible` if not, or `unknown` if the run
+        stopped before every row had one.
+    rules
+        A rule for each distinct row, in the table's order.
+    rows, coverages
+        For each of those, its row counted from 0, and how many of the table's rows meet it.
+    total_length, total_coverage
+        The sums of their numbers of conditions, and of their coverages.
+    system
+        The distinct rules as a `RuleSystem`. `save` writes it to a file.
+    each, engine, problem
+        What was asked for, and the problem as it was read.
+    """
+
+    json_keys = ("status", "each", "total_length", "total_coverage", "engine", "problem")
+
+    each: str
+    rows: tuple[int, ...] = field(repr=False)
+    coverages: tuple[int, ...] = field(repr=False)
+    #: For each row, its rule's place in `system`.
+    places: tuple[int, ...] = field(repr=False)
+
+    @property
+    def rules(self) -> tuple[Rule, ...] | None:
+        return tuple(map(self.system.rules.__getitem__, self.places)) if self.system else None
+
+    @property
+    def total_length(self) -> int | None:
+        return sum(len(rule.terms) for rule in self.rules or ()) if self.system else None
+
+    @property
+    def total_coverage(self) -> int | None:
+        return sum(self.coverages) if self.system else None
+
+    def _more_json(self) -> dict[str, object]:
+        if self.system is None:
+            return {"rules": None, "else": None}
+        distinct = self._rules_json()
+        own = zip(self.rows, self.places, self.coverages, strict=True)
+        rules = [{"row": row + 1, **distinct[at], "coverage": count} for row, at, count in own]
+        return {"rules": rules, **self._else_json()}
+
+    def __str__(self) -> str:
+        if self.system is None:
+            return self._report(iter(()), 0, "no rules yet")
+        own = zip(self.rows, self.rules or (), self.coverages, strict=True)
+        lines = (f"row {row + 1}: {rule_text(rule)}  # covers {n:,}" for row, rule, n in own)
+        totals = f"total length {self.total_length:,}, total coverage {self.total_coverage:,}"
+        sizes = f"{_counted(len(self.rows), 'row')}, {_counted(len(self.system.rules), 'rule')}"
+        return self._report(lines, len(self.rows), f"{sizes}, {totals}")

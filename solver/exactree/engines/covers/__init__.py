@@ -1,0 +1,15 @@
+"""The fewest rules that give every input its answer, and the best rule for each row.
+
+A rule's conditions are a *box* of inputs. For one answer, `on` has the boxes of inputs that need a
+rule, and `off` those for which the answer is wrong.
+
+    boxes       boxes as rows of words, and what kernels do with them
+    layout      the way from features to those rows and back
+    greedy      a first cover, and inputs of which no two share a rule
+    primes      the largest boxes that miss `off`
+    parts       the search for the rules of one answer
+    regions     a rule system split into boxes with one answer each
+    unlisted    a cover and a bound where even those boxes are too many
+    run         all of it in turns
+    each        the shortest or the widest rule of each row
+"""

@@ -1,0 +1,164 @@
+"""The search for the fewest rules of one problem: its stages, and its two bounds."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.engines.covers.layout import Layout
+from exactree.engines.covers.parts import Job, Part
+from exactree.engines.covers.regions import Splitter
+from exactree.engines.covers.unlisted import BYTES_PER_CONDITION, UnlistedCover
+from exactree.runtime.budget import Budget, OutOfRoom, completed, turns
+from exactree.runtime.deadline import Deadline, Stop
+from exactree.runtime.kernels import Words
+from exactree.runtime.run import EngineName, Settings
+from exactree_models.covers import Cover, Labels, condition_count
+from exactree_models.features import Feature
+from exactree_models.listing import Listing
+from exactree_models.rules import Box, RuleSystem
+
+MOST_REGIONS = 2**18
+
+
+class CoverRun:
+    """`best` and the bounds hold at every moment. Call one `start`, and then what is wanted."""
+
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        labels: Labels,
+        equations: bool,
+        engine: EngineName,
+        deadline: Deadline,
+        settings: Settings,
+    ) -> None:
+        self._layout, self._labels = Layout(features, equations), labels
+        self._engine, self._deadline, self._settings = engine, deadline, settings
+        self._budget = Budget(deadline, memory=settings.memory_bytes)
+        self._parts: list[Part] = []
+        self._has_all_parts = False
+        self._unlisted: UnlistedCover | None = None
+        #: What `start_on_system` has begun and not finished.
+        self._searches: list[Iterator[float]] = []
+        self._limit = Stop.MEMORY_LIMIT
+
+    @property
+    def best(self) -> Cover | None:
+        if self._has_all_parts:
+            return [rule for part in self._parts for rule in part.best]
+        return self._unlisted.best if self._unlisted else None
+
+    @property
+    def lower(self) -> int:
+        # No rule serves two parts.
+        return max(sum(p.lower for p in self._parts), self._unlisted.lower if self._unlisted else 0)
+
+    @property
+    def fewest_conditions(self) -> int:
+        """No cover with the fewest rules has fewer."""
+        return sum(part.fewest_conditions for part in self._parts)
+
+    @property
+    def finished(self) -> bool:
+        return (best := self.best) is not None and len(best) <= self.lower
+
+    def start_on_listing(self, listing: Listing, seeds: Sequence[Box]) -> None:
+        """Finds a first cover."""
+        self._budget.hold(4 * 8 * self._layout.width * len(listing))
+        present, inverse = np.unique(listing.labels, return_inverse=True)
+        labels = np.array([self._labels.of(listing.choices[label]) for label in present.tolist()])
+        points = self._layout.points(listing.codes)
+        is_sparse = 2 * len(listing) < prod(feature.size for feature in listing.features)
+        self._make_parts(points, points, labels[inverse], is_sparse, seeds)
+
+    def start_on_system(self, system: RuleSystem) -> None:
+        """Finds a first cover without listing the inputs."""
+        splitters = [Splitter(system, self._layout, self._labels, self._deadline) for _ in range(2)]
+        self._unlisted = UnlistedCover(splitters[0], self._budget.share(1 / 2))
+        self._searches = [self._splitting(splitters[1]), self._unlisted.work()]
+        self._take_turns(lambda: self.best is not None)
+
+    def _take_turns(self, is_done: Callable[[], bool]) -> None:
+        try:
+            completed(turns(is_done, self._deadline, self._searches))
+        except OutOfRoom:
+            raise OutOfRoom(self._limit) from None
+
+    def _splitting(self, splitter: Splitter) -> Iterator[float]:
+        boxes, labels, size = list[Box](), list[int](), 0
+        for box, label in splitter.regions({}):
+            boxes.append(box)
+            labels.append(label)
+            size += (5 + len(box)) * BYTES_PER_CONDITION + 8 * 8 * self._layout.width
+            self._budget.hold(2 * size)
+            if len(boxes) > MOST_REGIONS:
+                self._limit = Stop.SIZE_LIMIT
+                return
+            yield splitter.spent()
+        rows, corners = self._layout.rows(boxes), self._layout.corners(boxes)
+        self._make_parts(rows, corners, np.array(labels), False, splitter.system.masks)
+
+    def _make_parts(
+        self,
+        boxes: Words,
+        corners: Words,
+        label_of: NDArray[np.integer],
+        is_sparse: bool,
+        seeds: Sequence[Box],
+    ) -> None:
+        job = Job(
+            self._layout,
+            self._labels,
+            boxes,
+            label_of,
+            corners,
+            is_sparse,
+            self._engine,
+            self._deadline,
+            self._settings,
+        )
+        seed_rows = self._layout.rows(sorted((b for b in seeds if all(b.values())), key=len))
+        known = self.best or []
+        for answers, labels in _linked(self._labels):
+            self._parts.append(part := Part(job, sorted(answers), labels, seed_rows))
+            if own := [rule for rule in known if rule[1] in answers]:
+                part.offer(own)
+        self._has_all_parts = True
+
+    def tidy(self) -> None:
+        """Ends the greedy stage of a system that is not listed: its spare rules, and its bound."""
+        for _ in () if self._has_all_parts else self._searches[-1]:
+            pass
+
+    def minimize(self) -> None:
+        """Works until the fewest rules are proved."""
+        self._take_turns(lambda: self.finished or self._has_all_parts)
+        self._searches = [part.fewest_rules() for part in self._parts if not part.finished]
+        self._take_turns(lambda: self.finished)
+
+    def shorten(self) -> None:
+        """After `minimize`, works until the fewest conditions are proved too."""
+        with suppress(OutOfRoom):
+            self._take_turns(lambda: self._has_all_parts)
+        self._searches = [part.shortest() for part in self._parts]
+        self._take_turns(lambda: self.fewest_conditions >= condition_count(self.best or []))
+
+
+def _linked(labels: Labels) -> Iterator[tuple[set[int], list[int]]]:
+    """The answers in groups that no input can choose between, each with the labels that need it."""
+    needing = defaultdict(list)
+    for label in filter(labels.needs_rule, range(len(labels.choices))):
+        for answer in labels.choices[label]:
+            needing[answer].append(label)
+    while needing:
+        answers, own, waiting = set[int](), set[int](), [next(iter(needing))]
+        while waiting:
+            answers.add(answer := waiting.pop())
+            for label in set(needing.pop(answer, ())) - own:
+                own.add(label)
+                waiting += labels.choices[label]
+        yield answers, sorted(own)
