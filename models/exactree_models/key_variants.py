@@ -40,7 +40,10 @@ def restricted_key(key: Key, equations: Mapping[str, object]) -> Key:
                 continue
             is_range = feature.reads_numerals and any(sizes[own] for own in members(cell))
             total = sum(spread(cell, sizes).values()) * (unit if is_range else 1)
-            chances[row] = densities + (is_range and not _is_whole(feature)), chance / total
+            chances[row] = (
+                densities + (is_range and not isinstance(feature, Integer)),
+                chance / total,
+            )
         features[at], cell = _fixed(feature, value)
         cells[at], given[feature.name] = (cell,) * len(key), symbol(value)
     if not given:
@@ -57,10 +60,6 @@ def restricted_key(key: Key, equations: Mapping[str, object]) -> Key:
     restricted.weight_unit = unit * key.weight_unit
     restricted.reading = with_note(key.reading, f"given {text}") | {"given": given}
     return restricted
-
-
-def _is_whole(feature: Feature) -> bool:
-    return isinstance(feature, Integer)
 
 
 def _fixed(feature: Feature, value: Value) -> tuple[Feature, int]:
@@ -82,7 +81,7 @@ def _changed(key: Key, features: Sequence[Feature], cells: Sequence[tuple[int, .
     changed = copy.copy(key)
     changed.features, changed.cells = tuple(features), tuple(cells)
     changed.positions = {feature.name: at for at, feature in enumerate(features)}
-    for cached in ("overlaps", "confusable"):
+    for cached in ("overlaps", "confusable", "odds", "denominator"):
         vars(changed).pop(cached, None)
     return changed
 
@@ -90,13 +89,8 @@ def _changed(key: Key, features: Sequence[Feature], cells: Sequence[tuple[int, .
 def expanded_key(key: Key) -> Table:
     advice = "this command or option needs every input of the key listed"
     counts = [prod(own[row].bit_count() for own in key.cells) for row in range(len(key))]
-    for feature, column in zip(key.features, key.cells, strict=True):
-        sizes, _ = code_sizes(feature)
-        is_whole = _is_whole(feature)
-        if feature.reads_numerals and any(
-            sizes[code] > is_whole for cell in set(column) for code in members(cell)
-        ):
-            raise InputError(f"{feature.name} has a range of numbers, and {advice}")
+    for name in key.ranged:
+        raise InputError(f"{name} has a range of numbers, and {advice}")
     limits.require_at_most(sum(counts), limits.MAX_KEY_EXPANSION, "combinations", advice)
     limits.require_at_most(sum(counts) * len(key.features), limits.MAX_CELLS, "cells", advice)
     columns, slower = [], [1] * len(key)

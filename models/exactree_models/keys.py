@@ -6,13 +6,16 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
+from math import lcm, prod
+from operator import getitem
 from typing import Self
 
 from exactree_models import limits
 from exactree_models.amounts import in_common_unit
 from exactree_models.bitmasks import members
 from exactree_models.conditions import Conditions, Rule, Term
-from exactree_models.domains import Declared, declare, number_kind
+from exactree_models.costs import Cost
+from exactree_models.domains import Declared, Integer, declare, number_kind
 from exactree_models.errors import InputError
 from exactree_models.features import Feature, exact_prices
 from exactree_models.preparations import Preparations
@@ -98,9 +101,17 @@ class Key:
         return f"<Key of {len(self)} candidates and {len(self.features)} features>"
 
     @property
-    def has_numbers(self) -> bool:
-        """Whether some feature has numbers for values, which cannot be listed."""
-        return any(feature.reads_numerals for feature in self.features)
+    def ranged(self) -> list[str]:
+        """The features in which some candidate has a range of numbers, which cannot be listed."""
+        return [
+            feature.name
+            for feature, column in zip(self.features, self.cells, strict=True)
+            if feature.reads_numerals
+            and any(
+                size > isinstance(feature, Integer) and any(cell >> code & 1 for cell in column)
+                for code, size in enumerate(code_sizes(feature)[0])
+            )
+        ]
 
     def answer_of(self, candidates: Iterable[int]) -> Answer:
         """The answer of an input that just these candidates allow."""
@@ -134,6 +145,29 @@ class Key:
         }
         named = self.distinct_decisions
         return tuple([(named[first], named[second]) for first, second in sorted(pairs)])
+
+    @cached_property
+    def odds(self) -> list[dict[int, dict[int, int]]]:
+        """By feature and cell, the odds of each code."""
+        columns = zip(self.cells, map(code_sizes, self.features), strict=True)
+        return [{cell: spread(cell, sizes) for cell in set(own)} for own, (sizes, _) in columns]
+
+    @cached_property
+    def denominator(self) -> int:
+        """A common one for every chance with which a candidate falls in some codes."""
+        sums = [{cell: sum(odds.values()) for cell, odds in own.items()} for own in self.odds]
+        common, what = 1, "bits in the denominator of an exact average"
+        for cells in zip(*self.cells, strict=True):
+            common = lcm(common, prod(map(getitem, sums, cells)))
+            advice = "round the ends of the ranges to fewer digits"
+            limits.require_at_most(common.bit_length(), limits.MAX_DENOMINATOR_BITS, what, advice)
+        return common
+
+    def unit(self, cost: Cost) -> Fraction:
+        """A tree with no thresholds but the features' cuts costs a whole number of these."""
+        prices = [each.price for each in (*self.features, *self.preparations.members)]
+        unit = in_common_unit(prices)[1] if cost.is_priced else Fraction(1)
+        return unit / (self.denominator * int(self.weights.sum())) if cost.is_average else unit
 
     def priced(self, costs: Mapping[str, object]) -> Self:
         """The same key with a price for some of its features."""
@@ -193,8 +227,8 @@ def code_sizes(feature: Feature) -> tuple[list[int], Fraction]:
         return [1] * feature.size, Fraction(1)
     # By its text, so that 0.1 is 1/10.
     ends = [Fraction(number_text(cut.threshold)) for cut in feature.cuts or ()]
-    lengths, unit = in_common_unit([high - low for low, high in pairwise(ends)])
-    return [0, *lengths, 0], unit
+    scale = lcm(*(end.denominator for end in ends))
+    return [0, *[int((high - low) * scale) for low, high in pairwise(ends)], 0], Fraction(1, scale)
 
 
 def spread(cell: int, sizes: Sequence[int]) -> dict[int, int]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from textwrap import dedent
 
 from exactree.api.goals import final_tree, goal_of, new_run, require_weights
+from exactree.api.keys import is_unlisted, key_run, search_front
 from exactree.api.precision import within_precision
 from exactree.api.preparations import require_preparable
 from exactree.api.results import BaseResult, Status
@@ -35,6 +36,7 @@ from exactree_models.classes import ClassNames, names_for
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, costs_named
 from exactree_models.errors import InputError
 from exactree_models.expansion import can_expand
+from exactree_models.keys import Key
 from exactree_models.limits import DEFAULT_MEMORY_MB, MAX_EXPANSION, require_at_most
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
@@ -116,19 +118,23 @@ def pareto(
     >>> front.status.value, [point.values for point in front.points]
     ('optimal', [(5, 2)])
     """
-    subject = expanded(as_problem_or_key(problem, task, costs, before=before, setup=setup))
+    given = as_problem_or_key(problem, task, costs, before=before, setup=setup)
     two_costs = _two_costs(axes)
     goal = goal_of(two_costs[0], max_depth=max_depth, max_nodes=max_nodes, max_leaves=max_leaves)
     tolerance = Tolerance(max_errors, None, min_leaf, class_weights, uncertainty, alpha)
-    subject, goal = tolerance.applied(subject, goal, two_costs)
-    require_weights(subject, two_costs)
-    for cost in two_costs:
-        subject = within_precision(subject, [cost])
-    shown = names_for(subject, class_names)
     if plot is not None:
         require_plot_path(plot)
-    goal = with_splits(subject, goal, splits, two_costs)
-    require_preparable(subject, goal, two_costs, {})
+    subject: Problem | Key
+    if isinstance(given, Key) and is_unlisted(goal, two_costs, tolerance, splits, class_names):
+        subject, shown = given, model.ShownNames()
+    else:
+        subject, goal = tolerance.applied(expanded(given), goal, two_costs)
+        require_weights(subject, two_costs)
+        for cost in two_costs:
+            subject = within_precision(subject, [cost])
+        shown = names_for(subject, class_names)
+        goal = with_splits(subject, goal, splits, two_costs)
+        require_preparable(subject, goal, two_costs, {})
     front = _front(subject, goal, two_costs, Deadline(time_limit), Settings(workers, seed, memory))
     if plot is not None:
         front.plot(plot)
@@ -143,17 +149,26 @@ def _two_costs(axes: CostNames) -> tuple[Cost, Cost]:
 
 
 def _front(
-    problem: Problem, goal: Goal, axes: tuple[Cost, Cost], deadline: Deadline, settings: Settings
+    problem: Problem | Key,
+    goal: Goal,
+    axes: tuple[Cost, Cost],
+    deadline: Deadline,
+    settings: Settings,
 ) -> "ParetoFront":
     if isinstance(problem, RuleSystem) and not can_expand(problem) and Cost.DEPTH not in axes:
         advice = "for a system this large, take depth as an axis"
         require_at_most(problem.input_count, MAX_EXPANSION, "inputs", advice)
-    front, run = FrontPoints(axes, goal), new_run(problem, goal, deadline, settings)
-    deadline.run(lambda: _search(problem, front, run))
+    front = FrontPoints(axes, goal)
+    if isinstance(problem, Key):
+        run = key_run(problem, goal, deadline, settings)
+        deadline.run(partial(search_front, problem, front, run))
+    else:
+        run = new_run(problem, goal, deadline, settings)
+        deadline.run(partial(_search, problem, front, run))
     is_exact = front.is_exact  # Read first, since stopped work may still add points.
     found, front = front.trees.values(), FrontPoints(axes, goal)
     for checked in found:
-        front.add(final_tree(problem, run, axes, checked))
+        front.add(checked if isinstance(problem, Key) else final_tree(problem, run, axes, checked))
     points = tuple(Point(values, *checked) for values, checked in sorted(front.trees.items()))
     if is_exact:
         status = Status.OPTIMAL if points else Status.INFEASIBLE
@@ -227,7 +242,7 @@ class ParetoFront(BaseResult):
     #: By rising first axis.
     points: tuple[Point, ...]
     #: The table or the rule system.
-    problem: Problem = field(repr=False)
+    problem: Problem | Key = field(repr=False)
 
     @property
     def F(self) -> Staircase:

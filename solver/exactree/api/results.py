@@ -11,17 +11,27 @@ from exactree.io.summary import problem_text
 from exactree.runtime.deadline import Stop, Timing
 from exactree_models import tree as model
 from exactree_models.costs import Cost, Goal, Queries, TreeKind, costs_named
+from exactree_models.keys import Key
 from exactree_models.limits import MAX_STORED_NODES
 from exactree_models.problems import Problem
 from exactree_models.side_constraints import ConstrainedGoal
 from exactree_models.table import Table
-from exactree_models.values import Exact, answer_to_json, exact_text, exact_to_json
+from exactree_models.values import (
+    Answer,
+    Exact,
+    answer_text,
+    answer_to_json,
+    exact_text,
+    exact_to_json,
+    printable,
+)
 from exactree_models.verdict import Verdict
 
 if TYPE_CHECKING:
     from exactree.api.tree import Tree
 
 SHOWN_LINES = 200
+SHOWN_PAIRS = 20
 
 
 class Status(StrEnum):
@@ -129,7 +139,7 @@ def _json_value(value: Any) -> object:
         return [member if type(member) is str else _json_value(member) for member in value]
     if isinstance(value, Enum):
         return value.value
-    if isinstance(value, Problem):
+    if isinstance(value, Problem | Key):
         return value.describe()
     if isinstance(value, model.Tree):
         from exactree.io.trees.documents import tree_to_json
@@ -206,6 +216,8 @@ class Result(BaseResult):
         The features that no counted tree asks.
     totally_optimal
         Whether one tree is best for each of several minimized costs alone. It comes with `count`.
+    indistinguishable
+        For a key, the pairs of decisions that share an input, where no tree tells them apart.
 
     Examples
     --------
@@ -232,7 +244,7 @@ class Result(BaseResult):
     bounds: tuple[Bounds, ...]
     engine: str
     goal: Goal = field(repr=False)
-    problem: Problem = field(repr=False)
+    problem: Problem | Key = field(repr=False)
     strategy: model.Strategy | None = field(repr=False)
     verdict: Verdict | None = field(repr=False)
     proof: str | None = None
@@ -247,6 +259,7 @@ class Result(BaseResult):
     always_asked: tuple[str, ...] | None = field(default=None, repr=False)
     never_asked: tuple[str, ...] | None = field(default=None, repr=False)
     totally_optimal: bool | None = field(default=None, repr=False)
+    indistinguishable: tuple[tuple[Answer, Answer], ...] | None = field(default=None, repr=False)
 
     @property
     def value(self) -> Exact | None:
@@ -297,6 +310,8 @@ class Result(BaseResult):
             from exactree.api.set_reports import set_to_json
 
             fields |= set_to_json(self)
+        if self.indistinguishable is not None:
+            fields["indistinguishable"] = self.indistinguishable
         return {
             **fields,
             "stages": self.bounds,
@@ -340,6 +355,10 @@ class Result(BaseResult):
             from exactree.api.set_reports import set_lines
 
             lines += set_lines(self)
+        if pairs := self.indistinguishable:
+            named = [" and ".join(map(answer_text, pair)) for pair in pairs[:SHOWN_PAIRS]]
+            more = [f"{len(pairs) - len(named):,} more pairs"] * (len(pairs) > len(named))
+            lines.append(printable(f"cannot always be told apart: {'; '.join(named + more)}"))
         lines += certification(self.certified, self.uncertified)
         if self.proof or self.no_proof:
             lines.append(f"proof: in {self.proof}" if self.proof else f"no proof: {self.no_proof}")

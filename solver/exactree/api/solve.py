@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from exactree.api.goals import Stages, final_tree, goal_of, new_run, require_weights
+from exactree.api.keys import is_unlisted, solve_key
 from exactree.api.precision import within_precision
 from exactree.api.results import Bounds, Result
 from exactree.api.routing import Router
@@ -27,6 +28,7 @@ from exactree.runtime.run import EngineName, Run, Settings
 from exactree_models.classes import ClassNames, names_for
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind, costs_named
 from exactree_models.errors import InputError, choose
+from exactree_models.keys import Key
 from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.tasks import TaskLike
 
@@ -68,14 +70,14 @@ def solve(
     certify: bool | Location | None = False,
     progress: Callable[[Bounds], None] | None = None,
 ) -> Result:
-    """The best tree for a table or a rule system, with what is proved about it.
+    """The best tree for a table, a rule system or a key, with what is proved about it.
 
     At the time limit or on Ctrl-C, the result has the best tree and the best bound so far.
 
     Parameters
     ----------
     problem
-        A table or a rule system, or a file or data that `read` makes one of.
+        A table, a rule system or a key, or a file or data that `read` makes one of.
     minimize
         The cost to minimize. "depth" is the most questions on a path, "nodes" counts questions
         and leaves, and "leaves" counts leaves. "average-depth" is the mean number of questions
@@ -188,7 +190,7 @@ def solve(
     tolerance = Tolerance(max_errors, leaf_price, min_leaf, class_weights, uncertainty, alpha)
     if minimize is None:
         minimize = Cost.DEPTH if leaf_price is None else Cost.ERRORS
-    problem = expanded(as_problem_or_key(problem, task, costs, extended, before, setup))
+    given = as_problem_or_key(problem, task, costs, extended, before, setup)
     order = tolerance.priced(costs_named(minimize))
     if not order or len(set(order)) < len(order):
         raise InputError(f"minimize takes one cost or several different ones, not {minimize!r}")
@@ -200,15 +202,20 @@ def solve(
         max_nodes=max_nodes,
         max_leaves=max_leaves,
     )
-    problem, goal = tolerance.applied(problem, goal, order)
-    goal = with_splits(problem, goal, splits, order)
-    _require_meaning(goal, order)
-    require_weights(problem, order)
-    shown = names_for(problem, class_names)
     wants_set = count or all or sample is not None or margin is not None
     wanted = choose(EngineName, engine, "engine")
     others = {"--proof": proof, "--certify": certify, "--heuristic": heuristic}
     others["sets of trees"] = wants_set
+    if isinstance(given, Key) and is_unlisted(goal, order, tolerance, splits, class_names):
+        needs_solver = wanted in (EngineName.SAT, EngineName.CPSAT)
+        if not (needs_solver or any(others.values()) or max_features is not None):
+            deadline, settings = Deadline(time_limit), Settings(workers, seed, memory)
+            return solve_key(given, goal, order, wanted, deadline, settings, progress)
+    problem, goal = tolerance.applied(expanded(given), goal, order)
+    goal = with_splits(problem, goal, splits, order)
+    _require_meaning(goal, order)
+    require_weights(problem, order)
+    shown = names_for(problem, class_names)
     if problem.preparations:
         from exactree.api.preparations import require_preparable
 
@@ -263,6 +270,7 @@ def solve(
         class_names=shown,
         strategy=best.strategy if best else None,
         verdict=best.verdict if best else None,
+        indistinguishable=given.confusable if isinstance(given, Key) else None,
     )
     if wants_set:
         result = counted(result, router, stages.runs[0], set_options)

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TypeGuard
 
 from exactree.api.splits import splits_named
@@ -29,6 +31,7 @@ from exactree_models.bound_proofs import SIGNATURE, TreeProof
 from exactree_models.costs import Cost, Goal, Splits
 from exactree_models.errors import InputError
 from exactree_models.fallbacks import comparable, widened, with_explicit_edges
+from exactree_models.keys import Key
 from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.problems import Problem
 from exactree_models.table import Table
@@ -112,22 +115,22 @@ def verify(
         problem = as_problem(problem, task, costs, extended)
         return _certificate_verdict(problem, tree, time_limit, memory)
     checked = as_tree(tree)
-    reference: Problem | Tree
+    reference: Problem | Key | Tree
     if is_tree(problem):
         if before or setup:
             raise InputError("--before and --setup belong to a problem, and this is a tree")
         reference = as_tree(problem)
     else:
-        reference = expanded(as_problem_or_key(problem, task, costs, extended, before, setup))
+        reference = as_problem_or_key(problem, task, costs, extended, before, setup)
         if reference.preparations and any(isinstance(n, Hypothesis) for n in checked.stored):
             raise InputError("--before and --setup do not go with hypotheses")
     if splits_named(splits) is Splits.BINARY and (refusal := not_binary(checked)):
         return refusal
     goal, tolerance = Goal(), Tolerance(max_errors, min_leaf=min_leaf, class_weights=class_weights)
-    if not isinstance(reference, Tree):
-        reference, goal = tolerance.applied(reference, goal, ())
-    elif tolerance != Tolerance():
-        raise InputError("errors and rows are counted in a table, and this is a tree")
+    if tolerance != Tolerance():
+        if isinstance(reference, Tree):
+            raise InputError("errors and rows are counted in a table, and this is a tree")
+        reference, goal = tolerance.applied(expanded(reference), goal, ())
     deadline = Deadline(time_limit)
     verdict = deadline.run(lambda: _verdict(reference, spelled_for(reference, checked), goal))
     return verdict or Verdict(None, "none", reason=f"stopped: {deadline.reason}")
@@ -166,13 +169,19 @@ def is_tree(given: object) -> TypeGuard[Tree | Location]:
     return isinstance(given, Tree) or (isinstance(given, str | os.PathLike) and is_tree_file(given))
 
 
-def _verdict(problem: Problem | Tree, tree: Tree, goal: Goal) -> Verdict:
+def _verdict(problem: Problem | Key | Tree, tree: Tree, goal: Goal) -> Verdict:
     if isinstance(problem, Tree):
         from exactree.checker.equivalence import compare_trees
 
         verdict = compare_trees(*comparable(problem, tree))
         own = {Cost.DEPTH: tree.depth, Cost.NODES: tree.nodes, Cost.LEAVES: tree.leaves}
         return replace(verdict, costs=own) if verdict.valid else verdict
+    if isinstance(problem, Key):
+        from exactree.checker.keys import NotDeterministic, check_key
+
+        with suppress(NotDeterministic):
+            return _with_otherwise(partial(check_key, problem), tree)
+        problem = problem.expanded()
     check = checker_for(problem) if goal.is_plain else checker_for_goal(problem, goal)
     verdict = _with_otherwise(check, tree)
     if verdict.valid and not goal.admits(verdict.costs):
@@ -195,12 +204,14 @@ def _with_otherwise(check: Callable[[Tree], Verdict], tree: Tree) -> Verdict:
     return check(with_explicit_edges(tree, map(widened, tree.features)))
 
 
-def spelled_for(problem: Problem | Tree, tree: Tree) -> Tree:
+def spelled_for(problem: Problem | Key | Tree, tree: Tree) -> Tree:
     """A user's tree with its answers as the problem writes them."""
     if isinstance(problem, Tree):
         return respelled(tree, [node.answer for node in problem.stored if isinstance(node, Leaf)])
     if isinstance(problem, Table):
         return respelled(tree, problem.classes)
+    if isinstance(problem, Key):
+        return respelled(tree, problem.decisions)
     from exactree.checker.systems import single_answers
 
     return respelled(tree, single_answers(problem))

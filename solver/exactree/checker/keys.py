@@ -1,0 +1,236 @@
+"""Checks a tree against a key, box by box. No input is listed, and no shared subtree unfolded."""
+
+from collections.abc import Collection, Hashable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, reduce
+from math import lcm, prod
+from operator import mul, or_
+
+from exactree.checker.answers import is_among, mistake
+from exactree.checker.atoms import Atoms
+from exactree.checker.preparations import setup_price, too_early
+from exactree.checker.regions import check_deadline
+from exactree_models.bitmasks import lowest, mask_of, members
+from exactree_models.costs import Cost
+from exactree_models.keys import Key, code_sizes, spread
+from exactree_models.rules import Box
+from exactree_models.tree import Ask, Leaf, Tree
+from exactree_models.values import Answer, Exact, symbol
+from exactree_models.verdict import Verdict
+
+CHECK = "symbolic"
+
+
+class NotDeterministic(Exception):
+    """Some input can take two paths, or the tree has a hypothesis. This check cannot judge it."""
+
+
+class _Fault(Exception):
+    """Has a reason, and the atoms of an input that shows it."""
+
+
+@dataclass(slots=True)
+class _Paths:
+    """Paths to a stored node that agree on all that matters below it. `box` is one of them."""
+
+    box: Box
+    #: For each candidate that allows some input of the box, its chance to take these paths.
+    chances: dict[int, int]
+    count: int = 1
+    depth: int = 0
+    price: int = 0
+
+    def absorb(self, other: "_Paths") -> None:
+        self.chances = {row: chance + other.chances[row] for row, chance in self.chances.items()}
+        self.count += other.count
+        self.depth, self.price = max(self.depth, other.depth), max(self.price, other.price)
+
+
+def check_key(key: Key, tree: Tree) -> Verdict:
+    descent = _Descent(key, tree)
+    try:
+        return descent.verdict()
+    except _Fault as fault:
+        reason, atoms = fault.args
+        pairs = zip(descent.atoms.features, atoms, strict=True)
+        return Verdict(False, CHECK, {f.name: symbol(f.example(at)) for f, at in pairs}, reason)
+
+
+class _Descent:
+    """Sends boxes of atoms down a tree, parents first."""
+
+    def __init__(self, key: Key, tree: Tree) -> None:
+        self.key, self.tree, self.atoms = key, tree, Atoms(key, tree)
+        self._cells = [self._in_atoms(at) for at in range(len(key.features))]
+        sizes = [code_sizes(feature)[0] for feature in self.atoms.features]
+
+        @cache
+        def odds(feature: int, cell: int, mask: int) -> int:
+            own = spread(cell, sizes[feature])
+            return sum([own[atom] for atom in members(cell & mask)])
+
+        self._odds, self._preparations = odds, key.preparations
+        prices = [each.price for each in (*key.features, *self._preparations.members)]
+        self._price_scale = lcm(*(price.denominator for price in prices))
+        # For each stored node, the features whose having been asked matters from there on.
+        self._relevant: list[int] = []
+        for node in tree.stored:
+            own = self._bearing_on(node.feature) if isinstance(node, Ask) else 0
+            self._relevant.append(reduce(or_, [self._relevant[at] for at in node.children], own))
+
+    def _in_atoms(self, feature: int) -> list[int]:
+        column, codes = self.key.cells[feature], self.atoms.codes(feature)
+        atoms_of = [0] * self.key.features[feature].size
+        for atom, code in enumerate(codes):
+            atoms_of[code] |= 1 << atom
+        finer = {cell: sum([atoms_of[code] for code in members(cell)]) for cell in set(column)}
+        return [finer[cell] for cell in column]
+
+    def _bearing_on(self, name: str) -> int:
+        feature = self.key.features[self.key.positions[name]]
+        sharing = [other for setup in feature.setups for other in self._preparations.members[setup]]
+        return mask_of(
+            [self.key.positions[each] for each in (name, *feature.prerequisites, *sharing)]
+        )
+
+    def verdict(self) -> Verdict:
+        key, tree, rows = self.key, self.tree, range(len(self.key))
+        if len(tree.roots) > 1:
+            raise NotDeterministic
+        cells = list(enumerate(self._cells))
+        # Each candidate has its chances in units of its own, in which all of them are whole.
+        scales = [prod([self._odds(at, own[row], -1) for at, own in cells]) for row in rows]
+        waiting = {tree.roots[0]: [_Paths({}, dict(enumerate(scales)))]}
+        lengths, spent = [0] * len(key), [0] * len(key)
+        nodes = leaves = depth = dearest = 0
+        for at in range(tree.roots[0], -1, -1):
+            node = tree.stored[at]
+            for paths in self._merged(at, waiting.pop(at, [])):
+                check_deadline()
+                nodes += paths.count
+                if isinstance(node, Leaf):
+                    self._judge(node.answer, paths)
+                    leaves += paths.count
+                    depth, dearest = max(depth, paths.depth), max(dearest, paths.price)
+                    continue
+                if not isinstance(node, Ask):
+                    raise NotDeterministic
+                price = self._price(node.feature, paths)
+                for row, chance in paths.chances.items():
+                    lengths[row] += chance
+                    spent[row] += chance * price
+                for child, box, chances in self._branches(node, paths):
+                    longer = _Paths(box, chances, paths.count, paths.depth + 1, paths.price + price)
+                    waiting.setdefault(child, []).append(longer)
+        priors = key.weights.tolist()
+        length, paid = (
+            sum(map(mul, priors, map(Fraction, own, scales))) for own in (lengths, spent)
+        )
+        costs: dict[Cost, Exact] = {
+            Cost.DEPTH: depth,
+            Cost.NODES: nodes,
+            Cost.LEAVES: leaves,
+            Cost.COST: Fraction(dearest, self._price_scale),
+            Cost.AVERAGE_DEPTH: length / sum(priors),
+            Cost.AVERAGE_COST: paid / (sum(priors) * self._price_scale),
+        }
+        return Verdict(True, CHECK, costs=costs, total_path_length=length * key.weight_unit)
+
+    def _merged(self, at: int, arrivals: list[_Paths]) -> Collection[_Paths]:
+        if len(arrivals) < 2:
+            return arrivals
+        merged: dict[Hashable, _Paths] = {}
+        for paths in arrivals:
+            # Where the candidates all allow the same, what the box allows decides no answer.
+            known = frozenset(
+                (feature, mask)
+                for feature, mask in paths.box.items()
+                if self._relevant[at] >> feature & 1
+                or len({self._cells[feature][row] & mask for row in paths.chances}) > 1
+            )
+            if (first := merged.setdefault((known, *paths.chances), paths)) is not paths:
+                first.absorb(paths)
+        return merged.values()
+
+    def _price(self, name: str, paths: _Paths) -> int:
+        """What a question adds to the price of the paths. It must be in order."""
+        features, preparations = self.key.features, self._preparations
+        if (feature := self.key.positions[name]) in paths.box:
+            return 0
+        price = features[feature].price
+        if preparations:
+            asked = [features[at].name for at in paths.box]
+            if fault := too_early(preparations, name, asked):
+                raise _Fault(fault, self._input(paths.box, min(paths.chances)))
+            price += setup_price(preparations, [*asked, name]) - setup_price(preparations, asked)
+        return price.numerator * (self._price_scale // price.denominator)
+
+    def _branches(self, node: Ask, paths: _Paths) -> Iterator[tuple[int, Box, dict[int, int]]]:
+        feature = self.key.positions[node.feature]
+        cells, before = self._cells[feature], paths.box.get(feature, -1)
+        possible = left = before & reduce(or_, [cells[row] for row in paths.chances])
+        masks = [possible & self.atoms.passing(feature, test) for test, _ in node.edges]
+        if node.otherwise is not None and node.otherwise in node.children:
+            masks[node.children.index(node.otherwise)] |= possible & ~reduce(or_, masks)
+        for mask, child in zip(masks, node.children, strict=True):
+            if mask & ~left:
+                raise NotDeterministic
+            left &= ~mask
+            chances = {
+                row: chance
+                and chance * self._odds(feature, cell, mask) // self._odds(feature, cell, before)
+                for row, chance in paths.chances.items()
+                if (cell := cells[row]) & mask
+            }
+            if chances:
+                yield child, {**paths.box, feature: mask}, chances
+        if left:
+            row = next(row for row in paths.chances if cells[row] & left)
+            stuck = self._input({**paths.box, feature: left}, row)
+            raise _Fault("no path of the tree accepts this input", stuck)
+
+    def _input(self, box: Box, row: int) -> list[int]:
+        """One that a candidate allows in a box."""
+        return [lowest(own[row] & box.get(at, -1)) for at, own in enumerate(self._cells)]
+
+    def _judge(self, answer: Answer, paths: _Paths) -> None:
+        rows = list(paths.chances)
+        if len(rows) == 1 and is_among(answer, [self.key.decisions[rows[0]]]):
+            return
+        for atoms in self._witnesses(paths.box, rows):
+            pairs = list(zip(self._cells, atoms, strict=True))
+            allowing = (row for row in rows if all(own[row] >> atom & 1 for own, atom in pairs))
+            if not is_among(answer, [right := self.key.answer_of(allowing)]):
+                raise _Fault(mistake(answer, [right]), atoms)
+
+    def _witnesses(self, box: Box, rows: list[int]) -> Iterator[list[int]]:
+        """For each decision, an input of the box that has it, and one that lacks it if any does."""
+        by_rank: dict[int, list[int]] = {}
+        for row in rows:
+            by_rank.setdefault(self.key.ranks[row], []).append(row)
+        for covering in by_rank.values():
+            yield self._input(box, covering[0])
+            for row in rows:
+                if row not in covering and (outside := self._outside(box, row, covering)):
+                    yield outside
+
+    def _outside(self, box: Box, row: int, covering: list[int]) -> list[int] | None:
+        """An input of a box that one candidate allows, and none of some others."""
+        whole = [own[row] & box.get(at, -1) for at, own in enumerate(self._cells)]
+        waiting = [(whole, covering)]
+        while waiting:
+            check_deadline()
+            part, others = waiting.pop()
+            pairs = list(zip(self._cells, part, strict=True))
+            others = [other for other in others if all(own[other] & mask for own, mask in pairs)]
+            if not others:
+                return list(map(lowest, part))
+            sticking_out = (
+                [(at, own[other]) for at, (own, mask) in enumerate(pairs) if mask & ~own[other]]
+                for other in others
+            )
+            for at, cell in min(sticking_out, key=len)[:1]:
+                for side in (cell, ~cell):
+                    waiting.append(([*part[:at], part[at] & side, *part[at + 1 :]], others))
+        return None

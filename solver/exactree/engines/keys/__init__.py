@@ -1,0 +1,1 @@
+"""The search for identification keys, which never lists their inputs."""

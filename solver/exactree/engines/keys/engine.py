@@ -1,0 +1,151 @@
+"""The engine for keys: a greedy tree, then ever wider searches in turns with an exact one."""
+
+from bisect import bisect_left
+from contextlib import suppress
+from math import inf
+
+from exactree.engines.keys.fronts import Fronts
+from exactree.engines.keys.layout import Layout, State
+from exactree.engines.keys.search import Search
+from exactree.runtime.budget import Budget, OutOfEffort, rounds
+from exactree.runtime.run import Run
+from exactree_models.costs import Cost
+from exactree_models.keys import Key
+
+# The effort of the first round, in states.
+FIRST_EFFORT = 20_000
+# The share of a round that goes to the narrow searches, and to raising the lower bound.
+NARROW_SHARE, RISING_SHARE = 0.15, 0.25
+# The lower bound rises by this part of the gap at a time, and in a round at most this often.
+STEPS = 8
+
+
+def search(key: Key, run: Run, *, is_exact: bool = True) -> None:
+    """Works until the run is finished or stopped, or unless `is_exact` until it has a tree."""
+    pursuit = _Pursuit(key, run)
+    pursuit.start()
+    for effort in rounds(FIRST_EFFORT) if is_exact else ():
+        for share, work in (
+            (RISING_SHARE, pursuit.rise),
+            (NARROW_SHARE, pursuit.widen),
+            (1, pursuit.descend),
+        ):
+            if run.finished:
+                return
+            pursuit.budget.grant(share * effort)
+            with suppress(OutOfEffort):
+                work()
+
+
+class _Pursuit:
+    """Costs here are whole numbers of their units."""
+
+    def __init__(self, key: Key, run: Run) -> None:
+        self._run, goal = run, run.goal
+        self._cost = goal.cost
+        # The first one guides the search. A settled one leaves few trees, so it comes early.
+        additive = sorted(
+            (cost for cost in goal.costs if not cost.is_worst_case),
+            key=lambda cost: (cost is not goal.cost, cost is not goal.settled, cost),
+        )
+        # Each search has a memo, and the narrow search, the trees and the fronts need room too.
+        memory = run.settings.memory_bytes / (len(additive) + 1.5)
+        self.budget = Budget(run.deadline, memory=memory)
+        self._layout = layout = Layout(key, goal, self.budget)
+        self._unit = key.unit(goal.cost)
+        self._caps = {cost: cap // key.unit(cost) for cost, cap in goal.caps.items()}
+        self._searches = {cost: Search(layout, cost, self.budget) for cost in additive}
+        self._guiding = additive[0] if additive else None
+        self._guide = self._searches[additive[0]] if additive else Search(layout, None, self.budget)
+        self._fronts = Fronts(self._searches, self.budget) if additive else None
+        self._width = 1
+        self._narrow: Search | None = None
+
+    @property
+    def _lower(self) -> int:
+        return -(-self._run.lower // self._unit)
+
+    @property
+    def _target(self) -> float:
+        """The most that a better tree may cost."""
+        upper = self._run.upper
+        return self._caps.get(self._cost, inf) if upper is None else upper // self._unit - 1
+
+    def _root(self, target: float) -> State:
+        caps = dict(self._run.goal.caps)
+        if self._cost.is_worst_case and target < inf:
+            caps[self._cost] = int(target) * self._unit
+        return self._layout.root(caps)
+
+    def _limits(self, target: float) -> dict[Cost, float]:
+        limits: dict[Cost, float] = {**self._caps, self._cost: target}
+        return {cost: limits[cost] for cost in self._searches}
+
+    def start(self) -> None:
+        """Offers the greedy tree, after the bound that a glance at the first state gives."""
+        guide = self._guide
+        if not self._cost.is_worst_case:
+            self._prove(guide.bound(self._root(inf), -1)[0])
+        elif not guide.is_certain(self._root(inf)):
+            budgets = range(max(self._layout.longest, sum(self._layout.prices)) + 1)
+            # The first budget under which some question is not ruled out at once.
+            self._prove(
+                bisect_left(budgets, True, key=lambda b: bool(guide.questions(self._root(b))))
+            )
+        if not self._run.finished:
+            self._offer(Search(self._layout, self._guiding, self.budget, 1), self._layout.root({}))
+
+    def widen(self) -> None:
+        """Looks for a better tree among ever more of each state's most promising questions."""
+        while not self._run.finished and self._width <= self._layout.first[-1]:
+            if self._narrow is None:
+                self._narrow = Search(self._layout, self._guiding, self.budget, self._width)
+            target, upper = self._target, self._run.upper
+            root, limits = self._root(target), self._limits(target)
+            if self._narrow.bound(root, next(iter(limits.values()), 0))[1]:
+                self._offer(self._narrow, root)
+            if self._run.upper == upper or not self._cost.is_worst_case:
+                self._width, self._narrow = self._width + 1 + self._width // 2, None
+
+    def rise(self) -> None:
+        """Raises the lower bound, for a run that will not finish."""
+        for _ in range(STEPS):
+            if not self._run.finished and self._target < inf:
+                self._settle(self._lower + (self._target - self._lower) // STEPS)
+
+    def descend(self) -> None:
+        while not self._run.finished:
+            target = self._target
+            if self._cost.is_worst_case and target < inf:
+                target -= (target - self._lower) // STEPS
+            self._settle(target)
+
+    def _settle(self, target: float) -> None:
+        """Finds a tree that costs at most the target, or proves that there is none."""
+        root, limits = self._root(target), self._limits(target)
+        for cost, search in self._searches.items() or [(None, self._guide)]:
+            bound, is_found = search.bound(root, limits[cost] if cost else 0)
+            if cost is self._cost:
+                self._prove(bound)
+            if not is_found:
+                self._prove(target + 1)
+                return
+            if not self._run.finished:
+                self._offer(search, root)
+            if self._run.finished or self._target < target:
+                return
+        assert self._fronts, "with no additive cost, the search's own tree is within the target"
+        if tree := self._fronts.best(root, tuple(limits.values())):
+            target = self._run.offer(tree).costs[self._cost] // self._unit - 1
+        if not (tree and self._cost.is_worst_case):
+            self._prove(target + 1)
+
+    def _prove(self, bound: float) -> None:
+        if bound == inf:
+            self._run.refute()
+        else:
+            self._run.prove(int(bound) * self._unit)
+
+    def _offer(self, search: Search, root: State) -> None:
+        if tree := search.tree(root):
+            self._run.offer(tree)
