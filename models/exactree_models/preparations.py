@@ -1,14 +1,16 @@
 """What a question needs beside its own price: other questions before it, and shared setups."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from exactree_models.costs import Cost
 from exactree_models.errors import InputError
 from exactree_models.features import Feature, Setup
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,31 @@ class Preparations:
                 needed[each] = self.prerequisites.get(each, ())
                 waiting += needed[each]
         return list(TopologicalSorter(needed).static_order())
+
+    def with_dependents(self, names: Collection[str]) -> set[str]:
+        """These features, and all that cannot be asked without them."""
+        lost = set(names)
+        for name in TopologicalSorter(self.prerequisites).static_order():
+            if not lost.isdisjoint(self.prerequisites.get(name, ())):
+                lost.add(name)
+        return lost
+
+    def among(self, names: Collection[str]) -> "Preparations":
+        """Those of some features, which must include their prerequisites."""
+        return Preparations(
+            {name: firsts for name, firsts in self.prerequisites.items() if name in names},
+            {name: setups for name, setups in self.setups.items() if name in names},
+        )
+
+    def after(self, asked: Collection[str]) -> "Preparations":
+        """What is still to be asked and paid on a path that has asked these features."""
+        done = {*asked, *(setup for name in asked for setup in self.setups.get(name, ()))}
+
+        def left(needs: Mapping[str, tuple[T, ...]]) -> dict[str, tuple[T, ...]]:
+            kept = {name: tuple(n for n in own if n not in done) for name, own in needs.items()}
+            return {name: own for name, own in kept.items() if own}
+
+        return Preparations(left(self.prerequisites), left(self.setups))
 
     def applied(self, features: Iterable[Feature]) -> tuple[Feature, ...]:
         """The features with these preparations in the place of their own."""

@@ -1,8 +1,8 @@
 """Problems with other inputs: restricted by equations α, or extended by "any other value"."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,9 @@ from exactree_models.rules import RuleSystem
 from exactree_models.table import Column, Table, with_note
 from exactree_models.tasks import First
 from exactree_models.values import OTHER, symbol
+
+#: The rows to keep, or `slice(None)` for all of them.
+Selection: TypeAlias = NDArray[np.bool_] | slice
 
 
 def extended(system: RuleSystem) -> RuleSystem:
@@ -78,22 +81,36 @@ def restricted_table(table: Table, equations: Mapping[str, object]) -> Table:
         kept &= np.array([feature.read(own) == value for own in values])[codes]
     if not kept.any():
         raise InputError(f"no row has {_text(table.features, given)}")
-    subtable = Table(
-        [_rows_of(column, kept) for column in table.columns],
-        _rows_of(table.decision, kept),
-        numeric=[feature.name for feature in table.features if feature.reads_numerals],
-        categorical=[feature.name for feature in table.features if not feature.is_number],
-        ordinal={feature.name: feature.levels for feature in table.features if feature.levels},
+    if not table.weights[kept].any():
+        raise InputError(f"no row with a weight has {_text(table.features, given)}")
+    subtable = part_of(table, kept, table.names)
+    subtable.reading = _noted(table, given)
+    return subtable
+
+
+def part_of(
+    table: Table, rows: Selection, names: Collection[str], decision: Column | None = None
+) -> Table:
+    """Some rows and columns, perhaps with other decisions. Rows that all weigh 0 count alike."""
+    kept = set(names)
+    features, weights = [f for f in table.features if f.name in kept], table.weights[rows]
+    part = Table(
+        [_rows_of(column, rows) for column in table.columns if column.name in kept],
+        decision or _rows_of(table.decision, rows),
+        numeric=[feature.name for feature in features if feature.reads_numerals],
+        categorical=[feature.name for feature in features if not feature.is_number],
+        ordinal={feature.name: feature.levels for feature in features if feature.levels},
         conflicts=table.conflicts,
-        weights=table.weights[kept],
-        reading=_noted(table, given),
+        weights=weights if weights.any() else None,
     )
-    subtable.weight_unit *= table.weight_unit
-    subtable.prices = table.prices
-    return subtable.prepared(table.preparations)
+    part.weight_unit *= table.weight_unit
+    part.prices = {name: price for name, price in table.prices.items() if name in kept}
+    return part.prepared(table.preparations.among(kept))
 
 
-def _rows_of(column: Column, kept: NDArray[np.bool_]) -> Column:
+def _rows_of(column: Column, kept: Selection) -> Column:
+    if isinstance(kept, slice):
+        return column
     used, codes = np.unique(column.codes[kept], return_inverse=True)
     values = tuple([column.values[code] for code in used.tolist()])
     return Column(column.name, values, codes.astype(column.codes.dtype))

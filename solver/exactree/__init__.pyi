@@ -14,6 +14,7 @@ from .api.models import InputError as InputError
 from .api.models import Key as Key
 from .api.models import LimitError as LimitError
 from .api.models import Not as Not
+from .api.models import Reply as Reply
 from .api.models import Rule as Rule
 from .api.models import RuleSystem as RuleSystem
 from .api.models import Table as Table
@@ -34,6 +35,7 @@ from .api.tree import load_tree as load_tree
 from .api.tree import save_tree as save_tree
 from .api.tree_model import model as model
 from .api.verify import verify as verify
+from .api.worth import worth as worth
 from .estimators.classifier import OptimalTreeClassifier as OptimalTreeClassifier
 from .estimators.cross_validation import OptimalTreeClassifierCV as OptimalTreeClassifierCV
 from .estimators.distill import distill as distill

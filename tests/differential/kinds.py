@@ -77,6 +77,8 @@ TRIALS = {
     "key, before and setup": (25, partial(keys.least, prepared=True)),
     "key, pareto": (10, keys.pareto),
     "key, against its table": (10, keys.against_expansion),
+    "worth": (25, preparations.worth),
+    "ask, don't know": (30, preparations.dont_know),
     "restricted": (40, variants.restricted),
     "hypotheses": (80, trees.hypotheses),
     "pareto": (60, partial(trees.pareto, drawing.any_small)),

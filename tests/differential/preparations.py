@@ -1,4 +1,4 @@
-"""Trials of `before` and `setup`."""
+"""Trials of `before` and `setup`, and of doing without features."""
 
 from fractions import Fraction
 from itertools import combinations
@@ -69,3 +69,57 @@ def pareto(trial):
     front = exactree.pareto(problem, axes, time_limit=SECONDS, **options)
     trial.is_proved = front.status == "optimal"
     assert not trial.is_proved or [point.values for point in front.points] == plain.front(axes)
+
+
+def _any_problem(rng):
+    """A problem, perhaps with preparations, as `drawn` gives them."""
+    problem = rng.choice([drawing.any_small] * 4 + [drawing.sampled_system])(rng)
+    plain = Plain.of(problem)
+    return problem, *(drawn(rng, problem, plain) if rng.random() < 0.4 else ({}, plain))
+
+
+def _lost_with(features, plain):
+    lost = set(features)
+    for _ in plain.before:
+        lost |= {second for first, second in plain.before if first in lost}
+    return lost
+
+
+def worth(trial):
+    trial.problem, options, plain = _any_problem(trial.rng)
+    has_errors = isinstance(trial.problem, exactree.Table) and trial.rng.random() < 0.2
+    cost = "errors" if has_errors else trial.rng.choice(COSTS)
+    caps = trial.rng.choice([{}, {}, {"depth": 2}])
+    trial.facts |= {"minimize": cost, "caps": caps}
+    found = exactree.worth(trial.problem, cost, max_depth=caps.get("depth"), **options)
+    for at, feature in enumerate(found.features):
+        lost = _lost_with({at}, plain)
+        without = plain._replace(questions=[q for q in plain.questions if q[0] not in lost])
+        if (optimum := without.optimum(cost, caps)) is None:
+            assert feature.status == "infeasible", feature
+            is_needed = without.optimum(cost) is None
+            assert feature.indispensable == is_needed or found.status == "infeasible", feature
+        else:
+            assert (feature.status, feature.value) == ("optimal", *optimum), (feature, optimum)
+            assert feature.worth == optimum[0] - plain.optimum(cost, caps)[0]
+
+
+def dont_know(trial):
+    rng = trial.rng
+    problem, options, plain = _any_problem(rng)
+    trial.problem, names = problem, [feature.name for feature in problem.features]
+    unknown = rng.sample(range(len(names)), rng.randint(1, min(2, len(names))))
+    at = rng.randrange(len(plain.rows))
+    given = plain.rows[at] | {names[feature]: "don't know" for feature in unknown}
+    options |= rng.choice([{}, {"strategy": "optimal"}, {"tree": exactree.solve(problem).tree}])
+    trial.facts["with"] = ",".join(sorted(options))
+    reply = exactree.ask(problem, given, **options)
+    lost = _lost_with(unknown, plain)
+    read = [replies for feature, replies in plain.questions if feature not in lost]
+    alike = [own for row, own in enumerate(plain.answers) if all(r[row] == r[at] for r in read)]
+    if settled := set.intersection(*alike):
+        assert len(reply.possible) == 1 and reply.answer in settled, (reply, settled)
+    else:
+        assert set(reply.possible) == set.union(*alike), (reply, alike)
+    for first, second in options.get("before", ()):
+        assert second not in reply.asked or reply.asked.index(first) < reply.asked.index(second)

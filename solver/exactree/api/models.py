@@ -1,5 +1,6 @@
 """The model types that users need, so that `exactree` is their only import."""
 
+from exactree.io.inputs import Reply
 from exactree_models.conditions import Between, Not, Rule
 from exactree_models.errors import InputError, LimitError
 from exactree_models.features import Compare
@@ -14,6 +15,7 @@ __all__ = [
     "Key",
     "LimitError",
     "Not",
+    "Reply",
     "Rule",
     "RuleSystem",
     "Table",

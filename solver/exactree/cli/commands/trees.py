@@ -169,6 +169,26 @@ def pareto(
 
 
 @problem_command(
+    options.minimize.but(default="depth", metavar="COST", help="One of the costs of solve."),
+    options.task,
+    *options.CAPS,
+    options.max_errors,
+    *options.PRICES_AND_ORDER,
+    *options.RUNNING,
+    example="exactree worth instances/reducts/clinic.csv --minimize cost --costs blood=5",
+)
+def worth(problem: "Problem", **settings: Any) -> None:
+    """Find what each feature is worth.
+
+    For each feature of FILE it finds the best tree that never asks it, and shows how much worse
+    that is, beside the feature's price. A feature is indispensable if no tree is right without it.
+    The time limit is for all the features together.
+    """
+    result = exactree.worth(problem, **settings)
+    emit(result, answered=result.status != "unknown", failed=result.status == "infeasible")
+
+
+@problem_command(
     options.task,
     options.measure,
     *options.RUNNING,
