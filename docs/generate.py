@@ -110,7 +110,7 @@ def docstring_blocks(member: Any) -> Iterator[str]:
 
 
 def is_ours(member: Any) -> bool:
-    return getattr(member, "__module__", "").startswith("exactree")
+    return str(getattr(member, "__module__", "")).startswith("exactree")
 
 
 def is_public(owner: type, name: str, function: Any) -> bool:
