@@ -28,7 +28,7 @@ def forbidden_overlap(system: RuleSystem, rules: Sequence[int], why: str) -> Inp
         for index, feature in enumerate(system.features)
         if index in box
     )
-    first, second = system.named(rules)
+    first, second = map(system.own_name, rules)
     cause = f"rules {first} and {second} both apply to {shown or 'every input'}, {why}"
     file = system.reading.get("file")
     return InputError(cause, str(file) if file else None, system.rules[rules[1]].line)

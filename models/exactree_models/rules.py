@@ -10,7 +10,7 @@ from datetime import date
 from fractions import Fraction
 from functools import cached_property
 from math import inf, prod
-from typing import Self, TypeAlias
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 from exactree_models import limits
 from exactree_models.conditions import Between, Conditions, Not, Rule, Term
@@ -29,6 +29,7 @@ from exactree_models.rule_index import Box, RuleIndex
 from exactree_models.stand_ins import Undecided, stand_ins
 from exactree_models.table import whole_weights
 from exactree_models.tasks import (
+    NAMING_RULES,
     AllRules,
     FamilyTask,
     Function,
@@ -48,6 +49,9 @@ from exactree_models.values import (
     symbol,
     written,
 )
+
+if TYPE_CHECKING:
+    from exactree_models.compositions import Composition
 
 __all__ = ["Between", "Box", "Not", "Rule", "RuleSystem", "Term"]
 
@@ -101,6 +105,9 @@ class RuleSystem:
     >>> system.answer(system.codes({"a1": 0, "a2": 1}))
     (1, 2)
     """
+
+    #: Set where the rules are parts of those of a DMN table that other tables feed.
+    composition: "Composition | None" = None
 
     def __init__(
         self,
@@ -190,6 +197,9 @@ class RuleSystem:
 
     def _task(self, given: TaskLike) -> Task | Function:
         task = task_of(given)
+        if self.composition and isinstance(task, (FamilyTask, *NAMING_RULES)):
+            cause = f"the task {task.name} names rules, and other tables feed this one"
+            raise InputError(f"{cause}; give --alone, or the task decisions")
         if isinstance(task, Subsets) and not self.subsets:
             advice = "add lines such as `subset 1, 3` to the file, or pass subsets=[{1, 3}]"
             raise InputError(f"the task subsets needs a family of sets of rules: {advice}")
@@ -254,12 +264,16 @@ class RuleSystem:
         """The same rules on only the inputs that have these values, such as {"f1": 0}."""
         from exactree_models.variants import restricted_system
 
-        return restricted_system(self, equations)
+        system = restricted_system(self, equations)
+        system.composition = self.composition
+        return system
 
     def extended(self) -> "RuleSystem":
         """The same rules, where each feature that is read whole may have any other value too."""
         from exactree_models.variants import extended
 
+        if self.composition:
+            raise InputError("other tables feed this one, so --extended needs --alone")
         return extended(self)
 
     def weighted(
@@ -320,6 +334,10 @@ class RuleSystem:
 
     def named(self, rules: Iterable[int]) -> tuple[Answer, ...]:
         return tuple([self.names[rule] for rule in rules])
+
+    def own_name(self, rule: int) -> Answer:
+        """What the file calls a rule, or the rule that it is a part of."""
+        return self.composition.origins[rule] + 1 if self.composition else self.names[rule]
 
     def box(self, rules: Iterable[int]) -> Box | None:
         """The inputs to which all these rules apply, or None if there are none."""
@@ -392,7 +410,7 @@ class RuleSystem:
         prices = {f.name: str(f.price) for f in self.features if f.price != 1}
         return {
             "kind": "rules",
-            "rules": len(self.rules),
+            "rules": len((self.composition or self).rules),
             "task": self.task.name,
             "else": answer_to_json(self.default),
             "domains": {feature.name: _domain(feature) for feature in self.features},

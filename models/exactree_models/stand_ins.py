@@ -132,9 +132,8 @@ class AnyNumber(_StandIn):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return (
-            date if isinstance(self.ends[0], date) else float
-        )  # For a function that asks `isinstance`.
+        """For a function that asks `isinstance`."""
+        return date if isinstance(self.ends[0], date) else float
 
     def __repr__(self) -> str:
         least, greatest = self.ends

@@ -1,159 +1,37 @@
 """`check`: the gaps, overlaps, dead rules and irrelevant features of a rule system."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
-from exactree.api.results import BaseResult
-from exactree.engines.audit.auditor import Auditor
-from exactree.engines.audit.examples import Example
+from exactree.api.audits import Audit, DeadRule, Gap, ModelAudit, Overlap
+from exactree.engines.audit.auditor import Auditor, stated
 from exactree.io.arguments import ProblemLike
-from exactree.io.problems import as_problem
+from exactree.io.problems import as_problem, read_tables
 from exactree.io.rules.rule_writer import term_text
-from exactree.io.summary import problem_text
-from exactree.runtime.deadline import Deadline
+from exactree.runtime.deadline import Deadline, Stop
+from exactree_models.compositions import DecisionModel
 from exactree_models.errors import InputError
+from exactree_models.keys import Key
+from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import TaskLike
-from exactree_models.values import Answer, answer_text, printable
-
-SHOWN_FINDINGS = 10
-
-
-class Gap(NamedTuple):
-    """No rule applies to any input that meets the conditions."""
-
-    input: Example
-    conditions: tuple[str, ...]
-
-    def __str__(self) -> str:
-        return f"{' & '.join(self.conditions) or 'every input'}, such as {_listed(self.input)}"
-
-
-class Overlap(NamedTuple):
-    """Two rules apply to one input."""
-
-    rules: tuple[Answer, ...]
-    decisions: tuple[Answer, ...]
-    input: Example
-    #: Whether the task has no way to settle it.
-    conflict: bool
-
-    def __str__(self) -> str:
-        pairs = zip(self.rules, map(_shown, self.decisions), strict=True)
-        rules = " and ".join(f"{rule} ({decision})" for rule, decision in pairs)
-        return f"{'conflict: ' * self.conflict}rules {rules} at {_listed(self.input)}"
-
-
-class DeadRule(NamedTuple):
-    """A rule has either conditions that no value meets, or rules that take all its inputs."""
-
-    rule: Answer
-    line: int | None
-    contradiction: tuple[str, ...] = ()
-    shadowed_by: tuple[Answer, ...] = ()
-
-    def __str__(self) -> str:
-        rule = f"rule {self.rule}" + (f", line {self.line}" if self.line else "")
-        if self.contradiction:
-            return f"{rule}: no input has {' & '.join(self.contradiction)}"
-        others = ", ".join(map(str, self.shadowed_by))
-        return f"{rule}: shadowed by rule{'s' * (len(self.shadowed_by) > 1)} {others}"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Audit(BaseResult):
-    """What `check` returns.
-
-    Attributes
-    ----------
-    passed
-        Whether there is no gap, conflict, dead rule or wrong output. None if that is not known.
-    gaps
-        Sets of inputs to which no rule applies, each with its `conditions` and one `input`.
-    more_gaps
-        Whether there are gaps beyond those listed.
-    overlaps
-        Pairs of `rules` that apply to one `input`, with their `decisions`. Conflicts come first.
-    overlap_count, conflict_count
-        How many there are in all. The list is capped, and the counts are not.
-    dead_rules
-        Each `rule` that never has a say, with its `contradiction` or the rules it is `shadowed_by`.
-    irrelevant_features
-        The features that never change the answer.
-    disallowed_outputs
-        A sentence for each output that is not among its table's allowed values.
-    undecided
-        The lists that may be incomplete, because the run was stopped.
-    problem
-        How the problem was read.
-    """
-
-    json_keys = (
-        *("passed", "problem", "gaps", "more_gaps", "overlaps", "overlap_count", "conflict_count"),
-        *("dead_rules", "irrelevant_features", "disallowed_outputs", "undecided"),
-    )
-
-    problem: Mapping[str, object]
-    gaps: tuple[Gap, ...]
-    more_gaps: bool
-    overlaps: tuple[Overlap, ...]
-    overlap_count: int
-    conflict_count: int
-    dead_rules: tuple[DeadRule, ...]
-    irrelevant_features: tuple[str, ...]
-    disallowed_outputs: tuple[str, ...]
-    undecided: tuple[str, ...]
-
-    @property
-    def passed(self) -> bool | None:
-        if self.gaps or self.conflict_count or self.dead_rules or self.disallowed_outputs:
-            return False
-        return None if set(self.undecided) - {"irrelevant_features"} else True
-
-    def __str__(self) -> str:
-        overlaps = f"{self.overlap_count:,}, of which {self.conflict_count:,} conflict"
-        wrong = self.disallowed_outputs
-        lines = [
-            *self._section("gaps", self.gaps, f"{'more than ' * self.more_gaps}{len(self.gaps)}"),
-            *self._section("overlaps", self.overlaps, overlaps),
-            *self._section("dead_rules", self.dead_rules),
-            *self._section("irrelevant_features", self.irrelevant_features),
-            *(self._section("disallowed_outputs", wrong) if wrong else ()),
-            {True: "passed", False: "failed", None: f"undecided: {self.stopped}"}[self.passed],
-        ]
-        return "\n".join([problem_text(self.problem), *map(printable, lines)])
-
-    def _section(self, key: str, found: Sequence[object], count: str = "") -> list[str]:
-        amount = (count or f"{len(found):,}") if found else "none"
-        if key in self.undecided:
-            amount = f"{amount} so far" if found else "undecided"
-        more = ["  … (--json lists more)"] if len(found) > SHOWN_FINDINGS else []
-        return [
-            f"{key.replace('_', ' ')}: {amount}",
-            *(f"  {x}" for x in found[:SHOWN_FINDINGS]),
-            *more,
-        ]
-
-
-def _shown(value: Answer) -> str:
-    """A comma in a value would pass for the end of it."""
-    return repr(value) if isinstance(value, str) and "," in value else answer_text(value)
-
-
-def _listed(example: Example) -> str:
-    return ", ".join(f"{name} = {_shown(value)}" for name, value in example.items())
 
 
 def check(
-    problem: ProblemLike, *, task: TaskLike | None = None, time_limit: float | None = None
+    problem: ProblemLike | DecisionModel,
+    *,
+    task: TaskLike | None = None,
+    time_limit: float | None = None,
 ) -> Audit:
     """Finds the gaps, overlaps, dead rules and irrelevant features of a rule system.
 
     Parameters
     ----------
     problem
-        A rule system, or its file.
+        A rule system, or its file. In the file of a DMN model, all tables are checked, and the
+        result's `tables` has the findings of each.
     task
         What is made of the rules that apply. It settles which overlaps are conflicts, and which
         rules shadow others. By default it is the system's own task.
@@ -174,30 +52,42 @@ def check(
     >>> print(audit.gaps[0])
     kg = 5, such as kg = 5
     """
+    if not isinstance(problem, Problem | Key | DecisionModel):
+        problem = read_tables(problem, {})
+    if isinstance(problem, DecisionModel):
+        return _audit_model(problem, task, time_limit)
     system = as_problem(problem, task)
     if not isinstance(system, RuleSystem):
         raise InputError("check needs rules, and this is a table; --as rules makes each row a rule")
-    deadline = Deadline(time_limit)
+    return _audit(system, Deadline(time_limit))
+
+
+def _audit(system: RuleSystem, deadline: Deadline) -> Audit:
     auditor = Auditor(system, deadline)
     deadline.run(auditor.run)
     # This is read first: work that is left running can only add to the findings.
     undecided = tuple(auditor.undecided)
+    computed = system.composition.computed_at if system.composition else lambda _: {}
     return Audit(
         problem=system.describe(),
-        gaps=tuple(Gap(example, tuple(map(term_text, terms))) for example, terms in auditor.gaps),
+        gaps=tuple(
+            Gap(example, tuple(map(term_text, terms)), computed(example))
+            for example, terms in auditor.gaps
+        ),
         more_gaps=auditor.more_gaps,
         overlaps=tuple(
             Overlap(
-                system.named(pair),
+                tuple(map(system.own_name, pair)),
                 tuple(system.decisions[rule] for rule in pair),
                 example,
                 conflict,
+                computed(example),
             )
             for pair, example, conflict in auditor.overlaps
         ),
         overlap_count=auditor.overlap_count,
         conflict_count=auditor.conflict_count,
-        dead_rules=_dead_rules(system, auditor),
+        dead_rules=tuple(_dead_rules(system, auditor)),
         irrelevant_features=tuple(system.features[at].name for at in sorted(auditor.irrelevant)),
         disallowed_outputs=system.disallowed_outputs,
         undecided=undecided,
@@ -205,13 +95,64 @@ def check(
     )
 
 
-def _dead_rules(system: RuleSystem, auditor: Auditor) -> tuple[DeadRule, ...]:
-    return tuple(
-        DeadRule(
-            system.names[rule],
-            system.rules[rule].line,
-            tuple(map(term_text, auditor.contradictions.get(rule, ()))),
-            system.named(auditor.shadowed.get(rule, ())),
-        )
-        for rule in sorted([*auditor.contradictions, *auditor.shadowed])
+def _dead_rules(system: RuleSystem, auditor: Auditor) -> Iterator[DeadRule]:
+    """A rule that comes in parts is dead if all of them are, or if it has none."""
+    contradictions, shadowed = dict(auditor.contradictions), dict(auditor.shadowed)
+    composition = system.composition
+    rules = (composition or system).rules
+    origins = composition.origins if composition else range(len(rules))
+    dead = contradictions.keys() | shadowed.keys()
+    for at in range(len(rules)) if composition else sorted(dead):
+        if dead.issuperset(parts := range(bisect_left(origins, at), bisect_right(origins, at))):
+            rivals = sorted({rival for part in parts for rival in shadowed.get(part, ())})
+            unmet = stated(rules[at].terms) if composition else contradictions.get(at, ())
+            yield DeadRule(
+                at + 1 if composition else system.names[at],
+                rules[at].line,
+                () if rivals else tuple(map(term_text, unmet)),
+                tuple(dict.fromkeys(map(system.own_name, rivals))),
+            )
+
+
+def _audit_model(model: DecisionModel, task: TaskLike | None, time_limit: float | None) -> Audit:
+    """Each table in turn gets an equal share of the time that is left."""
+    clock, audits = Deadline(time_limit), {}
+    for done, (name, system) in enumerate(model.tables.items()):
+        share = Deadline(clock.remaining / (len(model.tables) - done))
+        audits[name] = _audit(system if task is None else system.with_task(task), share)
+        if share.reason is Stop.INTERRUPTED:
+            clock.stop(share.reason)
+    dead = {name: {each.rule for each in audit.dead_rules} for name, audit in audits.items()}
+    for name, audit in audits.items():
+        # A table that several decisions invoke needs every rule that one of them reaches.
+        unused = set.intersection(*(dead[other] for other in model.sharing[name]))
+        kept = tuple(each for each in audit.dead_rules if each.rule in unused)
+        audits[name] = replace(audit, dead_rules=kept)
+
+    def joined(key: str) -> tuple[Any, ...]:
+        return tuple(found for audit in audits.values() for found in getattr(audit, key))
+
+    stops = (audit.stopped for audit in audits.values() if audit.undecided)
+    return ModelAudit(
+        tables=audits,
+        problem={"kind": "model", **model.reading},
+        gaps=joined("gaps"),
+        more_gaps=any(audit.more_gaps for audit in audits.values()),
+        overlaps=joined("overlaps"),
+        overlap_count=sum(audit.overlap_count for audit in audits.values()),
+        conflict_count=sum(audit.conflict_count for audit in audits.values()),
+        dead_rules=joined("dead_rules"),
+        irrelevant_features=_irrelevant_to_all(model, audits),
+        disallowed_outputs=joined("disallowed_outputs"),
+        undecided=tuple(dict.fromkeys(joined("undecided"))),
+        timing=(timing := clock.timing())._replace(stopped=next(stops, timing.stopped)),
     )
+
+
+def _irrelevant_to_all(model: DecisionModel, audits: Mapping[str, Audit]) -> tuple[str, ...]:
+    is_irrelevant: dict[str, bool] = {}
+    for name, system in model.tables.items():
+        for feature in system.positions:
+            is_idle = feature in audits[name].irrelevant_features
+            is_irrelevant[feature] = is_irrelevant.get(feature, True) and is_idle
+    return tuple(filter(is_irrelevant.__getitem__, is_irrelevant))

@@ -28,6 +28,8 @@ def read(source: Location | Data, **options: Unpack[ReadOptions]) -> Problem | K
     decision : str
         The decision column, DMN decision or PLA output. By default it is the last column. A rule
         table or a PLA file may have several, with commas between them.
+    alone : bool
+        For DMN, reads a table by itself. What other tables compute for it is then a feature.
     ignore : str or list of str
         Columns to leave out.
     keep : str or list of str

@@ -4,13 +4,16 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import wraps
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import click
 
 import exactree
 from exactree.cli import options
 from exactree_models.errors import InputError
+
+if TYPE_CHECKING:
+    from exactree.io.options import ReadOptions
 
 Action: TypeAlias = Callable[..., None]
 
@@ -68,11 +71,11 @@ def command(
 
 
 def problem_command(
-    *parameters: click.Parameter, example: str, or_tree: bool = False
+    *parameters: click.Parameter, example: str, or_tree: bool = False, or_model: bool = False
 ) -> Callable[[Action], Command]:
     """As `command`, but it takes FILE and the reading options, and hands the function the problem.
 
-    With `or_tree`, FILE may be a saved tree too.
+    With `or_tree`, FILE may be a saved tree too. With `or_model`, it may be a whole DMN model.
     """
 
     def decorate(action: Action) -> Command:
@@ -87,6 +90,10 @@ def problem_command(
 
                 if is_tree_file(file):
                     return action(exactree.load_tree(file), **settings)
+            if or_model:
+                from exactree.io.problems import read_tables
+
+                return action(read_tables(file, cast("ReadOptions", reading)), **settings)
             return action(exactree.read(file, **reading), **settings)
 
         return with_problem

@@ -303,6 +303,11 @@ READING = _reading(
         metavar="NAME",
         help="The decision column (by default the last), DMN decision or PLA output.",
     ),
+    CliOption(
+        "--alone",
+        is_flag=True,
+        help="For DMN: read a table by itself. What other tables compute for it is then asked.",
+    ),
     columns("--ignore", "Leave these columns out."),
     columns("--keep", "Keep these columns, though they seem only to name the rows."),
     columns("--numeric", "Compare these columns with thresholds. '*' is every column of numbers."),

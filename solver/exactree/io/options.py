@@ -51,6 +51,7 @@ class ReadOptions(FileLayout, total=False):
     read_as: str | None
     samples: Location | Data | None
     extended: bool
+    alone: bool
     given: Mapping[str, object] | None
 
 
@@ -60,7 +61,7 @@ def checked(given: Mapping[str, object], allowed: type = ReadOptions) -> ReadOpt
     for name, value in given.items():
         if name not in allowed.__annotations__:
             raise TypeError(unknown("option", name, allowed.__annotations__).cause)
-        if value is None:
+        if value is None or (value is False and ReadOptions.__annotations__[name] is bool):
             continue
         if name == "ordinal":
             options |= {name: orders} if (orders := as_orders(value)) else {}

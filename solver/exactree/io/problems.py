@@ -26,6 +26,7 @@ from exactree.io.tables.grid import CellGrid, collect
 from exactree.io.tables.layout import Widths, find_table, refuse_prose, require_columns
 from exactree.io.tables.sheet import Sheet, cells_of, frame_sheet
 from exactree.io.text import decode, find_encoding, located, read_bytes
+from exactree_models.compositions import DecisionModel
 from exactree_models.errors import InputError
 from exactree_models.frames import Data
 from exactree_models.keys import Key
@@ -85,12 +86,35 @@ def as_problem_or_key(
 
 def read_problem(source: Location | Data, given: ReadOptions) -> Problem | Key:
     options = checked(given)
+    with located(file_of(source)):
+        content, reading = _open(source, options)
+    return _problem(source, content, reading, options)
+
+
+def read_tables(source: Location | Data, given: ReadOptions) -> Problem | Key | DecisionModel:
+    """As `read_problem`, but with no decision named, a DMN model gives all of its tables."""
+    options = checked(given)
+    with located(file_of(source)):
+        content, reading = _open(source, options)
+        if reading.get("format") == Format.DMN and "decision" not in options:
+            from exactree.io.rules.dmn import parse_model
+
+            if not options.get("given"):
+                options.pop("given", None)
+            if model := parse_model(str(content), options, reading):
+                return model
+    return _problem(source, content, reading, options)
+
+
+def _problem(
+    source: Location | Data, content: Sheet | str, reading: Mapping[str, str], options: ReadOptions
+) -> Problem | Key:
     samples, equations = options.pop("samples", None), options.pop("given", None)
     extended = options.pop("extended", False)
     weights = None if samples is None else options.pop("weights", None)
     with located(file_of(source)):
-        content, reading = _open(source, options)
         if isinstance(content, Sheet):
+            refuse(options, "a file that is no DMN model", "alone")
             problem = _from_sheet(content, options, reading)
         else:
             problem = _from_text(content, options, reading)

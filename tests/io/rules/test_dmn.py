@@ -156,7 +156,7 @@ def test_allowed_values_come_from_the_type_of_a_field(tmp_path):
     ("text", "cause"),
     [
         (dmn(KG, [("< limit", "1")]), "'< limit' is not supported"),
-        (dmn(KG, [('date("2024-01-01")', "1")]), "date("),
+        (dmn(KG, [('date("2024-01-01")', "1")]), "meets a date"),
         (dmn(KG, [("1,", "1")]), "'1,' is not supported"),
         (dmn(KG, [("1", '"open')]), "not closed"),
         (dmn(KG, [('"ten"', "1")]), "kg is a number"),
@@ -185,12 +185,12 @@ def test_one_of_several_decisions_is_picked_by_name(tmp_path):
     assert answer(read_text(tmp_path, text, "a.xml", decision="e"), kg=0) == 2
 
 
-def leaves(node):
-    """Each value below a node of a test case, under its own name."""
+def leaves(node, prefix=""):
+    """Each value below a node of a test case, under its own name after a prefix."""
     value = node.find("{*}value")
     if value is not None:
-        return {node.get("name"): value.text}
-    return {name: text for child in node for name, text in leaves(child).items()}
+        return {prefix + node.get("name", ""): value.text}
+    return {name: text for child in node for name, text in leaves(child, prefix).items()}
 
 
 @pytest.mark.parametrize(
@@ -209,7 +209,9 @@ def test_trees_give_the_outputs_of_the_published_test_cases(reference_data, mode
         results = {
             node.get("name"): [*leaves(node).values()] for node in case.iterfind("{*}resultNode")
         }
-        known = leaves(case) | {name: values[0] for name, values in results.items()}
+        known = {name: values[0] for name, values in results.items()}
+        for node in case.iterfind("{*}inputNode"):
+            known |= leaves(node, f"{node.get('name')}." if node.find("{*}value") is None else "")
         for name, expected in results.items():
             try:
                 system = exactree.read(folder / f"{model}.dmn", decision=name)

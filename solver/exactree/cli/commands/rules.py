@@ -76,13 +76,15 @@ def rules(problem: "Problem", **settings: Any) -> None:
     options.task,
     options.time_limit,
     example="exactree check instances/formats/delivery.dmn",
+    or_model=True,
 )
 def check(problem: "Problem", **settings: Any) -> None:
     """Find gaps, overlaps, dead rules and irrelevant features.
 
     A gap is an input that no rule of FILE covers, and an overlap one that several do. Each comes
     with an input that shows it. A dead rule contradicts itself, or is shadowed by others. The exit
-    code is 1 if the rules have a fault, or if the time limit leaves that open.
+    code is 1 if the rules have a fault, or if the time limit leaves that open. In a DMN model, all
+    tables are checked unless --decision names one.
     """
     audit = exactree.check(problem, **settings)
     emit(audit, answered=audit.passed is not None, failed=not audit.passed)

@@ -1,6 +1,7 @@
 """Finds the faults of a rule system. Rules and features go by their indices here."""
 
-from collections.abc import Callable, Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from itertools import islice
 from typing import TypeAlias
@@ -12,7 +13,7 @@ from exactree.engines.audit.relevance import Relevance
 from exactree.engines.audit.shadows import Shadows
 from exactree.runtime.budget import OutOfEffort, rounds
 from exactree.runtime.deadline import Deadline
-from exactree_models.bitmasks import members
+from exactree_models.bitmasks import lowest, members
 from exactree_models.conditions import Term
 from exactree_models.rules import RuleSystem
 
@@ -24,6 +25,11 @@ FIRST_INQUIRY_EFFORT = 0.25
 
 #: Settles one matter within an effort, or raises `OutOfEffort`. It can be called again with more.
 Inquiry: TypeAlias = Callable[[float], None]
+
+
+def stated(terms: Iterable[Term]) -> list[Term]:
+    """The conditions as their file has them, with the values that the domains rule out."""
+    return [term._replace(options=term.options + term.outside) for term in terms]
 
 
 class Auditor:
@@ -46,6 +52,7 @@ class Auditor:
         self.undecided = ["gaps", "overlaps", "dead_rules", "irrelevant_features"]
         self._shadows = Shadows(system, deadline)
         self._unshrunk: list[Inquiry] = []
+        self._met = 0
 
     def run(self) -> None:
         rivalry, features = Rivalry(self._system), range(len(self._system.features))
@@ -81,11 +88,7 @@ class Auditor:
         system = self._system
         for index, (rule, box) in enumerate(zip(system.rules, system.masks, strict=True)):
             if empty := [system.features[at].name for at, mask in box.items() if not mask]:
-                self.contradictions[index] = [
-                    term._replace(options=term.options + term.outside)
-                    for term in rule.terms
-                    if term.feature == empty[0]
-                ]
+                self.contradictions[index] = stated(t for t in rule.terms if t.feature == empty[0])
 
     def _find_overlaps(self, rivalry: Rivalry) -> None:
         """A rule is a box, and two boxes meet if they do on each feature: no search is needed."""
@@ -97,6 +100,8 @@ class Auditor:
         for rule in members(system.index.possible):
             self._deadline.check()
             later = system.index.meeting(system.masks[rule]) >> rule + 1 << rule + 1
+            if system.composition:
+                later = self._once_each(rule, later, system.composition.origins)
             conflicting = rivalry.conflicting(rule, later)
             overlaps, conflicts = overlaps + later.bit_count(), conflicts + conflicting.bit_count()
             for conflict, others in ((True, conflicting), (False, later ^ conflicting)):
@@ -108,6 +113,17 @@ class Auditor:
             self._deadline.check()
             codes = first_input(system, system.box(pair) or {})
             self.overlaps.append((pair, shown_input(system, codes, applying=pair), conflict))
+
+    def _once_each(self, part: int, others: int, origins: Sequence[int]) -> int:
+        """Of the parts that meet one, a part of each rule not yet seen to meet its own rule."""
+        if not part or origins[part] != origins[part - 1]:
+            self._met = 0
+        chosen = 0
+        while others := others & ~self._met:
+            origin = origins[other := lowest(others)]
+            chosen |= 1 << other
+            self._met |= (1 << bisect_right(origins, origin)) - (1 << bisect_left(origins, origin))
+        return chosen
 
     @cached_property
     def _gap_finder(self) -> GapFinder:

@@ -15,7 +15,7 @@ from exactree_models.domains import DATE, INTEGER, NUMBER_KINDS, first_above, la
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Compare, Cut, Feature
 from exactree_models.rules import WHOLE_NUMBER
-from exactree_models.tasks import TaskLike
+from exactree_models.tasks import TASKS, First, Task
 from exactree_models.values import (
     MISSING,
     OTHER,
@@ -82,17 +82,14 @@ class InputClause:
         return Feature(self.name, (*sorted(named, key=natural_order), *null, OTHER))
 
     def term(self, cell: Entry) -> Term:
-        # A comparison with null is neither true nor false, so its negation fails as well.
-        if cell.negated and self.can_be_null and cell.compares:
-            cell = cell._replace(options=(*cell.options, MISSING))
-        return self.clipped(cell)
+        return self.clipped(with_null(cell) if self.can_be_null else cell)
 
     def clipped(self, cell: Entry) -> Term:
         """The entry without what the allowed values settle."""
         options = cell.options
         if not (self.allowed or self.is_whole) and all(map(_is_open, options)):
             return Term(self.name, options, cell.negated)  # There is nothing to clip it to.
-        outside = tuple(option for option in options if self._rules_out(option))
+        outside = tuple(option for option in options if self.rules_out(option))
         if self.is_number:
             options = tuple(clipped for option in options for clipped in self._clipped(option))
             if _EVERY_NUMBER in options:
@@ -102,7 +99,7 @@ class InputClause:
             options = tuple(option for option in options if option not in outside)
         return Term(self.name, options, cell.negated, outside)
 
-    def _rules_out(self, option: Option) -> bool:
+    def rules_out(self, option: Option) -> bool:
         if self.is_number:
             return not any(self._clipped(option))
         return bool(self.listed) and isinstance(option, str) and option not in self._possible
@@ -115,7 +112,7 @@ class InputClause:
         if not (self.allowed or self.is_whole):
             return []
         named = dict.fromkeys(value for cell in self.cells for value in cell.values)
-        strays = ", ".join(repr(value) for value in named if self._rules_out(value))
+        strays = ", ".join(repr(value) for value in named if self.rules_out(value))
         return [f"{self.name} does not allow {strays}, which rules name"] if strays else []
 
     def _span(self, option: Option) -> tuple[Cut, Cut]:
@@ -161,6 +158,12 @@ class InputClause:
             yield least, math.inf if high == _TOP else last_below(high)
 
 
+def with_null(cell: Entry) -> Entry:
+    """A comparison with null is neither true nor false, so its negation fails as well."""
+    is_failed = cell.negated and cell.compares
+    return cell._replace(options=(*cell.options, MISSING)) if is_failed else cell
+
+
 def _is_open(option: Option) -> bool:
     """Whether it is a comparison, or a range with room between its ends."""
     if isinstance(option, Between):
@@ -187,6 +190,11 @@ class OutputClause(NamedTuple):
     #: The rules whose entry is the text of an expression.
     computed: frozenset[int] = frozenset()
 
+    def of_rules(self, rules: Sequence[int]) -> "OutputClause":
+        """Enough of the column to rank these rules, which may repeat."""
+        values, lines = [self.values[at] for at in rules], [self.lines[at] for at in rules]
+        return OutputClause(values, lines, self.allowed)
+
     def disallowed(self) -> list[int]:
         if not self.allowed:
             return []
@@ -211,7 +219,7 @@ def output_faults(outputs: Sequence[OutputClause]) -> list[str]:
     return faults
 
 
-def policy_task(policy: str, outputs: Sequence[OutputClause]) -> TaskLike:
+def policy_task(policy: str, outputs: Sequence[OutputClause]) -> Task:
     """`policy` may end in an aggregation, as `COLLECT SUM` does."""
     base, _, aggregation = policy.rpartition(" ")
     if aggregation in _AGGREGATIONS:
@@ -227,11 +235,11 @@ def policy_task(policy: str, outputs: Sequence[OutputClause]) -> TaskLike:
     if policy in ("COLLECT", "RULE ORDER"):
         return hit_policies.Ordered(name, tuple(range(len(outputs[0].values))))
     if policy == "FIRST":
-        return "first"
+        return TASKS[First.name]
     return hit_policies.Unique() if policy == "UNIQUE" else hit_policies.Agreeing()
 
 
-def _aggregation(name: str, output: OutputClause) -> TaskLike:
+def _aggregation(name: str, output: OutputClause) -> Task:
     if name == "COUNT":
         return hit_policies.CollectCount()
     for value, line in zip(output.values, output.lines, strict=True):

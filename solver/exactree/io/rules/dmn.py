@@ -1,317 +1,245 @@
-"""DMN decision tables."""
+"""DMN: a decision as one rule system, together with the tables that feed it."""
 
-import json
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
 
-from exactree.io.options import ReadOptions, allow_only, find_name
-from exactree.io.rules.clauses import (
-    InputClause,
-    Literal,
-    OutputClause,
-    as_decision,
-    number_or_text,
-    output_faults,
-    policy_task,
-)
-from exactree.io.rules.grammar import (
-    AFFIRMATION,
-    QUOTED,
-    SIGNS,
-    Entry,
-    Grammar,
-    is_number,
-    is_quoted,
-    seal,
-    unsealed,
-)
+from exactree.io.options import ReadOptions, allow_only, find_names
+from exactree.io.rules.clauses import InputClause, Literal, output_faults, with_null
+from exactree.io.rules.dmn_graph import Graph, Types, Use, one_line, parameters
+from exactree.io.rules.dmn_tables import FORMULA, Outputs, Variable
+from exactree.io.rules.feel import kind_of, literal_of
+from exactree.io.rules.grammar import Entry
 from exactree.io.rules.safe_xml import Element, parse_xml
-from exactree.io.text import excerpt, located
+from exactree.io.text import located
 from exactree_models import limits
+from exactree_models.compositions import ALONE, DecisionModel, Output, Stage, composed
+from exactree_models.conditions import Rule, Term
+from exactree_models.dates import days_spelled
+from exactree_models.domains import DATE, NUMBER
 from exactree_models.errors import InputError
-from exactree_models.rules import Rule, RuleSystem, allowed_ranges
-from exactree_models.values import symbol
-
-_QUOTES_OR_FEEL_COMMENT = re.compile(
-    QUOTED + r"| (?P<comment> //.* | /\*(?s:.*?)(?:\*/|\Z) )", re.VERBOSE
-)
-_WORDS: dict[str, Literal] = {"true": True, "false": False, "null": None}
-_COMPUTED = re.compile(r"[+*/(<>=]| - ")
-_INTEGERS = ("integer", "int", "long")
-_KINDS = {
-    **dict.fromkeys(("number", "double", "decimal", "float", *_INTEGERS), "number"),
-    "string": "string",
-    "boolean": "boolean",
-}
-
-# A type and those that it narrows, each with its definition. A built-in one has none.
-Types = list[tuple[str, Element | None]]
-
-
-class Feel(Grammar):
-    """The entries of one DMN input or output. A bare word is a variable, and is refused."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        #: "string", "number" or "boolean", once an entry shows it.
-        self.kind = ""
-        self._literals: dict[str, Literal] = {}
-
-    def cell(self, entry: str) -> Entry | None:
-        """None stands for an entry that any value passes."""
-        text = seal(entry, _QUOTES_OR_FEEL_COMMENT).translate(SIGNS).strip()
-        if text in ("", "-"):
-            return None
-        try:
-            tests = self.condition(text)
-            if not tests.options or re.search(r"(^|[,(]) ?,|, ?\)?$", text):
-                raise InputError("a value is missing")
-        except InputError as error:
-            raise InputError(
-                f"the entry {excerpt(entry)} is not supported: {error.cause}"
-            ) from None
-        if tests.compares:
-            self._meet("number")
-        return tests
-
-    def value(self, text: str) -> str:
-        text = AFFIRMATION.sub("", text)
-        if not _is_literal(text):
-            raise InputError(
-                "use quoted strings, numbers, true, false, null, comparisons or ranges"
-            )
-        value = _literal(text)
-        if value is not None:
-            self._meet({str: "string", bool: "boolean"}.get(type(value), "number"))
-        if (twin := self._literals.setdefault(symbol(value), value)) != value:
-            twins = " and ".join(json.dumps(each, ensure_ascii=False) for each in (twin, value))
-            raise InputError(
-                f"{twins} are one input, as inputs are trimmed and an empty one is null"
-            )
-        return symbol(value)
-
-    def _meet(self, kind: str) -> None:
-        self.kind = self.kind or kind
-        if kind != self.kind:
-            raise InputError(f"its column has a {self.kind} elsewhere, and a {kind} here")
-
-
-def _is_literal(text: str) -> bool:
-    return is_quoted(text) or text.lower() in _WORDS or is_number(text)
-
-
-def _literal(text: str) -> Literal:
-    return unsealed(text) if is_quoted(text) else _WORDS.get(text.lower(), number_or_text(text))
-
-
-def _output_entry(element: Element | None) -> tuple[Literal, bool]:
-    """An output's value, and whether that is the text of an expression."""
-    if element is None:
-        return None, False
-    with located(line=element.line):
-        text = seal(entry := element.text("text"), _QUOTES_OR_FEEL_COMMENT)
-        if '"' in text:
-            raise InputError(f"the output {excerpt(entry)} has a quote that is not closed")
-    if text in ("", "-"):
-        return None, False
-    return (_literal(text), False) if _is_literal(text) else (unsealed(text), True)
-
-
-@dataclass
-class _Variable:
-    """What an input's columns say about it."""
-
-    name: str
-    type: str
-    line: int
-    feel: Feel = field(default_factory=Feel)
-    allowed: Entry | None = None
-    cells: list[Entry] = field(default_factory=list)
-
-    def read(self, entry: Element) -> Entry | None:
-        with located(line=entry.line):
-            if cell := self.feel.cell(entry.text("text")):
-                self.cells.append(cell)
-            # Editors make every new input a string, and people often leave it so.
-            declared, found = _KINDS.get(self.type), self.feel.kind
-            if found and declared not in (None, "string", found):
-                raise InputError(f"{self.name} is a {declared}, and here it meets a {found}")
-        return cell
-
-    def input(self, notes: list[str]) -> InputClause:
-        kind = self.feel.kind or _KINDS.get(self.type, "string")
-        if self.type == "string" != kind:
-            notes.append(
-                f"{self.name} is declared a string, and is read as a {kind} as its rules do"
-            )
-        if _COMPUTED.search(self.name):
-            notes.append(f"{excerpt(self.name)} is one feature, independent of the others")
-        with located(line=self.line):
-            result = InputClause(
-                self.name, "integer" if self.type in _INTEGERS else kind, self.allowed, self.cells
-            )
-        notes += result.notes()
-        return result
+from exactree_models.rules import RuleSystem, allowed_ranges
 
 
 def parse_dmn(text: str, options: ReadOptions, reading: Mapping[str, object]) -> RuleSystem:
-    allow_only(options, "a DMN file", "decision")
-    model = parse_xml(text)
-    if model.tag != "definitions":
-        raise InputError(f"this is not a DMN model: its root is <{model.tag}>, not <definitions>")
-    name, table = _choose_table(model, options.get("decision"))
-    variables: dict[str, _Variable] = {}
-    columns = []
-    for element in table.all("input"):
-        with located(line=element.line):
-            variable = _variable(element, table, model)
-        columns.append(variables.setdefault(variable.name, variable))
-    heads, rows = table.all("output"), table.all("rule")
-    if not heads or not rows:
-        raise InputError(
-            f"the table {name} has no {'rules' if heads else 'output'}", line=table.line
-        )
-    cells = [_row(row, columns, len(heads)) for row in rows]
-    outputs = [_output(index, table, model) for index in range(len(heads))]
-    names = [head.get("name") or head.get("label") or name for head in heads]
-    notes = [f"{name} has the outputs {', '.join(names)}"] if names[1:] else []
-    if any(output.computed for output in outputs):
-        notes.append("an output that is an expression is not evaluated: its text is the answer")
-    inputs = {variable.name: variable.input(notes) for variable in variables.values()}
-    rules = []
-    for index, (row, tests) in enumerate(zip(rows, cells, strict=True)):
-        terms = [inputs[c.name].term(cell) for c, cell in zip(columns, tests, strict=True) if cell]
-        decision = as_decision([output.values[index] for output in outputs])
-        rules.append(Rule(terms, decision, line=row.line))
-    policy = f"{table.get('hitPolicy') or 'UNIQUE'} {table.get('aggregation')}"
-    policy = policy.strip().upper().replace("_", " ")
-    with located(line=table.line):
-        task = policy_task(policy, outputs)
-    defaults = tuple(_output_entry(head.find("defaultOutputEntry"))[0] for head in heads)
-    faults = output_faults(outputs)
-    features = [column.feature() for column in inputs.values()]
-    about = {
-        "decision": name,
-        "hit_policy": policy,
-        "outputs": names,
-        "notes": notes + faults[:1],
-        "ranges": allowed_ranges(features),
-    }
-    return RuleSystem(
-        rules,
-        features,
-        default=None if set(defaults) == {None} else as_decision(defaults),
-        task=task,
-        disallowed_outputs=faults,
-        default_fills_gaps=False,
-        reading={**reading, **about},
+    """The decision that the options name, or else the only one that feeds no other."""
+    allow_only(options, "a DMN file", "decision", "integer", "alone")
+    model = _Model(text, options)
+    wanted = options.get("decision")
+    (system,) = model.systems(
+        [model.last() if wanted is None else model.graph.named(wanted)], reading
     )
+    if system.composition and system.composition.fault:
+        raise system.composition.fault
+    return system
 
 
-def _choose_table(model: Element, wanted: str | int | None) -> tuple[str, Element]:
-    holders = model.all("businessKnowledgeModel") + model.all("decision")
-    named = {holder.get("name") or holder.get("id"): holder for holder in holders}
-    if len(named) < len(holders):
-        named = {holder.get("id") or holder.get("name"): holder for holder in holders}
-    tables = {
-        name: table
-        for name, holder in named.items()
-        if (
-            table := holder.find("decisionTable")
-            or holder.find("encapsulatedLogic", "decisionTable")
-        )
-    }
-    listed = ", ".join(tables)
-    if not tables:
-        raise InputError("no decision in this model is a single decision table")
-    if wanted is None:
-        if len(tables) > 1:
+def parse_model(
+    text: str, options: ReadOptions, reading: Mapping[str, object]
+) -> DecisionModel | None:
+    """None if there is just one table."""
+    model = _Model(text, options)
+    if len(uses := model.graph.distinct) == 1:
+        return None
+    allow_only(options, "a DMN model with no --decision", "integer", "alone")
+    sharing = {use.name: [each.name for each in uses if each.table is use.table] for use in uses}
+    tables = dict(zip(sharing, model.systems(uses, reading), strict=True))
+    return DecisionModel(tables, sharing, reading)
+
+
+class _Model:
+    def __init__(self, text: str, options: ReadOptions) -> None:
+        self.graph, self._options = Graph(parse_xml(text)), options
+        self.is_alone = options.get("alone", False)
+        self.outputs = cache(lambda name: Outputs(self.graph.uses[name], self.graph))
+
+    def last(self) -> Use:
+        uses = self.graph.distinct
+        sources = (self.column(c, use).source for use in uses for c in use.table.all("input"))
+        feeding = {source.table for source in sources if isinstance(source, Output)}
+        if len(last := [use for use in uses if use.name not in feeding] or uses[:1]) > 1:
+            listed = ", ".join(use.name for use in uses)
             raise InputError(f"there are several tables; give --decision with one of {listed}")
-        return next(iter(tables.items()))
-    by_id = {holder.get("id"): name for name, holder in named.items()}
-    name = (
-        by_id[str(wanted)]
-        if str(wanted) in by_id.keys() - named.keys()
-        else find_name(wanted, named, "decision")
+        return last[0]
+
+    def systems(self, uses: Sequence[Use], reading: Mapping[str, object]) -> list[RuleSystem]:
+        decisions = [_Decision(self, use) for use in uses]
+        inputs = dict.fromkeys(name for decision in decisions for name in decision.inputs)
+        whole = find_names(self._options.get("integer", ()), inputs, "input")
+        return [decision.system(whole, reading) for decision in decisions]
+
+    def column(self, element: Element, use: Use) -> "_Column":
+        """What a table's input stands for in the model."""
+        graph, expression = self.graph, element.find("inputExpression")
+        name = one_line(element.text("inputExpression", "text")) or element.get("label")
+        if not name:
+            raise InputError("an input has no expression", line=element.line)
+        types = graph.types(expression.get("typeRef") if expression else "")
+        # A knowledge model's parameters are its own, even if the model has variables so named.
+        if use.owner.tag != "decision":
+            if self.is_alone or use.owner is use.holder:
+                return _Column(name, types)
+            types += graph.path_types(name, parameters(use.owner))
+            argument = _argument(name, use)
+            if argument is None:
+                return _Column(f"{use.name}: {name}", types)
+            value, is_formula = literal_of(argument)
+            if not is_formula:
+                return _Column(f"{use.name}: {name}", types, _Constant(value))
+            name = argument
+        with located(line=element.line):
+            source = None if self.is_alone else graph.source(name, use)
+        return _Column(name, types + graph.path_types(name), source)
+
+
+class _Constant(NamedTuple):
+    value: Literal
+
+
+class _Column(NamedTuple):
+    name: str
+    types: Types
+    source: Output | _Constant | None = None
+
+
+def _argument(expression: str, use: Use) -> str | None:
+    """An invoked table's input in the caller's terms, if that takes no more than a renaming."""
+    root, dot, fields = (
+        (expression, "", "") if expression in use.arguments else expression.partition(".")
     )
-    # A decision that only calls a table stands for that table.
-    called = named[name].text("invocation", "literalExpression", "text")
-    if not (table := tables.get(name) or tables.get(called)):
-        cause = f"{name} is an expression and no single decision table; the tables are {listed}"
-        raise InputError(cause, line=named[name].line)
-    return name, table
+    if root not in use.arguments or (dot and FORMULA.search(fields)):
+        is_same = all(own == name for name, own in use.arguments.items() if name in expression)
+        return expression if is_same else None
+    argument = use.arguments[root]
+    if argument is None or not dot or argument == "null":
+        return argument
+    return None if FORMULA.search(argument) else f"{argument}.{fields}"
 
 
-def _variable(element: Element, table: Element, model: Element) -> _Variable:
-    expression = element.find("inputExpression")
-    name = " ".join(element.text("inputExpression", "text").split()) or element.get("label")
-    variables = {holder.get("name"): holder.find("variable") for holder in model.children}
-    if not name:
-        raise InputError("an input has no expression")
-    root, *fields = [name] if name in variables else name.split(".")
-    types = list(_types(expression.get("typeRef") if expression else "", model))
-    if _is_in_decision(table, model):
-        types += _field_types(variables.get(root), fields, model)
-    base = next((kind for kind, item in types if item is None and kind not in ("", "any")), "")
-    variable = _Variable(name, base, element.line)
-    variable.allowed = variable.feel.cell(element.text("inputValues", "text") or _allowed(types))
-    return variable
+class _Table(NamedTuple):
+    #: For each rule, its entries with the names that they test.
+    rows: list[list[tuple[str, Entry]]]
+    computed: dict[str, Output | Literal]
 
 
-def _field_types(variable: Element | None, fields: Sequence[str], model: Element) -> Types:
-    types = list(_types(variable.get("typeRef") if variable else "", model))
-    for part in fields:
-        components = (c for _, item in types if item for c in item.all("itemComponent"))
-        found = next((component for component in components if component.get("name") == part), None)
-        types = [("", found), *_types(found.text("typeRef"), model)] if found else []
-    return types
+class _Decision:
+    """One table and all that feed it."""
+
+    def __init__(self, model: _Model, use: Use) -> None:
+        self._model, self._use = model, use
+        self.inputs: dict[str, Variable] = {}
+        #: Each comes after those that feed it.
+        self._tables: dict[str, _Table] = {}
+        self._notes: list[str] = []
+        self._read(use, ())
+
+    def _read(self, use: Use, waiting: tuple[str, ...]) -> None:
+        if use.name in waiting:
+            cycle = " needs ".join([*waiting[waiting.index(use.name) :], use.name])
+            raise InputError(f"the decisions form a cycle: {cycle}", line=use.holder.line)
+        limits.require_at_most(len(waiting), limits.MAX_NESTING, "tables in a chain", ALONE)
+        self._model.outputs(use.name)  # Refuses a table whose rows do not fit its header.
+        columns, given = [], dict[str, tuple[Variable, Sequence[Literal]]]()
+        computed: dict[str, Output | Literal] = {}
+        for element in use.table.all("input"):
+            name, types, source = self._model.column(element, use)
+            if source and (values := self._values(name, source)) is not None:
+                if isinstance(source, Output) and source.table not in self._tables:
+                    self._read(self._model.graph.uses[source.table], (*waiting, use.name))
+                computed[name] = source if isinstance(source, Output) else source.value
+                variable, _ = given.setdefault(name, (Variable(name, element.line), values))
+            else:
+                variable = self.inputs.setdefault(name, Variable(name, element.line))
+            with located(line=element.line):
+                variable.declare(use.name, element, types)
+            columns.append(variable)
+        try:
+            rows = [_row(use.name, rule, columns) for rule in use.table.all("rule")]
+        except InputError as error:
+            advice = f". {use.name} feeds {waiting[-1]}, and {ALONE}" if waiting else ""
+            raise InputError(error.cause + advice, line=error.line) from None
+        for variable, values in given.values():
+            _require_kind(variable, values)
+        self._tables[use.name] = _Table(rows, computed)
+
+    def _values(self, name: str, source: Output | _Constant) -> Sequence[Literal] | None:
+        if isinstance(source, _Constant):
+            return [source.value]
+        if (values := self._model.outputs(source.table).values(source.place)) is None:
+            self._notes.append(
+                f"{name} is a feature, since its table gives a list or an expression"
+            )
+        return values
+
+    def system(self, whole: Collection[str], reading: Mapping[str, object]) -> RuleSystem:
+        name, names, outputs = (
+            self._use.name,
+            self._use.outputs,
+            self._model.outputs(self._use.name),
+        )
+        notes = [f"{name} has the outputs {', '.join(names)}"] if names[1:] else []
+        if any(column.computed for column in outputs.columns):
+            notes.append("an output that is an expression is not evaluated: its text is the answer")
+        if feeding := list(self._tables)[:-1]:
+            notes.append(f"{name} is read together with {', '.join(feeding)}; {ALONE}")
+        for variable in self.inputs.values():
+            if variable.name in whole and variable.feel.kind not in ("", NUMBER):
+                raise InputError(f"--integer applies to numbers, and {variable.name} is not one")
+            variable.is_whole |= variable.name in whole
+        read = [variable.input(notes) for variable in self.inputs.values()]
+        inputs, features = {clause.name: clause for clause, _ in read}, [each for _, each in read]
+        stages = [self._stage(table, inputs) for table in self._tables]
+        rules, task, composition = stages[-1].rules, stages[-1].task, None
+        if stages[-1].computed:
+            rules, composition = composed(stages, features)
+            task = outputs.task(composition.origins)
+        faults = output_faults(outputs.columns)
+        about = {
+            "decision": name,
+            "hit_policy": outputs.policy,
+            "outputs": names,
+            "notes": list(dict.fromkeys([*notes, *self._notes, *faults[:1]])),
+            "ranges": allowed_ranges(features),
+        }
+        system = RuleSystem(
+            rules,
+            features,
+            default=outputs.default,
+            task=task,
+            disallowed_outputs=faults,
+            default_fills_gaps=False,
+            reading={**reading, **about},
+        )
+        system.composition = composition
+        return system
+
+    def _stage(self, name: str, inputs: Mapping[str, InputClause]) -> Stage:
+        (rows, computed), outputs = self._tables[name], self._model.outputs(name)
+        rules = []
+        for row, decision, line in zip(
+            rows, outputs.decisions, outputs.columns[0].lines, strict=True
+        ):
+            with located(line=line):
+                terms = [
+                    Term(at, *with_null(cell)) if at in computed else inputs[at].term(cell)
+                    for at, cell in row
+                ]
+            rules.append(Rule(terms, decision, line=line))
+        return Stage(name, rules, outputs.task(range(len(rules))), outputs.default, computed)
 
 
-def _allowed(types: Types) -> str:
-    tags = ("allowedValues", "typeConstraint")
-    texts = (item.text(tag, "text") for _, item in types if item for tag in tags)
-    return next(filter(None, texts), "")
+def _row(table: str, rule: Element, columns: Sequence[Variable]) -> list[tuple[str, Entry]]:
+    entries = zip(columns, rule.all("inputEntry"), strict=True)
+    return [(each.name, cell) for each, entry in entries if (cell := each.read(table, entry))]
 
 
-def _is_in_decision(table: Element, model: Element) -> bool:
-    """A knowledge model's parameters are its own, even if the model has variables so named."""
-    return any(decision.find("decisionTable") is table for decision in model.all("decision"))
-
-
-def _types(reference: str, model: Element) -> Iterator[tuple[str, Element | None]]:
-    """A type and those that it narrows, down to a built-in one, which has no definition."""
-    items = {item.get("name"): item for item in model.all("itemDefinition")}
-    for _ in range(limits.MAX_NESTING):
-        name = reference.rpartition(":")[2]
-        yield name.lower(), items.get(name)
-        if name not in items:
-            return
-        reference = items[name].text("typeRef")
-
-
-def _row(rule: Element, columns: Sequence[_Variable], outputs: int) -> list[Entry | None]:
-    entries, results = rule.all("inputEntry"), rule.all("outputEntry")
-    if (len(entries), len(results)) != (len(columns), outputs):
-        found = f"{len(entries)} input and {len(results)} output entries"
-        raise InputError(f"this rule has {found}, not {len(columns)} and {outputs}", line=rule.line)
-    return [column.read(entry) for column, entry in zip(columns, entries, strict=True)]
-
-
-def _output(index: int, table: Element, model: Element) -> OutputClause:
-    """Its allowed values are its own, or its type's, or those of the decision's type."""
-    heads, rows = table.all("output"), table.all("rule")
-    head = heads[index]
-    holder = next((d for d in model.all("decision") if d.find("decisionTable") is table), None)
-    types = list(_types(head.get("typeRef"), model))
-    fields = [head.get("name")] if heads[1:] else []
-    types += _field_types(holder and holder.find("variable"), fields, model)
-    try:
-        allowed = Feel().cell(head.text("outputValues", "text") or _allowed(types))
-    except InputError:
-        allowed = None  # Dates and expressions allow nothing that can be checked here.
-    entries = [_output_entry(row.all("outputEntry")[index]) for row in rows]
-    computed = frozenset(rule for rule, (_, is_computed) in enumerate(entries) if is_computed)
-    return OutputClause(
-        [value for value, _ in entries], [row.line for row in rows], allowed, computed
-    )
+def _require_kind(variable: Variable, values: Sequence[Literal]) -> None:
+    """FEEL never takes "1" for 1, so such rules could not apply."""
+    kind = variable.feel.kind
+    for value in values if kind else ():
+        is_date = kind == DATE and isinstance(value, str) and len(days_spelled(value)) == 1
+        if value is not None and kind_of(value) != kind and not is_date:
+            cause = (
+                f"{variable.name} is tested as a {kind}, and may be the {kind_of(value)} {value}"
+            )
+            raise InputError(cause, line=variable.line)
