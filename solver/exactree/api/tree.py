@@ -147,8 +147,9 @@ def save_tree(tree: TreeLike, path: Location, *, source: Location | None = None)
     tree
         A tree, or its saved file.
     path
-        Its suffix names the format: .json to load again, .txt, .dot, .svg, .png, .rules, or .py for
-        a function that needs only the standard library.
+        Its suffix names the format: .json to load again; .txt, .md (a key) or .html (a
+        questionnaire) to read; .svg, .png, .pdf, .dot or .tex for a picture; and .rules, .py, .js
+        or .sql to run.
     source
         A file that must not be written over, such as the table that the tree came from.
 

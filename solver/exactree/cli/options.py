@@ -167,7 +167,8 @@ certify = output(
 )
 tree_out = output(
     "--out",
-    "Save the tree. The suffix chooses the format: .json, .txt, .dot, .svg, .png, .rules or .py.",
+    "Save the tree. The suffix chooses the format: .json, .txt, .md, .html, .svg, .png, .pdf,"
+    " .dot, .tex, .rules, .py, .js or .sql.",
 )
 
 # Which errors a tree may make, and what they weigh.

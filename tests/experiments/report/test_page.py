@@ -1,5 +1,4 @@
 import csv
-import os
 import re
 import shutil
 import subprocess
@@ -9,6 +8,7 @@ import pytest
 import exactree
 from exactree.experiments.batch.claims import Findings
 from exactree.experiments.report.page import write_report
+from tests.browser import chromium_command
 from tests.experiments.samples import bounded, job, solved
 
 MARKUP = '<img src=x onerror="document.title=1">&_%.rules'
@@ -125,13 +125,7 @@ def test_a_report_of_nothing(tmp_path):
 
 
 def test_a_browser_draws_the_page(folder, tmp_path):
-    if not (browser := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
     (page := tmp_path / "probed.html").write_text((folder / "report.html").read_text() + PROBE)
-    flags = ["--headless", "--disable-gpu", "--no-first-run", f"--user-data-dir={tmp_path}/profile"]
-    flags += ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    flags += ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [browser, *flags, "--dump-dom", page.as_uri()]
+    command = [*chromium_command(tmp_path / "profile"), "--dump-dom", page.as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True)
     assert re.search("<title>(.*?)</title>", shown.stdout)[1] == "[4,0,0,true]"

@@ -11,7 +11,7 @@ from tests.io.trees.samples import (
 )
 
 
-@pytest.mark.parametrize("suffix", ["json", "txt", "dot", "svg", "rules", "py"])
+@pytest.mark.parametrize("suffix", ["json", "txt", "dot", "svg", "rules", "py", "js"])
 def test_thresholds_survive_exactly(tmp_path, suffix):
     feature = Feature("x", (), tuple(map(Cut, THRESHOLDS)))
     builder = TreeBuilder([feature])

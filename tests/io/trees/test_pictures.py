@@ -1,9 +1,13 @@
 import io
+import re
+import shutil
+import subprocess
 
 import pytest
 
 from exactree.io.trees import pictures
 from exactree_models.errors import LimitError
+from tests.io.trees.cases import with_answers
 from tests.io.trees.samples import (
     AWKWARD,
     MIXED,
@@ -31,6 +35,29 @@ def test_png_is_a_picture_of_bounded_size(monkeypatch):
     assert len(Image.open(io.BytesIO(pictures.png(MIXED))).getcolors(2**24)) > 10
     monkeypatch.setattr(pictures, "MOST_PNG_SIDE", 300)
     assert 250 < max(Image.open(io.BytesIO(pictures.png(parity(5)))).size) < 330
+
+
+def test_a_pdf_has_the_text_on_one_page_that_readers_take(tmp_path):
+    if not shutil.which("pdftotext"):
+        pytest.skip("pdftotext is not installed")
+    stump(text := '<b>"größe"</b> (\\)', "a", "b").save(tmp_path / "tree.pdf")
+    assert text in subprocess.check_output(["pdftotext", tmp_path / "tree.pdf", "-"]).decode()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pictures, "MOST_PDF_INCHES", 2)
+        parity(5).save(tmp_path / "tree.pdf")
+    described = subprocess.check_output(["pdfinfo", tmp_path / "tree.pdf"], text=True)
+    assert re.search(r"Pages: +1\n.*Page size: +[\d.]+ x 144 pts", described, re.DOTALL)
+
+
+def test_ordered_answers_darken_in_their_order():
+    def brightness(tree):
+        fills = re.findall(r'fillcolor="#(\w+)"', pictures.dot_text(tree))
+        return [sum(bytes.fromhex(fill)) for fill in fills]
+
+    shades = brightness(staircase(12))
+    assert shades == sorted(set(shades), reverse=True)
+    named = brightness(staircase(3).with_class_names("w,x,y,z"))
+    assert named == brightness(with_answers(*"abcd")) != sorted(named, reverse=True)
 
 
 def test_a_picture_too_large_to_read_is_refused(tmp_path):

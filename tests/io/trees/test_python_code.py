@@ -13,6 +13,7 @@ from exactree.io.trees import languages
 from exactree.io.trees import python_code as code
 from exactree_models import values
 from exactree_models.tree import Fallback, Required
+from tests.io.trees.cases import cases
 from tests.io.trees.forms import compiled
 from tests.io.trees.samples import (
     MIXED,
@@ -40,6 +41,13 @@ def test_python_gives_the_trees_answers(most_unfolded, tree):
 def test_python_reads_values_as_the_tree_does(value):
     for tree in (parity(1), stump("b0", "true", "T"), stump("b0", "?", "missing")):
         assert outcome(compiled(tree), {"b0": value}) == answer_of(tree, {"b0": value})
+
+
+@pytest.mark.parametrize("name", cases())
+def test_python_answers_as_predict_does(name):
+    tree, rows = cases()[name]
+    predict = compiled(tree)
+    assert [outcome(predict, row) for row in rows] == [answer_of(tree, row) for row in rows]
 
 
 def test_python_walks_5000_questions():

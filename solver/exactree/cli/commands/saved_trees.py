@@ -117,7 +117,7 @@ def simplify(tree_file: str, out: str | None, **settings: Any) -> None:
     example="exactree export instances/trees/loans.json --out loans.py",
 )
 def export(tree_file: str, class_names: str | None, out: str | None) -> None:
-    """Print a tree, or write it as a picture, rules or code.
+    """Print a tree, or write it as a picture, a key, a page or code.
 
     TREE is a .json file that --out has saved, or the output of solve --json.
     """

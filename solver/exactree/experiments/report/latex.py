@@ -5,22 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from exactree.experiments.report.tables import ReportTable, cell_texts, is_text
+from exactree.io.latex import ESCAPES
 
 # In points, for \footnotesize in a 10 pt article.
 PAGE_WIDTH, CHARACTER_WIDTH, PADDING = 345, 4.5, 3
 LINES_ON_A_PAGE = 50
 
-_ESCAPES = str.maketrans(
-    {
-        **{char: f"\\{char}" for char in "#$%&_{}"},
-        # After the \\ that ends a row, these two would be read as its options.
-        **{char: f"{{{char}}}" for char in "[*"},
-        **{char: f"${char}$" for char in "<>|"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-    }
-)
 _MATH = {
     "<=": r"\\le",
     r"\^\((\d)\)": r"^{(\1)}",
@@ -86,7 +76,7 @@ def _widths(columns: Sequence[_PrintedColumn]) -> list[int]:
 def _title(column: _PrintedColumn) -> str:
     if "^" in column.title:
         return _math(column.title)
-    words = r"\\".join(word.translate(_ESCAPES) for word in column.title.split())
+    words = r"\\".join(word.translate(ESCAPES) for word in column.title.split())
     return rf"\shortstack[r]{{\strut {words}}}" if " " in column.title else words
 
 
@@ -98,7 +88,7 @@ def _broken(column: _PrintedColumn, width: int) -> Iterator[list[str]]:
         else:
             # As much as fits, up to a separator if there is one. `textwrap` knows none in a path.
             lines = re.findall(rf".{{1,{width}}}(?:$|(?<=[ /_,-]))|.{{{width}}}", cell)
-            yield [line.translate(_ESCAPES) for line in lines]
+            yield [line.translate(ESCAPES) for line in lines]
 
 
 def _math(formula: str) -> str:

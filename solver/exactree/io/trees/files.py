@@ -1,6 +1,7 @@
 """A tree's file, in the format that its suffix names."""
 
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 from exactree.io.files import Location, require_writable, write_atomically
@@ -12,34 +13,33 @@ from exactree_models.errors import InputError
 from exactree_models.tree import Tree
 
 
-def _rule_list(tree: Tree) -> str:
-    from exactree.io.trees.rule_list import rule_list
-
-    return rule_list(tree)
-
-
-def _python_source(tree: Tree) -> str:
-    from exactree.io.trees.python_code import python_source
-
-    return python_source(tree)
+def _lazy(module: str, function: str) -> Callable[[Tree], str]:
+    """Every result loads this file, so the larger writers load only when they are used."""
+    return lambda tree: getattr(import_module(f"{__package__}.{module}"), function)(tree)
 
 
-# Every result loads this module, so the larger writers load only when they are used.
 _WRITERS: dict[str, Callable[[Tree], str | bytes]] = {
     ".json": document_text,
     ".txt": lambda tree: tree_text(tree) + "\n",
-    ".dot": pictures.dot_text,
+    ".md": _lazy("couplets", "couplets"),
+    ".html": _lazy("questionnaire", "questionnaire"),
     ".svg": pictures.svg,
     ".png": pictures.png,
-    ".rules": _rule_list,
-    ".py": _python_source,
+    ".pdf": pictures.pdf,
+    ".dot": pictures.dot_text,
+    ".tex": _lazy("tikz", "tikz_source"),
+    ".rules": _lazy("rule_list", "rule_list"),
+    ".py": _lazy("python_code", "python_source"),
+    ".js": _lazy("javascript", "javascript_source"),
+    ".mjs": _lazy("javascript", "javascript_source"),
+    ".sql": _lazy("sql", "sql_source"),
 }
 
 
 def require_tree_path(path: Location, source: Location | None = None) -> None:
     """Refuses a path that `write_tree` would refuse. Call it before long work."""
     suffix = Path(path).suffix.lower()
-    if suffix in (".svg", ".png"):
+    if suffix in (".svg", ".png", ".pdf"):
         pictures.graphviz()
     if suffix not in _WRITERS:
         raise InputError(f"a tree's file name must end in {', '.join(_WRITERS)}", str(path))

@@ -83,12 +83,24 @@ class TreeOutline:
 
     def size(self) -> int:
         """How many visits the sections have in all."""
+        parts, sizes = self.parts, self._sizes()
+        tops = sum(1 if root in parts else sizes[root] for root in self.roots)
+        return tops + sum(sizes[place] for place in parts)
+
+    def _sizes(self) -> list[int]:
         parts = self.parts
         sizes: list[int] = []
         for fork in self.forks:
             sizes.append(1 + sum([1 if r.to in parts else sizes[r.to] for r in fork.replies]))
-        tops = sum(1 if root in parts else sizes[root] for root in self.roots)
-        return tops + sum(sizes[place] for place in parts)
+        return sizes
+
+    def put_largest_last(self) -> None:
+        """Orders each question's replies by size. That changes no deterministic tree's answers."""
+        sizes = self._sizes()
+        self.forks = [
+            fork._replace(replies=tuple(sorted(fork.replies, key=lambda reply: sizes[reply.to])))
+            for fork in self.forks
+        ]
 
     def sections(self) -> Iterator[OutlineSection]:
         for root in self.roots:

@@ -1,11 +1,12 @@
-"""A tree in the DOT language, and as SVG or PNG by the Graphviz that comes inside pygraphviz."""
+"""A tree in the DOT language, and as SVG, PNG or PDF by the Graphviz inside pygraphviz."""
 
 import html
 import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from exactree.io.trees.leaves import class_name, classes_of, rows_text, shares, without_summaries
+from exactree.io.trees.colours import Palette
+from exactree.io.trees.leaves import class_name, rows_text, shares, without_summaries
 from exactree.io.trees.outline import TreeOutline, node_label, step_label
 from exactree.runtime.extras import needs
 from exactree_models.errors import LimitError
@@ -17,10 +18,6 @@ LABEL_WIDTH = 40
 # Graphviz cannot read a text of 16,384 bytes, and an escape takes up to five for a character.
 LONGEST_LABEL = 2_000
 
-# Places in Graphviz's schemes pastel19 and set19, which have the same hues, pale and strong.
-# Blue and orange come first, since colour-blind readers tell them apart.
-_HUES = (2, 5, 3, 1, 4, 7, 8, 6, 9)
-_GREY = 9
 BAR_WIDTH = 90
 _FONT = 'fontname="Helvetica,Arial,sans-serif"'
 
@@ -30,6 +27,8 @@ MOST_LEAVES_TOP_DOWN = 16
 PNG_DPI = 144
 MOST_PNG_SIDE = 30_000
 MOST_PNG_PIXELS = 64_000_000
+# Readers of PDF take no larger page.
+MOST_PDF_INCHES = 199
 _POINTS_PER_INCH = 72
 
 
@@ -51,13 +50,16 @@ def dot_text(tree: Tree, *, sideways: bool = False) -> str:
         ' color="#445066", width=0.4, height=0.28, margin="0.1,0.04"];',
         f'  edge [{_FONT}, fontsize=10, color="#98A2B3", fontcolor="#344054", arrowsize=0.5];',
     ]
-    for position, (style, parent, reply) in enumerate(_drawn_nodes(tree)):
+    for position, (style, parent, reply) in enumerate(_drawn_nodes(tree, sideways)):
         lines.append(f"  {position} [{style}];")
         if parent is None:
             continue
         label = _quoted(reply, margin=" ")
         if not sideways:
             lines.append(f"  {parent} -> {position} [label={label}];")
+            continue
+        if not reply:  # It spans as many ranks as a fork and a reply do.
+            lines.append(f"  {parent} -> {position} [minlen=3];")
             continue
         # Graphviz bends labelled edges into bundles. Straight lines from a fork stay apart.
         if position == parent + 1:
@@ -69,10 +71,12 @@ def dot_text(tree: Tree, *, sideways: bool = False) -> str:
     return "\n".join([*lines, "}\n"])
 
 
-def _drawn_nodes(tree: Tree) -> Iterator[_Drawn]:
+def _drawn_nodes(tree: Tree, sideways: bool) -> Iterator[_Drawn]:
     """What is drawn, parents first. It is always a forest, which Graphviz lays out quickly."""
-    hues, names, position = _hues(tree), dict(tree.class_names), 0
-    for part, visits in _outline(tree).sections():
+    palette, names, position = Palette(tree), dict(tree.class_names), 0
+    sections = list(_outline(tree).sections())
+    # Sideways, Graphviz stacks separate trees from the bottom up.
+    for part, visits in reversed(sections) if sideways else sections:
         # The position of the latest node on each level. A part hangs from its title.
         latest: dict[int, int] = {}
         if part:
@@ -81,7 +85,7 @@ def _drawn_nodes(tree: Tree) -> Iterator[_Drawn]:
         for (node, _, _), level, step, see in visits:
             style = f"label={_quoted(node_label(node))}"
             if isinstance(node, Leaf):
-                style = _leaf_style(node, hues, names)
+                style = _leaf_style(node, palette, names)
             elif see:
                 style = f'label="see part {see}", style=dashed'
             elif isinstance(node, Hypothesis):
@@ -96,24 +100,16 @@ def _outline(tree: Tree) -> TreeOutline:
     )
 
 
-def _hues(tree: Tree) -> dict[str, int]:
-    """Each class's hue, or none if there are too few to go round."""
-    classes = classes_of(tree)
-    return dict(zip(classes, _HUES, strict=False)) if len(classes) <= len(_HUES) else {}
+def _leaf_style(leaf: Leaf, palette: Palette, names: Mapping[str, str]) -> str:
+    label = _card(leaf, palette, names) if leaf.rows else _quoted(class_name(leaf.answer, names))
+    return f'label={label}, style=filled, penwidth=0, fillcolor="#{palette.of(str(leaf)).pale}"'
 
 
-def _leaf_style(leaf: Leaf, hues: Mapping[str, int], names: Mapping[str, str]) -> str:
-    # With no hues for the classes, a leaf's own is blue, and the others are grey.
-    hues = hues or {str(leaf): _HUES[0]}
-    label = _card(leaf, hues, names) if leaf.rows else _quoted(class_name(leaf.answer, names))
-    return f'label={label}, style=filled, penwidth=0, fillcolor="/pastel19/{hues[str(leaf)]}"'
-
-
-def _card(leaf: Leaf, hues: Mapping[str, int], names: Mapping[str, str]) -> str:
+def _card(leaf: Leaf, palette: Palette, names: Mapping[str, str]) -> str:
     """A label in Graphviz's HTML: the class, its rows, a bar of the shares, and the bar's key."""
     bar, key = [], []
     for share in shares(leaf, names):
-        colour = f"/set19/{_GREY if share.key is None else hues.get(share.key, _GREY)}"
+        colour = f"#{palette.of(share.key, is_own=share.key == str(leaf)).strong}"
         width = max(1, round(BAR_WIDTH * share.part))
         bar.append(_patch(colour, width))
         text = f'<td align="left"><font point-size="9">{_markup(str(share), " ")}</font></td>'
@@ -138,18 +134,18 @@ def _patch(colour: str, width: int) -> str:
 
 def _markup(text: str, margin: str = "") -> str:
     """Graphviz reads backslash escapes in its HTML, too."""
-    lines = (html.escape(line).replace("\\", "\\\\") for line in _wrapped(text))
+    lines = (html.escape(line).replace("\\", "\\\\") for line in wrapped(text))
     return "<br/>".join(margin + line for line in lines) or " "
 
 
 def _quoted(text: str, margin: str = "") -> str:
     """Graphviz reads backslash escapes and HTML entities in a label, so both are escaped."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    lines = (margin + line.translate(escapes) + margin for line in _wrapped(text))
+    lines = (margin + line.translate(escapes) + margin for line in wrapped(text))
     return '"' + "\\n".join(lines) + '"'
 
 
-def _wrapped(text: str) -> list[str]:
+def wrapped(text: str) -> list[str]:
     if len(text) > LONGEST_LABEL:
         text = f"{text[: LONGEST_LABEL // 2]}…{text[-LONGEST_LABEL // 2 :]}"
     is_too_wide = any(len(word) > 2 * LABEL_WIDTH for word in text.split())
@@ -182,13 +178,20 @@ def png(tree: Tree) -> bytes:
     return drawing
 
 
+def pdf(tree: Tree) -> bytes:
+    graph = _laid_out(tree)
+    graph.graph_attr.update(size=MOST_PDF_INCHES, margin=0)
+    drawing: bytes = graph.draw(format="pdf")
+    return drawing
+
+
 def _laid_out(tree: Tree) -> Any:
     if not fits_in(tree, MAX_DRAWN_NODES):
         raise LimitError(
             f"a picture holds at most {MAX_DRAWN_NODES:,} nodes; save this tree as .txt or .dot"
         )
-    graph = (
-        graphviz().AGraph().from_string(dot_text(tree, sideways=tree.leaves > MOST_LEAVES_TOP_DOWN))
-    )
+    visits = (visit for _, visits in _outline(tree).sections() for visit in visits)
+    ends = sum(1 for visit in visits if visit.see or not visit.fork.replies)
+    graph = graphviz().AGraph().from_string(dot_text(tree, sideways=ends > MOST_LEAVES_TOP_DOWN))
     graph.layout("dot")
     return graph

@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from types import CodeType, FunctionType
 
 from exactree.io.trees.languages import NestedIfs, spellings
+from exactree_models.dates import days_spelled
 from exactree_models.descent import vote
-from exactree_models.domains import Integer
+from exactree_models.domains import Date, Integer
 from exactree_models.features import Compare, Feature
 from exactree_models.rules import allowed_ranges
 from exactree_models.tree import Tree
@@ -28,15 +29,18 @@ _HEAD = '''\
 
 from __future__ import annotations
 
+import datetime
 import functools
 import math
 import operator
 import re
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 
 FEATURES = {features!r}
 INTEGERS = {integers!r}
+DATES = {dates!r}
 # The least and the greatest number of each allowed range. None is no bound.
 RANGES = {ranges!r}
 # The values of each categorical feature, by their spellings.
@@ -92,19 +96,31 @@ def _number(row, name):
         if rank is None and not means_no_number(text):
             raise ValueError(f"{name} has no value called {text!r}")
         return math.nan if rank is None else rank
-    if not (isinstance(value, (float, bool)) and math.isfinite(value)):
+    if name in DATES:
+        if means_no_number(text := symbol(value)):
+            return math.nan
+        value = _day(text)
+    elif not (isinstance(value, (float, bool)) and math.isfinite(value)):
         if (text := among_numbers(symbol(value))) == "?":
             return math.nan
         if (value := as_number(text)) is None:
             raise ValueError(f"{name} is a number, and {text!r} is not")
     if name in INTEGERS and value % 1:
         raise ValueError(f"{name} is an integer, and {value} is not")
+    bound = _day if name in DATES else operator.pos
     if name in RANGES and not any(
-        (low is None or low <= value) and (high is None or value <= high)
+        (low is None or bound(low) <= value) and (high is None or value <= bound(high))
         for low, high in RANGES[name]
     ):
-        raise ValueError(f"{name} is {value}, which is outside its allowed values")
+        raise ValueError(f"{name} is {row[name]}, which is outside its allowed values")
     return value
+
+
+@functools.lru_cache(4096)
+def _day(text):
+    if len(days := days_spelled(text)) != 1:
+        raise ValueError(f"{text!r} is no date, or may be either of two")
+    return days[0]
 
 
 def _plain(value):
@@ -139,6 +155,8 @@ class _Python(NestedIfs):
         name, threshold = feature.name, test.threshold
         if feature.levels:
             return f"_number(row, {name!r}) {test.op} RANKS[{name!r}][{symbol(threshold)!r}]"
+        if isinstance(feature, Date):
+            return f"_number(row, {name!r}) {test.op} _day({symbol(threshold)!r})"
         plain = threshold if isinstance(threshold, int) else float(threshold)
         return f"_number(row, {name!r}) {test.op} {plain!r}"
 
@@ -162,7 +180,8 @@ def python_source(tree: Tree) -> str:
     """Nested `if`s, and after them the functions that read a row as the library does."""
     head = _HEAD.format(
         features=tuple(tree.feature_named),
-        integers=tuple(f.name for f in tree.features if isinstance(f, Integer)),
+        integers=tuple(f.name for f in tree.features if type(f) is Integer),
+        dates=tuple(f.name for f in tree.features if isinstance(f, Date)),
         ranges=allowed_ranges(tree.features),
         values={f.name: spellings(f) for f in tree.features if not f.is_number},
         ranks={f.name: f.ranks for f in tree.features if f.levels},
@@ -170,7 +189,7 @@ def python_source(tree: Tree) -> str:
     )
     python = _Python(tree)
     lines = [head, *python.statements()]
-    shared: list[Callable[..., object]] = [identity, among_numbers]
+    shared: list[Callable[..., object]] = [identity, among_numbers, days_spelled]
     if tree.fallback:
         classes = python.literal(tree.fallback.classes)
         lines.append(_FALLBACK.format(trees=", ".join(python.fallback_names), classes=classes))
