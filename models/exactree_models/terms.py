@@ -1,13 +1,15 @@
 """Sets of codes, put back into conditions that people can read."""
 
 from collections.abc import Iterator, Sequence
+from math import inf, nextafter
 
 from exactree_models.bitmasks import lowest, members
 from exactree_models.conditions import Between, Option, Term
-from exactree_models.domains import Integer
+from exactree_models.dates import Day
+from exactree_models.domains import Date, Integer
 from exactree_models.features import Compare, Feature
 from exactree_models.rule_index import Box
-from exactree_models.values import OTHER, symbol
+from exactree_models.values import OTHER, Number, symbol
 
 
 def terms_of(features: Sequence[Feature], box: Box) -> list[Term]:
@@ -60,7 +62,24 @@ def _span(feature: Feature, run: range) -> Option | None:
     high = feature.tests(run.stop - 1)[0] if run.stop < feature.intervals else None
     assert isinstance(low, Compare | None) and isinstance(high, Compare | None)
     if low and isinstance(feature, Integer):
-        low = Compare(">=", low.threshold + 1)
+        following = low.threshold + 1
+        low = Compare(">=", Day(following) if isinstance(feature, Date) else following)
     if not (low and high):
         return low or high
     return symbol(low.threshold) if low.threshold == high.threshold else Between(low, high)
+
+
+def allowed_spans(feature: Feature) -> Iterator[Option]:
+    """A number's allowed ranges."""
+    for least, greatest in feature.ranges:
+        low, high = _plainer(">", least, -inf), _plainer("<", greatest, inf)
+        yield low if greatest == inf else high if least == -inf else Between(low, high)
+
+
+def _plainer(op: str, end: Number, outward: float) -> Compare:
+    """An open end is kept as the first float inside it: `> 0` as `>= 5e-324`."""
+    closed = Compare(">=" if op == ">" else "<=", end)
+    if type(end) is not float or abs(end) == inf:
+        return closed
+    opened = Compare(">" if op == ">" else "<", nextafter(end, outward))
+    return opened if len(symbol(opened.threshold)) < len(symbol(end)) else closed

@@ -5,6 +5,7 @@ from .api.bounds import bounds as bounds
 from .api.certificate import certificate as certificate
 from .api.check import check as check
 from .api.determinize import determinize as determinize
+from .api.diff import diff as diff
 from .api.encode import encode as encode
 from .api.is_reduct import is_reduct as is_reduct
 from .api.iter_reducts import iter_reducts as iter_reducts

@@ -5,6 +5,7 @@ from random import Random
 
 from tests.differential import (
     certified,
+    changes,
     covers,
     drawing,
     engines,
@@ -80,6 +81,7 @@ TRIALS = {
     "worth": (25, preparations.worth),
     "ask, don't know": (30, preparations.dont_know),
     "restricted": (40, variants.restricted),
+    "diff": (90, changes.compare),
     "hypotheses": (80, trees.hypotheses),
     "pareto": (60, partial(trees.pareto, drawing.any_small)),
     "pareto with samples": (20, partial(trees.pareto, drawing.sampled_system)),

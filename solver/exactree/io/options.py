@@ -55,6 +55,12 @@ class ReadOptions(FileLayout, total=False):
     given: Mapping[str, object] | None
 
 
+class UnusedOptionError(InputError):
+    """An option was given for a file that it does not apply to."""
+
+    option: str
+
+
 def checked(given: Mapping[str, object], allowed: type = ReadOptions) -> ReadOptions:
     """Just the options that are set, each in one spelling."""
     options: dict[str, object] = {}
@@ -85,7 +91,9 @@ def refuse(options: ReadOptions, source: str, *names: str) -> None:
     for name in names:
         if name in options:
             flag = f"as {options['read_as']}" if name == "read_as" else name
-            raise InputError(f"--{flag} does not apply to {source}")
+            error = UnusedOptionError(f"--{flag} does not apply to {source}")
+            error.option = name
+            raise error
 
 
 def allow_only(options: ReadOptions, source: str, *names: str) -> None:

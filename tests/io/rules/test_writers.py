@@ -1,7 +1,9 @@
 """Whatever is written reads back with the same domains and decisions, or is refused."""
 
 import csv
+import json
 import os
+from contextlib import suppress
 from itertools import product
 from random import Random
 
@@ -9,68 +11,71 @@ import openpyxl
 import pytest
 
 import exactree
-from exactree import Compare, InputError, Not, Rule, RuleSystem
+from exactree import InputError, RuleSystem
 from exactree.io.rules.writers import write_rules
-from exactree_models.domains import Integer
-from exactree_models.features import Feature
-from exactree_models.values import MISSING, OTHER, answer_text, symbol
+from exactree_models.values import OTHER, answer_text, symbol
 
 TABLES = [".rules", ".csv", ".xlsx", ".dmn"]
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 40))
-AWKWARD = [
-    *("red", "very high", "Paris, TX", 'say "hi"', "it's", "-", "*", "any", "otherwise", "not a"),
-    *("1-5", "[1..5]", "< 3", "3+", "01", "7", "-2", "1.5", "1,5", "=1+1", "@cell", "+x", "a;b"),
-    *("a or b", "true", "null", "N/A", "number", "größe", "a\\", "a|b", "<b>&", "{x}", "#1", "x"),
-]
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 25))
+AWKWARD = ["red", "Red", "very high", "Paris, TX", 'say "hi"', "it's", "-", "*", "any", "otherwise"]
+AWKWARD += ["not a", "1-5", "[1..5]", "< 3", "3+", "01", "7", "-2", "1.5", "1,5", "=1+1", "@cell"]
+AWKWARD += ["+x", "a;b", "a or b", "true", "null", "N/A", "number", "größe", "a\\", "a|b", "<b>&"]
+AWKWARD += ["{x}", "#1", "x", "2020-01-31"]
 NAMES = ["age", "G", "Paris, TX", 'a "b"', "=1+1", "größe", "a < b", "2020", "a;b", "x", "else"]
+NAMES += ["id", "note", "output", "then"]
 NUMBERS = [-1.5, 0, 1e-7, 2, 3, 18, 1000]
 
 
-def random_feature(rng, name):
-    missing = (MISSING,) * (rng.random() < 0.3)
-    values = rng.sample(AWKWARD, rng.randint(2, 4))
-    return rng.choice(
-        [
-            Feature(name, (*values, *missing)),
-            Feature(name, (*values, *missing, OTHER)),
-            Feature(name, rng.choice([("0", "1", "2"), ("false", "true"), ("only",)])),
-            Feature(name, (), ()),
-            Integer(name, (), ()),
-        ]
-    )
+SCALES = ["number", "integer", "date", "number in {(0..3], >= 18}", "integer in [0..120]"]
+SCALES += ["date in [2020-01-01..2029-12-31]"]
+DAYS = ["2020-01-01", "2024-02-28", "2024-02-29", "2024-03-01", "2029-12-31"]
 
 
-def random_condition(rng, feature):
-    options = [value for value in (*feature.levels, *feature.values) if value != OTHER]
-    if feature.reads_numerals:
-        options += [Compare(op, rng.choice(NUMBERS)) for op in ("<", "<=", ">", ">=")] + [2]
-    chosen = rng.sample(options, min(len(options), rng.choice([1, 1, 2])))
-    return feature.name, Not(chosen) if rng.random() < 0.3 else chosen
+def random_domain(rng):
+    """A declaration, and values that conditions may name."""
+    values = [json.dumps(value) for value in rng.sample(AWKWARD, rng.randint(2, 4))]
+    missing = ["?"] * (rng.random() < 0.3)
+    if rng.random() < 0.5:
+        scale = rng.choice([*SCALES, " < ".join(values), " < ".join(values)])
+        named = DAYS if scale.startswith("date") else values if scale[0] == '"' else NUMBERS
+        named = [n for n in named if type(n) is int] if scale.startswith("integer") else named
+        return scale + " or missing" * len(missing), named, missing
+    named = rng.choice([values, values, ["0", "1", "2"], ["false", "true"], ['"date"']]) + missing
+    return "{" + ", ".join(named + ["(other)"] * (rng.random() < 0.3)) + "}", [], named
+
+
+def random_condition(rng, name, thresholds, values):
+    options = [*values, *(rng.choices(thresholds, k=2) if thresholds else ())]
+    if thresholds and rng.random() < 0.6:
+        return f"{name} {rng.choice(['<', '<=', '>', '>='])} {rng.choice(thresholds)}"
+    chosen = ", ".join(map(str, rng.choices(options, k=rng.choice([1, 1, 2]))))
+    return f"{name} {rng.choice(['in', 'in', 'not in'])} {{{chosen}}}"
 
 
 def awkward_system(rng):
-    features = [random_feature(rng, name) for name in rng.sample(NAMES, rng.randint(1, 3))]
+    domains = {json.dumps(n): random_domain(rng) for n in rng.sample(NAMES, rng.randint(1, 3))}
     decisions = rng.choice([rng.sample(AWKWARD, 3), [0, 1, 25], [True, False], ["Yes", "yes"]])
-    rules = [
-        Rule(
-            [random_condition(rng, f) for f in rng.choices(features, k=rng.randint(0, 3))],
-            rng.choice(decisions),
-        )
-        for _ in range(rng.randint(1, 6))
-    ]
-    default = rng.choice([None, *decisions])
-    if default is None:  # The other rules may all contradict themselves.
-        rules.append(Rule({features[0].name: features[0].example(0)}, decisions[0]))
-    return RuleSystem(rules, features, default=default, task="first")
+    lines = ["task = first", "decisions = json"]
+    lines += [f"feature {name}: {declared}" for name, (declared, *_) in domains.items()]
+    for _ in range(rng.randint(1, 6)):
+        names = rng.choices(list(domains), k=rng.randint(1, 3))
+        conditions = " & ".join(random_condition(rng, name, *domains[name][1:]) for name in names)
+        lines.append(f"{conditions} -> {json.dumps(rng.choice(decisions))}")
+    system = exactree.parse_rules("\n".join(lines))
+    if not system.index.possible or rng.random() < 0.6:
+        lines.append(f"else -> {json.dumps(rng.choice(decisions))}")
+    return exactree.parse_rules("\n".join(lines))
 
 
 def probes(feature):
-    if feature.reads_numerals:
-        near = [number + step for number in NUMBERS for step in (-1, -0.25, 0, 0.25, 1)]
-        numbers = {round(n) if isinstance(feature, Integer) else n for n in near}
-        by_code = {feature.code(number): number for number in sorted(numbers)}
-        return [*by_code.values(), *map(feature.example, range(feature.size))]
-    return ["unheard of" if v == OTHER else v for v in (*feature.levels, *feature.values)]
+    """A value on each side of every threshold, among those that the feature allows."""
+    if not feature.reads_numerals:
+        return ["unheard of" if v == OTHER else v for v in (*feature.levels, *feature.values)]
+    allowed = []
+    for value in (*DAYS, "2025-01-01", *NUMBERS, -2, 1, 2.5, 4, 17, 19, 1001, *feature.values):
+        with suppress(InputError):
+            allowed.append((feature.code(feature.admit(value)), value))
+    return [*{*dict(allowed).values(), *dict(allowed[::-1]).values()}]
 
 
 def decisions_on(system, rows):
@@ -93,6 +98,9 @@ def test_awkward_systems_read_back(tmp_path, suffix):
         system = awkward_system(Random(seed))
         back = read_back(system, tmp_path / f"rules{suffix}")
         assert not back.disallowed_outputs
+        assert exactree.diff(system, back).same
+        for own, other in zip(system.features, back.features, strict=True):
+            assert other.ranges == own.ranges or (suffix, own.ranges) == (".rules", ())
         for name, domain in system.describe()["domains"].items():
             if suffix != ".dmn" or OTHER not in domain:
                 assert sorted(back.describe()["domains"][name]) == sorted(domain)

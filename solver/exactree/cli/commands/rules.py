@@ -9,7 +9,7 @@ import click
 
 import exactree
 from exactree.cli import options
-from exactree.cli.command import problem_command
+from exactree.cli.command import command, problem_command
 from exactree.cli.options import CliOption, one_of
 from exactree.cli.output import despite_failed_save, emit, remark, status_line
 from exactree_models.errors import InputError, unknown
@@ -88,6 +88,25 @@ def check(problem: "Problem", **settings: Any) -> None:
     """
     audit = exactree.check(problem, **settings)
     emit(audit, answered=audit.passed is not None, failed=not audit.passed)
+
+
+@command(
+    click.Argument(["old"], type=options.INPUT),
+    click.Argument(["new"], type=options.INPUT),
+    options.task,
+    options.time_limit,
+    *(option for option in options.READING if option.name not in ("samples", "given")),
+    example="exactree diff instances/formats/loans.csv instances/trees/loans.json",
+)
+def diff(old: str, new: str, **settings: Any) -> None:
+    """Find the inputs whose decision an edit has changed.
+
+    OLD and NEW are any two of tables, rule files and saved trees. The changed inputs come as
+    disjoint regions, largest first. The exit code is 0 only if it is proved that there are none.
+    An option for reading goes to each file that it applies to.
+    """
+    difference = exactree.diff(old, new, **settings)
+    emit(difference, answered=difference.same is not None, failed=not difference.same)
 
 
 @problem_command(

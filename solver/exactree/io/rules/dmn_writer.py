@@ -6,11 +6,12 @@ from decimal import Decimal
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from exactree.io.rules.rule_writer import option_text, quoted
-from exactree.io.rules.written_tables import POLICIES, allowed_spans, entries_of, outputs_of
-from exactree_models.conditions import Option, Term
-from exactree_models.domains import Integer
-from exactree_models.features import Compare, Feature
+from exactree.io.rules.written_tables import POLICIES, entries_of, outputs_of
+from exactree_models.conditions import Option, Term, comparison
+from exactree_models.domains import Date, scale_kind
+from exactree_models.features import Feature
 from exactree_models.rules import RuleSystem
+from exactree_models.terms import allowed_spans
 from exactree_models.values import (
     MISSING,
     OTHER,
@@ -25,6 +26,7 @@ from exactree_models.values import (
 _DMN = "https://www.omg.org/spec/DMN/20191111/MODEL/"
 _OWN = "urn:exactree"
 _EXPONENT = re.compile(r"\d(\.\d+)?e[-+]\d+")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _OUTPUT_TYPES = {str: "string", bool: "boolean", int: "number", float: "number"}
 
 
@@ -67,7 +69,8 @@ def _add_input(table: Element, key: str, feature: Feature) -> None:
     allowed: list[Option] = [*feature.levels, *feature.values]
     if feature.reads_numerals:
         # DMN says that a number may be null only by listing null beside all the numbers.
-        every = [Compare("<", 0), Compare(">=", 0)] if feature.values else []
+        middle = "2000-01-01" if isinstance(feature, Date) else 0
+        every = [comparison(op, middle) for op in ("<", ">=") if feature.values]
         allowed = [*(list(allowed_spans(feature)) or every), *feature.values]
     if allowed and OTHER not in allowed:
         _add_text(clause, "inputValues", _tests(feature, allowed))
@@ -88,7 +91,7 @@ def _add_output(table: Element, key: str, name: str, values: list[Answer]) -> No
 
 def _type(feature: Feature) -> str:
     if feature.reads_numerals:
-        return "integer" if isinstance(feature, Integer) else "number"
+        return scale_kind(feature)
     present = {*feature.levels, *feature.values} - {MISSING}
     if present <= {"false", "true"}:
         return "boolean"
@@ -109,9 +112,10 @@ def _tests(feature: Feature, options: Iterable[Option]) -> str:
     def test(option: Option) -> str:
         if option == MISSING:
             return "null"
-        if not isinstance(option, str):
-            return _without_exponents(option_text(option))
-        return quoted(option, always=True) if is_text else _without_exponents(option)
+        if isinstance(option, str) and is_text:
+            return quoted(option, always=True)
+        text = option if isinstance(option, str) else option_text(option)
+        return _DAY.sub(r'date("\g<0>")', _without_exponents(text))
 
     return ", ".join(map(test, options))
 

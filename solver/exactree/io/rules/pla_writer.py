@@ -2,9 +2,10 @@
 
 import re
 
-from exactree.io.rules.written_tables import require_agreement, single
+from exactree.io.rules.written_tables import require_agreement
 from exactree.io.text import excerpt
 from exactree_models.errors import InputError
+from exactree_models.outcomes import single
 from exactree_models.rules import RuleSystem
 from exactree_models.values import answer_text
 

@@ -1,28 +1,32 @@
 """Rule systems written in the .rules format, so that they read back as they are."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 
-from exactree.io.rules.rule_files import KEYWORDS, NUMBER_KIND, PLAIN_WORD
-from exactree_models.conditions import Between, Option, Rule, Term
-from exactree_models.domains import near_twins, number_kind
+from exactree.io.rules.declarations import declared_scale
+from exactree.io.rules.rule_files import KEYWORDS, PLAIN_WORD
+from exactree_models.conditions import Between, Option, Rule, Term, number_or_day
+from exactree_models.dates import FIRST_DAY, LAST_DAY, Day
+from exactree_models.domains import Date, near_twins, number_kind, scale_kind
 from exactree_models.features import Compare, Feature
 from exactree_models.rules import WHOLE_NUMBER, RuleSystem
 from exactree_models.tasks import TASKS
+from exactree_models.terms import allowed_spans
 from exactree_models.values import (
+    MISSING,
     Answer,
     Level,
     answer_key,
     answer_text,
     answer_to_json,
-    number_text,
     symbol,
 )
 
 
 def rules_text(system: RuleSystem) -> str:
     """A text that `parse_rules` reads back, with every domain declared."""
-    lines = [f"feature {quoted(f.name)}: {domain_text(f)}" for f in system.features]
+    lines = [f"feature {quoted(f.name)}: {domain_text(f)}" for f in _declarable(system)]
     lines += [f"cost {quoted(f.name)} = {f.price}" for f in system.features if f.price != 1]
     usual = "all-rules" if system.default is None else "first"
     if system.task is TASKS.get(system.task.name) and system.task.name != usual:
@@ -43,6 +47,19 @@ def rules_text(system: RuleSystem) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _declarable(system: RuleSystem) -> Iterator[Feature]:
+    """Unless a rule gives a feature a date, a bare `date` declares a category with that value."""
+    dated = {
+        term.feature
+        for rule in system.rules
+        for term in rule.terms
+        if any(option != MISSING for option in term.options)
+    }
+    for feature in system.features:
+        is_unclear = isinstance(feature, Date) and not (feature.ranges or feature.name in dated)
+        yield replace(feature, ranges=((Day(FIRST_DAY), Day(LAST_DAY)),)) if is_unclear else feature
+
+
 def rule_text(rule: Rule) -> str:
     return f"{_left_side(rule)} -> {quoted(answer_text(rule.decision))}"
 
@@ -53,7 +70,7 @@ def _left_side(rule: Rule) -> str:
 
 
 def term_text(term: Term) -> str:
-    name = quoted(term.feature)
+    name = quoted(term.feature, always=number_or_day(term.feature) is not None)
     match term.options:
         case (str(only),):
             return f"{name} {'!=' if term.negated else '='} {quoted(only)}"
@@ -69,7 +86,7 @@ def term_text(term: Term) -> str:
 def option_text(option: Option) -> str:
     if isinstance(option, Between):
         low, high = option.low, option.high
-        span = f"{number_text(low.threshold)}..{number_text(high.threshold)}"
+        span = f"{symbol(low.threshold)}..{symbol(high.threshold)}"
         return ("[" if low.op == ">=" else "(") + span + ("]" if high.op == "<=" else ")")
     if isinstance(option, Compare) and isinstance(option.threshold, Level):
         return f"{option.op} {quoted(option.threshold.name)}"
@@ -77,11 +94,15 @@ def option_text(option: Option) -> str:
 
 
 def domain_text(feature: Feature) -> str:
+    if spans := list(map(option_text, allowed_spans(feature))):
+        is_range = len(spans) == 1 and ".." in spans[0]
+        listed = spans[0] if is_range else "{" + ", ".join(spans) + "}"
+        return f"{scale_kind(feature)} in {listed}{' or missing' * bool(feature.values)}"
     if feature.is_number:
         levels = tuple(map(quoted, feature.levels))
         return number_kind(replace(feature, levels=levels))
     listed = ", ".join(map(quoted, feature.values))
-    return "{" + listed + "}" if NUMBER_KIND.fullmatch(listed) else listed
+    return "{" + listed + "}" if declared_scale(feature.name, listed) else listed
 
 
 def _need_json(decisions: list[Answer]) -> bool:

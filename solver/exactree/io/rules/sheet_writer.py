@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from exactree.io.rules.cells import OTHERWISE, allowed_values, slips
+from exactree.io.rules.cell_readers import OTHERWISE
+from exactree.io.rules.cells import allowed_values, slips
 from exactree.io.rules.grammar import Entry
 from exactree.io.rules.rule_writer import domain_text, option_text, quoted
-from exactree.io.rules.written_tables import POLICIES, allowed_spans, entries_of, outputs_of
+from exactree.io.rules.written_tables import POLICIES, entries_of, outputs_of
 from exactree.io.tables.delimited import csv_text
 from exactree_models.conditions import Term
 from exactree_models.errors import InputError
@@ -48,6 +49,8 @@ def _entry(feature: Feature, term: Term | None) -> str:
     if term is None:
         return "" if {"-", "+"} & set(feature.values) else "-"
     texts = [_value(o) if isinstance(o, str) else option_text(o) for o in term.options]
+    if not all(isinstance(option, str) for option in term.options):
+        return " or ".join(texts)
     listed = ", ".join(texts)
     if term.negated:
         return f"not({listed})"
@@ -70,12 +73,12 @@ def _value(text: str) -> str:
 
 
 def _allowed(feature: Feature) -> str:
-    if not feature.is_number:
-        is_list = len(feature.values) > 1
-        return ", ".join(v if v == OTHER and is_list else _value(v) for v in feature.values)
-    if feature.ranges and type(feature) is Feature:
-        return ", ".join([*map(option_text, allowed_spans(feature)), *feature.values])
-    return domain_text(feature)
+    if feature.levels:
+        return " < ".join(map(_value, feature.levels)) + " or missing" * bool(feature.values)
+    if feature.is_number:
+        return domain_text(feature)
+    is_list = len(feature.values) > 1
+    return ", ".join(v if v == OTHER and is_list else _value(v) for v in feature.values)
 
 
 def _allowed_outputs(values: Iterable[Answer]) -> str:

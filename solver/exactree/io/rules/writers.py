@@ -11,12 +11,13 @@ from exactree.io.rules.dmn_writer import dmn_text
 from exactree.io.rules.pla_writer import pla_text
 from exactree.io.rules.rule_writer import rules_text
 from exactree.io.rules.sheet_writer import rules_csv, rules_workbook
-from exactree.io.rules.written_tables import as_table, single
+from exactree.io.rules.written_tables import as_table
 from exactree.io.text import excerpt, located
 from exactree.runtime.extras import needs
 from exactree_models.domains import allowed_codes
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
+from exactree_models.outcomes import single
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import TASKS
 from exactree_models.terms import terms_of

@@ -1,18 +1,18 @@
 """What the writers of spreadsheets, DMN and PLA share: a rule system as a decision table."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from math import inf, nextafter
 
 from exactree_models.bitmasks import lowest, mask_of
-from exactree_models.conditions import Between, Option, Rule, Term
+from exactree_models.conditions import Rule, Term
 from exactree_models.errors import InputError
-from exactree_models.features import Compare, Feature
+from exactree_models.features import Feature
 from exactree_models.hit_policies import Priority
+from exactree_models.outcomes import single
 from exactree_models.rules import RuleSystem
 from exactree_models.terms import term_allowing, terms_of
-from exactree_models.values import Answer, Number, symbol
+from exactree_models.values import Answer
 
 #: The hit policy of each task that gives one rule's decision.
 POLICIES = {
@@ -59,13 +59,6 @@ def require_agreement(system: RuleSystem, why: str) -> None:
             raise InputError(f"{cause}, and {why}; write a .rules file")
 
 
-def single(answer: Answer) -> Answer:
-    """A set of one decision is that decision, and an empty set is no answer."""
-    if isinstance(answer, tuple | frozenset) and len(answer) < 2:
-        return next(iter(answer), None)
-    return answer
-
-
 def outputs_of(system: RuleSystem) -> dict[str, list[Answer]]:
     """Each output by its name, with its value for each rule, and last for the default."""
     decisions = [*map(single, system.decisions), single(system.default)]
@@ -84,7 +77,7 @@ def outputs_of(system: RuleSystem) -> dict[str, list[Answer]]:
 
 def entries_of(system: RuleSystem, spell: Callable[[Feature, Term | None], str]) -> list[list[str]]:
     """Each rule's cells, as `spell` writes a condition or the lack of one."""
-    # Neither FEEL nor a spreadsheet's reader knows that `low` comes before `high`.
+    # FEEL would compare `low` and `high` by the alphabet, so levels are listed.
     features = [
         replace(f, values=(*f.levels, *f.values), cuts=None, levels=()) if f.levels else f
         for f in system.features
@@ -96,19 +89,3 @@ def entries_of(system: RuleSystem, spell: Callable[[Feature, Term | None], str])
         return spell(features[index], term)
 
     return [[entry(at, box.get(at)) for at in range(len(features))] for box in system.masks]
-
-
-def allowed_spans(feature: Feature) -> Iterator[Option]:
-    """A number's allowed ranges."""
-    for least, greatest in feature.ranges:
-        low, high = _plainer(">", least, -inf), _plainer("<", greatest, inf)
-        yield low if greatest == inf else high if least == -inf else Between(low, high)
-
-
-def _plainer(op: str, end: Number, outward: float) -> Compare:
-    """An open end is kept as the first float inside it: `> 0` as `>= 5e-324`."""
-    closed = Compare(">=" if op == ">" else "<=", end)
-    if type(end) is not float or abs(end) == inf:
-        return closed
-    opened = Compare(">" if op == ">" else "<", nextafter(end, outward))
-    return opened if len(symbol(opened.threshold)) < len(symbol(end)) else closed

@@ -1,0 +1,1 @@
+"""Where two systems answer differently: the regions, and how many inputs they hold."""

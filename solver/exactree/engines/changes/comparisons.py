@@ -1,0 +1,242 @@
+"""The inputs on which two sources are compared: all combinations of values, or a table's rows."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice, product
+from random import Random
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.engines.changes.search import Case, Search
+from exactree.runtime.deadline import Deadline
+from exactree_models import limits
+from exactree_models.alignment import Space, aligned, joint_feature
+from exactree_models.bitmasks import members
+from exactree_models.errors import InputError
+from exactree_models.features import Feature, Value
+from exactree_models.listing import Rows, list_table
+from exactree_models.outcomes import Outcome, Region, Source, Spelling
+from exactree_models.rule_index import Box
+from exactree_models.table import Column, Table
+from exactree_models.values import OTHER
+
+#: So many inputs that no region led to are put to the checker.
+PROBES = 256
+
+
+class Comparison(Protocol):
+    #: What the regions' boxes refer to.
+    space: Space
+    notes: list[str]
+
+    def regions(self) -> Iterator[Region]:
+        """Disjoint boxes that hold just the changed inputs."""
+
+    def count(self) -> int:
+        """How many inputs have changed. The space must be finite."""
+
+    def probes(self) -> Iterator[dict[str, Value]]: ...
+
+
+def comparison_of(
+    sources: Sequence[Source], spellings: Sequence[Spelling], deadline: Deadline, most: int
+) -> Comparison:
+    """It need not give more than `most` regions."""
+    tables = [source for source in sources if isinstance(source, Table)]
+    if len(tables) == 2:
+        return _TwoTables(tables, spellings, most)
+    if tables:
+        return _OneTable(sources, spellings, deadline, most)
+    return _AllInputs(sources, spellings, deadline)
+
+
+class _AllInputs:
+    def __init__(
+        self, sources: Sequence[Source], spellings: Sequence[Spelling], deadline: Deadline
+    ) -> None:
+        self.space, self.notes = aligned(sources)
+        self._search = Search(sources, spellings, self.space, deadline)
+
+    def regions(self) -> Iterator[Region]:
+        return self._search.regions(self._search.starts(self.space.whole))
+
+    def count(self) -> int:
+        return sum(map(self._search.count, self._search.starts(self.space.whole)))
+
+    def probes(self) -> Iterator[dict[str, Value]]:
+        """Every input if there are few, and otherwise some, half of them in a rule's box."""
+        whole, random = self.space.whole, Random(0)
+        inputs = list(islice(product(*map(members, whole.values())), PROBES + 1))
+        if len(inputs) > PROBES:
+            boxes = random.choices(self._search.cubes.boxes or [{}], k=PROBES // 2)
+            inputs = [
+                tuple(random.choice(members(c & box.get(f, c) or c)) for f, c in whole.items())
+                for box in boxes + [{}] * len(boxes)
+            ]
+        return (self.space.example({f: 1 << c for f, c in enumerate(row)}) for row in inputs)
+
+
+class _Listed:
+    """A table's distinct rows."""
+
+    def __init__(self, table: Table, spelling: Spelling) -> None:
+        listing = list_table(table)
+        assert listing.origin
+        first = listing.origin.first_rows
+        self.columns = {c.name: c._replace(codes=c.codes[first]) for c in table.columns}
+        self.numbers = {feature.name for feature in table.features if feature.reads_numerals}
+        self.labels = listing.labels
+        self.outcomes = list(map(spelling.outcome, listing.choices))
+
+
+class _ShownRows:
+    """Some rows as boxes. A column's feature has just their values, and OTHER for any more."""
+
+    def __init__(self, columns: Sequence[Column], unbounded: set[str], rows: Rows) -> None:
+        self._columns, self.features = columns, list[Feature]()
+        codes = np.empty((len(rows), len(columns)), np.intp)
+        for at, (name, values, all_codes) in enumerate(columns):
+            used, codes[:, at] = np.unique(all_codes[rows], return_inverse=True)
+            more = [OTHER] * (name in unbounded or len(used) < len(values))
+            self.features.append(Feature(name, (*(values[code] for code in used), *more)))
+        self.boxes = ({at: 1 << code for at, code in enumerate(row)} for row in codes.tolist())
+
+    def probes(self, count: int) -> Iterator[dict[str, Value]]:
+        for row in Random(0).sample(range(count), min(count, PROBES)):
+            yield {name: values[codes[row]] for name, values, codes in self._columns}
+
+
+class _OneTable:
+    """Each row is a box, as the other side may have features that the table lacks."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        spellings: Sequence[Spelling],
+        deadline: Deadline,
+        most: int,
+    ) -> None:
+        side, table = next((at, s) for at, s in enumerate(sources) if isinstance(s, Table))
+        self._side, self._listed = side, _Listed(table, spellings[side])
+        self._joint, self.notes = aligned(sources)
+        self._search = Search(sources, spellings, self._joint, deadline)
+        self._no_answer = spellings[side].outcome([None])
+        columns, features = self._listed.columns, self._joint.features
+        self._shared = [at for at, feature in enumerate(features) if feature.name in columns]
+        self._lacking = [at for at, feature in enumerate(features) if feature.name not in columns]
+        # Rows that the other side cannot tell apart are compared once.
+        codes = [self._codes(at, columns[features[at].name]) for at in self._shared]
+        self._kinds, self._kind_of = _distinct_rows([self._listed.labels, *codes])
+        differs = [any(self._search.regions(self._starts(k))) for k in range(len(self._kinds))]
+        self._changed = np.flatnonzero(np.array(differs)[self._kind_of])
+        unbounded = self._listed.numbers | {
+            f.name
+            for f in features
+            if f.name in columns and (f.reads_numerals or f.size > len(columns[f.name].values))
+        }
+        self._shown = _ShownRows(list(columns.values()), unbounded, self._changed[:most])
+        self.space = self._joint.after(self._shown.features, self._lacking)
+
+    def _codes(self, at: int, column: Column) -> NDArray[np.intp]:
+        """-1 is a value that the other side refuses."""
+        codes = np.full(len(column.values), -1)
+        for index, value in enumerate(column.values):
+            with suppress(InputError):
+                code = self._joint.features[at].code(value)
+                codes[index] = code if self._joint.whole[at] >> code & 1 else -1
+        return np.asarray(codes[column.codes], np.intp)
+
+    def _starts(self, kind: int) -> Iterator[Case]:
+        label, *codes = self._kinds[kind].tolist()
+        known = {self._side: self._listed.outcomes[label]}
+        if -1 in codes:
+            known[1 - self._side] = self._no_answer
+        row = {at: 1 << max(code, 0) for at, code in zip(self._shared, codes, strict=True)}
+        return self._search.starts(self._joint.whole | row, known)
+
+    def regions(self) -> Iterator[Region]:
+        for row, values in zip(self._changed, self._shown.boxes, strict=False):
+            for box, old, new in self._search.regions(self._starts(self._kind_of[row])):
+                rest = dict(enumerate([box[at] for at in self._lacking], len(values)))
+                yield Region(values | rest, old, new)
+
+    def count(self) -> int:
+        if not self._lacking:
+            return len(self._changed)
+        total = 0
+        for kind, rows in Counter(self._kind_of[self._changed].tolist()).items():
+            for case in self._starts(kind):
+                row: Box = {at: case.remnant.box[at] for at in self._shared}
+                total += rows * self._search.count(case) // self._joint.volume(row)
+        return total
+
+    def probes(self) -> Iterator[dict[str, Value]]:
+        lacking = self._joint.example({at: self._joint.whole[at] for at in self._lacking})
+        return (row | lacking for row in self._shown.probes(len(self._kind_of)))
+
+
+class _TwoTables:
+    """An input is a row of each, where they agree in the columns that they share."""
+
+    def __init__(self, tables: Sequence[Table], spellings: Sequence[Spelling], most: int) -> None:
+        old, new = map(_Listed, tables, spellings)
+        shared, unbounded = [], old.numbers | new.numbers
+        for name in filter(new.columns.__contains__, old.columns):
+            both = old.columns[name], new.columns[name]
+            joint = joint_feature([Feature(name, tuple(column.values)) for column in both])
+            recoded = (np.array(list(map(joint.code, c.values)))[c.codes] for c in both)
+            shared.append(np.concatenate(list(recoded)))
+            if joint.size > len(both[0].values):
+                unbounded.add(name)
+        _, kinds = _distinct_rows(shared)
+        these, those = _matches(kinds[: len(old.labels)], kinds[len(old.labels) :])
+        self.notes = [
+            f"rows that only {name} lists, which are no change: {alone:,}"
+            for name, table, rows in (("the old", old, these), ("the new", new, those))
+            if (alone := len(table.labels) - len(np.unique(rows)))
+        ]
+        pairs, self._pair_of = _distinct_rows([old.labels[these], new.labels[those]])
+        self._outcomes = [(old.outcomes[this], new.outcomes[that]) for this, that in pairs.tolist()]
+        differs = np.array([Outcome.differs_from(*pair) for pair in self._outcomes], np.bool_)
+        self._changed = np.flatnonzero(differs[self._pair_of])
+        columns = [column._replace(codes=column.codes[these]) for column in old.columns.values()]
+        added = (column for column in new.columns.values() if column.name not in old.columns)
+        columns += [column._replace(codes=column.codes[those]) for column in added]
+        self._shown = _ShownRows(columns, unbounded, self._changed[:most])
+        self.space = Space([]).after(self._shown.features, [])
+
+    def regions(self) -> Iterator[Region]:
+        for row, box in zip(self._changed, self._shown.boxes, strict=False):
+            yield Region(box, *self._outcomes[self._pair_of[row]])
+
+    def count(self) -> int:
+        return len(self._changed)
+
+    def probes(self) -> Iterator[dict[str, Value]]:
+        return self._shown.probes(len(self._pair_of))
+
+
+def _distinct_rows(columns: Sequence[NDArray[np.integer]]) -> tuple[NDArray[np.integer], Rows]:
+    """The distinct rows, and for each row its place among them. No number is below -1."""
+    keys = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        span = int(column.max(initial=0)) + 2
+        if (int(keys.max(initial=0)) + 1) * span >= 2**63:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys * span + column + 1
+    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+    return np.column_stack([column[first] for column in columns]), places
+
+
+def _matches(these: Rows, those: Rows) -> tuple[Rows, Rows]:
+    """The places of all the pairs that are equal."""
+    order = np.argsort(those)
+    starts, stops = (np.searchsorted(those[order], these, side) for side in ("left", "right"))
+    counts = stops - starts
+    advice = "the tables share too few columns"
+    limits.require_at_most(int(counts.sum()), limits.MAX_ROWS, "pairs of rows", advice)
+    places = np.arange(counts.sum()) + np.repeat(stops - np.cumsum(counts), counts)
+    return np.repeat(np.arange(len(these)), counts), order[places]
