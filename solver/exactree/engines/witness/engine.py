@@ -9,6 +9,7 @@ import numpy as np
 from exactree.engines.greedy import tables
 from exactree.engines.greedy.grids import grid_of
 from exactree.engines.witness.gap import GapSearch, Relaxation
+from exactree.engines.witness.numbers.driver import NumberSearch, suits
 from exactree.engines.witness.objective import Objective
 from exactree.engines.witness.shared_prices import PriceGroups
 from exactree.engines.witness.space import bytes_needed
@@ -114,7 +115,9 @@ def _solve(listing: Listing, relaxation: Relaxation, run: Run) -> Work[None]:
         listing, finish = read_whole(groups.merged), partial(_as_asked, groups)
     additive = tuple(cost for cost in costs if not cost.is_worst_case)
     limited = next((cost for cost in costs if cost.is_worst_case), None)
-    yield from GapSearch(Objective(listing, additive, limited), relaxation, run, finish).work()
+    objective = Objective(listing, additive, limited)
+    search = NumberSearch if suits(objective) else GapSearch
+    yield from search(objective, relaxation, run, finish).work()
 
 
 def _as_asked(groups: PriceGroups, tree: Tree) -> Tree:

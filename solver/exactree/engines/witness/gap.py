@@ -151,8 +151,7 @@ class GapSearch:
         """Looks for a tree below the target, moves the bounds, and returns the effort spent."""
         bound, plan, spent = workers.attempt(*self._arguments(target), effort)
         if plan is not None:
-            self._unchecked, self._has_tree = plan, True
-            self.upper = target - 1 if self._cost.is_worst_case else bound
+            self._found(plan, target - 1 if self._cost.is_worst_case else bound)
         if workers.is_narrowed:
             return spent  # It skips questions, so it proves nothing.
         if not self._cost.is_worst_case:
@@ -160,6 +159,9 @@ class GapSearch:
         elif plan is None:
             self._prove(target)  # No tree fits the budget `target - 1`.
         return spent
+
+    def _found(self, plan: Matrix, cost: int) -> None:
+        self._unchecked, self._has_tree, self.upper = plan, True, cost
 
     def _prove(self, bound: int) -> None:
         self.lower = max(self.lower, min(bound, self.upper))

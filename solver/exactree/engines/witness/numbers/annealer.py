@@ -1,0 +1,59 @@
+"""A listing in the terms of the annealing kernel, and its trees as plans."""
+
+import numpy as np
+
+from exactree.engines.plans import blank_plan, numbered_answers, question_starts
+from exactree.engines.witness.numbers import annealing
+from exactree.engines.witness.numbers.annealing import BRANCH, COST, CUT, FEATURE, SPAN, Annealing
+from exactree.runtime.pointers import Matrix
+from exactree.runtime.run import Run
+from exactree_models.listing import Listing
+from exactree_models.packed import branch_counts
+
+
+class Annealer:
+    """For rows that have one answer each, where a leaf costs 1 and a question `node`."""
+
+    def __init__(self, listing: Listing, node: int, run: Run) -> None:
+        self._listing, counts = listing, np.arange(len(listing) + 1)
+        tree, best, draft = np.zeros(
+            (3, len(blank_plan(len(listing))), annealing.COLUMNS), np.int64
+        )
+        self._state = Annealing(
+            node=node,
+            codes=np.ascontiguousarray(listing.codes.T, np.int32),
+            intervals=np.array([feature.intervals for feature in listing.features], np.int64),
+            arities=branch_counts(listing.features),
+            labels=listing.labels.astype(np.int64),
+            entropies=(1024 * counts * np.log(np.maximum(counts, 1))).astype(np.int64),
+            tree=tree,
+            order=np.arange(len(listing)),
+            best=best,
+            draft=draft,
+            rows=np.zeros_like(counts),
+            keys=np.zeros_like(counts),
+            path=np.zeros_like(counts),
+            counts=np.zeros((2, len(listing.choices)), np.int64),
+            control=np.zeros(annealing.CONTROLS, np.int64),
+            deadline=run.deadline.flag,
+        )
+        self._state.control[annealing.RANDOM] = run.settings.seed
+
+    def cool(self, effort: int, lower: int) -> int | None:
+        """The cost of the best tree so far, if there is one. None costs less than `lower`."""
+        annealing.anneal(self._state, effort, lower)
+        return int(self._state.best[0, COST]) or None
+
+    def plan(self) -> Matrix:
+        tree = self._state.best[: self._state.best[0, SPAN]]
+        parents, above = [], [(-1, len(tree))]
+        for node, span in enumerate(tree[:, SPAN].tolist()):
+            while above[-1][1] <= node:
+                above.pop()
+            parents.append(above[-1][0])
+            above.append((node, node + span))
+        labels = np.array(question_starts(self._listing))[tree[:, FEATURE]]
+        labels += np.maximum(tree[:, CUT], 0) * (self._state.intervals[tree[:, FEATURE]] > 0)
+        is_leaf = tree[:, FEATURE] == annealing.NONE
+        labels[is_leaf] = ~numbered_answers(self._listing)[2][tree[is_leaf, CUT]]
+        return np.column_stack([parents, tree[:, BRANCH], labels])
