@@ -27,7 +27,7 @@ from exactree_models.tasks import Task, TaskLike
 from exactree_models.values import Answer, natural_order
 
 # A system is listed if it has at most so many inputs, or so many for each of its rules.
-FEW_INPUTS, FEW_INPUTS_PER_RULE = 2**12, 32
+FEW_INPUTS, FEW_INPUTS_PER_RULE = 2**16, 32
 
 
 class Each(StrEnum):
@@ -163,7 +163,7 @@ def _fewest(
                 run.start_on_system(problem)
             deadline.keep_back(deadline.seconds)  # The check takes about as long as a first cover.
             if engine is EngineName.GREEDY:
-                run.tidy()
+                run.bound()
             else:
                 run.minimize()
                 if shortens:
@@ -194,6 +194,7 @@ def _fewest(
         conditions=conditions,
         conditions_lower_bound=fewest,
         system=system,
+        default=request.labels.answers[0],
         engine=engine.value,
         problem=request.source,
         timing=deadline.timing(finished=bool(is_done)),
@@ -234,6 +235,7 @@ def _best_of_each(
         status=status,
         each=each.value,
         system=system,
+        default=request.labels.answers[0],
         rows=tuple(rows.tolist()),
         places=tuple(places.tolist()),
         coverages=tuple(coverages.tolist()),

@@ -14,13 +14,14 @@ from exactree_models.errors import InputError
 from exactree_models.features import Compare, Feature
 from exactree_models.problems import Problem
 from exactree_models.rules import Rule, RuleSystem
-from exactree_models.values import answer_text, answer_to_json, printable, written
+from exactree_models.values import Answer, answer_text, answer_to_json, printable, written
 
 
 @dataclass(frozen=True, kw_only=True)
 class _FoundRules(BaseResult):
     status: Status
     system: RuleSystem | None = field(repr=False)
+    default: Answer
     engine: str
     problem: Problem = field(repr=False)
 
@@ -45,15 +46,15 @@ class _FoundRules(BaseResult):
             for rule, box in zip(system.rules, system.masks, strict=True)
         ]
 
-    def _else_json(self) -> dict[str, object]:
-        return {"else": self.system and answer_to_json(self.system.default)}
-
     def _report(self, lines: Iterator[str], count: int, summary: str) -> str:
         shown = [printable(line) for _, line in zip(range(SHOWN_LINES), lines, strict=False)]
         if count > SHOWN_LINES:
             shown.append(f"… and {count - SHOWN_LINES:,} more; --out and --json have them all")
-        if self.system and self.system.default is not None:
-            shown.append(printable(f"else -> {quoted(answer_text(self.system.default))}"))
+        own = self.problem.default if isinstance(self.problem, RuleSystem) else None
+        if self.system and self.default is not None:
+            shown.append(printable(f"else -> {quoted(answer_text(self.default))}"))
+        elif self.default is None and own is not None:
+            shown.append(printable(f"# --else {answer_text(own)} would keep the source's else"))
         stopped = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
         parts = problem_text(self.problem.describe()), "\n".join(shown)
         return "\n\n".join([*filter(None, parts), f"{self.status}: {summary}{stopped}"])
@@ -95,8 +96,8 @@ class RulesResult(_FoundRules):
         The rules, which an independent check has passed. Their order does not matter.
     system
         The same as a `RuleSystem`, with the `else` as its default. `save` writes it to a file.
-    engine, problem
-        The engine that was asked for, and the problem as it was read.
+    default, engine, problem
+        The answer of the `else` and the engine that were asked for, and the problem as it was read.
     """
 
     json_keys = (
@@ -114,7 +115,7 @@ class RulesResult(_FoundRules):
         return self.system.rules if self.system else None
 
     def _more_json(self) -> dict[str, object]:
-        return {"rules": self.system and self._rules_json(), **self._else_json()}
+        return {"rules": self.system and self._rules_json(), "else": answer_to_json(self.default)}
 
     def __str__(self) -> str:
         if self.value is None or self.conditions is None:
@@ -142,7 +143,7 @@ class RowRulesResult(_FoundRules):
         The sums of their numbers of conditions, and of their coverages.
     system
         The distinct rules as a `RuleSystem`. `save` writes it to a file.
-    each, engine, problem
+    each, default, engine, problem
         What was asked for, and the problem as it was read.
     """
 
@@ -168,11 +169,11 @@ class RowRulesResult(_FoundRules):
 
     def _more_json(self) -> dict[str, object]:
         if self.system is None:
-            return {"rules": None, "else": None}
+            return {"rules": None, "else": answer_to_json(self.default)}
         distinct = self._rules_json()
         own = zip(self.rows, self.places, self.coverages, strict=True)
         rules = [{"row": row + 1, **distinct[at], "coverage": count} for row, at, count in own]
-        return {"rules": rules, **self._else_json()}
+        return {"rules": rules, "else": answer_to_json(self.default)}
 
     def __str__(self) -> str:
         if self.system is None:

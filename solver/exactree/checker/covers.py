@@ -16,7 +16,7 @@ from exactree.checker.regions import Region, Regions, check_deadline
 from exactree.checker.rows import Indices, ListedInputs
 from exactree.checker.systems import _is_list, inputs_at
 from exactree.checker.tables import TableChecker
-from exactree_models.bitmasks import member_array, members
+from exactree_models.bitmasks import mask_of, member_array, members
 from exactree_models.problems import Problem
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.table import Table
@@ -106,42 +106,51 @@ class CoverChecker:
         return None
 
 
+class _Boxes(Regions):
+    def __init__(self, system: RuleSystem) -> None:
+        super().__init__(system)
+        self._meeting: dict[tuple[int, int], int] = {}
+
+    def inside(self, box: Box) -> Region:
+        """The rules that miss the box go first, all at once, so that each step has few left."""
+        check_deadline()
+        undecided = self.whole.undecided
+        for feature, mask in box.items():
+            if (feature, mask) not in self._meeting:
+                masks = self.system.masks
+                missing = (r for r in self._rules_with[feature] if not masks[r][feature] & mask)
+                self._meeting[feature, mask] = ~mask_of(missing)
+            undecided &= self._meeting[feature, mask]
+        region = self.whole._replace(undecided=undecided)
+        for feature, mask in box.items():
+            region = self.narrowed(region, feature, mask)
+        return region
+
+    def unmet(self, box: Box) -> Iterator[Box]:
+        """Under the task `any`, the parts of a box to which no rule applies."""
+        waiting = [self.inside(box)]
+        while waiting:
+            check_deadline()
+            if (region := waiting.pop()).summary:
+                continue
+            if not region.undecided:
+                yield region.box
+                continue
+            conditions = (self.open_conditions(region, r) for r in members(region.undecided))
+            feature, allowed = min(conditions, key=len)[0]
+            mask = region.box.get(feature, self.full[feature])
+            waiting += [self.narrowed(region, feature, mask & side) for side in (allowed, ~allowed)]
+
+
 def _fault_on_boxes(source: RuleSystem, rules: RuleSystem) -> str | None:
-    given, made = Regions(source), Regions(rules.with_task("any"))
+    given, made = _Boxes(source), _Boxes(rules.with_task("any"))
     for rule, box in enumerate(rules.masks):
-        region = _inside(given, box)
-        if (wrong := given.dissent(region, rules.decisions[rule])) is not None:
+        if (wrong := given.dissent(given.inside(box), rules.decisions[rule])) is not None:
             return f"rule {rule + 1} is wrong for {source.example(given.corner(wrong))}"
     # An input lies in one of the source's rules, or else has the answer that goes with none.
-    starts = [box for box in source.masks if all(box.values())]
-    if not is_among(rules.default, given.task.answers(source, given.task.start)):
-        starts = [{}]
-    for start in starts:
-        for gap in _unmet(made, start):
-            if (wrong := given.dissent(_inside(given, gap), rules.default)) is not None:
+    is_rest_right = is_among(rules.default, given.task.answers(source, given.task.start))
+    for start in [box for box in source.masks if all(box.values())] if is_rest_right else [{}]:
+        for gap in made.unmet(start):
+            if (wrong := given.dissent(given.inside(gap), rules.default)) is not None:
                 return f"no rule applies to {source.example(given.corner(wrong))}"
     return None
-
-
-def _inside(regions: Regions, box: Box) -> Region:
-    check_deadline()
-    region = regions.whole
-    for feature, mask in sorted(box.items(), key=lambda condition: condition[1].bit_count()):
-        region = regions.narrowed(region, feature, mask)
-    return region
-
-
-def _unmet(regions: Regions, box: Box) -> Iterator[Box]:
-    """The parts of a box to which no rule applies."""
-    waiting = [_inside(regions, box)]
-    while waiting:
-        check_deadline()
-        if (region := waiting.pop()).summary:
-            continue
-        if not region.undecided:
-            yield region.box
-            continue
-        conditions = (regions.open_conditions(region, rule) for rule in members(region.undecided))
-        feature, allowed = min(conditions, key=len)[0]
-        mask = region.box.get(feature, regions.full[feature])
-        waiting += [regions.narrowed(region, feature, mask & side) for side in (allowed, ~allowed)]

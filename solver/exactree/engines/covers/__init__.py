@@ -7,6 +7,7 @@ rule, and `off` those for which the answer is wrong.
     layout      the way from features to those rows and back
     greedy      a first cover, and inputs of which no two share a rule
     primes      the largest boxes that miss `off`
+    jobs        the boxes to cover, and their cheapest cover by primes
     parts       the search for the rules of one answer
     regions     a rule system split into boxes with one answer each
     unlisted    a cover and a bound where even those boxes are too many

@@ -13,7 +13,7 @@ from exactree.runtime.bitsets import lowest_bit, popcount
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 
 #: Both ends of an empty range.
-NO_RANGE = -(2**20)
+NO_RANGE = -(2**40)
 #: What `separator` returns where it is not one feature.
 NONE, SEVERAL = -1, -2
 

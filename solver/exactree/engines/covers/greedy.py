@@ -170,8 +170,8 @@ def widen(room: Growth, rules: Words, tallies: Integers) -> None:
     for rule in range(len(rules)):
         box = rules[rule]
         _keep_few_conditions(room, box, tallies)
+        is_stale = True
         for drops in (True, False):
-            is_stale = True
             for feature in range(space.features):
                 if is_set(room.flag):
                     return

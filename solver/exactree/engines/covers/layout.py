@@ -1,6 +1,7 @@
 """Which conditions a rule may have, and the way between boxes of codes and rows of words."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -103,9 +104,12 @@ class Layout:
             box[at] = numbers | is_missing << self.features[at].intervals
         return {at: mask for at, mask in box.items() if mask != self.full[at]}
 
-    def corners(self, boxes: Sequence[Box]) -> Words:
-        """One input of each box, as rows."""
-        codes = np.zeros((len(boxes), len(self.features)), np.uint16)
-        for row, box in zip(codes, boxes, strict=True):
-            row[list(box)] = list(map(lowest, box.values()))
+    def samples(self, boxes: Sequence[Box], rng: np.random.Generator) -> Words:
+        """A random input of each box, as rows."""
+        sizes = [feature.size for feature in self.features]
+        codes = rng.integers(sizes, size=(len(boxes), len(sizes)))
+        allowed = cache(members)
+        for row, box, luck in zip(codes, boxes, rng.random(codes.shape).tolist(), strict=True):
+            for at, mask in box.items():
+                row[at] = allowed(mask)[int(luck[at] * mask.bit_count())]
         return self.points(codes)

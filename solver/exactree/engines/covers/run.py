@@ -8,8 +8,9 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.engines.covers.jobs import Job
 from exactree.engines.covers.layout import Layout
-from exactree.engines.covers.parts import Job, Part
+from exactree.engines.covers.parts import Part
 from exactree.engines.covers.regions import Splitter
 from exactree.engines.covers.unlisted import BYTES_PER_CONDITION, UnlistedCover
 from exactree.runtime.budget import Budget, OutOfRoom, completed, turns
@@ -39,6 +40,7 @@ class CoverRun:
         self._layout, self._labels = Layout(features, equations), labels
         self._engine, self._deadline, self._settings = engine, deadline, settings
         self._budget = Budget(deadline, memory=settings.memory_bytes)
+        self._rng = np.random.default_rng(settings.seed)
         self._parts: list[Part] = []
         self._has_all_parts = False
         self._unlisted: UnlistedCover | None = None
@@ -99,13 +101,13 @@ class CoverRun:
                 self._limit = Stop.SIZE_LIMIT
                 return
             yield splitter.spent()
-        rows, corners = self._layout.rows(boxes), self._layout.corners(boxes)
-        self._make_parts(rows, corners, np.array(labels), False, splitter.system.masks)
+        rows, points = self._layout.rows(boxes), self._layout.samples(boxes, self._rng)
+        self._make_parts(rows, points, np.array(labels), False, splitter.system.masks)
 
     def _make_parts(
         self,
         boxes: Words,
-        corners: Words,
+        points: Words,
         label_of: NDArray[np.integer],
         is_sparse: bool,
         seeds: Sequence[Box],
@@ -115,11 +117,12 @@ class CoverRun:
             self._labels,
             boxes,
             label_of,
-            corners,
+            points,
             is_sparse,
             self._engine,
             self._deadline,
             self._settings,
+            self._rng,
         )
         seed_rows = self._layout.rows(sorted((b for b in seeds if all(b.values())), key=len))
         known = self.best or []
@@ -129,16 +132,21 @@ class CoverRun:
                 part.offer(own)
         self._has_all_parts = True
 
-    def tidy(self) -> None:
-        """Ends the greedy stage of a system that is not listed: its spare rules, and its bound."""
+    def bound(self) -> None:
+        """Ends the greedy stage: a quick lower bound, and no spare rule."""
         for _ in () if self._has_all_parts else self._searches[-1]:
             pass
+        for part in self._parts:
+            if not part.finished:
+                part.bound()
 
     def minimize(self) -> None:
         """Works until the fewest rules are proved."""
         self._take_turns(lambda: self.finished or self._has_all_parts)
-        self._searches = [part.fewest_rules() for part in self._parts if not part.finished]
-        self._take_turns(lambda: self.finished)
+        if not self.finished:
+            self.bound()
+            self._searches = [part.fewest_rules() for part in self._parts if not part.finished]
+            self._take_turns(lambda: self.finished)
 
     def shorten(self) -> None:
         """After `minimize`, works until the fewest conditions are proved too."""

@@ -18,4 +18,11 @@ stopped at any time. A set of elements is a bitmask, and a list of edges an arra
     portfolio         those two in turns
     mmcs              all minimal solutions, or their number
     methods           one call for listed edges and a budget
+
+Covers by rules have thousands of small edges, all listed, and long solutions:
+
+    incidence         such a hypergraph, and its reductions
+    weighting         local search on it
+    lagrangian        a bound near that of the linear relaxation
+    sparse            those three, and then an exact method for each core
 """

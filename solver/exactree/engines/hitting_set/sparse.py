@@ -26,7 +26,7 @@ EFFORT_PER_PAIR = 1e-8
 FIRST_STEPS, IDLE_STEPS = 10, 2_000
 # Under `auto`, branch and bound gets this effort on a core of up to so many edges.
 BRIEF_SEARCH, FEW_EDGES = 0.01, 150
-FIRST_SOLVER_EFFORT, SOLVER_GROWTH = 1.0, 8
+FIRST_SOLVER_EFFORT, SOLVER_GROWTH = 0.25, 8
 
 
 class SparseSearch:

@@ -109,7 +109,7 @@ def advance(walk: Walk, steps: int, lower: int, flag: Integers) -> None:
     """Walks until it has a solution, and then for some steps or until one costs only `lower`."""
     state, add, remove = walk.state, int64(1), int64(-1)
     starts, members = walk.by_edge
-    while steps > 0 and state[BEST] > lower and not is_set(flag):
+    while (steps > 0 or state[BEST] == NO_SOLUTION) and state[BEST] > lower and not is_set(flag):
         state[STEP] += 1
         edge = walk.edges[0, _random(state, state[MISSED])]
         _flip(walk, _pick(walk, members[starts[edge] : starts[edge + 1]], add), add)
