@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree_models.errors import InputError
-from exactree_models.values import answer_key
+from exactree_models.values import answer_key, symbol
 
 # One column. A missing cell is NaN among floats, and among objects any null that `symbol` knows.
 Cells: TypeAlias = NDArray[Any]
@@ -28,6 +28,14 @@ class DataFrame(Protocol):
 Data: TypeAlias = DataFrame | Mapping[str, Iterable[object]] | Iterable[Iterable[object]]
 
 
+class Order(NamedTuple):
+    """A column's values as its source lists them."""
+
+    values: tuple[str, ...]
+    #: Whether they rise, and are not just listed.
+    is_ranked: bool = False
+
+
 class Frame(NamedTuple):
     """The cells of some data, by column."""
 
@@ -37,6 +45,8 @@ class Frame(NamedTuple):
     header: list[str] | None = None
     #: The positions of the columns whose type says that they hold categories.
     categorical: frozenset[int] = frozenset()
+    #: For those of them whose type lists the categories, that list.
+    orders: tuple[tuple[int, Order], ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -219,6 +229,14 @@ def _holds_categories(column: Any) -> bool:
     return str(getattr(column, "dtype", "")).lower().startswith(("categor", "enum"))
 
 
+def order_of(column: Any) -> Order | None:
+    """That of a categorical of pandas, or of an enum, whose values always rise."""
+    dtype: Any = getattr(column, "dtype", None)
+    if not str(dtype).startswith(("category", "Enum")) or not hasattr(dtype, "categories"):
+        return None
+    return Order(tuple(map(symbol, dtype.categories)), bool(getattr(dtype, "ordered", True)))
+
+
 def _of_pandas(frame: Any) -> Frame:
     """Taking out a series for each of 1,000s of columns is slow, and seldom needed."""
     dtypes = frame.dtypes.tolist()
@@ -236,7 +254,9 @@ def _of_columns(columns: Mapping[Any, Any], rows: int = 0) -> Frame:
     if len(set(map(len, cells))) > 1:
         raise InputError("the columns differ in length")
     categorical = frozenset(at for at, c in enumerate(columns.values()) if _holds_categories(c))
-    return Frame(cells, len(cells[0]) if cells else rows, list(map(str, columns)), categorical)
+    orders = tuple((at, o) for at, c in enumerate(columns.values()) if (o := order_of(c)))
+    names = list(map(str, columns))
+    return Frame(cells, len(cells[0]) if cells else rows, names, categorical, orders)
 
 
 def _of_rows(rows: list[Any]) -> Frame:

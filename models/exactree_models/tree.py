@@ -188,6 +188,8 @@ class Tree:
     stored: tuple[Node, ...]
     roots: tuple[int, ...]
     class_names: ShownNames = ()
+    #: If the answers are ordered, their texts from the lowest up.
+    answer_order: tuple[str, ...] = ()
 
     @cached_property
     def _shape(self) -> tuple[int, int, int]:
@@ -255,7 +257,7 @@ class Tree:
     def without_otherwise(self) -> "Tree":
         """The tree for the inputs of its problem alone."""
         stored = (replace(n, otherwise=None) if isinstance(n, Ask) else n for n in self.stored)
-        return Tree(self.features, tuple(stored), self.roots, self.class_names)
+        return Tree(self.features, tuple(stored), self.roots, self.class_names, self.answer_order)
 
     def walk(self, read: Callable[[str], object]) -> Answer:
         """The answer for one input. `read` gives a feature's value, and only if it is asked."""

@@ -54,7 +54,8 @@ class Tree(model.Tree):
     def of(cls, tree: model.Tree, class_names: model.ShownNames = ()) -> Self:
         if isinstance(tree, cls) and not class_names:
             return tree
-        return cls(tree.features, tree.stored, tree.roots, class_names or tree.class_names)
+        names = class_names or tree.class_names
+        return cls(tree.features, tree.stored, tree.roots, names, tree.answer_order)
 
     def with_class_names(self, names: ClassNames) -> Self:
         """The tree with other words for its classes in text and pictures. Its answers stay.

@@ -358,7 +358,7 @@ def _decisions(written: list[_Said]) -> dict[str, Answer]:
 
 def _json_decisions(written: list[_Said], notation: _Said) -> dict[str, Answer]:
     """After `decisions = json`, each keeps its type: text, a number, a truth value or a list."""
-    from exactree.io.trees.loader import answer_from_json
+    from exactree.io.trees.node_loader import answer_from_json
 
     if notation.text.lower() != "json":
         raise InputError("the only setting for decisions is `decisions = json`", line=notation.line)

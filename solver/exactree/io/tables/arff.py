@@ -11,6 +11,7 @@ from exactree.io.tables.sheet import Sheet
 from exactree.io.text import excerpt, located, numbered_lines
 from exactree_models import limits
 from exactree_models.errors import InputError
+from exactree_models.frames import Order
 from exactree_models.values import MISSING
 
 _WEIGHT = "(instance weight)"
@@ -41,6 +42,7 @@ def arff_sheet(text: str) -> Sheet:
     *columns, weights = (grid.column(index, name) for index, name in enumerate(names))
     sheet = Sheet.of(columns, grid.lines)
     sheet.is_number = {name: attribute.is_number for name, attribute in attributes.items()}
+    sheet.orders = {name: Order(tuple(a.values)) for name, a in attributes.items() if a.values}
     if weights.values != ("",):
         sheet.weights = _WEIGHT
         sheet.columns[_WEIGHT] = weights._replace(values=tuple(w or "1" for w in weights.values))

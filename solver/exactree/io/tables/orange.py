@@ -8,6 +8,7 @@ from exactree.io.tables.grid import CellGrid
 from exactree.io.tables.sheet import Sheet
 from exactree.io.text import excerpt
 from exactree_models.errors import InputError
+from exactree_models.frames import Order
 
 _HEADER_WITHIN_ROWS = 30
 _TYPE_LETTERS = {
@@ -28,6 +29,8 @@ class Declaration(NamedTuple):
     name: str
     #: The letters of a prefix: C, D or S for the type, and c, m, i or w for the role.
     letters: str
+    #: A category's values, where the row of types lists them.
+    values: tuple[str, ...] = ()
 
 
 def split_header(grid: CellGrid, is_tab: bool) -> tuple[list[Declaration], int | None, CellGrid]:
@@ -45,7 +48,10 @@ def split_header(grid: CellGrid, is_tab: bool) -> tuple[list[Declaration], int |
             types, flags, last = found
             declared = [
                 Declaration(
-                    name, name, _TYPE_LETTERS.get(kind.lower(), "D") + "".join(_roles(flag))
+                    name,
+                    name,
+                    _TYPE_LETTERS.get(kind.lower(), "D") + "".join(_roles(flag)),
+                    tuple(word.replace("\\ ", " ") for word in _words(kind) if " " in kind),
                 )
                 for name, kind, flag in zip_longest(names, types, flags, fillvalue="")
             ]
@@ -83,6 +89,10 @@ def _three_rows(
     return None
 
 
+def _words(cell: str) -> list[str]:
+    return re.split(r"(?<!\\) +", cell)
+
+
 def _roles(flags: str) -> list[str]:
     return [flag[0] for flag in flags.lower().split() if flag in _FLAGS]
 
@@ -109,17 +119,19 @@ def _are_types(cells: list[str]) -> bool:
 def _are_flags(cells: list[str]) -> bool:
     # Rows of data whose values are letters such as c and m have no gaps and no whole words.
     marked = any(len(cell) != 1 for cell in cells)
-    words = (word for cell in cells for word in re.split(r"(?<!\\) +", cell.lower()) if word)
+    words = (word for cell in cells for word in _words(cell.lower()) if word)
     return marked and all(word in _FLAGS or _KEY_AND_VALUE.match(word) for word in words)
 
 
 def declare(sheet: Sheet, declared: list[Declaration]) -> None:
-    sheet.rename({cell: name for cell, name, _ in declared})
-    for _, name, letters in declared:
+    sheet.rename({cell: name for cell, name, *_ in declared})
+    for _, name, letters, values in declared:
         if name not in sheet.columns:
             continue
         if "C" in letters or "D" in letters:
             sheet.is_number[name] = "C" in letters
+        if values:
+            sheet.orders[name] = Order(values)
         if "c" in letters:
             sheet.declare_decision(name)
         elif "w" in letters:

@@ -20,6 +20,7 @@ from exactree.io.tables.numerals import is_fractional, is_stand_in, loose_number
 from exactree_models import limits
 from exactree_models.errors import InputError
 from exactree_models.frames import (
+    Order,
     are_finite_numbers,
     distinct_cells,
     distinct_numbers,
@@ -57,6 +58,7 @@ class Sheet:
     #: What the file declares: the decision, kinds, weights, and columns to leave out, with why.
     decision: str | None = None
     is_number: dict[str, bool] = field(default_factory=dict)
+    orders: dict[str, Order] = field(default_factory=dict)
     weights: str | None = None
     set_aside: dict[str, str] = field(default_factory=dict)
     #: The decisions as a caller's own objects, where the source is not text.
@@ -285,6 +287,7 @@ def frame_sheet(source: Any, keep_empty: bool = False, decision: object = None) 
             values = tuple([MISSING if is_null(value) else value for value in column.values])
             sheet.objects[column.name] = column._replace(values=values)
     sheet.is_number |= {names[at]: False for at in frame.categorical}
+    sheet.orders = {names[at]: order for at, order in frame.orders}
     return sheet
 
 

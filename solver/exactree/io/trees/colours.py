@@ -42,7 +42,9 @@ class Palette:
         classes = classes_of(tree)
         if order := _order(tree, classes):
             last = len(order) - 1
-            self._colours = {name: _on_scale(rank / last) for rank, name in enumerate(order)}
+            # An answer off the scale, such as a set of several, is grey.
+            self._colours = dict.fromkeys(classes, _HUES[-1])
+            self._colours |= {name: _on_scale(rank / last) for rank, name in enumerate(order)}
         else:
             are_few = len(classes) <= len(_HUES)
             self._colours = dict(zip(classes, _HUES, strict=False)) if are_few else {}
@@ -54,6 +56,8 @@ class Palette:
 
 def _order(tree: Tree, classes: Sequence[str]) -> Sequence[str]:
     """The scale that the answers lie on, if any. Two numbers, or named ones, are only codes."""
+    if len(tree.answer_order) > 1:
+        return tree.answer_order
     for order in (feature.levels for feature in tree.features):
         if order and set(classes) <= set(order):
             return order

@@ -42,6 +42,8 @@ def tree_to_json(tree: Tree) -> dict[str, Any]:
         fields["dates"] = dates
     if tree.class_names:
         fields["class_names"] = dict(tree.class_names)
+    if tree.answer_order:
+        fields["answer_order"] = list(tree.answer_order)
     if tree.fallback:
         fields["fallback"] = [tree_to_json(member) for member in tree.fallback.trees]
         if tree.fallback.classes:
@@ -62,7 +64,7 @@ def _needs_version_2(tree: Tree) -> bool:
         tree.has_otherwise
         or tree.fallback is not None
         or any(f.unprinted or f.ranges or f.levels or isinstance(f, Integer) for f in tree.features)
-        or bool(tree.class_names or Preparations.of(tree.features))
+        or bool(tree.class_names or tree.answer_order or Preparations.of(tree.features))
         or any(isinstance(node, Leaf) and node.counts for node in tree.stored)
         or any(isinstance(test, Compare) and not is_float(test.threshold) for test in tests)
     )

@@ -75,4 +75,4 @@ def without_summaries(tree: Tree) -> Tree:
             is_apart = isinstance(stored[spare], Leaf) and spare not in node.children
             if is_apart and rows[spare] == rows[at] > 0:
                 stored[at] = replace(node, otherwise=None)
-    return Tree(tree.features, tuple(stored), tree.roots, tree.class_names)
+    return replace(tree, stored=tuple(stored))
