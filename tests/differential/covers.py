@@ -86,7 +86,8 @@ def fewest(draw, engines, trial, limits=None):
     assert result.lower_bound <= expected[0], seen
     assert (result.conditions_lower_bound or 0) <= expected[1], seen
     if result.status == "optimal":
-        assert found[: 1 + shortens] == expected[: 1 + shortens], seen
+        assert found[0] == expected[0], seen
+        assert not shortens or found[1] == expected[1], seen
     else:
         assert options["engine"] == "greedy" or result.stopped != "finished", seen
         trial.is_proved = options["engine"] == "greedy" or limits is UNLISTED

@@ -67,7 +67,8 @@ def rules(
     equations
         Whether to allow only conditions `feature = value`.
     minimize
-        "rules", or "rules,conditions" for the fewest conditions among the fewest rules.
+        "rules,conditions" also proves the fewest conditions among the fewest rules. "rules" looks
+        for those only briefly.
     each
         Finds instead, for every distinct row, the true rule from its own equations that is
         shortest ("length") or that the most rows meet ("coverage"). The other breaks ties.
@@ -168,6 +169,8 @@ def _fewest(
                 run.minimize()
                 if shortens:
                     run.shorten()
+                else:
+                    run.shorten_briefly()
             return True
         return False
 
@@ -177,27 +180,28 @@ def _fewest(
             progress(f"best {best}, lower bound {run.lower}")
 
     is_done = deadline.run(work, show)
-    lower, fewest = run.lower, run.fewest_conditions if shortens else None
+    lower, fewest = run.lower, run.fewest_conditions
     system = value = conditions = None
     if (cover := run.best) is not None:
         order = list(map(natural_order, labels.answers))
         cover = sorted(cover, key=lambda r: (order[r[1]], r[1], len(r[0]), sorted(r[0].items())))
         system, value, conditions = request.system(cover), len(cover), condition_count(cover)
         _require_no(CoverChecker(problem).fault(system))
-        if value < lower or conditions < (fewest or 0):
+        if value < lower or conditions < fewest:
             raise WrongAnswerError("an engine's lower bound is above rules that pass the check")
     is_open = value == lower and shortens and conditions != fewest
+    status = Status.FEASIBLE if is_open else Status.of(value, lower)
     return RulesResult(
-        status=Status.FEASIBLE if is_open else Status.of(value, lower),
+        status=status,
         value=value,
         lower_bound=lower,
         conditions=conditions,
-        conditions_lower_bound=fewest,
+        conditions_lower_bound=fewest if shortens or fewest == conditions else None,
         system=system,
         default=request.labels.answers[0],
         engine=engine.value,
         problem=request.source,
-        timing=deadline.timing(finished=bool(is_done)),
+        timing=deadline.timing(finished=bool(is_done) or status.is_proved),
     )
 
 

@@ -90,8 +90,8 @@ class RulesResult(_FoundRules):
     value, lower_bound
         How many rules there are, without the `else`, and what no equivalent rules can beat.
     conditions, conditions_lower_bound
-        How many conditions the rules have together. With "rules,conditions", the bound says what
-        the fewest rules cannot beat.
+        How many conditions the rules have together. The bound says what the fewest rules cannot
+        beat. Without "rules,conditions" it is None unless the two are equal.
     rules
         The rules, which an independent check has passed. Their order does not matter.
     system

@@ -42,7 +42,7 @@ _input = CliOption(
     options.minimize.but(
         default="rules",
         metavar="rules[,conditions]",
-        help="With rules,conditions, the fewest conditions among the fewest rules.",
+        help="rules,conditions also proves the fewest conditions among the fewest rules.",
     ),
     CliOption(
         "--each",

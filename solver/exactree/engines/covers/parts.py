@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from exactree.engines.covers.primes import EFFORT_PER_STEP, Kept
 from exactree.engines.hitting_set.incidence import grouped
 from exactree.runtime.budget import Budget, turns
 from exactree.runtime.kernels import Integers, Words
+from exactree.runtime.run import EngineName
 from exactree_models.covers import Cover, condition_count
 
 #: The greedy cover is redone until so many rounds in a row gain nothing.
@@ -186,10 +188,11 @@ class Part:
             sample = sample.plus(gaps.at(order[: 1 + len(sample.rows) // SAMPLE_GROWTH]))
             yield self._greedy_effort(rules) + job.spent()
 
-    def shortest(self) -> Iterator[float]:
+    def shortest(self, engine: EngineName) -> Iterator[float]:
         """Looks for the fewest conditions, once the number of rules is proved."""
         # At this price, one more rule costs more than all the conditions that it could save.
-        job, price = self.job, condition_count(self.best) + 1
+        price = condition_count(self.best) + 1
+        job = replace(self.job, engine=engine)
 
         def offer(rules: Rules) -> None:
             self.offer(self._decoded(rules))

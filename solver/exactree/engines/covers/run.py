@@ -13,7 +13,7 @@ from exactree.engines.covers.layout import Layout
 from exactree.engines.covers.parts import Part
 from exactree.engines.covers.regions import Splitter
 from exactree.engines.covers.unlisted import BYTES_PER_CONDITION, UnlistedCover
-from exactree.runtime.budget import Budget, OutOfRoom, completed, turns
+from exactree.runtime.budget import Budget, OutOfEffort, OutOfRoom, Work, completed, turns
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.kernels import Words
 from exactree.runtime.run import EngineName, Settings
@@ -23,6 +23,7 @@ from exactree_models.listing import Listing
 from exactree_models.rules import Box, RuleSystem
 
 MOST_REGIONS = 2**18
+BRIEF_EFFORT = 0.1
 
 
 class CoverRun:
@@ -85,8 +86,11 @@ class CoverRun:
         self._take_turns(lambda: self.best is not None)
 
     def _take_turns(self, is_done: Callable[[], bool]) -> None:
+        self._complete(turns(is_done, self._deadline, self._searches))
+
+    def _complete(self, work: Work[None]) -> None:
         try:
-            completed(turns(is_done, self._deadline, self._searches))
+            completed(work)
         except OutOfRoom:
             raise OutOfRoom(self._limit) from None
 
@@ -150,10 +154,21 @@ class CoverRun:
 
     def shorten(self) -> None:
         """After `minimize`, works until the fewest conditions are proved too."""
-        with suppress(OutOfRoom):
-            self._take_turns(lambda: self._has_all_parts)
-        self._searches = [part.shortest() for part in self._parts]
-        self._take_turns(lambda: self.fewest_conditions >= condition_count(self.best or []))
+        self._complete(self._shortening(self._engine))
+
+    def shorten_briefly(self) -> None:
+        """As `shorten`, but with little effort and no solver to load."""
+        with suppress(OutOfRoom, OutOfEffort):
+            budget = Budget(self._deadline, BRIEF_EFFORT)
+            for effort in self._shortening(EngineName.SEARCH):
+                budget.spend(effort)
+
+    def _shortening(self, engine: EngineName) -> Work[None]:
+        def is_done() -> bool:
+            return self.fewest_conditions >= condition_count(self.best or [])
+
+        yield from turns(lambda: self._has_all_parts, self._deadline, self._searches)
+        yield from turns(is_done, self._deadline, [part.shortest(engine) for part in self._parts])
 
 
 def _linked(labels: Labels) -> Iterator[tuple[set[int], list[int]]]:
