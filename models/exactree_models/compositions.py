@@ -6,8 +6,8 @@ applies to a union of disjoint boxes, its *parts*, and each part becomes a rule 
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice
+from functools import cache, partial
+from itertools import islice, starmap
 from typing import NamedTuple
 
 from exactree_models import limits
@@ -19,7 +19,7 @@ from exactree_models.hit_policies import Agreeing, CollectCount, CollectSum, Uni
 from exactree_models.rule_index import Box
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Task
-from exactree_models.terms import terms_of
+from exactree_models.terms import term_allowing
 from exactree_models.value_diagrams import Diagram, Diagrams
 from exactree_models.values import Answer, answer_text, symbol
 
@@ -87,8 +87,9 @@ def composed(stages: Sequence[Stage], inputs: Sequence[Feature]) -> tuple[list[R
     parts = list(islice(boxes, limits.MAX_PARTS + 1))
     what = f"parts of the rules of {last.name}"
     limits.require_at_most(len(parts), limits.MAX_PARTS, what, ALONE)
+    term = cache(lambda feature, mask: term_allowing(composer.features[feature], mask))
     rules = [
-        Rule(terms_of(composer.features, box), last.rules[at].decision, line=last.rules[at].line)
+        Rule(starmap(term, box.items()), last.rules[at].decision, line=last.rules[at].line)
         for at, box in parts
     ]
     origins = tuple(origin for origin, _ in parts)
@@ -137,7 +138,7 @@ class _Composer:
         if not failures:
             return self._diagrams.box(box, inside=True)
         outside = self._diagrams.box(box, inside=False)
-        return self._diagrams.summary([outside, *failures], True, lambda _, __: False)
+        return self._diagrams.summary([outside, *failures], True, lambda _, __: False, skips=True)
 
     def evaluate(self, stage: Stage) -> None:
         decisions, task, default = (
@@ -156,7 +157,9 @@ class _Composer:
         def add(hits: Hashable, rule: int) -> Hashable:
             return hits if is_forbidden(hits) else task.add(table, hits, rule)
 
-        summaries = self._diagrams.summary(self.conditions(stage), task.start, add)
+        summaries = self._diagrams.summary(
+            self.conditions(stage), task.start, add, skips=task.skips_rules
+        )
         self._answers[stage.name] = self._diagrams.mapped(
             summaries, lambda hits: None if is_forbidden(hits) else task.answers(table, hits)[0]
         )

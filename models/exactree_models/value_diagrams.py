@@ -1,7 +1,7 @@
 """Functions of the features' codes, as reduced diagrams that read the features in their order."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -62,7 +62,9 @@ class Diagrams:
         self._never = self.constant(False)
 
     def constant(self, value: Hashable) -> Diagram:
-        return self._known.setdefault((None, answer_key(value)), Diagram(value=value))
+        if (key := (None, answer_key(value))) not in self._known:
+            self._known[key] = Diagram(value=value)
+        return self._known[key]
 
     def box(self, box: Box, *, inside: bool) -> Diagram:
         """`inside` for the inputs of a box, and its opposite for all others."""
@@ -88,11 +90,16 @@ class Diagrams:
         return visit(root)
 
     def summary(
-        self, conditions: Sequence[Diagram], start: Hashable, add: Callable[[Any, int], Hashable]
+        self,
+        conditions: Sequence[Diagram],
+        start: Hashable,
+        add: Callable[[Any, int], Hashable],
+        *,
+        skips: bool,
     ) -> Diagram:
         """What `add` makes of the indices of the conditions that hold, as a task does of rules.
 
-        An index that leaves a summary as it is must do so ever after.
+        `skips` says that an index may leave a summary as it is, and then does so ever after.
         """
         done: dict[tuple[Hashable, _Undecided], Diagram] = {}
 
@@ -103,7 +110,7 @@ class Diagrams:
                 if condition.value:
                     summary = add(summary, index)
             left = [each for each in open_ones if each[1].edges]
-            if summary != before:
+            if skips and summary != before:
                 left = [each for each in left if add(summary, each[0]) != summary]
             if not left:
                 return self.constant(summary)
@@ -117,13 +124,13 @@ class Diagrams:
         return visit(start, list(enumerate(conditions)))
 
     def _branches(
-        self, feature: int, conditions: Iterable[tuple[int, Diagram]]
+        self, feature: int, conditions: Sequence[tuple[int, Diagram]]
     ) -> Iterator[tuple[int, _Undecided]]:
         """Each run of codes on which no condition changes, with what is left of the conditions."""
         changes: dict[int, list[tuple[int, Diagram]]] = defaultdict(list)
+        later = [each for each in conditions if each[1].feature != feature]
         for index, condition in conditions:
-            runs = condition.runs if condition.feature == feature else [(0, condition)]
-            for code, child in runs:
+            for code, child in condition.runs if condition.feature == feature else ():
                 changes[code].append((index, child))
         starts, left = sorted(changes), dict[int, Diagram]()
         for start, stop in zip(starts, [*starts[1:], self._sizes[feature]], strict=True):
@@ -131,7 +138,7 @@ class Diagrams:
                 left[index] = child
                 if child is self._never:
                     del left[index]
-            yield (1 << stop) - (1 << start), tuple(sorted(left.items()))
+            yield (1 << stop) - (1 << start), tuple(sorted([*left.items(), *later]))
 
     def _node(self, feature: int, edges: Sequence[tuple[int, Diagram]]) -> Diagram:
         self._spend(len(edges) * _STEPS_PER_BRANCH)

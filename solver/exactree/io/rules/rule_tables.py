@@ -144,8 +144,8 @@ def _take_hit_policy(sheet: Sheet, options: ReadOptions) -> str | None:
 
 
 def _with_allowed_values(sheet: Sheet) -> list[str]:
-    """Under a hit policy, the columns that have a cell in the row of allowed values."""
-    if rule_numbers(sheet)[0] is not None:
+    """In a table that marks its outputs, the columns with a cell in the row of allowed values."""
+    if not list(sheet.columns)[-1].startswith(_OUTPUT_MARK) or rule_numbers(sheet)[0] is not None:
         return []
     return [name for name, column in sheet.columns.items() if column.values[column.codes[0]]]
 
