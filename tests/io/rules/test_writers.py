@@ -115,6 +115,15 @@ def test_a_function_reads_back_from_a_pla(tmp_path, default):
     assert answers == [(0,), (0,), (1,), (0, 1) if default is None else (default,)]
 
 
+def test_a_pla_has_the_answers_of_rules_that_overlap(tmp_path):
+    domains = {"a": [0, 1], "b": [1, 0], "c": [0, 1], "d": [0, 1]}
+    for rng in map(Random, range(ROUNDS)):
+        results = rng.choice([[0, 1], ["00", "01", "11"]])
+        boxes = ({n: rng.randrange(2) for n in rng.sample("abcd", 2)} for _ in range(5))
+        rules = [(box, rng.choice(results)) for box in boxes]
+        read_back(RuleSystem(rules, domains, default=rng.choice(results)), tmp_path / "f.pla")
+
+
 LOANS = """
 feature age: integer
 feature income: low, middle, high
@@ -157,7 +166,6 @@ def test_several_outputs_stay_several(tmp_path, suffix):
         (LOANS, "rules.pla", "age is not one"),
         ("a = 1 -> yes\nelse -> no", "rules.pla", "only decisions of as many bits"),
         ('"a b" = 1 -> 1\nelse -> 0', "rules.pla", "a name with a space"),
-        ("a = 1 -> 1\nb = 1 -> 0\nelse -> 0", "rules.pla", "rules 1 and 2 overlap"),
         ("a = 1 -> 1\nb = 1 -> 0", "rules.dmn", "no hit policy gives a set"),
         ("task = count\na = 1 -> 1", "rules.csv", "the task count"),
         ('a = 1 -> "\\u0001"', "rules.xlsx", "control characters"),

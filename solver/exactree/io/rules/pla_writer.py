@@ -1,15 +1,19 @@
 """Rule systems written as Espresso's PLA files."""
 
 import re
+from collections.abc import Iterator
 
-from exactree.io.rules.written_tables import require_agreement
 from exactree.io.text import excerpt
+from exactree_models import limits
+from exactree_models.bitmasks import members
 from exactree_models.errors import InputError
 from exactree_models.outcomes import single
+from exactree_models.rule_index import Box, RuleIndex
 from exactree_models.rules import RuleSystem
 from exactree_models.values import answer_text
 
 _NAME = re.compile(r"[^\s#]+")
+_MORE_CUBES = 100_000
 
 
 def pla_text(system: RuleSystem) -> str:
@@ -29,21 +33,46 @@ def pla_text(system: RuleSystem) -> str:
             raise _refusal(f"holds only decisions of as many bits each, and not {excerpt(result)}")
     # The type says which outputs the cubes list: f for the 1s, and r for the 0s.
     types = {None: "fr", "0" * width: "f", "1" * width: "r"}
-    if default not in types:
-        raise _refusal(f"cannot hold `else {default}`, only all 0s or all 1s")
-    require_agreement(system, "the cubes of a PLA have no order")
+    cubes = list(zip(system.masks, results, strict=True))
+    if default and default not in types:
+        cubes.append(({}, default))
+    cubes = _in_any_order(cubes, system.index)
     lines = [f".i {len(system.features)}", f".o {width}", ".ilb " + " ".join(system.positions)]
     names = system.reading.get("outputs") or [system.reading.get("decision") or ""]
     if isinstance(names, list) and len(names) == width and all(map(_NAME.fullmatch, names)):
         lines.append(".ob " + " ".join(names))
-    lines += [f".type {types[default]}", f".p {len(results)}"]
-    for box, result in zip(system.masks, results, strict=True):
+    lines += [f".type {types.get(default, 'fr')}", f".p {len(cubes)}"]
+    for box, result in cubes:
         marks = (
             feature.values[box[at].bit_length() - 1] if at in box else "-"
             for at, feature in enumerate(system.features)
         )
         lines.append(f"{''.join(marks)} {result}")
     return "\n".join([*lines, ".e\n"])
+
+
+def _in_any_order(cubes: list[tuple[Box, str]], index: RuleIndex) -> list[tuple[Box, str]]:
+    """Takes out of each cube the earlier ones that have another result."""
+    apart = []
+    for at, (box, result) in enumerate(cubes):
+        parts = [box]
+        for earlier in members(index.meeting(box) & (1 << at) - 1):
+            if cubes[earlier][1] != result:
+                parts = [rest for part in parts for rest in _without(part, cubes[earlier][0])]
+                count, what = len(apart) + len(parts), "cubes, once the rules have no order,"
+                limits.require_at_most(count, len(cubes) + _MORE_CUBES, what, "write a .rules file")
+        apart += [(part, result) for part in parts]
+    return apart
+
+
+def _without(box: Box, taken: Box) -> Iterator[Box]:
+    if any(box.get(at, mask) != mask for at, mask in taken.items()):
+        yield box
+        return
+    for at, mask in taken.items():
+        if at not in box:
+            yield box | {at: mask ^ 0b11}
+            box = box | {at: mask}
 
 
 def _refusal(cause: str) -> InputError:

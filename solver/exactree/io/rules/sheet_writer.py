@@ -1,6 +1,7 @@
 """Rule systems written as spreadsheets: a hit policy, a row of allowed values, then the rules."""
 
 import io
+import math
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -17,10 +18,11 @@ from exactree_models.features import Feature
 from exactree_models.rules import RuleSystem
 from exactree_models.values import OTHER, Answer, answer_text, identity
 
-_LABEL = re.compile(r"[-\w ./?]+")
+# Two numbers in one label may pass for a range.
+_LABEL = re.compile(r"(?!.*\d[^\d.]+\d)[-\w ./?]+")
 _NARROWEST, _WIDEST, _MARGIN = 6, 45, 3
 _INPUT_COLOUR, _OUTPUT_COLOUR, _ALLOWED_COLOUR = "DDE8F6", "E2F0D9", "F3F3F3"
-_LINE_HEIGHT = 15
+_LINE_HEIGHT, _MOST_LINES = 15, 4
 
 
 def rules_csv(system: RuleSystem) -> str:
@@ -109,14 +111,16 @@ def rules_workbook(system: RuleSystem) -> bytes:
     sheet.freeze_panes, sheet.print_title_rows = "B3", "1:2"
     sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
     sheet.sheet_properties.pageSetUpPr.fitToPage = len(rows[0]) < 20
-    lines = 1
+    lines = [1, 1]
     for at, (name, allowed, *cells) in enumerate(zip(*rows, strict=True), 1):
         longest = max(len(name), len(allowed) // 2, *map(len, cells), _NARROWEST - _MARGIN)
         width = min(longest + _MARGIN, _WIDEST)
         sheet.column_dimensions[get_column_letter(at)].width = width
-        lines = max(lines, len(allowed) // (width - _MARGIN) + 1)
-    # The row is frozen, so a long list of values must not fill the window.
-    sheet.row_dimensions[2].height = _LINE_HEIGHT * min(lines, 4)
+        needed = (math.ceil(len(text) / (width - _MARGIN)) for text in (name, allowed))
+        lines = list(map(max, lines, needed))
+    # These rows are frozen, so a long list of values must not fill the window.
+    for line, count in enumerate(lines, 1):
+        sheet.row_dimensions[line].height = _LINE_HEIGHT * min(count, _MOST_LINES)
     alignment = Alignment(horizontal="left", vertical="top", wrap_text=True)
     for line, row in enumerate(rows):
         cells = []

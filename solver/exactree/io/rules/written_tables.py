@@ -33,7 +33,7 @@ def as_table(system: RuleSystem) -> RuleSystem:
     elif task.name not in POLICIES:
         raise InputError(f"rules with the task {task.name} cannot be written in this format")
     elif task.name in ("all-rules", "decisions"):
-        require_agreement(system, "no hit policy gives a set of decisions")
+        _require_agreement(system)
         default = None
     rules = [
         Rule(terms_of(system.features, system.masks[rule]), system.decisions[rule]) for rule in kept
@@ -49,13 +49,14 @@ def as_table(system: RuleSystem) -> RuleSystem:
     )
 
 
-def require_agreement(system: RuleSystem, why: str) -> None:
+def _require_agreement(system: RuleSystem) -> None:
     """Refuses two rules with different decisions that apply to one input."""
     alike = cache(lambda rank: mask_of(at for at, own in enumerate(system.ranks) if own == rank))
     for rule, box in enumerate(system.masks):
         if all(box.values()) and (rivals := system.index.meeting(box) & ~alike(system.ranks[rule])):
             first, second = system.named([rule, lowest(rivals)])
             cause = f"rules {first} and {second} overlap with different decisions"
+            why = "no hit policy gives a set of decisions"
             raise InputError(f"{cause}, and {why}; write a .rules file")
 
 
