@@ -37,9 +37,7 @@ class BoxWorkers:
         self._listing, self._node, self._run = listing, node, run
         features = listing.features
         arities = np.array([2 if feature.is_number else feature.size for feature in features])
-        # The root's limit is one that every row meets, so the first feature must be a number.
-        order = np.argsort([feature.intervals < 2 for feature in features], kind="stable")
-        self._features = order[np.ptp(listing.codes, axis=0)[order] > 0]
+        self._features = _distinct_features(listing)
         self._arities = arities[self._features]
         self._rank_of = [
             self._ranks(*each) for each in zip(self._features, self._arities, strict=True)
@@ -178,12 +176,22 @@ class BoxWorkers:
         # Witnesses are sought near the middle of the table, which most nodes still have.
         stack.witnesses[0] = pool.boxes[: len(self._labels)].mean(axis=0)
         control = _zeros(state.CONTROLS + 8)
-        control[state.THREAD] = thread
+        control[state.LAST_SIDE] = 2 * (len(self._arities) * thread // pool.threads) - 2
         solved = _zeros(1 << (SOLVED_PER_WORD * len(used)).bit_length() - 1, 2)
         flag, indexed = self._run.deadline.flag, pool.ends.copy()
         return BoxSearch(
             self._node, self._arities, self._labels, pool, stack, indexed, solved, control, flag
         )
+
+
+def _distinct_features(listing: Listing) -> list[int]:
+    """Those that split the rows, with one of any that split them alike into two parts."""
+    kept: dict[object, int] = {}
+    for at, (feature, codes) in enumerate(zip(listing.features, listing.codes.T, strict=True)):
+        if (is_unlike_first := codes != codes[0]).any():
+            kept.setdefault(is_unlike_first.tobytes() if feature.size == 2 else at, at)
+    # The root is a branch that every row takes, which only a threshold can be.
+    return sorted(kept.values(), key=lambda at: not listing.features[at].is_number)
 
 
 def _call(search: BoxSearch, path: Matrix, target: int) -> int:

@@ -12,9 +12,10 @@ from exactree_models.costs import Cost
 # A unit of effort is about one word of the pool scanned, or one row sent down a question.
 FIRST_ROUND, GROWTH = 2**18, 1.5
 EFFORT_PER_NODE = 2**9
-# While annealing finds nothing better, it gets this fraction of the search's effort.
-IDLE_SHARE = 4
-MOST_BRANCHES = 64
+# Annealing gets between these multiples of the search's effort: more where a proof is far off.
+LEAST_SHARE, MOST_SHARE = 1 / 8, 4
+# Measured: with fewer thresholds, or a wider category, the search over bitsets is the quicker.
+FEWEST_THRESHOLDS, MOST_BRANCHES = 32, 64
 
 
 def suits(objective: Objective) -> bool:
@@ -25,7 +26,7 @@ def suits(objective: Objective) -> bool:
         objective.additive in ((Cost.NODES,), (Cost.LEAVES,))
         and objective.limited is None
         and logbook.get() is None  # It keeps no log for a certificate.
-        and thresholds > len(features)
+        and thresholds >= max(FEWEST_THRESHOLDS, len(features))
         and len(listing) <= MOST_ROWS
         and not listing.has_free_choices
         and all(len(f.values) <= (0 if f.is_number else MOST_BRANCHES) for f in features)
@@ -38,7 +39,7 @@ class NumberSearch(GapSearch):
         node = int(self._cost is Cost.NODES)
         with run.deadline.loading():
             from exactree.engines.witness.numbers.boxes import BoxWorkers
-        workers, annealer, share = BoxWorkers(listing, node, run), None, 1
+        workers, annealer = BoxWorkers(listing, node, run), None
         for effort in map(int, rounds(FIRST_ROUND, GROWTH)):
             try:
                 with suppress(OutOfEffort):
@@ -52,11 +53,11 @@ class NumberSearch(GapSearch):
                 with run.deadline.loading():
                     from exactree.engines.witness.numbers.annealer import Annealer
                 annealer = Annealer(listing, node, run)
-            cost, share = annealer.cool(effort // share, self.lower), IDLE_SHARE
+            share = max(LEAST_SHARE, MOST_SHARE * (1 - self.lower / self.upper) ** 2)
+            cost = annealer.cool(int(effort * share), self.lower)
             if cost is not None and cost < self.upper:
                 self._found(annealer.plan(), cost)
                 self._offer()
-                share = 1
             if self._is_over:
                 return
             yield effort // EFFORT_PER_NODE

@@ -25,7 +25,7 @@ from exactree.engines.witness.numbers.state import (
     NONE,
     ROWS,
     SPENT,
-    THREAD,
+    LAST_SIDE,
     TOP,
     VISITS,
     At,
@@ -61,26 +61,20 @@ def _pooled(at: At, level: int, highest: int, lowest: int, too_much: int) -> int
 
 
 @helper()
-def _next_side(at: At, level: int) -> int:
-    """A side with an open threshold that splits the node's witness, or NONE.
+def _next_side(at: At, level: int, side: int) -> int:
+    """The next side after this one with an open threshold that splits the node's witness, or NONE.
 
-    Features that are yet to be tried go first, and categories last. Each thread has its own order.
+    The even sides come first, so every feature is tried before any side moves outwards.
     """
-    stack, arities = at[0].stack, at[0].arities
+    stack, sides = at[0].stack, 2 * len(at[0].arities)
     witness, frontiers = stack.witnesses[level], stack.frontiers[level]
-    best, most, stride = NONE, -1, at[0].control[THREAD] * 40503
-    for side in range(2 * len(arities)):
-        far, width = stack.far_bounds[level, side], frontiers[side] + witness[side ^ 1]
-        if far == 0:
-            width = witness[side] + witness[side ^ 1] - 1
-        if far != CLOSED and width >= 0:
-            score = 1 + (width + stride * (side + 1) & 2**15 - 1) + (2**15 if far == 0 else 0)
-            if arities[side >> 1] > 2:
-                score = 0
-            if score > most:
-                best, most = side, score
-    at[0].control[SPENT] += len(arities) // 2
-    return best
+    for _ in range(sides):
+        side = side + 2 if side + 2 < sides else 1 - (side & 1)
+        far = stack.far_bounds[level, side]
+        highest = frontiers[side] if far else witness[side] - 1
+        if far != CLOSED and highest + witness[side ^ 1] >= 0:
+            return side
+    return NONE
 
 
 @helper()
@@ -149,7 +143,7 @@ def _try_feature(at: At, level: int, side: int, goal: int) -> tuple[int, int]:
         if branch == NONE:
             break  # Every branch is exact, so the sum is the cost of a tree.
         if arity > 2:
-            found = least(at, level + 1, side, branch, wanted)
+            found = least(at, level + 1, side & ~1, branch, wanted)
         else:
             found = least(at, level + 1, side ^ branch, ~middle if branch else middle, wanted)
         if found == ABORTED:
@@ -219,7 +213,7 @@ def least(at: At, level: int, own_side: int, own_limit: int, target: int) -> int
     while bound < best:
         goal, proved = min(best, bound + 1 + node), bound + 1 + node
         fill(stack.far_bounds[level], int64(0))
-        side = _next_side(at, level)
+        side = _next_side(at, level, control[LAST_SIDE])
         while goal > bound and side != NONE:
             if control[SPENT] > control[EFFORT] or is_set(at[0].deadline) | is_set(at[0].pool.halt):
                 return ABORTED
@@ -232,7 +226,7 @@ def least(at: At, level: int, own_side: int, own_limit: int, target: int) -> int
             if total < goal:
                 best = goal = total
                 stack.chosen[level, 0], stack.chosen[level, 1] = side, limit
-            proved, side = min(proved, total), _next_side(at, level)
+            proved, side = min(proved, total), _next_side(at, level, side)
         if goal > bound:
             # Some best tree for the witness starts with a question that splits it. The witness has
             # rows that make each such question cost at least `proved`.

@@ -24,8 +24,9 @@ MOST_ROWS = 2**15 - 2
 NONE, ABORTED = -1, -2
 #: The tier of the witnesses that need one leaf. They are the rows, in the order of their labels.
 ROWS = 1
-# The entries of BoxSearch.control. TOP is the level at which the attempt began.
-EFFORT, SPENT, VISITS, THREAD, TOP, CONTROLS = range(6)
+# The entries of BoxSearch.control. TOP is the level at which the attempt began. A node's first side
+# is the one after LAST_SIDE, which differs between threads so that they spread out.
+EFFORT, SPENT, VISITS, LAST_SIDE, TOP, CONTROLS = range(6)
 
 
 class BoxPool(NamedTuple):
