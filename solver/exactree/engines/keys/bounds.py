@@ -120,7 +120,7 @@ def _draw_curve(at: Any, state: int, priced: int, wanted: float) -> None:
     for is_free in (True, False):
         for feature in space.by_rate[priced]:
             is_asked = is_marked(at, state, feature)
-            if (is_asked and not space.span[feature]) or is_free != (is_asked and priced == 1):
+            if not space.is_telling[feature] or is_free != (is_asked and priced == 1):
                 continue
             information, price = space.offers[priced, feature, 0], space.offers[priced, feature, 1]
             curve[count, FEATURE], curve[count, INFORMATION] = feature, information

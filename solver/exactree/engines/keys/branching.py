@@ -117,6 +117,18 @@ def _line_up(at: Any, level: int, branches: int) -> None:
         space.turns[level, place] = size << 32 | branch
 
 
+@helper(inline=True)
+def _allowance(at: Any, level: int, turn: int, unsolved: int, gap: float) -> float:
+    """The limit for the branch whose turn it is. The last one gets all that is left of the gap."""
+    lower, turns, shares = at[0].lower, at[0].turns, 0.0
+    if gap == inf:
+        return inf
+    for later in range(turn, unsolved):
+        shares += lower[level, turns[level, later] & 2**32 - 1] + gap
+    own = lower[level, turns[level, turn] & 2**32 - 1]
+    return float(own + gap * ((own + gap) / shares))
+
+
 @helper(float64(AT, int64, int64, float64, int64))
 def _least(at: Any, state: int, level: int, limit: float, only: int) -> float:
     """A state's least cost if that is below the limit, and otherwise a bound of at least the limit.
@@ -138,31 +150,43 @@ def _least(at: Any, state: int, level: int, limit: float, only: int) -> float:
     if must_halt(at, level):
         return inf
     count, bound = _sift(at, level, bound_questions(at, state, level), limit, only)
-    choice, lower = NONE, space.lower[level]
+    choice, lower, turns = NONE, space.lower[level], space.turns[level]
     for taken in range(min(count, space.width)):
         question, total = _take_question(at, level, count - taken)
         if total >= limit:
             continue
         branches = branch_out(at, state, level, question)
         _line_up(at, level, branches)
-        # A glance at every branch raises the bounds, which leaves less room to each search after.
-        for turn in range(0 if total > 0 and limit < inf else branches, 2 * branches):
-            branch, others = space.turns[level, turn % branches] & 2**32 - 1, 0.0
-            for other in range(branches):
-                others += space.own[level, question] if other == branch else lower[other]
-            child, allowed = (level + 1) * space.fan + branch, limit - others
-            value = _least(at, child, level + 1, allowed if turn >= branches else 0.0, int64(-1))
+        # A glance at every branch comes first. Then each has to gain its share of what the limit
+        # leaves, since that is far less work than for one branch to gain it all.
+        is_glance, unsolved, turn = 0 < total and limit < inf, branches, 0
+        while unsolved and total < limit:
+            branch = turns[turn] & 2**32 - 1
+            allowed = 0.0 if is_glance else _allowance(at, level, turn, unsolved, limit - total)
+            value = _least(at, (level + 1) * space.fan + branch, level + 1, allowed, int64(-1))
             if space.meter[HALT]:
                 return inf
-            lower[branch] = value if turn >= branches else max(lower[branch], value)
-            total = others + lower[branch]
-            if lower[branch] >= allowed or total >= limit:
-                bound = min(bound, total)
-                break
-        else:
-            limit, choice = total, question
-            if limit <= known:
-                break
+            is_solved = space.meter[CHOICE] != NONE
+            lower[branch] = value if is_solved else max(lower[branch], value)
+            total = space.own[level, question]
+            for other in range(branches):
+                total += lower[other]
+            if is_solved:
+                unsolved -= 1
+                for later in range(turn, unsolved):
+                    turns[later] = turns[later + 1]
+            else:
+                turn += 1
+                if turn == unsolved and not is_glance:
+                    total = max(total, limit)  # Only rounding can have left it below.
+            if turn == unsolved:
+                is_glance, turn = False, 0
+        if total >= limit:
+            bound = min(bound, total)
+            continue
+        limit, choice = total, question
+        if limit <= known:
+            break
     value = max(bound, limit) if choice == NONE else limit
     if only < 0:
         _remember(at, state, value, BOUNDED if choice == NONE else SOLVED + choice)

@@ -84,6 +84,7 @@ class Search:
             chances=np.empty((2, codes)),
             entropies=np.empty((2, codes)),
             curves=np.empty((2, features + 1, 3)),
+            is_telling=np.empty(features, np.int64),
             asked=np.empty(features, np.int64),
             lone=np.empty(layout.words, np.int64),
             rest=np.empty(layout.words, np.int64),

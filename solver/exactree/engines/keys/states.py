@@ -94,6 +94,8 @@ class Space(NamedTuple):
     chances: RealMatrix
     entropies: RealMatrix
     curves: RealCube
+    #: By feature: whether the candidates may differ in it.
+    is_telling: Vector
     asked: Vector
     lone: Vector
     rest: Vector
@@ -171,16 +173,18 @@ def list_questions(at: Any, state: int, level: int, in_order: bool) -> int:
         is_asked, unmet = is_marked(at, state, feature), 0
         for word in range(len(space.kept)):
             unmet |= space.needs[feature, word] & ~space.states[state, words + word]
+        space.is_telling[feature] = unmet != 0
         if in_order and unmet:
             continue
         is_wanted = in_order and not is_asked and space.awaited[feature >> 6] >> (feature & 63) & 1
         if space.span[feature]:
-            count = _list_cuts(at, state, level, feature, count)
+            before, count = count, _list_cuts(at, state, level, feature, count)
+            space.is_telling[feature] = count > before
             question = space.states[state, space.span[feature] + 1]
         elif is_asked:
             continue
         else:
-            question = space.first[feature]
+            question, is_telling = space.first[feature], False
             for code in range(question, space.first[feature + 1]):
                 inside, outside = 0, 0
                 for word in range(words):
@@ -188,7 +192,9 @@ def list_questions(at: Any, state: int, level: int, in_order: bool) -> int:
                     space.parts[0, code, word] = left & space.allows[code, word]
                     inside |= left & space.allows[code, word]
                     outside |= left & ~space.allows[code, word]
-                is_wanted |= (inside != 0) & (outside != 0)
+                is_telling |= (inside != 0) & (outside != 0)
+            space.is_telling[feature] = is_telling
+            is_wanted |= is_telling
         if is_wanted:
             space.questions[level, count] = question
             count += 1

@@ -1,0 +1,84 @@
+from fractions import Fraction
+
+import pytest
+
+import exactree
+from exactree import InputError
+
+
+def read(tmp_path, text, **options):
+    (path := tmp_path / "key.csv").write_text(text)
+    return exactree.read(path, read_as="key", **options)
+
+
+def column(*cells):
+    return "x,name\n" + "".join(f'"{cell}",c{at}\n' for at, cell in enumerate(cells))
+
+
+def fitting(key, value):
+    return key.restricted({"x": value}).decisions
+
+
+@pytest.mark.parametrize("cell", ["white, pink", "white,pink", "{white, pink}", "white or pink"])
+def test_a_list_allows_each_of_its_values_though_none_stands_alone(tmp_path, cell):
+    key = read(tmp_path, column(cell, "red"))
+    assert key.features[0].values == ("pink", "red", "white")
+    assert (fitting(key, "pink"), fitting(key, "red")) == (("c0",), ("c1",))
+
+
+@pytest.mark.parametrize("cell", ["2.5-4.5", "2.5..4.5", "2.5 – 4.5", "[2.5..4.5]", "2.5 to 4.5"])
+def test_a_range_has_both_ends(tmp_path, cell):
+    key = read(tmp_path, column(cell, "2-5"))
+    assert [len(fitting(key, x)) for x in (2.4, 2.5, 4.5, 4.6)] == [1, 2, 2, 1]
+
+
+@pytest.mark.parametrize("cell", ["?", "", "Unknown", "NA"])
+def test_an_unknown_number_spans_the_column(tmp_path, cell):
+    key = read(tmp_path, column("1-2", "4-5", cell))
+    assert (fitting(key, 3), fitting(key, 5)) == (("c2",), ("c1", "c2"))
+    with pytest.raises(InputError, match=r"no candidate allows x = 5\.5"):
+        fitting(key, 5.5)
+
+
+def test_a_declared_kind_comes_first(tmp_path):
+    text = column("1,2", "3-5", "unknown")
+    assert read(tmp_path, text, categorical="x").features[0].values == ("1", "2", "3-5", "unknown")
+    ordered = read(tmp_path, column("low, mid", "high"), ordinal={"x": ["low", "mid", "high"]})
+    assert exactree.solve(ordered).nodes == 3
+
+
+def test_a_prior_is_spread_over_whole_numbers_by_their_count(tmp_path):
+    text = "x,y,name\n1-4,a,first\n4-4,b,second\n"
+    prices = {"x": 0}
+    assert exactree.solve(read(tmp_path, text), "average-cost", costs=prices).value == Fraction(1, 2)
+    whole = read(tmp_path, text, integer="x")
+    assert exactree.solve(whole, "average-cost", costs=prices).value == Fraction(5, 8)
+
+
+def test_dates_make_ranges(tmp_path):
+    key = read(tmp_path, column("2020-01-01..2020-01-31", "2020-02-10..2020-03-01"))
+    tree = exactree.solve(key, "average-depth").tree
+    assert tree.predict([["2020-01-20"], ["2020-02-29"]]) == ["c0", "c1"]
+
+
+def test_decimal_commas_are_no_lists(tmp_path):
+    key = read(tmp_path, "x;name\n1,5-2,5;a\n3,5;b\n", decimal="comma")
+    assert (fitting(key, 2), fitting(key, 3.5)) == (("a",), ("b",))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (column("1-2", "> 5"), "both ends"),
+        (column("1-2", "5-3"), "backwards"),
+        (column("1-2", "long"), "long"),
+        (column("pink", "Pink"), "two values"),
+        (column("pink", "not(pink)"), "allows no value"),
+        ("x,name\npink,rose\nred,\n", "no name"),
+        ("x,name\npink,rose\nred,Rose\n", "Spell them alike"),
+    ],
+)
+def test_a_fault_is_told_by_its_line(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause) as error:
+        read(tmp_path, text)
+    assert error.value.line == 3
