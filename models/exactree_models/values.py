@@ -232,7 +232,8 @@ def exact_to_json(key: str, value: Exact | None) -> dict[str, object]:
     """`key` as a JSON number, with `key_fraction` beside it when it is not whole."""
     if value is None or value.denominator == 1:
         return {key: None if value is None else int(value)}
-    return {key: float(value), f"{key}_fraction": str(value)}
+    fraction = "/".join(map(number_text, value.as_integer_ratio()))
+    return {key: float(value), f"{key}_fraction": fraction}
 
 
 def printable(text: str) -> str:
@@ -247,4 +248,4 @@ def exact_text(value: Exact | None) -> str:
         return "unknown"
     if value.denominator == 1:
         return str(value) if value < 10**30 else f"about {Decimal(int(value)):.3e}"
-    return f"{float(value):.6g} = {value}"
+    return f"{float(value):.6g} = {value}" if value.denominator < 10**30 else f"{float(value):.6g}"

@@ -7,7 +7,7 @@ import pytest
 import exactree
 from exactree import Between, Compare, InputError, Key, LimitError
 from exactree_models.features import OneOf
-from exactree_models.tree import Ask, Leaf, Tree, TreeBuilder
+from exactree_models.tree import Leaf, Tree, TreeBuilder
 from tests.differential.keys import Drawn
 
 
@@ -25,7 +25,11 @@ def random_key(seed, candidates, features):
 
 
 FLOWERS = Key(
-    [({"petal": {"white", "pink"}}, "daisy"), ({"petal": "pink"}, "rose"), ({"petal": "red"}, "poppy")]
+    [
+        ({"petal": {"white", "pink"}}, "daisy"),
+        ({"petal": "pink"}, "rose"),
+        ({"petal": "red"}, "poppy"),
+    ]
 )
 
 
@@ -49,7 +53,12 @@ def test_a_threshold_lies_in_the_middle_of_a_gap():
 
 def test_a_tree_with_more_paths_than_could_be_listed_is_stored_and_checked():
     names = [f"f{at}" for at in range(40)]
-    key = Key([(dict.fromkeys(names, ("a", "b", "c")), "wide"), (dict.fromkeys(names, ("a", "b")), "narrow")])
+    key = Key(
+        [
+            (dict.fromkeys(names, ("a", "b", "c")), "wide"),
+            (dict.fromkeys(names, ("a", "b")), "narrow"),
+        ]
+    )
     result = exactree.solve(key)
     assert (result.status, result.depth, result.leaves) == ("optimal", 40, 2**41 - 1)
     assert len(result.tree.stored) == 42
@@ -59,7 +68,9 @@ def test_averages_are_exact_where_floats_cannot_tell_two_trees_apart():
     for lighter, first in (("b", "x"), ("a", "y")):
         cells = {"a": {"x": 1, "y": 0}, "b": {"x": 0, "y": 1}, "c": {"x": 0, "y": 0}}
         weights = [2**50 - (name == lighter) for name in cells]
-        result = exactree.solve(Key(zip(cells.values(), cells, strict=True), weights=weights), "average-depth")
+        result = exactree.solve(
+            Key(zip(cells.values(), cells, strict=True), weights=weights), "average-depth"
+        )
         assert (result.status, result.value) == ("optimal", 2 - Fraction(2**50, sum(weights)))
         assert result.tree.stored[result.tree.roots[0]].feature == first
 
@@ -67,7 +78,10 @@ def test_averages_are_exact_where_floats_cannot_tell_two_trees_apart():
 @pytest.mark.parametrize("cost", ["depth", "nodes", "average-depth"])
 def test_candidates_and_features_past_one_word_change_no_optimum(cost):
     rng = Random(1)
-    rows = [{f"g{at}": rng.sample("abcd", rng.choice([1, 1, 1, 2])) for at in range(5)} for _ in range(70)]
+    rows = [
+        {f"g{at}": rng.sample("abcd", rng.choice([1, 1, 1, 2])) for at in range(5)}
+        for _ in range(70)
+    ]
     constants = {f"f{at}": "same" for at in range(62)}
     key = Key([(constants | row, at % 40) for at, row in enumerate(rows)])
     assert exactree.solve(key, cost).value == exactree.solve(key.expanded(), cost).value

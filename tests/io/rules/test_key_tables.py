@@ -50,7 +50,9 @@ def test_a_declared_kind_comes_first(tmp_path):
 def test_a_prior_is_spread_over_whole_numbers_by_their_count(tmp_path):
     text = "x,y,name\n1-4,a,first\n4-4,b,second\n"
     prices = {"x": 0}
-    assert exactree.solve(read(tmp_path, text), "average-cost", costs=prices).value == Fraction(1, 2)
+    assert exactree.solve(read(tmp_path, text), "average-cost", costs=prices).value == Fraction(
+        1, 2
+    )
     whole = read(tmp_path, text, integer="x")
     assert exactree.solve(whole, "average-cost", costs=prices).value == Fraction(5, 8)
 

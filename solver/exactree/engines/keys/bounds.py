@@ -4,7 +4,7 @@ Candidates that are rivals end in different leaves. A tree must therefore gather
 average, and the logarithm of their number on some path, at no better rate than its features offer.
 """
 
-from math import log, log1p
+from math import inf, log, log1p
 from typing import Any
 
 from numba import boolean, float64, int64, types
@@ -22,8 +22,8 @@ from exactree.runtime.kernels import helper
 
 # Taken off each amount of information, which is far more than rounding can have added to it.
 SLACK = 1e-7
-# What branches cost in truth, roughly, as a multiple of their bounds. It only orders questions.
-OPTIMISM = 1.3
+# Where a question gains no information, the pairs that it parts count for this much in its rank.
+PAIRS_GAIN = 0.02
 # The columns of a curve, whose last row has the feature -1.
 FEATURE, INFORMATION, RATE = range(3)
 
@@ -61,13 +61,13 @@ def _spread(at: Any, first_cell: int, end_cell: int, chance: float, entropy: flo
 
 
 @helper(inline=True)
-def _weigh_candidate(at: Any, state: int, candidate: int, asked: int) -> float:
-    """Adds a candidate to `chances` and `entropies`, and returns its own chance."""
+def _weigh_candidate(at: Any, state: int, candidate: int, asked: int) -> tuple[float, float]:
+    """Adds a candidate to `chances` and `entropies`, and returns its own part of both."""
     space, chance = at[0], at[0].priors[candidate]
     for index in range(asked):
         chance *= _share_left(at, state, candidate, space.asked[index])
     if chance == 0:
-        return 0.0
+        return 0.0, 0.0
     # A leaf need not tell a candidate from its company.
     entropy = chance * log(chance * _company(at, state, candidate))
     row = cell = candidate * len(space.span)
@@ -79,7 +79,7 @@ def _weigh_candidate(at: Any, state: int, candidate: int, asked: int) -> float:
             cell = row + feature + 1
             _spread(at, cell - 1, cell, chance / share, entropy / share)
     _spread(at, cell, row + len(space.span), chance, entropy)
-    return float(chance)
+    return chance, entropy
 
 
 @helper(inline=True)
@@ -92,10 +92,10 @@ def _sum_sides(sums: RealMatrix, low: int, high: int) -> None:
         sums[0, code + 1] += sums[0, code]
 
 
-@helper(float64(AT, int64))
-def _weigh(at: Any, state: int) -> float:
-    """Fills `chances` and `entropies` by code, and returns the chance of the state itself."""
-    space, states, asked, total = at[0], at[0].states, 0, 0.0
+@helper(types.UniTuple(float64, 2)(AT, int64))
+def _weigh(at: Any, state: int) -> tuple[float, float]:
+    """Fills `chances` and `entropies` by code. Returns the state's own chance and entropy."""
+    space, states, asked, total, terms = at[0], at[0].states, 0, 0.0, 0.0
     for code in range(len(space.feature)):
         space.chances[0, code] = space.entropies[0, code] = 0.0
     for feature in range(len(space.span)):
@@ -104,13 +104,14 @@ def _weigh(at: Any, state: int) -> float:
     for word in range(space.words):
         left = states[state, word]
         while left:
-            total += _weigh_candidate(at, state, word * 64 + lowest_bit(left), asked)
+            chance, term = _weigh_candidate(at, state, word * 64 + lowest_bit(left), asked)
+            total, terms = total + chance, terms + term
             left &= left - 1
     for place in space.span:
         if place:
             _sum_sides(space.chances, states[state, place], states[state, place + 1])
             _sum_sides(space.entropies, states[state, place], states[state, place + 1])
-    return total
+    return total, log(total) - terms / total if total else 0.0
 
 
 @helper(types.void(AT, int64, int64, float64))
@@ -222,18 +223,21 @@ def _cheapest(at: Any, state: int, level: int, count: int) -> tuple[int, int, in
 
 
 @helper(inline=True)
-def _floor(at: Any, side: int, code: int, leaves: int, step: int) -> float:
-    """A bound for a branch with so many leaves, whose first question costs at least `step`."""
+def _floor(at: Any, side: int, code: int, leaves: int, step: int) -> tuple[float, float]:
+    """A bound for a branch with so many leaves, whose first question costs at least `step`.
+
+    The branch's entropy times its chance comes with it.
+    """
     space = at[0]
     if not space.averaged:
         questions = (leaves + space.fan - 3) // (space.fan - 1) if leaves else 0
-        return float(space.per_leaf * leaves + space.per_question * questions)
+        return float(space.per_leaf * leaves + space.per_question * questions), 0.0
     chance = space.chances[side, code]
     if leaves < 2 or chance == 0:
-        return 0.0
+        return 0.0, 0.0
     entropy = log(chance) - space.entropies[side, code] / chance
     price = _price_of_information(at, space.priced, entropy, space.feature[code])
-    return float(chance * max(step, price))
+    return chance * max(step, price), chance * entropy
 
 
 @helper(inline=True)
@@ -248,43 +252,67 @@ def _fits_budgets(at: Any, state: int, feature: int, price: int, leaves: int) ->
     )
 
 
-@helper(int64(AT, int64, int64))
-def bound_questions(at: Any, state: int, level: int) -> int:
-    """Lists the questions of an uncertain state with their bounds and ranks, and counts them."""
-    space, priced = at[0], at[0].priced
+@helper(inline=True)
+def _bound_branches(
+    at: Any, level: int, question: int, step: int, is_deep: bool
+) -> tuple[float, float, float, int]:
+    """Fills `floors`. Returns their sum, the entropy and the work left, and the most leaves."""
+    space, feature = at[0], at[0].feature[question]
+    is_number, below, entropy, work, most = space.span[feature] != 0, 0.0, 0.0, 0.0, 0
+    for branch in range(2 if is_number else space.first[feature + 1] - question):
+        side, code = (branch, question) if is_number else (0, question + branch)
+        leaves, pairs = _count_rivals(at, side, code)
+        floor, left = _floor(at, side, code, leaves, step)
+        space.floors[level, side, code] = floor
+        below, entropy, most = below + floor, entropy + left, max(most, leaves)
+        work += pairs * pairs if is_deep else pairs
+    return below, entropy, work, most
+
+
+@helper(types.Tuple((int64, float64))(AT, int64, int64, float64, int64))
+def bound_questions(at: Any, state: int, level: int, limit: float, only: int) -> tuple[int, float]:
+    """Lists the questions of an uncertain state that may beat the limit, with bounds and ranks.
+
+    Returns their count, and a bound for the others. Unless `only` is negative, no other counts.
+    """
+    space, priced, kept, bound = at[0], at[0].priced, 0, inf
     depth, budget = space.states[state, space.budgets], space.states[state, space.budgets + 1]
     has_budget = depth != UNLIMITED or budget != UNLIMITED
     if has_budget and not _fits_twins(at, state):
-        return 0
+        return kept, bound
     count, size = list_questions(at, state, level, boolean(True)), _find_lone(at, state)
-    chance = _weigh(at, state) if space.averaged else 0.0
+    chance, entropy = _weigh(at, state) if space.averaged else (0.0, 0.0)
     if depth != UNLIMITED or (space.averaged and not priced):
         _draw_curve(at, state, int64(0), space.logarithms[size])
     if budget != UNLIMITED or priced:
         _draw_curve(at, state, int64(1), space.logarithms[size])
     cheapest, least, second_least = _cheapest(at, state, level, count) if priced else (-1, 1, 1)
-    kept = 0
     for question in space.questions[level, :count]:
         feature = space.feature[question]
-        is_number, price = space.span[feature] != 0, price_of(at, state, feature)
+        price = price_of(at, state, feature)
+        own = space.own[level, question] = space.per_question + chance * (price if priced else 1)
+        if 0 <= only != question or own >= bound:
+            continue
+        if priced and not space.span[feature]:
+            wanted = entropy - space.offers[1, feature, 0]
+            if own + chance * _price_of_information(at, 1, wanted, feature) >= bound:
+                continue
         step = second_least if feature == cheapest else least
-        if is_number and priced:
+        if priced and space.span[feature]:
             step = 0  # It may be asked again.
-        below, work, most = 0.0, 0.0, 0
-        for branch in range(2 if is_number else space.first[feature + 1] - question):
-            side, code = (branch, question) if is_number else (0, question + branch)
-            leaves, pairs = _count_rivals(at, side, code)
-            floor = space.floors[level, side, code] = _floor(at, side, code, leaves, step)
-            below, most = below + floor, max(most, leaves)
-            work += pairs if space.per_leaf and not has_budget else pairs * pairs
+        is_deep = has_budget or not space.per_leaf
+        below, left, work, most = _bound_branches(at, level, question, step, is_deep)
         if has_budget and not _fits_budgets(at, state, feature, price, most):
             continue
-        own = space.own[level, question] = space.per_question + chance * (price if priced else 1)
-        space.questions[level, kept], space.totals[level, kept] = question, own + below
+        if own + below >= limit:
+            bound = min(bound, own + below)
+            continue
+        effort, gain = 1.0, size**4 / (work + size**4 * SLACK)
+        if priced or budget != UNLIMITED:
+            effort, gain = 16.0 * price + space.toll, log1p(gain)
         if chance > 0:
-            work = own + OPTIMISM * below + SLACK * chance * work / size**4
-        elif priced or budget != UNLIMITED:
-            work = (price + SLACK) / log1p(size**4 / (work + SLACK))
-        space.ranks[level, kept] = work
+            gain = max(0.0, entropy - left / chance) + PAIRS_GAIN * gain / (1 + gain)
+        space.questions[level, kept], space.totals[level, kept] = question, own + below
+        space.ranks[level, kept] = effort / gain
         kept += 1
-    return kept
+    return kept, bound

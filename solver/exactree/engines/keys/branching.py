@@ -70,23 +70,6 @@ def _remember(at: Any, state: int, value: float, outcome: int) -> None:
 
 
 @helper(inline=True)
-def _sift(at: Any, level: int, count: int, limit: float, only: int) -> tuple[int, float]:
-    """Keeps the questions that may beat the limit. Returns their count and the others' bound."""
-    space, kept, bound = at[0], 0, inf
-    for index in range(count):
-        question, total = space.questions[level, index], space.totals[level, index]
-        if only >= 0 and question != only:
-            continue
-        if total >= limit:
-            bound = min(bound, total)
-            continue
-        space.questions[level, kept], space.totals[level, kept] = question, total
-        space.ranks[level, kept] = space.ranks[level, index]
-        kept += 1
-    return kept, bound
-
-
-@helper(inline=True)
 def _take_question(at: Any, level: int, count: int) -> tuple[int, float]:
     """Takes out the question with the least rank, and returns it with its bound."""
     space, best, last = at[0], 0, count - 1
@@ -149,7 +132,7 @@ def _least(at: Any, state: int, level: int, limit: float, only: int) -> float:
         space.meter[HALT] = MEMO_FULL
     if must_halt(at, level):
         return inf
-    count, bound = _sift(at, level, bound_questions(at, state, level), limit, only)
+    count, bound = bound_questions(at, state, level, limit, only)
     choice, lower, turns = NONE, space.lower[level], space.turns[level]
     for taken in range(min(count, space.width)):
         question, total = _take_question(at, level, count - taken)
@@ -159,7 +142,7 @@ def _least(at: Any, state: int, level: int, limit: float, only: int) -> float:
         _line_up(at, level, branches)
         # A glance at every branch comes first. Then each has to gain its share of what the limit
         # leaves, since that is far less work than for one branch to gain it all.
-        is_glance, unsolved, turn = 0 < total and limit < inf, branches, 0
+        is_glance, unsolved, turn = total > 0 and limit < inf, branches, 0
         while unsolved and total < limit:
             branch = turns[turn] & 2**32 - 1
             allowed = 0.0 if is_glance else _allowance(at, level, turn, unsolved, limit - total)
@@ -205,7 +188,7 @@ def follow(space: Space, question: int) -> int:
     """The branches of a question in the first state. With none, it lists the questions."""
     at = pointer_to(space)
     if question < 0:
-        return bound_questions(at, int64(0), int64(0))
+        return bound_questions(at, int64(0), int64(0), float64(inf), question)[0]
     return branch_out(at, int64(0), int64(0), question)
 
 

@@ -7,13 +7,18 @@ from math import inf
 from exactree.engines.keys.fronts import Fronts
 from exactree.engines.keys.layout import Layout, State
 from exactree.engines.keys.search import Search
-from exactree.runtime.budget import Budget, OutOfEffort, rounds
+from exactree.runtime.budget import Budget, OutOfEffort, OutOfRoom, rounds
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost
 from exactree_models.keys import Key
+from exactree_models.limits import MAX_STORED_NODES
 
 # The effort of the first round, in states.
 FIRST_EFFORT = 20_000
+# The greedy trees for the goal's own cost get this many times the effort of the shallow one.
+GREEDY_EFFORT = 10
+# The narrow searches in turn: greedy ones that mind prices more and more, and then wider ones.
+TOLLS, WIDTHS = (64, 16, 4), (1, 2, 3, 5, 8)
 # The share of a round that goes to the narrow searches, and to raising the lower bound.
 NARROW_SHARE, RISING_SHARE = 0.15, 0.25
 # The lower bound rises by this part of the gap at a time, and in a round at most this often.
@@ -58,7 +63,8 @@ class _Pursuit:
         self._guiding = additive[0] if additive else None
         self._guide = self._searches[additive[0]] if additive else Search(layout, None, self.budget)
         self._fronts = Fronts(self._searches, self.budget) if additive else None
-        self._width = 1
+        tolls = TOLLS if goal.cost.is_priced else ()
+        self._narrowings = [(1, toll) for toll in tolls] + [(width, 1) for width in WIDTHS]
         self._narrow: Search | None = None
 
     @property
@@ -82,30 +88,36 @@ class _Pursuit:
         return {cost: limits[cost] for cost in self._searches}
 
     def start(self) -> None:
-        """Offers the greedy tree, after the bound that a glance at the first state gives."""
-        guide = self._guide
+        """Proves what a glance at the first state shows, and offers greedy trees."""
+        guide, layout, budget = self._guide, self._layout, self.budget
         if not self._cost.is_worst_case:
             self._prove(guide.bound(self._root(inf), -1)[0])
         elif not guide.is_certain(self._root(inf)):
-            budgets = range(max(self._layout.longest, sum(self._layout.prices)) + 1)
-            # The first budget under which some question is not ruled out at once.
-            self._prove(
-                bisect_left(budgets, True, key=lambda b: bool(guide.questions(self._root(b))))
-            )
-        if not self._run.finished:
-            self._offer(Search(self._layout, self._guiding, self.budget, 1), self._layout.root({}))
+            budgets = range(max(layout.longest, sum(layout.prices)) + 1)
+            self._prove(bisect_left(budgets, True, key=self._allows_a_question))
+        # A tree that is greedy for an average can be huge, so a shallow one comes first.
+        self._offer(Search(layout, None, budget, 1), layout.root({}))
+        budget.grant(FIRST_EFFORT + GREEDY_EFFORT * budget.spent)
+        with suppress(OutOfEffort):
+            self.widen(most=1)
 
-    def widen(self) -> None:
+    def _allows_a_question(self, target: int) -> bool:
+        return bool(self._guide.questions(self._root(target)))
+
+    def widen(self, most: float = inf) -> None:
         """Looks for a better tree among ever more of each state's most promising questions."""
-        while not self._run.finished and self._width <= self._layout.first[-1]:
+        while self._narrowings and self._narrowings[0][0] <= most and not self._run.finished:
+            width, toll = self._narrowings[0]
             if self._narrow is None:
-                self._narrow = Search(self._layout, self._guiding, self.budget, self._width)
+                self._narrow = Search(self._layout, self._guiding, self.budget, width, toll)
             target, upper = self._target, self._run.upper
-            root, limits = self._root(target), self._limits(target)
-            if self._narrow.bound(root, next(iter(limits.values()), 0))[1]:
-                self._offer(self._narrow, root)
+            root, limit = self._root(target), next(iter(self._limits(target).values()), 0)
+            with suppress(OutOfRoom):
+                if self._narrow.bound(root, limit)[1]:
+                    self._offer(self._narrow, root, MAX_STORED_NODES)
             if self._run.upper == upper or not self._cost.is_worst_case:
-                self._width, self._narrow = self._width + 1 + self._width // 2, None
+                del self._narrowings[0]
+                self._narrow = None
 
     def rise(self) -> None:
         """Raises the lower bound, for a run that will not finish."""
@@ -146,6 +158,6 @@ class _Pursuit:
         else:
             self._run.prove(int(bound) * self._unit)
 
-    def _offer(self, search: Search, root: State) -> None:
-        if tree := search.tree(root):
+    def _offer(self, search: Search, root: State, most_stored: float = inf) -> None:
+        if tree := search.tree(root, most_stored):
             self._run.offer(tree)

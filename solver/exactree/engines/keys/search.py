@@ -45,11 +45,17 @@ class Search:
     """The least of an additive cost. With none, it is 0 wherever some tree fits the budgets.
 
     Its costs are whole numbers of `key.unit(cost)`. A search with a `width` tries only that many
-    questions in each state, and so proves nothing. Effort is counted in states.
+    questions in each state, and so proves nothing. It ranks them with `toll` sixteenths of the mean
+    price added to their own. Effort is counted in states.
     """
 
     def __init__(
-        self, layout: Layout, cost: Cost | None, budget: Budget, width: int = UNLIMITED
+        self,
+        layout: Layout,
+        cost: Cost | None,
+        budget: Budget,
+        width: int = UNLIMITED,
+        toll: int = 1,
     ) -> None:
         self.layout, self.budget, key = layout, budget, layout.key
         is_average = cost is not None and cost.is_average
@@ -69,6 +75,7 @@ class Search:
             per_question=int(cost is Cost.NODES),
             averaged=int(is_average),
             priced=int(cost is Cost.AVERAGE_COST),
+            toll=toll * max(1, sum(layout.prices) // max(1, features)),
             width=width,
             fan=fan,
             states=np.empty(((levels + 1) * fan, words), np.int64),
@@ -156,13 +163,13 @@ class Search:
         self._least(state, 0.0)
         return bool(self._space.meter[CHOICE] == LEAF)
 
-    def tree(self, root: State) -> Tree | None:
-        """The best tree. None if a search with a width cannot find again what its memo has lost."""
+    def tree(self, root: State, most_stored: float = inf) -> Tree | None:
+        """The best tree. None if it is too large, or if a search with a width finds none."""
         builder, built = TreeBuilder(self.layout.key.features), dict[State, int]()
         limit = inf if self._space.averaged or self._space.per_leaf else 1.0
 
         def node(state: State) -> Recursion[int]:
-            if self._least(state, limit) == inf:
+            if len(builder) > most_stored or self._least(state, limit) == inf:
                 raise LookupError
             if (question := int(self._space.meter[CHOICE])) == LEAF:
                 return builder.leaf(self.layout.answer(state))

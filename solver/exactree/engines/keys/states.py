@@ -74,6 +74,8 @@ class Space(NamedTuple):
     offers: RealCube
     logarithms: Reals
 
+    #: What the ranks add to each price, in sixteenths. A toll on questions keeps a tree small.
+    toll: int
     #: How many questions are tried in a state, and how many states a level has room for.
     width: int
     fan: int

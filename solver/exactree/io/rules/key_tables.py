@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from exactree.io.options import DecimalMark, ReadAs, ReadOptions, decimal_mark, find_names, refuse
-from exactree.io.rules.cells import ConditionColumn
+from exactree.io.rules.cells import ConditionColumn, slips
 from exactree.io.rules.grammar import NEGATION
 from exactree.io.tables.columns import decision_column, orders_of, row_weights, with_plain_numbers
 from exactree.io.tables.sheet import Sheet, assign_roles, cells_of
@@ -32,6 +32,10 @@ def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object])
     )
     for blank in {"", MISSING}.intersection(decision.values):
         raise sheet.error_at(decision, blank, f"this candidate has no name in {decision.name}")
+    if decision.name not in sheet.kinds(options) and (twins := slips(decision.values)):
+        cause = f"are {twins[0]!r} and {twins[1]!r} two candidates? Spell them alike"
+        advice = f'give --categorical "{decision.name}" to keep both'
+        raise sheet.error_at(decision, twins[1], f"{cause}, or {advice}")
     orders = orders_of(sheet, options, conditions)
     kinds = sheet.kinds(options) | dict.fromkeys(orders, False)
     decimal = decimal_mark(options) or (DecimalMark.POINT if sheet.separator == "," else None)
