@@ -126,8 +126,8 @@ def test_the_check_weighs_a_threshold_inside_a_range():
 
 
 def test_a_nondeterministic_tree_is_checked_on_the_listed_inputs():
-    key = random_key(1, 4, 3)
-    verdict = exactree.verify(key, exactree.solve(key, tree="ndt").tree)
+    tree = exactree.solve(FLOWERS).tree
+    verdict = exactree.verify(FLOWERS, Tree(tree.features, tree.stored, tree.roots * 2))
     assert (verdict.valid, verdict.deterministic) == (True, False)
 
 

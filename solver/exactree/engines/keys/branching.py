@@ -7,7 +7,7 @@ a known error, so its value is only ever used as a bound.
 from math import inf
 from typing import Any
 
-from numba import float64, int64, types
+from numba import float64, int64, types, uint64
 
 from exactree.engines.keys.bounds import bound_questions
 from exactree.engines.keys.states import (
@@ -38,11 +38,12 @@ _MIXER = 0x2545F4914F6CDD1D
 @helper(int64(AT, types.int64[:, ::1], int64))
 def _entry_for(at: Any, states: Matrix, state: int) -> int:
     """The entry that holds a state, or else ~(the one to put it in)."""
-    space, code, words = at[0], 0, at[0].states.shape[1]
+    space, mixed, words = at[0], uint64(0), at[0].states.shape[1]
     for word in range(words):
-        code = (code ^ states[state, word]) * _MIXER
-        code ^= code >> 29 & 2**35 - 1
-    spare = -1
+        # Unsigned, since a signed product that overflows is undefined.
+        mixed = (mixed ^ uint64(states[state, word])) * uint64(_MIXER)
+        mixed ^= mixed >> uint64(29)
+    code, spare = int64(mixed >> uint64(8)), -1
     for probe in range(PROBES):
         entry = (code + probe) & (len(space.memo) - 1)
         if space.memo[entry, words + 1] == EMPTY:

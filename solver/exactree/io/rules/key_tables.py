@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from exactree.io.options import DecimalMark, ReadAs, ReadOptions, decimal_mark, find_names, refuse
 from exactree.io.rules.cells import ConditionColumn, slips
 from exactree.io.rules.grammar import NEGATION
-from exactree.io.tables.columns import decision_column, orders_of, row_weights, with_plain_numbers
+from exactree.io.rules.rule_tables import ordered_features
+from exactree.io.tables.columns import decision_column, row_weights, with_plain_numbers
 from exactree.io.tables.sheet import Sheet, assign_roles, cells_of
 from exactree_models import limits
 from exactree_models.conditions import Rule
 from exactree_models.domains import declare
+from exactree_models.errors import InputError
 from exactree_models.features import Feature
 from exactree_models.keys import Key
-from exactree_models.ordinals import ordinal
 from exactree_models.table import Column
 from exactree_models.values import MISSING, means_no_number
 
@@ -36,20 +37,27 @@ def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object])
         cause = f"are {twins[0]!r} and {twins[1]!r} two candidates? Spell them alike"
         advice = f'give --categorical "{decision.name}" to keep both'
         raise sheet.error_at(decision, twins[1], f"{cause}, or {advice}")
-    orders = orders_of(sheet, options, conditions)
-    kinds = sheet.kinds(options) | dict.fromkeys(orders, False)
+    names, kinds = [column.name for column in conditions], sheet.kinds(options)
+    whole, orders = find_names(options.get("integer", ()), names), ordered_features(options, names)
+    if both := orders.keys() & kinds.keys():
+        raise InputError(f"{min(both)} cannot be both ordinal and numeric or categorical")
     decimal = decimal_mark(options) or (DecimalMark.POINT if sheet.separator == "," else None)
-    whole = find_names(options.get("integer", ()), sheet.columns)
     features: list[Feature | str] = []
     terms = []
     for column in conditions:
         is_number = kinds.get(column.name)
         plain = _in_plain_grammar(column, is_number, sheet.notes)
-        every_row, is_whole = slice(0, len(sheet)), column.name in whole
-        cells = ConditionColumn(sheet, plain, every_row, is_number, decimal, is_whole=is_whole)
-        features.append(_feature(cells, is_number, orders))
+        cells = ConditionColumn(
+            sheet,
+            plain,
+            slice(0, len(sheet)),
+            is_number,
+            decimal,
+            is_whole=column.name in whole,
+            order=orders.get(column.name),
+        )
+        features.append(_feature(cells, is_number))
         terms.append(cells.terms)
-        sheet.notes += cells.notes
     answers = cells_of(decision_column(sheet, decision, kinds.get(decision.name)))
     rows = zip(*terms, answers, sheet.row_lines(), strict=True)
     priors = weights and with_plain_numbers([weights], sheet, decimal_mark(options))[0]
@@ -89,12 +97,8 @@ def _is_bare_list(cell: str, is_number: bool | None) -> bool:
     return bool(has_comma) and cell[0] not in "{[(]" and not NEGATION.fullmatch(cell)
 
 
-def _feature(
-    cells: ConditionColumn, is_number: bool | None, orders: Mapping[str, tuple[str, ...]]
-) -> Feature | str:
+def _feature(cells: ConditionColumn, is_number: bool | None) -> Feature | str:
     """A bare name leaves the kind and the values to the key."""
-    if cells.name in orders:
-        return ordinal(cells.name, orders[cells.name])
     if is_number is False:
         named = {str(option) for term in cells.terms if term for option in term.options}
         return declare(cells.name, named or {MISSING})

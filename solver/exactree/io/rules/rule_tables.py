@@ -78,7 +78,7 @@ def sheet_rules(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
     kinds = sheet.kinds(options)
     decimal = decimal_mark(options) or (DecimalMark.POINT if sheet.separator == "," else None)
     names = [column.name for column in conditions]
-    whole, orders = find_names(options.get("integer", ()), names), _orders(options, names)
+    whole, orders = find_names(options.get("integer", ()), names), ordered_features(options, names)
     if both := orders.keys() & kinds.keys():
         raise InputError(f"{min(both)} cannot be both ordinal and numeric or categorical")
     columns = [
@@ -157,7 +157,7 @@ def _keeping_inputs(sheet: Sheet, options: ReadOptions) -> ReadOptions:
     return options | {"keep": [*as_names(options.get("keep", ())), *inputs]}
 
 
-def _orders(options: ReadOptions, names: Sequence[str]) -> dict[str, Feature]:
+def ordered_features(options: ReadOptions, names: Sequence[str]) -> dict[str, Feature]:
     orders = as_orders(options.get("ordinal") or ()).items()
     named = ((find_name(given, names), order) for given, order in orders)
     return {name: ordinal(name, order) for name, order in named}

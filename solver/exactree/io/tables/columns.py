@@ -36,7 +36,7 @@ _WORD = re.compile(r"[^\W\d_]{3}|^no\.?$", re.IGNORECASE)
 def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]) -> Table:
     refuse(options, "a table, whose values are those in its rows", "k")
     conditions, decision, weights, set_aside = assign_roles(sheet, options)
-    orders = orders_of(sheet, options, conditions)
+    orders = _orders(sheet, options, conditions)
     is_number = sheet.kinds(options) | dict.fromkeys(orders, False)
     for column in conditions:
         if not ("read_as" in options or column.name in sheet.is_number or column.name in orders):
@@ -105,7 +105,7 @@ def _condition(column: Column) -> Column:
     return Column(column.name, values, ranks.astype(column.codes.dtype).take(column.codes))
 
 
-def orders_of(
+def _orders(
     sheet: Sheet, options: ReadOptions, conditions: list[Column]
 ) -> dict[str, tuple[str, ...]]:
     """The ordered categories by their columns' own names. An unknown value is told by its line."""
