@@ -24,6 +24,7 @@ def problem_text(description: Mapping[str, Any]) -> str:
             lines.append(f"{torn:,} rows equal a row with another decision ({policy})")
     elif description["kind"] == "key":
         head = f"{_count(description['candidates'], 'candidate')}, {size}"
+        head += f", decision {description['decision']}" if "decision" in description else ""
         numbers = [name for name, domain in domains.items() if isinstance(domain, str)]
         lines = [f"asked by thresholds: {_some(numbers)}"] if numbers else []
     else:

@@ -75,6 +75,7 @@ def test_decimal_commas_are_no_lists(tmp_path):
         (column("1-2", "5-3"), "backwards"),
         (column("1-2", "long"), "long"),
         (column("pink", "Pink"), "two values"),
+        (column("pink", "ｐｉｎｋ", "pink"), "one value"),
         (column("pink", "not(pink)"), "allows no value"),
         ("x,name\npink,rose\nred,\n", "no name"),
         ("x,name\npink,rose\nred,Rose\n", "Spell them alike"),
@@ -84,3 +85,15 @@ def test_a_fault_is_told_by_its_line(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause) as error:
         read(tmp_path, text)
     assert error.value.line == 3
+
+
+def test_a_column_of_names_is_no_feature_and_one_of_ranges_is(tmp_path):
+    rows = [f"plant {'x' * at},{at}-{at + 1},s{at}\n" for at in range(25)]
+    assert list(read(tmp_path, "common,height,species\n" + "".join(rows)).positions) == ["height"]
+
+
+def test_names_in_the_first_column_are_ambiguous(tmp_path):
+    text = "species,petal,leaf\nrose,pink,round\ndaisy,white,round\n"
+    with pytest.raises(InputError, match='--decision "species"'):
+        read(tmp_path, text)
+    assert read(tmp_path, text, decision="species").decisions == ("rose", "daisy")

@@ -3,12 +3,24 @@
 import re
 from collections.abc import Mapping
 
-from exactree.io.options import DecimalMark, ReadAs, ReadOptions, decimal_mark, find_names, refuse
-from exactree.io.rules.cells import ConditionColumn, slips
+from exactree.io.options import (
+    DecimalMark,
+    ReadOptions,
+    as_names,
+    decimal_mark,
+    find_names,
+    refuse,
+)
+from exactree.io.rules.cells import ConditionColumn
 from exactree.io.rules.grammar import NEGATION
 from exactree.io.rules.rule_tables import ordered_features
-from exactree.io.tables.columns import decision_column, row_weights, with_plain_numbers
-from exactree.io.tables.sheet import Sheet, assign_roles, cells_of
+from exactree.io.tables.columns import (
+    decision_column,
+    refuse_two_spellings,
+    row_weights,
+    with_plain_numbers,
+)
+from exactree.io.tables.sheet import Roles, Sheet, assign_roles, cells_of
 from exactree_models import limits
 from exactree_models.conditions import Rule
 from exactree_models.domains import declare
@@ -19,6 +31,10 @@ from exactree_models.table import Column
 from exactree_models.values import MISSING, means_no_number
 
 _UNKNOWN = re.compile(r"unknown|not known|\?+", re.IGNORECASE)
+_SEVERAL = re.compile(r"[,;|{]| or |\d ?(-|–|\.\.|to) ?-?\d")
+_CANDIDATES = re.compile(
+    r"name|species|taxon|genus|candidate|fault|diagnosis|disease", re.IGNORECASE
+)
 # A comma between two digits may be a decimal mark, which the grammar settles.
 _LIST_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 
@@ -27,21 +43,16 @@ def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object])
     refuse(options, "a key, whose answer is every candidate that fits", "conflicts")
     refuse(options, "a key, whose values are those in its cells", "k")
     limits.require_at_most(len(sheet), limits.MAX_CANDIDATES, "candidates")
-    # As in rules, a column of different texts may be one of ranges.
-    conditions, decision, weights, set_aside = assign_roles(
-        sheet, options | {"read_as": ReadAs.RULES}
-    )
+    conditions, decision, weights, set_aside = _roles(sheet, options)
     for blank in {"", MISSING}.intersection(decision.values):
         raise sheet.error_at(decision, blank, f"this candidate has no name in {decision.name}")
-    if decision.name not in sheet.kinds(options) and (twins := slips(decision.values)):
-        cause = f"are {twins[0]!r} and {twins[1]!r} two candidates? Spell them alike"
-        advice = f'give --categorical "{decision.name}" to keep both'
-        raise sheet.error_at(decision, twins[1], f"{cause}, or {advice}")
     names, kinds = [column.name for column in conditions], sheet.kinds(options)
     whole, orders = find_names(options.get("integer", ()), names), ordered_features(options, names)
     if both := orders.keys() & kinds.keys():
         raise InputError(f"{min(both)} cannot be both ordinal and numeric or categorical")
     decimal = decimal_mark(options) or (DecimalMark.POINT if sheet.separator == "," else None)
+    if decision.name not in kinds:
+        refuse_two_spellings(decision, sheet, is_decision=True)
     features: list[Feature | str] = []
     terms = []
     for column in conditions:
@@ -56,6 +67,8 @@ def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object])
             is_whole=column.name in whole,
             order=orders.get(column.name),
         )
+        if is_number is None:
+            refuse_two_spellings(plain, sheet, is_decision=False)
         features.append(_feature(cells, is_number))
         terms.append(cells.terms)
     answers = cells_of(decision_column(sheet, decision, kinds.get(decision.name)))
@@ -72,6 +85,28 @@ def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object])
             "notes": sheet.notes,
         },
     )
+
+
+def _roles(sheet: Sheet, options: ReadOptions) -> Roles:
+    """As in a table, but ranges and lists that all differ do not name the rows."""
+    unused = {*sheet.set_aside, *find_names(options.get("ignore", ()), sheet.columns)}
+    described = [
+        name
+        for name, column in sheet.columns.items()
+        if name not in {*unused, *sheet.unnamed}
+        and 2 * sum(1 for cell in column.values if _SEVERAL.search(cell)) > len(column.values)
+    ]
+    roles = assign_roles(
+        sheet, options | {"keep": (*as_names(options.get("keep", ())), *described)}
+    )
+    last = roles.decision.name
+    if not ("decision" in options or sheet.decision or _CANDIDATES.fullmatch(last)):
+        # Unlike other tables, a key often has the names first.
+        for name in filter(_CANDIDATES.fullmatch, sheet.columns):
+            if name not in unused and len(sheet.columns[name].values) > len(roles.decision.values):
+                cause = f"{name} or the last column, {last}, may name the candidates"
+                raise InputError(f'{cause}; give --decision "{name}"', line=sheet.header_line)
+    return roles
 
 
 def _in_plain_grammar(column: Column, is_number: bool | None, notes: list[str]) -> Column:

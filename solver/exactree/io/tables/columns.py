@@ -60,7 +60,7 @@ def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
                 if "read_as" not in options:
                     _refuse_several_values(column, words, sheet)
                 _refuse_words_among_numbers(column, words, sheet)
-            _refuse_two_spellings(column, sheet, column is decision)
+            refuse_two_spellings(column, sheet, column is decision)
     names = [column.name for column in plain]
     return Table(
         [_condition(column) for column in plain],
@@ -289,7 +289,7 @@ def _settled(
     raise sheet.error_at(column, value, cause)
 
 
-def _refuse_two_spellings(column: Column, sheet: Sheet, is_decision: bool) -> None:
+def refuse_two_spellings(column: Column, sheet: Sheet, is_decision: bool) -> None:
     """Cells are text, but `Sun` beside `sun` is more often a slip than a value of its own."""
     seen: dict[str, str] = {}
     for value in column.values:
