@@ -23,7 +23,7 @@ SAMPLE_GROWTH = 6
 #: The effort that a sample's cover gets at first. It is proved best only once it leaves no gap.
 FIRST_PATIENCE = 0.03
 #: Once it has all the primes, their search gets this many times the effort of each other.
-SHARE_WITH_PRIMES = 10
+SHARE_WITH_PRIMES = 100
 
 
 class Part:

@@ -23,7 +23,7 @@ from exactree_models.encodings.hitting_set import HittingSet
 
 EFFORT_PER_PAIR = 1e-8
 # The local search takes so many steps for each edge: at first, and then with no gain.
-FIRST_STEPS, IDLE_STEPS = 10, 2_000
+FIRST_STEPS, IDLE_STEPS = 10, 500
 # Under `auto`, branch and bound gets this effort on a core of up to so many edges.
 BRIEF_SEARCH, FEW_EDGES = 0.01, 150
 FIRST_SOLVER_EFFORT, SOLVER_GROWTH = 0.25, 8
@@ -114,7 +114,7 @@ class _Core:
 
     def _improve(self) -> Iterator[float]:
         pairs, edges = len(self.incidence.edges), self.incidence.edge_count
-        per_step = EFFORT_PER_PAIR * (weighting.SAMPLE + pairs * pairs / edges / len(self.elements))
+        per_step = EFFORT_PER_PAIR * (weighting.SAMPLE / 3 + pairs**2 / edges / len(self.elements))
         left = patience = min(IDLE_STEPS, edges) * edges
         while left > 0:
             before, steps = self.upper, min(left, 1 + int(EFFORT_PER_TURN / per_step))

@@ -15,7 +15,7 @@ from exactree.runtime.kernels import Integers, helper, is_set, kernel
 MISSED, CHOSEN, COST, BEST, STEP, RANDOM = range(6)
 NO_SOLUTION = 2**62
 # A step looks at no more than this many chosen elements for one to remove.
-SAMPLE = 50
+SAMPLE = 200
 
 
 class Walk(NamedTuple):
