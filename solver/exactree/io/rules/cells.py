@@ -17,18 +17,10 @@ from exactree.io.rules.cell_readers import (
     Levels,
     sealed,
 )
-from exactree.io.rules.clauses import (
-    InputClause,
-    named_feature,
-)
+from exactree.io.rules.clauses import InputClause, named_feature
 from exactree.io.rules.declarations import declared_order, declared_scale
-from exactree.io.rules.grammar import (
-    Entry,
-    members,
-)
-from exactree.io.rules.phrases import (
-    tests_a_date,
-)
+from exactree.io.rules.grammar import Entry, members
+from exactree.io.rules.phrases import mentions_a_date, tests_a_date
 from exactree.io.tables.sheet import Sheet, cells_of
 from exactree.io.text import excerpt
 from exactree_models.conditions import Term
@@ -42,7 +34,6 @@ from exactree_models.values import MISSING, OTHER, as_number, identity
 _TWO_VALUED = {"0", "1", "no", "yes", "false", "true"}
 _TYPE_NAME = re.compile(r"string|text|boolean", re.IGNORECASE)
 _NOTED_CELLS = 3
-_SHORTEST_DATE_TEST = len("<1/1/25")
 _NUMBER_TESTS = "5, <= 5 or [1..5)"
 _DATE_TESTS = "<= 2025-01-31 or [2025-01-01..2025-02-01)"
 # Signs that `0 <= ? < 5` and `(< 0, > 5)` have, and `low < high` has not.
@@ -79,7 +70,7 @@ class ConditionColumn:
             reader = Levels(self._order, distinct)
         elif is_number is False:
             reader = Labels(distinct)
-        elif kind == DATE or any(self._read(_tests_a_date, cell) for cell in (heading, *distinct)):
+        elif kind == DATE or self._tests_dates([heading, *distinct]):
             reader = Dates(self.name, distinct, bool(kind))
         else:
             reader = FreeText(self.name, distinct, bool(is_number or is_whole), decimal)
@@ -130,12 +121,18 @@ class ConditionColumn:
         except InputError as error:
             raise self._refusal(cell, error.cause) from None
 
+    def _tests_dates(self, cells: Sequence[str]) -> bool:
+        is_likely = mentions_a_date(" | ".join(cells))  # One search spares most columns the rest.
+        return is_likely and any(self._read(_tests_a_date, cell) for cell in cells)
+
     def _require_kind(self, read: Mapping[str, Entry], kind: str) -> None:
         noun, tests = ("date", _DATE_TESTS) if kind == DATE else ("number", _NUMBER_TESTS)
+        point = as_day if kind == DATE else as_number
         for cell, entry in read.items():
-            values = (value for value in entry.values if value != MISSING)
-            points = [*map(as_day if kind == DATE else as_number, values), *entry.thresholds]
-            if any(x is None or isinstance(x, Day) != (kind == DATE) for x in points):
+            has_label = any(value != MISSING and point(value) is None for value in entry.values)
+            if has_label or (
+                kind == DATE and not all(isinstance(x, Day) for x in entry.thresholds)
+            ):
                 others = (other for other in read if other != cell and read[other].compares)
                 example = next((o for o in others if _scale("", [read[o]]) == noun), None)
                 why = f"the column holds {noun}s"
@@ -180,7 +177,7 @@ def declaration(name: str, cell: str) -> InputClause | Feature | None:
 
 
 def _tests_a_date(cell: str) -> bool:
-    return len(cell) >= _SHORTEST_DATE_TEST and tests_a_date(sealed(cell))
+    return mentions_a_date(cell) and tests_a_date(sealed(cell))
 
 
 def _scale(kind: str, entries: Iterable[Entry]) -> str:

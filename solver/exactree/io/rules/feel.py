@@ -41,18 +41,24 @@ class Feel(Grammar):
         super().__init__(point=number_or_day)
         #: "string", "number", "date" or "boolean", once an entry shows it.
         self.kind = ""
+        self._entries: dict[str, Entry | None] = {}
         self._literals: dict[str, Literal] = {}
         #: What the entries have written as dates. A bare 2025-01-31 is a subtraction in FEEL.
         self._dates: set[str] = set()
 
     def cell(self, entry: str) -> Entry | None:
         """None stands for an entry that any value passes."""
+        if entry not in self._entries:
+            self._entries[entry] = self._cell(entry)
+        return self._entries[entry]
+
+    def _cell(self, entry: str) -> Entry | None:
         text = seal(entry, _QUOTES_OR_FEEL_COMMENT).translate(SIGNS).strip()
         if text in ("", "-"):
             return None
         try:
             tests = self.condition(_DATE.sub(self._date, text))
-            for threshold in tests.thresholds:
+            for threshold in (thresholds := tests.thresholds):
                 if isinstance(threshold, Day) and threshold.name not in self._dates:
                     raise InputError(f'write a date as date("{threshold.name}")')
             if not tests.options or re.search(r"(^|[,(]) ?,|, ?\)?$", text):
@@ -61,7 +67,7 @@ class Feel(Grammar):
             raise InputError(
                 f"the entry {excerpt(entry)} is not supported: {error.cause}"
             ) from None
-        for threshold in tests.thresholds:
+        for threshold in thresholds:
             self._meet("date" if isinstance(threshold, Day) else "number")
         return tests
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeAlias
 
 from exactree.io.text import excerpt
-from exactree_models.conditions import Between, Option, Term, comparison
+from exactree_models.conditions import Between, Option, comparison
 from exactree_models.errors import InputError
 from exactree_models.features import Compare
 from exactree_models.values import Number, as_number, symbol
@@ -63,7 +63,13 @@ class Entry(NamedTuple):
 
     @property
     def thresholds(self) -> list[Number]:
-        return [test.threshold for test in Term("", self.options).comparisons]
+        found = []
+        for option in self.options:
+            if isinstance(option, Between):
+                found += [option.low.threshold, option.high.threshold]
+            elif isinstance(option, Compare):
+                found.append(option.threshold)
+        return found
 
 
 def seal(text: str, lexicon: re.Pattern[str] = _QUOTES) -> str:

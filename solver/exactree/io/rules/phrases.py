@@ -84,6 +84,10 @@ def in_signs(text: str, *, of_dates: bool = False) -> str:
     return text
 
 
+def mentions_a_date(text: str) -> bool:
+    return bool(_LIKE_A_DATE.search(text))
+
+
 def tests_a_date(text: str) -> bool:
     """Whether it compares with a date, or has a range of dates. A date alone may be a label."""
     text, dates = _LIKE_A_DATE.subn("2000-01-01", text)
