@@ -81,7 +81,8 @@ class AnsweredRows:
 
         def decision(rows: NDArray[np.intp]) -> frozenset[int]:
             if (key := labels[rows].tobytes()) not in decided:
-                settled = [(answer,) for answer in self.listing.common_answers(self.listed[rows])]
+                common = self.listing.common_answers(self.listed[rows])
+                settled: list[tuple[Answer, ...]] = [(answer,) for answer in common]
                 choices = [self.listing.choices[label] for label in labels[rows]]
                 decided[key] = frozenset(map(place, settled or [union(choices)]))
             return decided[key]

@@ -55,6 +55,10 @@ class Preparations:
                 members.setdefault(setup, []).append(name)
         return members
 
+    def prices(self, features: Iterable[Feature]) -> list[Fraction]:
+        """All that a path may pay: the features' own prices, and then those of the setups."""
+        return [feature.price for feature in features] + [setup.price for setup in self.members]
+
     def with_prerequisites(self, name: str) -> list[str]:
         """All that must be asked before a feature, in an order that will do, and then itself."""
         needed, waiting = dict[str, tuple[str, ...]](), [name]

@@ -23,7 +23,7 @@ def test_the_command_shows_each_worth_beside_the_price(instances):
 def test_only_the_features_of_the_optimal_tree_are_solved_again():
     with patch("exactree.api.worth.solve", wraps=exactree.solve) as solve:
         assert [each.worth for each in exactree.worth(XOR).features] == [0, 0, 1, 0]
-    assert solve.call_count == 2
+    assert {call.args[0].names for call in solve.call_args_list} == {XOR.names, ("x", "y", "idle")}
 
 
 def test_a_feature_that_the_caps_need_is_not_indispensable():

@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 from exactree.api.interview import Following, Guessing, Interview, Plan, Replies
 from exactree.api.results import BaseResult, Result, Status
-from exactree.api.tree import as_tree
-from exactree.api.verify import is_tree
 from exactree.engines.greedy.algorithm_u import greedy_path, instant_path, known_paths
 from exactree.engines.greedy.measures import Measure
 from exactree.io.arguments import (
@@ -21,6 +19,7 @@ from exactree.io.arguments import (
     SetupList,
     TreeLike,
 )
+from exactree.io.files import is_tree_file
 from exactree.io.inputs import InputLike, Reply, as_lookup
 from exactree.io.problems import as_problem_or_key
 from exactree.io.rules.rule_writer import rule_text
@@ -173,10 +172,10 @@ def ask(
     """
     is_greedy = choose(StrategyName, strategy, "strategy") is StrategyName.GREEDY
     subject: Problem | Key | None = None
-    if is_tree(problem):
+    if isinstance(problem, Tree) or is_tree_file(problem):
         if tree is not None or task or extended or costs or before or setup:
             raise InputError("a tree alone is followed as it is; give its problem first")
-        chosen = _from_tree(guide := as_tree(problem))
+        chosen = _from_tree(guide := _loaded(problem))
         features = guide.features
     elif isinstance(problem, Result):
         if tree is not None or before or setup:
@@ -189,7 +188,7 @@ def ask(
         if measure is not None and not (is_greedy and isinstance(subject, RuleSystem) and not tree):
             raise InputError("a measure is for the greedy strategy on a rule system")
         if tree is not None:
-            chosen = _from_tree(guide := as_tree(tree))
+            chosen = _from_tree(guide := _loaded(tree))
             subject = _matched(subject, guide)
         elif is_greedy and isinstance(subject, RuleSystem):
             chosen = _from_algorithm_u(subject, measure, Deadline(time_limit))
@@ -216,6 +215,14 @@ def ask(
         problem=subject,
         timing=chosen.timing,
     )
+
+
+def _loaded(tree: TreeLike) -> Tree:
+    if isinstance(tree, Tree):
+        return tree
+    from exactree.api.tree import as_tree
+
+    return as_tree(tree)
 
 
 def _from_tree(tree: Tree) -> _Chosen:
@@ -256,8 +263,11 @@ def _from_result(result: Result) -> _Chosen:
         raise InputError("there is no strategy to follow: no tree is within the caps")
     strategy, problem = result.strategy, result.problem
     if strategy is None and isinstance(problem, Key):
-        strategy = _solved(problem, "depth", None, is_greedy=True).strategy
-    return _Chosen(strategy or instant_path(problem), result.status, result.timing)
+        strategy = _from_result(_solved(problem, "depth", None, is_greedy=True)).strategy
+    elif strategy is None:
+        assert not isinstance(problem, Key)
+        strategy = instant_path(problem)
+    return _Chosen(strategy, result.status, result.timing)
 
 
 def _from_algorithm_u(

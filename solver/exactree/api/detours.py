@@ -119,5 +119,4 @@ def _passed(tree: Tree, known: Mapping[str, str]) -> Iterator[Condition]:
 def _meeting(table: Table, condition: Condition) -> NDArray[np.bool_]:
     at = table.names.index(condition.feature)
     feature, (_, values, codes) = table.features[at], table.columns[at]
-    meets: NDArray[np.bool_] = np.array([condition.test.holds(feature.read(v)) for v in values])
-    return meets[codes]
+    return np.isin(codes, np.flatnonzero([condition.test.holds(feature.read(v)) for v in values]))

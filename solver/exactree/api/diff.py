@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Unpack, cast
 
 from exactree.api.results import BaseResult
 from exactree.api.tree import as_tree
-from exactree.api.verify import is_tree_file
 from exactree.checker.changes import ChangeChecker
 from exactree.engines.changes.comparisons import Comparison, comparison_of
 from exactree.engines.changes.merging import merged
 from exactree.engines.changes.sides import has_one_path
 from exactree.io.arguments import ProblemLike
+from exactree.io.files import is_tree_file
 from exactree.io.options import ReadOptions, UnusedOptionError, checked, refuse
 from exactree.io.problems import as_problem, file_of, read_problem
 from exactree.io.rules.rule_files import parse_rules
@@ -181,7 +181,7 @@ def _sources(given: Sequence[Any], options: ReadOptions, task: TaskLike | None) 
     unused = dict(options)
     for source in given:
         own = dict(options)
-        if isinstance(source, Tree) or ((file := file_of(source)) and is_tree_file(file)):
+        if isinstance(source, Tree) or is_tree_file(source):
             sources.append(as_tree(source))
             continue
         while not isinstance(source, Table | RuleSystem | Key):

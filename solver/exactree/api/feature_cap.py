@@ -67,7 +67,7 @@ def _branch(router: Router, most: int, engine: EngineName, run: Run) -> None:
         allowed, counted = waiting.pop()
         if len(counted) == most:
             allowed = counted
-        relaxed = _best_of(router, allowed, most, engine, run)
+        relaxed = best_of(router, allowed, most, engine, run)
         if allowed == names:
             run.prove(relaxed.lower)  # The trees within the cap are among these.
         if relaxed.best is None or (run.upper is not None and relaxed.lower >= run.upper):
@@ -79,7 +79,7 @@ def _branch(router: Router, most: int, engine: EngineName, run: Run) -> None:
             ]
 
 
-def _best_of(
+def best_of(
     router: Router, allowed: frozenset[str], most: int, engine: EngineName, run: Run
 ) -> Run:
     """Solves with only some features, however many of them it takes."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from exactree.io.inputs import Reply, as_reply
@@ -44,11 +45,14 @@ class Interview:
         replan: Callable[[Sequence[Plan], Replies], Plan],
     ) -> None:
         self._features = {feature.name: feature for feature in features}
-        self._preparations = Preparations.of(features)
         self._look_up, self._replan = look_up, replan
         self.replies: dict[str, str | None] = {}
         #: Each plan, by the number of replies that it was made from.
         self._plans: dict[int, Plan] = {}
+
+    @cached_property
+    def _preparations(self) -> Preparations:
+        return Preparations.of([*self._features.values()])
 
     @property
     def plan(self) -> Plan:
@@ -68,8 +72,8 @@ class Interview:
 
     def _read(self, name: str) -> str:
         """Asks the prerequisites first, so that any strategy keeps their order."""
-        has_order = name in self._preparations.prerequisites
-        for each in self._preparations.with_prerequisites(name) if has_order else [name]:
+        has_order = self._features[name].prerequisites
+        for each in self._preparations.with_prerequisites(name) if has_order else (name,):
             if each not in self.replies:
                 if (given := self._look_up(each)) is Reply.BACK:
                     raise _Back

@@ -49,8 +49,7 @@ def _fits(problem: Problem, costs: Sequence[Cost]) -> bool:
     else:
         rows = min(problem.input_count, limits.MAX_EXPANSION)
         weight = sum(problem.samples.values()) if problem.samples else rows
-    priced = (*problem.features, *problem.preparations.members)
-    prices, unit = in_common_unit([each.price for each in priced])
+    prices, unit = in_common_unit(problem.preparations.prices(problem.features))
     dearest = sum(prices) * unit.numerator
     longest = min(rows, sum(len(feature.cuts or ()) or 1 for feature in problem.features))
     # A worst-case cost is a budget beside that integer, and takes no room in it.

@@ -1,21 +1,23 @@
 """`before` and `setup`: bounds from the problem without them, and then a search with them.
 
-Take the questions with one branch out of a tree that keeps the order, and forget its setups. What
-is left is a tree for the plain problem, and no cost has grown. So that problem's bounds hold.
+Take the questions with one branch out of a tree that keeps the order, and share out its setups.
+What is left is a tree for a plain problem, and no cost has grown. So that problem's bounds hold.
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
+from exactree.api.feature_cap import best_of
 from exactree.api.goals import new_run
 from exactree.api.routes import is_listable
 from exactree.api.routing import Router
-from exactree.engines.preparations import Ordering, at_full_prices
+from exactree.engines.preparations import Ordering, at_full_prices, without_needless_questions
 from exactree.runtime.budget import OutOfRoom, within_memory
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Run
 from exactree_models import limits
+from exactree_models.amounts import in_common_unit
 from exactree_models.costs import Cost, Goal, Queries, Splits, TreeKind
 from exactree_models.errors import InputError
 from exactree_models.listing import Listing
@@ -26,8 +28,8 @@ from exactree_models.samples import SampleGrid
 from exactree_models.tree import Leaf, Strategy, Tree
 from exactree_models.verdict import Verdict
 
-# The part of the time left that the problem without preparations may take.
-PLAIN_SHARE = 0.5
+# The part of the time left that each of the two problems without preparations may take.
+PLAIN_SHARE = 1 / 3
 
 
 def require_preparable(
@@ -66,21 +68,58 @@ def pursue_prepared(router: Router, run: Run, engine: EngineName) -> None:
     router.engine = EngineName.GREEDY if engine is EngineName.GREEDY else EngineName.SEARCH
     with within_memory(run.deadline):
         listing, check = _listing_and_check(router, run)
-        inner = Run(run.goal, check, run.deadline, run.settings)
-        inner.best, inner.lower = run.best, run.lower
-        try:
-            offer = partial(_offer, Ordering(listing, run.goal, run.deadline), run, inner)
-            _start(listing, run, offer)
-            plain = _plain_run(router.problem, run, engine)
-            _pass_bounds(plain, inner, run)
-            if plain.best and isinstance(plain.best.strategy, Tree) and not run.finished:
-                offer(plain.best.strategy)
-            if engine is not EngineName.GREEDY and not run.finished:
-                with run.deadline.loading():
-                    from exactree.engines.subtables import fronts
-                fronts.search(listing, inner)
-        finally:
-            _pass_bounds(inner, run)
+        ordering = Ordering(listing, run.goal, run.deadline)
+
+        def offer(guide: Tree) -> None:
+            tree = ordering.in_order(guide)
+            # A prerequisite may split off too few rows for a leaf, or leave too uncertain ones.
+            if run.goal.is_plain or run.check(tree).valid:
+                check(tree)
+
+        _start(listing, run, offer)
+        plain = _plain_run(router.problem, run, engine)
+        _pass_bounds(plain, run)
+        if plain.best and isinstance(plain.best.strategy, Tree) and not run.finished:
+            offer(plain.best.strategy)
+        if not run.finished:
+            _avoid_preparations(router, run, engine)
+        if engine is EngineName.GREEDY or run.finished:
+            return
+        goal = run.goal
+        if goal.is_plain and goal.asks_own_features and all(c.is_priced for c in goal.costs):
+            _search_with_numbers_whole(listing, run, lambda tree: check(ordering.in_order(tree)))
+        else:
+            _search(listing, run, check)
+
+
+def _search(listing: Listing, run: Run, offer: Callable[[Strategy], Verdict]) -> None:
+    """The pass over subtables. `offer` turns its trees into those of the run."""
+    with run.deadline.loading():
+        from exactree.engines.subtables import fronts
+    inner = Run(run.goal, offer, run.deadline, run.settings)
+    inner.best, inner.lower = run.best, run.lower
+    try:
+        fronts.search(listing, inner)
+    finally:
+        _pass_bounds(inner, run)
+
+
+def _search_with_numbers_whole(
+    listing: Listing, run: Run, offer: Callable[[Tree], Verdict]
+) -> None:
+    """Where only prices count, a number's further thresholds are free."""
+    with run.deadline.loading():
+        from exactree.engines.witness.whole_numbers import read_whole, with_thresholds
+    whole = read_whole(listing)
+
+    def offer_with_thresholds(tree: Strategy) -> Verdict:
+        assert isinstance(tree, Tree)
+        # The questions with one branch go, and `offer` asks them again where they are needed.
+        bare = Tree(Preparations().applied(whole.features), tree.stored, tree.roots)
+        return offer(with_thresholds(listing, without_needless_questions(bare)))
+
+    features = Preparations.of(listing.features).applied(whole.features)
+    _search(replace(whole, features=features), run, offer_with_thresholds)
 
 
 def _listing_and_check(router: Router, run: Run) -> tuple[Listing, Callable[[Strategy], Verdict]]:
@@ -121,24 +160,45 @@ def _start(listing: Listing, run: Run, offer: Callable[[Tree], None]) -> None:
     offer(Tree(listing.features, wary.stored, wary.roots))
 
 
-def _offer(ordering: Ordering, run: Run, inner: Run, guide: Tree) -> None:
-    tree = ordering.in_order(guide)
-    # A prerequisite may split off too few rows for a leaf, or leave too uncertain ones.
-    if run.goal.is_plain or run.check(tree).valid:
-        inner.offer(tree)
-
-
 def _plain_run(problem: Problem, run: Run, engine: EngineName) -> Run:
     """The same goal without the preparations, which the fastest engines take."""
-    plain, goal = problem.prepared(Preparations()), replace(run.goal, settled=None)
+    plain = _with_shares_of_setups(problem).prepared(Preparations())
+    goal = replace(run.goal, settled=None)
     deadline = Deadline(PLAIN_SHARE * run.deadline.remaining)
     plain_run = new_run(plain, goal, deadline, run.settings)
     deadline.run(lambda: Router(plain, deadline, goal.splits).pursue(plain_run, engine))
     return plain_run
 
 
-def _pass_bounds(source: Run, *targets: Run) -> None:
-    for target in targets:
-        target.prove(source.lower)
-        if source.infeasible:
-            target.refute()
+def _with_shares_of_setups(problem: Problem) -> Problem:
+    """Each price with an equal share of its setups. A path's shares of one never exceed it."""
+    prices = {feature.name: feature.price for feature in problem.features}
+    _, unit = in_common_unit(problem.preparations.prices(problem.features))
+    for setup, names in problem.preparations.members.items():
+        for name in names:
+            prices[name] += setup.price / len(names) // unit * unit
+    shared = problem.priced(prices)
+    # Prices with very many digits get rounded, perhaps upwards.
+    return shared if all(f.price <= prices[f.name] for f in shared.features) else problem
+
+
+def _avoid_preparations(router: Router, run: Run, engine: EngineName) -> None:
+    """Offers the best tree of the features that need no preparation. It proves nothing."""
+    goal, is_priced = run.goal, any(cost.is_priced for cost in run.goal.costs)
+    if not (goal.asks_own_features and (goal.is_plain or goal.allows_errors)):
+        return
+    if goal.leaf_rules.uncertainty:  # A leaf that only the other features split would be too mixed.
+        return
+    features = router.problem.features
+    free = frozenset(f.name for f in features if not (f.prerequisites or (f.setups and is_priced)))
+    deadline, used = Deadline(PLAIN_SHARE * run.deadline.remaining), router.engine
+    narrow = Run(goal, run.offer, deadline, run.settings)
+    with suppress(OutOfRoom):
+        deadline.run(lambda: best_of(router, free, len(free), engine, narrow))
+    router.engine = used
+
+
+def _pass_bounds(source: Run, target: Run) -> None:
+    target.prove(source.lower)
+    if source.infeasible:
+        target.refute()

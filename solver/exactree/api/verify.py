@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TypeGuard
 
 from exactree.api.splits import splits_named
 from exactree.api.tolerance import Tolerance
@@ -22,7 +21,7 @@ from exactree.io.arguments import (
     SetupList,
     TreeLike,
 )
-from exactree.io.files import Location
+from exactree.io.files import Location, is_tree_file
 from exactree.io.problems import as_problem, as_problem_or_key, expanded
 from exactree.runtime.budget import Budget
 from exactree.runtime.deadline import Deadline
@@ -116,7 +115,7 @@ def verify(
         return _certificate_verdict(problem, tree, time_limit, memory)
     checked = as_tree(tree)
     reference: Problem | Key | Tree
-    if is_tree(problem):
+    if isinstance(problem, Tree) or is_tree_file(problem):
         if before or setup:
             raise InputError("--before and --setup belong to a problem, and this is a tree")
         reference = as_tree(problem)
@@ -162,11 +161,6 @@ def _certificate_verdict(
 
         verdict = within(deadline, lambda: reduct_proof_verdict(problem, proof, budget))
     return verdict or BoundVerdict(None, "none", reason=f"stopped: {deadline.reason}")
-
-
-def is_tree(given: object) -> TypeGuard[Tree | Location]:
-    """Whether it is a tree or a tree's file, where a problem may be given too."""
-    return isinstance(given, Tree) or (isinstance(given, str | os.PathLike) and is_tree_file(given))
 
 
 def _verdict(problem: Problem | Key | Tree, tree: Tree, goal: Goal) -> Verdict:
@@ -215,7 +209,3 @@ def spelled_for(problem: Problem | Key | Tree, tree: Tree) -> Tree:
     from exactree.checker.systems import single_answers
 
     return respelled(tree, single_answers(problem))
-
-
-def is_tree_file(path: Location) -> bool:
-    return os.fspath(path).lower().endswith(".json")

@@ -211,17 +211,21 @@ class _Study:
         return replace(found, worth=upper - least)
 
     def run(self) -> None:
-        while waiting := [name for name in self._names if self._is_open(name)]:
-            # Those with no tree yet come first. Time that one does not need goes to the next.
-            name = min(waiting, key=self._upper.__contains__)
-            self._deadline.check()
-            self._study(name, self._deadline.remaining / len(waiting))
-            self._names.remove(name)
+        """First every feature gets a tree, or is shown to be indispensable."""
+        for name in self._names:
+            if self._is_open(name) and name not in self._upper:
+                self._study(name, "greedy", self._deadline.remaining)
+        for at, name in enumerate(self._names):
+            if self._is_open(name):
+                # The time that one feature does not need goes to the next ones.
+                waiting = sum(map(self._is_open, self._names[at:]))
+                self._study(name, "auto", self._deadline.remaining / waiting)
 
     def _is_open(self, name: str) -> bool:
         return self._lower[name] is not None and self._lower[name] != self._upper.get(name)
 
-    def _study(self, name: str, seconds: float) -> None:
+    def _study(self, name: str, engine: str, seconds: float) -> None:
+        self._deadline.check()
         hidden = self._problem.preparations.with_dependents({name})
         try:
             narrow = self._without(hidden)
@@ -232,7 +236,7 @@ class _Study:
             self._lower[name] = None
             self._indispensable.add(name)
             return
-        result = self._solver(narrow, time_limit=seconds)
+        result = self._solver(narrow, engine=engine, time_limit=seconds)
         self._note_tree(result)
         self.stops.append(result.stopped)
         lower = result.lower_bound

@@ -197,8 +197,7 @@ class _BoxDescent:
     def __post_init__(self) -> None:
         system, tree = self.atoms.system, self.atoms.tree
         self.preparations = system.preparations
-        priced = (*system.features, *self.preparations.members)
-        self.scale = lcm(*(each.price.denominator for each in priced))
+        self.scale = lcm(*(p.denominator for p in self.preparations.prices(system.features)))
         #: The features that matter to a later question by having been asked.
         prepared = {*self.preparations.awaited, *self.preparations.setups}
         self._remembered = sum(1 << system.positions[name] for name in prepared)

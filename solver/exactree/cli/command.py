@@ -86,7 +86,7 @@ def problem_command(
                 each.name: settings.pop(each.name) for each in options.READING
             }
             if or_tree:
-                from exactree.api.verify import is_tree_file
+                from exactree.io.files import is_tree_file
 
                 if is_tree_file(file):
                     return action(exactree.load_tree(file), **settings)

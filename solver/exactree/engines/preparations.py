@@ -23,8 +23,7 @@ def at_full_prices(listing: Listing, cost: Cost) -> Listing:
     named, features = {feature.name: feature for feature in listing.features}, []
     for feature in listing.features:
         needed = [named[name] for name in preparations.with_prerequisites(feature.name)]
-        due = [*needed, *{setup for each in needed for setup in each.setups}]
-        price = sum(each.price for each in due) if cost.is_priced else len(needed)
+        price = sum(Preparations.of(needed).prices(needed)) if cost.is_priced else len(needed)
         features.append(replace(feature, price=Fraction(price)))
     return replace(listing, features=tuple(features))
 
@@ -110,7 +109,8 @@ class Ordering:
             return self._listing.common_answers(rows)[0]
         counts = self._listing.class_counts
         here = np.isin(counts.listed_row, rows)
-        return counts.classes[np.bincount(counts.decision[here], counts.weight[here]).argmax()]
+        weights = np.bincount(counts.decision[here], counts.weight[here])
+        return counts.classes[int(weights.argmax())]
 
     def _question(self, node: Ask) -> Question:
         index = self._positions[node.feature]

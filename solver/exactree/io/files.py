@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, TypeGuard
 
 from exactree_models.errors import InputError
 
@@ -90,3 +90,8 @@ class SaveError(OSError):
             error = cls(str(cause))
         error.result = result
         return error
+
+
+def is_tree_file(given: object) -> TypeGuard[Location]:
+    """For an argument that may be a problem too."""
+    return isinstance(given, str | os.PathLike) and os.fspath(given).lower().endswith(".json")

@@ -57,6 +57,8 @@ def as_lookup(given: Any, names: Sequence[str]) -> Callable[[str], object]:
 
 def as_reply(feature: Feature, given: object) -> str | None:
     """As `as_value`, or None for "don't know". A feature's own values keep their meaning."""
+    if type(given) is str and given in feature.values:
+        return given
     word = symbol(given).casefold()
     if given is Reply.UNKNOWN or (word in _DONT_KNOW and not is_named(feature, word)):
         return None
