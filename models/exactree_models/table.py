@@ -24,6 +24,7 @@ from exactree_models.frames import (
     distinct_cells,
     distinct_numbers,
     frame_of,
+    order_of,
     unboxed,
     with_frozen_sets,
 )
@@ -187,11 +188,15 @@ class Table:
         weights: Iterable[object] | None = None,
         reading: Mapping[str, object] | None = None,
     ) -> None:
+        order = order_of(decisions)
+        #: If the decisions are ordered, their texts from the lowest up.
+        self.class_order = order.values if order and order.is_ranked else ()
         if not isinstance(decisions, Column):
             name = str(getattr(decisions, "name", None) or "decision")
             decisions = Column.of(name, decisions, as_text=False)
         self.decision = decisions
-        self.columns, categories = _columns(rows, names)
+        #: `orders` has some columns' values as their source lists them. Trees keep that order.
+        self.columns, categories, self.orders = _columns(rows, names)
         self.names = tuple(column.name for column in self.columns)
         self.conflicts = choose(Conflicts, conflicts, "way to treat conflicts called")
         self.reading = dict(reading or {})
@@ -399,18 +404,22 @@ def with_note(reading: Mapping[str, Any], note: str) -> dict[str, object]:
     return {**reading, "notes": [*reading.get("notes", ()), note]}
 
 
-def _columns(rows: Any, names: Sequence[str] | None) -> tuple[tuple[Column, ...], list[str]]:
-    """The columns, and the names of those whose type says that they hold categories."""
+def _columns(
+    rows: Any, names: Sequence[str] | None
+) -> tuple[tuple[Column, ...], list[str], dict[str, tuple[str, ...]]]:
+    """The columns, the names of those whose type says that they hold categories, and any orders."""
     rows = list(rows) if isinstance(rows, Iterator) else rows
     if isinstance(rows, list | tuple) and all(isinstance(column, Column) for column in rows):
-        return tuple(rows), []
+        return tuple(rows), [], {}
     if isinstance(rows, list | tuple) and isinstance(rows[0], str):  # "011" has three values.
         rows = [list(row) if isinstance(row, str) else row for row in rows]
     frame = frame_of(rows)
     names = frame.names if names is None else list(map(str, names))
     if len(names) != len(frame.columns):
         raise InputError(f"there are {len(names)} names for {len(frame.columns)} columns")
-    return tuple(map(Column.of, names, frame.columns)), [names[at] for at in frame.categorical]
+    columns = tuple(map(Column.of, names, frame.columns))
+    orders = {names[at]: order.values for at, order in frame.orders}
+    return columns, [names[at] for at in frame.categorical], orders
 
 
 def whole_weights(

@@ -104,6 +104,7 @@ def part_of(
         weights=weights if weights.any() else None,
     )
     part.weight_unit *= table.weight_unit
+    part.orders, part.class_order = table.orders, table.class_order
     part.prices = {name: price for name, price in table.prices.items() if name in kept}
     return part.prepared(table.preparations.among(kept))
 

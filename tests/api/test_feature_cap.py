@@ -53,3 +53,9 @@ def test_rule_systems_against_brute_force(engine):
 def test_what_it_cannot_serve_is_refused(options):
     with pytest.raises(exactree.InputError, match="--max-features does not go with"):
         exactree.solve(exactree.Table(["01", "10"], "ab"), max_features=1, **options)
+
+
+def test_a_leaf_that_another_feature_would_split_must_be_certain_enough():
+    table = exactree.Table(["00", "01", "10", "11"], "abba")
+    assert exactree.solve(table, max_features=1, uncertainty="me", alpha=0).status == "infeasible"
+    assert exactree.solve(table, max_features=1, uncertainty="me", alpha=0.5).depth == 1

@@ -13,6 +13,7 @@ import numpy as np
 
 from exactree.api.routes import DDT_OF_LISTING, WITH_ERRORS
 from exactree.api.routing import Router
+from exactree.checker.errors import ErrorChecker
 from exactree.checker.side_constraints import features_asked, too_many_features
 from exactree.runtime.budget import within_memory
 from exactree.runtime.run import EngineName, Run
@@ -88,7 +89,10 @@ def best_of(
     kept = [at for at, feature in enumerate(router.problem.features) if feature.name in allowed]
     if goal.allows_errors:
         assert isinstance(router.problem, Table), "only a table has errors"
-        narrow, routes = Router(_with_columns(router.problem, kept), run.deadline), WITH_ERRORS
+        table = _with_columns(router.problem, kept)
+        if goal.leaf_rules.uncertainty and _is_too_uncertain(table, router.problem, goal):
+            return relaxed
+        narrow, routes = Router(table, run.deadline), WITH_ERRORS
     elif (listing := _projected(router.listing, kept)) is None:
         return relaxed
     else:
@@ -104,6 +108,16 @@ def best_of(
         run.deadline.check()
         raise AssertionError("an exact engine returns only once it has finished or been stopped")
     return relaxed
+
+
+def _is_too_uncertain(narrow: Table, whole: Table, goal: Goal) -> bool:
+    """Whether some rows that only the other features split may not share a leaf."""
+    checker = ErrorChecker(whole, replace(goal, leaf_rules=replace(goal.leaf_rules, least_rows=1)))
+    _, group, conflicting = narrow.groups
+    rows = np.flatnonzero(conflicting)
+    rows = rows[np.argsort(group[rows])]
+    alike = np.split(rows, np.flatnonzero(np.diff(group[rows])) + 1)
+    return any(checker.leaf_fault(some) for some in alike if len(some))
 
 
 def _with_columns(table: Table, kept: Sequence[int]) -> Table:

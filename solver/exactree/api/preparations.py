@@ -187,8 +187,6 @@ def _avoid_preparations(router: Router, run: Run, engine: EngineName) -> None:
     goal, is_priced = run.goal, any(cost.is_priced for cost in run.goal.costs)
     if not (goal.asks_own_features and (goal.is_plain or goal.allows_errors)):
         return
-    if goal.leaf_rules.uncertainty:  # A leaf that only the other features split would be too mixed.
-        return
     features = router.problem.features
     free = frozenset(f.name for f in features if not (f.prerequisites or (f.setups and is_priced)))
     deadline, used = Deadline(PLAIN_SHARE * run.deadline.remaining), router.engine
