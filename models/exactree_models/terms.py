@@ -24,7 +24,10 @@ def terms_of(features: Sequence[Feature], box: Box) -> list[Term]:
 def term_allowing(feature: Feature, mask: int) -> Term:
     """The condition that just these codes meet. They must not be all the codes."""
     rest = (1 << feature.size) - 1 - mask
-    allowed, excluded = _options(feature, mask), _options(feature, rest)
+    allowed = _options(feature, mask)
+    if not feature.is_number and OTHER not in allowed and len(allowed) <= rest.bit_count():
+        return Term(feature.name, allowed)  # The other values may be very many.
+    excluded = _options(feature, rest)
     numbers = (1 << feature.intervals) - 1
     has_every_number = feature.reads_numerals and mask == numbers
     # Formats disagree on whether a missing number passes a negated comparison, so none is made.

@@ -1,7 +1,8 @@
 """`diff`: the inputs on which two tables, rule systems or trees give different decisions."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from heapq import nlargest
 from itertools import islice
 from typing import Any, NamedTuple, Unpack, cast
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple, Unpack, cast
 from exactree.api.results import BaseResult
 from exactree.api.tree import as_tree
 from exactree.checker.changes import ChangeChecker
-from exactree.engines.changes.comparisons import Comparison, comparison_of
+from exactree.engines.changes.comparisons import comparison_of
 from exactree.engines.changes.merging import merged
 from exactree.engines.changes.sides import has_one_path
 from exactree.io.arguments import ProblemLike
@@ -25,16 +26,18 @@ from exactree_models.alignment import SIDES, Space, some
 from exactree_models.errors import InputError
 from exactree_models.features import Value
 from exactree_models.keys import Key
-from exactree_models.outcomes import Outcome, Region, Source, Spelling, single, with_compared_task
+from exactree_models.outcomes import Region, Source, Spelling, single, with_compared_task
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
 from exactree_models.tasks import NAMING_RULES, TaskLike
-from exactree_models.terms import terms_of
+from exactree_models.terms import term_allowing
 from exactree_models.tree import Leaf, Tree
 from exactree_models.values import Answer, answer_text, exact_text, printable, written
 
 #: Past so many boxes, and two more for each rule or row, the changes are not all listed.
 MOST_BOXES, MOST_ROWS = 10_000, 50_000
+#: Nor are they past so many boxes times features.
+MOST_CELLS = 5_000_000
 #: So many of the largest are then.
 LARGEST_BOXES = 100
 SHOWN_CHANGES, SHOWN_FEATURES = 10, 10
@@ -163,11 +166,11 @@ def diff(
     deadline = Deadline(time_limit)
     work = _Work(given, deadline)
     is_finished = bool(deadline.run(work.run))
-    changes = work.largest_changes() if work.changes is None else work.changes
+    listed = work.changes  # It is read once, as work that is left running may yet set it.
     return Difference(
-        changed_inputs=work.count,
-        changes=changes,
-        more_changes=work.changes is None,
+        changed_inputs=0 if listed == () else work.count,
+        changes=work.largest_changes() if listed is None else listed,
+        more_changes=listed is None,
         notes=tuple(work.notes),
         old=_description(given[0], old),
         new=_description(given[1], new),
@@ -240,17 +243,17 @@ class _Work:
         old, new = sources = list(map(_comparable, self._given))
         spellings = Spelling(old, new), Spelling(new, old)
         sizes = (len(s) if isinstance(s, Table) else len(getattr(s, "rules", ())) for s in sources)
-        most = MOST_BOXES + 2 * min(max(sizes), MOST_ROWS)
+        width = max(1, *(len(source.features) for source in sources))
+        most = min(MOST_BOXES + 2 * min(max(sizes), MOST_ROWS), MOST_CELLS // width)
         self._checker = ChangeChecker(sources, spellings)
-        comparison: Comparison = comparison_of(sources, spellings, self._deadline, most + 1)
+        comparison = comparison_of(sources, spellings, self._deadline, most + 1)
         self._space = space = comparison.space
         self.notes += comparison.notes
         self._found.extend(islice(comparison.regions(), most + 1))
-        if len(self._found) <= most:
-            changes = self._checked(self._found, comparison.probes())
-            if space.is_finite or not changes:
-                self.count = sum(change.inputs or 0 for change in changes)
-            self.changes = changes
+        if len(self._found) <= most and comparison.lists_all:
+            if space.is_finite and self._found:
+                self.count = sum(space.volume(region.box) for region in self._found)
+            self.changes = self._checked(self._found, comparison.probes())
         elif space.is_finite:
             try:
                 self.count = comparison.count()
@@ -272,7 +275,7 @@ class _Work:
         space = self._space
         joined = sorted(merged(regions, self._deadline.check), key=lambda r: -space.volume(r.box))
         self._checker.check(space, joined, probes)
-        return tuple(_change(space, region) for region in joined)
+        return tuple(_changes(space, joined))
 
 
 def _unshared_features(sources: Sequence[Source]) -> list[str]:
@@ -288,16 +291,16 @@ def _unshared_features(sources: Sequence[Source]) -> list[str]:
     ]
 
 
-def _change(space: Space, region: Region) -> Change:
-    box = {at: codes for at, codes in region.box.items() if codes != space.whole[at]}
-    return Change(
-        tuple(map(term_text, terms_of(space.features, box))),
-        _answer(region.old),
-        _answer(region.new),
-        {name: written(value) for name, value in space.example(region.box).items()},
-        space.volume(region.box) if space.is_finite else None,
-    )
+def _changes(space: Space, regions: Iterable[Region]) -> Iterator[Change]:
+    @cache
+    def condition(at: int, codes: int) -> str:
+        return term_text(term_allowing(space.features[at], codes))
 
-
-def _answer(outcome: Outcome) -> Answer:
-    return single(outcome.answers)
+    for box, old, new in regions:
+        yield Change(
+            tuple([condition(at, codes) for at, codes in box.items() if codes != space.whole[at]]),
+            single(old.answers),
+            single(new.answers),
+            {name: written(value) for name, value in space.example(box).items()},
+            space.volume(box) if space.is_finite else None,
+        )

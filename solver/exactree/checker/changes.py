@@ -22,7 +22,7 @@ from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
 from exactree_models.tasks import Task
 from exactree_models.tree import Tree
-from exactree_models.values import Answer, Level, symbol
+from exactree_models.values import MISSING, OTHER, Answer, Level, symbol
 
 Input: TypeAlias = Mapping[str, Value]
 _Answerer: TypeAlias = Callable[[Input], Sequence[Answer]]
@@ -97,7 +97,7 @@ def _reading(feature: Feature, text: str) -> Value:
         return feature.admit(text)
     if feature.levels:
         return text if feature.rank(text) is None else feature.read(text)
-    is_truth = set(map(str.lower, feature.values)) - {"?", "(other)"} <= {"false", "true"}
+    is_truth = all(value.lower() in ("false", "true", MISSING, OTHER) for value in feature.values)
     return feature.read(_TRUTHS.get(text.lower(), text) if is_truth else text)
 
 
@@ -150,16 +150,18 @@ def _table_answerer(table: Table) -> _Answerer:
     features = [Feature(column.name, tuple(column.values)) for column in table.columns]
     # Sorted, so that a row is found by halving in one column after another.
     order = np.lexsort([column.codes for column in reversed(table.columns)])
-    columns = [column.codes[order] for column in table.columns]
+    columns = [column.codes[order].data for column in table.columns]
+
+    @cache
+    def code_of(at: int, text: str) -> int:
+        return features[at].code(_reading(features[at], text))
 
     def answers(given: Input) -> Sequence[Answer]:
         start, stop = 0, len(order)
-        for feature, codes in zip(features, columns, strict=True):
-            code = feature.code(_reading(feature, symbol(given[feature.name])))
-            start, stop = (
-                bisect_left(codes, code, start, stop),
-                bisect_right(codes, code, start, stop),
-            )
+        for at, codes in enumerate(columns):
+            code = code_of(at, symbol(given[features[at].name]))
+            start = bisect_left(codes, code, start, stop)
+            stop = bisect_right(codes, code, start, stop)
         if start == stop:
             raise WrongAnswerError(f"the table does not list {given}")
         choices: Sequence[Answer] = inputs.choices[inputs.labels[order[start]]]

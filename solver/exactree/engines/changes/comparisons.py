@@ -25,12 +25,16 @@ from exactree_models.values import OTHER
 
 #: So many inputs that no region led to are put to the checker.
 PROBES = 256
+# A row has a mask for each column, with a bit for each value there.
+MOST_MASK_BITS = 2**31
 
 
 class Comparison(Protocol):
     #: What the regions' boxes refer to.
     space: Space
     notes: list[str]
+    #: Whether `regions` goes on to the last of them.
+    lists_all: bool
 
     def regions(self) -> Iterator[Region]:
         """Disjoint boxes that hold just the changed inputs."""
@@ -54,6 +58,8 @@ def comparison_of(
 
 
 class _AllInputs:
+    lists_all = True
+
     def __init__(
         self, sources: Sequence[Source], spellings: Sequence[Spelling], deadline: Deadline
     ) -> None:
@@ -95,7 +101,13 @@ class _Listed:
 class _ShownRows:
     """Some rows as boxes. A column's feature has just their values, and OTHER for any more."""
 
-    def __init__(self, columns: Sequence[Column], unbounded: set[str], rows: Rows) -> None:
+    def __init__(
+        self, columns: Sequence[Column], unbounded: set[str], changed: Rows, most: int
+    ) -> None:
+        rows = changed[:most]
+        while len(rows) * sum(len(np.unique(c.codes[rows])) for c in columns) > MOST_MASK_BITS:
+            rows = rows[: len(rows) // 2]
+        self.are_all = len(rows) == len(changed)
         self._columns, self.features = columns, list[Feature]()
         codes = np.empty((len(rows), len(columns)), np.intp)
         for at, (name, values, all_codes) in enumerate(columns):
@@ -137,7 +149,8 @@ class _OneTable:
             for f in features
             if f.name in columns and (f.reads_numerals or f.size > len(columns[f.name].values))
         }
-        self._shown = _ShownRows(list(columns.values()), unbounded, self._changed[:most])
+        self._shown = _ShownRows(list(columns.values()), unbounded, self._changed, most)
+        self.lists_all = self._shown.are_all
         self.space = self._joint.after(self._shown.features, self._lacking)
 
     def _codes(self, at: int, column: Column) -> NDArray[np.intp]:
@@ -205,7 +218,8 @@ class _TwoTables:
         columns = [column._replace(codes=column.codes[these]) for column in old.columns.values()]
         added = (column for column in new.columns.values() if column.name not in old.columns)
         columns += [column._replace(codes=column.codes[those]) for column in added]
-        self._shown = _ShownRows(columns, unbounded, self._changed[:most])
+        self._shown = _ShownRows(columns, unbounded, self._changed, most)
+        self.lists_all = self._shown.are_all
         self.space = Space([]).after(self._shown.features, [])
 
     def regions(self) -> Iterator[Region]:

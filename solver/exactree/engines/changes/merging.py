@@ -12,8 +12,8 @@ from exactree_models.outcomes import Region
 #: A box with a mask for every feature.
 Masks: TypeAlias = tuple[int, ...]
 
-# Growing a box looks at all the others.
-MOST_BOXES_TO_REGROW = 300
+# Growing each box looks at every feature of all the others.
+MOST_STEPS_TO_REGROW = 2_000_000
 
 
 def merged(regions: Iterable[Region], check: Callable[[], None]) -> Iterator[Region]:
@@ -24,7 +24,7 @@ def merged(regions: Iterable[Region], check: Callable[[], None]) -> Iterator[Reg
     for group in alike.values():
         first = group[0]
         boxes = _joined([tuple(region.box.values()) for region in group], check)
-        if 1 < len(boxes) <= MOST_BOXES_TO_REGROW:
+        if len(boxes) > 1 and len(boxes) ** 2 * len(first.box) <= MOST_STEPS_TO_REGROW:
             boxes = min(_joined(_regrown(boxes, check), check), boxes, key=len)
         yield from (first._replace(box=dict(enumerate(masks))) for masks in boxes)
 
@@ -32,16 +32,27 @@ def merged(regions: Iterable[Region], check: Callable[[], None]) -> Iterator[Reg
 def _joined(boxes: list[Masks], check: Callable[[], None]) -> list[Masks]:
     """Joins boxes that differ in one feature, until no two do."""
     varied = [at for at, masks in enumerate(zip(*boxes, strict=True)) if len(set(masks)) > 1]
+    # Sums of hashes show quickly which boxes may be equal in all features but one.
+    hashed = [(sum(map(hash, enumerate(box))), box) for box in boxes]
     before = None
-    while before != (before := len(boxes)):
+    while before != (before := len(hashed)):
         for at in reversed(varied):
             check()
-            joined: dict[Masks, int] = defaultdict(int)
-            for box in boxes:
-                joined[box[:at] + box[at + 1 :]] |= box[at]
-            if len(joined) < len(boxes):
-                boxes = [(*rest[:at], mask, *rest[at:]) for rest, mask in joined.items()]
-    return boxes
+            rests = [total - hash((at, box[at])) for total, box in hashed]
+            if len(times := Counter(rests)) == len(rests):
+                continue
+            joined: dict[tuple[int, Masks], int] = defaultdict(int)
+            alone = []
+            for rest, (total, box) in zip(rests, hashed, strict=True):
+                if times[rest] == 1:
+                    alone.append((total, box))
+                else:
+                    joined[rest, box[:at] + box[at + 1 :]] |= box[at]
+            hashed = alone + [
+                (rest + hash((at, mask)), (*others[:at], mask, *others[at:]))
+                for (rest, others), mask in joined.items()
+            ]
+    return [box for _, box in hashed]
 
 
 def _regrown(boxes: list[Masks], check: Callable[[], None]) -> list[Masks]:
