@@ -163,10 +163,14 @@ class Key:
             limits.require_at_most(common.bit_length(), limits.MAX_DENOMINATOR_BITS, what, advice)
         return common
 
+    @property
+    def prices(self) -> list[Fraction]:
+        """Those of the features, and then those of the setups."""
+        return [f.price for f in self.features] + [s.price for s in self.preparations.members]
+
     def unit(self, cost: Cost) -> Fraction:
         """A tree with no thresholds but the features' cuts costs a whole number of these."""
-        prices = [each.price for each in (*self.features, *self.preparations.members)]
-        unit = in_common_unit(prices)[1] if cost.is_priced else Fraction(1)
+        unit = in_common_unit(self.prices)[1] if cost.is_priced else Fraction(1)
         return unit / (self.denominator * int(self.weights.sum())) if cost.is_average else unit
 
     def priced(self, costs: Mapping[str, object]) -> Self:

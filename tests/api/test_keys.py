@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from fractions import Fraction
 from random import Random
@@ -156,3 +157,9 @@ def test_an_average_over_ranges_of_many_digits_is_reported():
     verdict = exactree.verify(key, builder.tree(root))
     assert len(verdict.to_json()["average_depth_fraction"]) > 10_000
     assert len(str(verdict)) < 300
+
+
+def test_bench_takes_a_key(tmp_path):
+    exactree.bench({"flowers": FLOWERS}, out=tmp_path, measures=["nodes"], workers=1)
+    record = json.loads((tmp_path / "results.jsonl").read_text())
+    assert (record["kind"], record["status"], record["value"]) == ("key", "optimal", 4)

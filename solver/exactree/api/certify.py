@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from exactree.api.results import Bounds, Result
 from exactree.api.routing import Router
 from exactree.io.files import SAVE_FAULTS, Location, SaveError, require_writable
+from exactree.io.problems import expanded
 from exactree.runtime.budget import Budget, within_memory
 from exactree.runtime.deadline import Deadline, Timing
 from exactree.runtime.run import Run
@@ -164,7 +165,9 @@ class Certification:
         derivations = [derivation for _, derivation in self._derived.values()]
         proof = TreeProof(bounds, result.goal.caps, result.tree, derivations)
         value = result.value if result.tree else None
-        result = checked(result, memory, partial(tree_proof_flaw, result.problem, proof, value))
+        result = checked(
+            result, memory, partial(tree_proof_flaw, expanded(result.problem), proof, value)
+        )
         if not result.certified:
             return result
         derived = tuple(each._replace(lower_bound=bounds.get(each.cost)) for each in result.bounds)

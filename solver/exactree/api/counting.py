@@ -200,7 +200,7 @@ class _Counting:
         _, *later = self._optimum.items()
         for cost, value in later:
             goal = replace(first.goal, cost=cost)
-            run = new_run(self.result.problem, goal, first.deadline, first.settings)
+            run = new_run(self._router.problem, goal, first.deadline, first.settings)
             self._router.pursue(run)
             if run.upper is not None and run.upper < value:
                 self.result = replace(self.result, totally_optimal=False)

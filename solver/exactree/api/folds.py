@@ -55,7 +55,7 @@ class HeldOut:
 
 def require_folds(problem: Problem, folds: int, *, tree: str, queries: str) -> Table:
     if not isinstance(problem, Table):
-        raise InputError("--folds holds out rows of a table, and these are rules")
+        raise InputError("--folds holds out rows of a table, and this problem is none")
     if tree != TreeKind.DDT or queries != Queries.ATTRIBUTES:
         raise InputError("--folds is for deterministic trees that ask attributes")
     if problem.is_many_valued:

@@ -23,6 +23,7 @@ from exactree.engines.sat.pysat_driver import Sat
 from exactree.engines.sat.tree_models import Caps, whole_caps
 from exactree.io.files import Location, require_folder, require_writable, write_atomically
 from exactree.io.formulas import FORMULA_FILE, REFUTATION_FILE, source_file, write_refutation
+from exactree.io.problems import expanded
 from exactree.runtime.budget import within_memory
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Settings
@@ -67,7 +68,9 @@ def write_proof(
         path.unlink(missing_ok=True)
     write_atomically(Path(folder, ANSWER_FILE), json.dumps(result.to_json()) + "\n")
     if result.tree:
-        save_tree(result.tree, Path(folder, TREE_FILE), source=source_file(result.problem))
+        save_tree(
+            result.tree, Path(folder, TREE_FILE), source=source_file(expanded(result.problem))
+        )
     if not result.status.is_proved:
         return f"the answer is {result.status}, not proved best"
     try:
@@ -82,7 +85,7 @@ def write_proof(
 def _write_refutations(
     result: Result, folder: Location, deadline: Deadline, settings: Settings
 ) -> bool:
-    problem, kind = result.problem, result.goal.kind
+    problem, kind = expanded(result.problem), result.goal.kind
     backend = Backend.of(EngineName.SAT, deadline, settings)
     with within_memory(deadline):
         for caps, place in zip(

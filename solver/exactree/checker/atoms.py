@@ -8,7 +8,6 @@ from exactree_models.bitmasks import members
 from exactree_models.domains import distinct_cuts, number_of, require_comparable
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Compare, Cut, Feature, OneOf, Test, Value
-from exactree_models.keys import Key
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.tree import Ask, Tree
 from exactree_models.values import OTHER, symbol
@@ -17,7 +16,7 @@ from exactree_models.values import OTHER, symbol
 class Atoms:
     """An *atom* is a code of a refined feature. A tree made for the system refines nothing."""
 
-    def __init__(self, system: RuleSystem | Key, tree: Tree) -> None:
+    def __init__(self, system: RuleSystem, tree: Tree) -> None:
         self.system, self.tree = system, tree
         asked: dict[str, set[Test]] = {}
         for node in tree.stored:

@@ -14,7 +14,7 @@ from exactree.checker.regions import check_deadline
 from exactree_models.bitmasks import lowest, mask_of, members
 from exactree_models.costs import Cost
 from exactree_models.keys import Key, code_sizes, spread
-from exactree_models.rules import Box
+from exactree_models.rules import Box, RuleSystem
 from exactree_models.tree import Ask, Leaf, Tree
 from exactree_models.values import Answer, Exact, symbol
 from exactree_models.verdict import Verdict
@@ -61,7 +61,7 @@ class _Descent:
     """Sends boxes of atoms down a tree, parents first."""
 
     def __init__(self, key: Key, tree: Tree) -> None:
-        self.key, self.tree, self.atoms = key, tree, Atoms(key, tree)
+        self.key, self.tree, self.atoms = key, tree, Atoms(RuleSystem([], key.features), tree)
         self._cells = [self._in_atoms(at) for at in range(len(key.features))]
         sizes = [code_sizes(feature)[0] for feature in self.atoms.features]
 
@@ -71,8 +71,7 @@ class _Descent:
             return sum([own[atom] for atom in members(cell & mask)])
 
         self._odds, self._preparations = odds, key.preparations
-        prices = [each.price for each in (*key.features, *self._preparations.members)]
-        self._price_scale = lcm(*(price.denominator for price in prices))
+        self._price_scale = lcm(*(price.denominator for price in key.prices))
         # For each stored node, the features whose having been asked matters from there on.
         self._relevant: list[int] = []
         for node in tree.stored:
@@ -132,8 +131,8 @@ class _Descent:
             Cost.NODES: nodes,
             Cost.LEAVES: leaves,
             Cost.COST: Fraction(dearest, self._price_scale),
-            Cost.AVERAGE_DEPTH: length / sum(priors),
-            Cost.AVERAGE_COST: paid / (sum(priors) * self._price_scale),
+            Cost.AVERAGE_DEPTH: Fraction(length, sum(priors)),
+            Cost.AVERAGE_COST: Fraction(paid, sum(priors) * self._price_scale),
         }
         return Verdict(True, CHECK, costs=costs, total_path_length=length * key.weight_unit)
 

@@ -298,6 +298,13 @@ LAYOUT = _reading(
         help="The text's encoding, such as cp1250. By default it is found.",
     ),
 )
+read_as = CliOption(
+    "--as",
+    "read_as",
+    type=one_of("table", "rules", "truth-table", "key"),
+    help="What the rows are. In rules and truth tables, * and - mean any value. In a key, each"
+    " is a candidate, whose cells may hold several values, a range, or ? for any.",
+)
 READING = _reading(
     CliOption(
         "--decision",
@@ -338,13 +345,7 @@ READING = _reading(
         metavar="K",
         help="For rules: undeclared features take the values 0 to K-1.",
     ),
-    CliOption(
-        "--as",
-        "read_as",
-        type=one_of("table", "rules", "truth-table", "key"),
-        help="What the rows are. In rules and truth tables, * and - mean any value. In a key, each"
-        " is a candidate, whose cells may hold several values, a range, or ? for any.",
-    ),
+    read_as,
     CliOption(
         "--samples",
         type=INPUT,

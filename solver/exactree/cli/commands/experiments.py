@@ -111,6 +111,7 @@ def _family_command(family: "Family") -> click.Command:
     ),
     _GAMMA.but(multiple=True, callback=options.names, metavar="NAME,…"),
     options.task,
+    options.read_as,
     *_OF_SOLVE,
     CliOption(
         "--certify", is_flag=True, help="Have each job's lower bound checked, and record it."
@@ -137,10 +138,13 @@ def bench(**settings: Any) -> None:
     each other. A job that fails for any other reason costs only its own line.
     """
     of_solve = given({str(each.name): settings.pop(str(each.name)) for each in _OF_SOLVE})
+    reading = given({"read_as": settings.pop("read_as")}) or None
     with status_line() as draw:
         try:
             progress = draw or ProgressLog()
-            result = exactree.bench(options=of_solve, progress=progress, **given(settings))
+            result = exactree.bench(
+                options=of_solve, reading=reading, progress=progress, **given(settings)
+            )
         except exactree.DisagreementError as error:
             result = error.result
     # A fault outranks Ctrl-C.

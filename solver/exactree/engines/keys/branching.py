@@ -43,7 +43,8 @@ def _entry_for(at: Any, states: Matrix, state: int) -> int:
         # Unsigned, since a signed product that overflows is undefined.
         mixed = (mixed ^ uint64(states[state, word])) * uint64(_MIXER)
         mixed ^= mixed >> uint64(29)
-    code, spare = int64(mixed >> uint64(8)), -1
+    code: int = int64(mixed >> uint64(8))
+    spare = -1
     for probe in range(PROBES):
         entry = (code + probe) & (len(space.memo) - 1)
         if space.memo[entry, words + 1] == EMPTY:
@@ -128,7 +129,7 @@ def _least(at: Any, state: int, level: int, limit: float, only: int) -> float:
         known, outcome = space.values[entry, words], space.memo[entry, words + 1]
         if outcome >= SOLVED or known >= limit:
             space.meter[CHOICE] = outcome - SOLVED if outcome >= SOLVED else NONE
-            return known
+            return float(known)
     if space.meter[FREE_ENTRIES] <= 0:
         space.meter[HALT] = MEMO_FULL
     if must_halt(at, level):

@@ -48,10 +48,10 @@ class _Pursuit:
     def __init__(self, key: Key, run: Run) -> None:
         self._run, goal = run, run.goal
         self._cost = goal.cost
-        # The first one guides the search. A settled one leaves few trees, so it comes early.
+        # The first one guides the search. A settled one leaves the fewest trees.
         additive = sorted(
             (cost for cost in goal.costs if not cost.is_worst_case),
-            key=lambda cost: (cost is not goal.cost, cost is not goal.settled, cost),
+            key=lambda cost: (cost is not goal.settled, cost is not goal.cost, cost),
         )
         # Each search has a memo, and the narrow search, the trees and the fronts need room too.
         memory = run.settings.memory_bytes / (len(additive) + 1.5)
@@ -65,6 +65,10 @@ class _Pursuit:
         self._fronts = Fronts(self._searches, self.budget) if additive else None
         tolls = TOLLS if goal.cost.is_priced else ()
         self._narrowings = [(1, toll) for toll in tolls] + [(width, 1) for width in WIDTHS]
+        #: Few trees keep a settled additive cost, and only the fronts find those.
+        self._is_tight = goal.settled in additive
+        if self._is_tight:
+            self._narrowings.clear()
         self._narrow: Search | None = None
 
     @property
@@ -91,7 +95,7 @@ class _Pursuit:
         """Proves what a glance at the first state shows, and offers greedy trees."""
         guide, layout, budget = self._guide, self._layout, self.budget
         if not self._cost.is_worst_case:
-            self._prove(guide.bound(self._root(inf), -1)[0])
+            self._prove(self._searches[self._cost].bound(self._root(inf), -1)[0])
         elif not guide.is_certain(self._root(inf)):
             budgets = range(max(layout.longest, sum(layout.prices)) + 1)
             self._prove(bisect_left(budgets, True, key=self._allows_a_question))
@@ -135,7 +139,8 @@ class _Pursuit:
     def _settle(self, target: float) -> None:
         """Finds a tree that costs at most the target, or proves that there is none."""
         root, limits = self._root(target), self._limits(target)
-        for cost, search in self._searches.items() or [(None, self._guide)]:
+        searches = self._searches.items() or [(None, self._guide)]
+        for cost, search in () if self._is_tight else searches:
             bound, is_found = search.bound(root, limits[cost] if cost else 0)
             if cost is self._cost:
                 self._prove(bound)
@@ -147,7 +152,7 @@ class _Pursuit:
             if self._run.finished or self._target < target:
                 return
         assert self._fronts, "with no additive cost, the search's own tree is within the target"
-        if tree := self._fronts.best(root, tuple(limits.values())):
+        if tree := self._fronts.best(root, tuple(limits.values()), self._cost):
             target = self._run.offer(tree).costs[self._cost] // self._unit - 1
         if not (tree and self._cost.is_worst_case):
             self._prove(target + 1)

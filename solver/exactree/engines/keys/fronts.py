@@ -4,7 +4,7 @@ It asks the kernels for bounds on each cost alone, and so visits only the states
 within the limits or within a rounding error of them.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 from operator import le
 from typing import NamedTuple, TypeAlias
@@ -37,12 +37,12 @@ class Fronts:
         #: For each state some limits, and its front within them.
         self._known: dict[State, tuple[Costs, list[Point]]] = {}
 
-    def best(self, root: State, limits: Costs) -> Tree | None:
-        """Of the trees within the limits, one with the least of the first cost."""
+    def best(self, root: State, limits: Costs, cost: Cost) -> Tree | None:
+        """A tree within the limits. If `cost` is one of theirs, it has the least of that."""
         if not (front := unwound(self._front(root, limits))):
             return None
-        tree = self._builder.tree(*front[0].nodes)
-        return compacted(tree)
+        at = self._costs.index(cost) if cost in self._costs else 0
+        return _compacted(self._builder.tree(*min(front, key=lambda point: point.costs[at]).nodes))
 
     def _front(self, state: State, limits: Costs) -> Recursion[list[Point]]:
         """The trees within the limits that no other beats in every cost, in rising order."""
@@ -62,51 +62,40 @@ class Fronts:
         chance = layout.chance(state) if any(cost.is_average for cost in self._costs) else 0
         for question in self._guide.questions(state):
             self._budget.spend(EFFORT_PER_QUESTION)
-            own = {
-                Cost.NODES: 1,
-                Cost.LEAVES: 0,
-                Cost.AVERAGE_DEPTH: chance,
-                Cost.AVERAGE_COST: chance * layout.price(state, question),
-            }
-            partial = [Point(tuple([own[cost] for cost in self._costs]), ())]
-            if not self._may_improve(state, question, partial[0].costs, limits, front):
-                continue
-            feature, tests, children = self._guide.step(state, question)
-            floors = [self._floors(child, limits) for child in children]
-            for index, child in enumerate(children):
-                later = _total([(0,) * len(limits), *floors[index + 1 :]])
-                partial = [
-                    point
-                    for point in partial
-                    if _is_open(_total([point.costs, floors[index], later]), limits, front)
-                ]
-                if not partial:
-                    break
-                spent = _total(
-                    [tuple(map(min, zip(*(p.costs for p in partial), strict=True))), later]
-                )
-                left = tuple(
-                    [
-                        inf if most == inf else most - used
-                        for most, used in zip(limits, spent, strict=True)
-                    ]
-                )
-                subtrees = yield self._front(child, left)
-                self._budget.spend(len(partial) * len(subtrees))
-                partial = _undominated(
-                    [
-                        Point(_total([point.costs, costs]), point.nodes + nodes)
-                        for point in partial
-                        for costs, nodes in subtrees
-                    ]
-                )
-            found = [
-                Point(costs, (self._builder.ask(feature, zip(tests, nodes, strict=True)),))
-                for costs, nodes in partial
-                if _is_open(costs, limits, front)
-            ]
-            front = _undominated(front + found)
+            by_cost = {Cost.NODES: 1, Cost.LEAVES: 0, Cost.AVERAGE_DEPTH: chance}
+            by_cost[Cost.AVERAGE_COST] = chance * layout.price(state, question)
+            own = tuple([by_cost[cost] for cost in self._costs])
+            if self._may_improve(state, question, own, limits, front):
+                feature, tests, children = self._guide.step(state, question)
+                for costs, nodes in (yield from self._combined(own, children, limits, front)):
+                    node = self._builder.ask(feature, zip(tests, nodes, strict=True))
+                    front.append(Point(costs, (node,)))
+                front = _undominated(front)
         return front
+
+    def _combined(
+        self, own: Costs, children: Sequence[State], limits: Costs, front: Sequence[Point]
+    ) -> Recursion[list[Point]]:
+        """The choices of a subtree for each child that would join the front."""
+        floors = [self._floors(child, limits) for child in children]
+        points = [Point(own, ())]
+        for index, child in enumerate(children):
+            points = [
+                p for p in points if _is_open(_total(p.costs, *floors[index:]), limits, front)
+            ]
+            if not points:
+                break
+            least = tuple(map(min, zip(*(point.costs for point in points), strict=True)))
+            spent = _total(least, *floors[index + 1 :])
+            subtrees = yield self._front(child, tuple(map(_left, limits, spent)))
+            self._budget.spend(len(points) * len(subtrees))
+            joined = (
+                Point(_total(point.costs, costs), point.nodes + nodes)
+                for point in points
+                for costs, nodes in subtrees
+            )
+            points = _undominated(joined)
+        return [point for point in points if _is_open(point.costs, limits, front)]
 
     def _may_improve(
         self, state: State, question: int, own: Costs, limits: Costs, front: Sequence[Point]
@@ -123,7 +112,11 @@ class Fronts:
         return tuple([search.bound(state, most)[0] for search, most in pairs])
 
 
-def _total(terms: Sequence[Costs]) -> Costs:
+def _left(limit: float, spent: float) -> float:
+    return inf if limit == inf else limit - spent  # A huge integer cannot be taken from a float.
+
+
+def _total(*terms: Costs) -> Costs:
     return tuple(map(sum, zip(*terms, strict=True)))
 
 
@@ -137,7 +130,7 @@ def _is_open(costs: Costs, limits: Costs, front: Sequence[Point]) -> bool:
     return is_possible and not any(_is_within(point.costs, costs) for point in front)
 
 
-def _undominated(points: list[Point]) -> list[Point]:
+def _undominated(points: Iterable[Point]) -> list[Point]:
     front: list[Point] = []
     for point in sorted(points):
         # The latest point is the likeliest to beat this one.
@@ -146,7 +139,7 @@ def _undominated(points: list[Point]) -> list[Point]:
     return front
 
 
-def compacted(tree: Tree) -> Tree:
+def _compacted(tree: Tree) -> Tree:
     """The tree without the stored nodes that its root does not reach."""
     builder, new = TreeBuilder(tree.features), dict[int, int]()
     for at in sorted(tree.ids):

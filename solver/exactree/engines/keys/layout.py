@@ -12,6 +12,7 @@ import numpy as np
 from exactree.engines.keys.states import UNLIMITED
 from exactree.runtime.bitsets import as_word_rows, as_words, words_for
 from exactree.runtime.budget import Budget
+from exactree.runtime.kernels import Integers
 from exactree_models import limits
 from exactree_models.amounts import in_common_unit
 from exactree_models.bitmasks import lowest, mask_of, members
@@ -38,7 +39,7 @@ class Layout:
         self.longest = sum(feature.size if feature.is_number else 1 for feature in features)
         setups = list(key.preparations.members)
         self._is_priced = any(cost.is_priced for cost in goal.costs)
-        prices = [each.price * self._is_priced for each in (*features, *setups)]
+        prices = [price * self._is_priced for price in key.prices]
         self.prices, self.price_unit = in_common_unit(prices)
         advice = "round the prices to fewer digits"
         limits.require_at_most(sum(self.prices), limits.MAX_TOTAL_WEIGHT, "units of price", advice)
@@ -220,7 +221,7 @@ class Layout:
         return [Compare("<=", middle), Compare(">", middle)]
 
 
-def _integers(numbers: Sequence[int]) -> Any:
+def _integers(numbers: Sequence[int]) -> Integers:
     return np.array(numbers, np.int64)
 
 

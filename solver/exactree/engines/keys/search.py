@@ -109,7 +109,9 @@ class Search:
         limit = inf
         if most < inf:
             # Rounding may hide a tree that costs `most` below a somewhat higher value.
-            limit = float((Fraction(most + 1, self._scale) + 2 * _TINY) * (1 + 2 * self._error))
+            limit = float(
+                (Fraction(int(most) + 1, self._scale) + 2 * _TINY) * (1 + 2 * self._error)
+            )
         if (value := self._least(state, limit, first)) == inf:
             return inf, False
         exact = (Fraction(value) * (1 - self._error) - _TINY) * self._scale
