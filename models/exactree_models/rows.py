@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree_models.domains import Integer
+from exactree_models.domains import Date, Integer
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
 from exactree_models.frames import Cells, Frame, frame_of
@@ -200,7 +200,9 @@ def reading_of(feature: Feature, value: str) -> float:
 def _as_floats(numbers: NDArray[Any], feature: Feature) -> Readings:
     readings = numbers.astype(np.float64, copy=False)
     readings[np.abs(readings) >= (inf if numbers.dtype.kind == "f" else FLOAT_WHOLE_LIMIT)] = UNREAD
-    if isinstance(feature, Integer):
+    if isinstance(feature, Date):  # No number is a date.
+        readings = np.where(np.isnan(readings), nan, UNREAD)
+    elif isinstance(feature, Integer):
         readings[np.floor(readings) < readings] = UNREAD
     if feature.ranges:
         inside = [(least <= readings) & (readings <= most) for least, most in feature.ranges]
