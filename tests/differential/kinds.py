@@ -4,6 +4,7 @@ from functools import partial
 from random import Random
 
 from tests.differential import (
+    boxes,
     certified,
     changes,
     covers,
@@ -36,6 +37,8 @@ TRIALS = {
     "table, price and size": (25, trees.price_and_size),
     "table, tiny cache": (30, partial(engines.against_brute_force, drawing.medium_table)),
     "table, engine against engine": (25, partial(engines.against_each_other, drawing.large_table)),
+    "depth of numbers": (60, boxes.against_brute_force),
+    "depth of numbers, engine against engine": (20, boxes.against_bitsets),
     "errors": (120, partial(errors.least, errors.small, SEARCHES)),
     "errors, sat and cpsat": (20, partial(errors.least, errors.tiny, SOLVERS)),
     "errors on numbers": (60, partial(errors.least, errors.numeric, SEARCHES, tuned=1)),

@@ -16,7 +16,7 @@ from exactree_models.labelled_rows import LabelledRows
 from exactree_models.listing import Listing
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
-from exactree_models.table import Table
+from exactree_models.table import Conflicts, Table
 from exactree_models.tasks import Task
 
 Method_co = TypeVar("Method_co", covariant=True)
@@ -27,6 +27,8 @@ QUICKLY_LISTED_INPUTS = 2**16
 QUICKLY_TRACKED_RULES = 256
 # Past this many intervals of one number, a listing's greedy tree often spares the diagram search.
 FEW_INTERVALS = 32
+# The search on boxes passes over a node's rows once for each value of a category.
+FEW_CATEGORIES = 256
 
 SEARCH, SAT, CPSAT, GREEDY = EngineName.SEARCH, EngineName.SAT, EngineName.CPSAT, EngineName.GREEDY
 
@@ -110,6 +112,12 @@ def _algorithm_u_start() -> Starter[RuleSystem]:
 
 def _witness() -> Engine[Listing]:
     from exactree.engines.witness import engine
+
+    return engine
+
+
+def _boxes() -> Engine[Listing]:
+    from exactree.engines.boxes import engine
 
     return engine
 
@@ -257,6 +265,17 @@ def _is_small_with_many_cuts(system: RuleSystem, run: Run) -> bool:
     return is_small and any(feature.intervals > FEW_INTERVALS for feature in system.features)
 
 
+# Conditions on a table.
+
+
+def _suits_boxes(table: Table, goal: Goal) -> bool:
+    """Its witnesses are pairs of rows, which cannot show that several have no answer in common."""
+    if goal.costs != {Cost.DEPTH} or table.conflicts is Conflicts.ANY:
+        return False
+    has_cuts = any(feature.intervals > 2 for feature in table.features)
+    return has_cuts and all(len(feature.values) <= FEW_CATEGORIES for feature in table.features)
+
+
 # The routes.
 
 _GREEDY_TREE = OnListing(_greedy_start)
@@ -271,6 +290,7 @@ DDT_OF_LISTING = (
     Route(CPSAT, OnListing(_cpsat), _GREEDY_TREE),
     Route(GREEDY, OnListing(_greedy)),
 )
+DEPTH_OF_NUMBERS = (Route(SEARCH, OnListing(_boxes)), *DDT_OF_LISTING)
 DDT_OF_RULES = (
     Route(SEARCH, OnRules(_sampled), when=_has_samples),
     Route(SEARCH, OnListing(_witness), _GREEDY_TREE, when=_is_truth_table_depth),
@@ -316,6 +336,8 @@ def routes_for(problem: Problem, goal: Goal) -> Sequence[Route]:
     if goal.queries is not Queries.ATTRIBUTES:
         return WITH_HYPOTHESES
     if goal.kind is TreeKind.DDT:
+        if isinstance(problem, Table) and _suits_boxes(problem, goal):
+            return DEPTH_OF_NUMBERS
         is_listed = isinstance(problem, Table) or goal.splits is Splits.BINARY
         return DDT_OF_LISTING if is_listed else DDT_OF_RULES
     if isinstance(problem, Table):

@@ -1,0 +1,160 @@
+"""One search of a listing, with the sample and the witnesses that it has gathered."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.engines.boxes import kernels
+from exactree.engines.boxes.state import (
+    ABORTED,
+    EFFORT,
+    LANES,
+    LEAF,
+    NONE,
+    PLANNED,
+    ROOT_DEPTH,
+    SAMPLED,
+    WIDTH,
+    State,
+)
+from exactree.runtime.budget import OutOfRoom
+from exactree.runtime.kernels import Integers
+from exactree.runtime.vectors import VECTOR_BYTES
+from exactree_models.listing import Listing
+from exactree_models.tree import Tree, TreeBuilder
+
+# A larger pool takes longer to go through than its older witnesses save.
+MOST_SLOTS = 2048
+FEWEST_LEVELS, SPARE_LEVELS = 10, 4
+# A row's share of the plan, and of the arrays that have an entry for each row.
+BYTES_PER_ROW = 100
+
+
+class Outcome(NamedTuple):
+    #: No tree that the search looks at is shallower.
+    depth: int
+    tree: Tree | None = None
+    is_out_of_effort: bool = False
+
+
+def bytes_needed(listing: Listing, levels: int = FEWEST_LEVELS, slots: int = LANES) -> int:
+    padded = _padded(len(listing.features))
+    rows = len(listing) * (BYTES_PER_ROW + 8 * levels + 8 * len(listing.features))
+    return rows + 16 * padded * (slots + 2) * levels + 8 * LANES * len(listing.choices)
+
+
+@dataclass
+class Search:
+    """`State` explains the flags and the shares."""
+
+    listing: Listing
+    memory: int
+    seed: int
+    stop: Integers
+    is_over: Integers
+    share: int = 0
+    shares: int = 1
+    #: With a width, a large node tries only so many features, and a failure proves nothing.
+    width: int = NONE
+    _state: State | None = None
+
+    def attempt(self, least_depth: int, most_depth: int, effort: float) -> Outcome:
+        """Tries these depths in turn. It may end before the last, and may raise `OutOfRoom`."""
+        if self._state is None or least_depth >= len(self._state.frames):
+            self._state = None  # Frees the old arrays first.
+            self._state = self._new_state(max(FEWEST_LEVELS, least_depth + SPARE_LEVELS))
+        state = self._state
+        most_depth = min(most_depth, len(state.frames) - 1)
+        state.control[EFFORT], state.control[WIDTH] = effort, self.width
+        found = kernels.attempt(state, least_depth, most_depth)
+        if found == NONE:
+            return Outcome(most_depth + 1)
+        if found == ABORTED:
+            return Outcome(int(state.control[ROOT_DEPTH]), is_out_of_effort=True)
+        tree = _planned_tree(self.listing, state.plan[: state.control[PLANNED]].tolist())
+        return Outcome(int(state.control[ROOT_DEPTH]), tree)
+
+    def widen(self) -> None:
+        """Forgets the witnesses that may owe to the old width."""
+        assert self._state
+        self.width *= 2
+        self._state.pooled[kernels.LARGE_DEPTH :] = 0
+
+    def _new_state(self, levels: int) -> State:
+        listing, slots = self.listing, MOST_SLOTS
+        while bytes_needed(listing, levels, slots) > self.memory:
+            if (slots := slots // 2) < LANES:
+                raise OutOfRoom
+        count, features = listing.codes.shape
+        padded = _padded(features)
+        # A listing is sorted, and the first conflicts that a scan meets should lie anywhere.
+        order = np.random.default_rng(self.seed).permutation(count)
+        codes = np.zeros(count * features + LANES, np.int32)
+        codes[:-LANES] = listing.codes.take(order, axis=0).ravel()
+        sizes, intervals = np.zeros((2, padded), np.int32)
+        sizes[:features] = [feature.size for feature in listing.features]
+        intervals[:features] = [feature.intervals for feature in listing.features]
+        whole = np.zeros(2 * padded, np.int32)
+        whole[padded:] = np.where(intervals, intervals, sizes) - 1
+        rows = np.empty((levels, count), np.int32)
+        rows[0] = np.arange(count)
+        return State(
+            features,
+            padded,
+            codes,
+            listing.labels[order],
+            sizes,
+            intervals,
+            rows,
+            sample=np.empty((levels, count), np.int32),
+            is_sampled=np.zeros(count, np.int32),
+            frames=np.zeros((levels, SAMPLED + 1), np.int64),
+            open=_aligned(levels, 2 * padded),
+            witnesses=_aligned(levels, 2 * padded),
+            whole=whole,
+            spare=_aligned(1, 2 * padded)[0],
+            pool=_aligned(levels, slots * 2 * padded),
+            pooled=np.zeros(levels, np.int64),
+            slots=slots,
+            pool_sides=_aligned(levels, slots * 2 * features),
+            even_cuts=np.empty((levels, padded), np.int32),
+            scores=np.empty((levels, padded), np.int32),
+            tallies=_aligned(len(listing.choices), 2 * LANES),
+            firsts=np.empty((sizes - intervals).max() + kernels.SIDES + LANES, np.int32),
+            plan=np.empty((2 * count, 4), np.int64),
+            control=np.zeros(ROOT_DEPTH + 1, np.int64),
+            share=self.share,
+            shares=self.shares,
+            stop=self.stop,
+            is_over=self.is_over,
+        )
+
+
+def _padded(features: int) -> int:
+    return LANES * max(1, -(-features // LANES))
+
+
+def _aligned(rows: int, columns: int) -> NDArray[np.int32]:
+    """Unlike `aligned_zeros` it is left blank, since clearing a pool outlasts most searches."""
+    room = np.empty(rows * columns + LANES, np.int32)
+    start = -room.ctypes.data % VECTOR_BYTES // room.itemsize
+    return room[start : start + rows * columns].reshape(rows, columns)
+
+
+def _planned_tree(listing: Listing, plan: list[list[int]]) -> Tree:
+    builder = TreeBuilder(listing.features)
+    children: list[list[tuple[int, int]]] = [[] for _ in plan]
+    for at in reversed(range(len(plan))):
+        parent, branch, index, cut_or_label = plan[at]
+        if index == LEAF:
+            node = builder.leaf(listing.choices[cut_or_label][0])
+        else:
+            feature = listing.features[index]
+            tests, skipped = feature.tests(cut_or_label), 0 if feature.is_number else kernels.SIDES
+            edges = [(tests[taken - skipped], to) for taken, to in sorted(children[at])]
+            node = builder.ask(feature.name, edges)
+        if at:
+            children[parent].append((branch, node))
+    return builder.tree(node)
