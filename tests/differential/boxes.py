@@ -39,6 +39,7 @@ def as_if_large(trial):
     effort, slots = trial.rng.choice([1, 500, 2**24]), trial.rng.choice([16, 2048])
     trial.facts |= {"effort": effort, "slots": slots}
     with (
+        patch("exactree.api.routes.FEW_ROWS_OR_CUTS", 0),
         patch.multiple(engine, FIRST_ROUND=effort, FEW_CUTS=0, FEW_CUTS_PER_FEATURE=0),
         patch.multiple(search, MOST_SLOTS=slots, FEWEST_LEVELS=2, SPARE_LEVELS=1),
     ):

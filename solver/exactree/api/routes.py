@@ -29,6 +29,8 @@ QUICKLY_TRACKED_RULES = 256
 FEW_INTERVALS = 32
 # The search on boxes passes over a node's rows once for each value of a category.
 FEW_CATEGORIES = 256
+# On a smaller table, the search on boxes saves less time than its kernels take to load.
+FEW_ROWS_OR_CUTS = 192
 
 SEARCH, SAT, CPSAT, GREEDY = EngineName.SEARCH, EngineName.SAT, EngineName.CPSAT, EngineName.GREEDY
 
@@ -272,8 +274,9 @@ def _suits_boxes(table: Table, goal: Goal) -> bool:
     """Its witnesses are pairs of rows, which cannot show that several have no answer in common."""
     if goal.costs != {Cost.DEPTH} or table.conflicts is Conflicts.ANY:
         return False
-    has_cuts = any(feature.intervals > 2 for feature in table.features)
-    return has_cuts and all(len(feature.values) <= FEW_CATEGORIES for feature in table.features)
+    cuts = sum(feature.intervals for feature in table.features if feature.intervals > 2)
+    is_large = cuts > 0 and max(cuts, len(table)) > FEW_ROWS_OR_CUTS
+    return is_large and all(len(feature.values) <= FEW_CATEGORIES for feature in table.features)
 
 
 # The routes.

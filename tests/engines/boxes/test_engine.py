@@ -26,7 +26,7 @@ def noise(rows, features):
 
 def test_a_threshold_takes_no_memory_of_its_own():
     table = planted(20_000)
-    exactree.solve(planted(50))
+    exactree.solve(planted(200))
     tracemalloc.start()
     try:
         result = exactree.solve(table, memory=32)
@@ -53,7 +53,7 @@ def test_one_worker_repeats_its_tree():
 
 
 def test_the_bound_is_certified():
-    result = exactree.solve(noise(40, 3), certify=True)
+    result = exactree.solve(noise(50, 5), certify=True)
     assert (result.status, result.certified) == ("optimal", True)
 
 
