@@ -53,7 +53,7 @@ def pla_text(system: RuleSystem) -> str:
 
 def _in_any_order(cubes: list[tuple[Box, str]], index: RuleIndex) -> list[tuple[Box, str]]:
     """Takes out of each cube the earlier ones that have another result."""
-    apart = []
+    apart: list[tuple[Box, str]] = []
     for at, (box, result) in enumerate(cubes):
         parts = [box]
         for earlier in members(index.meeting(box) & (1 << at) - 1):
