@@ -130,7 +130,7 @@ def test_a_tree_shows_and_reads_dates(tmp_path):
         tree = exactree.load_tree(source)
         assert exactree.verify(system, tree).valid
         assert [tree.predict({"d": column}) for column in columns] == [ANSWERS] * len(columns)
-    for wrong in ("2025-01-01 12:00", "2025-02-30", "soon"):
+    for wrong in ("2025-01-01 12:00", "2025-02-30", "soon", 739_300.0):
         with pytest.raises(InputError, match="d is a date"):
             tree.predict({"d": [wrong] * 5})
 

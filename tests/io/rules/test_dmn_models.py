@@ -253,13 +253,19 @@ def test_a_required_output_goes_by_its_own_name_too(tmp_path):
     assert answer(read(tmp_path, band, fee), kg=1) == 1
 
 
-def test_an_input_has_all_the_values_that_some_table_knows(tmp_path):
-    band = decision("band", table([("kg", "number", "[1..9]")], [("-", '"any"')]))
-    fee = decision("fee", table(["band", "kg"], [("-", "< 1", "0"), ('"any"', "-", "1")], "FIRST"))
-    system = read(tmp_path, band, fee)
-    assert [answer(system, kg=kg) for kg in (0, 9)] == [0, 1]
-    with pytest.raises(InputError, match="outside its allowed values"):
-        answer(system, kg=10)
+@pytest.mark.parametrize(
+    ("first", "second", "cell", "values", "ranges"),
+    [
+        ("[1..9]", "[0..5]", "< 3", "number", {"kg": [[0, 9]]}),
+        ("[1..9], null", "", "< 3", "number or missing", {}),
+        ('"a", "b"', "", '"c"', ["a", "b", "c"], {}),
+    ],
+)
+def test_an_input_has_all_that_some_table_allows(tmp_path, first, second, cell, values, ranges):
+    band = decision("band", table([("kg", "", first)], [("-", '"any"')]))
+    fee = decision("fee", table(["band", ("kg", "", second)], [("-", cell, "0")]))
+    described = read(tmp_path, band, fee).describe()
+    assert (described["domains"], described["ranges"]) == ({"kg": values}, ranges)
 
 
 def test_a_computed_date_is_compared_as_a_date(tmp_path):

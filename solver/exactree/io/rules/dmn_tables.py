@@ -15,7 +15,7 @@ from exactree_models.errors import InputError
 from exactree_models.features import Feature
 from exactree_models.ordinals import ordinal
 from exactree_models.tasks import Task
-from exactree_models.values import Answer
+from exactree_models.values import MISSING, Answer
 
 FORMULA = re.compile(r"[+*/(<>=]| - ")
 _INTEGERS = ("integer", "int", "long")
@@ -78,20 +78,25 @@ class Variable:
             )
         if FORMULA.search(self.name):
             notes.append(f"{excerpt(self.name)} is one feature, independent of the others")
+        can_be_null = any(
+            own and not own.negated and MISSING in own.options for own in self.allowed.values()
+        )
         cells = [cell for own in self.cells.values() for cell in own]
         with located(line=self.line):
-            clause = InputClause(self.name, self.kind, self._domain(), cells)
+            clause = InputClause(self.name, self.kind, self._domain(), cells, can_be_null)
             notes += clause.notes()
             if not (self.is_ordered and clause.listed):
                 return clause, clause.feature()
             return clause, ordinal(self.name, clause.listed, has_missing=clause.can_be_null)
 
     def _domain(self) -> Entry | None:
-        """All that a table allows, and what a table that lists no values names outside that."""
+        """All that some table allows. One with no list allows every number, or what it names."""
         listed = {table: own for table, own in self.allowed.items() if own and not own.negated}
         if not listed:
             return None
         allowed = _union(listed.values())
+        if allowed.compares and len(listed) < len(self.allowed):
+            return None
         named = _union(cell for t, cells in self.cells.items() if t not in listed for cell in cells)
         outside = filter(InputClause(self.name, self.kind, allowed, ()).rules_out, named.options)
         return _union([allowed, Entry(tuple(outside))])
