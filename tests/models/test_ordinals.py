@@ -150,7 +150,7 @@ def test_faults_in_rules_are_named(text, message):
     [
         ({"ordinal": {"risk": RISKS[:3]}}, "line 5.*value of risk called 'very high'"),
         ({"ordinal": "risk"}, "as in risk=low,medium,high"),
-        ({"ordinal": "y=a,b"}, "y is not one"),
+        ({"ordinal": "risk=a,b", "ignore": "risk"}, "risk is not one"),
         ({"ordinal": {"risk": set(RISKS)}}, "must be a list"),
         ({"ordinal": {"risk": RISKS}, "categorical": "risk"}, "both ordinal and"),
         ({"ordinal": {"risk": RISKS}, "read_as": "rules"}, "does not apply to rules"),

@@ -18,6 +18,7 @@ from exactree.runtime.deadline import Stopped
 from exactree.runtime.run import EngineName, Run
 from exactree_models import limits
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.declared_orders import in_declared_order
 from exactree_models.errors import InputError, WrongAnswerError
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
@@ -192,7 +193,7 @@ class _Counting:
 
             assert isinstance(problem, Table), "only a table has errors"
             tree = with_counts(tree, problem, goal.splits)
-        return Tree.of(tree, self.result.class_names)
+        return Tree.of(in_declared_order(tree, self.result.problem), self.result.class_names)
 
     def _compare_costs(self) -> None:
         """A tree that is best for each cost alone would be best for them in any order too."""

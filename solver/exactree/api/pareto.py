@@ -34,6 +34,7 @@ from exactree.runtime.run import Run, Settings
 from exactree_models import tree as model
 from exactree_models.classes import ClassNames, names_for
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, costs_named
+from exactree_models.declared_orders import in_declared_order
 from exactree_models.errors import InputError
 from exactree_models.expansion import can_expand
 from exactree_models.keys import Key
@@ -138,7 +139,11 @@ def pareto(
     front = _front(subject, goal, two_costs, Deadline(time_limit), Settings(workers, seed, memory))
     if plot is not None:
         front.plot(plot)
-    return replace(front, points=tuple(replace(p, class_names=shown) for p in front.points))
+    points = (
+        replace(point, strategy=in_declared_order(point.strategy, given), class_names=shown)
+        for point in front.points
+    )
+    return replace(front, points=tuple(points))
 
 
 def _two_costs(axes: CostNames) -> tuple[Cost, Cost]:

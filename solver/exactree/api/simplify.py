@@ -17,6 +17,7 @@ from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Run, Settings
 from exactree_models import tree as model
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, costs_named
+from exactree_models.declared_orders import shown_like
 from exactree_models.errors import InputError, WrongAnswerError, unknown
 from exactree_models.features import Condition
 from exactree_models.limits import DEFAULT_MEMORY_MB
@@ -193,7 +194,7 @@ def simplify(
         raise WrongAnswerError(f"a simplified tree is wrong: {fault}")
     is_optimal = bool(bounds) and all(value == lower for _, lower, value in bounds)
     return Simplified(
-        tree=Tree.of(best),
+        tree=Tree.of(shown_like(best, original)),
         original=original,
         within=within,
         introns=simplifier.pruned.introns,

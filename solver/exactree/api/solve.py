@@ -27,6 +27,7 @@ from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Run, Settings
 from exactree_models.classes import ClassNames, names_for
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind, costs_named
+from exactree_models.declared_orders import in_declared_order
 from exactree_models.errors import InputError, choose
 from exactree_models.keys import Key
 from exactree_models.limits import DEFAULT_MEMORY_MB
@@ -268,7 +269,7 @@ def solve(
         goal=goal,
         problem=problem,
         class_names=shown,
-        strategy=best.strategy if best else None,
+        strategy=in_declared_order(best.strategy, problem) if best else None,
         verdict=best.verdict if best else None,
         indistinguishable=given.confusable if isinstance(given, Key) else None,
     )

@@ -325,7 +325,8 @@ READING = _reading(
         "--ordinal",
         multiple=True,
         metavar="COLUMN=LOW,…,HIGH",
-        help="Ask this category by thresholds, with its values in this order. Repeat it for more.",
+        help="Ask this category by thresholds, with its values in this order. Repeat it for more."
+        " For the decision, it orders the colours of pictures.",
     ),
     CliOption(
         "--conflicts",

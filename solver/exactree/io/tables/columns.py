@@ -36,7 +36,8 @@ _WORD = re.compile(r"[^\W\d_]{3}|^no\.?$", re.IGNORECASE)
 def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]) -> Table:
     refuse(options, "a table, whose values are those in its rows", "k")
     conditions, decision, weights, set_aside = assign_roles(sheet, options)
-    orders = _orders(sheet, options, conditions)
+    orders = _orders(sheet, options, [*conditions, decision])
+    ranked = orders.pop(decision.name, ())
     is_number = sheet.kinds(options) | dict.fromkeys(orders, False)
     for column in conditions:
         if not ("read_as" in options or column.name in sheet.is_number or column.name in orders):
@@ -62,7 +63,7 @@ def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
                 _refuse_words_among_numbers(column, words, sheet)
             refuse_two_spellings(column, sheet, column is decision)
     names = [column.name for column in plain]
-    return Table(
+    table = Table(
         [_condition(column) for column in plain],
         decision_column(sheet, decision, is_number.get(decision.name)),
         numeric=[name for name in names if is_number.get(name)],
@@ -72,6 +73,10 @@ def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
         weights=priors,
         reading={**reading, "set_aside": set_aside, "notes": sheet.notes},
     )
+    table.orders = {name: sheet.orders[name].values for name in names if name in sheet.orders}
+    declared = sheet.orders.get(decision.name)
+    table.class_order = ranked or (declared.values if declared and declared.is_ranked else ())
+    return table
 
 
 def decision_column(sheet: Sheet, decision: Column, is_number: bool | None) -> Column:
