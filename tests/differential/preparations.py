@@ -5,7 +5,7 @@ from itertools import combinations
 
 import exactree
 from exactree_models.samples import SampleGrid
-from tests.differential import drawing, errors
+from tests.differential import drawing, errors, keys
 from tests.differential.trial import SEARCHES, SECONDS, SHAPES
 from tests.oracle import COSTS, Plain
 
@@ -73,8 +73,12 @@ def pareto(trial):
 
 def _any_problem(rng):
     """A problem, perhaps with preparations, as `drawn` gives them."""
-    problem = rng.choice([drawing.any_small] * 4 + [drawing.sampled_system])(rng)
-    plain = Plain.of(problem)
+    if rng.random() < 0.25:
+        candidates = keys.Drawn.of(rng)
+        problem, plain = candidates.key(), candidates.plain()
+    else:
+        problem = rng.choice([drawing.any_small] * 4 + [drawing.sampled_system])(rng)
+        plain = Plain.of(problem)
     return problem, *(drawn(rng, problem, plain) if rng.random() < 0.4 else ({}, plain))
 
 
@@ -83,6 +87,10 @@ def _lost_with(features, plain):
     for _ in plain.before:
         lost |= {second for first, second in plain.before if first in lost}
     return lost
+
+
+def _members(answer):
+    return answer if isinstance(answer, tuple) else (answer,)
 
 
 def worth(trial):
@@ -117,7 +125,10 @@ def dont_know(trial):
     lost = _lost_with(unknown, plain)
     read = [replies for feature, replies in plain.questions if feature not in lost]
     alike = [own for row, own in enumerate(plain.answers) if all(r[row] == r[at] for r in read)]
-    if settled := set.intersection(*alike):
+    if isinstance(problem, exactree.Key):
+        left = {each for own in alike for answer in own for each in _members(answer)}
+        assert {each for answer in reply.possible for each in _members(answer)} == left, reply
+    elif settled := set.intersection(*alike):
         assert len(reply.possible) == 1 and reply.answer in settled, (reply, settled)
     else:
         assert set(reply.possible) == set.union(*alike), (reply, alike)
