@@ -164,7 +164,7 @@ def _fewest(
                 run.start_on_system(problem)
             deadline.keep_back(deadline.seconds)  # The check takes about as long as a first cover.
             if engine is EngineName.GREEDY:
-                run.bound()
+                run.polish()
             else:
                 run.minimize()
                 if shortens:

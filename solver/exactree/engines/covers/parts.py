@@ -124,7 +124,7 @@ class Part:
             self._witnesses, self.lower = self._points.at(np.array(found)), len(found)
 
     def fewest_rules(self) -> Iterator[float]:
-        searches = [self._with_all_primes(), self._by_samples(), self._reshaping()]
+        searches = [self._with_all_primes(), self._by_samples(), self.reshaping(IDLE_ROUNDS)]
         if self.job.is_sparse:
             searches[:2] = searches[1::-1]
         return turns(lambda: self.finished, self.job.deadline, searches)
@@ -135,10 +135,10 @@ class Part:
     def _greedy_effort(self, rules: Rules) -> float:
         return 1e-4 + 8 * EFFORT_PER_STEP * len(rules.boxes) * self.job.boxes.size
 
-    def _reshaping(self) -> Iterator[float]:
+    def reshaping(self, idle_rounds: int) -> Iterator[float]:
         """Grows the rules again in another order, which never takes more of them."""
         idle = 0
-        while idle < IDLE_ROUNDS:
+        while idle < idle_rounds and not self.finished:
             count = len(self._current.boxes)
             order = self.job.rng.permutation(count) if idle % 2 else np.arange(count)[::-1]
             self._offer_greedy(self._greedy(self._current.at(order), self._shuffled())[0])

@@ -23,7 +23,8 @@ from exactree_models.listing import Listing
 from exactree_models.rules import Box, RuleSystem
 
 MOST_REGIONS = 2**18
-BRIEF_EFFORT = 0.1
+#: The effort of `shorten_briefly`, and the rounds without a gain that end `polish`.
+BRIEF_EFFORT, BRIEF_ROUNDS = 0.1, 4
 
 
 class CoverRun:
@@ -136,7 +137,7 @@ class CoverRun:
                 part.offer(own)
         self._has_all_parts = True
 
-    def bound(self) -> None:
+    def _bound(self) -> None:
         """Ends the greedy stage: a quick lower bound, and no spare rule."""
         for _ in () if self._has_all_parts else self._searches[-1]:
             pass
@@ -144,11 +145,18 @@ class CoverRun:
             if not part.finished:
                 part.bound()
 
+    def polish(self) -> None:
+        """Takes the place of `minimize` where nothing is to be proved."""
+        self._bound()
+        for part in self._parts:
+            for _ in part.reshaping(BRIEF_ROUNDS):
+                pass
+
     def minimize(self) -> None:
         """Works until the fewest rules are proved."""
         self._take_turns(lambda: self.finished or self._has_all_parts)
         if not self.finished:
-            self.bound()
+            self._bound()
             self._searches = [part.fewest_rules() for part in self._parts if not part.finished]
             self._take_turns(lambda: self.finished)
 
