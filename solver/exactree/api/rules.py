@@ -28,6 +28,8 @@ from exactree_models.values import Answer, natural_order
 
 # A system is listed if it has at most so many inputs, or so many for each of its rules.
 FEW_INPUTS, FEW_INPUTS_PER_RULE = 2**16, 32
+# The check of a system that is not listed takes about this many times as long as its first cover.
+SLOWER_BY_BOXES = 4
 
 
 class Each(StrEnum):
@@ -162,6 +164,7 @@ def _fewest(
                 run.start_on_listing(request.listing(deadline), problem.masks)
             else:
                 run.start_on_system(problem)
+                deadline.keep_back(SLOWER_BY_BOXES * deadline.seconds)
             deadline.keep_back(deadline.seconds)  # The check takes about as long as a first cover.
             if engine is EngineName.GREEDY:
                 run.polish()
