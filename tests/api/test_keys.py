@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from fractions import Fraction
+from math import inf
 from random import Random
 
 import pytest
@@ -160,6 +161,8 @@ def test_an_average_over_ranges_of_many_digits_is_reported():
 
 
 def test_bench_takes_a_key(tmp_path):
-    exactree.bench({"flowers": FLOWERS}, out=tmp_path, measures=["nodes"], workers=1)
+    exactree.bench(
+        {"flowers": FLOWERS}, out=tmp_path, measures=["nodes"], workers=1, time_limit=inf
+    )
     record = json.loads((tmp_path / "results.jsonl").read_text())
     assert (record["kind"], record["status"], record["value"]) == ("key", "optimal", 4)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import exactree
 from exactree import Between, Compare, Key
+from exactree_models.ordinals import ordinal
 from tests.differential.trial import SEARCHES, SECONDS, SHAPES, assert_answers
 from tests.oracle import COSTS, Plain
 
@@ -40,9 +41,10 @@ class Drawn(NamedTuple):
     def names(self):
         return [f"f{at}" for at in range(len(self.prices))]
 
-    def key(self):
+    def key(self, ordered=()):
+        features = [ordinal(name, [*"abc"]) if name in ordered else name for name in self.names]
         cells = [dict(zip(self.names, map(_as_given, row), strict=True)) for row in self.rows]
-        key = Key(zip(cells, self.decisions, strict=True), self.names, weights=self.priors)
+        key = Key(zip(cells, self.decisions, strict=True), features, weights=self.priors)
         return key.priced(dict(zip(self.names, self.prices, strict=True)))
 
     def plain(self):
@@ -130,8 +132,9 @@ def pareto(trial):
 def against_expansion(trial):
     """On keys too large for brute force, the engines for tables give the optimum."""
     drawn = trial.facts["drawn"] = Drawn.of(trial.rng, 14, 6, numbers=False)
-    key, order = drawn.key(), trial.rng.sample(COSTS, trial.rng.randint(1, 2))
-    trial.facts["minimize"] = ",".join(order)
+    ordered = [name for name in drawn.names if trial.rng.random() < 0.3]
+    key, order = drawn.key(ordered), trial.rng.sample(COSTS, trial.rng.randint(1, 2))
+    trial.facts |= {"minimize": ",".join(order), "ordered": ordered}
     listed = exactree.solve(key.expanded(), order, time_limit=SECONDS)
     trial.is_proved = listed.status == "optimal"
     if trial.is_proved:

@@ -126,8 +126,11 @@ class Search:
             self.budget.spend(effort - int(meter[EFFORT]))
             if not meter[HALT]:
                 return value
+            if meter[HALT] == TOO_DEEP:
+                is_fixed = len(self._space.questions) == MOST_LEVELS
+                raise OutOfRoom(Stop.SIZE_LIMIT if is_fixed else Stop.MEMORY_LIMIT)
             if meter[HALT] != MEMO_FULL:
-                raise OutOfRoom(Stop.SIZE_LIMIT) if meter[HALT] == TOO_DEEP else OutOfEffort
+                raise OutOfEffort
             self._grow()
 
     def _enter(self, state: State) -> None:
