@@ -57,8 +57,8 @@ class Fronts:
     def _new_front(self, state: State, limits: Costs) -> Recursion[list[Point]]:
         layout, front = self._layout, list[Point]()
         if self._guide.is_certain(state):
-            costs = tuple([int(not cost.is_average) for cost in self._costs])
-            return [Point(costs, (self._builder.leaf(layout.answer(state)),))]
+            of_leaf = tuple([int(not cost.is_average) for cost in self._costs])
+            return [Point(of_leaf, (self._builder.leaf(layout.answer(state)),))]
         chance = layout.chance(state) if any(cost.is_average for cost in self._costs) else 0
         for question in self._guide.questions(state):
             self._budget.spend(EFFORT_PER_QUESTION)
