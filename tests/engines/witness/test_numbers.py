@@ -5,31 +5,22 @@ import pytest
 import exactree
 from exactree.checker.trees import checker_for
 from exactree.engines.plans import numbered_answers, planned_tree
-from exactree.engines.witness import engine
 from exactree.engines.witness.numbers import boxes, driver
 from exactree.engines.witness.numbers.annealer import Annealer
+from exactree.engines.witness.objective import Objective
 from exactree.runtime.budget import Budget
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run, Settings
 from exactree_models.costs import Cost, Goal
 from exactree_models.listing import list_table
+from tests.differential.numbers import measurements as drawn_table
 from tests.oracle import optimum
 
 SIZES = [Cost.NODES, Cost.LEAVES]
 
 
 def measurements(seed, rows, numbers=3):
-    """Numbers with ties beside some categories, in any order, with two to four decisions."""
-    rng = Random(seed)
-    sizes = [rng.choice([4, 6, rows]) for _ in range(numbers)]
-    domains = [[value / 2 for value in range(size)] for size in sizes]
-    domains += ["abcde"[: rng.randint(1, 5)] for _ in range(rng.randint(0, 2))]
-    rng.shuffle(domains)
-    names = [f"f{at}" for at in range(len(domains))]
-    numeric = [name for name, domain in zip(names, domains, strict=True) if domain[0] == 0]
-    cells = [[rng.choice(domain) for domain in domains] for _ in range(rows)]
-    decisions = ["p", "q", *rng.choices("pqrs"[: rng.choice([2, 2, 3, 4])], k=rows - 2)]
-    return exactree.Table(cells, decisions, names, numeric=numeric, conflicts="majority")
+    return drawn_table(Random(seed), rows, numbers)
 
 
 def checked_cost(table, listing, plan, cost):
@@ -51,7 +42,7 @@ def by_boxes(table, cost, **settings):
 
 def by_bitsets(table, cost, monkeypatch, **options):
     with monkeypatch.context() as patch:
-        patch.setattr(engine, "suits", lambda *_: False)
+        patch.setattr(driver, "FEWEST_THRESHOLDS", 10**9)
         return exactree.solve(table, cost, **options)
 
 
@@ -84,7 +75,7 @@ def test_annealing_alone_finds_the_best_tree_of_a_small_table(cost):
     for seed in range(12):
         table = measurements(seed, rows=16)
         listing, run = list_table(table), Run(Goal(cost), checker_for(table), Deadline())
-        annealer, least = Annealer(listing, int(cost is Cost.NODES), run), by_boxes(table, cost)
+        annealer, least = Annealer(Objective(listing, (cost,), None), run), by_boxes(table, cost)
         assert annealer.cool(10**7, least) == least, seed
         assert checked_cost(table, listing, annealer.plan(), cost) == least
 
@@ -92,6 +83,7 @@ def test_annealing_alone_finds_the_best_tree_of_a_small_table(cost):
 @pytest.mark.parametrize("seed", range(6))
 def test_short_rounds_caps_and_pairs_give_what_the_bitsets_give(seed, monkeypatch):
     monkeypatch.setattr(driver, "FIRST_ROUND", 16)
+    monkeypatch.setattr(driver, "FEWEST_THRESHOLDS", 0)
     table = measurements(seed, rows=22)
     nodes, leaves = by_boxes(table, Cost.NODES), by_boxes(table, Cost.LEAVES)
     for minimize, caps in [

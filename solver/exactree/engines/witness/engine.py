@@ -1,20 +1,23 @@
 """The `search` engine for listed inputs."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
-from math import prod
+from math import inf, prod
 
 import numpy as np
 
 from exactree.engines.greedy import tables
 from exactree.engines.greedy.grids import grid_of
+from exactree.engines.plans import numbered_answers, planned_tree
+from exactree.engines.witness import lazy_rows, parts
 from exactree.engines.witness.gap import GapSearch, Relaxation
-from exactree.engines.witness.numbers.driver import NumberSearch, suits
+from exactree.engines.witness.numbers.driver import NumberSearch, suits, without_caps
 from exactree.engines.witness.objective import Objective
 from exactree.engines.witness.shared_prices import PriceGroups
-from exactree.engines.witness.space import bytes_needed
-from exactree.engines.witness.whole_numbers import read_whole, with_thresholds
-from exactree.runtime.budget import Work, completed, within_memory
+from exactree.engines.witness.whole_numbers import WholeNumbers
+from exactree.runtime.budget import OutOfRoom, Work, completed, within_memory
+from exactree.runtime.pointers import Matrix
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost, Goal
 from exactree_models.listing import Listing
@@ -22,6 +25,7 @@ from exactree_models.tree import Tree
 
 # The table of subcubes fills so many entries in the time that the search takes for a node.
 SUBCUBES_PER_NODE = 200
+AID_SHARE = 1 / 4
 
 
 def supports(listing: Listing, goal: Goal) -> bool:
@@ -31,12 +35,15 @@ def supports(listing: Listing, goal: Goal) -> bool:
 def run(listing: Listing, run: Run) -> None:
     """The search to its end, with the two methods that can stand in for it on a large listing."""
     with within_memory(run.deadline):
-        if len(listing) > tables.ROWS_SEARCHED_AT_ONCE:
-            if not run.finished and run.goal.costs == {Cost.DEPTH}:
+        is_large = len(listing) > tables.ROWS_SEARCHED_AT_ONCE
+        try:
+            if is_large and not run.finished and run.goal.costs == {Cost.DEPTH}:
                 _search_or_fill_subcubes(listing, run)
-            if not run.finished and bytes_needed(listing) >= run.settings.memory_bytes:
-                tables.run(listing, run)  # There is no room to search, so these trees are all.
-        completed(work(listing, run))
+            completed(work(listing, run))
+        except OutOfRoom:
+            tables.run(listing, run)  # There is no room to search, so these trees are all.
+            if not run.finished:
+                raise
 
 
 def work(listing: Listing, run: Run) -> Work[None]:
@@ -106,23 +113,56 @@ def _relaxations(goal: Goal) -> Iterator[Relaxation]:
 
 def _solve(listing: Listing, relaxation: Relaxation, run: Run) -> Work[None]:
     costs = [*(cost for cost in relaxation.caps if cost is not relaxation.cost), relaxation.cost]
-    finish: Callable[[Tree], Tree] = _unchanged
+    finish: Callable[[Matrix], Tree] = partial(_planned, listing, run)
     # A kernel charges for every question, but a path pays for a number only once.
     if any(cost.is_priced for cost in costs) and any(f.may_be_free_again for f in listing.features):
         if not all(cost.is_priced for cost in costs):
             return
         groups = PriceGroups(listing, run.deadline)
-        listing, finish = read_whole(groups.merged), partial(_as_asked, groups)
+        numbers = WholeNumbers(groups.merged)
+        listing, finish = numbers.whole, lambda plan: groups.apart(numbers.with_thresholds(plan))
     additive = tuple(cost for cost in costs if not cost.is_worst_case)
     limited = next((cost for cost in costs if cost.is_worst_case), None)
     objective = Objective(listing, additive, limited)
-    search = NumberSearch if suits(objective) else GapSearch
-    yield from search(objective, relaxation, run, finish).work()
+    if suits(objective):
+        yield from NumberSearch(objective, relaxation, run, finish).work()
+        return
+    is_large = lazy_rows.is_needed(objective)
+    if is_large and not any(cost.is_average for cost in costs):
+        search = lazy_rows.work(objective, relaxation, run, finish, _search_for)
+    elif is_large and relaxation.cost is run.goal.cost is Cost.AVERAGE_DEPTH:
+        search = _parts_first(objective, relaxation, run, finish)
+    else:
+        search = GapSearch(objective, relaxation, run, finish).work()
+    if relaxation.cost is run.goal.cost:
+        search = _aided(search, without_caps(listing, run, finish), run)
+    yield from search
 
 
-def _as_asked(groups: PriceGroups, tree: Tree) -> Tree:
-    return groups.apart(with_thresholds(groups.merged, tree))
+def _search_for(objective: Objective) -> type[GapSearch]:
+    return NumberSearch if suits(objective) else GapSearch
 
 
-def _unchanged(tree: Tree) -> Tree:
-    return tree
+def _parts_first(
+    objective: Objective, relaxation: Relaxation, run: Run, finish: Callable[[Matrix], Tree]
+) -> Work[None]:
+    yield from parts.work(objective.listing, run)
+    if not run.finished:
+        yield from GapSearch(objective, relaxation, run, finish).work()
+
+
+def _aided(search: Work[None], aid: Work[None], run: Run) -> Work[None]:
+    """A search, with a share of its effort for other work between its rounds."""
+    owed = 0.0
+    with closing(search):
+        for effort in search:
+            owed += effort * AID_SHARE
+            while owed > 0 and not run.finished:
+                owed -= next(aid, inf)
+            if run.finished:
+                return
+            yield effort
+
+
+def _planned(listing: Listing, run: Run, plan: Matrix) -> Tree:
+    return planned_tree(listing, numbered_answers(listing)[0], plan, run.deadline)

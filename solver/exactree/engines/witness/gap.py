@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from exactree.engines.plans import numbered_answers, planned_tree
 from exactree.engines.witness.logbook import full_search
 from exactree.engines.witness.objective import Objective
 from exactree.engines.witness.workers import KernelInput, Workers
@@ -40,11 +39,15 @@ class GapSearch:
     """No tree of the relaxation is below `lower`, and only those below `upper` are wanted.
 
     Both are in the kernel's units: a budget, or the total of the additive costs. `finish` makes a
-    tree for the run's problem of one for the objective's listing.
+    tree for the run's problem of a plan for the objective's listing, where there is one.
     """
 
     def __init__(
-        self, objective: Objective, relaxation: Relaxation, run: Run, finish: Callable[[Tree], Tree]
+        self,
+        objective: Objective,
+        relaxation: Relaxation,
+        run: Run,
+        finish: Callable[[Matrix], Tree | None],
     ) -> None:
         self._objective, self._run, self._finish = objective, run, finish
         self._cost, self._caps = relaxation
@@ -56,8 +59,7 @@ class GapSearch:
         self.upper = 1 + objective.most_steps if self._cost.is_worst_case else objective.ceiling
         if self._cost in self._caps:
             self.upper = min(self.upper, self._in_units(self._caps[self._cost]) + 1)
-        if self._is_goal and run.upper is not None:
-            self.upper = min(self.upper, self._in_units(run.upper))
+        self._catch_up()
         self._has_tree = False
         #: How far above `lower` the next proof aims.
         self._stride = max(1, (self.upper - self.lower) // 32)
@@ -66,6 +68,11 @@ class GapSearch:
     def _in_units(self, value: Exact) -> int:
         units = self._objective.units(self._cost, value)
         return units if self._cost.is_worst_case else self._base + units
+
+    def _catch_up(self) -> None:
+        """Takes the run's best tree as the one to beat. Another search may have found it."""
+        if self._is_goal and self._run.upper is not None:
+            self.upper = min(self.upper, self._in_units(self._run.upper))
 
     @property
     def _is_over(self) -> bool:
@@ -114,6 +121,7 @@ class GapSearch:
                 return
             effort = int(next(later))
             yield effort
+            self._catch_up()
 
     def _raise_bound(self, full: Workers, effort: int) -> None:
         """Goes up in strides. Raises `OutOfEffort` if a single one takes all the effort."""
@@ -172,9 +180,8 @@ class GapSearch:
 
     def _offer(self) -> None:
         """Has the last plan checked. That takes longer than many searches, so it is done seldom."""
-        if (plan := self._unchecked) is not None:
-            self._unchecked, listing = None, self._objective.listing
-            tree = planned_tree(listing, numbered_answers(listing)[0], plan, self._run.deadline)
-            costs = self._run.offer(self._finish(tree)).costs
+        plan, self._unchecked = self._unchecked, None
+        if plan is not None and (tree := self._finish(plan)) is not None:
+            costs = self._run.offer(tree).costs
             if self._cost.is_worst_case:
                 self.upper = min(self.upper, self._in_units(costs[self._cost]))

@@ -310,7 +310,10 @@ def questions_to_try(at: At, level: int) -> int:
 
 @helper(inline=True)
 def _busy_mark(at: At, level: int, question: int) -> int:
-    return int(at[0].frames.hashes[level] + 0x2545F4914F6CDD1D * (question + 1))
+    return int(
+        at[0].frames.hashes[level]
+        ^ np.int64(np.uint64(0x2545F4914F6CDD1D) * np.uint64(question + 1))
+    )
 
 
 @helper()

@@ -173,7 +173,8 @@ def recall(at: At, level: int, budget: int) -> tuple[int, int]:
     frames, shared = at[0].frames, at[0].shared
     rows, mixed, size = frames.rows[level], np.uint64(budget), 0
     for word in range(len(rows)):
-        spread = np.uint64(rows[word]) * np.uint64(0x1E3779B97F4A7C15 + 0x1656679919E377A2 * word)
+        factor = np.uint64(0x1E3779B97F4A7C15) + np.uint64(0x1656679919E377A2) * np.uint64(word)
+        spread = np.uint64(rows[word]) * factor
         mixed += (spread ^ spread >> np.uint64(32)) * np.uint64(0x2545F4914F6CDD1D)
         size += popcount(rows[word])
     frames.hashes[level], frames.sizes[level] = np.int64(mixed ^ mixed >> np.uint64(29)), size

@@ -1,7 +1,9 @@
 """A goal in the kernels' terms: whole prices per leaf, per node and per unit of weight."""
 
 from collections.abc import Mapping
+from copy import copy
 from fractions import Fraction
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +15,7 @@ from exactree.runtime.bitsets import pack
 from exactree_models import limits
 from exactree_models.amounts import in_common_unit
 from exactree_models.costs import Cost
-from exactree_models.listing import Listing
+from exactree_models.listing import Listing, Rows
 from exactree_models.values import Exact
 
 
@@ -30,6 +32,7 @@ class Objective:
         self.weights = np.ones(len(listing), np.int64)
         if listing.weights is not None and any(cost.is_average for cost in additive):
             self.weights = listing.weights // np.gcd.reduce(listing.weights)
+        self._total_weight = int(self.weights.sum())
         self.price_unit, self.prices = Fraction(1), [1] * len(listing.features)
         if any(cost and cost.is_priced for cost in (*additive, limited)):
             self.prices, self.price_unit = in_common_unit([f.price for f in listing.features])
@@ -45,6 +48,12 @@ class Objective:
         for units in (ceiling, sum(self.prices)):
             limits.require_at_most(units, IMPOSSIBLE // 4, "units of cost", advice)
 
+    def on_rows(self, rows: Rows) -> Self:
+        """For some of the rows, in the same units: an average is over the weight of them all."""
+        part = copy(self)
+        part.listing, part.weights = self.listing.subset(rows), self.weights[rows]
+        return part
+
     @property
     def most_steps(self) -> int:
         """A budget that no path can exceed."""
@@ -55,11 +64,11 @@ class Objective:
         if not cost.is_average:
             return 2 * len(self.listing)
         longest = min(len(self.listing), question_starts(self.listing)[-1])
-        return int(self.weights.sum()) * (sum(self.prices) if cost.is_priced else longest)
+        return self._total_weight * (sum(self.prices) if cost.is_priced else longest)
 
     def unit(self, cost: Cost) -> Fraction:
         unit = self.price_unit if cost.is_priced else Fraction(1)
-        return unit / int(self.weights.sum()) if cost.is_average else unit
+        return unit / self._total_weight if cost.is_average else unit
 
     def units(self, cost: Cost, value: Exact) -> int:
         return int(value // self.unit(cost))

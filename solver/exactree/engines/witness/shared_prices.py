@@ -21,7 +21,7 @@ class PriceGroups:
             members.setdefault(feature.paid_as or feature.name, []).append(at)
         #: For each merged feature, its members, and their codes for each of its values.
         self._groups: dict[str, Listing] = {}
-        features, codes = [], np.empty((len(listing), len(members)), np.uint16)
+        features, codes = [], np.empty((len(listing), len(members)), listing.codes.dtype)
         for column, (name, indices) in zip(codes.T, members.items(), strict=True):
             deadline.check()
             own = tuple(listing.features[at] for at in indices)

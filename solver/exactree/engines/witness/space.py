@@ -10,7 +10,8 @@ from exactree.engines.plans import numbered_answers, question_starts
 from exactree.runtime.bitsets import pack, words_for
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.pointers import Matrix, Vector
-from exactree_models.listing import Listing
+from exactree_models.features import Question
+from exactree_models.listing import Listing, Rows
 from exactree_models.packed import branch_counts
 
 # A segment's columns: rows of one word that have one weight and belong to one group.
@@ -59,8 +60,28 @@ class Origins(NamedTuple):
     features: NDArray[np.intp]
 
 
+def threshold_count(listing: Listing) -> int:
+    """The thresholds of the numbers that have several."""
+    return sum(feature.intervals - 1 for feature in listing.features if feature.intervals > 2)
+
+
+def rows_by_node(listing: Listing, plan: Matrix) -> list[Rows]:
+    """The rows that reach each node of a plan."""
+    starts, features = question_starts(listing), _features_asked(listing)
+    reached, replies = [np.arange(len(listing))], {}
+    for node, (parent, branch, label) in enumerate(plan.tolist()):
+        if node:
+            reached.append(reached[parent][replies[parent] == branch])
+        if label >= 0:
+            feature = features[label]
+            cut = label - starts[feature] if listing.features[feature].is_number else None
+            codes = listing.codes[reached[node], feature]
+            replies[node] = listing.replies_of(Question(feature, cut), codes)
+    return reached
+
+
 def bytes_needed(listing: Listing) -> int:
-    arities = branch_counts(listing.features)[_features_asked(listing)]
+    arities = branch_counts(listing.features)[_features_asked(listing)[_candidates(listing)]]
     planes = int(arities.max(initial=2) - 1).bit_length()
     bitsets = 3 * int(arities.sum()) + planes * len(arities)
     return bitsets * 8 * words_for(len(listing)) + BYTES_PER_QUESTION * len(arities)
@@ -117,20 +138,31 @@ def _features_asked(listing: Listing) -> NDArray[np.intp]:
     return np.repeat(np.arange(len(listing.features)), np.diff(question_starts(listing)))
 
 
+def _candidates(listing: Listing) -> NDArray[np.intp]:
+    """The questions, but for thresholds that have no row between them and the one before."""
+    starts = question_starts(listing)
+    is_candidate = np.ones(starts[-1], np.bool_)
+    for at, feature in enumerate(listing.features):
+        if feature.intervals > 2:
+            counts = np.bincount(listing.codes[:, at], minlength=feature.size)
+            is_candidate[starts[at] + 1 : starts[at + 1]] = counts[1 : feature.intervals - 1]
+    return np.flatnonzero(is_candidate)
+
+
 def _reply_blocks(
     listing: Listing, columns: NDArray[np.uint16], questions: NDArray[np.intp], deadline: Deadline
 ) -> Iterator[tuple[int, NDArray[np.uint16]]]:
     """(first position, [question, row] replies) for a multiple of 64 questions at a time."""
     step = 64 * max(1, min(CELLS_AT_ONCE // len(listing), QUESTIONS_AT_ONCE) // 64)
     starts = np.array(question_starts(listing))
-    intervals = np.array([feature.intervals for feature in listing.features], np.uint16)
+    intervals = np.array([feature.intervals for feature in listing.features], columns.dtype)
     for start in range(0, len(questions), step):
         deadline.check()
         asked = questions[start : start + step]
         features = np.searchsorted(starts, asked, side="right") - 1
         block = columns[features]
         if len(numbers := np.flatnonzero(intervals[features])):
-            codes, cuts = block[numbers], (asked - starts[features])[numbers].astype(np.uint16)
+            codes, cuts = block[numbers], (asked - starts[features])[numbers].astype(block.dtype)
             is_missing = codes >= intervals[features[numbers], None]
             block[numbers] = np.add(codes > cuts[:, None], is_missing, dtype=np.uint8)
         yield start, block
@@ -142,10 +174,12 @@ def _distinct_questions(
     features = _features_asked(listing)
     arities = branch_counts(listing.features)[features]
     kept: dict[object, int] = {}
-    for start, block in _reply_blocks(listing, columns, np.arange(len(arities)), deadline):
+    candidates = _candidates(listing)
+    for start, block in _reply_blocks(listing, columns, candidates, deadline):
         unlike_first = pack(block != block[:, :1])
-        for question in (np.flatnonzero(unlike_first.any(axis=1)) + start).tolist():
-            split = unlike_first[question - start].tobytes() if arities[question] == 2 else question
+        splitting = np.flatnonzero(unlike_first.any(axis=1))
+        for at, question in zip(splitting, candidates[start + splitting].tolist(), strict=True):
+            split = unlike_first[at].tobytes() if arities[question] == 2 else question
             kept.setdefault((split, prices[features[question]]), question)
     questions = np.array(list(kept.values()), np.intp)
     return questions[np.argsort(-arities[questions], kind="stable")]

@@ -2,25 +2,29 @@
 
 import numpy as np
 
-from exactree.engines.plans import blank_plan, numbered_answers, question_starts
+from exactree.engines.plans import numbered_answers, question_starts
 from exactree.engines.witness.numbers import annealing
 from exactree.engines.witness.numbers.annealing import BRANCH, COST, CUT, FEATURE, SPAN, Annealing
+from exactree.engines.witness.objective import Objective
 from exactree.runtime.pointers import Matrix
 from exactree.runtime.run import Run
-from exactree_models.listing import Listing
+from exactree_models.costs import Cost
 from exactree_models.packed import branch_counts
 
 
 class Annealer:
-    """For rows that have one answer each, where a leaf costs 1 and a question `node`."""
+    """Lowers the nodes, the leaves or the average depth, in the units of the objective."""
 
-    def __init__(self, listing: Listing, node: int, run: Run) -> None:
-        self._listing, counts = listing, np.arange(len(listing) + 1)
-        tree, best, draft = np.zeros(
-            (3, len(blank_plan(len(listing))), annealing.COLUMNS), np.int64
-        )
+    def __init__(self, objective: Objective, run: Run) -> None:
+        self._listing = listing = objective.listing
+        (cost,), counts = objective.additive, np.arange(len(listing) + 1)
+        leaf, node = int(not cost.is_average), int(cost is Cost.NODES)
+        tree, best, draft = np.zeros((3, 2 * len(listing), annealing.COLUMNS), np.int64)
         self._state = Annealing(
+            leaf=leaf,
             node=node,
+            weights=objective.weights[: 0 if leaf else None],
+            unit=leaf + node or int(2 * objective.weights.mean()),
             codes=np.ascontiguousarray(listing.codes.T, np.int32),
             intervals=np.array([feature.intervals for feature in listing.features], np.int64),
             arities=branch_counts(listing.features),
@@ -42,7 +46,7 @@ class Annealer:
     def cool(self, effort: int, lower: int) -> int | None:
         """The cost of the best tree so far, if there is one. None costs less than `lower`."""
         annealing.anneal(self._state, effort, lower)
-        return int(self._state.best[0, COST]) or None
+        return int(self._state.best[0, COST]) if self._state.best[0, SPAN] else None
 
     def plan(self) -> Matrix:
         tree = self._state.best[: self._state.best[0, SPAN]]

@@ -20,7 +20,7 @@ NONE = -1
 FEATURE, CUT, BRANCH, SPAN, SIZE, COST, COLUMNS = range(7)
 # The entries of Annealing.control.
 RANDOM, SPENT, DRAFTED, CONTROLS = range(4)
-# The temperature at the start and the end of a call. Its unit is a question with one more leaf.
+# The temperature at the start and the end of a call.
 HOT, COLD = 0.42, 0.16
 # A deeper tree could overflow the thread's stack.
 MOST_DEPTH = 2000
@@ -29,9 +29,14 @@ SHIFT, LIFT, INSERT, DELETE = 7, 14, 15, 19
 
 
 class Annealing(NamedTuple):
-    """A tree costs 1 for each leaf, and `node` for each question."""
+    """A tree costs `leaf` for each leaf, and for each question `node` and its rows' `weights`."""
 
+    leaf: int
     node: int
+    #: Empty where rows cost nothing.
+    weights: Vector
+    #: What a small step costs: the unit of temperature.
+    unit: int
     #: [feature, row], and [feature]: its intervals if it is a number, and its questions' branches.
     codes: ShortMatrix
     intervals: Vector
@@ -165,16 +170,19 @@ def _draft(at: At, rows: Vector, old: int, feature: int, cut: int, allowed: int,
     Unless `feature` is NONE, that question comes first, with the old subtree in every branch.
     """
     tree, draft, control, labels = at[0].tree, at[0].draft, at[0].control, at[0].labels
-    entry, cost, is_mixed = control[DRAFTED], 1, False
+    entry, leaf, cost, is_mixed = control[DRAFTED], at[0].leaf, at[0].node, False
     control[DRAFTED] += 1
     control[SPENT] += 8 + len(rows)
     for row in rows:
         if labels[np.uint64(row)] != labels[rows[0]]:
             is_mixed = True
             break
+    if len(at[0].weights):
+        for row in rows:
+            cost += at[0].weights[np.uint64(row)]
     if not is_mixed:
-        feature, cut = NONE, labels[rows[0]]
-    elif allowed < at[0].node + 2 or depth > MOST_DEPTH or is_set(at[0].deadline):
+        feature, cut, cost = NONE, labels[rows[0]], leaf
+    elif allowed < cost + 2 * leaf or depth > MOST_DEPTH or is_set(at[0].deadline):
         return NONE
     else:
         is_old = feature == NONE or _only_reply(at, rows, feature, cut) != NONE
@@ -185,7 +193,7 @@ def _draft(at: At, rows: Vector, old: int, feature: int, cut: int, allowed: int,
                 (tree[old, FEATURE], tree[old, CUT]) if is_old else _greedy_question(at, rows)
             )
         codes, intervals = at[0].codes[feature], at[0].intervals[feature]
-        cost, start = at[0].node, 0
+        start = 0
         for branch in range(at[0].arities[feature]):
             end = start
             for place in range(start, len(rows)):
@@ -194,7 +202,7 @@ def _draft(at: At, rows: Vector, old: int, feature: int, cut: int, allowed: int,
                 end += _reply(codes[np.uint64(row)], cut, intervals) == branch
             if end > start:
                 child, below = control[DRAFTED], _child(at, old, branch) if is_old else old
-                left, none = allowed - cost - (end < len(rows)), int64(NONE)
+                left, none = allowed - cost - leaf * (end < len(rows)), int64(NONE)
                 found = _draft(at, rows[start:end], below, none, none, left, depth + 1)
                 if found == NONE:
                     return NONE
@@ -284,7 +292,7 @@ def anneal(state: Annealing, effort: int, enough: int) -> None:
     zero, none = int64(0), int64(NONE)
     if not tree[0, SPAN]:
         control[DRAFTED] = 0
-        if _draft(at, state.order, none, none, none, 2 * len(state.order), zero) == NONE:
+        if _draft(at, state.order, none, none, none, 2**61, zero) == NONE:
             return
         _copy_nodes(state.draft, zero, tree, zero, state.draft[0, SPAN])
     control[SPENT] = 0
@@ -293,5 +301,5 @@ def anneal(state: Annealing, effort: int, enough: int) -> None:
             _copy_nodes(tree, zero, best, zero, tree[0, SPAN])
         if control[SPENT] >= effort or best[0, COST] <= enough or is_set(state.deadline):
             return
-        temperature = (HOT + (COLD - HOT) * control[SPENT] / effort) * (1 + state.node)
+        temperature = (HOT + (COLD - HOT) * control[SPENT] / effort) * state.unit
         _move(at, int(-temperature * np.log((1 + _random(at, 2**20)) / 2**20)))

@@ -1,17 +1,28 @@
 """Lets the search over boxes and the annealing take turns."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from math import inf
+from typing import TYPE_CHECKING
 
-from exactree.engines.witness.gap import GapSearch
+from exactree.engines.witness.gap import GapSearch, Relaxation
 from exactree.engines.witness.logbook import logbook
 from exactree.engines.witness.numbers.state import MOST_ROWS
 from exactree.engines.witness.objective import Objective
-from exactree.runtime.budget import Budget, OutOfEffort, Work, rounds
+from exactree.engines.witness.space import threshold_count
+from exactree.runtime.budget import Budget, OutOfEffort, OutOfRoom, Work, rounds
+from exactree.runtime.pointers import Matrix
+from exactree.runtime.run import Run
 from exactree_models.costs import Cost
+from exactree_models.listing import Listing
+from exactree_models.tree import Tree
+
+if TYPE_CHECKING:
+    from exactree.engines.witness.numbers.annealer import Annealer
 
 # A unit of effort is about one word of the pool scanned, or one row sent down a question.
 FIRST_ROUND, GROWTH = 2**18, 1.5
-EFFORT_PER_NODE = 2**9
+EFFORT_PER_NODE = 2**10
 # Annealing gets between these multiples of the search's effort: more where a proof is far off.
 LEAST_SHARE, MOST_SHARE = 1 / 8, 4
 # Measured: with fewer thresholds, or a wider category, the search over bitsets is the quicker.
@@ -20,17 +31,50 @@ FEWEST_THRESHOLDS, MOST_BRANCHES = 32, 64
 
 def suits(objective: Objective) -> bool:
     """Whether `NumberSearch` can close this gap, and is the quicker way to."""
-    listing, features = objective.listing, objective.listing.features
-    thresholds = sum(feature.intervals - 1 for feature in features if feature.intervals > 2)
+    listing = objective.listing
     return (
         objective.additive in ((Cost.NODES,), (Cost.LEAVES,))
         and objective.limited is None
+        and _is_numeric(listing)
         and logbook.get() is None  # It keeps no log for a certificate.
-        and thresholds >= max(FEWEST_THRESHOLDS, len(features))
         and len(listing) <= MOST_ROWS
-        and not listing.has_free_choices
-        and all(len(f.values) <= (0 if f.is_number else MOST_BRANCHES) for f in features)
+        and all(len(f.values) <= (0 if f.is_number else MOST_BRANCHES) for f in listing.features)
     )
+
+
+def _is_numeric(listing: Listing) -> bool:
+    """Whether it has many thresholds, and rows with different labels never share a leaf."""
+    is_fine = threshold_count(listing) >= max(FEWEST_THRESHOLDS, len(listing.features))
+    return is_fine and not listing.has_free_choices
+
+
+def without_caps(listing: Listing, run: Run, finish: Callable[[Matrix], Tree]) -> Work[None]:
+    """What can be done for a run's cost on numbers if its caps are set aside.
+
+    The bounds hold under the caps too, and the trees often keep them.
+    """
+    cost = run.goal.cost
+    if cost not in (Cost.NODES, Cost.LEAVES, Cost.AVERAGE_DEPTH) or not _is_numeric(listing):
+        return
+    objective = Objective(listing, (cost,), None)
+    if suits(objective):
+        with suppress(OutOfRoom):
+            yield from NumberSearch(objective, Relaxation(cost, {}), run, finish).work()
+        return
+    annealer, least = _annealer(objective, run), inf
+    for effort in map(int, rounds(FIRST_ROUND, GROWTH)):
+        found = annealer.cool(effort, objective.units(cost, run.lower))
+        if found is not None and found < least:
+            least = found
+            run.offer(finish(annealer.plan()))
+        run.deadline.check()
+        yield effort / EFFORT_PER_NODE
+
+
+def _annealer(objective: Objective, run: Run) -> "Annealer":
+    with run.deadline.loading():
+        from exactree.engines.witness.numbers.annealer import Annealer
+    return Annealer(objective, run)
 
 
 class NumberSearch(GapSearch):
@@ -49,10 +93,7 @@ class NumberSearch(GapSearch):
                 self._prove(workers.bound)  # Its witness is among the rows.
             if self._is_over:
                 return
-            if annealer is None:
-                with run.deadline.loading():
-                    from exactree.engines.witness.numbers.annealer import Annealer
-                annealer = Annealer(listing, node, run)
+            annealer = annealer or _annealer(self._objective, run)
             share = max(LEAST_SHARE, MOST_SHARE * (1 - self.lower / self.upper) ** 2)
             cost = annealer.cool(int(effort * share), self.lower)
             if cost is not None and cost < self.upper:
@@ -60,4 +101,5 @@ class NumberSearch(GapSearch):
                 self._offer()
             if self._is_over:
                 return
-            yield effort // EFFORT_PER_NODE
+            yield effort / EFFORT_PER_NODE
+            self._catch_up()
