@@ -20,6 +20,8 @@ from exactree_models.tree import Tree, TreeBuilder
 from exactree_models.values import Answer, Exact, answer_key, answer_text
 
 Rows: TypeAlias = NDArray[np.intp]
+#: Codes take 16 bits, or 32 in a table that has a number with more values than those hold.
+Codes: TypeAlias = NDArray[np.unsignedinteger]
 # The (question's index, branch) pairs that lead from the root to a node.
 Path: TypeAlias = tuple[tuple[int, int], ...]
 # Two sums of costs must still add up within 64 bits.
@@ -57,7 +59,7 @@ class Listing:
 
     features: tuple[Feature, ...]
     #: rows × features. No two rows are equal.
-    codes: NDArray[np.uint16]
+    codes: Codes
     #: For each row, an index into `choices`.
     labels: NDArray[np.int32]
     #: For each label, the answers that will do: nearly always just one. No two are the same.
@@ -109,12 +111,12 @@ class Listing:
         feature, cut = self.questions[question]
         return self.features[feature].tests(cut)
 
-    def replies(self, question: int, rows: Rows | slice = slice(None)) -> NDArray[np.uint16]:
+    def replies(self, question: int, rows: Rows | slice = slice(None)) -> Codes:
         """For each row, its branch of a question: an index into `tests(question)`."""
         asked = self.questions[question]
         return self.replies_of(asked, self.codes[rows, asked.feature])
 
-    def replies_of(self, question: Question, codes: NDArray[np.uint16]) -> NDArray[np.uint16]:
+    def replies_of(self, question: Question, codes: Codes) -> Codes:
         if question.cut is None:
             return codes
         missing = codes >= self.features[question.feature].intervals
@@ -166,11 +168,13 @@ class Listing:
 def list_table(table: Table) -> Listing:
     """A table's distinct rows, sorted so that neighbours are alike, with its conflicts settled."""
     for feature in table.features:
-        what, advice = f"values in {feature.name}", "round the column or leave it out"
-        limits.require_at_most(feature.size, limits.MAX_VALUES, what, advice)
+        what, advice = f"values in {feature.name}", "group them, or leave the column out"
+        limits.require_at_most(len(feature.values), limits.MAX_VALUES, what, advice)
+    is_wide = any(feature.size > limits.MAX_VALUES for feature in table.features)
     first, group, _ = table.groups
     columns = [table.feature_codes(index) for index in range(len(table.columns))]
-    codes = np.array(columns, np.uint16).reshape(-1, len(table)).T[first]
+    stacked: Codes = np.array(columns, np.uint32) if is_wide else np.array(columns, np.uint16)
+    codes = stacked.reshape(-1, len(table)).T[first]
     weights = np.zeros(len(first), np.int64)
     np.add.at(weights, group, table.weights)
     own = table.choices

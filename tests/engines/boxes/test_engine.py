@@ -76,3 +76,12 @@ def test_a_time_limit_leaves_a_tree_and_a_bound(workers, monkeypatch):
     )
     assert (result.status, result.stopped) == ("feasible", "time-limit")
     assert 3 <= result.lower_bound < result.value
+
+
+@pytest.mark.parametrize("name", ["search", "greedy"])
+def test_a_number_may_have_more_values_than_16_bits_hold(name):
+    numbers = np.arange(70_000) + 0.5
+    table = exactree.Table(numbers[:, None], (numbers > 100) & (numbers < 65_700))
+    result = exactree.solve(table, engine=name)
+    assert result.value == 2
+    assert result.tree.predict([[99.5], [100.5], [65_699.5], [65_700.5]]) == [0, 1, 1, 0]

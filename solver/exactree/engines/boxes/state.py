@@ -183,7 +183,7 @@ def _inside(at: At, level: int, sides: ShortVector, block: int) -> int:
         low, high = np.int32(frames[step, LOW]), np.int32(frames[step, HIGH])
         outside |= lanes_less(load(sides, place), splat(sides, low))
         outside |= lanes_less(splat(sides, high), load(sides, place + LANES))
-    return ~outside & ALL_LANES
+    return int(~outside & ALL_LANES)
 
 
 @helper()

@@ -121,7 +121,7 @@ class Certifier:
             replies = [self.replies[at] for at in irredundant(sets, chosen, count)]
             if (rival := self._rivals.surviving(replies, self._codes, answer)) is None:
                 return replies, sets
-            sets = np.vstack([sets, self._ruling_out(np.array([rival], np.uint16))])
+            sets = np.vstack([sets, self._ruling_out(np.array([rival], np.uint32))])
 
     def _hit(self, sets: Words, budget: int, hitting: Hitting) -> list[int] | None:
         """The places of some replies within the budget that meet all the sets."""
@@ -137,8 +137,8 @@ class Certifier:
             return None
         return np.flatnonzero(np.isin(owners, features[chosen])).tolist()
 
-    def _ruling_out(self, rivals: NDArray[np.uint16]) -> Words:
-        features, low, high = np.array(self.replies, np.uint16).reshape(-1, 3).T
+    def _ruling_out(self, rivals: NDArray[np.unsignedinteger]) -> Words:
+        features, low, high = np.array(self.replies, rivals.dtype).reshape(-1, 3).T
         blocks = np.array_split(rivals, 1 + rivals.size // CELLS_PER_BLOCK)
         # A code below `low` wraps round to a large one.
         return np.vstack([pack(block.take(features, 1) - low > high - low) for block in blocks])

@@ -23,7 +23,7 @@ class Rivals(Protocol):
     @property
     def features(self) -> tuple[Feature, ...]: ...
 
-    def known(self, codes: Codes, answer: Answer) -> NDArray[np.uint16]:
+    def known(self, codes: Codes, answer: Answer) -> NDArray[np.unsignedinteger]:
         """Rivals to start from, as inputs × features."""
 
     def surviving(self, replies: Sequence[Reply], codes: Codes, answer: Answer) -> Codes | None:
@@ -51,7 +51,7 @@ class ListedRivals:
             inside &= (self._columns[feature] >= low) & (self._columns[feature] <= high)
         return np.flatnonzero(inside)
 
-    def known(self, codes: Codes, answer: Answer) -> NDArray[np.uint16]:
+    def known(self, codes: Codes, answer: Answer) -> NDArray[np.unsignedinteger]:
         return self.listing.codes[self._are_rivals(slice(None), answer)]
 
     def surviving(self, replies: Sequence[Reply], codes: Codes, answer: Answer) -> Codes | None:
@@ -62,7 +62,7 @@ class ListedRivals:
     def nearest_answers(self, codes: Codes) -> list[Answer]:
         """Every answer, those of the nearest rows first."""
         listing = self.listing
-        order = np.argsort((listing.codes != np.array(codes, np.uint16)).sum(axis=1), kind="stable")
+        order = np.argsort((listing.codes != np.array(codes)).sum(axis=1), kind="stable")
         labels = dict.fromkeys(listing.labels[order].tolist())
         answers = (answer for label in labels for answer in listing.choices[label])
         return list({answer_key(answer): answer for answer in answers}.values())
@@ -78,7 +78,7 @@ class EncodedRivals:
         self._system = self._unknown.system
         self._driver = backend.searching(self._unknown.formula)
 
-    def known(self, codes: Codes, answer: Answer) -> NDArray[np.uint16]:
+    def known(self, codes: Codes, answer: Answer) -> NDArray[np.unsignedinteger]:
         """The nearest inputs at which one rule starts or stops to apply, if the answer changes."""
         changes: list[dict[int, int]] = []
         for box in self._system.masks:

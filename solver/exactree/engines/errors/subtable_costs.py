@@ -39,6 +39,6 @@ class SubtableCosts:
 
     def _takers(self, question: int, branch: int) -> NDArray[np.bool_]:
         asked = self._listing.questions[question]
-        codes = self._table.codes[asked.feature].astype(np.uint16)
+        codes = self._table.codes[asked.feature].astype(self._listing.codes.dtype)
         takes: NDArray[np.bool_] = self._listing.replies_of(asked, codes) == branch
         return takes

@@ -15,7 +15,7 @@ from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost
-from exactree_models.listing import Listing
+from exactree_models.listing import Codes, Listing
 from exactree_models.values import Exact, answer_key
 
 # So many rows are tried as the start of a long path, each against so many of its nearest rivals.
@@ -126,7 +126,7 @@ def _away_from_absent(labels: NDArray[np.int32]) -> NDArray[np.int32]:
 
 def prove_by_long_paths(listing: Listing, run: Run) -> None:
     """The bounds for rows that mostly reply alike, so that questions peel off a few at a time."""
-    commonest = np.empty(len(listing.features), np.uint16)
+    commonest = np.empty(len(listing.features), listing.codes.dtype)
     distances = np.zeros(len(listing), np.int64)
     for at, column in enumerate(listing.codes.T):
         run.deadline.check()
@@ -140,7 +140,7 @@ def prove_by_long_paths(listing: Listing, run: Run) -> None:
             _prove_by_blocks(listing, run, anchor)
 
 
-def _losses(listing: Listing, codes: NDArray[np.uint16], weights: Integers, run: Run) -> list[int]:
+def _losses(listing: Listing, codes: Codes, weights: Integers, run: Run) -> list[int]:
     """For each feature, the weight of the rows that have another code than the given one."""
     losses = []
     for column, code in zip(listing.codes.T, codes, strict=True):
@@ -149,7 +149,7 @@ def _losses(listing: Listing, codes: NDArray[np.uint16], weights: Integers, run:
     return losses
 
 
-def _prove_by_peeling(listing: Listing, run: Run, codes: NDArray[np.uint16]) -> None:
+def _prove_by_peeling(listing: Listing, run: Run, codes: Codes) -> None:
     """Follows the path that replies as `codes` does wherever the tree has such a branch.
 
     Questions on a feature take from that path only rows with another code there. The path cannot
@@ -194,9 +194,7 @@ def _prove_by_blocks(listing: Listing, run: Run, anchor: int) -> None:
     _prove_path(listing, run, codes, len(prices), sum(prices))
 
 
-def _prove_path(
-    listing: Listing, run: Run, codes: NDArray[np.uint16], features: int, paid: Exact
-) -> None:
+def _prove_path(listing: Listing, run: Run, codes: Codes, features: int, paid: Exact) -> None:
     """The path that follows `codes` reads so many features, and pays at least so much."""
     cost = run.goal.cost
     prove_depth(run, features)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from exactree.runtime.bitsets import pack
 from exactree_models.features import Feature
-from exactree_models.listing import Listing
+from exactree_models.listing import Codes, Listing
 
 ABSENT = -1
 # A grid may have this many cells for each row.
@@ -75,7 +75,7 @@ def _fewest_cells(listing: Listing) -> int:
     return 1 << len(splits)  # Each of them has at least two codes.
 
 
-def _splits_key(feature: Feature, column: NDArray[np.uint16]) -> tuple[bool, bytes]:
+def _splits_key(feature: Feature, column: Codes) -> tuple[bool, bytes]:
     """Equal for two features only if their questions split the rows in the same ways."""
     if feature.intervals > 2:
         # Thresholds go by the order of the codes, up or down.

@@ -18,7 +18,7 @@ NUMBER_VISITS = 16
 
 
 class SplitRows(NamedTuple):
-    codes: NDArray[np.uint16]
+    codes: NDArray[np.unsignedinteger]
     labels: NDArray[np.int32]
     weights: NDArray[np.float64]
     choice_starts: Integers
