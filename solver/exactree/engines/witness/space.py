@@ -11,7 +11,7 @@ from exactree.runtime.bitsets import pack, words_for
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.pointers import Matrix, Vector
 from exactree_models.features import Question
-from exactree_models.listing import Listing, Rows
+from exactree_models.listing import Codes, Listing, Rows
 from exactree_models.packed import branch_counts
 
 # A segment's columns: rows of one word that have one weight and belong to one group.
@@ -150,8 +150,8 @@ def _candidates(listing: Listing) -> NDArray[np.intp]:
 
 
 def _reply_blocks(
-    listing: Listing, columns: NDArray[np.uint16], questions: NDArray[np.intp], deadline: Deadline
-) -> Iterator[tuple[int, NDArray[np.uint16]]]:
+    listing: Listing, columns: Codes, questions: NDArray[np.intp], deadline: Deadline
+) -> Iterator[tuple[int, Codes]]:
     """(first position, [question, row] replies) for a multiple of 64 questions at a time."""
     step = 64 * max(1, min(CELLS_AT_ONCE // len(listing), QUESTIONS_AT_ONCE) // 64)
     starts = np.array(question_starts(listing))
@@ -169,7 +169,7 @@ def _reply_blocks(
 
 
 def _distinct_questions(
-    listing: Listing, columns: NDArray[np.uint16], prices: Sequence[object], deadline: Deadline
+    listing: Listing, columns: Codes, prices: Sequence[object], deadline: Deadline
 ) -> NDArray[np.intp]:
     features = _features_asked(listing)
     arities = branch_counts(listing.features)[features]
