@@ -153,7 +153,7 @@ def test_faults_in_rules_are_named(text, message):
         ({"ordinal": "risk=a,b", "ignore": "risk"}, "risk is not one"),
         ({"ordinal": {"risk": set(RISKS)}}, "must be a list"),
         ({"ordinal": {"risk": RISKS}, "categorical": "risk"}, "both ordinal and"),
-        ({"ordinal": {"risk": RISKS}, "read_as": "rules"}, "does not apply to rules"),
+        ({"ordinal": {"risk": RISKS}, "read_as": "truth-table"}, "does not apply to a truth table"),
     ],
 )
 def test_faults_in_options_are_named(tmp_path, options, message):

@@ -11,9 +11,9 @@ import numpy as np
 from exactree.engines.plans import numbered_answers
 from exactree.engines.witness.space import rows_by_node
 from exactree.runtime.pointers import Matrix
-from exactree_models.features import Feature
+from exactree_models.features import Feature, OneOf
 from exactree_models.listing import Listing
-from exactree_models.tree import Tree, TreeBuilder
+from exactree_models.tree import Ask, Tree, TreeBuilder
 
 
 def read_whole(listing: Listing) -> Listing:
@@ -23,6 +23,22 @@ def read_whole(listing: Listing) -> Listing:
         for f in listing.features
     )
     return replace(listing, features=features)
+
+
+def with_thresholds(listing: Listing, tree: Tree) -> Tree:
+    """A tree for `read_whole(listing)` as a tree for the listing, at the same prices."""
+    builder = TreeBuilder(listing.features)
+    numbers = {feature.name: feature for feature in listing.features if feature.is_number}
+    built: list[int] = []
+    for node in tree.stored:
+        if not isinstance(node, Ask):
+            built.append(builder.add(node))
+        elif node.feature not in numbers:
+            built.append(builder.ask(node.feature, [(test, built[to]) for test, to in node.edges]))
+        else:
+            codes = [(int(t.values[0]), built[to]) for t, to in node.edges if isinstance(t, OneOf)]
+            built.append(_ask_number(builder, numbers[node.feature], codes))
+    return builder.tree(built[tree.roots[0]])
 
 
 class WholeNumbers:
