@@ -7,11 +7,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree_models.columns import Column
 from exactree_models.features import Feature
 from exactree_models.listing import Listing
 from exactree_models.many_valued import union
 from exactree_models.preparations import Preparations
-from exactree_models.table import Column, Conflicts, Table
+from exactree_models.table import Conflicts, Table
 from exactree_models.values import MISSING, Answer, answer_key
 from exactree_models.variants import part_of
 

@@ -109,6 +109,11 @@ class Goal:
         return frozenset({self.cost, *self.caps})
 
     @property
+    def is_ordinary(self) -> bool:
+        """Whether the tree is deterministic and asks only attributes."""
+        return self.kind is TreeKind.DDT and self.queries is Queries.ATTRIBUTES
+
+    @property
     def is_plain(self) -> bool:
         """Whether a node may be a leaf exactly when its inputs have an answer in common."""
         return not self.allows_errors and self.leaf_rules.least_rows <= 1

@@ -22,12 +22,16 @@ def can_expand(system: RuleSystem) -> bool:
     return system.input_count <= limits.MAX_EXPANSION and cells <= limits.MAX_CELLS
 
 
-def expand(system: RuleSystem, deadline_check: Callable[[], None] | None = None) -> Listing:
-    """Every input, with the first feature changing slowest. `deadline_check` is called often."""
-    advice = "this goal, engine or task needs every input of the rule system listed"
+def require_expandable(system: RuleSystem, what: str = "this goal, engine or task") -> None:
+    advice = f"{what} needs every input of the rule system listed"
     limits.require_at_most(system.input_count, limits.MAX_EXPANSION, "inputs", advice)
     cells = system.input_count * len(system.features)
     limits.require_at_most(cells, limits.MAX_CELLS, "cells", advice)
+
+
+def expand(system: RuleSystem, deadline_check: Callable[[], None] | None = None) -> Listing:
+    """Every input, with the first feature changing slowest. `deadline_check` is called often."""
+    require_expandable(system)
     check = deadline_check or (lambda: None)
     sizes = [feature.size for feature in system.features]
     if isinstance(system.task, Task):

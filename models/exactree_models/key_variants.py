@@ -10,11 +10,12 @@ import numpy as np
 
 from exactree_models import limits
 from exactree_models.bitmasks import members
+from exactree_models.columns import Column, whole_weights
 from exactree_models.domains import Integer
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Cut, Feature, Value
 from exactree_models.keys import Key, code_sizes, spread
-from exactree_models.table import Column, Table, whole_weights, with_note
+from exactree_models.table import Table, with_note
 from exactree_models.values import symbol
 
 

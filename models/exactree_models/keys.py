@@ -13,6 +13,7 @@ from typing import Self
 from exactree_models import limits
 from exactree_models.amounts import in_common_unit
 from exactree_models.bitmasks import members
+from exactree_models.columns import whole_weights
 from exactree_models.conditions import Conditions, Rule, Term
 from exactree_models.costs import Cost
 from exactree_models.domains import Declared, Integer, declare, number_kind
@@ -21,7 +22,7 @@ from exactree_models.features import Feature, exact_prices
 from exactree_models.preparations import Preparations
 from exactree_models.rules import RuleSystem
 from exactree_models.scales import scale_of
-from exactree_models.table import Table, whole_weights
+from exactree_models.table import Table
 from exactree_models.values import MISSING, Answer, identity, natural_order, number_text
 
 

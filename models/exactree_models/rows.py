@@ -9,12 +9,12 @@ from typing import Any, Self, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree_models.columns import Column
 from exactree_models.domains import Date, Integer
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
 from exactree_models.frames import Cells, Frame, frame_of
 from exactree_models.sequences import NumberTexts
-from exactree_models.table import Column
 from exactree_models.values import FLOAT_WHOLE_LIMIT
 
 T = TypeVar("T")

@@ -13,6 +13,7 @@ from math import inf, prod
 from typing import TYPE_CHECKING, Self, TypeAlias
 
 from exactree_models import limits
+from exactree_models.columns import whole_weights
 from exactree_models.conditions import Between, Conditions, Not, Rule, Term
 from exactree_models.dates import Day
 from exactree_models.domains import (
@@ -27,7 +28,6 @@ from exactree_models.features import Feature, Value, exact_prices
 from exactree_models.preparations import Preparations
 from exactree_models.rule_index import Box, RuleIndex
 from exactree_models.stand_ins import Undecided, stand_ins
-from exactree_models.table import whole_weights
 from exactree_models.tasks import (
     NAMING_RULES,
     AllRules,

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree_models.columns import Column
 from exactree_models.conditions import Rule, Term
 from exactree_models.domains import allowed_codes
 from exactree_models.errors import InputError, unknown
@@ -14,7 +15,7 @@ from exactree_models.features import Feature, Value
 from exactree_models.forests import LeavesOf, MeanVote
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
-from exactree_models.table import Column, Table, with_note
+from exactree_models.table import Table, with_note
 from exactree_models.tasks import First
 from exactree_models.values import OTHER, symbol
 

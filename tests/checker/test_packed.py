@@ -10,10 +10,10 @@ from exactree.checker.rows import ListedInputs, check_rows
 from exactree.engines.subtables.graph import Subtables
 from exactree.engines.subtables.hypothesis_game import Player
 from exactree.runtime.deadline import Deadline
+from exactree_models.columns import Column
 from exactree_models.costs import Cost, Queries
 from exactree_models.listing import list_table
 from exactree_models.packed import NO_LEAF
-from exactree_models.table import Column
 from tests.strategies import tables
 
 categorical_tables = tables(max_rows=20, numbers=False, priced=True).filter(

@@ -15,7 +15,7 @@ from exactree.runtime.budget import Budget, within_memory
 from exactree.runtime.deadline import Deadline, Timing
 from exactree.runtime.run import Run
 from exactree_models.bound_proofs import Derivation, ReductProof, TreeProof, claim_of
-from exactree_models.costs import Cost, Goal, Queries, Splits, TreeKind
+from exactree_models.costs import Cost, Goal, Splits
 from exactree_models.errors import InputError, WrongAnswerError
 from exactree_models.expansion import can_expand
 from exactree_models.problems import Problem
@@ -50,7 +50,7 @@ def _lack_of_rules(problem: Problem, goal: Goal, costs: Sequence[Cost]) -> str |
         return "goals of more than two costs have none yet"
     if not goal.is_plain:
         return "trees with errors or with a least size of leaf have none yet"
-    if goal.kind is not TreeKind.DDT or goal.queries is not Queries.ATTRIBUTES:
+    if not goal.is_ordinary:
         return "nondeterministic trees and trees with hypotheses have none yet"
     if goal.splits is not Splits.MULTIWAY:
         return "trees with binary splits have none yet"

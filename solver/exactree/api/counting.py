@@ -8,6 +8,7 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from exactree.api.goals import new_run
+from exactree.api.refusals import whole_number
 from exactree.api.results import Result, Status
 from exactree.api.routes import is_listable
 from exactree.api.routing import Router
@@ -16,10 +17,10 @@ from exactree.io.arguments import Amount
 from exactree.runtime.budget import OutOfRoom, within_memory
 from exactree.runtime.deadline import Stopped
 from exactree.runtime.run import EngineName, Run
-from exactree_models import limits
-from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.costs import Cost, Goal
 from exactree_models.declared_orders import in_declared_order
 from exactree_models.errors import InputError, WrongAnswerError
+from exactree_models.expansion import require_expandable
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
@@ -46,11 +47,11 @@ class SetOptions:
         self, problem: Problem, goal: Goal, costs: Sequence[Cost], engine: EngineName
     ) -> None:
         """Refuses, before any long work, what cannot be counted."""
-        if self.sample is not None and not (hasattr(self.sample, "__index__") and self.sample > 0):
-            raise InputError(f"--sample must be a whole number from 1, not {self.sample!r}")
+        if self.sample is not None:
+            whole_number(self.sample, "--sample", 1)
         if self.all and self.sample:
             raise InputError("--all lists every tree and --sample draws some; give one of them")
-        if goal.kind is not TreeKind.DDT or goal.queries is not Queries.ATTRIBUTES:
+        if not goal.is_ordinary:
             raise InputError("only deterministic trees that ask attributes can be counted")
         if engine is EngineName.GREEDY:
             raise InputError("counting needs a proved optimum; leave out --engine greedy")
@@ -70,10 +71,7 @@ class SetOptions:
 def _require_listable(system: RuleSystem, costs: Sequence[Cost]) -> None:
     from exactree_models.samples import SampleGrid
 
-    advice = "counting trees needs every input of the rule system listed"
-    limits.require_at_most(system.input_count, limits.MAX_EXPANSION, "inputs", advice)
-    cells = system.input_count * len(system.features)
-    limits.require_at_most(cells, limits.MAX_CELLS, "cells", advice)
+    require_expandable(system, "counting trees")
     if any(cost.is_average for cost in costs) and SampleGrid(system).is_finer:
         raise InputError(
             "the best average may need thresholds between the samples of a rule system,"

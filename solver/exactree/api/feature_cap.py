@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from exactree.api.refusals import refuse_together, whole_number
 from exactree.api.routes import DDT_OF_LISTING, WITH_ERRORS
 from exactree.api.routing import Router
 from exactree.checker.errors import ErrorChecker
@@ -18,7 +19,6 @@ from exactree.checker.side_constraints import features_asked, too_many_features
 from exactree.runtime.budget import within_memory
 from exactree.runtime.run import EngineName, Run
 from exactree_models.costs import Goal, TreeKind
-from exactree_models.errors import InputError
 from exactree_models.listing import Listing
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
@@ -29,8 +29,7 @@ from exactree_models.values import answer_key
 
 def with_feature_cap(problem: Problem, goal: Goal, most: int, others: Mapping[str, object]) -> Goal:
     """`others` has the options that cannot go with the cap, by name, with what was given."""
-    if not hasattr(most, "__index__") or most < 0:
-        raise InputError(f"the cap on features must be a whole number from 0, not {most!r}")
+    whole_number(most, "the cap on features")
     obstacles = {
         **others,
         "--tree ndt": goal.kind is not TreeKind.DDT,
@@ -40,8 +39,7 @@ def with_feature_cap(problem: Problem, goal: Goal, most: int, others: Mapping[st
         ),
         "the samples of a rule system": isinstance(problem, RuleSystem) and problem.samples,
     }
-    if obstacle := next((name for name, is_given in obstacles.items() if is_given), None):
-        raise InputError(f"--max-features does not go with {obstacle}")
+    refuse_together("--max-features", obstacles)
     return ConstrainedGoal(**vars(goal), demand=f"features at most {most}")
 
 

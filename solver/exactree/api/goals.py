@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from exactree.api.refusals import whole_number
 from exactree.api.results import Bounds, Status
 from exactree.api.splits import derivation, restored
 from exactree.checker.splits import not_binary
@@ -15,7 +16,6 @@ from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
 from exactree_models.tree import Strategy
-from exactree_models.values import Exact
 from exactree_models.verdict import Verdict
 
 # The last step for a tree with errors takes about as long as checking it this many times.
@@ -32,12 +32,11 @@ def goal_of(
     max_leaves: int | None = None,
 ) -> Goal:
     """The goal that these options of a public function state."""
-    caps: dict[Cost, Exact] = {}
-    for capped, cap in zip(SHAPE_COSTS, (max_depth, max_nodes, max_leaves), strict=True):
-        if cap is not None:
-            if not hasattr(cap, "__index__") or cap < 0:
-                raise InputError(f"the cap on {capped} must be a whole number from 0, not {cap!r}")
-            caps[capped] = int(cap)
+    caps = {
+        capped: whole_number(cap, f"the cap on {capped}")
+        for capped, cap in zip(SHAPE_COSTS, (max_depth, max_nodes, max_leaves), strict=True)
+        if cap is not None
+    }
     kind = choose(TreeKind, tree, "kind of tree called")
     return Goal(cost, caps, kind, choose(Queries, queries, "kind of queries called"))
 

@@ -7,14 +7,14 @@ from exactree.api.routing import Router
 from exactree.engines.greedy.heuristics import Heuristic, heuristic_of, heuristic_tree
 from exactree.io.arguments import HeuristicLike
 from exactree.runtime.run import EngineName, Run
-from exactree_models.costs import Goal, Queries, TreeKind
+from exactree_models.costs import Goal
 from exactree_models.errors import InputError
 
 
 def engine_for_heuristic(wanted: EngineName, goal: Goal) -> EngineName:
     if wanted not in (EngineName.AUTO, EngineName.GREEDY):
         raise InputError(f"a heuristic is for the engine greedy, not {wanted}")
-    if goal.kind is not TreeKind.DDT or goal.queries is not Queries.ATTRIBUTES:
+    if not goal.is_ordinary:
         raise InputError("a heuristic builds a deterministic tree that asks attributes")
     if not (goal.is_plain or goal.allows_errors):
         raise InputError("with --min-leaf, a heuristic needs errors to be allowed")

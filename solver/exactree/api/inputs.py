@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree_models.columns import Column
 from exactree_models.domains import Date
 from exactree_models.errors import InputError
 from exactree_models.expansion import expand
 from exactree_models.rules import RuleSystem
-from exactree_models.table import Column, Table
+from exactree_models.table import Table
 from exactree_models.values import Answer, written
 
 

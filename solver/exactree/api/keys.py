@@ -13,7 +13,7 @@ from exactree.runtime.budget import within_memory
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Run, Settings
 from exactree_models.classes import ClassNames
-from exactree_models.costs import Cost, Goal, Queries, Splits, TreeKind
+from exactree_models.costs import Cost, Goal, Splits
 from exactree_models.errors import InputError
 from exactree_models.keys import Key
 from exactree_models.tree import Strategy, Tree
@@ -28,10 +28,9 @@ def is_unlisted(
     class_names: ClassNames | None,
 ) -> bool:
     """Whether the search for keys knows these options. For others, a key is expanded to a table."""
-    is_ordinary = goal.kind is TreeKind.DDT and goal.queries is Queries.ATTRIBUTES
     is_perfect = tolerance == Tolerance() and not any(cost.counts_errors for cost in costs)
     is_multiway = splits_named(splits) is Splits.MULTIWAY
-    return is_ordinary and is_perfect and is_multiway and class_names is None
+    return goal.is_ordinary and is_perfect and is_multiway and class_names is None
 
 
 def solve_key(

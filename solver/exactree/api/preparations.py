@@ -10,16 +10,17 @@ from dataclasses import replace
 
 from exactree.api.feature_cap import best_of
 from exactree.api.goals import new_run
+from exactree.api.refusals import refuse_together
 from exactree.api.routes import is_listable
 from exactree.api.routing import Router
 from exactree.engines.preparations import Ordering, at_full_prices, without_needless_questions
 from exactree.runtime.budget import OutOfRoom, within_memory
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Run
-from exactree_models import limits
 from exactree_models.amounts import in_common_unit
 from exactree_models.costs import Cost, Goal, Queries, Splits, TreeKind
 from exactree_models.errors import InputError
+from exactree_models.expansion import require_expandable
 from exactree_models.listing import Listing
 from exactree_models.preparations import Preparations
 from exactree_models.problems import Problem
@@ -43,13 +44,11 @@ def require_preparable(
         "hypotheses": goal.queries is not Queries.ATTRIBUTES,
         "--splits binary": goal.splits is Splits.BINARY and preparations.prerequisites,
     }
-    if obstacle := next((name for name, is_given in obstacles.items() if is_given), None):
-        option = "--before" if preparations.prerequisites else "--setup"
-        raise InputError(f"{option} does not go with {obstacle}")
+    option = "--before" if preparations.prerequisites else "--setup"
+    refuse_together(option, obstacles)
     if not (isinstance(problem, RuleSystem) and preparations.bear_on(costs)):
         return
-    advice = "--before and --setup need every input of the rule system listed"
-    limits.require_at_most(problem.input_count, limits.MAX_EXPANSION, "inputs", advice)
+    require_expandable(problem, option)
     for feature in problem.features:
         if not (feature.name in preparations.awaited and feature.reads_numerals):
             continue

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from exactree.io.summary import problem_text
 from exactree.runtime.deadline import Stop, Timing
 from exactree_models import tree as model
-from exactree_models.costs import Cost, Goal, Queries, TreeKind, costs_named
+from exactree_models.costs import Cost, Goal, costs_named
 from exactree_models.keys import Key
 from exactree_models.limits import MAX_STORED_NODES
 from exactree_models.problems import Problem
@@ -333,9 +333,8 @@ class Result(BaseResult):
     def _advice(self) -> list[str]:
         """For a table that no tree within the caps fits."""
         goal = self.goal
-        is_ordinary = goal.kind is TreeKind.DDT and goal.queries is Queries.ATTRIBUTES
         is_perfect = not goal.allows_errors or goal.caps.get(Cost.ERRORS) == 0
-        if is_ordinary and is_perfect and isinstance(self.problem, Table):
+        if goal.is_ordinary and is_perfect and isinstance(self.problem, Table):
             return ["--minimize errors finds the tree within the caps that makes the fewest errors"]
         return []
 

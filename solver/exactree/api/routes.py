@@ -6,9 +6,9 @@ for it and give it a row.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeAlias, TypeVar
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
-from exactree.runtime.run import Engine, EngineName, Run, Starter
+from exactree.runtime.run import Engine, EngineName, Run, Starter, Subject_contra
 from exactree_models.costs import Cost, Goal, Queries, Splits, TreeKind
 from exactree_models.expansion import can_expand
 from exactree_models.forests import forest_of
@@ -56,6 +56,10 @@ class OnRows(Generic[Method_co]):
     load: Callable[[], Method_co]
 
 
+class Greedy(Engine[Subject_contra], Starter[Subject_contra], Protocol[Subject_contra]):
+    """A greedy engine also gives the exact ones their first tree."""
+
+
 AnyStarter: TypeAlias = (
     OnListing[Starter[Listing]] | OnRules[Starter[RuleSystem]] | OnRows[Starter[LabelledRows]]
 )
@@ -76,37 +80,19 @@ class Route:
 # Loaders. Importing an engine may load its kernels or its solver, so each waits until it is needed.
 
 
-def _greedy() -> Engine[Listing]:
+def _greedy() -> Greedy[Listing]:
     from exactree.engines.greedy import tables
 
     return tables
 
 
-def _greedy_start() -> Starter[Listing]:
-    from exactree.engines.greedy import tables
-
-    return tables
-
-
-def _cart() -> Engine[LabelledRows]:
+def _cart() -> Greedy[LabelledRows]:
     from exactree.engines.greedy import errors
 
     return errors
 
 
-def _cart_start() -> Starter[LabelledRows]:
-    from exactree.engines.greedy import errors
-
-    return errors
-
-
-def _algorithm_u() -> Engine[RuleSystem]:
-    from exactree.engines.greedy import algorithm_u
-
-    return algorithm_u
-
-
-def _algorithm_u_start() -> Starter[RuleSystem]:
+def _algorithm_u() -> Greedy[RuleSystem]:
     from exactree.engines.greedy import algorithm_u
 
     return algorithm_u
@@ -178,13 +164,7 @@ def _cpsat_with_errors() -> Engine[Listing]:
     return errors.CPSAT
 
 
-def _ndt_greedy() -> Engine[Listing]:
-    from exactree.engines.certificates import greedy
-
-    return greedy
-
-
-def _ndt_greedy_start() -> Starter[Listing]:
+def _ndt_greedy() -> Greedy[Listing]:
     from exactree.engines.certificates import greedy
 
     return greedy
@@ -281,10 +261,10 @@ def _suits_boxes(table: Table, goal: Goal) -> bool:
 
 # The routes.
 
-_GREEDY_TREE = OnListing(_greedy_start)
-_GREEDY_NDT = OnListing(_ndt_greedy_start)
-_CART = OnRows(_cart_start)
-_BISECTION = OnRules(_algorithm_u_start)
+_GREEDY_TREE = OnListing(_greedy)
+_GREEDY_NDT = OnListing(_ndt_greedy)
+_CART = OnRows(_cart)
+_BISECTION = OnRules(_algorithm_u)
 _LAST_RESORT = Route(GREEDY, OnRules(_algorithm_u), _BISECTION)
 
 DDT_OF_LISTING = (

@@ -14,7 +14,7 @@ from exactree.runtime.deadline import Deadline, Stop, Stopped
 from exactree.runtime.run import EngineName, Run
 from exactree_models.costs import Goal, Queries, Splits
 from exactree_models.errors import InputError
-from exactree_models.expansion import can_expand, expand
+from exactree_models.expansion import can_expand, expand, require_expandable
 from exactree_models.forests import LeavesOf
 from exactree_models.labelled_rows import LabelledRows
 from exactree_models.listing import Listing, list_table
@@ -137,8 +137,7 @@ class Router:
                 lacks_listing = True
         if not lacks_listing:
             raise _unsupported(run.goal, engine)
-        if not can_expand(self._system):
-            expand(self._system)  # Raises the error that names the limit.
+        require_expandable(self._system)
         self.deadline.stop(Stop.MEMORY_LIMIT)
         raise Stopped
 

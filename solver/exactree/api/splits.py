@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from exactree.runtime.run import Checked
-from exactree_models import limits
-from exactree_models.costs import Cost, Goal, Queries, Splits, TreeKind
+from exactree_models.costs import Cost, Goal, Splits
 from exactree_models.errors import InputError, choose
+from exactree_models.expansion import require_expandable
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 
@@ -23,13 +23,12 @@ def with_splits(problem: Problem, goal: Goal, splits: str, costs: Sequence[Cost]
     """The goal with a caller's kind of splits, if that serves the problem and these costs."""
     if splits_named(splits) is Splits.MULTIWAY:
         return goal
-    if goal.kind is not TreeKind.DDT or goal.queries is not Queries.ATTRIBUTES:
+    if not goal.is_ordinary:
         raise InputError("--splits binary is for deterministic trees that ask attributes")
     if isinstance(problem, RuleSystem):
         from exactree_models.samples import SampleGrid
 
-        advice = "--splits binary needs every input of the rule system listed"
-        limits.require_at_most(problem.input_count, limits.MAX_EXPANSION, "inputs", advice)
+        require_expandable(problem, "--splits binary")
         if any(cost.is_average for cost in costs) and SampleGrid(problem).is_finer:
             raise InputError(
                 "--splits binary does not try thresholds between the samples of a rule system,"

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from exactree.api.refusals import whole_number
 from exactree.io.arguments import Amount, ClassWeights
-from exactree_models.costs import Cost, Goal, LeafRules, Queries, TreeKind, Uncertainty
+from exactree_models.costs import Cost, Goal, LeafRules, Uncertainty
 from exactree_models.errors import InputError, choose
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
@@ -40,8 +41,7 @@ class Tolerance:
             return problem, goal
         allows_errors |= self.max_errors is not None or self.uncertainty is not None
         goal = replace(goal, leaf_rules=self.leaf_rules(), allows_errors=allows_errors)
-        is_ordinary = goal.kind is TreeKind.DDT and goal.queries is Queries.ATTRIBUTES
-        if not (is_ordinary or goal.is_plain):
+        if not (goal.is_ordinary or goal.is_plain):
             what = "errors are" if allows_errors else "--min-leaf is"
             raise InputError(f"{what} defined for deterministic trees that ask attributes")
         if not isinstance(problem, Table):
@@ -67,10 +67,8 @@ class Tolerance:
         return problem, goal
 
     def leaf_rules(self) -> LeafRules:
-        if not hasattr(self.min_leaf, "__index__") or self.min_leaf < 1:
-            raise InputError(f"--min-leaf must be a whole number from 1, not {self.min_leaf!r}")
         price = 0 if self.leaf_price is None else exact(self.leaf_price, "the price of a leaf")
-        rules = LeafRules(price, int(self.min_leaf))
+        rules = LeafRules(price, whole_number(self.min_leaf, "--min-leaf", 1))
         if (self.uncertainty is None) != (self.alpha is None):
             raise InputError("--uncertainty and --alpha go together, as in me and 0.1")
         if self.uncertainty is None:

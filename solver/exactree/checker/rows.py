@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from exactree.checker.answers import is_among, mistake
 from exactree.checker.preparations import setup_price, too_early
 from exactree.runtime.deadline import current
+from exactree_models.columns import Column
 from exactree_models.costs import Cost
 from exactree_models.domains import Date, number_of
 from exactree_models.errors import unknown
 from exactree_models.features import COMPARISONS, Compare, Feature, Test, Value
 from exactree_models.preparations import Preparations
 from exactree_models.sequences import NumberTexts
-from exactree_models.table import Column
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
 from exactree_models.values import FLOAT_WHOLE_LIMIT, Answer, Exact, as_number
 from exactree_models.verdict import Verdict

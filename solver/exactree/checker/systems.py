@@ -20,11 +20,11 @@ from exactree.checker.rows import ListedInputs, check_rows
 from exactree.runtime.deadline import Deadline, current
 from exactree_models import limits
 from exactree_models.bitmasks import members
+from exactree_models.columns import Column
 from exactree_models.costs import Cost
 from exactree_models.features import Feature
 from exactree_models.forests import forest_of
 from exactree_models.rules import Box, RuleSystem
-from exactree_models.table import Column
 from exactree_models.tasks import AnyRule, Count, Function, Task
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
 from exactree_models.values import Answer, Exact, answer_key, symbol

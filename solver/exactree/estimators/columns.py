@@ -10,10 +10,11 @@ from narwhals.typing import IntoDataFrame
 from numpy.typing import ArrayLike
 
 from exactree_models import limits
+from exactree_models.columns import Column
 from exactree_models.errors import unknown
 from exactree_models.frames import Cells, Frame, frame_of, unboxed
 from exactree_models.rows import Rows
-from exactree_models.table import Column, Table
+from exactree_models.table import Table
 from exactree_models.tree import Ask, Tree
 from exactree_models.values import is_null, means_no_number, symbol
 

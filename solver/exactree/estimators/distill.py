@@ -9,10 +9,10 @@ import numpy as np
 from exactree import Result, Tree, solve
 from exactree.api.results import BaseResult, Status
 from exactree.estimators.columns import Features, dense_frame, is_sparse, rows_for, tree_table
+from exactree_models.columns import Column
 from exactree_models.descent import apply
 from exactree_models.errors import InputError
 from exactree_models.rows import Rows
-from exactree_models.table import Column
 from exactree_models.values import answer_key
 
 DISTILL_TIME_LIMIT = 60.0

@@ -11,10 +11,11 @@ from exactree.estimators.base import ExactEstimator
 from exactree.estimators.columns import Features, dense_frame, rows_for, symbol_column, tree_table
 from exactree.io.trees.sklearn_models import feature_names_of
 from exactree.runtime.extras import needs
+from exactree_models.columns import Column
 from exactree_models.errors import InputError
 from exactree_models.frames import Frame
 from exactree_models.rows import Rows
-from exactree_models.table import Column, Table
+from exactree_models.table import Table
 from exactree_models.tree import Tree
 
 with needs("sklearn"):

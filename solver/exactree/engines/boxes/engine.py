@@ -10,7 +10,7 @@ from exactree.engines.greedy.bounds import prove_by_answers
 from exactree.runtime.budget import OutOfRoom, rounds
 from exactree.runtime.deadline import in_thread
 from exactree.runtime.run import Run
-from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.costs import Cost, Goal
 from exactree_models.listing import Listing
 
 # Effort is counted in rows and not in seconds, so that one worker always finds the same tree.
@@ -21,8 +21,7 @@ NARROW_SHARE = 8
 
 
 def supports(listing: Listing, goal: Goal) -> bool:
-    is_plain_tree = goal.kind is TreeKind.DDT and goal.queries is Queries.ATTRIBUTES
-    return is_plain_tree and goal.costs == {Cost.DEPTH} and not listing.has_free_choices
+    return goal.is_ordinary and goal.costs == {Cost.DEPTH} and not listing.has_free_choices
 
 
 def run(listing: Listing, run: Run) -> None:

@@ -15,12 +15,13 @@ from exactree.runtime.deadline import Deadline
 from exactree_models import limits
 from exactree_models.alignment import Space, aligned, joint_feature
 from exactree_models.bitmasks import members
+from exactree_models.columns import Column
 from exactree_models.errors import InputError
 from exactree_models.features import Feature, Value
 from exactree_models.listing import Rows, list_table
 from exactree_models.outcomes import Outcome, Region, Source, Spelling
 from exactree_models.rule_index import Box
-from exactree_models.table import Column, Table
+from exactree_models.table import Table
 from exactree_models.values import OTHER
 
 #: So many inputs that no region led to are put to the checker.

@@ -12,7 +12,7 @@ from exactree.engines.diagram.votes import plan_vote
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Stop, Stopped
 from exactree.runtime.run import Run
-from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.costs import Cost, Goal
 from exactree_models.expansion import can_expand
 from exactree_models.forests import forest_of
 from exactree_models.rules import RuleSystem
@@ -35,8 +35,7 @@ def supports(system: RuleSystem, goal: Goal) -> bool:
     task = system.task
     is_binary = all(len(f.values) <= (0 if f.is_number else 2) for f in features)
     return (
-        goal.kind is TreeKind.DDT
-        and goal.queries is Queries.ATTRIBUTES
+        goal.is_ordinary
         and goal.costs <= {Cost.DEPTH, *SIZES}
         and (is_binary or not goal.costs >= {*SIZES})
         and (not task.has_free_choices if isinstance(task, Task) else can_expand(system))

@@ -12,7 +12,7 @@ from exactree.engines.plans import blank_plan, numbered_answers, planned_tree, q
 from exactree.runtime.deadline import Deadline, Stopped
 from exactree.runtime.kernels import Integers
 from exactree.runtime.run import Run
-from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.costs import Cost, Goal
 from exactree_models.errors import unknown
 from exactree_models.listing import Listing
 from exactree_models.tree import Tree
@@ -30,7 +30,7 @@ CELLS_AT_ONCE = 2**22
 
 
 def supports(listing: Listing, goal: Goal) -> bool:
-    return goal.kind is TreeKind.DDT and goal.queries is Queries.ATTRIBUTES
+    return goal.is_ordinary
 
 
 def run(listing: Listing, run: Run) -> None:

@@ -16,7 +16,7 @@ from exactree.engines.sat.lns import improve
 from exactree.engines.sat.tree_models import Caps, PlaceModel, RowModel, size_caps, whole_caps
 from exactree.runtime.budget import Work, take_turns, within_memory
 from exactree.runtime.run import EngineName, Run
-from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind
+from exactree_models.costs import SHAPE_COSTS, Cost, Goal
 from exactree_models.encodings.places import Places
 from exactree_models.encodings.row_sets import Plan, RowSets
 from exactree_models.listing import Listing
@@ -36,8 +36,7 @@ class SolverEngine:
     name: EngineName
 
     def supports(self, listing: Listing, goal: Goal) -> bool:
-        is_plain = goal.kind is TreeKind.DDT and goal.queries is Queries.ATTRIBUTES
-        return is_plain and goal.costs.issubset(SHAPE_COSTS)
+        return goal.is_ordinary and goal.costs.issubset(SHAPE_COSTS)
 
     def run(self, listing: Listing, run: Run) -> None:
         backend = Backend.of(self.name, run.deadline, run.settings)

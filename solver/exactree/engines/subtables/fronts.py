@@ -31,7 +31,7 @@ from exactree.runtime.budget import within_memory
 from exactree.runtime.kernels import Integers
 from exactree.runtime.run import Run
 from exactree_models.amounts import in_common_unit
-from exactree_models.costs import Cost, Goal, Queries, TreeKind
+from exactree_models.costs import Cost, Goal
 from exactree_models.errors import InputError, LimitError
 from exactree_models.listing import Listing
 from exactree_models.packed import Packed
@@ -44,7 +44,7 @@ LEAST_WITH_A_QUESTION = {Cost.DEPTH: 1, Cost.AVERAGE_DEPTH: 1, Cost.NODES: 3, Co
 
 
 def supports(listing: Listing, goal: Goal) -> bool:
-    return goal.kind is TreeKind.DDT and goal.queries is Queries.ATTRIBUTES
+    return goal.is_ordinary
 
 
 def run(listing: Listing, run: Run) -> None:

@@ -8,7 +8,7 @@ from exactree.runtime.budget import within_memory
 from exactree.runtime.deadline import Stop
 from exactree.runtime.run import Run, Settings
 from exactree_models import limits
-from exactree_models.costs import Goal, Queries, TreeKind
+from exactree_models.costs import Goal
 from exactree_models.expansion import can_expand, expand
 from exactree_models.rules import RuleSystem
 from exactree_models.samples import SampleGrid
@@ -19,8 +19,7 @@ from exactree_models.verdict import Verdict
 
 def supports(system: RuleSystem, goal: Goal) -> bool:
     return (
-        goal.kind is TreeKind.DDT
-        and goal.queries is Queries.ATTRIBUTES
+        goal.is_ordinary
         and any(cost.is_average for cost in goal.costs)
         and can_expand(system)
         and SampleGrid(system).is_finer

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from exactree.experiments.families.family import MAX_GENERATED_CELLS, IntRange, Random
 from exactree_models import limits
+from exactree_models.columns import Column
 from exactree_models.errors import InputError
-from exactree_models.table import Column, Table
+from exactree_models.table import Table
 
 Rows = Annotated[int, IntRange("Distinct rows.", 1, 1_000_000)]
 Columns = Annotated[int, IntRange("Features.", 1, limits.MAX_FEATURES)]

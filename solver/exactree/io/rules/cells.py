@@ -23,12 +23,12 @@ from exactree.io.rules.grammar import Entry, members
 from exactree.io.rules.phrases import mentions_a_date, tests_a_date
 from exactree.io.tables.sheet import Sheet, cells_of
 from exactree.io.text import excerpt
+from exactree_models.columns import Column
 from exactree_models.conditions import Term
 from exactree_models.dates import Day, as_day
 from exactree_models.domains import DATE, INTEGER, NUMBER, near_twins
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
-from exactree_models.table import Column
 from exactree_models.values import MISSING, OTHER, as_number, identity
 
 _TWO_VALUED = {"0", "1", "no", "yes", "false", "true"}

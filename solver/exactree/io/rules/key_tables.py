@@ -22,12 +22,12 @@ from exactree.io.tables.columns import (
 )
 from exactree.io.tables.sheet import Roles, Sheet, assign_roles, cells_of
 from exactree_models import limits
+from exactree_models.columns import Column
 from exactree_models.conditions import Rule
 from exactree_models.domains import declare
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
 from exactree_models.keys import Key
-from exactree_models.table import Column
 from exactree_models.values import MISSING, means_no_number
 
 _UNKNOWN = re.compile(r"unknown|not known|\?+", re.IGNORECASE)

@@ -38,12 +38,12 @@ from exactree.io.rules.policy_column import hit_policy_of, rule_numbers
 from exactree.io.tables.sheet import Roles, Sheet, assign_roles, cells_of
 from exactree.io.text import located
 from exactree_models import limits
+from exactree_models.columns import Column
 from exactree_models.conditions import Between, Rule, meets
 from exactree_models.errors import InputError
 from exactree_models.features import Compare, Feature
 from exactree_models.ordinals import ordinal
 from exactree_models.rules import RuleSystem
-from exactree_models.table import Column
 from exactree_models.values import identity
 
 _ANNOTATION = re.compile(r"(annotation|description|comment|note|remark)s?", re.IGNORECASE)

@@ -21,12 +21,13 @@ from exactree.io.tables.numerals import all_plain, is_stand_in, loose_number, pl
 from exactree.io.tables.sheet import Sheet, any_value_marks, assign_roles, cells_of
 from exactree.io.text import excerpt
 from exactree_models import limits
+from exactree_models.columns import Column
 from exactree_models.domains import INTEGER, declare
 from exactree_models.errors import InputError
 from exactree_models.ordinals import ordinal
 from exactree_models.scales import MOST_CATEGORIES, respellings
 from exactree_models.sequences import NumberTexts, words_of
-from exactree_models.table import Column, Conflicts, Table
+from exactree_models.table import Conflicts, Table
 from exactree_models.values import FLOAT_WHOLE_LIMIT, MISSING, as_number, exact, identity
 
 _FEW_WORDS = 3

@@ -14,9 +14,9 @@ from exactree.io.tables.delimited import Record
 from exactree.io.tables.number_arrays import Numerals
 from exactree.io.text import excerpt
 from exactree_models import limits
+from exactree_models.columns import Column
 from exactree_models.errors import InputError, LimitError
 from exactree_models.frames import distinct_cells
-from exactree_models.table import Column
 
 MAX_DISTINCT_CELLS = 10_000_000
 EMPTY = 0

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.io.tables.numerals import all_plain
+from exactree_models.columns import Column
 from exactree_models.scales import MOST_CATEGORIES
 from exactree_models.sequences import Mapped, NumberTexts
-from exactree_models.table import Column
 from exactree_models.values import FLOAT_WHOLE_LIMIT, as_number
 
 # Every entry of an array is as wide as its longest.

@@ -18,6 +18,7 @@ from exactree.io.options import (
 )
 from exactree.io.tables.numerals import is_fractional, is_stand_in, loose_number
 from exactree_models import limits
+from exactree_models.columns import Column, texts_of
 from exactree_models.errors import InputError
 from exactree_models.frames import (
     Order,
@@ -29,7 +30,6 @@ from exactree_models.frames import (
     with_frozen_sets,
 )
 from exactree_models.sequences import Mapped, NumberTexts, words_of
-from exactree_models.table import Column, texts_of
 from exactree_models.values import MISSING, is_null, symbol
 
 _TEXT_NAMES_FROM_ROWS = 20
