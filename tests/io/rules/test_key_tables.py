@@ -26,7 +26,13 @@ def test_a_list_allows_each_of_its_values_though_none_stands_alone(tmp_path, cel
     assert (fitting(key, "pink"), fitting(key, "red")) == (("c0",), ("c1",))
 
 
-@pytest.mark.parametrize("cell", ["2.5-4.5", "2.5..4.5", "2.5 – 4.5", "[2.5..4.5]", "2.5 to 4.5"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("2.5-4.5", "2.5..4.5", "2.5 – 4.5", "[2.5..4.5]", "2.5 to 4.5", "2,5-4,5"),
+        *("2.5–4.5 cm", "2.5 cm to 4.5 cm", "(2.5–)3–4(–4.5) cm", "(2.5)3-4.5"),
+    ],
+)
 def test_a_range_has_both_ends(tmp_path, cell):
     key = read(tmp_path, column(cell, "2-5"))
     assert [len(fitting(key, x)) for x in (2.4, 2.5, 4.5, 4.6)] == [1, 2, 2, 1]
@@ -74,6 +80,10 @@ def test_decimal_commas_are_no_lists(tmp_path):
         (column("1-2", "> 5"), "both ends"),
         (column("1-2", "5-3"), "backwards"),
         (column("1-2", "long"), "long"),
+        (column("1-2 cm", "5-9 mm"), "one unit"),
+        (column("pink", "usually pink"), "several values"),
+        (column("pink", "pink (white)"), "several values"),
+        (column("blue", "white/pink", "pink/red"), "several values"),
         (column("pink", "Pink"), "two values"),
         (column("pink", "ｐｉｎｋ", "pink"), "one value"),
         (column("pink", "not(pink)"), "allows no value"),
@@ -92,8 +102,42 @@ def test_a_column_of_names_is_no_feature_and_one_of_ranges_is(tmp_path):
     assert list(read(tmp_path, "common,height,species\n" + "".join(rows)).positions) == ["height"]
 
 
-def test_names_in_the_first_column_are_ambiguous(tmp_path):
-    text = "species,petal,leaf\nrose,pink,round\ndaisy,white,round\n"
-    with pytest.raises(InputError, match='--decision "species"'):
+@pytest.mark.parametrize("header", ["species", "Scientific name", "fault"])
+def test_a_header_shows_that_the_names_come_first(tmp_path, header):
+    text = f"{header},common name,petal,cm\nRosa,rose,pink,1-2\nRosa,rose,red,2-3\n"
+    key = read(tmp_path, text + "Bellis,daisy,white,3-4\n")
+    assert (key.decisions, list(key.positions)) == (("Rosa", "Rosa", "Bellis"), ["petal", "cm"])
+
+
+@pytest.mark.parametrize("last", ["round", "1-2"])
+def test_names_under_another_header_are_ambiguous(tmp_path, last):
+    text = f"plant,petal,leaf\nrose,pink,{last}\ndaisy,white,{last}\n"
+    with pytest.raises(InputError, match=r"plant or the last column.*--decision"):
         read(tmp_path, text)
-    assert read(tmp_path, text, decision="species").decisions == ("rose", "daisy")
+    assert read(tmp_path, text, decision="plant").decisions == ("rose", "daisy")
+
+
+def test_one_epithet_in_two_genera_is_not_one_species(tmp_path):
+    with pytest.raises(InputError, match="full names"):
+        read(tmp_path, "genus,species,cm\nRosa,canina,1-2\nViola,canina,3-4\n")
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (("white/pink", "white"), ("pink", "white")),
+        (("white, rarely pink", "pink", "n/a", "variable"), ("pink", "white")),
+        (("hairy", "not hairy"), ("hairy", "not hairy")),
+        (("I/O error", "ok"), ("I/O error", "ok")),
+        (("2/5", "3/5"), ("2/5", "3/5")),
+        (("2a", "3b"), ("2a", "3b")),
+    ],
+)
+def test_the_column_tells_a_list_from_a_label(tmp_path, cells, values):
+    assert read(tmp_path, column(*cells)).features[0].values == values
+
+
+def test_ordered_values_make_ranges(tmp_path):
+    months = {"x": ["Apr", "May", "Jun", "Jul"]}
+    key = read(tmp_path, column("Apr-Jun", "Jun to Jul"), ordinal=months)
+    assert [fitting(key, month) for month in ("May", "Jun")] == [("c0",), ("c0", "c1")]

@@ -1,18 +1,23 @@
 """A table whose rows are the candidates of a key, and whose cells say what each allows."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from exactree.io.options import (
     DecimalMark,
     ReadOptions,
-    as_names,
     decimal_mark,
+    find_name,
     find_names,
     refuse,
 )
 from exactree.io.rules.cells import ConditionColumn
-from exactree.io.rules.grammar import NEGATION
+from exactree.io.rules.key_cells import (
+    has_decimal_commas,
+    is_description,
+    with_plain_cells,
+    with_plain_labels,
+)
 from exactree.io.rules.rule_tables import ordered_features
 from exactree.io.tables.columns import (
     decision_column,
@@ -28,15 +33,13 @@ from exactree_models.domains import declare
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
 from exactree_models.keys import Key
-from exactree_models.values import MISSING, means_no_number
+from exactree_models.values import MISSING
 
-_UNKNOWN = re.compile(r"unknown|not known|\?+", re.IGNORECASE)
-_SEVERAL = re.compile(r"[,;|{]| or |\d ?(-|–|\.\.|to) ?-?\d")
-_CANDIDATES = re.compile(
-    r"name|species|taxon|genus|candidate|fault|diagnosis|disease", re.IGNORECASE
+_NAMES = re.compile(
+    r"((common|scientific|latin|species|taxon)[ _.]?)?name|species|taxon|genus|candidate", re.I
 )
-# A comma between two digits may be a decimal mark, which the grammar settles.
-_LIST_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
+# Beside a column of names, these may be features.
+_FINDINGS = re.compile(r"fault|diagnosis|disease|cause|decision", re.I)
 
 
 def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]) -> Key:
@@ -50,14 +53,21 @@ def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object])
     whole, orders = find_names(options.get("integer", ()), names), ordered_features(options, names)
     if both := orders.keys() & kinds.keys():
         raise InputError(f"{min(both)} cannot be both ordinal and numeric or categorical")
-    decimal = decimal_mark(options) or (DecimalMark.POINT if sheet.separator == "," else None)
+    given = decimal_mark(options)
+    if not given and has_decimal_commas([c for c in conditions if kinds.get(c.name) is not False]):
+        given = DecimalMark.COMMA
+        sheet.notes.append("a comma between digits is read as a decimal mark")
+    decimal = given or (DecimalMark.POINT if sheet.separator == "," else None)
     if decision.name not in kinds:
         refuse_two_spellings(decision, sheet, is_decision=True)
     features: list[Feature | str] = []
     terms = []
     for column in conditions:
-        is_number = kinds.get(column.name)
-        plain = _in_plain_grammar(column, is_number, sheet.notes)
+        is_number, order = kinds.get(column.name), orders.get(column.name)
+        if is_number is False:
+            plain = with_plain_labels(column)
+        else:
+            plain = with_plain_cells(column, sheet, order.levels if order else ())
         cells = ConditionColumn(
             sheet,
             plain,
@@ -65,7 +75,7 @@ def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object])
             is_number,
             decimal,
             is_whole=column.name in whole,
-            order=orders.get(column.name),
+            order=order,
         )
         if is_number is None:
             refuse_two_spellings(plain, sheet, is_decision=False)
@@ -73,7 +83,7 @@ def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object])
         terms.append(cells.terms)
     answers = cells_of(decision_column(sheet, decision, kinds.get(decision.name)))
     rows = zip(*terms, answers, sheet.row_lines(), strict=True)
-    priors = weights and with_plain_numbers([weights], sheet, decimal_mark(options))[0]
+    priors = weights and with_plain_numbers([weights], sheet, given)[0]
     return Key(
         [Rule(filter(None, cells), answer, line=line) for *cells, answer, line in rows],
         features,
@@ -88,48 +98,54 @@ def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object])
 
 
 def _roles(sheet: Sheet, options: ReadOptions) -> Roles:
-    """As in a table, but ranges and lists that all differ do not name the rows."""
+    """As in a table, but the names often come first, and ranges that all differ are no names."""
+    kept = find_names(options.get("keep", ()), sheet.columns)
     unused = {*sheet.set_aside, *find_names(options.get("ignore", ()), sheet.columns)}
-    described = [
-        name
-        for name, column in sheet.columns.items()
-        if name not in {*unused, *sheet.unnamed}
-        and 2 * sum(1 for cell in column.values if _SEVERAL.search(cell)) > len(column.values)
-    ]
-    roles = assign_roles(
-        sheet, options | {"keep": (*as_names(options.get("keep", ())), *described)}
+    if "weights" in options:
+        unused.add(find_name(options["weights"], sheet.columns))
+    columns = [column for name, column in sheet.columns.items() if name not in unused]
+    if columns and not ("decision" in options or sheet.decision):
+        sheet.decision = _names_column(columns, sheet)
+    described = [c.name for c in columns if c.name not in sheet.unnamed and _describes(c)]
+    roles = assign_roles(sheet, options | {"keep": (*kept, *described)})
+    names = roles.decision
+    for genus in filter(_is_genus, roles.conditions):
+        is_epithet = len(set(zip(genus.codes, names.codes, strict=True))) > len(names.values)
+        if is_epithet and names.name.lower() == "species":
+            raise InputError(f"two genera share a name in {names.name}; write the full names there")
+    # To ask for the genus or the common name would be no key.
+    others = [c.name for c in roles.conditions if _NAMES.fullmatch(c.name) and c.name not in kept]
+    return roles._replace(
+        conditions=[column for column in roles.conditions if column.name not in others],
+        set_aside=roles.set_aside | dict.fromkeys(others, "names the rows"),
     )
-    last = roles.decision.name
-    if not ("decision" in options or sheet.decision or _CANDIDATES.fullmatch(last)):
-        # Unlike other tables, a key often has the names first.
-        for name in filter(_CANDIDATES.fullmatch, sheet.columns):
-            if name not in unused and len(sheet.columns[name].values) > len(roles.decision.values):
-                cause = f"{name} or the last column, {last}, may name the candidates"
-                raise InputError(f'{cause}; give --decision "{name}"', line=sheet.header_line)
-    return roles
 
 
-def _in_plain_grammar(column: Column, is_number: bool | None, notes: list[str]) -> Column:
-    """In a key `?` allows anything and a comma always lists, which is not so in a rule table."""
-    has_numbers = is_number is not False and any(
-        re.match(r"[-+\[(]?\.?\d", cell) for cell in column.values
-    )
-    values = []
-    for cell in column.values:
-        is_unknown = is_number is not False and _UNKNOWN.fullmatch(cell)
-        if cell == MISSING or is_unknown or (has_numbers and means_no_number(cell)):
-            if cell != MISSING:
-                notes.append(f"{cell!r} in column {column.name} allows any value")
-            cell = ""
-        elif _is_bare_list(cell, is_number):
-            cell = f"{{{cell}}}"
-        values.append(cell)
-    return column._replace(values=tuple(values))
+def _names_column(columns: Sequence[Column], sheet: Sheet) -> str | None:
+    """The column that names the candidates, or None for the last one."""
+    first, last = columns[0], columns[-1]
+    if _NAMES.fullmatch(last.name) or _FINDINGS.fullmatch(last.name):
+        return None
+    headed = [c for c in columns if _NAMES.fullmatch(c.name) or _FINDINGS.fullmatch(c.name)]
+    likeliest = max(headed or [first], key=lambda c: (not _is_genus(c), len(c.values)))
+    count = len(likeliest.values)
+    if headed and (count >= len(last.values) or _describes(last)):
+        sheet.notes.append(f"column {likeliest.name} names the candidates")
+        return likeliest.name
+    are_words = all(cell[:1].isalpha() for cell in first.values) and not _describes(first)
+    is_likelier = are_words and 2 * count > len(sheet) and count > len(last.values)
+    if headed or is_likelier or (are_words and _describes(last)):
+        cause = f"{likeliest.name} or the last column, {last.name}, may name the candidates"
+        raise InputError(f"{cause}; say which with --decision", line=sheet.header_line)
+    return None
 
 
-def _is_bare_list(cell: str, is_number: bool | None) -> bool:
-    has_comma = "," in cell if is_number is False else _LIST_COMMA.search(cell)
-    return bool(has_comma) and cell[0] not in "{[(]" and not NEGATION.fullmatch(cell)
+def _is_genus(column: Column) -> bool:
+    return column.name.lower() == "genus"
+
+
+def _describes(column: Column) -> bool:
+    return 2 * sum(map(is_description, column.values)) > len(column.values)
 
 
 def _feature(cells: ConditionColumn, is_number: bool | None) -> Feature | str:
