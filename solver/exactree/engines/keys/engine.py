@@ -2,9 +2,11 @@
 
 from bisect import bisect_left
 from contextlib import suppress
+from fractions import Fraction
 from math import inf
 
 from exactree.engines.keys.fronts import Fronts
+from exactree.engines.keys.information import least_average_price
 from exactree.engines.keys.layout import Layout, State
 from exactree.engines.keys.search import Search
 from exactree.runtime.budget import Budget, OutOfEffort, OutOfRoom, rounds
@@ -99,6 +101,9 @@ class _Pursuit:
         elif not guide.is_certain(self._root(inf)):
             budgets = range(max(layout.longest, sum(layout.prices)) + 1)
             self._prove(bisect_left(budgets, True, key=self._allows_a_question))
+        if self._cost.is_priced and layout.spans and not guide.is_certain(self._root(inf)):
+            # The search's own bounds expect a number, once paid for, to tell everything.
+            self._prove(Fraction(least_average_price(layout)) * layout.price_unit // self._unit)
         # A tree that is greedy for an average can be huge, so a shallow one comes first.
         self._offer(Search(layout, None, budget, 1), layout.root({}))
         budget.grant(FIRST_EFFORT + GREEDY_EFFORT * budget.spent)

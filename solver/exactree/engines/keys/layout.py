@@ -1,6 +1,6 @@
 """A key as the arrays of its search, and the exact meaning of their states."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import accumulate
 from math import log
@@ -71,7 +71,10 @@ class Layout:
                     allows[self.first[at] + code] |= 1 << row
         needs = [mask_of(map(positions.__getitem__, f.prerequisites)) for f in features]
         awaited = reduce(or_, needs, 0)
-        kin, rivals = self._kin_and_rivals()
+        having = dict.fromkeys(key.ranks, 0)
+        for row, rank in enumerate(key.ranks):
+            having[rank] |= 1 << row
+        kin = [having[rank] for rank in key.ranks]
         sizes = [feature.size for feature in features]
         return {
             "words": self.words,
@@ -82,7 +85,7 @@ class Layout:
             "allows": as_word_rows(allows, self.words),
             "varied": as_word_rows(varied, self.words),
             "kin": as_word_rows(kin, self.words),
-            "rivals": as_word_rows(rivals, self.words),
+            "rivals": as_word_rows([*self._rivals(kin)], self.words),
             "sets": as_word_rows(self._sets, self.mark_words),
             "needs": as_word_rows(needs, self.mark_words),
             "awaited": as_words(awaited, self.mark_words),
@@ -95,19 +98,15 @@ class Layout:
             **self._offers(),
         }
 
-    def _kin_and_rivals(self) -> tuple[list[int], list[int]]:
+    def _rivals(self, kin: Sequence[int]) -> Iterator[int]:
         """Two candidates share a leaf only if each meets a candidate with the other's decision."""
-        key = self.key
-        having, near = dict.fromkeys(key.ranks, 0), dict.fromkeys(key.ranks, 0)
-        for row, rank in enumerate(key.ranks):
-            having[rank] |= 1 << row
-            near[rank] |= key.overlaps[row]
-        rivals = []
+        key, near = self.key, dict.fromkeys(self.key.ranks, 0)
+        for rank, overlap in zip(key.ranks, key.overlaps, strict=True):
+            near[rank] |= overlap
         for rank, overlap in zip(key.ranks, key.overlaps, strict=True):
             self._budget.spend(0)
-            met = sum({having[key.ranks[other]] for other in members(overlap)})
-            rivals.append((1 << len(key)) - 1 ^ met & near[rank])
-        return [having[rank] for rank in key.ranks], rivals
+            met = sum({kin[other] for other in members(overlap)})
+            yield (1 << len(key)) - 1 ^ met & near[rank]
 
     def _twins(self, kin: Sequence[int]) -> Any:
         """Only candidates with no kin count, and with no gaps in which a threshold could fall."""
