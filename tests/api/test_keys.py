@@ -160,9 +160,21 @@ def test_an_average_over_ranges_of_many_digits_is_reported():
     assert len(str(verdict)) < 300
 
 
-def test_bench_takes_a_key(tmp_path):
-    exactree.bench(
-        {"flowers": FLOWERS}, out=tmp_path, measures=["nodes"], workers=1, time_limit=inf
-    )
+def test_a_number_that_is_paid_once_does_not_tell_everything():
+    """Each feature has two ranges, so 16 candidates need all four. Extra ends only add codes."""
+    rows = [
+        {
+            f"x{bit}": span(2 * (at >> bit & 1), 2 * (at >> bit & 1) + 1 + at / 1024)
+            for bit in range(4)
+        }
+        for at in range(16)
+    ]
+    result = exactree.solve(Key(zip(rows, range(16), strict=True)), "average-cost", engine="greedy")
+    assert 3.9 < result.lower_bound <= 4
+
+
+def test_bench_measures_the_depth_of_a_key_that_cannot_be_listed(tmp_path):
+    key = Key([({"x": span(0, 1)}, "a"), ({"x": span(2, 3)}, "b")])
+    exactree.bench({"ranges": key}, out=tmp_path, workers=1, time_limit=inf)
     record = json.loads((tmp_path / "results.jsonl").read_text())
-    assert (record["kind"], record["status"], record["value"]) == ("key", "optimal", 4)
+    assert (record["kind"], record["status"], record["value"]) == ("key", "optimal", 1)

@@ -147,7 +147,7 @@ def bench(
         minimizes, such as "errors", "depth,nodes", "ndt:depth" or "hypotheses:depth".
     engines
         Any of "auto" (the default), "search", "sat", "cpsat" and "greedy". With no `measures`,
-        they run on "depth" and "ndt:depth", beside "bounds".
+        they run on "depth" and "ndt:depth", beside "bounds". Keys get just "depth".
     heuristic
         One as `solve` takes it, a list of them, or a mapping from names. Each gets a greedy job
         beside the `engines`, for each measure of deterministic trees. That is "depth" by default.

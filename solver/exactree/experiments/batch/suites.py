@@ -128,7 +128,9 @@ class Group:
         engines = [choose(EngineName, name, "engine").value for name in self.engines]
         # `bounds` picks its own engines, so named ones get its two exact measures.
         default = [BOUNDS, "depth", "ndt:depth"] if engines else [BOUNDS]
-        if self.heuristics:
+        # The bounds would need a key's inputs listed.
+        has_key = any(isinstance(problem, Key) for problem in self.problems.values())
+        if self.heuristics or has_key or self.reading.get("read_as") == "key":
             default = ["depth"]
         runs: list[tuple[str, str | None]] = []
         for given in self.measures or default:
