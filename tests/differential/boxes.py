@@ -64,4 +64,5 @@ def against_bitsets(trial):
     if trial.is_proved:
         goal = trial.goal(projected([{"depth": other.value}]), ["depth"], ["depth"])
         with as_if_large(trial):
-            trial.solve(table, goal, "auto")
+            result = trial.solve(table, goal, "auto", certify=rng.random() < 0.3)
+        assert result.certified or not trial.facts["certify"] or trial.facts["memory"] == 1

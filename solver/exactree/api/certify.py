@@ -8,16 +8,18 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from exactree.api.results import Bounds, Result
+from exactree.api.routes import DEPTH_OF_NUMBERS, routes_for
 from exactree.api.routing import Router
 from exactree.io.files import SAVE_FAULTS, Location, SaveError, require_writable
 from exactree.io.problems import expanded
 from exactree.runtime.budget import Budget, within_memory
 from exactree.runtime.deadline import Deadline, Timing
 from exactree.runtime.run import Run
-from exactree_models.bound_proofs import Derivation, ReductProof, TreeProof, claim_of
+from exactree_models.bound_proofs import BoundClaim, Derivation, ReductProof, TreeProof, claim_of
 from exactree_models.costs import Cost, Goal, Splits
 from exactree_models.errors import InputError, WrongAnswerError
 from exactree_models.expansion import can_expand
+from exactree_models.listing import Listing
 from exactree_models.problems import Problem
 from exactree_models.table import Table
 from exactree_models.values import Exact
@@ -173,6 +175,17 @@ class Certification:
         derived = tuple(each._replace(lower_bound=bounds.get(each.cost)) for each in result.bounds)
         return saved(replace(result, bounds=derived), proof, self._destination)
 
+    def _rows_for(self, claim: BoundClaim, budget: Budget) -> Listing:
+        """The prover needs a bitset for each threshold, so of a numeric table it gets few rows."""
+        router = self._router
+        is_on_boxes = routes_for(router.problem, Goal()) is DEPTH_OF_NUMBERS
+        if not is_on_boxes or claim.caps.keys() != {Cost.DEPTH}:
+            return router.listing
+        with budget.deadline.loading():
+            from exactree.engines.boxes.engine import refuting_sample
+        depth = int(claim.caps[Cost.DEPTH]) - (claim.strict is Cost.DEPTH)
+        return refuting_sample(router.listing, depth, budget)
+
     def _derive(self, result: Result, claimed: Iterable[Bounds], memory: int) -> None:
         deadline, searches, derived = self._router.deadline, self._searches, self._derived
         with deadline.loading():
@@ -189,7 +202,8 @@ class Certification:
                 derived[cost] = target, derivation
             for bound in rungs(target, is_proved=result.status.is_proved or target == value):
                 if bound != 0 and derived[cost][0] != target:
-                    derivation = derive(listing, claim_of(cost, bound, caps), known, budget)
+                    claim = claim_of(cost, bound, caps)
+                    derivation = derive(self._rows_for(claim, budget), claim, known, budget)
                     if derivation is None:
                         raise WrongAnswerError(f"a tree beats an engine's bound on {cost}")
                     derived[cost] = bound, derivation

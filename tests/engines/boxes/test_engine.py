@@ -52,8 +52,8 @@ def test_one_worker_repeats_its_tree():
     assert first.tree == second.tree
 
 
-def test_the_bound_is_certified():
-    result = exactree.solve(noise(50, 5), certify=True)
+def test_the_bound_is_certified_from_the_sample():
+    result = exactree.solve(planted(4000, 5), certify=True, memory=32)
     assert (result.status, result.certified) == ("optimal", True)
 
 

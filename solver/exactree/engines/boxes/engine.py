@@ -7,7 +7,7 @@ import numpy as np
 
 from exactree.engines.boxes.search import Search, bytes_needed
 from exactree.engines.greedy.bounds import prove_by_answers
-from exactree.runtime.budget import OutOfRoom, rounds
+from exactree.runtime.budget import Budget, OutOfRoom, rounds
 from exactree.runtime.deadline import in_thread
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost, Goal
@@ -15,6 +15,7 @@ from exactree_models.listing import Listing
 
 # Effort is counted in rows and not in seconds, so that one worker always finds the same tree.
 FIRST_ROUND, QUICK_LOOK, LOOK_PER_ROW = 2**24, 2**19, 2**8
+ANY_EFFORT = 2**62
 FEW_CUTS, FEW_CUTS_PER_FEATURE = 200, 8
 # The narrowed search gets this fraction of the effort and of the memory.
 NARROW_SHARE = 8
@@ -51,6 +52,16 @@ def run(listing: Listing, run: Run) -> None:
     team.work(0)
     for other in others:
         other.result()
+
+
+def refuting_sample(listing: Listing, depth: int, budget: Budget) -> Listing:
+    """Some rows that already have no tree of this depth, or all if they have one."""
+    if depth < 1 or _has_few_cuts(listing):
+        return listing
+    search = Search(listing, int(budget.memory), 0, budget.deadline.flag, np.zeros(1, np.int64))
+    outcome = search.attempt(depth, depth, ANY_EFFORT)
+    budget.deadline.check()
+    return listing.subset(search.sample) if outcome.depth > depth else listing
 
 
 def _has_few_cuts(listing: Listing) -> bool:

@@ -22,7 +22,7 @@ from exactree.engines.boxes.state import (
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.kernels import Integers
 from exactree.runtime.vectors import VECTOR_BYTES
-from exactree_models.listing import Listing
+from exactree_models.listing import Listing, Rows
 from exactree_models.tree import Tree, TreeBuilder
 
 # A larger pool takes longer to go through than its older witnesses save.
@@ -82,15 +82,23 @@ class Search:
         self.width *= 2
         self._state.pooled[kernels.LARGE_DEPTH :] = 0
 
+    @property
+    def sample(self) -> Rows:
+        """The rows of the listing that have joined the sample."""
+        assert self._state
+        return np.sort(self._order()[self._state.is_sampled > 0])
+
+    def _order(self) -> Rows:
+        """A listing is sorted, and the first conflicts that a scan meets should lie anywhere."""
+        return np.random.default_rng(self.seed).permutation(len(self.listing))
+
     def _new_state(self, levels: int) -> State:
         listing, slots = self.listing, MOST_SLOTS
         while bytes_needed(listing, levels, slots) > self.memory:
             if (slots := slots // 2) < LANES:
                 raise OutOfRoom
         count, features = listing.codes.shape
-        padded = _padded(features)
-        # A listing is sorted, and the first conflicts that a scan meets should lie anywhere.
-        order = np.random.default_rng(self.seed).permutation(count)
+        padded, order = _padded(features), self._order()
         codes = np.zeros(count * features + LANES, np.int32)
         codes[:-LANES] = listing.codes.take(order, axis=0).ravel()
         sizes, intervals = np.zeros((2, padded), np.int32)
