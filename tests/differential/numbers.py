@@ -27,7 +27,8 @@ def measurements(rng, rows, numbers, missing=0):
 
 
 def _lowered(rng, is_lazy):
-    limits = [(driver, "FEWEST_THRESHOLDS", 0), (boxes, "SHARED_EFFORT", 1)]
+    limits = [(driver, "FEWEST_THRESHOLDS", 1), (driver, "THRESHOLDS_PER_FEATURE", 0)]
+    limits += [(boxes, "SHARED_EFFORT", 1)]
     if rng.random() < 0.5:
         limits += [(driver, "FIRST_ROUND", 16), (gap, "QUICK_LOOK", 4), (gap, "FIRST_ROUND", 16)]
     if rng.random() < 0.5:

@@ -83,7 +83,8 @@ def test_annealing_alone_finds_the_best_tree_of_a_small_table(cost):
 @pytest.mark.parametrize("seed", range(6))
 def test_short_rounds_caps_and_pairs_give_what_the_bitsets_give(seed, monkeypatch):
     monkeypatch.setattr(driver, "FIRST_ROUND", 16)
-    monkeypatch.setattr(driver, "FEWEST_THRESHOLDS", 0)
+    monkeypatch.setattr(driver, "FEWEST_THRESHOLDS", 1)
+    monkeypatch.setattr(driver, "THRESHOLDS_PER_FEATURE", 0)
     table = measurements(seed, rows=22)
     nodes, leaves = by_boxes(table, Cost.NODES), by_boxes(table, Cost.LEAVES)
     for minimize, caps in [

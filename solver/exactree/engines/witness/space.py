@@ -68,7 +68,7 @@ def threshold_count(listing: Listing) -> int:
 def rows_by_node(listing: Listing, plan: Matrix) -> list[Rows]:
     """The rows that reach each node of a plan."""
     starts, features = question_starts(listing), _features_asked(listing)
-    reached, replies = [np.arange(len(listing))], {}
+    reached, replies = [np.arange(len(listing))], dict[int, NDArray[np.integer]]()
     for node, (parent, branch, label) in enumerate(plan.tolist()):
         if node:
             reached.append(reached[parent][replies[parent] == branch])

@@ -26,7 +26,7 @@ EFFORT_PER_NODE = 2**10
 # Annealing gets between these multiples of the search's effort: more where a proof is far off.
 LEAST_SHARE, MOST_SHARE = 1 / 8, 4
 # Measured: with fewer thresholds, or a wider category, the search over bitsets is the quicker.
-FEWEST_THRESHOLDS, MOST_BRANCHES = 32, 64
+FEWEST_THRESHOLDS, THRESHOLDS_PER_FEATURE, MOST_BRANCHES = 32, 4, 64
 
 
 def suits(objective: Objective) -> bool:
@@ -44,8 +44,8 @@ def suits(objective: Objective) -> bool:
 
 def _is_numeric(listing: Listing) -> bool:
     """Whether it has many thresholds, and rows with different labels never share a leaf."""
-    is_fine = threshold_count(listing) >= max(FEWEST_THRESHOLDS, len(listing.features))
-    return is_fine and not listing.has_free_choices
+    fewest = max(FEWEST_THRESHOLDS, THRESHOLDS_PER_FEATURE * len(listing.features))
+    return threshold_count(listing) >= fewest and not listing.has_free_choices
 
 
 def without_caps(listing: Listing, run: Run, finish: Callable[[Matrix], Tree]) -> Work[None]:

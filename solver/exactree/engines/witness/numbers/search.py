@@ -7,6 +7,8 @@ and the far branch gains them: the far branch's bound stays true, and rises only
 can no longer make up the sum. So a side takes a few steps for each bound, not one per threshold.
 """
 
+from collections.abc import Callable
+
 from numba import int64, njit
 
 from exactree.engines.witness.numbers.pool import (
@@ -32,13 +34,13 @@ from exactree.engines.witness.numbers.state import (
     BoxSearch,
 )
 from exactree.runtime.bitsets import fill
-from exactree.runtime.kernels import helper, is_set, kernel
+from exactree.runtime.kernels import F, helper, is_set, kernel
 from exactree.runtime.pointers import Matrix, pointer_to
 
 # The far bound of a side that has no threshold left to try.
 CLOSED = 2**40
 # Kernels cannot call each other in a circle, so the parts of `least` are pasted into it.
-_part_of_least = njit(inline="always")
+_part_of_least: Callable[[F], F] = njit(inline="always")
 
 
 @helper(inline=True)
