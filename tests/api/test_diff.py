@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 import exactree
 from exactree import InputError, Rule, RuleSystem, Table, diff, parse_rules
+from exactree.checker.changes import ChangeChecker
 from exactree.cli.main import cli
 from exactree.engines.changes.search import Search
 from exactree.runtime.deadline import Stop
@@ -150,6 +151,31 @@ def test_the_checker_catches_a_lost_or_a_wrong_region(monkeypatch, spoiled):
     monkeypatch.setattr(Search, "regions", lambda *given: iter(spoiled(list(regions(*given)))))
     with pytest.raises(WrongAnswerError):
         changes("a = 1 -> x", "b = 1 -> x")
+
+
+@pytest.mark.parametrize("task", ["first", "decisions", "majority", "count"])
+def test_the_checker_refutes_a_false_same_that_one_input_in_a_billion_shows(monkeypatch, task):
+    monkeypatch.setattr(Search, "regions", lambda *_: iter(()))
+    rules = [({f"f{at}": 1, f"f{at + 1}": 1}, at % 3 + 1) for at in range(29)]
+    rare = {f"f{at}": at % 2 for at in range(30)}, 7
+    with pytest.raises(WrongAnswerError, match="in no region"):
+        diff(RuleSystem(rules, task=task), RuleSystem([*rules, rare], task=task))
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_the_solver_accepts_all_the_regions_and_no_fewer(monkeypatch, seed):
+    monkeypatch.setattr("exactree.checker.changes.MOST_LISTED_INPUTS", -1000)
+    check_complete = ChangeChecker.check_complete
+
+    def also_with_fewer(checker, space, regions):
+        check_complete(checker, space, regions)
+        if regions:
+            with pytest.raises(WrongAnswerError):
+                check_complete(checker, space, regions[:-1])
+
+    monkeypatch.setattr(ChangeChecker, "check_complete", also_with_fewer)
+    old, new = random_sides(Random(seed))
+    assert diff(old.source, new.source).same is not None
 
 
 def test_the_command_exits_with_1_on_a_change_and_sorts_out_its_options(tmp_path):

@@ -253,7 +253,9 @@ class _Work:
         if len(self._found) <= most and comparison.lists_all:
             if space.is_finite and self._found:
                 self.count = sum(space.volume(region.box) for region in self._found)
-            self.changes = self._checked(self._found, comparison.probes())
+            regions = self._checked(self._found)
+            self._checker.check_complete(space, regions)
+            self.changes = tuple(_changes(space, regions))
         elif space.is_finite:
             try:
                 self.count = comparison.count()
@@ -267,15 +269,13 @@ class _Work:
             return ()
         largest = nlargest(LARGEST_BOXES, self._found, key=lambda r: self._space.volume(r.box))
         self._deadline = Deadline()
-        return self._checked(largest, ())
+        return tuple(_changes(self._space, self._checked(largest)))
 
-    def _checked(
-        self, regions: Iterable[Region], probes: Iterable[Mapping[str, Value]]
-    ) -> tuple[Change, ...]:
+    def _checked(self, regions: Iterable[Region]) -> list[Region]:
         space = self._space
         joined = sorted(merged(regions, self._deadline.check), key=lambda r: -space.volume(r.box))
-        self._checker.check(space, joined, probes)
-        return tuple(_changes(space, joined))
+        self._checker.check(space, joined)
+        return joined
 
 
 def _unshared_features(sources: Sequence[Source]) -> list[str]:

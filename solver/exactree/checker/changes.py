@@ -1,59 +1,154 @@
-"""Checks what `diff` reports, by putting single inputs to the two sources as they were given."""
+"""Checks what `diff` reports: that each region has changed, and that nothing else has."""
 
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial, reduce
+from itertools import product
+from math import prod
 from operator import and_, or_
-from typing import TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from exactree.checker.answerers import Input, answerer
 from exactree.checker.regions import check_deadline
+from exactree.checker.rows import ListedInputs
+from exactree.checker.systems import check_system
 from exactree.checker.tables import TableChecker
-from exactree_models.alignment import Space
+from exactree.runtime.deadline import Deadline, current
+from exactree_models.alignment import Space, aligned, joint_feature
 from exactree_models.bitmasks import members
-from exactree_models.conditions import Option, Term, meets
 from exactree_models.errors import InputError, WrongAnswerError
 from exactree_models.features import Feature, Value
 from exactree_models.outcomes import Outcome, Region, Source, Spelling
 from exactree_models.rule_index import Box
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
-from exactree_models.tasks import Task
 from exactree_models.tree import Tree
-from exactree_models.values import MISSING, OTHER, Answer, Level, symbol
 
-Input: TypeAlias = Mapping[str, Value]
-_Answerer: TypeAlias = Callable[[Input], Sequence[Answer]]
-_TRUTHS = {"0": "false", "no": "false", "1": "true", "yes": "true"}
+if TYPE_CHECKING:
+    from exactree.checker.miter import Miter
+
+# Up to so many inputs, and two more for each rule, listing them is the quicker check.
+MOST_LISTED_INPUTS = 256
 
 
 class ChangeChecker:
     def __init__(self, sources: Sequence[Source], spellings: Sequence[Spelling]) -> None:
-        self._sides = list(zip(map(_answerer, sources), spellings, strict=True))
+        self._sources, self._spellings = sources, spellings
+        sides = [TableChecker(s).settled if isinstance(s, Table) else s for s in sources]
+        self._tables = {at: side for at, side in enumerate(sides) if isinstance(side, ListedInputs)}
+        self._answerers = list(map(answerer, sides))
 
-    def _outcomes(self, given: Input) -> list[Outcome]:
+    def _outcome(self, side: int, given: Input) -> Outcome:
         check_deadline()
-        return [spelling.outcome(answers(given)) for answers, spelling in self._sides]
+        return self._spellings[side].outcome(self._answerers[side](given))
 
-    def check(self, space: Space, regions: Sequence[Region], probes: Iterable[Input]) -> None:
-        """The regions are disjoint, and have their answers at their first and last inputs.
+    def _differs(self, given: Input) -> bool:
+        return self._outcome(0, given).differs_from(self._outcome(1, given))
 
-        Each of the `probes` is in a region just if it has changed.
-        """
+    def check(self, space: Space, regions: Sequence[Region]) -> None:
+        """The regions are disjoint, and have their answers at their first and last inputs."""
         meeting = _meeting([region.box for region in regions])
         for number, (box, old, new) in enumerate(regions):
             if meeting(box) != 1 << number or not old.differs_from(new):
                 raise WrongAnswerError(f"the region at {space.example(box)} is no new change")
             last = {at: 1 << codes.bit_length() - 1 for at, codes in box.items()}
             for given in (space.example(box), *([] if last == box else [space.example(last)])):
-                if [outcome.keys for outcome in self._outcomes(given)] != [old.keys, new.keys]:
+                if [self._outcome(side, given).keys for side in (0, 1)] != [old.keys, new.keys]:
                     raise WrongAnswerError(f"the answers at {given} are not those of its region")
-        for probe in probes:
-            box = {at: 1 << f.code(probe[f.name]) for at, f in enumerate(space.features)}
-            if Outcome.differs_from(*self._outcomes(probe)) != bool(meeting(box)):
-                raise WrongAnswerError(f"the change at {probe} was misjudged")
+
+    def check_complete(self, space: Space, regions: Sequence[Region]) -> None:
+        """No input outside the regions has changed. With no regions, the sides are the same."""
+        boxes = [region.box for region in regions]
+        meeting = _meeting(boxes)
+
+        def holding(given: Input) -> int:
+            return 0 if (box := _box_of(space, given)) is None else meeting(box)
+
+        if len(self._tables) == 2:
+            changed = self._changed_pairs()
+        elif self._tables:
+            changed = self._changed_rows(
+                space, lambda row: [boxes[n] for n in members(holding(row))]
+            )
+        else:
+            changed = self._changed_inputs(space, boxes)
+        for given in changed:
+            if not holding(given):
+                raise WrongAnswerError(f"the change at {given} is in no region")
+
+    def _changed_inputs(self, space: Space, boxes: Sequence[Box]) -> Iterator[Input]:
+        """At least one of those outside the boxes, if there are any."""
+        if not boxes and _is_tree_of_rules(self._sources, space):
+            return
+        rules = sum(len(s.rules) for s in self._sources if isinstance(s, RuleSystem))
+        if prod(map(int.bit_count, space.whole.values())) <= MOST_LISTED_INPUTS + 2 * rules:
+            values = (
+                map(f.example, members(space.whole[at])) for at, f in enumerate(space.features)
+            )
+            inputs = (dict(zip(space.positions, row, strict=True)) for row in product(*values))
+            yield from filter(self._differs, inputs)
+        elif point := self._miter(space).change(
+            {}, boxes, lambda p: self._differs(space.example(p))
+        ):
+            yield space.example(point)
+
+    def _changed_rows(
+        self, space: Space, boxes_of: Callable[[Input], list[Box]]
+    ) -> Iterator[Input]:
+        """As `_changed_inputs`, for each row of the one table and the features that it lacks."""
+        ((side, table),) = self._tables.items()
+        outcomes = list(map(self._spellings[side].outcome, table.choices))
+        lacking = {at: f.name for at, f in enumerate(space.features) if at >= space.columns}
+        first = space.example({at: space.whole[at] for at in lacking})
+        joint = aligned(self._sources)[0] if lacking else space
+        miter = self._miter(joint) if lacking else None
+
+        def differs(row: Input, label: int, rest: Box | None = None) -> bool:
+            given = {**(joint.example(rest) if rest else first), **row}
+            return outcomes[label].differs_from(self._outcome(1 - side, given))
+
+        for row, label in zip(_rows(table), table.labels.tolist(), strict=True):
+            if is_changed := differs(row, label):
+                yield row | first
+            # If the other side refuses the row, all of its inputs have changed or none has.
+            if miter and ((box := _box_of(joint, row)) is not None or is_changed):
+                outside = [
+                    {joint.positions[name]: listed[at] for at, name in lacking.items()}
+                    for listed in boxes_of(row)
+                ]
+                if point := miter.change(box or {}, outside, partial(differs, row, label), label):
+                    yield joint.example(point) | row
+
+    def _changed_pairs(self) -> Iterator[Input]:
+        """Of a row from each table, where they agree in the columns that both have."""
+        old, new = self._tables.values()
+        shared = [
+            joint_feature([Feature(name, tuple(t.columns[name].values)) for t in (old, new)])
+            for name in old.columns
+            if name in new.columns
+        ]
+        these, those = (
+            list(map(spelling.outcome, table.choices))
+            for table, spelling in zip((old, new), self._spellings, strict=True)
+        )
+        rows_with = defaultdict(list)
+        for row, key in enumerate(_keys(old, shared)):
+            rows_with[key].append(row)
+        old_labels = old.labels.tolist()
+        for row, (key, label) in enumerate(
+            zip(_keys(new, shared), new.labels.tolist(), strict=True)
+        ):
+            for other in rows_with.get(key, ()):
+                if these[old_labels[other]].differs_from(those[label]):
+                    yield {**new.row(row), **old.row(other)}
+
+    def _miter(self, space: Space) -> "Miter":
+        with (current.get() or Deadline()).loading():
+            from exactree.checker.miter import Miter
+
+        return Miter(self._sources, self._spellings, space)
 
 
 def _meeting(boxes: Sequence[Box]) -> Callable[[Box], int]:
@@ -75,96 +170,34 @@ def _meeting(boxes: Sequence[Box]) -> Callable[[Box], int]:
     return lambda box: reduce(and_, map(allowing, box, box.values()), (1 << len(boxes)) - 1)
 
 
-def _answerer(source: Source) -> _Answerer:
-    if isinstance(source, Table):
-        return _table_answerer(source)
-    answers = _rules_answerer(source) if isinstance(source, RuleSystem) else partial(_walk, source)
-    readers = {f.name: cache(partial(_reading, f)) for f in source.features}
-
-    def admitted(given: Input) -> Sequence[Answer]:
-        try:
-            own = {name: read(symbol(given[name])) for name, read in readers.items()}
-        except InputError:
-            return [None]
-        return answers(own)
-
-    return admitted
+def _is_tree_of_rules(sources: Sequence[Source], space: Space) -> bool:
+    """Whether the check of trees, which is quicker on votes and sums, shows them the same."""
+    match sources:
+        case [RuleSystem() as system, Tree() as tree] | [Tree() as tree, RuleSystem() as system]:
+            own, joint = ({f.name: f.size for f in each.features} for each in (system, space))
+            return own == joint and not space.limits and check_system(system, tree).valid
+    return False
 
 
-def _reading(feature: Feature, text: str) -> Value:
-    """A side refuses a number that it does not allow, but not a name that it does not know."""
-    if feature.reads_numerals:
-        return feature.admit(text)
-    if feature.levels:
-        return text if feature.rank(text) is None else feature.read(text)
-    is_truth = all(value.lower() in ("false", "true", MISSING, OTHER) for value in feature.values)
-    return feature.read(_TRUTHS.get(text.lower(), text) if is_truth else text)
+def _rows(table: ListedInputs) -> Iterator[dict[str, Value]]:
+    columns = (np.array([*values], object)[codes] for _, values, codes in table.columns.values())
+    return (dict(zip(table.columns, row, strict=True)) for row in zip(*columns, strict=True))
 
 
-def _walk(tree: Tree, given: Input) -> Sequence[Answer]:
+def _keys(table: ListedInputs, features: Sequence[Feature]) -> Iterator[tuple[int, ...]]:
+    """Each row's codes under these features."""
+    columns = []
+    for feature in features:
+        check_deadline()
+        _, values, codes = table.columns[feature.name]
+        columns.append(np.array(list(map(feature.code, values)))[codes].tolist())
+    return zip(*columns, strict=True)
+
+
+def _box_of(space: Space, row: Input) -> Box | None:
+    """The inputs that have a row's values, or None if the space has none."""
     try:
-        return [tree.walk(given.__getitem__)]
+        box = {at: 1 << f.code(row[f.name]) for at, f in enumerate(space.features) if f.name in row}
     except InputError:
-        return [None]
-
-
-def _rules_answerer(system: RuleSystem) -> _Answerer:
-    task = system.task
-    assert isinstance(task, Task)
-    rules_with: dict[str, dict[Term, int]] = {name: {} for name in system.positions}
-    for number, rule in enumerate(system.rules):
-        for term in rule.terms:
-            rules_with[term.feature][term] = rules_with[term.feature].get(term, 0) | 1 << number
-
-    @cache
-    def failing(name: str, value: Value) -> int:
-        feature, rules = system.features[system.positions[name]], 0
-        for term, own in rules_with[name].items():
-            if any(_meets(feature, value, option) for option in term.options) == term.negated:
-                rules |= own
-        return rules
-
-    def answers(given: Input) -> Sequence[Answer]:
-        applicable = (1 << len(system.rules)) - 1
-        for name, value in given.items():
-            applicable &= ~failing(name, value)
-        return task.answers(system, task.summary(system, members(applicable)))
-
-    return answers
-
-
-def _meets(feature: Feature, value: Value, option: Option) -> bool:
-    if isinstance(option, str):
-        return feature.read(option) == value
-    if feature.is_number and isinstance(value, str):
-        return False
-    return meets(value, option) if isinstance(value, str | Level) else _holds(value, option)
-
-
-def _holds(number: Value, option: Option) -> bool:
-    return all(test.holds(number) for test in Term("", (option,)).comparisons)
-
-
-def _table_answerer(table: Table) -> _Answerer:
-    inputs = TableChecker(table).settled
-    features = [Feature(column.name, tuple(column.values)) for column in table.columns]
-    # Sorted, so that a row is found by halving in one column after another.
-    order = np.lexsort([column.codes for column in reversed(table.columns)])
-    columns = [column.codes[order].data for column in table.columns]
-
-    @cache
-    def code_of(at: int, text: str) -> int:
-        return features[at].code(_reading(features[at], text))
-
-    def answers(given: Input) -> Sequence[Answer]:
-        start, stop = 0, len(order)
-        for at, codes in enumerate(columns):
-            code = code_of(at, symbol(given[features[at].name]))
-            start = bisect_left(codes, code, start, stop)
-            stop = bisect_right(codes, code, start, stop)
-        if start == stop:
-            raise WrongAnswerError(f"the table does not list {given}")
-        choices: Sequence[Answer] = inputs.choices[inputs.labels[order[start]]]
-        return choices
-
-    return answers
+        return None
+    return box if all(codes & space.whole[at] for at, codes in box.items()) else None

@@ -21,6 +21,8 @@ class UnknownInput:
     def __init__(self, features: Sequence[Feature]) -> None:
         self._solver = Solver(name="glucose42")
         self._variables = count(1)
+        #: The literals that hold at the input that was found last.
+        self.true: set[int] = set()
         self._within: dict[tuple[int, int], int] = {}
         #: For each feature and each c from 0 to its size, true where its code is at least c.
         self._at_least = [[self.variable() for _ in range(f.size + 1)] for f in features]
@@ -47,17 +49,19 @@ class UnknownInput:
                 self.require([-steps[start], steps[stop], variable if is_inside else -variable])
         return self._within[feature, mask]
 
-    def codes(self, check_deadline: Callable[[], None]) -> list[int] | None:
+    def codes(
+        self, check_deadline: Callable[[], None], assumed: Sequence[int] = ()
+    ) -> list[int] | None:
         """An input that meets all the clauses, or None if there is none."""
         is_met = None
         while is_met is None:
             check_deadline()
             self._solver.prop_budget(PROPAGATIONS_PER_CHECK)
-            is_met = self._solver.solve_limited(expect_interrupt=True)
+            is_met = self._solver.solve_limited(assumed, expect_interrupt=True)
         if not is_met:
             return None
-        true = set(self._solver.get_model())
-        return [len(true.intersection(steps)) - 1 for steps in self._at_least]
+        self.true = set(self._solver.get_model())
+        return [len(self.true.intersection(steps)) - 1 for steps in self._at_least]
 
 
 def check_omissions(strategy: Omissions, deadline: Deadline) -> Verdict:

@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, product
-from random import Random
 from typing import Protocol
 
 import numpy as np
@@ -14,18 +12,15 @@ from exactree.engines.changes.search import Case, Search
 from exactree.runtime.deadline import Deadline
 from exactree_models import limits
 from exactree_models.alignment import Space, aligned, joint_feature
-from exactree_models.bitmasks import members
 from exactree_models.columns import Column
 from exactree_models.errors import InputError
-from exactree_models.features import Feature, Value
+from exactree_models.features import Feature
 from exactree_models.listing import Rows, list_table
 from exactree_models.outcomes import Outcome, Region, Source, Spelling
 from exactree_models.rule_index import Box
 from exactree_models.table import Table
 from exactree_models.values import OTHER
 
-#: So many inputs that no region led to are put to the checker.
-PROBES = 256
 # A row has a mask for each column, with a bit for each value there.
 MOST_MASK_BITS = 2**31
 
@@ -42,8 +37,6 @@ class Comparison(Protocol):
 
     def count(self) -> int:
         """How many inputs have changed. The space must be finite."""
-
-    def probes(self) -> Iterator[dict[str, Value]]: ...
 
 
 def comparison_of(
@@ -73,18 +66,6 @@ class _AllInputs:
     def count(self) -> int:
         return sum(map(self._search.count, self._search.starts(self.space.whole)))
 
-    def probes(self) -> Iterator[dict[str, Value]]:
-        """Every input if there are few, and otherwise some, half of them in a rule's box."""
-        whole, random = self.space.whole, Random(0)
-        inputs = list(islice(product(*map(members, whole.values())), PROBES + 1))
-        if len(inputs) > PROBES:
-            boxes = random.choices(self._search.cubes.boxes or [{}], k=PROBES // 2)
-            inputs = [
-                tuple(random.choice(members(c & box.get(f, c) or c)) for f, c in whole.items())
-                for box in boxes + [{}] * len(boxes)
-            ]
-        return (self.space.example({f: 1 << c for f, c in enumerate(row)}) for row in inputs)
-
 
 class _Listed:
     """A table's distinct rows."""
@@ -109,17 +90,13 @@ class _ShownRows:
         while len(rows) * sum(len(np.unique(c.codes[rows])) for c in columns) > MOST_MASK_BITS:
             rows = rows[: len(rows) // 2]
         self.are_all = len(rows) == len(changed)
-        self._columns, self.features = columns, list[Feature]()
+        self.features: list[Feature] = []
         codes = np.empty((len(rows), len(columns)), np.intp)
         for at, (name, values, all_codes) in enumerate(columns):
             used, codes[:, at] = np.unique(all_codes[rows], return_inverse=True)
             more = [OTHER] * (name in unbounded or len(used) < len(values))
             self.features.append(Feature(name, (*(values[code] for code in used), *more)))
         self.boxes = ({at: 1 << code for at, code in enumerate(row)} for row in codes.tolist())
-
-    def probes(self, count: int) -> Iterator[dict[str, Value]]:
-        for row in Random(0).sample(range(count), min(count, PROBES)):
-            yield {name: values[codes[row]] for name, values, codes in self._columns}
 
 
 class _OneTable:
@@ -187,10 +164,6 @@ class _OneTable:
                 total += rows * self._search.count(case) // self._joint.volume(row)
         return total
 
-    def probes(self) -> Iterator[dict[str, Value]]:
-        lacking = self._joint.example({at: self._joint.whole[at] for at in self._lacking})
-        return (row | lacking for row in self._shown.probes(len(self._kind_of)))
-
 
 class _TwoTables:
     """An input is a row of each, where they agree in the columns that they share."""
@@ -229,9 +202,6 @@ class _TwoTables:
 
     def count(self) -> int:
         return len(self._changed)
-
-    def probes(self) -> Iterator[dict[str, Value]]:
-        return self._shown.probes(len(self._pair_of))
 
 
 def _distinct_rows(columns: Sequence[NDArray[np.integer]]) -> tuple[NDArray[np.integer], Rows]:
