@@ -100,6 +100,11 @@ def test_bins_as_pandas_prints_them(tmp_path):
     assert exactree.check(system).passed
 
 
+def test_outputs_that_are_added_up_may_have_a_decimal_comma(tmp_path):
+    system = rules(tmp_path, "C+;v;fee\n1;< 2,5;1,5\n2;>= 1;2,25\n", decimal="comma")
+    assert answer(system, v=2) == 3.75
+
+
 def test_a_decimal_comma_needs_the_option(tmp_path):
     text = "v;d\n< 1,5;a\n1,5-2;b\n"
     assert "--decimal comma" in refusal(tmp_path, text, read_as="rules").cause

@@ -31,9 +31,7 @@ from exactree.io.rules.clauses import (
     policy_task,
     whole_if_all_are,
 )
-from exactree.io.rules.grammar import (
-    Entry,
-)
+from exactree.io.rules.grammar import Entry
 from exactree.io.rules.policy_column import hit_policy_of, rule_numbers
 from exactree.io.tables.sheet import Roles, Sheet, assign_roles, cells_of
 from exactree.io.text import located
@@ -93,7 +91,7 @@ def sheet_rules(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
         )
         for name, column in zip(names, conditions, strict=True)
     ]
-    values = [_output_values(sheet, column, rows.start, policy) for column in decisions]
+    values = [_output_values(sheet, column, rows.start, policy, decimal) for column in decisions]
     answers = list(map(as_decision, zip(*values, strict=True)))
     lines = sheet.row_lines()[rows]
     rules = [
@@ -227,7 +225,9 @@ def _tells_rules_apart(system: RuleSystem, feature: int) -> bool:
     return False
 
 
-def _output_values(sheet: Sheet, column: Column, start: int, policy: str | None) -> list[Literal]:
+def _output_values(
+    sheet: Sheet, column: Column, start: int, policy: str | None, decimal: DecimalMark | None
+) -> list[Literal]:
     cells = cells_of(column)[start:].tolist()
     if not cells:
         raise InputError("the table has no rules", line=sheet.header_line)
@@ -235,7 +235,8 @@ def _output_values(sheet: Sheet, column: Column, start: int, policy: str | None)
         line = sheet.row_lines()[start + cells.index("")]
         raise InputError(f"this rule has no decision in column {column.name}", line=line)
     if policy in ("COLLECT SUM", "COLLECT MIN", "COLLECT MAX"):
-        return list(map(number_or_text, cells))
+        has_commas = decimal is DecimalMark.COMMA
+        return [number_or_text(cell.replace(",", ".") if has_commas else cell) for cell in cells]
     spellings: dict[str, str] = {}
     spelling = {cell: spellings.setdefault(identity(cell), cell) for cell in dict.fromkeys(cells)}
     if twins := slips(answer for answer in spellings.values() if answer[0] != '"'):
