@@ -24,6 +24,7 @@ from exactree_models.domains import (
 )
 from exactree_models.errors import InputError, listed
 from exactree_models.features import Feature, OneOf, Test, Value
+from exactree_models.forests import MeanVote
 from exactree_models.ordinals import ordinal, with_every_cut
 from exactree_models.outcomes import Source
 from exactree_models.rule_index import Box
@@ -131,7 +132,16 @@ def aligned(sources: Sequence[Source]) -> tuple[Space, list[str]]:
         allowed = {s: mask(term) for s in (0, 1) if (term := ranges.get((s, feature.name)))}
         whole = space.whole[at] = allowed.get(0, 0) | allowed.get(1, 0) or (1 << feature.size) - 1
         space.limits += [(side, at, codes) for side, codes in allowed.items() if codes != whole]
+    for name in (name for source in sources for name in never_missing(source)):
+        if MISSING in joint[name].values:
+            space.whole[space.positions[name]] &= ~mask(Term(name, (MISSING,)))
     return space, notes
+
+
+def never_missing(source: Source) -> list[str]:
+    """The numbers without which a forest has no vote. It is compared only where they are given."""
+    is_forest = isinstance(source, RuleSystem) and isinstance(source.task, MeanVote)
+    return [f.name for f in source.features if f.cuts and not f.values] if is_forest else []
 
 
 def _features(source: Source, other: Source) -> dict[str, Feature]:

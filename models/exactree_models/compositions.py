@@ -15,13 +15,13 @@ from exactree_models.bitmasks import lowest
 from exactree_models.conditions import Rule, Term, meets
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
-from exactree_models.hit_policies import Agreeing, CollectCount, CollectSum, Unique
+from exactree_models.hit_policies import Agreeing, CollectCount, CollectSum, Unique, both_apply
 from exactree_models.rule_index import Box
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Task
 from exactree_models.terms import term_allowing
 from exactree_models.value_diagrams import Diagram, Diagrams
-from exactree_models.values import Answer, answer_text, symbol
+from exactree_models.values import Answer, symbol
 
 ALONE = "--alone reads a table by itself"
 
@@ -141,11 +141,8 @@ class _Composer:
         return self._diagrams.summary([outside, *failures], True, lambda _, __: False, skips=True)
 
     def evaluate(self, stage: Stage) -> None:
-        decisions, task, default = (
-            [rule.decision for rule in stage.rules],
-            stage.task,
-            stage.default,
-        )
+        decisions = [rule.decision for rule in stage.rules]
+        task, default = stage.task, stage.default
         if isinstance(task, CollectCount):  # A sum forgets which rules apply, so it stays small.
             decisions, task = [1] * len(decisions), CollectSum()
             default = 0 if default is None else default
@@ -171,13 +168,8 @@ class _Composer:
         if (box := next(self._diagrams.mapped(hits, is_forbidden).boxes(), None)) is None:
             return None
         first, second, *_ = hits.at(lambda feature: lowest(box.get(feature, 1)))
-        shown = ", ".join(
-            f"{feature.name} = {answer_text(feature.example(lowest(box[at])))}"
-            for at, feature in enumerate(self.features)
-            if at in box
-        )
-        rules = f"rules {first + 1} and {second + 1} of {stage.name}"
-        cause = f"{rules} both apply to {shown or 'every input'}, which its hit policy forbids"
+        rules = f"{first + 1} and {second + 1} of {stage.name}"
+        cause = f"{both_apply(rules, self.features, box)}, which its hit policy forbids"
         return InputError(cause, line=stage.rules[second].line)
 
 

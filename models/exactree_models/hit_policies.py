@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 from exactree_models import limits
 from exactree_models.bitmasks import lowest
 from exactree_models.errors import InputError
-from exactree_models.rules import RuleSystem
+from exactree_models.features import Feature
+from exactree_models.rules import Box, RuleSystem
 from exactree_models.tasks import Rules, Task
 from exactree_models.values import Answer, answer_text, natural_order
 
@@ -20,16 +21,20 @@ MAX_FREE_OUTPUTS = 12
 Outputs: TypeAlias = tuple[int, int, int]
 
 
-def forbidden_overlap(system: RuleSystem, rules: Sequence[int], why: str) -> InputError:
-    """The error for two rules that apply together and must not, with an input that shows it."""
-    box = system.box(rules) or {}
+def both_apply(rules: str, features: Sequence[Feature], box: Box) -> str:
+    """Says that two rules overlap, with the values of an input that shows it."""
     shown = ", ".join(
-        f"{feature.name} = {answer_text(feature.example(lowest(box[index])))}"
-        for index, feature in enumerate(system.features)
-        if index in box
+        f"{features[at].name} = {answer_text(features[at].example(lowest(codes)))}"
+        for at, codes in sorted(box.items())
     )
+    return f"rules {rules} both apply to {shown or 'every input'}"
+
+
+def forbidden_overlap(system: RuleSystem, rules: Sequence[int], why: str) -> InputError:
     first, second = map(system.own_name, rules)
-    cause = f"rules {first} and {second} both apply to {shown or 'every input'}, {why}"
+    cause = (
+        f"{both_apply(f'{first} and {second}', system.features, system.box(rules) or {})}, {why}"
+    )
     file = system.reading.get("file")
     return InputError(cause, str(file) if file else None, system.rules[rules[1]].line)
 
@@ -135,6 +140,20 @@ def places_by(keys: Sequence[Any], *, descending: bool = False) -> tuple[int, ..
     """Each rule's place when they are sorted by their keys. Ties keep the rules' order."""
     order = sorted(range(len(keys)), key=keys.__getitem__, reverse=descending)
     return tuple(sorted(range(len(keys)), key=order.__getitem__))
+
+
+def precedence(system: RuleSystem) -> Sequence[int]:
+    """The rules by their places under a priority, and otherwise as they stand."""
+    rules = range(len(system.rules))
+    if isinstance(system.task, Priority):
+        return sorted(rules, key=system.task.places.__getitem__)
+    return rules
+
+
+def by_precedence(system: RuleSystem) -> RuleSystem:
+    """The same answers as a `Priority` gives, from the task `first`."""
+    rules = [system.rules[rule] for rule in precedence(system)]
+    return RuleSystem(rules, system.features, default=system.default, task="first")
 
 
 def extreme(decisions: Sequence[Answer], *, largest: bool) -> Priority:

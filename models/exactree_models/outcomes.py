@@ -12,6 +12,7 @@ from exactree_models.hit_policies import (
     Ordered,
     Priority,
     Unique,
+    by_precedence,
     places_by,
 )
 from exactree_models.rule_index import Box
@@ -117,9 +118,7 @@ def with_compared_task(system: RuleSystem) -> RuleSystem:
     if isinstance(task, Ordered) and task.name == "collect":  # DMN gives its list no order.
         return system.with_task(Ordered(task.name, places_by(system.ranks)))
     if isinstance(task, Priority):
-        order = sorted(range(len(system.rules)), key=task.places.__getitem__)
-        rules = [system.rules[rule] for rule in order]
-        return RuleSystem(rules, system.features, default=system.default, task="first")
+        return by_precedence(system)
     if isinstance(task, Function):
         listing = expand(system)
         boxes = ({at: 1 << code for at, code in enumerate(row)} for row in listing.codes.tolist())

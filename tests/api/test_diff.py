@@ -136,6 +136,21 @@ def test_what_cannot_be_compared_is_refused(old, new, cause):
         diff(old, new)
 
 
+def test_a_forest_is_compared_where_its_numbers_are_given():
+    ensemble = pytest.importorskip("sklearn.ensemble")
+    rows = [[a, b] for a in range(5) for b in range(5)]
+    model = ensemble.RandomForestClassifier(2, max_depth=2, random_state=0)
+    forest = exactree.from_sklearn(model.fit(rows, [int(a + b > 4) for a, b in rows]))
+    assert diff(forest, forest).same
+    assert diff(forest, exactree.solve(forest, engine="greedy").tree).same
+    table = Table([[None, None], [4, 4]], [0, 1], ["x0", "x1"])
+    assert [(change.old, change.new) for change in diff(table, forest).changes] == [(0, None)]
+
+
+def test_a_truth_value_is_shown_without_quotes():
+    assert changes("ok = true -> a", "ok = true -> b") == ["ok = true: a -> b (1 input)"]
+
+
 def test_a_time_out_is_never_same():
     system = parse_rules("a = 1 -> x")
     result = diff(system, system, time_limit=0)

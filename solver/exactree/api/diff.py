@@ -19,10 +19,10 @@ from exactree.io.options import ReadOptions, UnusedOptionError, checked, refuse
 from exactree.io.problems import as_problem, file_of, read_problem
 from exactree.io.rules.rule_files import parse_rules
 from exactree.io.rules.rule_writer import term_text
-from exactree.io.summary import problem_text
+from exactree.io.summary import amount, problem_text
 from exactree.io.trees.rule_list import rule_list
 from exactree.runtime.deadline import Deadline, Stop
-from exactree_models.alignment import SIDES, Space, some
+from exactree_models.alignment import SIDES, Space, never_missing, some
 from exactree_models.errors import InputError
 from exactree_models.features import Value
 from exactree_models.keys import Key
@@ -32,7 +32,7 @@ from exactree_models.table import Table
 from exactree_models.tasks import NAMING_RULES, TaskLike
 from exactree_models.terms import term_allowing
 from exactree_models.tree import Leaf, Tree
-from exactree_models.values import Answer, answer_text, exact_text, printable, written
+from exactree_models.values import Answer, answer_text, printable, written
 
 #: Past so many boxes, and two more for each rule or row, the changes are not all listed.
 MOST_BOXES, MOST_ROWS = 10_000, 50_000
@@ -55,7 +55,7 @@ class Change(NamedTuple):
 
     def __str__(self) -> str:
         where = " & ".join(self.conditions) or "every input"
-        count = "" if self.inputs is None else f" ({_amount(self.inputs, 'input')})"
+        count = "" if self.inputs is None else f" ({amount(self.inputs, 'input')})"
         return f"{where}: {answer_text(self.old)} -> {answer_text(self.new)}{count}"
 
 
@@ -107,24 +107,20 @@ class Difference(BaseResult):
     def _verdict(self) -> str:
         if self.same is not False:
             return "same" if self.same else f"undecided: {self.stopped}"
-        regions = _amount(len(self.changes), "region")
+        regions = amount(len(self.changes), "region")
         if self.more_changes:
             regions = f"the {regions} listed and more"
         if self.changed_inputs is not None:
-            return f"different: {_amount(self.changed_inputs, 'input')} in {regions}"
+            return f"different: {amount(self.changed_inputs, 'input')} in {regions}"
         stopped = "" if self.stopped is Stop.FINISHED else f"; stopped: {self.stopped}"
         return f"different: {regions}{stopped}"
-
-
-def _amount(count: int, noun: str) -> str:
-    return f"{f'{count:,}' if count < 10**30 else exact_text(count)} {noun}{'s' * (count != 1)}"
 
 
 def _side_text(description: Mapping[str, Any]) -> str:
     if description["kind"] != "tree":
         return problem_text(description)
     file = f"{description['file']}: " if description["file"] else ""
-    return printable(f"{file}a tree of {_amount(description['nodes'], 'node')}")
+    return printable(f"{file}a tree of {amount(description['nodes'], 'node')}")
 
 
 def diff(
@@ -217,10 +213,10 @@ def _description(source: Source, given: object) -> Mapping[str, object]:
     return source.describe()
 
 
-def _comparable(source: Source) -> Source:
+def _comparable(source: Source, other: Source) -> Source:
     if isinstance(source, RuleSystem):
         return with_compared_task(source)
-    if isinstance(source, Tree) and not has_one_path(source):
+    if isinstance(source, Tree) and not has_one_path(source, never_missing(other)):
         return parse_rules(rule_list(source))
     return source
 
@@ -240,7 +236,7 @@ class _Work:
         self.count: int | None = None
 
     def run(self) -> bool:
-        old, new = sources = list(map(_comparable, self._given))
+        old, new = sources = list(map(_comparable, self._given, self._given[::-1]))
         spellings = Spelling(old, new), Spelling(new, old)
         sizes = (len(s) if isinstance(s, Table) else len(getattr(s, "rules", ())) for s in sources)
         width = max(1, *(len(source.features) for source in sources))

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from exactree.checker.rows import ListedInputs
+from exactree_models.alignment import never_missing
 from exactree_models.bitmasks import members
 from exactree_models.conditions import Option, Term, meets
 from exactree_models.errors import InputError, WrongAnswerError
@@ -27,13 +28,14 @@ def answerer(source: RuleSystem | Tree | ListedInputs) -> Answerer:
         return _table_answerer(source)
     answers = _rules_answerer(source) if isinstance(source, RuleSystem) else partial(_walk, source)
     readers = {f.name: cache(partial(_reading, f)) for f in source.features}
+    needed = never_missing(source)
 
     def admitted(given: Input) -> Sequence[Answer]:
         try:
             own = {name: read(symbol(given[name])) for name, read in readers.items()}
         except InputError:
             return [None]
-        return answers(own)
+        return [None] if any(own[name] == MISSING for name in needed) else answers(own)
 
     return admitted
 

@@ -6,7 +6,7 @@ from functools import cache, partial, reduce
 from itertools import product
 from math import prod
 from operator import and_, or_
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -66,12 +66,13 @@ class ChangeChecker:
         def holding(given: Input) -> int:
             return 0 if (box := _box_of(space, given)) is None else meeting(box)
 
+        def boxes_of(row: Input) -> list[Box]:
+            return [boxes[number] for number in members(holding(row))]
+
         if len(self._tables) == 2:
             changed = self._changed_pairs()
         elif self._tables:
-            changed = self._changed_rows(
-                space, lambda row: [boxes[n] for n in members(holding(row))]
-            )
+            changed = self._changed_rows(space, boxes_of)
         else:
             changed = self._changed_inputs(space, boxes)
         for given in changed:
@@ -84,14 +85,12 @@ class ChangeChecker:
             return
         rules = sum(len(s.rules) for s in self._sources if isinstance(s, RuleSystem))
         if prod(map(int.bit_count, space.whole.values())) <= MOST_LISTED_INPUTS + 2 * rules:
-            values = (
-                map(f.example, members(space.whole[at])) for at, f in enumerate(space.features)
-            )
-            inputs = (dict(zip(space.positions, row, strict=True)) for row in product(*values))
+            axes = map(_examples, space.features, space.whole.values())
+            inputs = (dict(zip(space.positions, row, strict=True)) for row in product(*axes))
             yield from filter(self._differs, inputs)
-        elif point := self._miter(space).change(
-            {}, boxes, lambda p: self._differs(space.example(p))
-        ):
+            return
+        miter = self._miter(space)
+        if point := miter.change({}, boxes, lambda point: self._differs(space.example(point))):
             yield space.example(point)
 
     def _changed_rows(
@@ -136,13 +135,11 @@ class ChangeChecker:
         rows_with = defaultdict(list)
         for row, key in enumerate(_keys(old, shared)):
             rows_with[key].append(row)
-        old_labels = old.labels.tolist()
-        for row, (key, label) in enumerate(
-            zip(_keys(new, shared), new.labels.tolist(), strict=True)
-        ):
+        old_labels, new_labels = old.labels.tolist(), new.labels.tolist()
+        for row, key in enumerate(_keys(new, shared)):
             for other in rows_with.get(key, ()):
-                if these[old_labels[other]].differs_from(those[label]):
-                    yield {**new.row(row), **old.row(other)}
+                if these[old_labels[other]].differs_from(those[new_labels[row]]):
+                    yield cast("Input", new.row(row) | old.row(other))
 
     def _miter(self, space: Space) -> "Miter":
         with (current.get() or Deadline()).loading():
@@ -175,8 +172,12 @@ def _is_tree_of_rules(sources: Sequence[Source], space: Space) -> bool:
     match sources:
         case [RuleSystem() as system, Tree() as tree] | [Tree() as tree, RuleSystem() as system]:
             own, joint = ({f.name: f.size for f in each.features} for each in (system, space))
-            return own == joint and not space.limits and check_system(system, tree).valid
+            return own == joint and not space.limits and bool(check_system(system, tree).valid)
     return False
+
+
+def _examples(feature: Feature, codes: int) -> list[Value]:
+    return list(map(feature.example, members(codes)))
 
 
 def _rows(table: ListedInputs) -> Iterator[dict[str, Value]]:

@@ -15,6 +15,7 @@ from exactree.checker.regions import check_deadline
 from exactree.checker.unknowns import UnknownInput
 from exactree_models.alignment import Space, edge_term
 from exactree_models.bitmasks import members
+from exactree_models.forests import MeanVote
 from exactree_models.hit_policies import CollectCount, CollectSum, LogicFunction, Ordered
 from exactree_models.outcomes import Source, Spelling
 from exactree_models.rule_index import Box
@@ -26,7 +27,10 @@ from exactree_models.tree import Ask, Leaf, Tree
 _Marks: TypeAlias = defaultdict[Hashable, list[int]]
 
 # Under these, the answer is a function of the applicable rules' decisions.
-_TALLIES = {CollectCount: Count} | {task: task for task in (Count, CollectSum, Majority, Ordered)}
+_TALLIES: dict[type[Task], type[Task]] = {
+    CollectCount: Count,
+    **{task: task for task in (Count, CollectSum, Majority, MeanVote, Ordered)},
+}
 # The mark of a rule whose decision is None, which a set of decisions shows.
 _NULL = object()
 
@@ -106,13 +110,9 @@ class _Side:
                     for output in members(outputs):
                         marks[LogicFunction, kind, output].append(applied)
             return
-        if isinstance(task, (First, AnyRule, Decisions, *_TALLIES)):
-            default = self._key(task.answers(system, task.start)[0])
-        else:  # Nothing is known of this task, so its marks are never the other side's.
-            default = self
+        decisions, default = self._decisions(system, task)
+        rules = list(zip(decisions, applies, strict=True))
         marks[default].append(-circuit.any_of(applies))
-        distinct = list(map(self._key, system.distinct_decisions))
-        rules = [(distinct[r], applied) for r, applied in zip(system.ranks, applies, strict=True)]
         if isinstance(task, First):
             self.listed, is_open = [*rules, (default, circuit.always)], circuit.always
             for decision, applied in rules:
@@ -124,13 +124,24 @@ class _Side:
             for decision, applied in rules:
                 marks[_NULL if decision is None else decision].append(applied)
         else:
-            kind = _TALLIES.get(type(task), self), self.is_ordered
+            # Of any other task nothing is known, so its marks are never the other side's.
+            tally = _TALLIES.get(type(task), self), self.is_ordered
             places = task.places if isinstance(task, Ordered) else range(len(rules))
             times = Counter[Hashable]()
             for rule in sorted(range(len(rules)), key=places.__getitem__):
                 times[rules[rule]] += 1
-                marks[mark := (kind, rules[rule], times[rules[rule]])].append(applies[rule])
+                marks[mark := (tally, rules[rule], times[rules[rule]])].append(applies[rule])
                 self.tallied[mark] = rule
+
+    def _decisions(self, system: RuleSystem, task: Task) -> tuple[list[Hashable], Hashable]:
+        """What each rule gives, and what is left where none applies, in words of both sides."""
+        if isinstance(task, MeanVote):
+            classes = tuple(map(self._key, task.forest.classes))
+            return [(classes, *votes) for votes in task.forest.votes.tolist()], None
+        keys = list(map(self._key, system.distinct_decisions))
+        is_known = isinstance(task, (First, AnyRule, Decisions, *_TALLIES))
+        default = self._key(task.answers(system, task.start)[0]) if is_known else self
+        return [keys[rank] for rank in system.ranks], default
 
     def cause(self) -> list[int]:
         """Literals that alone give this side its answer at the input that was found."""
@@ -228,7 +239,8 @@ class Miter:
 
 
 def _is_ordered(task: object) -> bool:
-    return isinstance(task, Ordered) and task.name != "collect"
+    """Whether the rules' order shows in the answer, as it may in a sum of floats."""
+    return isinstance(task, MeanVote) or (isinstance(task, Ordered) and task.name != "collect")
 
 
 def _list_alike(old: _Side, new: _Side) -> bool:

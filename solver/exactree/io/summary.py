@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from exactree_models.values import printable
+from exactree_models.values import exact_text, printable
 
 SHOWN_NAMES = 8
 
@@ -11,9 +11,9 @@ SHOWN_NAMES = 8
 def problem_text(description: Mapping[str, Any]) -> str:
     """A few lines from a problem's `describe()`."""
     domains = description["domains"]
-    size = f"{_count(len(domains), 'feature')}"
+    size = amount(len(domains), "feature")
     if description["kind"] == "table":
-        head = f"{_count(description['rows'], 'row')}, {size}, decision {description['decision']}"
+        head = f"{amount(description['rows'], 'row')}, {size}, decision {description['decision']}"
         kinds = {name: domain for name, domain in domains.items() if isinstance(domain, str)}
         ordered = [name for name, kind in kinds.items() if " < " in kind]
         numbers = [name for name, kind in kinds.items() if " < " not in kind]
@@ -23,12 +23,12 @@ def problem_text(description: Mapping[str, Any]) -> str:
             policy = f"--conflicts {description['conflicts']}"
             lines.append(f"{torn:,} rows equal a row with another decision ({policy})")
     elif description["kind"] == "key":
-        head = f"{_count(description['candidates'], 'candidate')}, {size}"
+        head = f"{amount(description['candidates'], 'candidate')}, {size}"
         head += f", decision {description['decision']}" if "decision" in description else ""
         numbers = [name for name, domain in domains.items() if isinstance(domain, str)]
         lines = [f"asked by thresholds: {_some(numbers)}"] if numbers else []
     else:
-        head = f"{_count(description['rules'], 'rule')}, {size}, task {description['task']}"
+        head = f"{amount(description['rules'], 'rule')}, {size}, task {description['task']}"
         sharing: dict[str, list[str]] = {}
         for name, domain in domains.items():
             sharing.setdefault(domain if isinstance(domain, str) else _some(domain), []).append(
@@ -46,8 +46,9 @@ def problem_text(description: Mapping[str, Any]) -> str:
     return "\n  ".join(map(printable, [source + head, *lines]))
 
 
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def amount(count: int, noun: str) -> str:
+    number = f"{count:,}" if count < 10**30 else exact_text(count)
+    return f"{number} {noun}{'s' * (count != 1)}"
 
 
 def _some(names: Iterable[str]) -> str:

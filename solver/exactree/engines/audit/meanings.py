@@ -1,9 +1,17 @@
 """What a task makes of rules that apply together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from exactree_models.bitmasks import members
-from exactree_models.hit_policies import Agreeing, CollectCount, LogicFunction, Priority, Unique
+from exactree_models.hit_policies import (
+    Agreeing,
+    CollectCount,
+    LogicFunction,
+    Priority,
+    Unique,
+    by_precedence,
+    precedence,
+)
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import AllRules, AnyRule, ConflictingPairs, Count, Decisions, First
 
@@ -33,7 +41,7 @@ class Rivalry:
     def shadowing(self) -> Iterator[tuple[int, int]]:
         """Each rule that can be shadowed, with the rules that leave it no say where they apply."""
         task, earlier = self._system.task, 0
-        for rule in _precedence(self._system):
+        for rule in precedence(self._system):
             if isinstance(task, First | AnyRule | Priority):
                 yield rule, earlier
             elif isinstance(task, Decisions | Agreeing | LogicFunction):
@@ -41,18 +49,10 @@ class Rivalry:
             earlier |= 1 << rule
 
 
-def _precedence(system: RuleSystem) -> Sequence[int]:
-    rules = range(len(system.rules))
-    if isinstance(system.task, Priority):
-        return sorted(rules, key=system.task.places.__getitem__)
-    return rules
-
-
 def with_plain_task(system: RuleSystem, has_conflicts: bool) -> RuleSystem:
     """The same answers from a task that has an encoding, and that no conflict makes fail."""
     if isinstance(system.task, Priority):
-        rules = [system.rules[rule] for rule in _precedence(system)]
-        return RuleSystem(rules, system.features, default=system.default, task=First.name)
+        return by_precedence(system)
     if isinstance(system.task, Unique | Agreeing):
         return system.with_task(Decisions.name if has_conflicts else First.name)
     if isinstance(system.task, LogicFunction) and has_conflicts:

@@ -1,7 +1,7 @@
 """What is left of a rule system or a tree inside a box, until its answer there is certain."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from functools import cache
 from typing import NamedTuple
 
@@ -108,7 +108,7 @@ class RuleSide:
 _TALLYING = Decisions, Majority, Count, CollectCount, CollectSum, Ordered, LogicFunction
 
 
-def has_one_path(tree: Tree) -> bool:
+def has_one_path(tree: Tree, never_missing: Collection[str]) -> bool:
     """Whether each input follows at most one path, and nothing but that path gives its answer."""
     for node in tree.stored:
         if isinstance(node, Hypothesis):
@@ -122,7 +122,8 @@ def has_one_path(tree: Tree) -> bool:
                 return False
     # A level that the tree does not know is refused, and does not go to `otherwise`.
     refuses_levels = tree.has_otherwise and any(feature.levels for feature in tree.features)
-    return len(tree.roots) == 1 and not (tree.required or refuses_levels)
+    falls_back = any(feature.name not in never_missing for feature in tree.required)
+    return len(tree.roots) == 1 and not (falls_back or refuses_levels)
 
 
 class TreeSide:

@@ -172,11 +172,8 @@ class _Decision:
         return values
 
     def system(self, whole: Collection[str], reading: Mapping[str, object]) -> RuleSystem:
-        name, names, outputs = (
-            self._use.name,
-            self._use.outputs,
-            self._model.outputs(self._use.name),
-        )
+        name, names = self._use.name, self._use.outputs
+        outputs = self._model.outputs(name)
         notes = [f"{name} has the outputs {', '.join(names)}"] if names[1:] else []
         if any(column.computed for column in outputs.columns):
             notes.append("an output that is an expression is not evaluated: its text is the answer")

@@ -57,11 +57,8 @@ class Variable:
                 self.cells[table].append(cell)
             # Editors make every new input a string, and people often leave it so.
             declared, found = _KINDS.get(self.type), self.feel.kind
-            is_fitting = declared in (None, "string", found) or (declared, found) == (
-                DATE,
-                "string",
-            )
-            if found and not is_fitting:
+            is_dated = declared == DATE and found == "string"
+            if found and declared not in (None, "string", found) and not is_dated:
                 raise InputError(f"{self.name} is a {declared}, and here it meets a {found}")
         return cell
 

@@ -22,9 +22,7 @@ from exactree_models.dates import days_spelled
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
 from exactree_models.ordinals import level_comparison
-from exactree_models.values import (
-    as_number,
-)
+from exactree_models.values import as_number
 
 _MEMBERSHIP = re.compile(
     r"(.+?)\s(not\s)?in\s?([{\[(\]].*|[^\s=]{1,40}\s?\.\.\s?\S{1,40})", re.IGNORECASE

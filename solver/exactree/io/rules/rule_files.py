@@ -33,13 +33,7 @@ from exactree_models.errors import InputError, unknown
 from exactree_models.features import Feature
 from exactree_models.rules import WHOLE_NUMBER, RuleSystem
 from exactree_models.table import with_note
-from exactree_models.values import (
-    MISSING,
-    Answer,
-    as_number,
-    exact,
-    symbol,
-)
+from exactree_models.values import MISSING, Answer, as_number, exact, symbol
 
 # Where a value is due, #ff0000 starts no comment.
 _LEXICON = re.compile(
@@ -48,8 +42,6 @@ _LEXICON = re.compile(
           | (?P<comment>\#.*|(?<!\S)//.*) """,
     re.VERBOSE,
 )
-PLAIN_WORD = re.compile(r"-?\w+([.-]\w+)*|\?|\(other\)")
-KEYWORDS = re.compile(r"and|or|not|in|if|then|else|number|true|feature|cost|subset|task", re.I)
 _LINE_END = re.compile(r"\r\n|[\r\n\u2028\u2029\x85]")
 _ARROW = re.compile(r"(?<!-)[-–—−]{1,3}>|(?<![=<>!])={1,2}>|[→⇒⟶⟹]")
 _THEN = re.compile(r"\sthen\s", re.IGNORECASE)

@@ -1,11 +1,11 @@
 """Rule systems written in the .rules format, so that they read back as they are."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from exactree.io.rules.declarations import declared_scale
-from exactree.io.rules.rule_files import KEYWORDS, PLAIN_WORD
 from exactree_models.conditions import Between, Option, Rule, Term, number_or_day
 from exactree_models.dates import FIRST_DAY, LAST_DAY, Day
 from exactree_models.domains import Date, near_twins, number_kind, scale_kind
@@ -22,6 +22,9 @@ from exactree_models.values import (
     answer_to_json,
     symbol,
 )
+
+_PLAIN_WORD = re.compile(r"-?\w+([.-]\w+)*|\?|\(other\)")
+_KEYWORDS = re.compile(r"and|or|not|in|if|then|else|number|feature|cost|subset|task", re.I)
 
 
 def rules_text(system: RuleSystem) -> str:
@@ -130,6 +133,6 @@ def _written_decisions(decisions: list[Answer]) -> dict[Answer, str]:
 
 def quoted(text: str, *, always: bool = False) -> str:
     """A name or a value, as `word` reads it back."""
-    if not always and PLAIN_WORD.fullmatch(text) and not KEYWORDS.fullmatch(text):
+    if not always and _PLAIN_WORD.fullmatch(text) and not _KEYWORDS.fullmatch(text):
         return text
     return _json_text(text)

@@ -8,7 +8,7 @@ from exactree_models.bitmasks import lowest, mask_of
 from exactree_models.conditions import Rule, Term
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
-from exactree_models.hit_policies import Priority
+from exactree_models.hit_policies import Priority, precedence
 from exactree_models.outcomes import single
 from exactree_models.rules import RuleSystem
 from exactree_models.terms import term_allowing, terms_of
@@ -26,13 +26,11 @@ POLICIES = {
 
 def as_table(system: RuleSystem) -> RuleSystem:
     """The same decisions under one of the `POLICIES`, from rules that can all apply."""
-    kept = [rule for rule, length in enumerate(system.index.lengths) if length >= 0]
+    kept = [rule for rule in precedence(system) if all(system.masks[rule].values())]
     task, default = system.task, system.default
-    if isinstance(task, Priority):
-        kept.sort(key=task.places.__getitem__)
-    elif task.name not in POLICIES:
+    if task.name not in POLICIES and not isinstance(task, Priority):
         raise InputError(f"rules with the task {task.name} cannot be written in this format")
-    elif task.name in ("all-rules", "decisions"):
+    if task.name in ("all-rules", "decisions"):
         _require_agreement(system)
         default = None
     rules = [
