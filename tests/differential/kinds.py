@@ -77,6 +77,7 @@ TRIALS = {
     "before and setup": (80, partial(preparations.least, drawing.any_small)),
     "before and setup, samples": (15, partial(preparations.least, drawing.sampled_system)),
     "before and setup, 64 or 128 rows": (6, partial(preparations.least, drawing.tall_table)),
+    "before, by plain bounds": (40, preparations.by_plain_bounds),
     "before and setup, errors": (30, preparations.with_errors),
     "before and setup, pareto": (15, preparations.pareto),
     "setup, binary splits": (10, preparations.binary_splits),

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from itertools import combinations
+from unittest.mock import patch
 
 import exactree
 from exactree_models.samples import SampleGrid
@@ -39,6 +40,15 @@ def least(draw, trial):
     costs = COSTS if options["before"] else ["cost", "average-cost", trial.rng.choice(COSTS[:4])]
     goal = trial.goal(plain.front, costs, SHAPES)
     trial.solve(problem, goal, trial.rng.choice(SEARCHES), plain, **options)
+
+
+def by_plain_bounds(trial):
+    """The search for sizes that takes over where the subtables are many."""
+    problem = drawing.any_small(trial.rng)
+    options, plain = drawn(trial.rng, problem, Plain.of(problem))
+    goal = trial.goal(plain.front, SHAPES, ["depth"])
+    with patch("exactree.api.preparations.SUBTABLES_BEFORE_SEARCH", 0):
+        trial.solve(problem, goal, trial.rng.choice(SEARCHES), plain, **options)
 
 
 def binary_splits(trial):

@@ -12,9 +12,10 @@ from exactree.runtime.deadline import Stop
 pandas = pytest.importorskip("pandas")
 pytest.importorskip("sklearn")
 from sklearn.exceptions import ConvergenceWarning  # noqa: E402
+from sklearn.base import clone
 from sklearn.model_selection import cross_val_score  # noqa: E402
 from sklearn.pipeline import make_pipeline  # noqa: E402
-from sklearn.utils.estimator_checks import parametrize_with_checks  # noqa: E402
+from sklearn.utils.estimator_checks import check_class_weight_classifiers, parametrize_with_checks  # noqa: E402
 
 from exactree import OptimalTreeClassifier, OptimalTreeClassifierCV, ReductSelector  # noqa: E402
 
@@ -36,6 +37,9 @@ PLANS = ["beach", "walk", "walk", "museum", "museum", "museum"]
     ]
 )
 def test_scikit_learns_own_checks(estimator, check):
+    if check.func is check_class_weight_classifiers and estimator.max_depth is None:
+        # Its classes are noise, whose smallest perfect tree no search proves.
+        estimator = clone(estimator).set_params(max_depth=3)
     check(estimator)
 
 

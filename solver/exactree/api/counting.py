@@ -111,10 +111,9 @@ class _Counting:
         deadline = self._run.deadline
         deadline.check()
         with within_memory(deadline):
-            if whole := self._count():
-                self._draw(whole)
-                self._compare_costs()
-                self.is_done = True
+            self._draw(self._count())
+            self._compare_costs()
+            self.is_done = True
 
     def _gather(self) -> Iterator["Gathered"]:
         problem, run, binary = self.result.problem, self._run, self._router.binary
@@ -149,7 +148,7 @@ class _Counting:
                 return partial(subtable_costs.SubtableCosts, rows, prices)
         return None
 
-    def _count(self) -> "Gathered | None":
+    def _count(self) -> "Gathered":
         names = [feature.name for feature in self.result.problem.features]
         for gathered in self._gather():
             count, always, ever = gathered.census
@@ -164,7 +163,8 @@ class _Counting:
                     never_asked=tuple(n for at, n in enumerate(names) if not ever >> at & 1),
                 )
                 return gathered
-        return None
+        self._run.deadline.check()
+        raise WrongAnswerError("the count missed a checked tree")
 
     def _stream(self, gathered: "Gathered") -> Iterator[Tree]:
         return (self._checked(gathered, number) for number in range(gathered.census.trees))

@@ -103,6 +103,8 @@ class Stages:
     def __init__(self, first: Run, costs: Sequence[Cost]) -> None:
         self.costs = costs
         self.runs = [first]
+        if 0 in (first.goal.caps.get(Cost.NODES), first.goal.caps.get(Cost.LEAVES)):
+            first.refute()  # Every tree has a leaf.
 
     def pursue(self, work: Callable[[Run], None], *, is_exact: bool = True) -> None:
         """Calls `work` on each stage. Exact work goes on only from a proved optimum."""

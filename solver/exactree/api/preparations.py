@@ -7,7 +7,9 @@ What is left is a tree for a plain problem, and no cost has grown. So that probl
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
+from exactree.api.counting import SUBTABLES_BEFORE_SEARCH
 from exactree.api.feature_cap import best_of
 from exactree.api.goals import new_run
 from exactree.api.refusals import refuse_together
@@ -98,9 +100,34 @@ def _search(listing: Listing, run: Run, offer: Callable[[Strategy], Verdict]) ->
     inner = Run(run.goal, offer, run.deadline, run.settings)
     inner.best, inner.lower = run.best, run.lower
     try:
-        fronts.search(listing, inner)
+        if run.best and _suits_plain_bounds(run.goal):
+            with suppress(OutOfRoom):
+                fronts.search(listing, inner, SUBTABLES_BEFORE_SEARCH)
+            _search_by_plain_bounds(listing, inner)
+        else:
+            fronts.search(listing, inner)
     finally:
         _pass_bounds(inner, run)
+
+
+def _suits_plain_bounds(goal: Goal) -> bool:
+    is_of_size = goal.cost in (Cost.NODES, Cost.LEAVES) and goal.costs <= {goal.cost, Cost.DEPTH}
+    return goal.is_plain and is_of_size
+
+
+def _search_by_plain_bounds(listing: Listing, run: Run) -> None:
+    """Tries each size in turn. A subtable's least size without prerequisites bounds its branch."""
+    with run.deadline.loading():
+        from exactree.engines.subtables.counting import Wanted
+        from exactree.engines.witness.subtable_sizes import SubtableSizes
+    cost, owners = run.goal.cost, range(len(listing.features))
+    while not run.finished:
+        wanted = Wanted(listing, owners, {cost: run.lower}, 0, run)
+        if gathered := wanted.by_search(partial(SubtableSizes, cost)):
+            run.offer(without_needless_questions(gathered.tree(0)))
+            return
+        run.deadline.check()  # A search that was stopped has refuted nothing.
+        run.prove(run.lower + 1)
 
 
 def _search_with_numbers_whole(

@@ -12,6 +12,7 @@ from exactree.estimators.base import FIT_TIME_LIMIT, require_answer
 from exactree.estimators.columns import Features
 from exactree.estimators.inputs import ClassWeight, training_data
 from exactree.estimators.trees import TreeClassifier
+from exactree.runtime.deadline import Stop
 from exactree.runtime.extras import needs
 from exactree_models.costs import Cost, costs_named
 
@@ -138,13 +139,16 @@ class OptimalTreeClassifier(TreeClassifier):
         options["min_leaf"] = max(options["min_leaf"], int(needed))
         while True:
             self.result_ = solve(table, self._order(), **options)
-            require_answer(self.result_.status, self.result_.stopped, "tree")
+            if self.result_.tree is None or self.result_.stopped is Stop.INTERRUPTED:
+                break
             self._keep(self.result_.tree, table)
             is_light = self._nodes.weights.sum(axis=1) < least_weight
             if not is_light.any():
-                return self
+                break
             most_rows = int(self._nodes.sizes[is_light].max())
             options["min_leaf"] = min(max(most_rows + 1, 2 * options["min_leaf"]), len(table))
+        require_answer(self.result_.status, self.result_.stopped, "tree")
+        return self
 
     def _order(self) -> list[Cost]:
         """The costs to minimize in turn."""

@@ -40,7 +40,6 @@ from exactree.runtime.deadline import Deadline, Stop, Stopped
 from exactree.runtime.kernels import Words
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost
-from exactree_models.errors import WrongAnswerError
 from exactree_models.listing import Listing
 from exactree_models.tree import Tree
 from exactree_models.values import Exact
@@ -186,13 +185,10 @@ class _Search:
         return self._subtables.graph
 
     def gathered(self) -> Gathered | None:
-        """None if it is stopped before it has a tree, or if the graph has none yet."""
-        trees = self._trees()
-        if self._is_whole and not trees.histogram:
-            raise WrongAnswerError("the count missed a checked tree")
-        return (
-            Gathered(self._subtables, trees, is_whole=self._is_whole) if trees.histogram else None
-        )
+        """None if the graph has no such tree, or if it is stopped before it has one."""
+        if not (trees := self._trees()).histogram:
+            return None
+        return Gathered(self._subtables, trees, is_whole=self._is_whole)
 
     def _trees(self) -> TreeSet:
         """Runs `_collect` with a stack of its own, since a tree may be very deep."""

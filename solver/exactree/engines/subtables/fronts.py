@@ -52,12 +52,13 @@ def run(listing: Listing, run: Run) -> None:
         search(listing, run)
 
 
-def search(listing: Listing, run: Run) -> None:
+def search(listing: Listing, run: Run, most_subtables: int = MOST_SUBTABLES) -> None:
     """Finishes the run, or raises `OutOfRoom`."""
     goal, caps = run.goal, dict(run.goal.caps)
     if run.upper is not None:
         caps[goal.cost] = run.upper
-    for front in rising_fronts(listing, [goal.cost, *sorted(goal.costs - {goal.cost})], caps, run):
+    costs = [goal.cost, *sorted(goal.costs - {goal.cost})]
+    for front in rising_fronts(listing, costs, caps, run, most_subtables):
         if not front.points:
             run.refute()  # Even with each open subtable at its least, every tree breaks a cap.
             return

@@ -126,8 +126,9 @@ class SlackBySearch:
     def _path(self, subtable: int) -> Path:
         graph, literals, steps = self._subtables.graph, self._subtables.literals, []
         while subtable != ROOT:
-            literal = int(graph.entry[subtable])
+            literal, parent = int(graph.entry[subtable]), graph.parent[subtable]
             question = int(literals.question[literal])
-            steps.append((question, literal - int(literals.first[question])))
-            subtable = graph.parent[subtable]
+            if graph.size[subtable] < graph.size[parent]:  # A prerequisite may split nothing.
+                steps.append((question, literal - int(literals.first[question])))
+            subtable = parent
         return tuple(reversed(steps))

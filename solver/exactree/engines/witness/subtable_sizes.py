@@ -39,7 +39,7 @@ class SubtableSizes:
 
     def least(self, path: Path, depth: int | None, target: int) -> int:
         """The least size below a path of (question, branch), or a bound of at least `target`."""
-        self._path = np.array([self._step(*taken) for taken in path], np.int64)
+        self._path = np.array([self._step(*taken) for taken in path], np.int64).reshape(-1, 2)
         budget = 0 if depth is None else self._objective.path_budget({Cost.DEPTH: depth})
         while True:
             try:
