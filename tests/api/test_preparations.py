@@ -145,3 +145,15 @@ def test_the_commands_take_them(instances, tmp_path):
     assert least > 50 and run("verify", file, out)["cost"] == least
     assert run("pareto", file, "--axes", "cost,nodes")["points"][0]["cost"] == least
     assert run("worth", file, "--minimize", "cost")["value"] == least
+
+
+def test_a_column_with_no_number_cannot_come_first():
+    table = exactree.Table([[None, 0], [None, 1]], "pq", ["empty", "a"], numeric=["empty"])
+    with pytest.raises(exactree.InputError, match="the column empty has no number"):
+        exactree.solve(table, before="empty:a")
+
+
+def test_the_fewest_nodes_are_proved_where_the_subtables_are_too_many_to_list(instances):
+    order = "sepal-width:petal-length,petal-width"
+    result = exactree.solve(instances / "tables/iris.csv", "nodes", before=order)
+    assert (result.status, result.nodes) == ("optimal", 16)

@@ -130,3 +130,10 @@ def test_verify_counts_errors_and_takes_a_cap():
     assert not verify(NOISY, stump, max_errors=1, min_leaf=4).valid
     verdict = verify(NOISY, stump, max_errors=1, class_weights="a=2")
     assert (verdict.valid, verdict.counterexample) == (False, {"f1": "1", "f2": "1"})
+
+
+@pytest.mark.parametrize("cap", ["max_leaves", "max_nodes"])
+@pytest.mark.parametrize("minimize", ["depth", "errors"])
+def test_even_the_greedy_engine_knows_that_a_tree_has_a_leaf(minimize, cap):
+    system = exactree.parse_rules("a = 1 -> yes\nelse -> no")
+    assert exactree.solve(system, minimize, engine="greedy", **{cap: 0}).status == "infeasible"

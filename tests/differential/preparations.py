@@ -27,8 +27,10 @@ def drawn(rng, problem, plain, *, has_order=True):
 
 
 def _may_be_first(problem, at):
-    """`solve` refuses the numbers of rules that have no cuts, or more of them between samples."""
+    """`solve` refuses the numbers that have no cuts, or more of them between samples."""
     feature = problem.features[at]
+    if isinstance(problem, exactree.Table):
+        return not feature.is_number or feature.cuts
     if not (isinstance(problem, exactree.RuleSystem) and feature.is_number):
         return True
     return feature.cuts and not SampleGrid(problem).is_finer

@@ -11,8 +11,8 @@ from exactree.runtime.deadline import Stop
 
 pandas = pytest.importorskip("pandas")
 pytest.importorskip("sklearn")
+from sklearn.base import clone  # noqa: E402
 from sklearn.exceptions import ConvergenceWarning  # noqa: E402
-from sklearn.base import clone
 from sklearn.model_selection import cross_val_score  # noqa: E402
 from sklearn.pipeline import make_pipeline  # noqa: E402
 from sklearn.utils.estimator_checks import check_class_weight_classifiers, parametrize_with_checks  # noqa: E402
@@ -124,3 +124,15 @@ def test_no_answer_or_ctrl_c_ends_the_fit(status, stopped, error, monkeypatch):
     end_the_search(monkeypatch, status, stopped)
     with pytest.raises(error):
         OptimalTreeClassifier().fit(WEATHER, PLANS)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_tree_that_is_dropped_for_a_light_leaf_gives_no_warning(monkeypatch):
+    def unproved_at_first(table, order, **options):
+        result = exactree.solve(table, order, **options)
+        return replace(result, status=Status.FEASIBLE) if options["min_leaf"] == 1 else result
+
+    monkeypatch.setattr("exactree.estimators.classifier.solve", unproved_at_first)
+    model = OptimalTreeClassifier(min_weight_fraction_leaf=0.2)
+    model.fit([[0], [1], [2]], ["a", "b", "b"], sample_weight=[1, 10, 10])
+    assert (model.result_.status, model.get_n_leaves()) == ("optimal", 1)

@@ -12,6 +12,7 @@ from exactree.api.refusals import whole_number
 from exactree.api.results import Result, Status
 from exactree.api.routes import is_listable
 from exactree.api.routing import Router
+from exactree.api.tolerance import amount_or_share
 from exactree.api.tree import Tree
 from exactree.io.arguments import Amount
 from exactree.runtime.budget import OutOfRoom, within_memory
@@ -24,7 +25,7 @@ from exactree_models.expansion import require_expandable
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
-from exactree_models.values import Exact, exact
+from exactree_models.values import Exact
 
 if TYPE_CHECKING:
     from exactree.engines.subtables.counting import Gathered, Wanted
@@ -62,10 +63,7 @@ class SetOptions:
             _require_listable(problem, costs)
 
     def margin_over(self, optimum: Exact) -> Exact:
-        given = self.margin
-        if isinstance(given, str) and given.rstrip().endswith("%"):
-            return exact(given.rstrip()[:-1], "the margin") / 100 * optimum
-        return 0 if given is None else exact(given, "the margin")
+        return 0 if self.margin is None else amount_or_share(self.margin, optimum, "the margin")
 
 
 def _require_listable(system: RuleSystem, costs: Sequence[Cost]) -> None:

@@ -23,6 +23,7 @@ from exactree_models.amounts import in_common_unit
 from exactree_models.costs import Cost, Goal, Queries, Splits, TreeKind
 from exactree_models.errors import InputError
 from exactree_models.expansion import require_expandable
+from exactree_models.features import Feature
 from exactree_models.listing import Listing
 from exactree_models.preparations import Preparations
 from exactree_models.problems import Problem
@@ -48,18 +49,28 @@ def require_preparable(
     }
     option = "--before" if preparations.prerequisites else "--setup"
     refuse_together(option, obstacles)
-    if not (isinstance(problem, RuleSystem) and preparations.bear_on(costs)):
-        return
-    require_expandable(problem, option)
+    if isinstance(problem, RuleSystem) and preparations.bear_on(costs):
+        require_expandable(problem, option)
+    awaited = preparations.awaited
     for feature in problem.features:
-        if not (feature.name in preparations.awaited and feature.reads_numerals):
-            continue
+        if feature.name in awaited:
+            _require_askable(problem, feature, costs)
+
+
+def _require_askable(problem: Problem, feature: Feature, costs: Iterable[Cost]) -> None:
+    """A number is asked by a threshold, even as a prerequisite."""
+    name = feature.name
+    if not isinstance(problem, RuleSystem):
+        if feature.is_number and not feature.cuts:
+            cause = f"the column {name} has no number, so no question reads it"
+            raise InputError(f"{cause}; make it categorical, or leave it out of --before")
+    elif feature.reads_numerals:
         if not feature.cuts:
-            cause = f"no rule compares the number {feature.name}, so no question reads it"
+            cause = f"no rule compares the number {name}, so no question reads it"
             raise InputError(f"{cause}; declare its values, or leave it out of --before")
         if any(cost.is_average for cost in costs) and SampleGrid(problem).is_finer:
             raise InputError(
-                f"an average over samples cannot have the number {feature.name} before another"
+                f"an average over samples cannot have the number {name} before another"
                 " feature; solve the samples as a table, or minimize another cost"
             )
 

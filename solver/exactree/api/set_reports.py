@@ -37,9 +37,9 @@ def set_lines(result: "Result") -> list[str]:
         if names:
             lines.append(f"asked by {which} of them: {', '.join(names)}")
     if result.totally_optimal is not None:
-        costs = " and ".join(bounds.cost for bounds in result.bounds)
+        *earlier, last = (bounds.cost for bounds in result.bounds)
         best = "these trees" if result.totally_optimal else "no tree"
-        lines.append(f"best for {costs} at once: {best}")
+        lines.append(f"best for {', '.join(earlier)} and {last} at once: {best}")
     if result.count is None and isinstance(result.trees, list):
         lines.append("no sample: a uniform draw needs the whole count")
     return lines

@@ -12,7 +12,7 @@ from exactree_models.errors import InputError, choose
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Conflicts, Table
-from exactree_models.values import exact
+from exactree_models.values import Exact, exact
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Tolerance:
 
             problem = with_class_weights(problem, self.class_weights)
         if self.max_errors is not None:
-            goal = replace(goal, caps={**goal.caps, Cost.ERRORS: self._error_cap(problem)})
+            goal = replace(goal, caps={**goal.caps, Cost.ERRORS: _cap(self.max_errors, problem)})
         if allows_errors and problem.conflicts is not Conflicts.SET:
             # Each row counts by itself, so no conflict is settled or refused.
             problem = copy.copy(problem)
@@ -78,16 +78,23 @@ class Tolerance:
         measure = choose(Uncertainty, self.uncertainty, "uncertainty called")
         return replace(rules, uncertainty=measure, alpha=alpha)
 
-    def _error_cap(self, table: Table) -> Fraction:
-        given = self.max_errors
-        if not (isinstance(given, str) and given.rstrip().endswith("%")):
-            return exact(given, "the cap on errors")
-        if (percent := exact(given.rstrip()[:-1], "the percentage of errors")) > 100:
-            raise InputError(f"the cap on errors must be at most 100%, not {given}")
-        return percent / 100 * int(table.weights.sum()) * table.weight_unit
-
 
 _NONE = Tolerance()
+
+
+def amount_or_share(given: Amount, whole: Exact, what: str) -> Fraction:
+    """An amount as it is, or a share such as "5%" of `whole`."""
+    if isinstance(given, str) and (text := given.rstrip()).endswith("%"):
+        return exact(text[:-1], what) / 100 * whole
+    return exact(given, what)
+
+
+def _cap(max_errors: Amount, table: Table) -> Fraction:
+    total = int(table.weights.sum()) * table.weight_unit
+    cap = amount_or_share(max_errors, total, "the cap on errors")
+    if cap > total and "%" in str(max_errors):
+        raise InputError(f"the cap on errors must be at most 100%, not {max_errors}")
+    return cap
 
 
 def _as_table(system: RuleSystem, goal: Goal) -> Table:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from exactree.api.goals import Stages, goal_of, new_run
+from exactree.api.refusals import whole_number
 from exactree.api.results import Result
 from exactree.api.routing import listing_of
 from exactree.api.tolerance import Tolerance
@@ -17,7 +18,7 @@ from exactree.runtime.run import EngineName, Run, Settings
 from exactree_models import limits
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, costs_named
 from exactree_models.encodings.formula import Model
-from exactree_models.errors import InputError, choose
+from exactree_models.errors import InputError, choose, unknown
 from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.problems import Problem
 from exactree_models.side_constraints import AtMost, ConstrainedGoal, Fact, SideConstraints
@@ -46,9 +47,9 @@ class TreeModel:
         `node` has the branches that lead to it, numbered from 0 in the order of the tree's edges.
         So () is the root, and (1, 0) is the first child of the root's second child.
         """
-        if not isinstance(node, Sequence) or any(_whole(b, "a branch") < 0 for b in node):
+        if not isinstance(node, Sequence):
             raise InputError(f"a node is a tuple of branches from 0, such as (1, 0), not {node!r}")
-        return self._literal(Fact(feature, tuple(map(int, node))))
+        return self._literal(Fact(feature, tuple(whole_number(b, "a branch") for b in node)))
 
     def variable(self) -> int:
         """A new literal with no meaning of its own."""
@@ -127,8 +128,8 @@ class TreeModel:
         run.accept(tree, broken_constraint(tree, self._side, solution) or run.check(tree))
 
     def _literal(self, fact: Fact) -> int:
-        if all(feature.name != fact.feature for feature in self._problem.features):
-            raise InputError(f"there is no feature called {fact.feature!r}")
+        if fact.feature not in (names := [feature.name for feature in self._problem.features]):
+            raise unknown("feature called", fact.feature, names)
         if fact not in self._side.facts:
             self._side.facts[fact] = self.variable()
         return self._side.facts[fact]

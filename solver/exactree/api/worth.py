@@ -291,13 +291,9 @@ class _Study:
             raise OutOfRoom(Stop.SIZE_LIMIT)
         listing = listing_of(problem, self._deadline)
         is_average = self._whole.goal.cost.is_average
-        if (
-            isinstance(problem, RuleSystem)
-            and is_average
-            and (grid := SampleGrid(problem)).is_finer
-        ):
-            finer = grid.listing(listing, limits.MAX_EXPANSION, self._deadline.check)
-            if finer is None:
-                raise OutOfRoom(Stop.SIZE_LIMIT)
-            listing = finer
-        return AnsweredRows.of(listing)
+        grid = SampleGrid(problem) if is_average and isinstance(problem, RuleSystem) else None
+        if not (grid and grid.is_finer):
+            return AnsweredRows.of(listing)
+        if (finer := grid.listing(listing, limits.MAX_EXPANSION, self._deadline.check)) is None:
+            raise OutOfRoom(Stop.SIZE_LIMIT)
+        return AnsweredRows.of(finer)

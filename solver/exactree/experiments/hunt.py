@@ -250,9 +250,8 @@ class _Hunter:
                 if self.tried >= min(tries, give_up):
                     break
                 step = self._measured(self._changed(here.drafts))
-                if self.random.random() < math.exp(
-                    min(0, step.promise - here.promise) / TEMPERATURE
-                ):
+                loss = max(0, here.promise - step.promise)
+                if self.random.random() < math.exp(-loss / TEMPERATURE):
                     here = step
 
     def _measured(self, drafts: Drafts) -> Measured:

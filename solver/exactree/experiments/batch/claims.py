@@ -111,13 +111,8 @@ def _claims(record: Record) -> Iterator[Claim]:
         first, engine = measure.split(",")[0], record["engine"]
         lower, upper = _exact(record, "lower_bound"), _exact(record, "value")
         named = measure_with_options(record, first)
-        yield Claim(
-            named,
-            record.get("heuristic") or engine,
-            lower,
-            upper,
-            is_greedy=engine == EngineName.GREEDY,
-        )
+        by = record.get("heuristic") or engine
+        yield Claim(named, by, lower, upper, is_greedy=engine == EngineName.GREEDY)
         if first != measure and record["status"] == Status.OPTIMAL:
             second = _exact(record, "second_value")
             yield Claim(measure_with_options(record), engine, second, second)

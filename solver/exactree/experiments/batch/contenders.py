@@ -44,9 +44,8 @@ def _contenders(
         named = {str(name): resolved(each) for name, each in given.items()}
     else:
         named = {}
-        for each in (
-            given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
-        ):
+        listed = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+        for each in listed:
             found = resolved(each)
             name = name_of(found if is_built_in(each) else each)
             if named.setdefault(name, found) != found:

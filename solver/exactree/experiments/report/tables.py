@@ -1,7 +1,7 @@
 """The report's figures, as samples for its charts and as tables for HTML and CSV."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import fmean, median, stdev
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -72,20 +72,20 @@ def grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
     return dict(sorted(groups.items(), key=lambda group: str(group[0])))
 
 
-def _greedy_costs(optimum: Optimum) -> dict[str, Exact]:
-    return {c.by: c.upper for c in optimum.claims if c.is_greedy and c.upper is not None}
+def _greedy_costs(findings: Findings) -> Iterator[tuple[Optimum, str, Exact]]:
+    """Each optimum, with each heuristic that has a tree for it, and that tree's cost."""
+    for optima in findings.optima.values():
+        for optimum in optima.values():
+            costs = {c.by: c.upper for c in optimum.claims if c.is_greedy and c.upper is not None}
+            yield from ((optimum, by, cost) for by, cost in costs.items())
 
 
 def ratios(findings: Findings) -> list[Ratio]:
-    found = []
-    for optimum in (each for optima in findings.optima.values() for each in optima.values()):
-        if best := optimum.proved:
-            group, instance = optimum.about["group"], optimum.about["instance"]
-            found += [
-                Ratio(group, optimum.measure, by, float(cost / best), instance)
-                for by, cost in _greedy_costs(optimum).items()
-            ]
-    return found
+    return [
+        Ratio(each.about["group"], each.measure, by, float(cost / best), each.about["instance"])
+        for each, by, cost in _greedy_costs(findings)
+        if (best := each.proved)
+    ]
 
 
 def slacks(records: Iterable[Record]) -> list[Slack]:
@@ -112,18 +112,12 @@ def depth_pairs(findings: Findings) -> DepthPairs:
 
 def engine_runs(records: Iterable[Record]) -> dict[tuple[str, str, str], list[Record]]:
     """The records of the jobs that can prove something, by group, measure and engine."""
-    exact = (record for record in records if record["measure"] != HEURISTICS)
-    return grouped(
-        (
-            (
-                run["group"],
-                measure_with_options(run),
-                run.get("heuristic") or run["engine"] or "auto",
-            ),
-            run,
-        )
-        for run in exact
-    )
+
+    def key(run: Record) -> tuple[str, str, str]:
+        method = run.get("heuristic") or run["engine"] or "auto"
+        return run["group"], measure_with_options(run), method
+
+    return grouped((key(run), run) for run in records if run["measure"] != HEURISTICS)
 
 
 def proof_seconds(runs: Iterable[Record]) -> list[float]:
@@ -147,11 +141,10 @@ def greedy_table(samples: Iterable[Ratio], save: Callable[[str], str | None]) ->
 def instances_table(findings: Findings) -> ReportTable:
     """Each heuristic's cost on each instance, beside the optimum if that is proved."""
     rows = []
-    for optimum in (each for optima in findings.optima.values() for each in optima.values()):
+    for optimum, by, cost in _greedy_costs(findings):
         key, best = (optimum.about["group"], optimum.about["instance"]), optimum.proved
-        for by, cost in _greedy_costs(optimum).items():
-            ratio = round(float(cost / best), 3) if best else None
-            rows.append((*key, optimum.measure, by, _number(cost), _number(best), ratio))
+        ratio = round(float(cost / best), 3) if best else None
+        rows.append((*key, optimum.measure, by, _number(cost), _number(best), ratio))
     header = ("group", "instance", "measure", "heuristic", "value", "optimum", "ratio")
     return ReportTable(header, sorted(rows, key=lambda row: row[:4]), header[1:])
 
