@@ -92,7 +92,7 @@ def test_other_functions_refuse_a_problem_that_has_them(function):
 
 def test_rules_that_cannot_be_listed_or_asked_are_refused():
     large = exactree.parse_rules("\n".join(f"f{at} = 1 -> 1" for at in range(23)))
-    with pytest.raises(exactree.LimitError, match="--before and --setup need"):
+    with pytest.raises(exactree.LimitError, match="--before needs"):
         exactree.solve(large, before="f1:f2")
     with pytest.raises(exactree.InputError, match="no rule compares"):
         exactree.solve(exactree.parse_rules("feature age: number\na = 1 -> 1"), before="age:a")
