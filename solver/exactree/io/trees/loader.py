@@ -129,7 +129,16 @@ def _preparations(document: dict[str, Any], features: Sequence[Feature]) -> Prep
         name: (present(terms, "cost", name), field(terms, "features", list, name))
         for name, terms in (optional(document, "setup", dict) or {}).items()
     }
-    return read_preparations(features, optional(document, "before", list), setups)
+    before = optional(document, "before", list) or []
+    if "features" not in document:  # A bare tree has only the features that it asks.
+        asked = [feature.name for feature in features]
+        before = [pair for pair in before if not (pair and type(pair) is list) or pair[-1] in asked]
+        setups = {
+            name: (price, kept)
+            for name, (price, members) in setups.items()
+            if (kept := [each for each in members if each in asked])
+        }
+    return read_preparations(features, before, setups)
 
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
