@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from exactree_models.errors import InputError, listed, unknown
+from exactree_models.keys import Key
 from exactree_models.problems import Problem
 from exactree_models.table import Table
 from exactree_models.tree import ShownNames
@@ -41,10 +42,12 @@ def names_to_show(given: ClassNames, classes: Iterable[Answer]) -> ShownNames:
     return tuple(shown.items())
 
 
-def names_for(problem: Problem, given: ClassNames | None) -> ShownNames:
-    """As `names_to_show`, for the decisions of a table."""
+def names_for(problem: Problem | Key, given: ClassNames | None) -> ShownNames:
+    """As `names_to_show`, for the decisions of a table or a key."""
     if given is None:
         return ()
+    if isinstance(problem, Key):
+        return names_to_show(given, problem.distinct_decisions)
     if not isinstance(problem, Table):
         advice = "name a tree's answers with export --class-names or tree.with_class_names"
         raise InputError(f"only a table has classes; {advice}")

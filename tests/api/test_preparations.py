@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 import exactree
 from exactree.checker.atoms import Atoms
-from exactree.checker.systems import check_boxes
+from exactree.checker.boxes import check_boxes
 from exactree.cli.main import cli
 from exactree.io.problems import as_problem_or_key
 

@@ -10,8 +10,8 @@ import pytest
 import exactree
 from exactree.api.folds import require_folds
 from exactree.checker.atoms import Atoms
+from exactree.checker.boxes import check_boxes
 from exactree.checker.many_valued import ManyValuedChecker
-from exactree.checker.systems import check_boxes
 from exactree_models.errors import InputError, WrongAnswerError
 from exactree_models.reducts import Reduction
 from tests import oracle
@@ -162,3 +162,20 @@ def test_a_certificate_pays_for_a_feature_once():
     assert exactree.solve(system, "cost", tree="ndt", costs=costs).value == Fraction(7, 2)
     with pytest.raises(InputError, match="does not handle cost and depth"):
         exactree.solve(system, "cost", tree="ndt", max_depth=3)
+
+
+def test_a_key_with_ranges_takes_class_names():
+    small = exactree.Between(exactree.Compare(">=", 1), exactree.Compare("<=", 3))
+    key = exactree.Key([({"cm": 5}, "b"), ({"cm": small}, "a")])
+    for tree in (
+        exactree.solve(key, class_names="daisy,rose").tree,
+        exactree.pareto(key, "depth,nodes", class_names="daisy,rose").point(1).tree,
+    ):
+        assert tree.class_names == (("a", "daisy"), ("b", "rose"))
+
+
+def test_a_bare_tree_loads_though_its_order_and_setups_name_features_that_it_never_asks():
+    table = exactree.Table([[0, 0, 0], [1, 0, 0]], "pq", names="abc")
+    options = {"before": ["a:b"], "setup": ["lab=5:a,c", "scan=2:b"]}
+    bare = exactree.solve(table, **options).tree.to_json()
+    assert exactree.verify(table, bare, **options).costs["cost"] == 6

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import exactree
 from exactree import RuleSystem, Table
 from exactree.checker.atoms import Atoms
-from exactree.checker.systems import check_boxes
+from exactree.checker.boxes import check_boxes
 from exactree.checker.unknowns import UnknownInput
 from exactree_models.features import Compare, Cut, Feature, OneOf
 from exactree_models.tree import TreeBuilder

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exactree.checker.atoms import Atoms
-from exactree.checker.systems import check_boxes, check_system
+from exactree.checker.boxes import check_boxes
+from exactree.checker.systems import check_system
 from exactree.engines.sat.pysat_driver import Sat
 from exactree.io.rules.rule_files import parse_rules
 from exactree.runtime.deadline import Deadline

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from exactree.api.precision import within_precision
-from exactree.api.results import Bounds, Status, as_json
+from exactree.api.results import Bounds, Staged, Status, as_json
 from exactree.checker.bound_proofs import flaw
 from exactree.checker.problem_rows import problem_rows
 from exactree.checker.statements import statement_of
@@ -22,7 +22,7 @@ CHECK = "certificate"
 
 
 @dataclass(frozen=True)
-class BoundVerdict(Verdict):
+class BoundVerdict(Staged, Verdict):
     """What `verify` returns for a certificate. Only a valid one has a `status` and `bounds`.
 
     Attributes
@@ -41,26 +41,15 @@ class BoundVerdict(Verdict):
     bounds: tuple[Bounds, ...] = ()
     within: Mapping[str, object] = field(default_factory=dict)
 
-    @property
-    def value(self) -> Exact | None:
-        return self.bounds[0].value if self.bounds else None
-
-    @property
-    def lower_bound(self) -> Exact | None:
-        return self.bounds[0].lower_bound if self.bounds else None
-
     def __str__(self) -> str:
         if not self.valid:
             return super().__str__()
-        shown = "" if self.lower_bound is None else f": {', then '.join(map(str, self.bounds))}"
+        shown = "" if self.lower_bound is None else f": {self._bounds_text()}"
         limits = (f"{name} {_limit_text(limit)}" for name, limit in self.within.items())
         return "\n  ".join([f"valid ({self.check} check)", f"{self.status}{shown}", *limits])
 
     def to_json(self) -> dict[str, object]:
-        fields: dict[str, object] = {"status": self.status, "value": None, "lower_bound": None}
-        for prefix, (_, lower_bound, value) in zip(("", "second_"), self.bounds, strict=False):
-            fields |= {f"{prefix}value": value, f"{prefix}lower_bound": lower_bound}
-        fields["minimize"] = ",".join(bounds.cost for bounds in self.bounds) or None
+        fields = {"status": self.status, "value": None, "lower_bound": None, **self._bounds_json()}
         return super().to_json() | as_json({**fields, "within": self.within})
 
 
@@ -105,17 +94,12 @@ def tree_proof_verdict(
     if reason := tree_proof_flaw(problem, proof, costs.get(first), budget):
         return BoundVerdict(False, CHECK, reason=reason)
     bounds = tuple(Bounds(c, bound, costs.get(c)) for c, bound in proof.lower_bounds.items())
-    status = Status.of(
-        [each.value for each in bounds] if proof.tree else None,
-        [each.lower_bound for each in bounds],
-        infeasible=bounds[0].lower_bound is None,
-    )
     return BoundVerdict(
         True,
         CHECK,
         costs=costs,
         total_path_length=verdict.total_path_length,
-        status=status,
+        status=Status.of_stages(bounds, has_tree=proof.tree is not None),
         bounds=bounds,
         within={Cost(cost).value: cap for cost, cap in proof.caps.items()},
     )

@@ -41,6 +41,15 @@ def goal_of(
     return Goal(cost, caps, kind, choose(Queries, queries, "kind of queries called"))
 
 
+def require_meaning(goal: Goal, costs: Iterable[Cost]) -> None:
+    is_ndt = goal.kind is TreeKind.NDT
+    if is_ndt and goal.queries is not Queries.ATTRIBUTES:
+        raise InputError("a tree with hypotheses is deterministic; leave out --tree ndt")
+    for cost in costs:
+        if not (goal.is_ordinary or cost in SHAPE_COSTS or (is_ndt and cost is Cost.COST)):
+            raise InputError(f"{cost} is defined for deterministic trees that ask attributes")
+
+
 def require_weights(problem: Problem, costs: Iterable[Cost]) -> None:
     unweighted = isinstance(problem, RuleSystem) and not (problem.samples or problem.is_uniform)
     if unweighted and any(cost.is_average for cost in costs):
@@ -146,6 +155,4 @@ class Stages:
         for cost, lower, value in bounds:
             if lower is not None and value is not None and value < lower:
                 raise WrongAnswerError(f"a checked tree of {cost} {value} beats a proof")
-        values = [each.value for each in bounds] if best else None
-        status = Status.of(values, [each.lower_bound for each in bounds], infeasible=infeasible)
-        return status, bounds, best
+        return Status.of_stages(bounds, has_tree=best is not None), bounds, best

@@ -12,7 +12,6 @@ from exactree.engines.front_points import FrontPoints
 from exactree.runtime.budget import within_memory
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Run, Settings
-from exactree_models.classes import ClassNames
 from exactree_models.costs import Cost, Goal, Splits
 from exactree_models.errors import InputError
 from exactree_models.keys import Key
@@ -20,17 +19,11 @@ from exactree_models.tree import Strategy, Tree
 from exactree_models.verdict import Verdict
 
 
-def is_unlisted(
-    goal: Goal,
-    costs: Sequence[Cost],
-    tolerance: Tolerance,
-    splits: str,
-    class_names: ClassNames | None,
-) -> bool:
+def is_unlisted(goal: Goal, costs: Sequence[Cost], tolerance: Tolerance, splits: str) -> bool:
     """Whether the search for keys knows these options. For others, a key is expanded to a table."""
     is_perfect = tolerance == Tolerance() and not any(cost.counts_errors for cost in costs)
     is_multiway = splits_named(splits) is Splits.MULTIWAY
-    return goal.is_ordinary and is_perfect and is_multiway and class_names is None
+    return goal.is_ordinary and is_perfect and is_multiway
 
 
 def solve_key(

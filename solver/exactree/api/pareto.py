@@ -126,8 +126,8 @@ def pareto(
     if plot is not None:
         require_plot_path(plot)
     subject: Problem | Key
-    if isinstance(given, Key) and is_unlisted(goal, two_costs, tolerance, splits, class_names):
-        subject, shown = given, model.ShownNames()
+    if isinstance(given, Key) and is_unlisted(goal, two_costs, tolerance, splits):
+        subject, shown = given, names_for(given, class_names)
     else:
         subject, goal = tolerance.applied(expanded(given), goal, two_costs)
         require_weights(subject, two_costs)

@@ -1,6 +1,6 @@
 """What every result has, what `solve` returns, and what a proof amounts to."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, is_dataclass
 from enum import Enum, StrEnum
 from fractions import Fraction
@@ -49,6 +49,13 @@ class Status(StrEnum):
             return cls.INFEASIBLE if infeasible else cls.UNKNOWN
         return cls.OPTIMAL if value == lower_bound else cls.FEASIBLE
 
+    @classmethod
+    def of_stages(cls, stages: Sequence["Bounds"], *, has_tree: bool) -> "Status":
+        """For costs in turn. A first bound of None says that no tree is within the caps."""
+        values = [each.value for each in stages] if has_tree else None
+        lower_bounds = [each.lower_bound for each in stages]
+        return cls.of(values, lower_bounds, infeasible=lower_bounds[:1] == [None])
+
     @property
     def is_proved(self) -> bool:
         return self in (Status.OPTIMAL, Status.INFEASIBLE)
@@ -67,6 +74,29 @@ class Bounds(NamedTuple):
         if self.value == self.lower_bound:
             return f"{self.cost} {exact_text(self.value)}"
         return f"{self.cost} {exact_text(self.value)} (at least {exact_text(self.lower_bound)})"
+
+
+class Staged:
+    """A result with `bounds` on costs that were minimized in turn. It may have none."""
+
+    bounds: tuple[Bounds, ...]
+
+    @property
+    def value(self) -> Exact | None:
+        return self.bounds[0].value if self.bounds else None
+
+    @property
+    def lower_bound(self) -> Exact | None:
+        return self.bounds[0].lower_bound if self.bounds else None
+
+    def _bounds_text(self) -> str:
+        return ", then ".join(map(str, self.bounds))
+
+    def _bounds_json(self) -> dict[str, object]:
+        fields: dict[str, object] = {}
+        for prefix, (_, lower_bound, value) in zip(("", "second_"), self.bounds, strict=False):
+            fields |= {f"{prefix}value": value, f"{prefix}lower_bound": lower_bound}
+        return fields | {"minimize": ",".join(each.cost for each in self.bounds) or None}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,7 +185,7 @@ def _json_value(value: Any) -> object:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result(BaseResult):
+class Result(Staged, BaseResult):
     """What `solve` returns: the best tree found, and what is proved about it.
 
     Attributes
@@ -261,14 +291,6 @@ class Result(BaseResult):
     totally_optimal: bool | None = field(default=None, repr=False)
     indistinguishable: tuple[tuple[Answer, Answer], ...] | None = field(default=None, repr=False)
 
-    @property
-    def value(self) -> Exact | None:
-        return self.bounds[0].value
-
-    @property
-    def lower_bound(self) -> Exact | None:
-        return self.bounds[0].lower_bound
-
     @cached_property
     def tree(self) -> "Tree | None":
         from exactree.api.tree import Tree
@@ -303,9 +325,7 @@ class Result(BaseResult):
         return self.verdict.total_path_length if self.verdict else None
 
     def _more_json(self) -> dict[str, object]:
-        fields: dict[str, object] = {}
-        for prefix, (_, lower_bound, value) in zip(("", "second_"), self.bounds, strict=False):
-            fields |= {f"{prefix}value": value, f"{prefix}lower_bound": lower_bound}
+        fields = self._bounds_json()
         if self.count_lower_bound is not None:
             from exactree.api.set_reports import set_to_json
 
@@ -315,7 +335,6 @@ class Result(BaseResult):
         return {
             **fields,
             "stages": self.bounds,
-            "minimize": ",".join(bounds.cost for bounds in self.bounds),
             "check": self.verdict.check if self.verdict else None,
             **(self.verdict or Verdict(False, "")).costs_to_json(),
         }
@@ -342,7 +361,7 @@ class Result(BaseResult):
         if self.status is Status.INFEASIBLE:
             lines = [f"infeasible: no tree has {demands_text(self.goal)}", *self._advice()]
         else:
-            lines = [f"{self.status}: {', then '.join(map(str, self.bounds))}"]
+            lines = [f"{self.status}: {self._bounds_text()}"]
         if self.verdict:
             shown = (Cost.DEPTH, Cost.NODES, Cost.LEAVES, Cost.AVERAGE_DEPTH, Cost.ERRORS)
             costs = self.verdict.costs

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from exactree.api.goals import Stages
-from exactree.api.results import SHOWN_LINES, BaseResult, Bounds, Status
+from exactree.api.results import SHOWN_LINES, BaseResult, Bounds, Staged, Status
 from exactree.api.tree import Tree, as_tree
 from exactree.checker.equivalence import compare_trees
 from exactree.checker.preparations import out_of_order
@@ -24,13 +24,13 @@ from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.preparations import Preparations
 from exactree_models.ranges import range_conditions
 from exactree_models.rules import RuleSystem
-from exactree_models.values import Exact, exact_text, printable
+from exactree_models.values import exact_text, printable
 
 SHOWN_INTRONS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class Simplified(BaseResult):
+class Simplified(Staged, BaseResult):
     """What `simplify` returns.
 
     Attributes
@@ -48,6 +48,8 @@ class Simplified(BaseResult):
         The questions whose branches all lead to the same subtree, with `place` and `feature`.
     status
         `optimal` if an exact run has proved its costs least, and otherwise `feasible`.
+    value, lower_bound
+        After an exact run: the tree's first minimized cost, and what no equivalent tree can beat.
     bounds
         For each cost that an exact run minimized: the `cost`, its `lower_bound` and its `value`.
     """
@@ -62,20 +64,7 @@ class Simplified(BaseResult):
     status: Status
     bounds: tuple[Bounds, ...]
 
-    @property
-    def value(self) -> Exact | None:
-        """After an exact run: the tree's first minimized cost."""
-        return self.bounds[0].value if self.bounds else None
-
-    @property
-    def lower_bound(self) -> Exact | None:
-        """After an exact run: what no equivalent tree can beat in that cost."""
-        return self.bounds[0].lower_bound if self.bounds else None
-
     def _more_json(self) -> dict[str, object]:
-        fields: dict[str, object] = {}
-        for prefix, (_, lower_bound, value) in zip(("", "second_"), self.bounds, strict=False):
-            fields |= {f"{prefix}value": value, f"{prefix}lower_bound": lower_bound}
         introns = [
             {
                 **_place_to_json(place),
@@ -88,8 +77,7 @@ class Simplified(BaseResult):
         uncut = [replace(f, cuts=()) if f.is_number else f for f in self.tree.features]
         domains = RuleSystem([], uncut).describe()["domains"]
         return {
-            **fields,
-            "minimize": ",".join(bounds.cost for bounds in self.bounds) or None,
+            **self._bounds_json(),
             **_shape_of(self.tree),
             "before": _shape_of(self.original),
             "introns": introns,
@@ -120,7 +108,7 @@ class Simplified(BaseResult):
         )
         lines.append(", ".join(changes))
         if self.bounds:
-            lines.append(f"{self.status}: {', then '.join(map(str, self.bounds))}")
+            lines.append(f"{self.status}: {self._bounds_text()}")
         inputs = f" with {' & '.join(map(_said, self.within))}" if self.within else ""
         stopped = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
         return "\n".join(

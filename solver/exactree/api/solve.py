@@ -4,7 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from exactree.api.goals import Stages, final_tree, goal_of, new_run, require_weights
+from exactree.api.goals import (
+    Stages,
+    final_tree,
+    goal_of,
+    new_run,
+    require_meaning,
+    require_weights,
+)
 from exactree.api.keys import is_unlisted, solve_key
 from exactree.api.precision import within_precision
 from exactree.api.results import Bounds, Result
@@ -26,7 +33,7 @@ from exactree.io.problems import as_problem_or_key, expanded
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Run, Settings
 from exactree_models.classes import ClassNames, names_for
-from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind, costs_named
+from exactree_models.costs import Cost, costs_named
 from exactree_models.declared_orders import in_declared_order
 from exactree_models.errors import InputError, choose
 from exactree_models.keys import Key
@@ -205,28 +212,31 @@ def solve(
     )
     wants_set = count or all or sample is not None or margin is not None
     wanted = choose(EngineName, engine, "engine")
-    others = {"--proof": proof, "--certify": certify, "--heuristic": heuristic}
-    others["sets of trees"] = wants_set
-    if isinstance(given, Key) and is_unlisted(goal, order, tolerance, splits, class_names):
-        needs_solver = wanted in (EngineName.SAT, EngineName.CPSAT)
-        if not (needs_solver or any(others.values()) or max_features is not None):
-            deadline, settings = Deadline(time_limit), Settings(workers, seed, memory)
-            return solve_key(given, goal, order, wanted, deadline, settings, progress)
+    # `--max-features` goes with none of the extras.
+    extras = {"--proof": proof, "--certify": certify, "--heuristic": heuristic}
+    extras["sets of trees"] = wants_set
+    # The searches for keys and for prerequisites meet none of the demands.
+    demands = {**extras, "--max-features": max_features is not None}
+    demands[f"--engine {wanted}"] = wanted in (EngineName.SAT, EngineName.CPSAT)
+    is_demanding = any(demands.values())
+    if isinstance(given, Key) and not is_demanding and is_unlisted(goal, order, tolerance, splits):
+        shown = names_for(given, class_names)
+        deadline, settings = Deadline(time_limit), Settings(workers, seed, memory)
+        result = solve_key(given, goal, order, wanted, deadline, settings, progress)
+        return replace(result, class_names=shown)
     problem, goal = tolerance.applied(expanded(given), goal, order)
     goal = with_splits(problem, goal, splits, order)
-    _require_meaning(goal, order)
+    require_meaning(goal, order)
     require_weights(problem, order)
     shown = names_for(problem, class_names)
     if problem.preparations:
         from exactree.api.preparations import require_preparable
 
-        solver = {f"--engine {wanted}": wanted in (EngineName.SAT, EngineName.CPSAT)}
-        cap = {"--max-features": max_features is not None}
-        require_preparable(problem, goal, order, {**others, **solver, **cap})
+        require_preparable(problem, goal, order, demands)
     if max_features is not None:
         from exactree.api.feature_cap import pursue_within_cap, with_feature_cap
 
-        goal = with_feature_cap(problem, goal, max_features, others)
+        goal = with_feature_cap(problem, goal, max_features, extras)
     if proof:
         from exactree.api.proofs import require_provable, write_proof
 
@@ -281,14 +291,3 @@ def solve(
         return result
     no_proof = write_proof(result, proof, Deadline(router.deadline.remaining), settings)
     return replace(result, proof=None if no_proof else str(proof), no_proof=no_proof)
-
-
-def _require_meaning(goal: Goal, order: list[Cost]) -> None:
-    has_hypotheses = goal.queries is not Queries.ATTRIBUTES
-    if has_hypotheses and goal.kind is TreeKind.NDT:
-        raise InputError("a tree with hypotheses is deterministic; leave out --tree ndt")
-    for cost in order:
-        if cost is Cost.COST and goal.kind is TreeKind.NDT:
-            continue
-        if cost not in SHAPE_COSTS and (has_hypotheses or goal.kind is TreeKind.NDT):
-            raise InputError(f"{cost} is defined for deterministic trees that ask attributes")

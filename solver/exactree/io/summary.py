@@ -19,9 +19,9 @@ def problem_text(description: Mapping[str, Any]) -> str:
         numbers = [name for name, kind in kinds.items() if " < " not in kind]
         lines = [f"numeric: {_some(numbers)}"] if numbers else []
         lines += [f"ordinal: {_some(ordered)}"] if ordered else []
-        if torn := description["conflicting_rows"]:
+        if conflicting := description["conflicting_rows"]:
             policy = f"--conflicts {description['conflicts']}"
-            lines.append(f"{torn:,} rows equal a row with another decision ({policy})")
+            lines.append(f"{conflicting:,} rows equal a row with another decision ({policy})")
     elif description["kind"] == "key":
         head = f"{amount(description['candidates'], 'candidate')}, {size}"
         head += f", decision {description['decision']}" if "decision" in description else ""

@@ -59,18 +59,11 @@ def run(system: RuleSystem, run: Run) -> None:
         source = source_of(system, layout, run.deadline)
         return plan_states(source, layout, run.deadline, most_steps)
 
-    _search(layout, plan, run)
+    search(layout, plan, run)
 
 
 def search(layout: Layout, plan: Callable[[int], Plan], run: Run) -> None:
     """Pursues a run's goal. `plan` gets the number of steps that the memory cap allows."""
-    try:
-        _search(layout, plan, run)
-    except (OutOfRoom, MemoryError):
-        run.deadline.stop(Stop.MEMORY_LIMIT)
-
-
-def _search(layout: Layout, plan: Callable[[int], Plan], run: Run) -> None:
     _DiagramSearch(layout, plan(run.settings.memory_bytes // BYTES_PER_STEP), run).solve()
 
 

@@ -8,6 +8,7 @@ from exactree.engines.diagram import engine
 from exactree.engines.diagram.construction import NO_ANSWER, Plan, plan_states
 from exactree.engines.diagram.layout import FeatureLevel, Layout
 from exactree.runtime.budget import OutOfRoom
+from exactree.runtime.deadline import Stop
 from exactree.runtime.run import Run
 from exactree_models import limits
 from exactree_models.conditions import Rule, term_of
@@ -110,7 +111,10 @@ def minimize_tree(tree: Tree, run: Run) -> None:
         source = _RestrictedTrees(tree, layout, run, most_steps)
         return plan_states(source, layout, run.deadline, most_steps)
 
-    engine.search(layout, plan, run)
+    try:
+        engine.search(layout, plan, run)
+    except (OutOfRoom, MemoryError):
+        run.deadline.stop(Stop.MEMORY_LIMIT)
 
 
 def _features_by_use(tree: Tree) -> list[int]:

@@ -27,7 +27,7 @@ from exactree.runtime.budget import Budget, OutOfEffort, OutOfRoom, rounds, with
 from exactree.runtime.deadline import Stop
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost, Goal, Queries, TreeKind
-from exactree_models.expansion import can_expand, expand
+from exactree_models.expansion import can_expand, require_expandable
 from exactree_models.outlines import Outline
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import FamilyTask, Task
@@ -94,8 +94,8 @@ def run(system: RuleSystem, run: Run) -> None:
         strategy = _bound_otherwise(system, residuals, run)
     if strategy and not run.infeasible:
         offer_tree(run, strategy)
-    if goal.cost.is_average and not run.best and not can_expand(system):
-        expand(system)  # Raises the error that names the limit.
+    if goal.cost.is_average and not run.best:
+        require_expandable(system)
 
 
 def _meet_depth_cap(system: RuleSystem, outer: Run) -> None:
