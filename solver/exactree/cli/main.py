@@ -18,8 +18,8 @@ from exactree_models.errors import InputError
 
 TOPICS = {
     "Find trees": trees,
-    "Use a saved tree": saved_trees,
-    "Question rules": rules,
+    "Use a tree": saved_trees,
+    "Work with rules": rules,
     "Find reducts": reducts,
     "Run experiments": experiments,
 }
@@ -68,7 +68,7 @@ class _Program(click.Group):
 )
 @click.version_option(package_name="exactree")
 def cli() -> None:
-    """Provably optimal decision trees and reducts.
+    """Provably optimal decision trees, rules and reducts.
 
     The exit code is 0 with an answer, 1 if a check fails or no tree fits the caps, 2 on bad input,
     and 130 if Ctrl-C comes before there is anything to show.

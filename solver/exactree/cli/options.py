@@ -157,6 +157,14 @@ setup = CliOption(
     " Repeat it for more.",
 )
 PRICES_AND_ORDER = costs, setup, before
+input_values = CliOption(
+    "--input",
+    "values",
+    multiple=True,
+    callback=assignments,
+    metavar="NAME=VALUE,…",
+    help="The input. Without it, each value is asked for when it is needed.",
+)
 class_names = CliOption(
     "--class-names",
     metavar="CLASS=NAME,…",

@@ -62,9 +62,9 @@ NOT_FOR_FOLDS = ("proof", "certify", "class_names", "count", "all", "sample", "m
 def solve(problem: "Problem", out: str | None, folds: int | None, **settings: Any) -> None:
     """Find the best tree, and prove it best.
 
-    FILE is a table or a rule system. The status says what is proved: optimal, feasible (a checked
-    tree that may not be the best), infeasible (no tree fits the caps, and the exit code is 1) or
-    unknown. At the time limit or on Ctrl-C it prints the best tree and lower bound so far.
+    FILE is a table, a rule system or a key. The status says what is proved: optimal, feasible (a
+    checked tree that may not be the best), infeasible (no tree fits the caps, and the exit code is
+    1) or unknown. At the time limit or on Ctrl-C it prints the best tree and lower bound so far.
     """
     require_tree_path(out)
     if folds:
