@@ -173,3 +173,11 @@ def test_with_numbers_u_has_one_depth_and_ask_follows_its_tree(system):
         assert (reply.answer, reply.asked) == walked(system, greedy.tree, codes)
     with patch.object(Outlined, "tree", return_value=None):
         assert algorithm_u(system).depth == greedy.depth
+
+
+@pytest.mark.parametrize("task", ["first", "any", "count"])
+def test_the_greedy_engine_stores_its_tree_where_bisection_beats_u(task):
+    system = exactree.generate("random-rules", n=14, rules=12)
+    result = exactree.solve(system, task=task, engine="greedy")
+    assert exactree.verify(system, result.tree, task=task).valid
+    assert result.tree.depth == result.value

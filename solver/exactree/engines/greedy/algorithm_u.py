@@ -122,8 +122,10 @@ def run(system: RuleSystem, run: Run) -> None:
     """Algorithm U, but with γ_W it bisects numbers, so that its tree is never a long chain."""
     if system.has_numbers and measure_kind(system) is MeasureName.GAMMA_W:
         _trace(system, run, by_gamma)
-    else:
-        run_u(system, run)
+        return
+    is_listed = run_u(system, run).measure is MeasureName.PAIRS
+    if is_listed and run.best and isinstance(run.best.strategy, Outlined):
+        offer_tree(run, run.best.strategy)  # Bisection has beaten U, and is not yet stored.
 
 
 def run_u(system: RuleSystem, run: Run, measure: Measure | str | None = None) -> GreedyFacts:
