@@ -9,9 +9,14 @@ import pytest
 
 import exactree
 from exactree.api.folds import require_folds
+from exactree.api.reduct import reduct_run
 from exactree.checker.atoms import Atoms
 from exactree.checker.boxes import check_boxes
 from exactree.checker.many_valued import ManyValuedChecker
+from exactree.engines.reducts.many_valued import ManyValuedRun
+from exactree.engines.reducts.run import ReductRun
+from exactree.runtime.deadline import Deadline
+from exactree.runtime.run import Settings
 from exactree_models.errors import InputError, WrongAnswerError
 from exactree_models.reducts import Reduction
 from tests import oracle
@@ -98,6 +103,12 @@ def test_a_reduct_is_no_matter_of_pairs(tmp_path):
     assert (result.status, result.counterexample.rows) == ("infeasible", (1, 2, 3))
     exactree.reduct(TRIANGLE, out=tmp_path / "small.csv")
     assert '"{1, 2}"' in (tmp_path / "small.csv").read_text()
+
+
+def test_only_a_table_with_a_choice_needs_groups_for_its_reducts():
+    for rows, kind in ((["00", "01", "10"], ReductRun), (["00", "00", "10"], ManyValuedRun)):
+        table = exactree.Table(rows, [1, 2, 3], conflicts="any")
+        assert type(reduct_run(Reduction(table), Deadline(), Settings())) is kind
 
 
 def test_the_checker_of_many_valued_reducts_can_fail():

@@ -275,7 +275,11 @@ def reduct(
 
 def reduct_run(reduction: Reduction, deadline: Deadline, settings: Settings) -> BaseReductRun:
     """The run that suits the table's decisions, with its checker."""
-    if not reduction.has_free_choices:
+    table = reduction.table
+    # Where every row has one decision, there is nothing to choose, and pairs are far quicker.
+    if not (
+        reduction.has_free_choices and (table.is_many_valued or table.groups.conflicting.any())
+    ):
         return ReductRun(reduction, ReductChecker(reduction), deadline, settings)
     from exactree.checker.many_valued import ManyValuedChecker
     from exactree.engines.reducts.many_valued import ManyValuedRun
