@@ -16,6 +16,7 @@ from exactree_models.values import FLOAT_WHOLE_LIMIT, as_number
 # Every entry of an array is as wide as its longest.
 _LONGEST = 32
 _MOST_WORDS = 1_000
+_IN_NUMERALS = "0123456789.+-eE"
 
 
 class Numerals(NamedTuple):
@@ -29,11 +30,15 @@ class Numerals(NamedTuple):
         numbers = all_plain(cells)
         if numbers is not None and max(map(len, cells), default=0) <= _LONGEST:
             return cls(numbers, np.array(cells, np.bytes_))
-        is_plain = [len(cell) <= _LONGEST and as_number(cell) is not None for cell in cells]
-        numbers = np.full(len(cells), np.nan)
-        numbers[is_plain] = list(map(float, compress(cells, is_plain)))
-        spelled = [cell * kept for cell, kept in zip(cells, is_plain, strict=True)]
-        return cls(numbers, np.array(spelled, np.bytes_))
+        # A column of names must not make every number beside it take the slow test.
+        is_plain = [len(cell) <= _LONGEST and not cell.strip(_IN_NUMERALS) for cell in cells]
+        if (found := all_plain(plain := list(compress(cells, is_plain)))) is None:
+            is_plain = [len(cell) <= _LONGEST and as_number(cell) is not None for cell in cells]
+            found = np.array(plain := list(compress(cells, is_plain)), np.float64)
+        places, spelled = np.flatnonzero(is_plain), np.array(plain, np.bytes_)
+        numerals = cls(np.full(len(cells), np.nan), np.zeros(len(cells), spelled.dtype))
+        numerals.numbers[places], numerals.spellings[places] = found, spelled
+        return numerals
 
     @classmethod
     def joined(cls, parts: list["Numerals"]) -> "Numerals":
