@@ -7,6 +7,7 @@ not. With WORD, only the commands that hold it are run.
 
 import contextlib
 import os
+import random
 import resource
 import shlex
 import sys
@@ -16,6 +17,7 @@ import time
 import numpy as np
 
 import exactree as xt
+from exactree.io.tables.delimited import save_rows
 from harness import print_header, print_row, run_command
 
 LIMIT = {"time_limit": 5}
@@ -39,6 +41,17 @@ def make_inputs(rows, n, depth, rules, noise):
     labels = np.where(numbers[:, 0] < 0.4, numbers[:, 1] < 0.7, 2 + (numbers[:, 2] < 0.2))
     header = ",".join([*(f"x{index}" for index in range(10)), "class"])
     np.savetxt("numbers.csv", np.c_[numbers, labels], "%g", ",", header=header, comments="")
+    xt.generate("random-rules", n=rules // 2, rules=rules, seed=1, out="other.rules")
+    save_rows("key.csv", key_rows(rules // 2, n))
+
+
+def key_rows(candidates, features):
+    """A tenth of the cells allow two of the four values."""
+    choose = random.Random(0)
+    yield [*(f"f{index}" for index in range(features)), "species"]
+    for index in range(candidates):
+        cells = (choose.sample("abcd", 1 + (choose.random() < 0.1)) for _ in range(features))
+        yield [*map(", ".join, cells), f"s{index}"]
 
 
 def commands(size):
@@ -49,6 +62,10 @@ def commands(size):
 
     def solve(*arguments, **options):
         return lambda: xt.solve(*arguments, **options, **LIMIT)
+
+    def export(tree, ending):
+        out = f"tree.{ending}"
+        return f"export {tree} --out {out}", lambda: xt.load_tree(tree).save(out)
 
     return {
         "solve table.csv": solve("table.csv"),
@@ -62,6 +79,21 @@ def commands(size):
             "noise.csv", engine="greedy"
         )().to_json(),
         "solve paths.rules": solve("paths.rules"),
+        "solve table.csv --minimize errors --max-depth 2": solve(
+            "table.csv", "errors", max_depth=2
+        ),
+        "solve narrow.csv --minimize cost --setup lab=3:f1,f2 --before f1:f2": solve(
+            "narrow.csv", "cost", setup="lab=3:f1,f2", before="f1:f2"
+        ),
+        "solve key.csv --as key": lambda: solve(xt.read("key.csv", read_as="key"))(),
+        "worth narrow.csv": lambda: xt.worth("narrow.csv", **LIMIT),
+        "rules table.csv": lambda: xt.rules("table.csv", **LIMIT),
+        "rules narrow.csv --each length": lambda: xt.rules("narrow.csv", each="length", **LIMIT),
+        "rules paths.rules --task first --out out.dmn": lambda: xt.rules(
+            "paths.rules", task="first", out="out.dmn", **LIMIT
+        ),
+        "diff random.rules other.rules": lambda: xt.diff("random.rules", "other.rules", **LIMIT),
+        "diff table.csv planted.json": lambda: xt.diff("table.csv", "planted.json", **LIMIT),
         "bounds narrow.csv": lambda: xt.bounds("narrow.csv", **LIMIT),
         "bounds paths.rules": lambda: xt.bounds("paths.rules", **LIMIT),
         f"ask random.rules --input {given}": lambda: xt.ask("random.rules", zeros),
@@ -71,12 +103,15 @@ def commands(size):
         "check random.rules": lambda: xt.check("random.rules", **LIMIT),
         "pareto narrow.csv": lambda: xt.pareto("narrow.csv", **LIMIT),
         "reduct reduct.csv": lambda: xt.reduct("reduct.csv", **LIMIT),
+        "reduct reduct.csv --conflicts any": lambda: xt.reduct(
+            xt.read("reduct.csv", conflicts="any"), **LIMIT
+        ),
         "reduct narrow.csv --count": lambda: xt.reduct("narrow.csv", count=True, **LIMIT),
         "bdm narrow.csv": lambda: xt.bdm("narrow.csv", **LIMIT),
         "verify noise.csv tree.json": lambda: xt.verify("noise.csv", "tree.json", **LIMIT),
         "simplify tree.json": lambda: xt.simplify("tree.json", **LIMIT),
-        "export tree.json --out tree.py": lambda: xt.load_tree("tree.json").save("tree.py"),
-        "export planted.json --out tree.svg": lambda: xt.load_tree("planted.json").save("tree.svg"),
+        **dict(export("tree.json", ending) for ending in ("py", "js", "sql", "html", "md")),
+        **dict([export("planted.json", "svg")]),
         "predict tree.json table.csv --out out.csv": lambda: xt.predict(
             "tree.json", "table.csv", out="out.csv"
         ),
