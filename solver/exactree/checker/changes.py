@@ -185,14 +185,14 @@ def _rows(table: ListedInputs) -> Iterator[dict[str, Value]]:
     return (dict(zip(table.columns, row, strict=True)) for row in zip(*columns, strict=True))
 
 
-def _keys(table: ListedInputs, features: Sequence[Feature]) -> Iterator[tuple[int, ...]]:
+def _keys(table: ListedInputs, features: Sequence[Feature]) -> list[bytes]:
     """Each row's codes under these features."""
-    columns = []
-    for feature in features:
+    keys = np.empty((len(table.labels), len(features)), np.uint32)
+    for at, feature in enumerate(features):
         check_deadline()
         _, values, codes = table.columns[feature.name]
-        columns.append(np.array(list(map(feature.code, values)))[codes].tolist())
-    return zip(*columns, strict=True)
+        keys[:, at] = np.array(list(map(feature.code, values)))[codes]
+    return list(keys.view(f"V{keys[0].nbytes}").ravel().tolist())
 
 
 def _box_of(space: Space, row: Input) -> Box | None:
