@@ -59,6 +59,13 @@ def deciding(system: RuleSystem) -> RuleSystem:
     return system.with_task(Deciding(system.task)) if isinstance(system.task, Task) else system
 
 
+def unmatched_answer(system: RuleSystem) -> Answer:
+    """The decision of an input to which no rule applies, or None if it needs none."""
+    task = deciding(system).task
+    answers = task.answers(system, task.start) if isinstance(task, Task) else ()
+    return answers[0] if len(answers) == 1 else None
+
+
 class Labels:
     """Numbers the answers, and the sets of them between which an input may choose."""
 
@@ -76,7 +83,8 @@ class Labels:
         if not given:
             raise InputError(
                 f"some inputs have no answer, and --else would give them"
-                f" {answer_text(self.answers[0])}; `exactree check` shows them"
+                f" {answer_text(self.answers[0])}; leave it out, or fill the gaps that"
+                " `exactree check` shows"
             )
         choices = frozenset(map(self._number, given))
         if choices not in self._labels:

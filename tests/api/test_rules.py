@@ -7,9 +7,11 @@ import pytest
 from click.testing import CliRunner
 
 import exactree
+from exactree.checker.covers import CoverChecker
 from exactree.cli.main import cli
+from exactree.engines.covers.merging import merged
 from exactree.engines.covers.run import CoverRun
-from exactree.runtime.deadline import Stop
+from exactree.runtime.deadline import Deadline, Stop, current
 from exactree_models.errors import WrongAnswerError
 from tests.oracle import fewest_rules
 
@@ -102,13 +104,52 @@ def test_a_system_too_large_to_list_is_shortened_and_proved():
     assert "--else off" in str(cut_off)
 
 
+def test_a_long_list_whose_decisions_overlap_is_merged_in_its_order(tmp_path):
+    lines = [f"a{i} = 1 & b{i} = 1 & c{i} = {c} -> d{i}" for i in range(25) for c in (0, 1)]
+    (source := tmp_path / "long.rules").write_text("\n".join([*lines, "else -> off"]))
+    out = tmp_path / "short.rules"
+    text = run(source, "--else", "off", "--memory", 1, "--engine", "greedy", "--out", out).stdout
+    assert "50 rules merged into 25" in text
+    assert "unknown: no rules yet" in text
+    assert [len(rule.terms) for rule in exactree.read(out).rules] == [2] * 25
+    assert exactree.diff(source, out).same
+
+
+@pytest.mark.parametrize("is_ordered", [False, True])
+def test_merging_changes_no_answer(is_ordered):
+    def answers(rules, codes):
+        met = [a for box, a in rules if all(mask >> codes[at] & 1 for at, mask in box.items())]
+        return met[:1] if is_ordered else set(met)
+
+    rng, saved = Random(0), 0
+    for _ in range(300):
+        features = [rng.sample(range(3), rng.randint(1, 3)) for _ in range(12)]
+        rules = [({at: rng.randrange(7) for at in own}, rng.randrange(2)) for own in features]
+        shorter = merged(rules, [3, 3, 3], is_ordered, Deadline())
+        saved += len(rules) - len(shorter)
+        for codes in product(range(3), repeat=3):
+            assert answers(shorter, codes) == answers(rules, codes)
+    assert saved > 1500
+
+
+def test_rules_that_there_is_no_time_to_check_are_given_up(monkeypatch):
+    def run_out(checker, rules):
+        current.get().stop(Stop.TIME_LIMIT)
+        current.get().check()
+
+    monkeypatch.setattr(CoverChecker, "fault", run_out)
+    result = exactree.rules(exactree.Table(["0", "1"], "ab"), time_limit=3600)
+    assert (result.status, result.stopped, result.rules) == ("unknown", "time-limit", None)
+
+
 def test_a_stopped_search_keeps_its_rules(monkeypatch):
     def stop(run):
         run._deadline.stop(Stop.TIME_LIMIT)
         run._deadline.check()
 
     monkeypatch.setattr(CoverRun, "minimize", stop)
-    result = exactree.rules(exactree.Table(list(product("01", repeat=3)), "abbabaab"))
+    table = exactree.Table(list(product("01", repeat=3)), "abbabaab")
+    result = exactree.rules(table, time_limit=3600)
     assert (result.status, result.stopped) == ("feasible", "time-limit")
     assert (result.lower_bound, result.value) == (2, 8)
 

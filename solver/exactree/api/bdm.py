@@ -20,7 +20,7 @@ from exactree.io.files import SAVE_FAULTS, Location, SaveError
 from exactree.reducts import automata
 from exactree.reducts.arguments import as_reduction
 from exactree.reducts.files import require_table_path, save_matrix
-from exactree.reducts.reports import Names, ending, listed, report
+from exactree.reducts.reports import Names, listed, report
 from exactree.runtime.bitsets import pack, unpack
 from exactree.runtime.budget import Budget, within_memory
 from exactree.runtime.deadline import Deadline
@@ -110,7 +110,7 @@ class MatrixResult(BaseResult):
             yield f"removed, all zeros: {listed(self.empty_columns)}"
         if self.dominated_columns:
             yield f"removed, dominated: {listed(self.dominated_columns)}"
-        yield f"algorithm: {self.algorithm}, {ending(self.timing)}"
+        yield f"algorithm: {self.algorithm}, {self.seconds:.3f} s{self._why_stopped}"
 
 
 def bdm(

@@ -133,8 +133,7 @@ class BoundsResult(BaseResult):
         lines = [problem_text(self.problem.describe()), "", _table(measures), "", _table(checks)]
         if self.no_greedy_bound:
             lines.append(f"the greedy depth has no guarantee: {self.no_greedy_bound}")
-        stopped = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
-        return "\n".join([*lines, "", f"{self.seconds:.3f} s{stopped}"])
+        return "\n".join([*lines, "", f"{self.seconds:.3f} s{self._why_stopped}"])
 
 
 def _check_row(check: Check) -> tuple[str, ...]:

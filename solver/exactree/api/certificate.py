@@ -22,7 +22,7 @@ from exactree.io.problems import as_problem
 from exactree.io.rules.rule_writer import rule_text
 from exactree.io.summary import problem_text
 from exactree.runtime.budget import within_memory
-from exactree.runtime.deadline import Deadline, Stop
+from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Settings
 from exactree_models.certificates import Certificate
 from exactree_models.costs import Cost
@@ -97,11 +97,9 @@ class CertificateResult(BaseResult):
         lines += [] if self.rule is None else [printable(rule_text(self.rule)), ""]
         what = "cost" if self.minimize is Cost.COST else "length"
         size = "no certificate yet" if self.value is None else f"{what} {exact_text(self.value)}"
-        bound = (
-            "" if self.status is Status.OPTIMAL else f" (at least {exact_text(self.lower_bound)})"
-        )
-        stopped = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
-        return "\n".join([*lines, f"{self.status}: {size}{bound}{stopped}"])
+        if self.status is not Status.OPTIMAL:
+            size += f" (at least {exact_text(self.lower_bound)})"
+        return "\n".join([*lines, f"{self.status}: {size}{self._why_stopped}"])
 
 
 def _condition_json(condition: Condition) -> dict[str, object]:

@@ -9,7 +9,7 @@ from exactree.checker.reducts import ReductChecker
 from exactree.engines.reducts.objects import Objects
 from exactree.io.arguments import ProblemLike
 from exactree.reducts.arguments import as_reduction, attribute_set
-from exactree.reducts.reports import Clash, Names, ending, listed, report
+from exactree.reducts.reports import Clash, Names, listed, report
 from exactree.runtime.deadline import Deadline
 from exactree_models.bitmasks import members
 from exactree_models.reducts import Preserve
@@ -49,7 +49,7 @@ class ReductVerdict(BaseResult):
 
     def __str__(self) -> str:
         if self.valid is None:
-            line = f"unknown after {ending(self.timing)}"
+            line = f"unknown after {self.seconds:.3f} s{self._why_stopped}"
         elif self.valid:
             line = f"a reduct: {listed(self.attributes)}"
         elif self.spare is not None:

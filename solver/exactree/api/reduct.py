@@ -14,7 +14,7 @@ from exactree.io.files import Location, SaveError
 from exactree.io.tables.delimited import save_rows, table_rows
 from exactree.reducts.arguments import as_reduction
 from exactree.reducts.files import ReductFiles, require_table_path
-from exactree.reducts.reports import Clash, Names, ending, listed, named_batches, report
+from exactree.reducts.reports import Clash, Names, listed, named_batches, report
 from exactree.runtime.budget import within_memory
 from exactree.runtime.deadline import Deadline, Stop, Stopped, current
 from exactree.runtime.run import EngineName, Settings
@@ -128,7 +128,7 @@ class ReductResult(BaseResult):
         for option, path in self.files.items():
             yield f"{option}: {path or 'not written'}"
         yield from certification(self.certified, self.uncertified)
-        yield f"engine: {self.engine}, {ending(self.timing)}"
+        yield f"engine: {self.engine}, {self.seconds:.3f} s{self._why_stopped}"
 
     def _summary(self) -> str:
         if self.counterexample:

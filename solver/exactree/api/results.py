@@ -123,6 +123,11 @@ class BaseResult:
         """Spent on imports and on loading or compiling kernels, which `seconds` leaves out."""
         return self.timing.loading_seconds
 
+    @property
+    def _why_stopped(self) -> str:
+        """The end of a summary line."""
+        return "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
+
     def to_json(self) -> dict[str, Any]:
         """The object that the command prints with `--json`."""
         named = {key: getattr(self, key) for key in self.json_keys}
@@ -381,5 +386,4 @@ class Result(Staged, BaseResult):
         if self.proof or self.no_proof:
             lines.append(f"proof: in {self.proof}" if self.proof else f"no proof: {self.no_proof}")
         check = f", check: {self.verdict.check}" if self.verdict else ""
-        stopped = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
-        return [*lines, f"engine: {self.engine}, {self.seconds:.3f} s{check}{stopped}"]
+        return [*lines, f"engine: {self.engine}, {self.seconds:.3f} s{check}{self._why_stopped}"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from enum import StrEnum
+from math import inf
 
 import numpy as np
 
@@ -16,9 +17,9 @@ from exactree.io.files import SAVE_FAULTS, Location, SaveError
 from exactree.io.formulas import source_file
 from exactree.io.problems import as_problem
 from exactree.runtime.budget import Budget, within_memory
-from exactree.runtime.deadline import Deadline
+from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import EngineName, Settings
-from exactree_models.covers import condition_count
+from exactree_models.covers import Cover, condition_count
 from exactree_models.errors import InputError, WrongAnswerError, choose
 from exactree_models.expansion import can_expand
 from exactree_models.limits import DEFAULT_MEMORY_MB
@@ -28,8 +29,8 @@ from exactree_models.values import Answer, natural_order
 
 # A system is listed if it has at most so many inputs, or so many for each of its rules.
 FEW_INPUTS, FEW_INPUTS_PER_RULE = 2**16, 32
-# The check of a system that is not listed takes about this many times as long as its first cover.
-SLOWER_BY_BOXES = 4
+# The last check gets this many times as long as the first took.
+CHECK_MARGIN = 1.5
 
 
 class Each(StrEnum):
@@ -128,8 +129,8 @@ def rules(
     if criterion:
         result = _best_of_each(request, criterion, method, deadline, settings)
     else:
-        result = _fewest(request, shortens, method, deadline, settings, progress)
-    if out is not None and result.system is not None:
+        result = _FewestRules(request, shortens, method, deadline, settings).result(progress)
+    if out is not None and result.shortest is not None:
         try:
             result.save(out)
         except SAVE_FAULTS as error:
@@ -145,67 +146,107 @@ def _asks_for_conditions(minimize: CostNames) -> bool:
     return goal != "rules"
 
 
-def _fewest(
-    request: RuleRequest,
-    shortens: bool,
-    engine: EngineName,
-    deadline: Deadline,
-    settings: Settings,
-    progress: Callable[[str], object] | None,
-) -> RulesResult:
-    problem, labels = request.problem, request.labels
-    run = CoverRun(request.features, labels, request.equations, engine, deadline, settings)
+class _FewestRules:
+    """One search, with what it has found and checked so far."""
 
-    def work() -> bool:
-        with within_memory(deadline):
+    def __init__(
+        self,
+        request: RuleRequest,
+        shortens: bool,
+        engine: EngineName,
+        deadline: Deadline,
+        settings: Settings,
+    ) -> None:
+        self._request, self._shortens = request, shortens
+        self._engine, self._deadline = engine, deadline
+        self._run = CoverRun(
+            request.features, request.labels, request.equations, engine, deadline, settings
+        )
+        self._checker = CoverChecker(request.problem)
+        self._checked: tuple[Cover, RuleSystem] | None = None
+        self._merged: RuleSystem | None = None
+
+    def _work(self) -> bool:
+        request, problem, run = self._request, self._request.problem, self._run
+        with within_memory(deadline := self._deadline):
             if not isinstance(problem, RuleSystem):
                 run.start_on_listing(request.listing(deadline), ())
             elif _is_worth_listing(problem):
                 run.start_on_listing(request.listing(deadline), problem.masks)
             else:
+                self._merge()
                 run.start_on_system(problem)
-                deadline.keep_back(SLOWER_BY_BOXES * deadline.seconds)
-            deadline.keep_back(deadline.seconds)  # The check takes about as long as a first cover.
-            if engine is EngineName.GREEDY:
+            if deadline.limit < inf:  # The last check comes after the work, and needs time too.
+                started = deadline.seconds
+                self._check()
+                deadline.keep_back(CHECK_MARGIN * (deadline.seconds - started))
+            if self._engine is EngineName.GREEDY:
                 run.polish()
             else:
                 run.minimize()
-                if shortens:
+                if self._shortens:
                     run.shorten()
                 else:
                     run.shorten_briefly()
             return True
         return False
 
-    def show() -> None:
-        if progress:
-            best = "none yet" if run.best is None else len(run.best)
-            progress(f"best {best}, lower bound {run.lower}")
+    def _merge(self) -> None:
+        if (merged := self._request.merged(self._deadline)) is None:
+            return
+        from exactree.api.diff import diff
 
-    is_done = deadline.run(work, show)
-    lower, fewest = run.lower, run.fewest_conditions
-    system = value = conditions = None
-    if (cover := run.best) is not None:
-        order = list(map(natural_order, labels.answers))
-        cover = sorted(cover, key=lambda r: (order[r[1]], r[1], len(r[0]), sorted(r[0].items())))
-        system, value, conditions = request.system(cover), len(cover), condition_count(cover)
-        _require_no(CoverChecker(problem).fault(system))
-        if value < lower or conditions < fewest:
-            raise WrongAnswerError("an engine's lower bound is above rules that pass the check")
-    is_open = value == lower and shortens and conditions != fewest
-    status = Status.FEASIBLE if is_open else Status.of(value, lower)
-    return RulesResult(
-        status=status,
-        value=value,
-        lower_bound=lower,
-        conditions=conditions,
-        conditions_lower_bound=fewest if shortens or fewest == conditions else None,
-        system=system,
-        default=request.labels.answers[0],
-        engine=engine.value,
-        problem=request.source,
-        timing=deadline.timing(finished=bool(is_done) or status.is_proved),
-    )
+        same = diff(self._request.source, merged, time_limit=self._deadline.remaining / 2).same
+        _require_no("the merged rules differ from their source" if same is False else None)
+        self._merged = merged if same else None
+
+    def _check(self) -> None:
+        order = list(map(natural_order, self._request.labels.answers))
+        cover = sorted(
+            self._run.best or (), key=lambda r: (order[r[1]], r[1], len(r[0]), sorted(r[0].items()))
+        )
+        if not self._checked or self._checked[0] != cover:
+            system = self._request.system(cover)
+            _require_no(self._checker.fault(system))
+            self._checked = cover, system
+
+    def result(self, progress: Callable[[str], object] | None) -> RulesResult:
+        run, deadline = self._run, self._deadline
+
+        def show() -> None:
+            if progress:
+                best = "none yet" if run.best is None else len(run.best)
+                progress(f"best {best}, lower bound {run.lower}")
+
+        is_done = deadline.run(self._work, show)
+        # Rules whose first check has run out of time are given up.
+        if run.best is not None and (self._checked or deadline.reason is not Stop.TIME_LIMIT):
+            self._check()
+        lower, fewest = run.lower, run.fewest_conditions
+        system = value = conditions = None
+        if self._checked:
+            cover, system = self._checked
+            value, conditions = len(cover), condition_count(cover)
+            if value < lower or conditions < fewest:
+                raise WrongAnswerError("an engine's lower bound is above rules that pass the check")
+        is_open = value == lower and self._shortens and conditions != fewest
+        status = Status.FEASIBLE if is_open else Status.of(value, lower)
+        merged = self._merged
+        if merged and value is not None and (value == lower or value <= len(merged.rules)):
+            merged = None
+        return RulesResult(
+            status=status,
+            value=value,
+            lower_bound=lower,
+            conditions=conditions,
+            conditions_lower_bound=fewest if self._shortens or fewest == conditions else None,
+            system=system,
+            merged=merged,
+            default=self._request.labels.answers[0],
+            engine=self._engine.value,
+            problem=self._request.source,
+            timing=deadline.timing(finished=bool(is_done) or status.is_proved),
+        )
 
 
 def _is_worth_listing(system: RuleSystem) -> bool:
@@ -216,15 +257,14 @@ def _is_worth_listing(system: RuleSystem) -> bool:
 def _best_of_each(
     request: RuleRequest, each: Each, engine: EngineName, deadline: Deadline, settings: Settings
 ) -> RowRulesResult:
-    started: list[EachRow] = []
+    run: EachRow | None = None
 
     def work() -> bool:
+        nonlocal run
         with within_memory(deadline):
             budget = Budget(deadline, memory=settings.memory_bytes)
             run = EachRow(request.listing(deadline), request.labels, each is Each.LENGTH, budget)
-            run.start()
-            started.append(run)
-            deadline.keep_back(deadline.seconds)
+            deadline.keep_back(deadline.seconds)  # The check takes about as long as the start.
             if engine is not EngineName.GREEDY:
                 run.minimize()
             return True
@@ -233,7 +273,7 @@ def _best_of_each(
     is_done = deadline.run(work)
     system, status = None, Status.UNKNOWN
     rows = places = coverages = np.zeros(0, np.int64)
-    for run in started:
+    if run:
         rows, (cover, places, counts) = run.rows, run.distinct_rules()
         system, coverages = request.system(cover), counts[places]
         _require_no(CoverChecker(request.problem).fault_of_each(system, rows, places, counts))

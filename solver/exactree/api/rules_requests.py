@@ -7,9 +7,10 @@ from functools import cache
 import numpy as np
 
 from exactree.checker.systems import single_answers
+from exactree.engines.covers.merging import answers_overlap, merged
 from exactree.runtime.deadline import Deadline
 from exactree_models.conditions import Rule, Term
-from exactree_models.covers import Cover, Labels, deciding
+from exactree_models.covers import Cover, Labels, deciding, unmatched_answer
 from exactree_models.errors import InputError, unknown
 from exactree_models.expansion import expand
 from exactree_models.features import Feature
@@ -19,7 +20,8 @@ from exactree_models.ordinals import with_every_cut
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
-from exactree_models.terms import term_allowing
+from exactree_models.tasks import NAMING_RULES, Decisions, First
+from exactree_models.terms import term_allowing, terms_of
 from exactree_models.values import Answer, answer_key, answer_text, identity
 
 #: What the writers need to know of the source's file.
@@ -32,6 +34,9 @@ class RuleRequest:
         #: The source with decisions for answers.
         self.problem = source if isinstance(source, Table) else deciding(source)
         self.labels = Labels(None if default is None else _answer_called(default, source))
+        self._reading = {key: source.reading[key] for key in KEPT_READING if key in source.reading}
+        if isinstance(source, Table):
+            self._reading["decision"] = source.decision.name
         self.features = source.features
         if isinstance(source, Table) and equations:  # Every value is a symbol, numbers too.
             self.features = tuple(
@@ -64,12 +69,30 @@ class RuleRequest:
         rules = [
             Rule([term(*each) for each in sorted(box.items())], answers[a]) for box, a in cover
         ]
-        reading = {key: value for key, value in source.reading.items() if key in KEPT_READING}
         if isinstance(source, Table):
-            reading["decision"] = source.decision.name
             # The rules bring the few thresholds that they use.
             features = tuple(replace(f, cuts=()) if f.reads_numerals else f for f in features)
-        return RuleSystem(rules, features, default=answers[0], task="first", reading=reading)
+        return RuleSystem(rules, features, default=answers[0], task="first", reading=self._reading)
+
+    def merged(self, deadline: Deadline) -> RuleSystem | None:
+        """The source with fewer of its own rules, where a cover may take many more."""
+        source = self.source
+        assert isinstance(source, RuleSystem)
+        task = Decisions() if isinstance(source.task, NAMING_RULES) else source.task
+        if self.equations or not isinstance(task, First | Decisions):
+            return None
+        own = list(zip(source.masks, source.ranks, strict=True))
+        sizes = [feature.size for feature in source.features]
+        has_own_else = self.labels.has_default([unmatched_answer(source)])
+        if has_own_else and not answers_overlap(own, sizes, deadline):
+            return None  # The source's rules are a cover, so the search starts from no more.
+        if len(found := merged(own, sizes, isinstance(task, First), deadline)) == len(own):
+            return None
+        answers = source.distinct_decisions
+        rules = [Rule(terms_of(source.features, box), answers[rank]) for box, rank in found]
+        return RuleSystem(
+            rules, source.features, default=source.default, task=task.name, reading=self._reading
+        )
 
     def _term(self, at: int, mask: int) -> Term:
         feature, code = self.features[at], mask.bit_length() - 1

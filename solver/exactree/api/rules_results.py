@@ -6,10 +6,10 @@ from functools import cache
 
 from exactree.api.results import SHOWN_LINES, BaseResult, Status
 from exactree.io.files import Location
-from exactree.io.rules.rule_writer import quoted, rule_text
-from exactree.io.summary import problem_text
-from exactree.runtime.deadline import Stop
+from exactree.io.rules.rule_writer import quoted, rule_text, rules_text
+from exactree.io.summary import counted, problem_text
 from exactree_models.bitmasks import lowest, members
+from exactree_models.covers import unmatched_answer
 from exactree_models.errors import InputError
 from exactree_models.features import Compare, Feature
 from exactree_models.problems import Problem
@@ -25,39 +25,46 @@ class _FoundRules(BaseResult):
     engine: str
     problem: Problem = field(repr=False)
 
+    @property
+    def shortest(self) -> RuleSystem | None:
+        """The shortest equivalent system that was found."""
+        return self.system
+
     def save(self, path: Location) -> None:
-        """Writes `system` as a .rules, .csv, .xlsx, .dmn or .pla file."""
+        """Writes `shortest` as a .rules, .csv, .xlsx, .dmn or .pla file."""
         from exactree.io.rules.writers import write_rules
 
-        if self.system is None:
+        if self.shortest is None:
             raise InputError("there are no rules to save, since the run stopped before it had any")
-        write_rules(self.system, path)
+        write_rules(self.shortest, path)
 
-    def _rules_json(self) -> list[dict[str, object]]:
-        system = self.system
-        assert system
-        condition = cache(lambda at, mask: _condition_json(system.features[at], mask))
-        return [
-            {
-                "conditions": [condition(at, mask) for at, mask in box.items()],
-                "answer": answer_to_json(rule.decision),
-                "text": rule_text(rule),
-            }
-            for rule, box in zip(system.rules, system.masks, strict=True)
-        ]
-
-    def _report(self, lines: Iterator[str], count: int, summary: str) -> str:
-        shown = [printable(line) for _, line in zip(range(SHOWN_LINES), lines, strict=False)]
-        if count > SHOWN_LINES:
-            shown.append(f"… and {count - SHOWN_LINES:,} more; --out and --json have them all")
-        own = self.problem.default if isinstance(self.problem, RuleSystem) else None
-        if self.system and self.default is not None:
-            shown.append(printable(f"else -> {quoted(answer_text(self.default))}"))
-        elif self.default is None and own is not None:
-            shown.append(printable(f"# --else {answer_text(own)} would keep the source's else"))
-        stopped = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
+    def _report(self, lines: list[str], summary: str) -> str:
+        shown = lines[:SHOWN_LINES]
+        if len(lines) > SHOWN_LINES:
+            shown.append(f"… and {len(lines) - SHOWN_LINES:,} more; --out and --json have them all")
+        if self.shortest and self.shortest.default is not None:
+            shown.append(f"else -> {quoted(answer_text(self.shortest.default))}")
+        shown = list(map(printable, [*shown, *self._advice()]))
         parts = problem_text(self.problem.describe()), "\n".join(shown)
-        return "\n\n".join([*filter(None, parts), f"{self.status}: {summary}{stopped}"])
+        return "\n\n".join([*filter(None, parts), f"{self.status}: {summary}{self._why_stopped}"])
+
+    def _advice(self) -> Iterator[str]:
+        if self.default is not None or not isinstance(self.problem, RuleSystem):
+            return
+        if (rest := unmatched_answer(self.problem)) is not None:
+            yield f"# --else {answer_text(rest)} would leave that answer to an else line"
+
+
+def _rules_json(system: RuleSystem) -> list[dict[str, object]]:
+    condition = cache(lambda at, mask: _condition_json(system.features[at], mask))
+    return [
+        {
+            "conditions": [condition(at, mask) for at, mask in box.items()],
+            "answer": answer_to_json(rule.decision),
+            "text": rule_text(rule),
+        }
+        for rule, box in zip(system.rules, system.masks, strict=True)
+    ]
 
 
 def _condition_json(feature: Feature, mask: int) -> dict[str, object]:
@@ -73,9 +80,9 @@ def _condition_json(feature: Feature, mask: int) -> dict[str, object]:
     return {"feature": feature.name, "values": values, "range": ends}
 
 
-def _counted(count: int, noun: str, lower_bound: int | None = None) -> str:
+def _bounded(count: int, noun: str, lower_bound: int | None) -> str:
     bound = "" if lower_bound in (None, count) else f" (at least {lower_bound:,})"
-    return f"{count:,} {noun}{'s' * (count != 1)}{bound}"
+    return counted(count, noun) + bound
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +102,12 @@ class RulesResult(_FoundRules):
     rules
         The rules, which an independent check has passed. Their order does not matter.
     system
-        The same as a `RuleSystem`, with the `else` as its default. `save` writes it to a file.
+        The same as a `RuleSystem`, with the `else` as its default.
+    merged
+        If the search ends unproved on a large system whose decisions overlap: the source with some
+        of its own rules merged, where that is shorter. It is read as the source is. Otherwise None.
+    shortest
+        `merged` if there is one, and otherwise `system`. `save` writes it to a file.
     default, engine, problem
         The answer of the `else` and the engine that were asked for, and the problem as it was read.
     """
@@ -109,21 +121,43 @@ class RulesResult(_FoundRules):
     lower_bound: int
     conditions: int | None
     conditions_lower_bound: int | None
+    merged: RuleSystem | None = field(repr=False)
+
+    @property
+    def shortest(self) -> RuleSystem | None:
+        return self.merged or self.system
 
     @property
     def rules(self) -> tuple[Rule, ...] | None:
         return self.system.rules if self.system else None
 
     def _more_json(self) -> dict[str, object]:
-        return {"rules": self.system and self._rules_json(), "else": answer_to_json(self.default)}
+        return {
+            "rules": self.system and _rules_json(self.system),
+            "else": answer_to_json(self.default),
+            "merged": self.merged and rules_text(self.merged),
+        }
+
+    def _advice(self) -> Iterator[str]:
+        yield from super()._advice()
+        if not isinstance(source := self.problem, RuleSystem):
+            return
+        if self.merged:
+            sizes = f"{len(source.rules):,} rules merged into {len(self.merged.rules):,}"
+            yield f"# These are the source's {sizes}, for the task {self.merged.task.name}."
+            yield "# The counts below are of rules that hold in any order."
+        elif self.lower_bound > len(source.rules):
+            yield "# The source is shorter than any rules that hold in any order."
 
     def __str__(self) -> str:
         if self.value is None or self.conditions is None:
             summary = f"no rules yet, and it takes at least {self.lower_bound:,}"
         else:
-            conditions = _counted(self.conditions, "condition", self.conditions_lower_bound)
-            summary = f"{_counted(self.value, 'rule', self.lower_bound)} with {conditions}"
-        return self._report(map(rule_text, self.rules or ()), self.value or 0, summary)
+            conditions = _bounded(self.conditions, "condition", self.conditions_lower_bound)
+            summary = f"{_bounded(self.value, 'rule', self.lower_bound)} with {conditions}"
+        return self._report(
+            list(map(rule_text, self.shortest.rules if self.shortest else ())), summary
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,16 +204,16 @@ class RowRulesResult(_FoundRules):
     def _more_json(self) -> dict[str, object]:
         if self.system is None:
             return {"rules": None, "else": answer_to_json(self.default)}
-        distinct = self._rules_json()
+        distinct = _rules_json(self.system)
         own = zip(self.rows, self.places, self.coverages, strict=True)
         rules = [{"row": row + 1, **distinct[at], "coverage": count} for row, at, count in own]
         return {"rules": rules, "else": answer_to_json(self.default)}
 
     def __str__(self) -> str:
         if self.system is None:
-            return self._report(iter(()), 0, "no rules yet")
+            return self._report([], "no rules yet")
         own = zip(self.rows, self.rules or (), self.coverages, strict=True)
-        lines = (f"row {row + 1}: {rule_text(rule)}  # covers {n:,}" for row, rule, n in own)
+        lines = [f"row {row + 1}: {rule_text(rule)}  # covers {n:,}" for row, rule, n in own]
         totals = f"total length {self.total_length:,}, total coverage {self.total_coverage:,}"
-        sizes = f"{_counted(len(self.rows), 'row')}, {_counted(len(self.system.rules), 'rule')}"
-        return self._report(lines, len(self.rows), f"{sizes}, {totals}")
+        sizes = f"{counted(len(self.rows), 'row')}, {counted(len(self.system.rules), 'rule')}"
+        return self._report(lines, f"{sizes}, {totals}")

@@ -13,7 +13,7 @@ from exactree.engines.simplifier.run import Simplifier
 from exactree.io.arguments import CostNames, TreeLike
 from exactree.io.trees.outline import reply_label
 from exactree.io.trees.text import tree_text
-from exactree.runtime.deadline import Deadline, Stop
+from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run, Settings
 from exactree_models import tree as model
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, costs_named
@@ -110,9 +110,8 @@ class Simplified(Staged, BaseResult):
         if self.bounds:
             lines.append(f"{self.status}: {self._bounds_text()}")
         inputs = f" with {' & '.join(map(_said, self.within))}" if self.within else ""
-        stopped = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
         return "\n".join(
-            [*lines, f"equivalent on all inputs{inputs}, {self.seconds:.3f} s{stopped}"]
+            [*lines, f"equivalent on all inputs{inputs}, {self.seconds:.3f} s{self._why_stopped}"]
         )
 
 

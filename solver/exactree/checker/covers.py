@@ -14,7 +14,7 @@ from exactree.checker.answers import is_among
 from exactree.checker.atoms import Atoms
 from exactree.checker.regions import Region, Regions, check_deadline
 from exactree.checker.rows import Indices, ListedInputs
-from exactree.checker.systems import _is_list, inputs_at
+from exactree.checker.systems import inputs_at, is_list
 from exactree.checker.tables import TableChecker
 from exactree_models.bitmasks import mask_of, member_array, members
 from exactree_models.problems import Problem
@@ -40,7 +40,7 @@ class CoverChecker:
                 return "the rules tell apart other values than their source does"
             count = source.input_count
             is_small = count <= MOST_INPUTS and count * len(source.rules) <= MOST_PAIRS
-            if isinstance(source.task, Task) and not is_small and not _is_list(source):
+            if isinstance(source.task, Task) and not is_small and not is_list(source):
                 return _fault_on_boxes(source, rules)
         is_met = np.zeros(len(self._inputs.labels), np.bool_)
         for rule, rows in enumerate(self._meeting(rules)):

@@ -41,7 +41,7 @@ def check_system(system: RuleSystem, tree: Tree) -> Verdict:
         count <= MOST_INPUTS_TO_ENUMERATE and count * len(system.masks) <= MOST_PAIRS_TO_ENUMERATE
     )
     has_hypotheses = any(isinstance(node, Hypothesis) for node in tree.stored)
-    is_listed = count <= min(2 * system.input_count, limits.MAX_EXPANSION) and _is_list(system)
+    is_listed = count <= min(2 * system.input_count, limits.MAX_EXPANSION) and is_list(system)
     if is_small or is_listed or has_hypotheses or isinstance(system.task, Function):
         verdict = check_rows(_all_inputs(atoms), tree, ENUMERATION)
     else:
@@ -56,7 +56,7 @@ def check_system(system: RuleSystem, tree: Tree) -> Verdict:
     return replace(verdict, costs=costs, total_path_length=sampled.total_path_length)
 
 
-def _is_list(system: RuleSystem) -> bool:
+def is_list(system: RuleSystem) -> bool:
     """Whether the rules name their inputs nearly one by one, as those of a truth table do."""
     sizes = [feature.size for feature in system.features]
     room = MOST_INPUTS_PER_RULE * len(system.masks) - system.input_count
@@ -117,7 +117,7 @@ def _answers(
     system: RuleSystem, codes: NDArray[np.integer]
 ) -> tuple[NDArray[np.intp], list[tuple[Answer, ...]]]:
     """Each input's label, and the answers that will do for each label."""
-    if not isinstance(system.task, Task) or _is_list(system):
+    if not isinstance(system.task, Task) or is_list(system):
         answers_of = _looked_up(system) if isinstance(system.task, Task) else system.answers
         found: dict[Hashable, tuple[int, tuple[Answer, ...]]] = {}
         labels = []

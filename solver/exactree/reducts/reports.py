@@ -8,7 +8,6 @@ import numpy as np
 
 from exactree.io.summary import problem_text
 from exactree.runtime.bitsets import unpack
-from exactree.runtime.deadline import Stop, Timing
 from exactree.runtime.kernels import Words
 from exactree_models.table import Table
 from exactree_models.values import answer_text, printable
@@ -28,11 +27,6 @@ def named_batches(table: Table, batches: Iterable[Words]) -> Iterator[list[Names
 
 def report(table: Table, lines: Iterable[str]) -> str:
     return "\n".join([problem_text(table.describe()), "", *lines])
-
-
-def ending(timing: Timing) -> str:
-    why = "" if timing.stopped is Stop.FINISHED else f", stopped: {timing.stopped}"
-    return f"{timing.seconds:.3f} s{why}"
 
 
 def listed(names: Sequence[str]) -> str:

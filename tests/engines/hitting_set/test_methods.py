@@ -31,7 +31,7 @@ def test_a_greedy_cover_is_cut_down_to_a_minimal_one(hypergraph):
     width, used, edges = hypergraph
     sets = as_array(edges, width)
     chosen = by_greed(Deadline())(sets, Elements([1] * width), width)
-    assert mask_of(irredundant(sets, chosen, width)) in minimal(solutions(used, edges))
+    assert mask_of(irredundant(sets, chosen)) in minimal(solutions(used, edges))
 
 
 @pytest.mark.parametrize("method", [by_greed, by_search, by_sat])

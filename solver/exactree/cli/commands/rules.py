@@ -48,7 +48,7 @@ def rules(problem: "Problem", **settings: Any) -> None:
     """
     with despite_failed_save(), status_line() as show:
         result = exactree.rules(problem, progress=show, **settings)
-    answered = result.system is not None
+    answered = result.shortest is not None
     emit(result, unwritten=[None if answered else settings["out"]], answered=answered)
 
 

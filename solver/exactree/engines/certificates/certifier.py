@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from exactree.engines.certificates.rivals import Codes, ListedRivals, Rivals
 from exactree.engines.certificates.tariff import BY_REPLIES, Tariff
+from exactree.engines.hitting_set.hypergraph import smallest_first
 from exactree.engines.hitting_set.methods import Hitting, by_greed, irredundant
-from exactree.runtime.bitsets import pack, sizes, unpack
+from exactree.runtime.bitsets import pack, unpack
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Words
 from exactree_models.certificates import Certificate, Reply, tightest_replies
@@ -107,18 +108,17 @@ class Certifier:
         self, budget: int, hitting: Hitting, answer: Answer
     ) -> tuple[list[Reply] | None, Words]:
         """The replies or None, and the sets that it took to know."""
-        count, is_first = len(self.replies), answer is self._answers[0]
+        is_first = answer is self._answers[0]
         sets = self._sets if is_first else None
         if sets is None:
             sets = self._ruling_out(self._rivals.known(self._codes, answer))
         while True:
-            # NumPy sorts 16-bit keys in linear time.
-            sets = sets[np.argsort(sizes(sets).astype(np.uint16), kind="stable")]
+            sets = sets[smallest_first(sets.T)]
             if is_first:
                 self._sets = sets
             if (chosen := self._hit(sets, budget, hitting) if len(sets) else []) is None:
                 return None, sets  # Even these rivals take more.
-            replies = [self.replies[at] for at in irredundant(sets, chosen, count)]
+            replies = [self.replies[at] for at in irredundant(sets, chosen)]
             if (rival := self._rivals.surviving(replies, self._codes, answer)) is None:
                 return replies, sets
             sets = np.vstack([sets, self._ruling_out(np.array([rival], np.uint32))])

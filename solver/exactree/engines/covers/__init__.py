@@ -11,6 +11,7 @@ rule, and `off` those for which the answer is wrong.
     parts       the search for the rules of one answer
     regions     a rule system split into boxes with one answer each
     unlisted    a cover and a bound where even those boxes are too many
+    merging     a shorter system whose decisions still overlap
     run         all of it in turns
     each        the shortest or the widest rule of each row
 """

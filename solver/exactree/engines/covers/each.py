@@ -44,7 +44,7 @@ class Search(NamedTuple):
 
 
 class EachRow:
-    """`search` holds each row's best rule so far, once `start` has returned."""
+    """`search` holds each row's best rule so far. It starts with a greedy one."""
 
     def __init__(self, listing: Listing, labels: Labels, by_length: bool, budget: Budget) -> None:
         origin, features = listing.origin, len(listing.features)
@@ -74,14 +74,11 @@ class EachRow:
             flag=budget.deadline.flag,
         )
         self._open = dict.fromkeys(range(1, len(labels.answers)), self.rows)
+        self._advance(0)
 
     @property
     def finished(self) -> bool:
         return not self._open
-
-    def start(self) -> None:
-        """Finds a rule for each row, greedily."""
-        self._advance(0)
 
     def minimize(self) -> None:
         """Gives each row ever more nodes, so that a hard one does not hold up the others."""

@@ -189,10 +189,9 @@ class Job:
                 search = SparseSearch(incidence, self.engine, rest, self.settings, report)
                 report(search)
                 yield self.spent() + EFFORT_PER_BOX * len(points)
-                for effort in () if gaps else search.work():
+                work = search.work()
+                while not gaps and (effort := next(work, None)) is not None:
                     yield effort + self.spent()
-                    if gaps:
-                        break
                 if not gaps:
                     return
                 points = np.vstack([points, *gaps])

@@ -10,7 +10,7 @@ from exactree.engines.covers import greedy
 from exactree.engines.covers.jobs import Job, Rules, Targets
 from exactree.engines.covers.primes import EFFORT_PER_STEP, Kept
 from exactree.engines.hitting_set.incidence import grouped
-from exactree.runtime.budget import Budget, turns
+from exactree.runtime.budget import Budget, Work, turns
 from exactree.runtime.kernels import Integers, Words
 from exactree.runtime.run import EngineName
 from exactree_models.covers import Cover, condition_count
@@ -123,10 +123,11 @@ class Part:
         if found:
             self._witnesses, self.lower = self._points.at(np.array(found)), len(found)
 
-    def fewest_rules(self) -> Iterator[float]:
-        searches = [self._with_all_primes(), self._by_samples(), self.reshaping(IDLE_ROUNDS)]
-        if self.job.is_sparse:
-            searches[:2] = searches[1::-1]
+    def fewest_rules(self) -> Work[None]:
+        exact = [self._with_all_primes(), self._by_samples()]
+        if self.job.is_sparse:  # Its primes tend to be too many.
+            exact.reverse()
+        searches = [*exact, self.reshaping(IDLE_ROUNDS)]
         return turns(lambda: self.finished, self.job.deadline, searches)
 
     def _shuffled(self) -> Targets:
@@ -135,7 +136,7 @@ class Part:
     def _greedy_effort(self, rules: Rules) -> float:
         return 1e-4 + 8 * EFFORT_PER_STEP * len(rules.boxes) * self.job.boxes.size
 
-    def reshaping(self, idle_rounds: int) -> Iterator[float]:
+    def reshaping(self, idle_rounds: int) -> Work[None]:
         """Grows the rules again in another order, which never takes more of them."""
         idle = 0
         while idle < idle_rounds and not self.finished:

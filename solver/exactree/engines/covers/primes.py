@@ -42,19 +42,11 @@ class Kept(IntEnum):
 def primes(space: Space, on: Words, off: Words, kept: Kept, budget: Budget) -> Work[Words]:
     boxes, count, done = np.tile(space.full, (256, 1)), 1, 0
     scratch, per_step = boxes[:2].copy(), EFFORT_PER_STEP * (1 + len(space.full) / 2)
+    flag = budget.deadline.flag
     while done < len(off):
         marks, steps = np.empty((4, len(boxes)), np.int64), int(EFFORT_PER_TURN / per_step)
         count, taken, left = _take_away(
-            space,
-            boxes,
-            count,
-            on,
-            off[done:],
-            int(kept),
-            marks,
-            scratch,
-            steps,
-            budget.deadline.flag,
+            space, boxes, count, on, off[done:], int(kept), marks, scratch, steps, flag
         )
         budget.deadline.check()
         done += taken

@@ -47,7 +47,7 @@ class CoverRun:
         self._has_all_parts = False
         self._unlisted: UnlistedCover | None = None
         #: What `start_on_system` has begun and not finished.
-        self._searches: list[Iterator[float]] = []
+        self._searches: list[Work[None]] = []
         self._limit = Stop.MEMORY_LIMIT
 
     @property
@@ -95,7 +95,7 @@ class CoverRun:
         except OutOfRoom:
             raise OutOfRoom(self._limit) from None
 
-    def _splitting(self, splitter: Splitter) -> Iterator[float]:
+    def _splitting(self, splitter: Splitter) -> Work[None]:
         boxes, labels, size = list[Box](), list[int](), 0
         for box, label in splitter.regions({}):
             boxes.append(box)
@@ -138,19 +138,17 @@ class CoverRun:
         self._has_all_parts = True
 
     def _bound(self) -> None:
-        """Ends the greedy stage: a quick lower bound, and no spare rule."""
-        for _ in () if self._has_all_parts else self._searches[-1]:
-            pass
         for part in self._parts:
             if not part.finished:
                 part.bound()
 
     def polish(self) -> None:
         """Takes the place of `minimize` where nothing is to be proved."""
+        if not self._has_all_parts:
+            completed(self._searches[-1])
         self._bound()
         for part in self._parts:
-            for _ in part.reshaping(BRIEF_ROUNDS):
-                pass
+            completed(part.reshaping(BRIEF_ROUNDS))
 
     def minimize(self) -> None:
         """Works until the fewest rules are proved."""

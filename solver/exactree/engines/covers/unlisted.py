@@ -8,7 +8,7 @@ from math import isqrt
 from random import Random
 
 from exactree.engines.covers.regions import Splitter, outside
-from exactree.runtime.budget import Budget, OutOfRoom
+from exactree.runtime.budget import Budget, OutOfRoom, Work
 from exactree.runtime.deadline import Stop
 from exactree_models import limits
 from exactree_models.bitmasks import member_array
@@ -28,7 +28,7 @@ class UnlistedCover:
         self.best: Cover | None = None
         self.lower = 0
 
-    def work(self) -> Iterator[float]:
+    def work(self) -> Work[None]:
         """Ends with a cover from which no rule can be dropped."""
         splitter, labels, rules = self._splitter, self._labels, list[tuple[Box, int]]()
         # The source's rules that hold as they stand come first, so they never become more.
@@ -92,10 +92,8 @@ class UnlistedCover:
         """Drops each condition that can go, and then lets the others allow all that they can."""
         layout, dissent, box = self._layout, self._splitter.dissent, dict(box)
         for at, own in list(box.items()):
-            if (
-                own == layout.full[at]
-                or dissent({**box, at: layout.full[at] ^ own}, answer) is None
-            ):
+            others = layout.full[at] ^ own
+            if not others or dissent({**box, at: others}, answer) is None:
                 del box[at]
         for at, own in box.items():
             mask = own if layout.equations or layout.full[at] == 0b11 else layout.full[at]

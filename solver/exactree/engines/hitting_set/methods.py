@@ -86,7 +86,7 @@ def _least(
     return None if run.best is None else members(run.best)
 
 
-def irredundant(sets: Words, chosen: list[int], count: int) -> list[int]:
+def irredundant(sets: Words, chosen: list[int]) -> list[int]:
     """Drops elements for as long as the others meet every set."""
     hits = sizes(sets & as_words(mask_of(chosen), sets.shape[1]))
     kept = []

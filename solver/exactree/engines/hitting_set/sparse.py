@@ -123,10 +123,8 @@ class _Core:
             yield steps * per_step
 
     def _branch(self, turn: float) -> Iterator[float]:
-        incidence, shape = (
-            self.incidence,
-            (words_for(len(self.elements)), self.incidence.edge_count),
-        )
+        incidence = self.incidence
+        shape = words_for(len(self.elements)), incidence.edge_count
         self.search.budget.hold(4 * 8 * shape[0] * shape[1])
         edges = np.zeros(shape, np.int64)
         places = incidence.elements >> 6, incidence.edges
@@ -144,10 +142,8 @@ class _Core:
 
     def _solve(self, engine: EngineName) -> Iterator[float]:
         backend = Backend.of(engine, self.deadline, self.search.settings)
-        encoding, (starts, items) = (
-            HittingSet(self.elements, backend.formula()),
-            self.incidence.by_edge,
-        )
+        encoding = HittingSet(self.elements, backend.formula())
+        starts, items = self.incidence.by_edge
         encoding.formula.extend(edge.tolist() for edge in np.split(items + 1, starts[1:-1]))
         driver = backend.covering(encoding.formula)
         for effort in rounds(FIRST_SOLVER_EFFORT, SOLVER_GROWTH):

@@ -107,11 +107,8 @@ class Evidence:
         return True
 
     def _rearrange(self, order: Integers, capacity: int) -> None:
-        old, self.known, self.count = (
-            self.known,
-            Entries.room(capacity, self.objects.words),
-            len(order),
-        )
+        old = self.known
+        self.known, self.count = Entries.room(capacity, self.objects.words), len(order)
         for source, target in zip(old, self.known, strict=True):
             target[:, : self.count] = source.take(order, axis=1)
 

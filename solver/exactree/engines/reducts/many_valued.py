@@ -64,10 +64,8 @@ class GroupFinder:
             if span * self._sizes[column] >= 2**63:
                 self._deadline.check()
                 keys, span = np.unique(keys, return_inverse=True)[1], len(keys)
-            keys, span = (
-                keys * self._sizes[column] + self._codes[column],
-                span * self._sizes[column],
-            )
+            keys = keys * self._sizes[column] + self._codes[column]
+            span *= self._sizes[column]
         order = np.argsort(keys, kind="stable")
         return order, np.flatnonzero(np.diff(keys[order], prepend=-1))
 
@@ -108,10 +106,8 @@ class ManyValuedRun(BaseReductRun):
         self._core: int | None = None
 
     def begin(self, engine: EngineName = EngineName.GREEDY) -> BudgetSearch | None:
-        finder, everything = (
-            GroupFinder(self.reduction.table, self.budget),
-            self.elements.everything,
-        )
+        finder = GroupFinder(self.reduction.table, self.budget)
+        everything = self.elements.everything
         if group := next(finder.groups(self.elements.allowed), None):
             self.obstacle = group[0]
             return None
