@@ -21,6 +21,7 @@ from exactree.io.inputs import as_value
 from exactree.io.problems import as_problem
 from exactree.io.rules.rule_writer import rule_text
 from exactree.io.summary import problem_text
+from exactree.io.trees.documents import test_to_json
 from exactree.runtime.budget import within_memory
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Settings
@@ -28,12 +29,12 @@ from exactree_models.certificates import Certificate
 from exactree_models.costs import Cost
 from exactree_models.encodings.answers import can_encode
 from exactree_models.errors import InputError, WrongAnswerError, choose, unknown
-from exactree_models.features import Compare, Condition
+from exactree_models.features import Condition
 from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.problems import Problem
 from exactree_models.rules import Rule, RuleSystem
 from exactree_models.tasks import TaskLike
-from exactree_models.values import Answer, Exact, exact_text, printable, written
+from exactree_models.values import Answer, Exact, exact_text, printable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +89,10 @@ class CertificateResult(BaseResult):
         if self.certificate is None:
             return {"conditions": None, "rule": None}
         return {
-            "conditions": list(map(_condition_json, self.certificate.conditions)),
+            "conditions": [
+                {"feature": name, **test_to_json(test)}
+                for name, test in self.certificate.conditions
+            ],
             "rule": rule_text(Rule(*self.certificate)),
         }
 
@@ -100,13 +104,6 @@ class CertificateResult(BaseResult):
         if self.status is not Status.OPTIMAL:
             size += f" (at least {exact_text(self.lower_bound)})"
         return "\n".join([*lines, f"{self.status}: {size}{self._why_stopped}"])
-
-
-def _condition_json(condition: Condition) -> dict[str, object]:
-    name, test = condition
-    if isinstance(test, Compare):
-        return {"feature": name, "op": test.op, "threshold": written(test.threshold)}
-    return {"feature": name, "values": list(test.values)}
 
 
 def certificate(

@@ -1,6 +1,6 @@
 """What `rules` returns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -8,13 +8,14 @@ from exactree.api.results import SHOWN_LINES, BaseResult, Status
 from exactree.io.files import Location
 from exactree.io.rules.rule_writer import quoted, rule_text, rules_text
 from exactree.io.summary import counted, problem_text
+from exactree.io.trees.documents import test_to_json
 from exactree_models.bitmasks import lowest, members
 from exactree_models.covers import unmatched_answer
 from exactree_models.errors import InputError
-from exactree_models.features import Compare, Feature
+from exactree_models.features import Feature
 from exactree_models.problems import Problem
 from exactree_models.rules import Rule, RuleSystem
-from exactree_models.values import Answer, answer_text, answer_to_json, printable, written
+from exactree_models.values import Answer, answer_text, answer_to_json, printable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,21 +39,15 @@ class _FoundRules(BaseResult):
             raise InputError("there are no rules to save, since the run stopped before it had any")
         write_rules(self.shortest, path)
 
-    def _report(self, lines: list[str], summary: str) -> str:
+    def _report(self, lines: list[str], summary: str, advice: Iterable[str] = ()) -> str:
         shown = lines[:SHOWN_LINES]
         if len(lines) > SHOWN_LINES:
             shown.append(f"… and {len(lines) - SHOWN_LINES:,} more; --out and --json have them all")
         if self.shortest and self.shortest.default is not None:
             shown.append(f"else -> {quoted(answer_text(self.shortest.default))}")
-        shown = list(map(printable, [*shown, *self._advice()]))
+        shown = list(map(printable, [*shown, *advice]))
         parts = problem_text(self.problem.describe()), "\n".join(shown)
         return "\n\n".join([*filter(None, parts), f"{self.status}: {summary}{self._why_stopped}"])
-
-    def _advice(self) -> Iterator[str]:
-        if self.default is not None or not isinstance(self.problem, RuleSystem):
-            return
-        if (rest := unmatched_answer(self.problem)) is not None:
-            yield f"# --else {answer_text(rest)} would leave that answer to an else line"
 
 
 def _rules_json(system: RuleSystem) -> list[dict[str, object]]:
@@ -74,10 +69,7 @@ def _condition_json(feature: Feature, mask: int) -> dict[str, object]:
     low, high = lowest(numbers), numbers.bit_length()
     tests = [feature.tests(low - 1)[1]] if low else []
     tests += [feature.tests(high - 1)[0]] if high < feature.intervals else []
-    ends = [
-        {"op": t.op, "threshold": written(t.threshold)} for t in tests if isinstance(t, Compare)
-    ]
-    return {"feature": feature.name, "values": values, "range": ends}
+    return {"feature": feature.name, "values": values, "range": list(map(test_to_json, tests))}
 
 
 def _bounded(count: int, noun: str, lower_bound: int | None) -> str:
@@ -139,15 +131,17 @@ class RulesResult(_FoundRules):
         }
 
     def _advice(self) -> Iterator[str]:
-        yield from super()._advice()
         if not isinstance(source := self.problem, RuleSystem):
             return
         if self.merged:
             sizes = f"{len(source.rules):,} rules merged into {len(self.merged.rules):,}"
             yield f"# These are the source's {sizes}, for the task {self.merged.task.name}."
             yield "# The counts below are of rules that hold in any order."
-        elif self.lower_bound > len(source.rules):
-            yield "# The source is shorter than any rules that hold in any order."
+            return
+        if self.value is None or self.value > len(source.rules):
+            yield "# Rules that hold in any order can be many more than the source's."
+        if self.default is None and (rest := unmatched_answer(source)) is not None:
+            yield f"# --else {answer_text(rest)} would leave that answer to an else line."
 
     def __str__(self) -> str:
         if self.value is None or self.conditions is None:
@@ -155,9 +149,8 @@ class RulesResult(_FoundRules):
         else:
             conditions = _bounded(self.conditions, "condition", self.conditions_lower_bound)
             summary = f"{_bounded(self.value, 'rule', self.lower_bound)} with {conditions}"
-        return self._report(
-            list(map(rule_text, self.shortest.rules if self.shortest else ())), summary
-        )
+        lines = list(map(rule_text, self.shortest.rules if self.shortest else ()))
+        return self._report(lines, summary, self._advice())
 
 
 @dataclass(frozen=True, kw_only=True)

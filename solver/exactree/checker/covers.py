@@ -25,6 +25,8 @@ from exactree_models.tree import Leaf, Tree
 
 # Up to so many inputs, and pairs of an input and a rule, listing them is the quicker check.
 MOST_INPUTS, MOST_PAIRS = 2**12, 2**26
+# A split serves the rule with the fewest open conditions among up to this many.
+RULES_COMPARED = 32
 
 
 class CoverChecker:
@@ -136,8 +138,9 @@ class _Boxes(Regions):
             if not region.undecided:
                 yield region.box
                 continue
-            conditions = (self.open_conditions(region, r) for r in members(region.undecided))
-            feature, allowed = min(conditions, key=len)[0]
+            rules = members(region.undecided)
+            sample = rules[:: 1 + len(rules) // RULES_COMPARED]
+            feature, allowed = min((self.open_conditions(region, r) for r in sample), key=len)[0]
             mask = region.box.get(feature, self.full[feature])
             waiting += [self.narrowed(region, feature, mask & side) for side in (allowed, ~allowed)]
 
