@@ -137,8 +137,7 @@ class RulesResult(_FoundRules):
             sizes = f"{len(source.rules):,} rules merged into {len(self.merged.rules):,}"
             yield f"# These are the source's {sizes}, for the task {self.merged.task.name}."
             yield "# The counts below are of rules that hold in any order."
-            return
-        if self.value is None or self.value > len(source.rules):
+        elif self.value is None or self.value > len(source.rules):
             yield "# Rules that hold in any order can be many more than the source's."
         if self.default is None and (rest := unmatched_answer(source)) is not None:
             yield f"# --else {answer_text(rest)} would leave that answer to an else line."
