@@ -7,7 +7,7 @@ from functools import cache
 from exactree.api.results import SHOWN_LINES, BaseResult, Status
 from exactree.io.files import Location
 from exactree.io.rules.rule_writer import quoted, rule_text, rules_text
-from exactree.io.summary import counted, problem_text
+from exactree.io.summary import amount, problem_text
 from exactree.io.trees.documents import test_to_json
 from exactree_models.bitmasks import lowest, members
 from exactree_models.covers import unmatched_answer
@@ -74,7 +74,7 @@ def _condition_json(feature: Feature, mask: int) -> dict[str, object]:
 
 def _bounded(count: int, noun: str, lower_bound: int | None) -> str:
     bound = "" if lower_bound in (None, count) else f" (at least {lower_bound:,})"
-    return counted(count, noun) + bound
+    return amount(count, noun) + bound
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,5 +207,5 @@ class RowRulesResult(_FoundRules):
         own = zip(self.rows, self.rules or (), self.coverages, strict=True)
         lines = [f"row {row + 1}: {rule_text(rule)}  # covers {n:,}" for row, rule, n in own]
         totals = f"total length {self.total_length:,}, total coverage {self.total_coverage:,}"
-        sizes = f"{counted(len(self.rows), 'row')}, {counted(len(self.system.rules), 'rule')}"
+        sizes = f"{amount(len(self.rows), 'row')}, {amount(len(self.system.rules), 'rule')}"
         return self._report(lines, f"{sizes}, {totals}")
