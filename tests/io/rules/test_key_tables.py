@@ -117,6 +117,12 @@ def test_names_under_another_header_are_ambiguous(tmp_path, last):
     assert read(tmp_path, text, decision="plant").decisions == ("rose", "daisy")
 
 
+def test_a_prior_is_no_question(tmp_path):
+    text = "led,prior,fault\non,40,fuse\noff,5,clock\n"
+    assert list(read(tmp_path, text).positions) == ["led"]
+    assert list(read(tmp_path, text, keep="prior").positions) == ["led", "prior"]
+
+
 def test_one_epithet_in_two_genera_is_not_one_species(tmp_path):
     with pytest.raises(InputError, match="full names"):
         read(tmp_path, "genus,species,cm\nRosa,canina,1-2\nViola,canina,3-4\n")

@@ -38,6 +38,7 @@ from exactree_models.values import MISSING
 _NAMES = re.compile(
     r"((common|scientific|latin|species|taxon)[ _.]?)?name|species|taxon|genus|candidate", re.I
 )
+_PRIORS = re.compile(r"priors?|prior probability", re.I)
 # Beside a column of names, these may be features.
 _FINDINGS = re.compile(r"fault|diagnosis|disease|cause|decision", re.I)
 
@@ -113,12 +114,15 @@ def _roles(sheet: Sheet, options: ReadOptions) -> Roles:
         is_epithet = len(set(zip(genus.codes, names.codes, strict=True))) > len(names.values)
         if is_epithet and names.name.lower() == "species":
             raise InputError(f"two genera share a name in {names.name}; write the full names there")
-    # To ask for the genus or the common name would be no key.
-    others = [c.name for c in roles.conditions if _NAMES.fullmatch(c.name) and c.name not in kept]
-    return roles._replace(
-        conditions=[column for column in roles.conditions if column.name not in others],
-        set_aside=roles.set_aside | dict.fromkeys(others, "names the rows"),
-    )
+    asked = []
+    for column in roles.conditions:
+        if column.name not in kept and _NAMES.fullmatch(column.name):
+            roles.set_aside[column.name] = "names the rows"
+        elif column.name not in kept and _PRIORS.fullmatch(column.name):
+            roles.set_aside[column.name] = "counts only with --weights"
+        else:
+            asked.append(column)
+    return roles._replace(conditions=asked)
 
 
 def _names_column(columns: Sequence[Column], sheet: Sheet) -> str | None:
