@@ -4,11 +4,7 @@ import pytest
 
 from exactree_models.features import Cut, Feature
 from exactree_models.tree import TreeBuilder
-from tests.io.trees.samples import (
-    MIXED,
-    THRESHOLDS,
-    svg_texts,
-)
+from tests.io.trees.samples import MIXED, THRESHOLDS, svg_texts
 
 
 @pytest.mark.parametrize("suffix", ["json", "txt", "dot", "svg", "rules", "py", "js"])

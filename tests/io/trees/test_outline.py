@@ -9,10 +9,7 @@ from exactree.io.trees.javascript import javascript_source
 from exactree.io.trees.pictures import dot_text
 from exactree.io.trees.questionnaire import questionnaire
 from exactree.io.trees.text import tree_text
-from tests.io.trees.samples import (
-    parity,
-    staircase,
-)
+from tests.io.trees.samples import parity, staircase
 
 
 @pytest.mark.parametrize(

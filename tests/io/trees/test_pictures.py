@@ -8,14 +8,7 @@ import pytest
 from exactree.io.trees import pictures
 from exactree_models.errors import LimitError
 from tests.io.trees.cases import with_answers
-from tests.io.trees.samples import (
-    AWKWARD,
-    MIXED,
-    parity,
-    staircase,
-    stump,
-    svg_texts,
-)
+from tests.io.trees.samples import AWKWARD, MIXED, parity, staircase, stump, svg_texts
 
 
 @pytest.mark.parametrize("text", AWKWARD)

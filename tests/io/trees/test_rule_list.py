@@ -8,15 +8,7 @@ from exactree import InputError
 from exactree.io.rules.rule_files import parse_rules
 from exactree.io.trees.rule_list import rule_list
 from exactree_models.errors import LimitError
-from tests.io.trees.samples import (
-    MIXED,
-    answer_of,
-    inputs,
-    parity,
-    staircase,
-    stump,
-    trees,
-)
+from tests.io.trees.samples import MIXED, answer_of, inputs, parity, staircase, stump, trees
 
 
 @given(trees(answers=("yes", "<i>", "=2+2", '"1" -> #')) | trees(answers=(1, 2, -3)))

@@ -1,13 +1,7 @@
 from hypothesis import given
 
 from exactree.io.trees.text import tree_text
-from tests.io.trees.samples import (
-    MIXED,
-    parity,
-    staircase,
-    stump,
-    trees,
-)
+from tests.io.trees.samples import MIXED, parity, staircase, stump, trees
 
 
 def test_text():

@@ -11,17 +11,8 @@ from exactree_models.domains import Date, Integer, scale_kind
 from exactree_models.features import Compare, Feature, OneOf, Test
 from exactree_models.preparations import Preparations
 from exactree_models.rules import allowed_ranges
-from exactree_models.tree import (
-    Ask,
-    Leaf,
-    Node,
-    Tree,
-)
-from exactree_models.values import (
-    MISSING,
-    answer_to_json,
-    written,
-)
+from exactree_models.tree import Ask, Leaf, Node, Tree
+from exactree_models.values import MISSING, answer_to_json, written
 
 
 def tree_to_json(tree: Tree) -> dict[str, Any]:

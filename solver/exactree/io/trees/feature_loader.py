@@ -11,16 +11,8 @@ from exactree_models.domains import DATE, NUMBER, NUMBER_KINDS, Date, Integer
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Cut, Feature, OneOf
 from exactree_models.ordinals import ordinal
-from exactree_models.tree import (
-    Hypothesis,
-    Node,
-)
-from exactree_models.values import (
-    MISSING,
-    Number,
-    exact,
-    natural_order,
-)
+from exactree_models.tree import Hypothesis, Node
+from exactree_models.values import MISSING, Number, exact, natural_order
 
 
 def features_from_json(

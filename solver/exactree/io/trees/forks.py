@@ -2,11 +2,14 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from exactree_models.features import Compare, Feature, OneOf, Test
-from exactree_models.tree import Ask, Edge, Hypothesis, Leaf, Node, Tree
+from exactree_models.features import Compare, Cut, Feature, OneOf, Test
+from exactree_models.tree import Ask, Hypothesis, Leaf, Node, Tree
 from exactree_models.values import Answer, answer_key
+
+#: A test, and the place of its subtree.
+_Edge: TypeAlias = tuple[Test, int]
 
 
 class Reply(NamedTuple):
@@ -49,7 +52,7 @@ class Forks:
         self.stored: list[Fork] = []
         self._features = tree.feature_named
         self._places: dict[Hashable, int] = {}
-        self._has_rows: list[bool] = []
+        self._likenesses: list[Hashable] = []
         self._ranks: dict[str, dict[str, int]] = {}
         moved: dict[int, int] = {}
         for index in sorted(tree.ids):
@@ -61,20 +64,32 @@ class Forks:
                 moved[index] = self._hypothesis(node, moved)
         self.roots = [moved[root] for root in tree.roots]
 
-    def _add(self, key: Hashable, fork: Fork, has_rows: bool) -> int:
+    def _add(self, key: Hashable, fork: Fork) -> int:
         if (place := self._places.setdefault(key, len(self.stored))) == len(self.stored):
             self.stored.append(fork)
-            self._has_rows.append(has_rows or any(self._has_rows[r.to] for r in fork.replies))
+            self._likenesses.append(self._likeness(fork, place))
         return place
 
+    def _likeness(self, fork: Fork, place: int) -> Hashable:
+        """Equal for the siblings that are shown as one. It is the place, if no rows are below."""
+        if isinstance(leaf := fork.node, Leaf) and leaf.rows:
+            shares = tuple((answer_key(answer), part) for answer, part in leaf.shares)
+            return answer_key(leaf.answer), shares, bool(leaf.weights)
+        for reply in fork.replies:
+            if self._has_rows(reply.to):
+                return object()
+        return place
+
+    def _has_rows(self, place: int) -> bool:
+        return self._likenesses[place] != place
+
     def _leaf(self, leaf: Leaf) -> int:
-        return self._add(leaf, Fork(leaf), leaf.rows > 0)
+        return self._add(leaf, Fork(leaf))
 
     def _ask(self, node: Ask, moved: dict[int, int]) -> int:
-        edges = [Edge(test, moved[to]) for test, to in node.edges]
-        are_disjoint = _are_disjoint([test for test, _ in edges])
-        groups = self._groups(edges, are_disjoint)
-        replies = [self._reply(self._features[node.feature], group) for group in groups]
+        edges = [(test, moved[to]) for test, to in node.edges]
+        groups = self._groups(edges, are_disjoint := _are_disjoint(edges))
+        replies = [self._reply(node.feature, group) for group in groups]
         if node.otherwise is not None:
             rest = moved[node.otherwise]
             joined = (at for at, group in enumerate(groups) if rest in (to for _, to in group))
@@ -83,44 +98,36 @@ class Forks:
             else:
                 replies[at] = replies[at]._replace(takes_rest=True)
         fork = Fork(node, tuple(replies), are_disjoint)
-        return self._add(fork.replies, fork, has_rows=False)
+        return self._add(fork.replies, fork)
 
     def _hypothesis(self, node: Hypothesis, moved: dict[int, int]) -> int:
         replies = [] if node.confirmed is None else [Reply(None, (), moved[node.confirmed])]
         for name, refuted in groupby(node.counterexamples, key=lambda reply: reply.feature):
-            edges = [Edge(OneOf((value,)), moved[to]) for _, value, to in refuted]
-            groups = self._groups(edges, _are_disjoint([test for test, _ in edges]))
-            replies += [self._reply(self._features[name], group) for group in groups]
+            edges = [(OneOf((value,)), moved[to]) for _, value, to in refuted]
+            groups = self._groups(edges, _are_disjoint(edges))
+            replies += [self._reply(name, group) for group in groups]
         fork = Fork(node, tuple(replies), is_deterministic=False)
-        return self._add((node.guess, fork.replies), fork, has_rows=False)
+        return self._add((node.guess, fork.replies), fork)
 
-    def _groups(self, edges: list[Edge], are_disjoint: bool) -> list[list[Edge]]:
+    def _groups(self, edges: Iterable[_Edge], are_disjoint: bool) -> list[list[_Edge]]:
         """Where edges overlap their order matters, so only neighbours can join."""
-        groups: dict[Hashable, list[Edge]] = {}
-        runs = groupby(edges, key=lambda edge: self._likeness(edge.to))
-        for at, (likeness, run) in enumerate(runs):
-            groups.setdefault(likeness if are_disjoint else at, []).extend(run)
+        if not are_disjoint:
+            return [list(run) for _, run in groupby(edges, lambda edge: self._likenesses[edge[1]])]
+        groups: dict[Hashable, list[_Edge]] = {}
+        for edge in edges:
+            groups.setdefault(self._likenesses[edge[1]], []).append(edge)
         return list(groups.values())
 
-    def _likeness(self, place: int) -> Hashable:
-        """Equal for the siblings that are shown as one."""
-        if not self._has_rows[place]:
-            return place
-        if isinstance(leaf := self.stored[place].node, Leaf):
-            shares = tuple((answer_key(answer), part) for answer, part in leaf.shares)
-            return answer_key(leaf.answer), shares, bool(leaf.weights)
-        return object()
-
-    def _reply(self, feature: Feature, edges: Sequence[Edge]) -> Reply:
-        (test, to), *others = edges
-        if not others and (isinstance(test, Compare) or len(test.values) == 1):
-            return Reply(feature.name, (test,), to)
+    def _reply(self, name: str, edges: Sequence[_Edge]) -> Reply:
+        test, to = edges[0]
+        if len(edges) == 1 and (isinstance(test, Compare) or len(test.values) == 1):
+            return Reply(name, (test,), to)
         tests: list[Test] = [*dict.fromkeys(t for t, _ in edges if isinstance(t, Compare))]
         if values := {v for t, _ in edges if isinstance(t, OneOf) for v in t.values}:
-            tests.append(OneOf(self._in_order(feature, values)))
-        if others and self._has_rows[to]:
-            to = self._leaf(_pooled([self.stored[edge.to].node for edge in edges]))
-        return Reply(feature.name, tuple(tests), to)
+            tests.append(OneOf(self._in_order(self._features[name], values)))
+        if len(edges) > 1 and self._has_rows(to):
+            to = self._leaf(_pooled([self.stored[place].node for _, place in edges]))
+        return Reply(name, tuple(tests), to)
 
     def _in_order(self, feature: Feature, values: Iterable[str]) -> tuple[str, ...]:
         if feature.name not in self._ranks:
@@ -129,10 +136,13 @@ class Forks:
         return tuple(sorted(values, key=lambda value: (ranks.get(value, len(ranks)), value)))
 
 
-def _are_disjoint(tests: Sequence[Test]) -> bool:
-    values = [value for test in tests if isinstance(test, OneOf) for value in test.values]
-    lower = [test.cut for test in tests if isinstance(test, Compare) and test.op[0] == "<"]
-    upper = [test.cut for test in tests if isinstance(test, Compare) and test.op[0] == ">"]
+def _are_disjoint(edges: Iterable[_Edge]) -> bool:
+    values, lower, upper = list[str](), list[Cut](), list[Cut]()
+    for test, _ in edges:
+        if isinstance(test, OneOf):
+            values += test.values
+        else:
+            (lower if test.op[0] == "<" else upper).append(test.cut)
     if len(set(values)) < len(values) or len(lower) > 1 or len(upper) > 1:
         return False
     return not (lower and upper) or lower[0] <= upper[0]

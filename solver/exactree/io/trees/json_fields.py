@@ -7,11 +7,7 @@ from typing import Any, TypeVar
 from exactree.io.trees.documents import is_float
 from exactree_models.dates import Day, as_day
 from exactree_models.errors import InputError
-from exactree_models.values import (
-    FLOAT_WHOLE_LIMIT,
-    Number,
-    symbol,
-)
+from exactree_models.values import FLOAT_WHOLE_LIMIT, Number, symbol
 
 T = TypeVar("T")
 

@@ -30,15 +30,8 @@ from exactree_models import limits
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
 from exactree_models.preparations import Preparations
-from exactree_models.tree import (
-    Fallback,
-    Leaf,
-    Required,
-    Tree,
-)
-from exactree_models.values import (
-    Answer,
-)
+from exactree_models.tree import Fallback, Leaf, Required, Tree
+from exactree_models.values import Answer
 
 VERSIONS = (1, 2)
 

@@ -18,17 +18,8 @@ from exactree_models import limits
 from exactree_models.errors import InputError
 from exactree_models.features import COMPARISONS, Compare, Feature, OneOf, Test
 from exactree_models.ordinals import level_comparison
-from exactree_models.tree import (
-    Ask,
-    Counterexample,
-    Edge,
-    Hypothesis,
-    Leaf,
-    Node,
-)
-from exactree_models.values import (
-    Answer,
-)
+from exactree_models.tree import Ask, Counterexample, Edge, Hypothesis, Leaf, Node
+from exactree_models.values import Answer
 
 
 def children_first(by_id: Mapping[object, dict[str, Any]], roots: list[object]) -> list[object]:

@@ -59,16 +59,18 @@ class TreeOutline:
         self.parts: dict[int, int] = {}
         reached = self._reading_order()
         uses = Counter(self.roots)
-        if self.size() > most_unfolded:
-            uses.update(reply.to for place in reached for reply in self.forks[place].replies)
-        apart, levels = set(), dict.fromkeys(reached, 0)
+        # The count of forks spares a large tree the sum.
+        if len(reached) > most_unfolded or self.size() > most_unfolded:
+            uses.update([reply.to for place in reached for reply in self.forks[place].replies])
+        apart, levels = set(), [0] * len(self.forks)
         for place in sorted(reached, reverse=True):
-            replies = self.forks[place].replies
-            if replies and (uses[place] > 1 or levels[place] >= most_levels):
+            replies, level = self.forks[place].replies, levels[place]
+            if replies and (uses[place] > 1 or level >= most_levels):
                 apart.add(place)
-                levels[place] = 0
+                level = 0
             for reply in replies:
-                levels[reply.to] = max(levels[reply.to], levels[place] + 1)
+                if levels[reply.to] <= level:
+                    levels[reply.to] = level + 1
         in_order = (place for place in reached if place in apart)
         self.parts = {place: number for number, place in enumerate(in_order, 1)}
 

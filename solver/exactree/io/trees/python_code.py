@@ -16,13 +16,7 @@ from exactree_models.domains import Date, Integer
 from exactree_models.features import Compare, Feature
 from exactree_models.rules import allowed_ranges
 from exactree_models.tree import Tree
-from exactree_models.values import (
-    Answer,
-    among_numbers,
-    answer_to_json,
-    identity,
-    symbol,
-)
+from exactree_models.values import Answer, among_numbers, answer_to_json, identity, symbol
 
 _HEAD = '''\
 """A decision tree exported by exactree."""

@@ -8,11 +8,7 @@ from exactree.io.trees.outline import TreeOutline, branch_label
 from exactree.io.trees.sql_conditions import ADVICE, SqlConditions, numeral, quoted
 from exactree_models import limits
 from exactree_models.tree import Leaf, Tree
-from exactree_models.values import (
-    Answer,
-    answer_text,
-    answer_to_json,
-)
+from exactree_models.values import Answer, answer_text, answer_to_json
 
 # SQLite's parser nests about 15 CASEs. A test takes up to three more, and so may the user's query.
 MOST_NESTED_CASES = 8
