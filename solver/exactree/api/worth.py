@@ -88,8 +88,7 @@ class Worth(BaseResult):
         rows = [(printable(f.name), exact_text(f.price), *_verdict(f)) for f in ranked]
         headers = "feature", "price", f"{whole.goal.cost} without it", "worth"
         table = tabulate(rows, headers, "plain", disable_numparse=True)
-        stopped = "" if self.stopped is Stop.FINISHED else f", stopped: {self.stopped}"
-        conclusion = f"{self.status}: {whole.bounds[0]} with all features{stopped}"
+        conclusion = f"{self.status}: {whole.bounds[0]} with all features{self._why_stopped}"
         return "\n\n".join([head, dedent(table), conclusion])
 
 

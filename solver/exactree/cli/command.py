@@ -89,6 +89,8 @@ def problem_command(
                 from exactree.io.files import is_tree_file
 
                 if is_tree_file(file):
+                    if typed := [each for each in options.READING if each.name in given(reading)]:
+                        raise InputError(f"{typed[0].opts[0]} does not apply to a saved tree")
                     return action(exactree.load_tree(file), **settings)
             if or_model:
                 from exactree.io.problems import read_tables

@@ -95,3 +95,9 @@ def test_all_rows_at_once_get_the_answers_of_single_walks(tree):
     stuck = {row for row, _ in found.unanswered}
     answers = ["no branch" if row in stuck else a for row, a in enumerate(found.answers, 1)]
     assert answers == [answer_of(tree, row) for row in table]
+
+
+def test_an_option_for_reading_is_not_silently_dropped_for_a_saved_tree():
+    outcome = run("verify", TREE, TREE, "--given", "a=1")
+    assert outcome.exit_code == 2 and "--given does not apply to a saved tree" in outcome.stderr
+    assert run("verify", TREE, TREE).exit_code == 0

@@ -28,7 +28,7 @@ from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost, Goal, Queries
 from exactree_models.errors import InputError, LimitError, choose
-from exactree_models.expansion import can_expand, expand
+from exactree_models.expansion import can_expand, expand, require_expandable
 from exactree_models.features import questions_of
 from exactree_models.listing import list_table
 from exactree_models.outlines import Outline
@@ -145,7 +145,7 @@ def run_u(system: RuleSystem, run: Run, measure: Measure | str | None = None) ->
         pairs = (len(listing) ** 2 - int((np.bincount(listing.labels) ** 2).sum())) // 2
         return GreedyFacts(int(depth), kind, pairs, why_not=why_not)
     if not isinstance(system.task, Task):
-        expand(system)  # Raises the error that names the limit.
+        require_expandable(system)
     if kind is MeasureName.HEURISTIC:
         why_not = "a heuristic stood in for the measure"
         return GreedyFacts(_trace(system, run, by_rule), kind, why_not=why_not)
