@@ -29,11 +29,18 @@ def never_look_twice():
     never_look()
 
 
+def never_look_and_tear_a_lock():
+    try:
+        never_look()
+    finally:
+        threading.Lock().release()
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     "work",
-    [never_look, lambda: Deadline().run(never_look), never_look_twice],
-    ids=["plain", "nested", "finalizer"],
+    [never_look, lambda: Deadline().run(never_look), never_look_twice, never_look_and_tear_a_lock],
+    ids=["plain", "nested", "finalizer", "torn"],
 )
 def test_work_that_ignores_the_deadline_is_ended(work, monkeypatch):
     monkeypatch.setattr("exactree.runtime.deadline.PATIENCE_SECONDS", 60)

@@ -155,6 +155,14 @@ class Deadline:
             worker = _Worker(work, is_supervised=True)
         finally:
             current.reset(token)
+        with _never_dismissed():  # This heeds every outer deadline, and ends its own worker.
+            self._supervise(worker, tick)
+        with suppress(Stopped, _Dismissed):
+            if worker.outcome.done():
+                return worker.outcome.result()
+        return None
+
+    def _supervise(self, worker: "_Worker[T]", tick: Callable[[], None] | None) -> None:
         try:
             worker.start()
             while not worker.ends_within(min(TICK_SECONDS, self.remaining)) and not self.expired:
@@ -167,10 +175,6 @@ class Deadline:
             raise
         finally:
             self._wind_up(worker)
-        with suppress(Stopped, _Dismissed):
-            if worker.outcome.done():
-                return worker.outcome.result()
-        return None
 
     def _wind_up(self, worker: "_Worker[T]") -> None:
         """Waits for stopped work to end, and ends it if it does not look at the deadline."""
@@ -223,6 +227,11 @@ class _Worker(threading.Thread, Generic[T]):
             # The others run native solvers, whose callbacks must not raise.
             self._may_dismiss = self._is_supervised
             return self._variables.run(self._work)
+        except Exception as error:
+            # A dismissal that falls inside a wait tears its lock, which then raises in its place.
+            if isinstance(error.__context__, _Dismissed):
+                raise _Dismissed from error
+            raise
         finally:
             with self._dismissing:
                 self._may_dismiss = False
@@ -246,6 +255,20 @@ class _Worker(threading.Thread, Generic[T]):
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(
                     ctypes.c_ulong(ident), ctypes.py_object(_Dismissed)
                 )
+
+
+@contextmanager
+def _never_dismissed() -> Iterator[None]:
+    """Python's threads and events do not survive an exception that may fall anywhere."""
+    if not isinstance(worker := threading.current_thread(), _Worker):
+        yield
+        return
+    with worker._dismissing:
+        could_dismiss, worker._may_dismiss = worker._may_dismiss, False
+    try:
+        yield
+    finally:
+        worker._may_dismiss = could_dismiss
 
 
 class _Rearming:
