@@ -1,5 +1,6 @@
 import importlib
 import importlib.util
+import subprocess
 import sys
 
 import pytest
@@ -13,6 +14,23 @@ from exactree.runtime.kernels import kernel
 @kernel("int64(int64)")
 def triangle(n):
     return n + triangle(n - 1) if n else 0
+"""
+
+WITH_HELPER = """
+import sys
+import numpy as np
+from exactree.runtime.kernels import helper, kernel
+
+@helper("int64(int64)")
+def triangle(n):
+    return n + triangle(n - 1) if n else 0
+
+@kernel(allocates=True)
+def triangles(count):
+    return np.array([triangle(n) for n in range(count)])
+
+print(len(triangle.signatures), triangles(5), len(triangle.signatures), end=" ")
+print("scipy.linalg" in sys.modules)
 """
 
 
@@ -49,6 +67,13 @@ def test_a_damaged_file_heals(load, tmp_path, suffix, damage):
     file.write_bytes(damage(file.read_bytes()))
     assert not load()
     assert load()
+
+
+def test_a_cached_kernel_needs_neither_its_helpers_nor_the_compiler(tmp_path):
+    (path := tmp_path / "with_helper.py").write_text(WITH_HELPER)
+    first, second = (subprocess.check_output([sys.executable, path], text=True) for _ in range(2))
+    assert first.startswith("0 [ 0  1  3  6 10] 1")
+    assert second == "0 [ 0  1  3  6 10] 0 False\n"
 
 
 def test_a_full_disk_runs_uncached(load, monkeypatch):

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -15,6 +14,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from exactree.runtime import deadline
+from exactree.runtime.helper_compiler import HelperCompiler
 from exactree.runtime.kernel_cache import KernelCache, fingerprint
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,8 +34,11 @@ def kernel(
     """
 
     def decorate(function: F) -> F:
-        options = {"nogil": True, "_nrt": allocates, "forceinline": inline}
-        dispatcher = _compiled(function, signature, options)
+        dispatcher = _dispatcher(function, nogil=True, _nrt=allocates, forceinline=inline)
+        with suppress(RuntimeError, OSError):  # No folder can hold the cache.
+            dispatcher._cache = KernelCache(function)
+        if signature is not None:
+            _compile_only(dispatcher, signature)
         # A first call works out its arguments' types, which is part of loading the kernel.
         for step in ("typeof_pyval", "_compile_for_args"):
             setattr(dispatcher, step, _off_the_clock()(getattr(dispatcher, step)))
@@ -52,27 +55,39 @@ def _off_the_clock() -> Iterator[None]:
 
 
 def helper(signature: Any = None, *, inline: bool = False) -> Callable[[F], F]:
-    """A kernel that only kernels call. With no wrapper for Python, it compiles faster."""
-    options = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": inline}
-    decorate = partial(_compiled, signature=signature, options=options, cached=not inline)
-    return cast("Callable[[F], F]", decorate)
+    """A function that only kernels call. It is compiled and cached as a part of each of them."""
+
+    def decorate(function: F) -> F:
+        options = {"no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
+        dispatcher = _dispatcher(function, _nrt=False, forceinline=inline, **options)
+
+        def on_first_use(*call: Any) -> Any:
+            del dispatcher.get_call_template
+            try:
+                _compile_only(dispatcher, signature)
+            except BaseException:
+                dispatcher.get_call_template = on_first_use
+                raise
+            return dispatcher.get_call_template(*call)
+
+        if signature is not None:
+            dispatcher.get_call_template = on_first_use
+        return cast("F", dispatcher)
+
+    return decorate
 
 
-def _compiled(
-    function: Callable[..., Any], signature: Any, options: dict[str, bool], cached: bool = True
-) -> Any:
+def _dispatcher(function: Callable[..., Any], **options: object) -> Any:
     # Numba finds a cached kernel by this name, and watches only the kernel's own file. An upgrade
     # that mends a callee or a constant in another file would otherwise leave the old code running.
     function.__qualname__ = f"v{fingerprint(function.__module__)}.{function.__qualname__}"
-    dispatcher = njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    if cached:
-        with suppress(RuntimeError, OSError):  # No folder can hold the cache.
-            dispatcher._cache = KernelCache(function)
-    if signature is not None:
-        with typeinfer.register_dispatcher(dispatcher):  # So that it can call itself.
-            dispatcher.compile(signature)
-        dispatcher.disable_compile()
-    return dispatcher
+    return njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+
+
+def _compile_only(dispatcher: Any, signature: Any) -> None:
+    with typeinfer.register_dispatcher(dispatcher):  # So that it can call itself.
+        dispatcher.compile(signature)
+    dispatcher.disable_compile()
 
 
 def instruction(definition: Callable[..., Any]) -> Callable[..., int]:
