@@ -199,12 +199,14 @@ class OutputClause(NamedTuple):
         if not self.allowed:
             return []
         options, negated = self.allowed
+        listed = {identity(option) for option in options if isinstance(option, str)}
+        ranges = [option for option in options if not isinstance(option, str)]
         return [
             rule
             for rule, value in enumerate(self.values)
             if value is not None
             and rule not in self.computed
-            and any(meets(value, option) for option in options) == negated
+            and (identity(value) in listed or any(meets(value, r) for r in ranges)) == negated
         ]
 
 
