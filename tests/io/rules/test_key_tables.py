@@ -81,6 +81,7 @@ def test_decimal_commas_are_no_lists(tmp_path):
         (column("1-2", "5-3"), "backwards"),
         (column("1-2", "long"), "long"),
         (column("1-2 cm", "5-9 mm"), "one unit"),
+        (column("EU", "NA"), "unclear"),
         (column("pink", "usually pink"), "several values"),
         (column("pink", "pink (white)"), "several values"),
         (column("blue", "white/pink", "pink/red"), "several values"),
@@ -132,7 +133,7 @@ def test_one_epithet_in_two_genera_is_not_one_species(tmp_path):
     ("cells", "values"),
     [
         (("white/pink", "white"), ("pink", "white")),
-        (("white, rarely pink", "pink", "n/a", "variable"), ("pink", "white")),
+        (("white, rarely pink", "pink", "n/a", "NA", "variable"), ("pink", "white")),
         (("hairy", "not hairy"), ("hairy", "not hairy")),
         (("I/O error", "ok"), ("I/O error", "ok")),
         (("2/5", "3/5"), ("2/5", "3/5")),

@@ -46,9 +46,12 @@ def with_plain_labels(column: Column) -> Column:
 def with_plain_cells(column: Column, sheet: Sheet, levels: Sequence[str]) -> Column:
     """`levels` are the values of an ordered category, which stay as they are."""
     has_numbers = any(re.match(r"[-+\[(]?\.?\d", cell) for cell in column.values)
+    # R writes NA for unknown, but beside EU it is a code.
+    has_codes = any(re.fullmatch("(?!NA)[A-Z]{2}", cell) for cell in column.values)
     cells = []
     for cell in column.values if levels else _without_unit(column, sheet):
         is_unknown = _UNKNOWN.fullmatch(cell) or (has_numbers and means_no_number(cell))
+        is_unknown = is_unknown or (cell == "NA" and not has_codes)
         if is_unknown and cell not in (MISSING, *levels):
             sheet.notes.append(f"{cell!r} in column {column.name} allows any value")
         cells.append("" if is_unknown and cell not in levels else cell)
