@@ -25,7 +25,7 @@ from exactree_models.table import Table
 from exactree_models.values import Exact
 
 if TYPE_CHECKING:
-    from exactree.api.reduct import ReductResult
+    from exactree.api.reduct_results import ReductResult
     from exactree.engines.witness.logbook import LoggedSearch
 
 T = TypeVar("T")

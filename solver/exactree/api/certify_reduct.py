@@ -22,7 +22,7 @@ from exactree_models.problems import Problem
 from exactree_models.values import Exact
 
 if TYPE_CHECKING:
-    from exactree.api.reduct import ReductResult
+    from exactree.api.reduct_results import ReductResult
 
 
 def certified(

@@ -19,7 +19,7 @@ from exactree.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from exactree.api.reduct import ReductResult
+    from exactree.api.reduct_results import ReductResult
     from exactree_models.problems import Problem
 
 # What `--check` goes with. The other options are about finding reducts.
