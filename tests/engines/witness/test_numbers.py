@@ -103,3 +103,13 @@ def test_a_certified_run_proves_the_same_size():
     table = measurements(1, rows=20)
     result = exactree.solve(table, "nodes", certify=True)
     assert (result.certified, result.value) == (True, by_boxes(table, Cost.NODES))
+
+
+def test_a_sample_in_which_no_number_varies_is_searched_by_its_categories():
+    cells = [[category, 0] for category in "abc"] + [["a", 1 + at / 2] for at in range(40)]
+    listing = list_table(exactree.Table(cells, [row[0] for row in cells]))
+    sample = listing.subset((listing.codes[:, 1] == 0).nonzero()[0])
+    run = Run(Goal(Cost.NODES), None, Deadline())
+    workers = boxes.BoxWorkers(sample, 1, run)
+    plan, least = workers.plan_below(10, Budget(run.deadline))
+    assert len(plan) == least == workers.bound == 4

@@ -185,12 +185,15 @@ class BoxWorkers:
 
 
 def _distinct_features(listing: Listing) -> list[int]:
-    """Those that split the rows, with one of any that split them alike into two parts."""
+    """Those that split the rows, with one of any that split them alike into two parts.
+
+    The root is a branch that every row takes, which only a threshold can be. So a number comes
+    first, and one with many thresholds stays even if a sample has only one of its values.
+    """
     kept: dict[object, int] = {}
     for at, (feature, codes) in enumerate(zip(listing.features, listing.codes.T, strict=True)):
-        if (is_unlike_first := codes != codes[0]).any():
+        if (is_unlike_first := codes != codes[0]).any() or feature.intervals > 2:
             kept.setdefault(is_unlike_first.tobytes() if feature.size == 2 else at, at)
-    # The root is a branch that every row takes, which only a threshold can be.
     return sorted(kept.values(), key=lambda at: not listing.features[at].is_number)
 
 
