@@ -146,14 +146,15 @@ def _search_with_numbers_whole(
 ) -> None:
     """Where only prices count, a number's further thresholds are free."""
     with run.deadline.loading():
-        from exactree.engines.witness.whole_numbers import read_whole, with_thresholds
-    whole = read_whole(listing)
+        from exactree.engines.witness.whole_numbers import WholeNumbers
+    numbers = WholeNumbers(listing)
+    whole = numbers.whole
 
     def offer_with_thresholds(tree: Strategy) -> Verdict:
         assert isinstance(tree, Tree)
         # The questions with one branch go, and `offer` asks them again where they are needed.
         bare = Tree(Preparations().applied(whole.features), tree.stored, tree.roots)
-        return offer(with_thresholds(listing, without_needless_questions(bare)))
+        return offer(numbers.with_thresholds(without_needless_questions(bare)))
 
     features = Preparations.of(listing.features).applied(whole.features)
     _search(replace(whole, features=features), run, offer_with_thresholds)

@@ -120,7 +120,11 @@ def _solve(listing: Listing, relaxation: Relaxation, run: Run) -> Work[None]:
             return
         groups = PriceGroups(listing, run.deadline)
         numbers = WholeNumbers(groups.merged)
-        listing, finish = numbers.whole, lambda plan: groups.apart(numbers.with_thresholds(plan))
+        listing = numbers.whole
+
+        def finish(plan: Matrix) -> Tree:
+            return groups.apart(numbers.with_thresholds(_planned(numbers.whole, run, plan)))
+
     additive = tuple(cost for cost in costs if not cost.is_worst_case)
     limited = next((cost for cost in costs if cost.is_worst_case), None)
     objective = Objective(listing, additive, limited)

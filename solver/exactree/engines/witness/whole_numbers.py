@@ -8,11 +8,8 @@ from itertools import groupby
 
 import numpy as np
 
-from exactree.engines.plans import numbered_answers
-from exactree.engines.witness.space import rows_by_node
-from exactree.runtime.pointers import Matrix
-from exactree_models.features import Feature, OneOf
-from exactree_models.listing import Listing
+from exactree_models.features import Feature
+from exactree_models.listing import Listing, Rows
 from exactree_models.tree import Ask, Tree, TreeBuilder
 
 
@@ -23,22 +20,6 @@ def read_whole(listing: Listing) -> Listing:
         for f in listing.features
     )
     return replace(listing, features=features)
-
-
-def with_thresholds(listing: Listing, tree: Tree) -> Tree:
-    """A tree for `read_whole(listing)` as a tree for the listing, at the same prices."""
-    builder = TreeBuilder(listing.features)
-    numbers = {feature.name: feature for feature in listing.features if feature.is_number}
-    built: list[int] = []
-    for node in tree.stored:
-        if not isinstance(node, Ask):
-            built.append(builder.add(node))
-        elif node.feature not in numbers:
-            built.append(builder.ask(node.feature, [(test, built[to]) for test, to in node.edges]))
-        else:
-            codes = [(int(t.values[0]), built[to]) for t, to in node.edges if isinstance(t, OneOf)]
-            built.append(_ask_number(builder, numbers[node.feature], codes))
-    return builder.tree(built[tree.roots[0]])
 
 
 class WholeNumbers:
@@ -62,24 +43,40 @@ class WholeNumbers:
                 features[at] = Feature(feature.name, names, None, feature.price)
         self.whole = replace(listing, features=tuple(features), codes=codes)
 
-    def with_thresholds(self, plan: Matrix) -> Tree:
-        """A plan for `whole` as a tree for the listing, at the same prices."""
-        listing, answers = self._listing, numbered_answers(self._listing)[0]
-        builder, reached = TreeBuilder(listing.features), rows_by_node(self.whole, plan)
-        children: list[dict[int, int]] = [{} for _ in plan]
-        for node, (parent, branch, label) in reversed(list(enumerate(plan.tolist()))):
-            if label < 0:
-                built = builder.leaf(answers[~label])
-            elif (feature := listing.features[label]).is_number:
-                codes, firsts = np.unique(listing.codes[reached[node], label], return_index=True)
-                values = self.whole.codes[reached[node][firsts], label].tolist()
-                subtrees = [children[node][value] for value in values]
-                built = _ask_number(builder, feature, [*zip(codes.tolist(), subtrees, strict=True)])
+    def with_thresholds(self, tree: Tree) -> Tree:
+        """A tree for `whole` as a tree for the listing, at the same prices."""
+        listing, whole = self._listing, self.whole
+        positions = {feature.name: at for at, feature in enumerate(listing.features)}
+        # Which codes a merged value stands for depends on the rows, so each path gets its own copy.
+        visits = [(tree.stored[tree.roots[0]], np.arange(len(listing)))]
+        children: list[dict[int, int]] = []
+        for node, rows in visits:
+            children.append({})
+            if isinstance(node, Ask):
+                index = positions[node.feature]
+                values, targets = whole.codes[rows, index], dict(node.edges)
+                tests = whole.features[index].tests(None)
+                for value in np.unique(values).tolist():
+                    children[-1][value] = len(visits)
+                    visits.append((tree.stored[targets[tests[value]]], rows[values == value]))
+        builder, built = TreeBuilder(listing.features), dict[int, int]()
+        for at, (node, rows) in reversed(list(enumerate(visits))):
+            if isinstance(node, Ask):
+                subtrees = {value: built[child] for value, child in children[at].items()}
+                built[at] = self._ask(builder, positions[node.feature], rows, subtrees)
             else:
-                tests, edges = feature.tests(None), sorted(children[node].items())
-                built = builder.ask(feature.name, [(tests[value], to) for value, to in edges])
-            children[parent][branch] = built
-        return builder.tree(built)
+                built[at] = builder.add(node)
+        return builder.tree(built[0])
+
+    def _ask(self, builder: TreeBuilder, index: int, rows: Rows, subtrees: dict[int, int]) -> int:
+        """A node for these rows, given the subtree for each of the feature's values in `whole`."""
+        feature = self._listing.features[index]
+        if not feature.is_number:
+            tests = feature.tests(None)
+            return builder.ask(feature.name, [(tests[value], to) for value, to in subtrees.items()])
+        codes, firsts = np.unique(self._listing.codes[rows, index], return_index=True)
+        targets = [subtrees[value] for value in self.whole.codes[rows[firsts], index].tolist()]
+        return _ask_number(builder, feature, [*zip(codes.tolist(), targets, strict=True)])
 
 
 def _ask_number(builder: TreeBuilder, number: Feature, branches: list[tuple[int, int]]) -> int:
