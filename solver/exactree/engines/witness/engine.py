@@ -134,8 +134,8 @@ def _solve(listing: Listing, relaxation: Relaxation, run: Run) -> Work[None]:
     is_large = lazy_rows.is_needed(objective)
     if is_large and not any(cost.is_average for cost in costs):
         search = lazy_rows.work(objective, relaxation, run, finish, _search_for)
-    elif is_large and relaxation.cost is run.goal.cost is Cost.AVERAGE_DEPTH:
-        search = _parts_first(objective, relaxation, run, finish)
+    elif is_large and relaxation.cost is run.goal.cost:
+        search = _whole_table_last(objective, relaxation, run, finish)
     else:
         search = GapSearch(objective, relaxation, run, finish).work()
     if relaxation.cost is run.goal.cost:
@@ -147,10 +147,16 @@ def _search_for(objective: Objective) -> type[GapSearch]:
     return NumberSearch if suits(objective) else GapSearch
 
 
-def _parts_first(
+def _whole_table_last(
     objective: Objective, relaxation: Relaxation, run: Run, finish: Callable[[Matrix], Tree]
 ) -> Work[None]:
-    yield from parts.work(objective.listing, run)
+    """An average needs every row's bitsets, so what may settle the run without them comes first."""
+    cost, caps = relaxation
+    if cost is Cost.AVERAGE_DEPTH:
+        yield from parts.work(objective.listing, run)
+    elif cost in (Cost.NODES, Cost.LEAVES):
+        kept = {capped: cap for capped, cap in caps.items() if not capped.is_average}
+        yield from _solve(objective.listing, Relaxation(cost, kept), run)
     if not run.finished:
         yield from GapSearch(objective, relaxation, run, finish).work()
 
