@@ -4,8 +4,9 @@
 refute a question join the sample. What the sample does not allow, the table does not either.
 
 A branch that does not fit returns a witness, and that strikes the cuts of every feature that lie
-outside its box. So the open cuts of a feature are always one run. When no cut
-is left, the witnesses together are one for the node.
+outside its box. So the open cuts of a feature are always one run. When no cut is left, the
+witnesses together are one for the node. A witness stands for all the rows in its box, so it stays
+one however the sample grows, and a pool that overwrites it only loses time.
 """
 
 import numpy as np
@@ -157,7 +158,7 @@ def _one_question(at: At, level: int, rows: ShortVector) -> int:
         strike(at, level, box, 0)
         feature = first_open(at, level)
         if feature == NONE:
-            remember(at, level, int64(1))
+            remember(at, level, int64(1))  # Each question leaves one of the pairs together.
             return NONE
         cut = _middle_cut(at, level, feature)
         first, second = _conflict(at, rows, feature, cut)
@@ -177,7 +178,7 @@ def fits(at: At, level: int, depth: int) -> int:
         return LEAF
     is_large = depth >= LARGE_DEPTH
     if is_large and recall(at, level, depth, boolean(True)):
-        return NONE
+        return NONE  # The node has all the rows of a witness against its depth.
     open_all(at, level)
     surround(at, rows, at[0].spare)
     is_shared = level == 0 and at[0].shares > 1
@@ -218,6 +219,7 @@ def fits(at: At, level: int, depth: int) -> int:
                 break
         else:
             return feature
+    # Each question leaves a witness against a lesser depth whole. A shared root has skipped some.
     if not is_shared:
         remember(at, level, depth)
     return NONE

@@ -71,7 +71,7 @@ class Search:
         found = kernels.attempt(state, least_depth, most_depth)
         if found == NONE:
             return Outcome(most_depth + 1)
-        if found == ABORTED:
+        if found == ABORTED:  # The kernel has refuted every depth before the one it was at.
             return Outcome(int(state.control[ROOT_DEPTH]), is_out_of_effort=True)
         tree = _planned_tree(self.listing, state.plan[: state.control[PLANNED]].tolist())
         return Outcome(int(state.control[ROOT_DEPTH]), tree)

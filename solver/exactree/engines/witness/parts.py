@@ -32,7 +32,7 @@ def work(listing: Listing, run: Run) -> Work[None]:
                 )
                 yield from search.work()
                 total += max(0, search.lower - int(objective.weights[rows].sum()))
-                run.prove(total * objective.unit(cost))
+                run.prove(total * objective.unit(cost))  # No two parts share a row.
             if run.finished:
                 return
             yield EFFORT_PER_PART

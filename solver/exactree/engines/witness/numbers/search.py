@@ -204,7 +204,7 @@ def least(at: At, level: int, own_side: int, own_limit: int, target: int) -> int
     _enter(at, level, own_side, own_limit)
     bound = _pooled(at, level, target + node, target, int64(ANY_GROWTH))
     if bound:
-        return bound
+        return bound  # The node has all the rows of a witness for this bound.
     is_mixed, rows = survey_rows(at, level)
     if not is_mixed:
         # A row needs a leaf, and a branch that no row takes costs nothing.
