@@ -14,7 +14,7 @@ from exactree_models.columns import Column, whole_weights
 from exactree_models.domains import Integer
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Cut, Feature, Value
-from exactree_models.keys import Key, code_sizes, spread
+from exactree_models.keys import Key
 from exactree_models.table import Table, with_note
 from exactree_models.values import symbol
 
@@ -34,13 +34,13 @@ def restricted_key(key: Key, equations: Mapping[str, object]) -> Key:
     for name, written in equations.items():
         feature = features[at := _position(key, name)]
         value, code = feature.read(written), feature.code(written)
-        sizes, unit = code_sizes(feature)
+        ruler = key.rulers[at]
         for row, (densities, chance) in list(chances.items()):
             if not (cell := cells[at][row]) >> code & 1:
                 del chances[row]
                 continue
-            is_range = feature.reads_numerals and any(sizes[own] for own in members(cell))
-            total = sum(spread(cell, sizes).values()) * (unit if is_range else 1)
+            is_range = feature.reads_numerals and ruler.length(cell) > 0
+            total = ruler.odds(cell) * (ruler.unit if is_range else 1)
             chances[row] = (
                 densities + (is_range and not isinstance(feature, Integer)),
                 chance / total,
@@ -82,7 +82,7 @@ def _changed(key: Key, features: Sequence[Feature], cells: Sequence[tuple[int, .
     changed = copy.copy(key)
     changed.features, changed.cells = tuple(features), tuple(cells)
     changed.positions = {feature.name: at for at, feature in enumerate(features)}
-    for cached in ("overlaps", "confusable", "odds", "denominator"):
+    for cached in ("overlaps", "confusable", "rulers", "totals", "denominator"):
         vars(changed).pop(cached, None)
     return changed
 

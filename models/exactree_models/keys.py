@@ -1,11 +1,12 @@
 """An identification key: a problem whose inputs are the combinations that some row allows."""
 
 import copy
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property
-from itertools import pairwise
+from functools import cache, cached_property
+from itertools import accumulate, pairwise
 from math import lcm, prod
 from operator import getitem
 from typing import Self
@@ -106,11 +107,11 @@ class Key:
         """The features in which some candidate has a range of numbers, which cannot be listed."""
         return [
             feature.name
-            for feature, column in zip(self.features, self.cells, strict=True)
+            for feature, column, ruler in zip(self.features, self.cells, self.rulers, strict=True)
             if feature.reads_numerals
             and any(
                 size > isinstance(feature, Integer) and any(cell >> code & 1 for cell in column)
-                for code, size in enumerate(code_sizes(feature)[0])
+                for code, size in enumerate(ruler.sizes)
             )
         ]
 
@@ -125,14 +126,7 @@ class Key:
         """For each candidate, the mask of those that share an input with it, itself included."""
         overlaps = [(1 << len(self)) - 1] * len(self)
         for column in self.cells:
-            having: dict[int, int] = {}
-            for candidate, cell in enumerate(column):
-                having[cell] = having.get(cell, 0) | 1 << candidate
-            meeting = {
-                cell: sum([those for other, those in having.items() if cell & other])
-                for cell in having
-            }
-            overlaps = [so_far & meeting[c] for so_far, c in zip(overlaps, column, strict=True)]
+            overlaps = list(_still_meeting(overlaps, column))
         return tuple(overlaps)
 
     @cached_property
@@ -148,18 +142,21 @@ class Key:
         return tuple([(named[first], named[second]) for first, second in sorted(pairs)])
 
     @cached_property
-    def odds(self) -> list[dict[int, dict[int, int]]]:
-        """By feature and cell, the odds of each code."""
-        columns = zip(self.cells, map(code_sizes, self.features), strict=True)
-        return [{cell: spread(cell, sizes) for cell in set(own)} for own, (sizes, _) in columns]
+    def rulers(self) -> list["Ruler"]:
+        return list(map(Ruler, self.features))
+
+    @cached_property
+    def totals(self) -> list[dict[int, int]]:
+        """By feature and cell, the odds of all its codes."""
+        columns = zip(self.cells, self.rulers, strict=True)
+        return [{cell: ruler.odds(cell) for cell in set(own)} for own, ruler in columns]
 
     @cached_property
     def denominator(self) -> int:
         """A common one for every chance with which a candidate falls in some codes."""
-        sums = [{cell: sum(odds.values()) for cell, odds in own.items()} for own in self.odds]
         common, what = 1, "bits in the denominator of an exact average"
         for cells in zip(*self.cells, strict=True):
-            common = lcm(common, prod(map(getitem, sums, cells)))
+            common = lcm(common, prod(map(getitem, self.totals, cells)))
             advice = "round the ends of the ranges to fewer digits"
             limits.require_at_most(common.bit_length(), limits.MAX_DENOMINATOR_BITS, what, advice)
         return common
@@ -226,20 +223,61 @@ class Key:
         }
 
 
-def code_sizes(feature: Feature) -> tuple[list[int], Fraction]:
-    """How much each code holds, and the unit of that: 1 for a value, and an interval's length."""
-    if not feature.reads_numerals:
-        return [1] * feature.size, Fraction(1)
-    # By its text, so that 0.1 is 1/10.
-    ends = [Fraction(number_text(cut.threshold)) for cut in feature.cuts or ()]
-    scale = lcm(*(end.denominator for end in ends))
-    return [0, *[int((high - low) * scale) for low, high in pairwise(ends)], 0], Fraction(1, scale)
+class Ruler:
+    """How much each code holds, in whole `unit`s: 1 for a value, and an interval's length."""
+
+    def __init__(self, feature: Feature) -> None:
+        self.sizes, self.unit = [1] * feature.size, Fraction(1)
+        if feature.reads_numerals:
+            # By its text, so that 0.1 is 1/10.
+            cuts = feature.cuts or ()
+            ratios = [Decimal(number_text(cut.threshold)).as_integer_ratio() for cut in cuts]
+            scale = lcm(*(below for _, below in ratios))
+            ends = [above * (scale // below) for above, below in ratios]
+            self.sizes = [0, *[high - low for low, high in pairwise(ends)], 0]
+            self.unit = Fraction(1, scale)
+        self._before = list(accumulate(self.sizes, initial=0))
+
+    def length(self, codes: int) -> int:
+        return sum_over(codes, self._before)
+
+    def odds(self, cell: int, among: int = -1) -> int:
+        """Of some codes of a cell. Single numbers have some only where there is no range."""
+        part = cell & among
+        return self.length(part) or (0 if self.length(cell) else part.bit_count())
 
 
-def spread(cell: int, sizes: Sequence[int]) -> dict[int, int]:
-    """The odds of each code of a cell. Single numbers have some only where there is no range."""
-    odds = {code: sizes[code] for code in members(cell)}
-    return odds if any(odds.values()) else dict.fromkeys(odds, 1)
+def run_ends(mask: int) -> list[int]:
+    """Where each run of members starts and stops, in turns. A range is one run, however long."""
+    return members(mask ^ mask << 1)
+
+
+def sum_over(mask: int, before: Sequence[int]) -> int:
+    """The sum of the members' amounts, given the sum of those before each position."""
+    total = 0
+    for end in run_ends(mask):
+        total = before[end] - total
+    return total
+
+
+def _still_meeting(overlaps: Sequence[int], column: Sequence[int]) -> Iterator[int]:
+    """Each candidate's overlap, less those whose cell has nothing in common with its own."""
+    having: dict[int, int] = {}
+    for candidate, cell in enumerate(column):
+        having[cell] = having.get(cell, 0) | 1 << candidate
+
+    @cache
+    def meeting(cell: int) -> int:
+        return sum([those for other, those in having.items() if cell & other])
+
+    for overlap, cell in zip(overlaps, column, strict=True):
+        # Ranges nearly all differ, but after a few columns most overlaps are small.
+        if overlap.bit_count() == 1:
+            yield overlap
+        elif 4 * overlap.bit_count() < len(having):
+            yield sum([1 << other for other in members(overlap) if cell & column[other]])
+        else:
+            yield overlap & meeting(cell)
 
 
 def _as_candidate(given: Rule | tuple[Conditions, Answer]) -> Rule:

@@ -178,3 +178,15 @@ def test_bench_measures_the_depth_of_a_key_that_cannot_be_listed(tmp_path):
     exactree.bench({"ranges": key}, out=tmp_path, workers=1, time_limit=inf)
     record = json.loads((tmp_path / "results.jsonl").read_text())
     assert (record["kind"], record["status"], record["value"]) == ("key", "optimal", 1)
+
+
+@pytest.mark.parametrize("end", [4, 4e300])
+def test_a_chance_goes_by_length_over_ranges_with_a_gap(end):
+    def span(low, high):
+        return exactree.Between(exactree.Compare(">=", low), exactree.Compare("<=", high))
+
+    # The single number has no chance beside ranges, and 1e-300 makes lengths too long for a float.
+    gapped = [span(0, end / 4), end / 2, span(end * 0.75, end)]
+    rows = [({"x": gapped, "y": "a"}, "wide"), ({"x": span(1e-300, end / 4), "y": "b"}, "low")]
+    result = exactree.solve(exactree.Key(rows), "average-cost", costs={"x": 0})
+    assert (result.status, result.value) == ("optimal", pytest.approx(0.75))

@@ -1,9 +1,10 @@
 """Checks a tree against a key, box by box. No input is listed, and no shared subtree unfolded."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, reduce
+from itertools import accumulate
 from math import lcm, prod
 from operator import mul, or_
 
@@ -11,9 +12,9 @@ from exactree.checker.answers import is_among, mistake
 from exactree.checker.atoms import Atoms
 from exactree.checker.preparations import setup_price, too_early
 from exactree.checker.regions import check_deadline
-from exactree_models.bitmasks import lowest, mask_of, members
+from exactree_models.bitmasks import lowest, mask_of
 from exactree_models.costs import Cost
-from exactree_models.keys import Key, code_sizes, spread
+from exactree_models.keys import Key, Ruler, sum_over
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.tree import Ask, Leaf, Tree
 from exactree_models.values import Answer, Exact, symbol
@@ -63,14 +64,9 @@ class _Descent:
     def __init__(self, key: Key, tree: Tree) -> None:
         self.key, self.tree, self.atoms = key, tree, Atoms(RuleSystem([], key.features), tree)
         self._cells = [self._in_atoms(at) for at in range(len(key.features))]
-        sizes = [code_sizes(feature)[0] for feature in self.atoms.features]
-
-        @cache
-        def odds(feature: int, cell: int, mask: int) -> int:
-            own = spread(cell, sizes[feature])
-            return sum([own[atom] for atom in members(cell & mask)])
-
-        self._odds, self._preparations = odds, key.preparations
+        rulers = list(map(Ruler, self.atoms.features)) if self.atoms.is_refined else key.rulers
+        self._odds = cache(lambda feature, cell, mask: rulers[feature].odds(cell, mask))
+        self._preparations = key.preparations
         self._price_scale = lcm(*(price.denominator for price in key.prices))
         # For each stored node, the features whose having been asked matters from there on.
         self._relevant: list[int] = []
@@ -78,12 +74,15 @@ class _Descent:
             own = self._bearing_on(node.feature) if isinstance(node, Ask) else 0
             self._relevant.append(reduce(or_, [self._relevant[at] for at in node.children], own))
 
-    def _in_atoms(self, feature: int) -> list[int]:
+    def _in_atoms(self, feature: int) -> Sequence[int]:
+        if self.atoms.features[feature] == self.key.features[feature]:
+            return self.key.cells[feature]
         column, codes = self.key.cells[feature], self.atoms.codes(feature)
         atoms_of = [0] * self.key.features[feature].size
         for atom, code in enumerate(codes):
             atoms_of[code] |= 1 << atom
-        finer = {cell: sum([atoms_of[code] for code in members(cell)]) for cell in set(column)}
+        before = list(accumulate(atoms_of, initial=0))
+        finer = {cell: sum_over(cell, before) for cell in set(column)}
         return [finer[cell] for cell in column]
 
     def _bearing_on(self, name: str) -> int:

@@ -1,10 +1,10 @@
 """A key as the arrays of its search, and the exact meaning of their states."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, reduce
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, reduce
 from itertools import accumulate
 from math import log
-from operator import or_
+from operator import or_, xor
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,16 +19,16 @@ from exactree_models.bitmasks import lowest, mask_of, members
 from exactree_models.costs import Cost, Goal
 from exactree_models.domains import Integer
 from exactree_models.features import Compare, OneOf, Test
-from exactree_models.keys import Key
+from exactree_models.keys import Key, run_ends
 from exactree_models.scales import threshold_between
-from exactree_models.values import Answer, Exact
+from exactree_models.values import FLOAT_WHOLE_LIMIT, Answer, Exact
 
 #: A state's words.
 State: TypeAlias = bytes
 
 # The twins that differ most give the best bounds, and each costs a little in every state.
 MOST_TWINS = 64
-BYTES_PER_ENTRY = 100
+BYTES_PER_ENTRY = 60
 
 
 class Layout:
@@ -50,8 +50,6 @@ class Layout:
         self.spans = {at: self.budgets + 2 + 2 * index for index, at in enumerate(numbers)}
         entries = sum(cell.bit_count() for column in key.cells for cell in column)
         budget.hold(entries * BYTES_PER_ENTRY + self.first[-1] * self.words * 24)
-        self._odds = key.odds
-        self._sums = [{cell: sum(o.values()) for cell, o in own.items()} for own in self._odds]
         self._sets = [
             mask_of([at, *(len(features) + setups.index(setup) for setup in feature.setups)])
             for at, feature in enumerate(features)
@@ -62,13 +60,15 @@ class Layout:
     def arrays(self) -> dict[str, Any]:
         """The part of a `Space` that no search changes."""
         key, features, positions = self.key, self.key.features, self.key.positions
-        allows, varied = [0] * self.first[-1], [0] * len(features)
+        changes, varied = [0] * (self.first[-1] + 1), [0] * len(features)
+        ends_of = cache(run_ends)
         for at, column in enumerate(key.cells):
             self._budget.spend(0)
             for row, cell in enumerate(column):
                 varied[at] |= (cell.bit_count() > 1) << row
-                for code in self._odds[at][cell]:
-                    allows[self.first[at] + code] |= 1 << row
+                for end in ends_of(cell):
+                    changes[self.first[at] + end] ^= 1 << row
+        allows = list(accumulate(changes[:-1], xor))
         needs = [mask_of(map(positions.__getitem__, f.prerequisites)) for f in features]
         awaited = reduce(or_, needs, 0)
         having = dict.fromkeys(key.ranks, 0)
@@ -94,7 +94,7 @@ class Layout:
             "twins": self._twins(kin),
             "priors": key.weights.astype(np.float64),
             "logarithms": np.log(np.arange(len(key) + 1).clip(1)),
-            **self._entries(),
+            **self._entries(ends_of),
             **self._offers(),
         }
 
@@ -125,27 +125,36 @@ class Layout:
         pairs.sort(key=lambda pair: -(pair >> 128).bit_count())
         return as_word_rows(pairs[:MOST_TWINS], 2 + self.mark_words)
 
-    def _entries(self) -> dict[str, Any]:
-        starts, codes, shares, surprises = [0], list[int](), list[float](), list[float]()
-        for row in range(len(self.key)):
+    def _entries(self, ends_of: Callable[[int], list[int]]) -> dict[str, Any]:
+        key, ends, counts, totals = self.key, list[int](), list[int](), list[int]()
+        for cells in zip(*key.cells, strict=True):
             self._budget.spend(0)
-            for at, column in enumerate(self.key.cells):
-                odds, total = self._odds[at][column[row]], self._sums[at][column[row]]
-                codes += [self.first[at] + code for code in odds]
-                shares += [part / total for part in odds.values()]
-                surprises += [0 if at in self.spans else -log(total) / total] * len(odds)
-                starts.append(len(codes))
+            for cell, first, own in zip(cells, self.first, key.totals, strict=False):
+                ends += [first + end for end in ends_of(cell)]
+                counts.append(cell.bit_count())
+                totals.append(own[cell])
+        lows, highs = _integers(ends[::2]), _integers(ends[1::2])
+        codes = np.repeat(highs - (highs - lows).cumsum(), highs - lows)
+        codes += np.arange(len(codes))
+        # A share may be rounded only once, so what a float cannot hold stays a Python integer.
+        sizes = [size for ruler in key.rulers for size in ruler.sizes]
+        kind = np.float64 if sum(sizes) < FLOAT_WHOLE_LIMIT else object
+        odds, starts = np.array(sizes, kind)[codes], _integers([0, *counts]).cumsum()
+        has_length = np.logical_or.reduceat(odds > 0, starts[:-1])
+        odds[np.repeat(~has_length, counts)] = 1
+        odds /= np.repeat(np.array(totals, kind), counts)
+        is_category = np.tile([not feature.is_number for feature in key.features], len(key))
         return {
-            "starts": _integers(starts),
-            "codes": np.array(codes, np.int32),
-            "shares": np.array(shares, np.float64),
-            "surprises": np.array(surprises, np.float64),
+            "starts": starts,
+            "codes": codes.astype(np.int32),
+            "shares": np.asarray(odds, np.float64),
+            "surprises": np.repeat(is_category * -np.log(counts) / counts, counts),
         }
 
     def _offers(self) -> dict[str, Any]:
         offers = np.empty((2, len(self.key.features), 2))
         for at, feature in enumerate(self.key.features):
-            codes = max(2, reduce(or_, self._odds[at]).bit_count())
+            codes = max(2, reduce(or_, self.key.cells[at]).bit_count())
             asks, replies = (codes - 1, 2) if feature.is_number else (1, codes)
             offers[:, at] = (asks * log(replies), asks), (log(codes), self.prices[at])
         return {"offers": offers, "by_rate": np.argsort(offers[..., 1] / offers[..., 0])}
@@ -189,11 +198,10 @@ class Layout:
             part, whole = int(self.key.weights[row]), 1
             for at in asked:
                 cell = self.key.cells[at][row]
-                whole *= self._sums[at][cell]
+                whole *= self.key.totals[at][cell]
                 if at in spans:
                     low, high = spans[at]
-                    odds = self._odds[at][cell]
-                    part *= sum([odds[code] for code in odds if low <= code <= high])
+                    part *= self.key.rulers[at].odds(cell, (2 << high) - (1 << low))
             chance += self.key.denominator // whole * part
         return chance
 
