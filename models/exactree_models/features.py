@@ -141,6 +141,8 @@ class Feature:
     setups: tuple[Setup, ...] = field(default=(), kw_only=True)
     #: The features that a path must have asked before it asks this one.
     prerequisites: tuple[str, ...] = field(default=(), kw_only=True)
+    #: What a number is measured in, such as "cm". It is shown to whoever is asked.
+    unit: str = field(default="", kw_only=True, compare=False)
 
     @property
     def is_number(self) -> bool:

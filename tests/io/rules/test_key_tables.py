@@ -1,9 +1,11 @@
 from fractions import Fraction
 
 import pytest
+from click.testing import CliRunner
 
 import exactree
 from exactree import InputError
+from exactree.cli.main import cli
 
 
 def read(tmp_path, text, **options):
@@ -36,6 +38,15 @@ def test_a_list_allows_each_of_its_values_though_none_stands_alone(tmp_path, cel
 def test_a_range_has_both_ends(tmp_path, cell):
     key = read(tmp_path, column(cell, "2-5"))
     assert [len(fitting(key, x)) for x in (2.4, 2.5, 4.5, 4.6)] == [1, 2, 2, 1]
+
+
+def test_a_saved_tree_asks_for_a_number_in_its_unit(tmp_path):
+    key = read(tmp_path, column("1-2 cm", "4-5 cm"))
+    exactree.solve(key).tree.save(saved := tmp_path / "tree.json")
+    asked = CliRunner().invoke(cli, ["ask", str(saved)], input="4\n")
+    assert "x (a number in cm): " in asked.stderr
+    exactree.load_tree(saved).save(page := tmp_path / "page.html")
+    assert "x (cm)" in page.read_text()
 
 
 @pytest.mark.parametrize("cell", ["?", "", "Unknown", "NA"])
@@ -81,6 +92,13 @@ def test_decimal_commas_are_no_lists(tmp_path):
         (column("1-2", "5-3"), "backwards"),
         (column("1-2", "long"), "long"),
         (column("1-2 cm", "5-9 mm"), "one unit"),
+        *[
+            (column("3", cell), "both ends, or give --categorical")
+            for cell in ("ca. 5", "c. 5", "~5", "about 5", "up to 5", "5+", "3 or ca. 5 cm")
+        ],
+        (column("4", "4,5", "5"), "'4,5' .* one number or two"),
+        (column("2", "3,2", "3"), "one number or two"),
+        (column("12", "1,2", "1", "2"), "one number or two"),
         (column("EU", "NA"), "unclear"),
         (column("pink", "usually pink"), "several values"),
         (column("pink", "pink (white)"), "several values"),
@@ -137,11 +155,25 @@ def test_one_epithet_in_two_genera_is_not_one_species(tmp_path):
         (("hairy", "not hairy"), ("hairy", "not hairy")),
         (("I/O error", "ok"), ("I/O error", "ok")),
         (("2/5", "3/5"), ("2/5", "3/5")),
+        (("A+", "c5", "ca5"), ("A+", "c5", "ca5")),
         (("2a", "3b"), ("2a", "3b")),
     ],
 )
 def test_the_column_tells_a_list_from_a_label(tmp_path, cells, values):
     assert read(tmp_path, column(*cells)).features[0].values == values
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        (("1,2", "1", "3"), {}),
+        (("2,5", "1,3,4"), {}),
+        (("2,5", "7"), {"decimal": "point"}),
+        (("2,5", "7"), {"integer": "x"}),
+    ],
+)
+def test_two_numbers_around_a_comma_can_be_a_list(tmp_path, cells, options):
+    assert fitting(read(tmp_path, column(*cells), **options), 2) == ("c0",)
 
 
 def test_ordered_values_make_ranges(tmp_path):

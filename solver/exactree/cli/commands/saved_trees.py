@@ -132,6 +132,7 @@ def _prompt(features: dict[str, "Feature"], name: str) -> str:
 
     feature = features[name]
     kind = "a date such as 2025-01-31" if isinstance(feature, Date) else "a number"
+    kind += f" in {feature.unit}" if feature.unit else ""
     choices = [kind] * feature.reads_numerals + [*feature.levels, *feature.values]
     hint = ", ".join(choices[:SHOWN_VALUES]) + ", …" * (len(choices) > SHOWN_VALUES)
     while True:

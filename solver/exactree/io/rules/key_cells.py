@@ -23,6 +23,9 @@ _LIST_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 _HOW_OFTEN = re.compile(
     r"\b(?:usually|mostly|often|sometimes|occasionally|(?:very )?rarely|seldom) ", re.IGNORECASE
 )
+_ABOUT = r"ca?\.|ca\b|circa|approx\w*\.?|about|around|roughly|nearly|(?:up )?to|[~≈±∼]|\+/?-"
+_ROUGH = re.compile(rf"(?:^|[,;{{] ?| or )(?:(?:{_ABOUT}) ?-?\.?\d|{_NUMBER} ?\+$)", re.IGNORECASE)
+_PAIR = re.compile(r"(\d+),(\d\d?)")
 _ASIDE = re.compile(r"\?$| \(.*\)$")
 
 
@@ -43,13 +46,15 @@ def with_plain_labels(column: Column) -> Column:
     return column._replace(values=tuple(cells))
 
 
-def with_plain_cells(column: Column, sheet: Sheet, levels: Sequence[str]) -> Column:
+def with_plain_cells(column: Column, sheet: Sheet, levels: Sequence[str], unit: str) -> Column:
     """`levels` are the values of an ordered category, which stay as they are."""
     has_numbers = any(re.match(r"[-+\[(]?\.?\d", cell) for cell in column.values)
     # R writes NA for unknown, but beside EU it is a code.
     has_codes = any(re.fullmatch("(?!NA)[A-Z]{2}", cell) for cell in column.values)
+    if not levels:
+        _refuse_rough_numbers(column, sheet)
     cells = []
-    for cell in column.values if levels else _without_unit(column, sheet):
+    for cell in [_UNIT.sub("", cell) for cell in column.values] if unit else column.values:
         is_unknown = _UNKNOWN.fullmatch(cell) or (has_numbers and means_no_number(cell))
         is_unknown = is_unknown or (cell == "NA" and not has_codes)
         if is_unknown and cell not in (MISSING, *levels):
@@ -63,18 +68,45 @@ def with_plain_cells(column: Column, sheet: Sheet, levels: Sequence[str]) -> Col
     return column._replace(values=tuple(listed))
 
 
-def _without_unit(column: Column, sheet: Sheet) -> Sequence[str]:
+def with_plain_pairs(plain: Column, column: Column, sheet: Sheet, *, are_lists: bool) -> Column:
+    """`1,2` among small counts or codes is a list, but `4,5` may as well be four and a half."""
+    pairs = {cell: pair for cell in plain.values if (pair := _PAIR.fullmatch(cell))}
+    others = set(plain.values) - pairs.keys() - {"", MISSING}
+    are_lists = are_lists or any(re.search(r"\d(, |\.|,\d+,)\d", cell) for cell in others)
+    are_small = others and not any(re.search(r"\d\d", cell) for cell in others)
+    for cell, pair in () if are_lists else pairs.items():
+        low, high = map(int, pair.groups())
+        is_likely = high == low + 1 or (low < high and others.issuperset(pair.groups()))
+        if not (are_small and is_likely and high != 5):
+            written = column.values[plain.values.index(cell)]
+            cause = f"{written!r} in column {column.name} may be one number or two"
+            advice = "give --decimal comma for one, or --decimal point for a list"
+            raise sheet.error_at(column, written, f"{cause}; {advice}")
+    if pairs and not are_lists:
+        sheet.notes.append(f"{min(pairs)!r} in column {column.name} is read as a list")
+    return plain._replace(values=tuple(_braced(cell, cell in pairs) for cell in plain.values))
+
+
+def _refuse_rough_numbers(column: Column, sheet: Sheet) -> None:
+    """Only the author knows how far `ca. 5` or `5+` reaches."""
+    for cell in filter(_ROUGH.search, column.values):
+        cause = f"{cell!r} in column {column.name} does not say just which numbers it allows"
+        advice = f'write a range with both ends, or give --categorical "{column.name}" for labels'
+        raise sheet.error_at(column, cell, f"{cause}; {advice}")
+
+
+def unit_of(column: Column, sheet: Sheet) -> str:
     """Only a range shows that the letters of `2-4 cm` are a unit. `2a` and `3b` are labels."""
     units = {unit: cell for cell in column.values for unit in _UNIT.findall(cell)}
     amounts = (_UNIT.sub("", cell) for cell in column.values if _UNIT.search(cell))
     if not any(_EXTREMES.fullmatch(cell) and _RANGE.search(cell) for cell in amounts):
-        return column.values
+        return ""
     unit, *others = units
     if others:
         cause = f"column {column.name} has numbers in {unit} and in {others[0]}; use one unit"
         raise sheet.error_at(column, units[others[0]], f"{cause}, or give --categorical for labels")
     sheet.notes.append(f"the numbers in column {column.name} are in {unit}")
-    return [_UNIT.sub("", cell) for cell in column.values]
+    return str(unit)
 
 
 def _with_extremes(cell: str) -> str:

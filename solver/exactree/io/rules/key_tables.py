@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from exactree.io.options import (
     DecimalMark,
@@ -15,8 +16,10 @@ from exactree.io.rules.cells import ConditionColumn
 from exactree.io.rules.key_cells import (
     has_decimal_commas,
     is_description,
+    unit_of,
     with_plain_cells,
     with_plain_labels,
+    with_plain_pairs,
 )
 from exactree.io.rules.rule_tables import ordered_features
 from exactree.io.tables.columns import (
@@ -65,10 +68,14 @@ def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object])
     terms = []
     for column in conditions:
         is_number, order = kinds.get(column.name), orders.get(column.name)
+        unit = "" if order or is_number is False else unit_of(column, sheet)
         if is_number is False:
             plain = with_plain_labels(column)
         else:
-            plain = with_plain_cells(column, sheet, order.levels if order else ())
+            plain = with_plain_cells(column, sheet, order.levels if order else (), unit)
+            if not order and given is not DecimalMark.COMMA:
+                are_lists = bool(given) or column.name in whole
+                plain = with_plain_pairs(plain, column, sheet, are_lists=are_lists)
         cells = ConditionColumn(
             sheet,
             plain,
@@ -80,7 +87,7 @@ def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object])
         )
         if is_number is None:
             refuse_two_spellings(plain, sheet, is_decision=False)
-        features.append(_feature(cells, is_number))
+        features.append(_feature(cells, is_number, unit))
         terms.append(cells.terms)
     answers = cells_of(decision_column(sheet, decision, kinds.get(decision.name)))
     rows = zip(*terms, answers, sheet.row_lines(), strict=True)
@@ -152,10 +159,10 @@ def _describes(column: Column) -> bool:
     return 2 * sum(map(is_description, column.values)) > len(column.values)
 
 
-def _feature(cells: ConditionColumn, is_number: bool | None) -> Feature | str:
+def _feature(cells: ConditionColumn, is_number: bool | None, unit: str) -> Feature | str:
     """A bare name leaves the kind and the values to the key."""
     if is_number is False:
         named = {str(option) for term in cells.terms if term for option in term.options}
         return declare(cells.name, named or {MISSING})
     own = cells.feature(None)
-    return own if isinstance(own, Feature) and own.is_number else cells.name
+    return replace(own, unit=unit) if isinstance(own, Feature) and own.is_number else cells.name

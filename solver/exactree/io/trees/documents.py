@@ -24,6 +24,8 @@ def tree_to_json(tree: Tree) -> dict[str, Any]:
         fields["required"] = [feature.name for feature in tree.required]
     if unprinted := {f.name: f.unprinted for f in tree.features if f.unprinted}:
         fields["unprinted"] = unprinted
+    if units := {f.name: f.unit for f in tree.features if f.unit}:
+        fields["units"] = units
     if ranges := allowed_ranges(tree.features):
         fields["ranges"] = ranges
     if orders := {f.name: list(f.levels) for f in tree.features if f.levels}:
@@ -54,7 +56,8 @@ def _needs_version_2(tree: Tree) -> bool:
     return (
         tree.has_otherwise
         or tree.fallback is not None
-        or any(f.unprinted or f.ranges or f.levels or isinstance(f, Integer) for f in tree.features)
+        or any(f.unprinted or f.unit or f.ranges or f.levels for f in tree.features)
+        or any(isinstance(f, Integer) for f in tree.features)
         or bool(tree.class_names or tree.answer_order or Preparations.of(tree.features))
         or any(isinstance(node, Leaf) and node.counts for node in tree.stored)
         or any(isinstance(test, Compare) and not is_float(test.threshold) for test in tests)

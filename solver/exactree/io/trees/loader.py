@@ -105,6 +105,9 @@ def tree_from_json(document: object) -> Tree:
     for name in features.keys() & unprinted.keys():
         characters = field(unprinted, name, str, '"unprinted"')
         features[name] = replace(features[name], unprinted=characters)
+    units = optional(document, "units", dict) or {}
+    for name in features.keys() & units.keys():
+        features[name] = replace(features[name], unit=field(units, name, str, '"units"'))
     ranges = optional(document, "ranges", dict) or {}
     for name in features.keys() & ranges.keys():
         allowed = field(ranges, name, list, '"ranges"')
@@ -143,7 +146,7 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
         for entry in field(document, "nodes", list, "the tree")
     ]
     added = {"fallback", "unprinted", "ranges", "ordinal", "dates", "class_names"}
-    added |= {"before", "setup", "answer_order"}
+    added |= {"before", "setup", "answer_order", "units"}
     return {key: value for key, value in document.items() if key not in added} | {"nodes": nodes}
 
 

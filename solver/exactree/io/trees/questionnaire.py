@@ -99,7 +99,7 @@ class _PageData:
 
 def _described(feature: Feature, tree: Tree) -> dict[str, object]:
     """A category has `choices`, each a value with its words. An ordered one's values are ranks."""
-    name = printable(feature.name)
+    name = printable(f"{feature.name} ({feature.unit})" if feature.unit else feature.name)
     if feature.is_number and not feature.levels:
         return {"name": name, "kind": scale_kind(feature), "ranges": feature.ranges}
     values = (widened(feature) if tree.has_otherwise else feature).values
