@@ -267,7 +267,9 @@ def _is_answered(tree: Packed, sets: _RowSets, walk: _Arrivals, query: int) -> b
 
 @kernel()
 def _holds(tree: Packed, sets: _RowSets, walk: _Arrivals, totals: Integers, stop: Integers) -> bool:
-    has_guesses = tree.is_guess.any()
+    has_guesses = False
+    for is_guess in tree.is_guess:
+        has_guesses |= is_guess
     for query in range(len(totals)):
         if is_set(stop) or not walk.counts[query]:
             return False

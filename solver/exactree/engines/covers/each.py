@@ -160,7 +160,7 @@ def _offer(search: Search, row: int, answer: int, length: int, coverage: int) ->
 def _start(search: Search, row: int, answer: int) -> None:
     """Takes the equation that leaves the fewest rivals, or the fewest for the coverage kept."""
     level, coverage = 0, count_common(search.friends[0], search.friends[0])
-    while search.rivals[level].any():
+    while count_common(search.rivals[level], search.rivals[level]):
         best, rivals = -1.0, count_common(search.rivals[level], search.rivals[level])
         for feature in range(search.codes.shape[1]):
             alike = search.sets[search.set_of[row, feature]]
