@@ -143,6 +143,20 @@ def test_equal_rows_with_two_decisions_are_no_conflict():
     assert judged(table, BoundClaim({Cost.DEPTH: 0}), derivation)
 
 
+def test_many_ways_to_exceed_the_nogoods_are_not_tried_one_by_one():
+    """Each of 40 branches needs 2 leaves or 3 nodes, which gives 2^40 ways."""
+    rows = [(f"v{value}", bit) for value in range(40) for bit in "xy"]
+    table = exactree.Table(rows, [value + bit for value, bit in rows])
+    pairs = [(at, 0, [1, 2], [2 * at, 2 * at + 1], []) for at in range(40)]
+    halves = [(40 + at, 0, [39, 99], list(range(at, 80, 2)), []) for at in range(2)]
+    measures, cited = [{Cost.LEAVES: 1}, {Cost.NODES: 1}], list(range(42))
+    # At most 29 branches can take the leaves, so the root and the other 11 need 34 nodes.
+    for nodes, follows in ((33, True), (34, False)):
+        derivation = written([*pairs, *halves, (42, 0, [59, nodes], [], cited)], measures)
+        found = judged(table, BoundClaim({Cost.LEAVES: 59, Cost.NODES: nodes}), derivation)
+        assert (found is None) == follows
+
+
 def test_keeps_to_the_memory_cap():
     with pytest.raises(OutOfRoom):
         judged(PARITY, BoundClaim({Cost.DEPTH: 1}), replace(by_hand(), slots=10**12))

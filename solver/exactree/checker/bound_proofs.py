@@ -17,6 +17,8 @@ from exactree.runtime.budget import Budget
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 from exactree_models.bound_proofs import Derivation
 
+MOST_POINTS = 2**12
+
 
 class _Nogoods(NamedTuple):
     facts: Words
@@ -26,37 +28,33 @@ class _Nogoods(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    stop: Integers
     #: Facts of all the step's rows, of the questions that are done with, and of one branch's rows.
     common: Words
     closed: Words
     answers: Words
+    #: [measure]: the most that one branch may cost, and all of a question's branches together.
     room: Integers
-    #: [branch, measure]: what its subtree costs at least.
-    lower: Integers
-    #: [nogood inside a branch]: its slot and branch, the measures tried, and `lower` before them.
-    slots: Integers
-    branches: Integers
-    tried: Integers
-    saved: Integers
+    slack: Integers
+    #: Three times [point, measure]. Whatever a front is about costs at least one of its points.
+    fronts: Integers
 
 
 def flaw(goal: Statement, proof: Derivation, budget: Budget) -> str | None:
     """Why the derivation does not prove the statement, or None if it does."""
     words, measures = goal.rows.facts.shape[1], len(goal.caps)
     held = goal.rows.facts.nbytes + 8 * proof.slots * (words + measures + 1)
+    held += 24 * MOST_POINTS * measures
     budget.hold(held)
     # A slot starts with a nogood that is true: on all the rows, every cost is above -1.
     facts = np.tile(np.bitwise_and.reduce(goal.rows.facts), (proof.slots, 1))
     kept = _Nogoods(facts, np.full((proof.slots, measures), -1), np.zeros(proof.slots, np.int64))
+    shapes = words, words, len(goal.rows.answers), measures, measures, (3, MOST_POINTS, measures)
+    work = _Scratch(*(np.zeros(shape, np.int64) for shape in shapes))
     steps, last, seen = 0, -1, np.zeros(len(goal.rows.facts), np.int64)
     for block in proof.blocks:
-        budget.hold(held + 8 * len(block) * (4 + measures))
-        most = len(block) + 1
-        shapes = [words, words, len(goal.rows.answers), measures, (goal.questions.widest, measures)]
-        shapes += [most, most, most, (most, measures)]
-        work = _Scratch(budget.deadline.flag, *(np.zeros(shape, np.int64) for shape in shapes))
-        passed, last = _check_block(goal, kept, work, np.array(block, np.int64), seen)
+        budget.hold(held + 8 * len(block))
+        numbers = np.array(block, np.int64)
+        passed, last = _check_block(goal, kept, work, numbers, seen, budget.deadline.flag)
         budget.deadline.check()
         steps += passed
         if last < 0:
@@ -68,13 +66,13 @@ def flaw(goal: Statement, proof: Derivation, budget: Budget) -> str | None:
 
 @kernel()
 def _check_block(
-    goal: Statement, kept: _Nogoods, work: _Scratch, block: Integers, seen: Words
+    goal: Statement, kept: _Nogoods, work: _Scratch, block: Integers, seen: Words, stop: Words
 ) -> tuple[int, int]:
     """How many steps have passed, and the last one's slot, or -1 if the next has failed."""
     passed, slot = 0, -1
     while len(block):
         slot, step, block = next_step(block, len(goal.caps), len(kept.paid), seen)
-        if slot < 0 or is_set(work.stop) or not _follows(goal, kept, work, step):
+        if slot < 0 or is_set(stop) or not _follows(goal, kept, work, step):
             return passed, -1
         copy(work.common, kept.facts[slot])
         copy(step.caps, kept.caps[slot])
@@ -113,7 +111,10 @@ def _follows(goal: Statement, kept: _Nogoods, work: _Scratch, step: Step) -> boo
                 closed[word] |= kept.facts[slot, word]
     for question in range(len(questions.starts) - 1):
         facts = range(questions.starts[question], questions.starts[question + 1])
-        if _branch_in(closed, facts) < 0 and _may_fit(goal, kept, work, step, question, facts):
+        is_closed = False
+        for fact in facts:
+            is_closed |= has(closed, fact)
+        if not is_closed and _may_fit(goal, kept, work, step, question, facts):
             return False
     return True
 
@@ -123,36 +124,72 @@ def _may_fit(
     goal: Statement, kept: _Nogoods, work: _Scratch, step: Step, question: int, facts: range
 ) -> bool:
     """Whether a tree that starts with the question can exceed each nogood inside its branches."""
-    lower, bit = work.lower[: len(facts)], goal.questions.bits[question]
+    measures, bit = goal.measures, goal.questions.bits[question]
     price, weight = 0 if step.paid & bit else goal.questions.prices[question], 0
-    for branch, fact in enumerate(facts):
-        weight += _count_rows(goal, work.answers, step.rows, fact, len(facts), lower[branch])
-    inside = 0
-    for slot in step.cited:
-        work.slots[inside], work.branches[inside] = slot, _branch_in(kept.facts[slot], facts)
-        inside += (work.branches[inside] >= 0) & _serves(kept, slot, step.paid | bit)
-
-    # Backtracking over the measure in which each nogood is exceeded.
-    at = -1
-    while not is_set(work.stop):
-        if _is_within(goal.measures, lower, price, weight, step.caps, work.room):
-            at += 1
-            if at == inside:
-                break
-            work.tried[at] = 0
-            copy(lower[work.branches[at]], work.saved[at])
-        while at >= 0 and work.tried[at] == len(step.caps):
-            copy(work.saved[at], lower[work.branches[at]])
-            at -= 1
-        if at < 0:
+    # The fronts of the branches so far and of the next one, and room to build another.
+    totals, costs, spare = work.fronts[0], work.fronts[1], work.fronts[2]
+    fill(totals[0], 0)
+    total_count = 1
+    for fact in facts:
+        weight += _count_rows(goal, work.answers, step.rows, fact, len(facts), costs[0])
+        count = _admit(costs, 0, work.room)
+        for slot in step.cited:
+            if has(kept.facts[slot], fact) and _serves(kept, slot, step.paid | bit):
+                count = _exceeding(costs[:count], kept.caps[slot], work.room, spare)
+                costs, spare = spare, costs
+        for at, cap in enumerate(step.caps):
+            work.slack[at] = cap - measures.node[at] - _charge(measures, at, price, weight)
+        total_count = _joined(totals[:total_count], costs[:count], measures, work.slack, spare)
+        totals, spare = spare, totals
+        if not total_count:
             return False
-        costs, caps, measure = lower[work.branches[at]], kept.caps[work.slots[at]], work.tried[at]
-        copy(work.saved[at], costs)
-        if _exceeds(costs, caps):
-            work.tried[at] = len(caps)
-        else:
-            costs[measure], work.tried[at] = caps[measure] + 1, measure + 1
     return True
+
+
+@helper(inline=True)
+def _exceeding(points: Integers, caps: Integers, limits: Integers, front: Integers) -> int:
+    """Raises each point past each one of the caps in turn. Returns the size of their front."""
+    size = 0
+    for point in points:
+        for at, cap in enumerate(caps):
+            copy(point, front[size])
+            front[size, at] = max(point[at], cap + 1)
+            size = _admit(front, size, limits)
+    return size
+
+
+@helper(inline=True)
+def _joined(
+    firsts: Integers, seconds: Integers, measures: Measures, limits: Integers, front: Integers
+) -> int:
+    """Puts each two points together as branches. Returns the size of their front."""
+    size = 0
+    for first in firsts:
+        for second in seconds:
+            for at, adds in enumerate(measures.adds):
+                front[size, at] = first[at] + second[at] if adds else max(first[at], second[at])
+            size = _admit(front, size, limits)
+    return size
+
+
+@helper(inline=True)
+def _admit(front: Integers, size: int, limits: Integers) -> int:
+    """Takes in the point after the front if it is within the limits. Returns the new size."""
+    point, kept = front[size], 0
+    if _exceeds(point, limits):
+        return size
+    for other in front[:size]:
+        if not _exceeds(other, point):
+            return size
+    for other in front[:size]:
+        if _exceeds(point, other):
+            copy(other, front[kept])
+            kept += 1
+    copy(point, front[kept])
+    if kept + 1 < len(front):
+        return kept + 1
+    fill(front[0], 0)  # There is no room for more, and nothing costs less than 0.
+    return 1
 
 
 @helper(inline=True)
@@ -179,20 +216,6 @@ def _count_rows(
 
 
 @helper(inline=True)
-def _is_within(
-    measures: Measures, lower: Integers, price: int, weight: int, caps: Integers, room: Integers
-) -> bool:
-    """Whether a question is within the caps if its branches cost just their `lower` bounds."""
-    for at in range(len(caps)):
-        slack = caps[at] - measures.node[at] - _charge(measures, at, price, weight)
-        for cost in lower[:, at]:
-            if cost > min(slack, room[at]):
-                return False
-            slack -= cost * measures.adds[at]
-    return True
-
-
-@helper(inline=True)
 def _charge(measures: Measures, at: int, price: int, weight: int) -> int:
     charge = measures.rate[at] + measures.priced[at] * price
     return int(charge * weight if measures.adds[at] else charge)
@@ -202,15 +225,6 @@ def _charge(measures: Measures, at: int, price: int, weight: int) -> int:
 def _serves(kept: _Nogoods, slot: int, paid: int) -> bool:
     """A nogood holds only where no number is paid for that it would charge."""
     return not paid & ~kept.paid[slot]
-
-
-@helper(inline=True)
-def _branch_in(words: Words, facts: range) -> int:
-    """Which of a question's branches is among the words, or -1."""
-    found = -1
-    for fact in facts:
-        found = fact - facts.start if has(words, fact) else found
-    return found
 
 
 @helper(inline=True)
