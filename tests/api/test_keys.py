@@ -190,3 +190,15 @@ def test_a_chance_goes_by_length_over_ranges_with_a_gap(end):
     rows = [({"x": gapped, "y": "a"}, "wide"), ({"x": span(1e-300, end / 4), "y": "b"}, "low")]
     result = exactree.solve(exactree.Key(rows), "average-cost", costs={"x": 0})
     assert (result.status, result.value) == ("optimal", pytest.approx(0.75))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_repeated_candidates_past_one_word_change_no_optimum_on_numbers(seed):
+    rng = Random(seed)
+    rows = [({name: rng.sample(range(30), 2) for name in "xy"}, at) for at in range(5)]
+    few, many = (
+        Key([row for row in rows for _ in range(times)], {"x": "number", "y": "number"})
+        for times in (1, 40)
+    )
+    for cost in ("nodes", "average-depth"):
+        assert exactree.solve(many, cost).value == exactree.solve(few, cost).value

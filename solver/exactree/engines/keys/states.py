@@ -143,24 +143,35 @@ def _list_cuts(at: Any, state: int, level: int, feature: int, count: int) -> int
     space, words = at[0], at[0].words
     place = space.span[feature]
     low, high = space.states[state, place], space.states[state, place + 1]
+    # Most states have few candidates, so the passes over all codes take only the words with some.
+    live, start, last = 0, count, -1
+    for word in range(words):
+        space.rest[live] = word
+        live += space.states[state, word] != 0
+    for code in range(low, high + 1):
+        anyone, change = 0, 0
+        for index in range(live):
+            word = space.rest[index]
+            left = space.states[state, word]
+            anyone |= left & space.allows[code, word]
+            change |= left & (space.allows[code, word] ^ space.allows[max(last, low), word])
+        if anyone:
+            if change and last >= 0:
+                space.questions[level, count] = last
+                count += 1
+            last = code
     for word in range(words):
         left, below, above = space.states[state, word], 0, 0
+        if not left:
+            for index in range(start, count + 1):
+                code = space.questions[level, index] if index < count else high
+                space.parts[0, code, word] = space.parts[1, code, word] = 0
+            continue
         for step in range(high - low + 1):
             below |= left & space.allows[low + step, word]
             space.parts[0, low + step, word] = below
             space.parts[1, high - step, word] = above
             above |= left & space.allows[high - step, word]
-    last = -1
-    for code in range(low, high + 1):
-        if meets(at, state, space.allows, code):
-            change = 0
-            for word in range(words if last >= 0 else 0):
-                differing = space.allows[last, word] ^ space.allows[code, word]
-                change |= differing & space.states[state, word]
-            if change:
-                space.questions[level, count] = last
-                count += 1
-            last = code
     return count
 
 
