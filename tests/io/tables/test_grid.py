@@ -84,9 +84,11 @@ def test_a_tree_is_found_and_saved_with_few_of_the_texts_and_cuts(tmp_path, monk
     assert len(made) < 1500
 
 
-def test_only_a_perfect_tree_limits_the_numbers_of_a_column(monkeypatch):
+def test_the_limit_on_values_is_for_categories_and_not_for_numbers(monkeypatch):
     monkeypatch.setattr(limits, "MAX_VALUES", 100)
-    table = exactree.read({"x": np.arange(200) / 2, "class": np.arange(200) // 100})
+    columns = {"x": np.arange(200) / 2, "class": np.arange(200) // 100}
+    table = exactree.read(columns)
     assert exactree.solve(table, "errors", max_depth=1, engine="greedy").value == 0
+    assert exactree.solve(table).value == 1
     with pytest.raises(LimitError, match="200 values in x"):
-        exactree.solve(table)
+        exactree.solve(exactree.read(columns, categorical="x", keep="x"))
