@@ -90,5 +90,5 @@ def test_the_limit_on_values_is_for_categories_and_not_for_numbers(monkeypatch):
     table = exactree.read(columns)
     assert exactree.solve(table, "errors", max_depth=1, engine="greedy").value == 0
     assert exactree.solve(table).value == 1
-    with pytest.raises(LimitError, match="200 values in x"):
+    with pytest.raises(LimitError, match="200 different values in column x"):
         exactree.solve(exactree.read(columns, categorical="x", keep="x"))
