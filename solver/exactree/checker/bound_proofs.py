@@ -6,13 +6,14 @@ have: the answers that they share, and the branches that they all take. A step n
 earlier nogoods, and derives a nogood for the union of them all.
 """
 
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from exactree.checker.proof_steps import Step, next_step
 from exactree.checker.statements import Measures, Statement
-from exactree.runtime.bitsets import add, copy, count_common, fill, first_in_both, has
+from exactree.runtime.bitsets import add, copy, count_common, fill, first_in_both, has, lowest_bit
 from exactree.runtime.budget import Budget
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 from exactree_models.bound_proofs import Derivation
@@ -28,9 +29,12 @@ class _Nogoods(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    #: Facts of all the step's rows, of the questions that are done with, and of one branch's rows.
+    #: Facts of all the step's rows, and of the questions that are done with.
     common: Words
     closed: Words
+    #: [fact]: how many named rows take that branch, their weight, and the answers that they force.
+    rows: Integers
+    weights: Integers
     answers: Words
     #: [measure]: the most that one branch may cost, and all of a question's branches together.
     room: Integers
@@ -43,12 +47,14 @@ def flaw(goal: Statement, proof: Derivation, budget: Budget) -> str | None:
     """Why the derivation does not prove the statement, or None if it does."""
     words, measures = goal.rows.facts.shape[1], len(goal.caps)
     held = goal.rows.facts.nbytes + 8 * proof.slots * (words + measures + 1)
-    held += 24 * MOST_POINTS * measures
+    shapes: list[tuple[int, ...]] = [(words,), (words,), (64 * words,), (64 * words,)]
+    shapes += [(64 * words, len(goal.rows.answers)), (measures,), (measures,)]
+    shapes += [(3, MOST_POINTS, measures)]
+    held += 8 * sum(map(prod, shapes))
     budget.hold(held)
     # A slot starts with a nogood that is true: on all the rows, every cost is above -1.
     facts = np.tile(np.bitwise_and.reduce(goal.rows.facts), (proof.slots, 1))
     kept = _Nogoods(facts, np.full((proof.slots, measures), -1), np.zeros(proof.slots, np.int64))
-    shapes = words, words, len(goal.rows.answers), measures, measures, (3, MOST_POINTS, measures)
     work = _Scratch(*(np.zeros(shape, np.int64) for shape in shapes))
     steps, last, seen = 0, -1, np.zeros(len(goal.rows.facts), np.int64)
     for block in proof.blocks:
@@ -109,6 +115,8 @@ def _follows(goal: Statement, kept: _Nogoods, work: _Scratch, step: Step) -> boo
         if _serves(kept, slot, paid) and not _exceeds(room, kept.caps[slot]):
             for word in range(len(closed)):
                 closed[word] |= kept.facts[slot, word]
+    if len(step.rows):
+        _tally(goal, work, step.rows)
     for question in range(len(questions.starts) - 1):
         facts = range(questions.starts[question], questions.starts[question + 1])
         is_closed = False
@@ -131,7 +139,7 @@ def _may_fit(
     fill(totals[0], 0)
     total_count = 1
     for fact in facts:
-        weight += _count_rows(goal, work.answers, step.rows, fact, len(facts), costs[0])
+        weight += _least_costs(goal, work, step, fact, len(facts), costs[0])
         count = _admit(costs, 0, work.room)
         for slot in step.cited:
             if has(kept.facts[slot], fact) and _serves(kept, slot, step.paid | bit):
@@ -193,20 +201,35 @@ def _admit(front: Integers, size: int, limits: Integers) -> int:
 
 
 @helper(inline=True)
-def _count_rows(
-    goal: Statement, answers: Words, rows: Integers, fact: int, branches: int, lower: Integers
+def _tally(goal: Statement, work: _Scratch, rows: Integers) -> None:
+    """Counts each row in every branch that it takes, unless that is done with."""
+    fill(work.rows, 0)
+    for row in rows:
+        weight, answer = goal.rows.weights[row], goal.rows.forced[row]
+        for word in range(len(work.closed)):
+            left = goal.rows.facts[row, word] & ~work.closed[word]
+            while left:
+                fact, left = 64 * word + lowest_bit(left), left & (left - 1)
+                if not work.rows[fact]:
+                    work.weights[fact] = 0
+                    fill(work.answers[fact], 0)
+                work.rows[fact] += 1
+                work.weights[fact] += weight
+                if answer >= 0:
+                    add(work.answers[fact], answer)
+
+
+@helper(inline=True)
+def _least_costs(
+    goal: Statement, work: _Scratch, step: Step, fact: int, branches: int, lower: Integers
 ) -> int:
     """Sets what a branch costs at least by the named rows in it, and returns their weight."""
     measures, questions = goal.measures, goal.questions
     # If a question that splits the rows has just two branches, each has a leaf.
-    weight, is_reached = 0, branches == 2
-    fill(answers, 0)
-    for row in rows:
-        if has(goal.rows.facts[row], fact):
-            weight, is_reached = weight + goal.rows.weights[row], True
-            if goal.rows.forced[row] >= 0:
-                add(answers, goal.rows.forced[row])
-    leaves = max(count_common(answers, answers), int(is_reached))
+    weight, leaves = 0, int(branches == 2)
+    if len(step.rows) and work.rows[fact]:
+        weight = work.weights[fact]
+        leaves = max(1, count_common(work.answers[fact], work.answers[fact]))
     # A question adds at most `widest` - 1 leaves, and every row of the branch meets the first.
     asked = 1 + (leaves - 2) // (questions.widest - 1) if leaves > 1 else 0
     for at in range(len(lower)):
