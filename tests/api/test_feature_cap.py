@@ -5,6 +5,7 @@ import pytest
 
 import exactree
 from exactree.checker.side_constraints import features_asked
+from tests.differential.variants import many_valued_table
 from tests.oracle import Plain
 from tests.strategies import random_system, random_table
 
@@ -37,6 +38,12 @@ def test_tables_against_brute_force(minimize):
         rng = Random(seed)
         table = random_table(rng, max_rows=9, max_features=6, priced=True)
         assert agrees(table, minimize, rng.randint(0, 3), rng.choice([None, 2])), seed
+
+
+def test_many_valued_decisions_against_brute_force():
+    for seed in range(100):
+        rng = Random(seed)
+        assert agrees(many_valued_table(rng), rng.choice(COSTS[:5]), rng.randint(1, 3)), seed
 
 
 @pytest.mark.parametrize("engine", ["auto", "sat"])

@@ -25,3 +25,8 @@ def test_a_capped_front_is_right_where_points_tie_on_the_first_axis(index):
 def test_a_question_is_dropped_that_centring_has_made_needless():
     kind, trial = drawn(5, 830, ["errors on numbers"])
     TRIALS[kind][1](trial)
+
+
+def test_rows_that_are_merged_into_equal_choices_count_as_one_answer():
+    kind, trial = drawn(21, 13965, ["before and setup"])
+    TRIALS[kind][1](trial)

@@ -133,13 +133,16 @@ def _projected(listing: Listing, kept: Sequence[int]) -> Listing | None:
     codes, group = np.unique(listing.codes[:, kept], axis=0, return_inverse=True)
     shared: dict[int, int] = {}
     choices = list(listing.choices)
+    # Bounds count labels, so equal choices must have one.
+    label_of = {frozenset(map(answer_key, answers)): at for at, answers in enumerate(choices)}
     for at, label in np.unique(np.column_stack([group, listing.labels]), axis=0).tolist():
         if shared.setdefault(at, label) != label:
             keys = set(map(answer_key, choices[label]))
             if not (common := tuple(a for a in choices[shared[at]] if answer_key(a) in keys)):
                 return None
-            shared[at] = len(choices)
-            choices.append(common)
+            shared[at] = label_of.setdefault(frozenset(map(answer_key, common)), len(choices))
+            if shared[at] == len(choices):
+                choices.append(common)
     weights = None
     if listing.weights is not None:
         np.add.at(weights := np.zeros(len(codes), np.int64), group, listing.weights)
