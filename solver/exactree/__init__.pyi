@@ -23,7 +23,6 @@ from .api.pareto import pareto as pareto
 from .api.predict import predict as predict
 from .api.read import read as read
 from .api.reduct import reduct as reduct
-from .api.results import Result as Result
 from .api.rule_text import parse_rules as parse_rules
 from .api.rule_text import rules_text as rules_text
 from .api.rules import rules as rules
@@ -31,6 +30,7 @@ from .api.simplify import simplify as simplify
 from .api.sklearn_models import from_sklearn as from_sklearn
 from .api.sklearn_models import tree_from_sklearn as tree_from_sklearn
 from .api.solve import solve as solve
+from .api.solve_results import Result as Result
 from .api.tree import Tree as Tree
 from .api.tree import load_tree as load_tree
 from .api.tree import save_tree as save_tree

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from exactree.api.results import BaseResult
+from exactree.api.results import BaseResult, users_tree
 from exactree.checker.trees import checker_for
 from exactree.engines.greedy.algorithm_u import GreedyFacts, measure_kind, run_u
 from exactree.engines.greedy.measures import Measure
@@ -72,9 +72,7 @@ class GreedyResult(BaseResult):
     @cached_property
     def tree(self) -> "Tree | None":
         """U's tree, if it is small enough to store."""
-        from exactree.api.tree import Tree
-
-        return Tree.of(self.strategy) if isinstance(self.strategy, model.Tree) else None
+        return users_tree(self.strategy)
 
     def __str__(self) -> str:
         depth = "unknown" if self.depth is None else self.depth

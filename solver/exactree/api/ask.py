@@ -8,7 +8,8 @@ from math import inf
 from typing import NamedTuple
 
 from exactree.api.interview import Following, Guessing, Interview, Plan, Replies
-from exactree.api.results import BaseResult, Result, Status
+from exactree.api.results import BaseResult, Status
+from exactree.api.solve_results import Result
 from exactree.engines.greedy.algorithm_u import greedy_path, instant_path, known_paths
 from exactree.engines.greedy.measures import Measure
 from exactree.io.arguments import (

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from exactree.api.results import BaseResult
+from exactree.api.survey import Survey
 from exactree.engines.greedy.measures import Measure
 from exactree.io.arguments import ProblemLike
 from exactree.io.problems import as_problem
@@ -16,10 +16,6 @@ from exactree_models.limits import DEFAULT_MEMORY_MB
 from exactree_models.problems import Problem
 from exactree_models.tasks import TaskLike
 from exactree_models.values import Number
-
-if TYPE_CHECKING:
-    pass
-from exactree.api.survey import Survey
 
 # Each measure's JSON key, with its symbol and meaning.
 MEANINGS = {

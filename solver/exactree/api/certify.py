@@ -7,9 +7,10 @@ from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from exactree.api.results import Bounds, Result
+from exactree.api.results import Bounds
 from exactree.api.routes import DEPTH_OF_NUMBERS, routes_for
 from exactree.api.routing import Router
+from exactree.api.solve_results import Result
 from exactree.io.files import SAVE_FAULTS, Location, SaveError, require_writable
 from exactree.io.problems import expanded
 from exactree.runtime.budget import Budget, within_memory

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from exactree.api.goals import new_run
 from exactree.api.refusals import whole_number
-from exactree.api.results import Result, Status
+from exactree.api.results import Status
 from exactree.api.routes import is_listable
 from exactree.api.routing import Router
+from exactree.api.solve_results import Result
 from exactree.api.tolerance import amount_or_share
 from exactree.api.tree import Tree
 from exactree.io.arguments import Amount

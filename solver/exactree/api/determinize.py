@@ -1,7 +1,8 @@
 """`determinize`: a deterministic tree from a nondeterministic one."""
 
 from exactree.api.goals import new_run
-from exactree.api.results import Bounds, Result, Status
+from exactree.api.results import Bounds, Status
+from exactree.api.solve_results import Result
 from exactree.api.tree import as_tree
 from exactree.api.verify import spelled_for
 from exactree.engines.certificates.determinization import deterministic_tree

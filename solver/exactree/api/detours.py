@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.api.interview import Following, Guessing, Plan, Replies
-from exactree.api.results import Result
 from exactree.api.routes import QUICKLY_LISTED_INPUTS
+from exactree.api.solve_results import Result
 from exactree_models.blinding import AnsweredRows, coded
 from exactree_models.errors import InputError
 from exactree_models.expansion import expand

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from exactree.api.goals import Stages
-from exactree.api.results import Bounds, Result
+from exactree.api.results import Bounds
+from exactree.api.solve_results import Result
 from exactree.api.splits import splits_named
 from exactree.api.tolerance import Tolerance
 from exactree.engines.front_points import FrontPoints

@@ -9,7 +9,7 @@ from exactree.api.goals import final_tree, goal_of, new_run, require_weights
 from exactree.api.keys import is_unlisted, key_run, search_front
 from exactree.api.precision import within_precision
 from exactree.api.preparations import require_preparable
-from exactree.api.results import BaseResult, Status
+from exactree.api.results import BaseResult, Status, users_tree
 from exactree.api.routing import Router
 from exactree.api.splits import with_splits
 from exactree.api.tolerance import Tolerance
@@ -217,9 +217,7 @@ class Point:
     @cached_property
     def tree(self) -> Tree | None:
         """None for a rule system's tree that is too large to store."""
-        if not isinstance(self.strategy, model.Tree):
-            return None
-        return Tree.of(self.strategy, self.class_names)
+        return users_tree(self.strategy, self.class_names)
 
     @property
     def costs(self) -> Mapping[Cost, Exact]:

@@ -10,9 +10,9 @@ from itertools import chain
 from pathlib import Path
 
 from exactree.api.goals import new_run
-from exactree.api.results import Result
 from exactree.api.routes import QUICKLY_LISTED_INPUTS
 from exactree.api.routing import Router
+from exactree.api.solve_results import Result
 from exactree.api.tree import save_tree
 from exactree.engines.certificates import cegar, cover
 from exactree.engines.certificates.formulas import ndt_formula, one_certificate

@@ -8,7 +8,7 @@ from exactree_models.tree import Tree
 from exactree_models.values import exact_text
 
 if TYPE_CHECKING:
-    from exactree.api.results import Result
+    from exactree.api.solve_results import Result
 
 KEYS = ("count", "count_lower_bound", "margin", "always_asked", "never_asked", "totally_optimal")
 

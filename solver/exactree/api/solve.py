@@ -14,8 +14,9 @@ from exactree.api.goals import (
 )
 from exactree.api.keys import is_unlisted, solve_key
 from exactree.api.precision import within_precision
-from exactree.api.results import Bounds, Result
+from exactree.api.results import Bounds
 from exactree.api.routing import Router
+from exactree.api.solve_results import Result
 from exactree.api.splits import with_splits
 from exactree.api.tolerance import Tolerance
 from exactree.io.arguments import (

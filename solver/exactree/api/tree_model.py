@@ -6,8 +6,8 @@ from functools import partial
 
 from exactree.api.goals import Stages, goal_of, new_run
 from exactree.api.refusals import whole_number
-from exactree.api.results import Result
 from exactree.api.routing import listing_of
+from exactree.api.solve_results import Result
 from exactree.api.tolerance import Tolerance
 from exactree.checker.side_constraints import broken_constraint
 from exactree.engines.sat.constrained import search

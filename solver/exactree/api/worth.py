@@ -7,10 +7,11 @@ from functools import cached_property, partial
 from math import inf
 from textwrap import dedent
 
-from exactree.api.results import BaseResult, Result, Status, demands_text
+from exactree.api.results import BaseResult, Status
 from exactree.api.routes import QUICKLY_LISTED_INPUTS
 from exactree.api.routing import listing_of
 from exactree.api.solve import solve
+from exactree.api.solve_results import Result, demands_text
 from exactree.api.verify import verify
 from exactree.checker.side_constraints import features_asked
 from exactree.io.arguments import Amount, Precedences, PriceList, ProblemLike, SetupList

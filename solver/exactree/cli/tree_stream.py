@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import click
 
-from exactree.api.results import Result, as_json
+from exactree.api.results import as_json
 from exactree.api.set_reports import count_text, numbered_text
+from exactree.api.solve_results import Result
 from exactree.api.tree import Tree
 from exactree.cli.output import Printable, wants_json
 from exactree.runtime.deadline import Deadline, Stop
