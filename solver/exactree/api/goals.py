@@ -5,13 +5,15 @@ from dataclasses import replace
 
 from exactree.api.refusals import whole_number
 from exactree.api.results import Bounds, Status
+from exactree.api.solve_results import Result
 from exactree.api.splits import derivation, restored
 from exactree.checker.splits import not_binary
 from exactree.checker.trees import checker_for_goal
 from exactree.runtime.deadline import Deadline
-from exactree.runtime.run import Checked, Run, Settings
+from exactree.runtime.run import Checked, EngineName, Run, Settings
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind
 from exactree_models.errors import InputError, WrongAnswerError, choose
+from exactree_models.keys import Key
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
@@ -130,11 +132,39 @@ class Stages:
             self.runs.append(run)
             work(run)
 
-    @property
-    def progress(self) -> Bounds:
-        """The bounds of the stage that is being worked on."""
-        run = self.runs[-1]
-        return Bounds(run.goal.cost, run.lower, run.upper)
+    def supervise(
+        self,
+        work: Callable[[Run], None],
+        progress: Callable[[Bounds], None] | None = None,
+        *,
+        is_exact: bool = True,
+    ) -> None:
+        """As `pursue`, until the deadline. `progress` gets the bounds of the current stage."""
+
+        def show() -> None:
+            if progress:
+                run = self.runs[-1]
+                progress(Bounds(run.goal.cost, run.lower, run.upper))
+
+        self.runs[0].deadline.run(lambda: self.pursue(work, is_exact=is_exact), show)
+
+    def result(
+        self,
+        problem: Problem | Key,
+        engine: EngineName,
+        last_step: Callable[[Checked], Checked] = lambda best: best,
+    ) -> Result:
+        status, bounds, best = self.outcome(last_step)
+        return Result(
+            status=status,
+            bounds=bounds,
+            engine=engine.value,
+            timing=self.runs[0].deadline.timing(finished=status.is_proved),
+            goal=self.runs[0].goal,
+            problem=problem,
+            strategy=best.strategy if best else None,
+            verdict=best.verdict if best else None,
+        )
 
     def outcome(
         self, last_step: Callable[[Checked], Checked] = lambda best: best

@@ -38,22 +38,8 @@ def solve_key(
 ) -> Result:
     is_exact = engine is not EngineName.GREEDY
     stages = Stages(key_run(key, goal, deadline, settings), costs)
-    deadline.run(
-        lambda: stages.pursue(partial(_pursue, key, is_exact=is_exact), is_exact=is_exact),
-        tick=progress and (lambda: progress(stages.progress)),
-    )
-    status, bounds, best = stages.outcome()
-    return Result(
-        status=status,
-        bounds=bounds,
-        engine=(EngineName.SEARCH if is_exact else engine).value,
-        timing=deadline.timing(finished=status.is_proved),
-        goal=goal,
-        problem=key,
-        strategy=best.strategy if best else None,
-        verdict=best.verdict if best else None,
-        indistinguishable=key.confusable,
-    )
+    stages.supervise(partial(_pursue, key, is_exact=is_exact), progress, is_exact=is_exact)
+    return stages.result(key, EngineName.SEARCH if is_exact else engine)
 
 
 def key_run(key: Key, goal: Goal, deadline: Deadline, settings: Settings) -> Run:

@@ -31,6 +31,8 @@ class Reserve:
 
     def __init__(self, problem: Problem, run: Run, work: Callable[[Run], None]) -> None:
         self._problem, self._run, self._work = problem, run, work
+        #: For any other goal, the greedy engine has been the starter.
+        self._can_help = run.goal.is_plain
         self._overtime = _Overtime()
         self._is_search_over = threading.Event()
         self._early: Future[Run | None] | None = None
@@ -40,14 +42,15 @@ class Reserve:
 
     def stand_by(self) -> None:
         """Says that the search begins. If it lasts, the work starts beside it."""
-        if not _is_tiny(self._problem):
+        if self._can_help and not _is_tiny(self._problem):
             self._early = in_thread(self._work_after_head_start)
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         run, deadline = self._run, self._run.deadline
         is_cut_short = isinstance(error, Stopped | OutOfRoom | MemoryError)
         has_failed = isinstance(error, Exception) and not is_cut_short
-        is_needed = not (run.finished or has_failed or deadline.reason is Stop.INTERRUPTED)
+        is_over = run.finished or has_failed or deadline.reason is Stop.INTERRUPTED
+        is_needed = self._can_help and not is_over
         if is_needed:
             granted = deadline.remaining + min(OVERTIME_SECONDS, deadline.limit)
             self._overtime.limit = self._overtime.seconds + granted

@@ -19,7 +19,7 @@ from exactree_models.rules import RuleSystem
 from exactree_models.table import Conflicts, Table
 from exactree_models.tasks import Task
 
-Method_co = TypeVar("Method_co", covariant=True)
+Module_co = TypeVar("Module_co", covariant=True)
 
 # Past this many inputs, the rules are quicker to work on than a listing.
 QUICKLY_LISTED_INPUTS = 2**16
@@ -36,24 +36,22 @@ SEARCH, SAT, CPSAT, GREEDY = EngineName.SEARCH, EngineName.SAT, EngineName.CPSAT
 
 
 @dataclass(frozen=True)
-class OnListing(Generic[Method_co]):
-    """An engine or a starter that gets the problem's inputs listed."""
+class Method(Generic[Module_co]):
+    """An engine or a starter. Its class says what it works on."""
 
-    load: Callable[[], Method_co]
-
-
-@dataclass(frozen=True)
-class OnRules(Generic[Method_co]):
-    """An engine or a starter that gets a rule system as it is."""
-
-    load: Callable[[], Method_co]
+    load: Callable[[], Module_co]
 
 
-@dataclass(frozen=True)
-class OnRows(Generic[Method_co]):
-    """An engine or a starter that gets every row of a table, with its class."""
+class OnListing(Method[Module_co]):
+    """It gets the problem's inputs listed."""
 
-    load: Callable[[], Method_co]
+
+class OnRules(Method[Module_co]):
+    """It gets a rule system as it is."""
+
+
+class OnRows(Method[Module_co]):
+    """It gets every row of a table, with its class."""
 
 
 class Greedy(Engine[Subject_contra], Starter[Subject_contra], Protocol[Subject_contra]):

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from exactree.api.reserve import Reserve
-from exactree.api.routes import OnListing, OnRows, OnRules, Route, is_listable, routes_for
+from exactree.api.routes import Method, OnListing, OnRows, OnRules, Route, is_listable, routes_for
 from exactree.api.splits import derivation
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop, Stopped
-from exactree.runtime.run import EngineName, Run
+from exactree.runtime.run import Engine, EngineName, Run, Starter
 from exactree_models.costs import Goal, Queries, Splits
 from exactree_models.errors import InputError
 from exactree_models.expansion import can_expand, expand, require_expandable
@@ -22,7 +22,7 @@ from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
 
-Method = TypeVar("Method")
+Module = TypeVar("Module")
 
 # No engine needs the rows to tell whether it supports a goal, so this stands in for a listing.
 _NO_ROWS = Listing((), np.empty((0, 0), np.uint16), np.empty(0, np.int32), (), None)
@@ -54,6 +54,10 @@ class Router:
         assert isinstance(self.problem, Table), "only a table has routes on its rows"
         rows = LabelledRows.of(self.problem)
         return self.binary.rows(rows) if self.binary else rows
+
+    @cached_property
+    def _settled_rows(self) -> LabelledRows:
+        return LabelledRows.settled(self.listing)
 
     def pursue(self, run: Run, engine: EngineName = EngineName.AUTO) -> None:
         """Works on a run's goal until it is finished or stopped."""
@@ -91,32 +95,22 @@ class Router:
 
     def _follow(self, route: Route, run: Run, before_search: Callable[[], None]) -> None:
         if route.starter and not run.finished:
-            if isinstance(route.starter, OnListing):
-                self._loaded(route.starter).start(self.listing, run)
-            elif isinstance(route.starter, OnRows):
-                self._loaded(route.starter).start(self._rows_for(run.goal), run)
-            else:
-                self._loaded(route.starter).start(self._system, run)
+            starter: Starter[Any] = self._loaded(route.starter)
+            starter.start(self._subject(route.starter, run.goal), run)
             self.deadline.check()
-        if run.finished:
-            return
-        if isinstance(route.engine, OnListing):
-            listing = self.listing  # Made first, so that the reserve shares it.
+        if not run.finished:
+            subject = self._subject(route.engine, run.goal)  # First, so that the reserve shares it.
             before_search()
-            self._loaded(route.engine).run(listing, run)
-        elif isinstance(route.engine, OnRows):
-            self._loaded(route.engine).run(self._rows_for(run.goal), run)
-        else:
-            before_search()
-            self._loaded(route.engine).run(self._system, run)
+            self._engine_of(route).run(subject, run)
 
-    def _rows_for(self, goal: Goal) -> LabelledRows:
-        return self.rows if goal.allows_errors else LabelledRows.settled(self.listing)
+    def _subject(self, method: Method[object], goal: Goal) -> Any:
+        """What an engine or a starter works on. The type of a route makes sure that it fits."""
+        if isinstance(method, OnRows):
+            return self.rows if goal.allows_errors else self._settled_rows
+        return self.listing if isinstance(method, OnListing) else self._system
 
     def _work_greedily(self, run: Run) -> None:
         """What no exact run may fall behind: bisecting each number, and the greedy engine."""
-        if not run.goal.is_plain:
-            return  # The greedy engine was its starter.
         router = Router(self.problem, run.deadline, run.goal.splits)
         if "listing" in vars(self):
             router.listing = self.listing
@@ -144,13 +138,14 @@ class Router:
     def _serves(self, route: Route, run: Run) -> bool:
         if route.when and not route.when(self._system, run):
             return False
-        if isinstance(route.engine, OnListing):
-            return self._loaded(route.engine).supports(_NO_ROWS, run.goal)
-        if isinstance(route.engine, OnRows):
-            return self._loaded(route.engine).supports(self.rows, run.goal)
-        return self._loaded(route.engine).supports(self._system, run.goal)
+        is_on_listing = isinstance(route.engine, OnListing)
+        subject: Any = _NO_ROWS if is_on_listing else self._subject(route.engine, run.goal)
+        return self._engine_of(route).supports(subject, run.goal)
 
-    def _loaded(self, method: OnListing[Method] | OnRules[Method] | OnRows[Method]) -> Method:
+    def _engine_of(self, route: Route) -> Engine[Any]:
+        return self._loaded(route.engine)
+
+    def _loaded(self, method: Method[Module]) -> Module:
         with self.deadline.loading():
             return method.load()
 
@@ -159,7 +154,7 @@ class Router:
 
     @property
     def _system(self) -> RuleSystem:
-        assert isinstance(self.problem, RuleSystem), "every route of a table is on its listing"
+        assert isinstance(self.problem, RuleSystem), "no route of a table is on rules"
         return self.problem
 
 

@@ -39,7 +39,9 @@ from exactree_models.declared_orders import in_declared_order
 from exactree_models.errors import InputError, choose
 from exactree_models.keys import Key
 from exactree_models.limits import DEFAULT_MEMORY_MB
+from exactree_models.problems import Problem
 from exactree_models.tasks import TaskLike
+from exactree_models.tree import ShownNames
 
 
 def solve(
@@ -224,7 +226,7 @@ def solve(
         shown = names_for(given, class_names)
         deadline, settings = Deadline(time_limit), Settings(workers, seed, memory)
         result = solve_key(given, goal, order, wanted, deadline, settings, progress)
-        return replace(result, class_names=shown)
+        return _as_shown(result, given, shown)
     problem, goal = tolerance.applied(expanded(given), goal, order)
     goal = with_splits(problem, goal, splits, order)
     require_meaning(goal, order)
@@ -266,24 +268,10 @@ def solve(
 
         certification = Certification(router, goal, order, certify)
         work = partial(certification.logged, work)
-    deadline.run(
-        lambda: stages.pursue(work, is_exact=wanted is not EngineName.GREEDY),
-        tick=progress and (lambda: progress(stages.progress)),
-    )
+    stages.supervise(work, progress, is_exact=wanted is not EngineName.GREEDY)
 
-    status, bounds, best = stages.outcome(partial(final_tree, problem, stages.runs[0], order))
-    result = Result(
-        status=status,
-        bounds=bounds,
-        engine=(router.engine or wanted).value,
-        timing=deadline.timing(finished=status.is_proved),
-        goal=goal,
-        problem=problem,
-        class_names=shown,
-        strategy=in_declared_order(best.strategy, problem) if best else None,
-        verdict=best.verdict if best else None,
-        indistinguishable=given.confusable if isinstance(given, Key) else None,
-    )
+    last_step = partial(final_tree, problem, stages.runs[0], order)
+    result = _as_shown(stages.result(problem, router.engine or wanted, last_step), given, shown)
     if wants_set:
         result = counted(result, router, stages.runs[0], set_options)
     if certify:
@@ -292,3 +280,13 @@ def solve(
         return result
     no_proof = write_proof(result, proof, Deadline(router.deadline.remaining), settings)
     return replace(result, proof=None if no_proof else str(proof), no_proof=no_proof)
+
+
+def _as_shown(result: Result, given: Problem | Key, class_names: ShownNames) -> Result:
+    """With the orders and names that the user gave, and the decisions that a key confuses."""
+    return replace(
+        result,
+        strategy=result.strategy and in_declared_order(result.strategy, result.problem),
+        class_names=class_names,
+        indistinguishable=given.confusable if isinstance(given, Key) else None,
+    )

@@ -101,18 +101,8 @@ class TreeModel:
         """The best tree that meets the constraints so far. The options are those of `solve`."""
         deadline, settings = Deadline(time_limit), Settings(workers, seed, memory)
         stages = Stages(new_run(self._problem, self._goal, deadline, settings), self._costs)
-        deadline.run(partial(stages.pursue, self._work))
-        status, bounds, best = stages.outcome()
-        return Result(
-            status=status,
-            bounds=bounds,
-            engine=self._engine.value,
-            timing=deadline.timing(finished=status.is_proved),
-            goal=self._goal,
-            problem=self._problem,
-            strategy=best.strategy if best else None,
-            verdict=best.verdict if best else None,
-        )
+        stages.supervise(self._work)
+        return stages.result(self._problem, self._engine)
 
     def _work(self, run: Run) -> None:
         listing = listing_of(self._problem, run.deadline)
