@@ -14,9 +14,9 @@ from exactree.engines.changes.comparisons import comparison_of
 from exactree.engines.changes.merging import merged
 from exactree.engines.changes.sides import has_one_path
 from exactree.io.arguments import ProblemLike
-from exactree.io.files import is_tree_file
+from exactree.io.files import file_of, is_tree_file
 from exactree.io.options import ReadOptions, UnusedOptionError, checked, refuse
-from exactree.io.problems import as_problem, file_of, read_problem
+from exactree.io.problems import as_problem, read_problem
 from exactree.io.rules.rule_files import parse_rules
 from exactree.io.rules.rule_writer import term_text
 from exactree.io.summary import amount, problem_text

@@ -6,9 +6,9 @@ from typing import NamedTuple, Unpack
 
 from exactree.api.tree import as_tree
 from exactree.io.arguments import TreeLike
-from exactree.io.files import Location, require_writable
+from exactree.io.files import Location, file_of, require_writable
 from exactree.io.options import FileLayout, find_name
-from exactree.io.problems import file_of, read_sheet
+from exactree.io.sources import read_sheet
 from exactree.io.tables.delimited import csv_text, save_rows
 from exactree.io.tables.sheet import Sheet, cells_of
 from exactree.io.text import located

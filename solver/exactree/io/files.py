@@ -92,6 +92,11 @@ class SaveError(OSError):
         return error
 
 
+def file_of(source: object) -> str | None:
+    """The source's path, unless it is in memory."""
+    return os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
+
+
 def is_tree_file(given: object) -> TypeGuard[Location]:
     """For an argument that may be a problem too."""
-    return isinstance(given, str | os.PathLike) and os.fspath(given).lower().endswith(".json")
+    return (file_of(given) or "").lower().endswith(".json")

@@ -4,9 +4,8 @@ import re
 from enum import StrEnum
 from pathlib import PurePath
 
+from exactree.io.text import HEAD_CHARACTERS
 from exactree_models.errors import InputError
-
-_HEAD_CHARACTERS = 100_000
 
 
 class Format(StrEnum):
@@ -52,7 +51,7 @@ _BY_CONTENT = {
 
 def recognize(file: str, text: str) -> Format:
     suffix = PurePath(file.lower().removesuffix(".gz")).suffix
-    head = text[:_HEAD_CHARACTERS].lstrip()
+    head = text[:HEAD_CHARACTERS].lstrip()
     for kind, start in _BY_START.items():
         if re.match(_COMMENTS + start, head, re.IGNORECASE):
             return kind

@@ -1,31 +1,25 @@
 """Reading a problem from a file of any supported format, or from a table in memory."""
 
-import os
-import re
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 
 from exactree.io.arguments import Precedences, PriceList, ProblemLike, SetupList
-from exactree.io.files import Location
-from exactree.io.formats import Format, recognize
+from exactree.io.files import Location, file_of
+from exactree.io.formats import Format
 from exactree.io.options import (
-    FileLayout,
     ReadAs,
     ReadOptions,
     allow_only,
     checked,
-    decimal_mark,
     find_name,
     refuse,
 )
 from exactree.io.preparations import read_preparations
 from exactree.io.rules.policy_column import hit_policy_of
-from exactree.io.tables import delimited, orange
-from exactree.io.tables.columns import row_weights, sheet_table, with_plain_numbers
-from exactree.io.tables.grid import CellGrid, collect
-from exactree.io.tables.layout import Widths, find_table, refuse_prose, require_columns
-from exactree.io.tables.sheet import Sheet, cells_of, frame_sheet
-from exactree.io.text import decode, find_encoding, located, read_bytes
+from exactree.io.sources import open_source, read_sheet
+from exactree.io.tables.columns import row_weights, sheet_table
+from exactree.io.tables.prose import refuse_prose, require_columns
+from exactree.io.tables.sheet import Sheet, cells_of
+from exactree.io.text import located
 from exactree_models.compositions import DecisionModel
 from exactree_models.errors import InputError
 from exactree_models.frames import Data
@@ -34,12 +28,7 @@ from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import TaskLike
 
-_HEAD_CHARACTERS = 100_000
 _ORDER_IN_RULES = "rules; a .rules file declares `feature risk: low < medium < high`"
-_ZIP_MAGIC = b"PK\x03\x04"
-_OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
-# Text that was copied from Markdown with its code fence.
-_FENCED = re.compile(r"\s*+```[\w-]*+[ \t]*+\n")
 
 
 def as_problem(
@@ -87,7 +76,7 @@ def as_problem_or_key(
 def read_problem(source: Location | Data, given: ReadOptions) -> Problem | Key:
     options = checked(given)
     with located(file_of(source)):
-        content, reading = _open(source, options)
+        content, reading = open_source(source, options)
     return _problem(source, content, reading, options)
 
 
@@ -95,7 +84,7 @@ def read_tables(source: Location | Data, given: ReadOptions) -> Problem | Key | 
     """As `read_problem`, but with no decision named, a DMN model gives all of its tables."""
     options = checked(given)
     with located(file_of(source)):
-        content, reading = _open(source, options)
+        content, reading = open_source(source, options)
         if reading.get("format") == Format.DMN and "decision" not in options:
             from exactree.io.rules.dmn import parse_model
 
@@ -126,104 +115,6 @@ def _problem(
     return problem.restricted(equations) if equations else problem
 
 
-def read_sheet(
-    source: Location | Data, layout: FileLayout, numeric: Collection[str], *, keep_empty: bool
-) -> Sheet:
-    """Every column of a table, with the numbers of those in `numeric` in plain spelling.
-
-    With `keep_empty` every row stays, as it must where each gets an answer.
-    """
-    options = checked(layout, FileLayout)
-    with located(file_of(source)):
-        sheet, reading = _open(source, options, keep_empty)
-        if not isinstance(sheet, Sheet):
-            raise InputError(f"a table is needed, and this file's format is {reading['format']}")
-        # A name in another letter case counts only where the name itself is not there.
-        alike = {name.casefold() for name in numeric if name not in sheet.columns}
-        columns = [
-            c for c in sheet.columns.values() if c.name in numeric or c.name.casefold() in alike
-        ]
-        plain = with_plain_numbers(columns, sheet, decimal_mark(options))
-    sheet.columns |= {column.name: column for column in plain}
-    return sheet
-
-
-def file_of(source: object) -> str | None:
-    """The source's path, unless it is in memory."""
-    return os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
-
-
-def _open(
-    source: Location | Data, options: ReadOptions, keep_empty: bool = False
-) -> tuple[Sheet | str, dict[str, str]]:
-    """A table's columns or the text of rules, and what there is to say about the file."""
-    if (file := file_of(source)) is None:
-        refuse(options, "a table in memory", "header", "sheet", "encoding")
-        return frame_sheet(source, keep_empty, options.get("decision")), {}
-    data, header = read_bytes(file), options.get("header")
-    if data.startswith(_OLD_EXCEL_MAGIC):
-        raise InputError("this is an old or an encrypted workbook; save it as xlsx or CSV")
-    if data.startswith(_ZIP_MAGIC):
-        from exactree.io.tables.xlsx import workbook_grid
-
-        refuse(options, "a workbook", "encoding")
-        title, grid = workbook_grid(data, options.get("sheet"))
-        reading = {"file": file, "format": "xlsx", "sheet": title}
-        return _grid_sheet(grid, Widths.RAGGED, header, keep_empty), reading
-    refuse(options, "a file that is no workbook", "sheet")
-    encoding = options.get("encoding") or find_encoding(data)
-    text = decode(data, encoding)
-    del data
-    if fenced := _FENCED.match(text):
-        text = "\n" * fenced[0].count("\n") + text[fenced.end() :].rstrip().removesuffix("```")
-    if not text or text.isspace():
-        raise InputError("the file is empty")
-    kind = recognize(file, text)
-    reading = {"file": file, "format": kind.value}
-    if not text.isascii() and not encoding.lower().startswith("utf"):
-        reading["encoding"] = encoding
-    if kind in (Format.CSV, Format.ORANGE):
-        return _delimited_sheet(text, kind is Format.ORANGE, header, keep_empty), reading
-    if kind in (Format.ARFF, Format.RSES, Format.RSESLIB):
-        from exactree.io.tables import arff, rses
-
-        refuse(options, "a file that declares its attributes", "header")
-        parsers = {
-            Format.ARFF: arff.arff_sheet,
-            Format.RSES: rses.rses_sheet,
-            Format.RSESLIB: rses.rseslib_sheet,
-        }
-        return parsers[kind](text), reading
-    return text, reading
-
-
-def _delimited_sheet(text: str, is_tab: bool, header: int | None, keep_empty: bool) -> Sheet:
-    separator = delimited.find_separator(text)
-    grid = collect(delimited.records(text, separator), delimited.cell_text)
-    grid = replace(grid, starts_as_sentence=delimited.starts_as_sentence(text, separator))
-    if is_tab and separator == "\t":
-        widths = Widths.PADDED
-    elif separator.isspace() or '\n"' in text[:_HEAD_CHARACTERS]:
-        widths = Widths.NAMED
-    else:
-        widths = Widths.EQUAL
-    sheet = _grid_sheet(grid, widths, header, keep_empty, is_tab)
-    sheet.separator = separator
-    return sheet
-
-
-def _grid_sheet(
-    grid: CellGrid, widths: Widths, header: int | None, keep_empty: bool, is_tab: bool = False
-) -> Sheet:
-    declared, line, rows = orange.split_header(grid, is_tab)
-    if not declared or header not in (None, line):
-        return find_table(grid, header, widths, keep_empty)
-    widths = widths if widths is Widths.RAGGED else Widths.PADDED
-    sheet = find_table(rows, line, widths, keep_empty)
-    orange.declare(sheet, declared)
-    return sheet
-
-
 def _from_sheet(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]) -> Problem | Key:
     require_columns(sheet)
     if "read_as" not in options:
@@ -242,7 +133,6 @@ def _from_sheet(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
     if read_as == ReadAs.TRUTH_TABLE:
         from exactree.io.rules.logic_functions import sheet_truth_table
 
-        refuse(options, "a truth table", "integer", "ordinal")
         return sheet_truth_table(sheet, options, reading)
     return sheet_table(sheet, options, reading)
 

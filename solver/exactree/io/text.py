@@ -12,6 +12,8 @@ from exactree.io.files import Location
 from exactree_models import limits
 from exactree_models.errors import InputError, LimitError
 
+#: So much of a text shows its format.
+HEAD_CHARACTERS = 100_000
 _GZIP_MAGIC = b"\x1f\x8b"
 _BLOCK = 2**20
 # A table has too few words to tell the code pages apart: given more, chardet finds Thai in Köln.

@@ -6,6 +6,7 @@ from click.testing import CliRunner
 import exactree
 from exactree import InputError
 from exactree.cli.main import cli
+from tests.io.samples import read_text
 
 
 def read(tmp_path, text, **options):
@@ -180,3 +181,10 @@ def test_ordered_values_make_ranges(tmp_path):
     months = {"x": ["Apr", "May", "Jun", "Jul"]}
     key = read(tmp_path, column("Apr-Jun", "Jun to Jul"), ordinal=months)
     assert [fitting(key, month) for month in ("May", "Jun")] == [("c0",), ("c0", "c1")]
+
+
+@pytest.mark.parametrize("read_as", ["key", "rules"])
+def test_a_column_that_the_file_declares_a_category_can_be_ordered(tmp_path, read_as):
+    text = "@attribute size {small,large}\n@attribute species {a,b}\n@data\nsmall,a\nlarge,b\n"
+    problem = read_text(tmp_path, text, "key.arff", read_as=read_as, ordinal="size=small,large")
+    assert problem.features[0].levels == ("small", "large")

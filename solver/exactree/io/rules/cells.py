@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-from exactree.io.options import DecimalMark
+from exactree.io.options import DecimalMark, ReadOptions, decimal_mark
 from exactree.io.rules.cell_readers import (
     ANY,
     OTHERWISE,
@@ -21,7 +21,8 @@ from exactree.io.rules.clauses import InputClause, named_feature
 from exactree.io.rules.declarations import declared_order, declared_scale
 from exactree.io.rules.grammar import Entry, members
 from exactree.io.rules.phrases import mentions_a_date, tests_a_date
-from exactree.io.tables.sheet import Sheet, cells_of
+from exactree.io.tables.roles import Kinds, column_kinds, require_features
+from exactree.io.tables.sheet import Sheet, cell_at, cells_of
 from exactree.io.text import excerpt
 from exactree_models.columns import Column
 from exactree_models.conditions import Term
@@ -42,28 +43,33 @@ _COMPARISON = re.compile(r"[=>]|[,;(\[{] ?<|\? ?<|(?:^| )(?:or|and) <")
 T = TypeVar("T")
 
 
+def condition_kinds(sheet: Sheet, options: ReadOptions, conditions: Sequence[Column]) -> Kinds:
+    kinds = column_kinds(sheet, options, conditions)
+    require_features("--integer", kinds.whole, conditions)
+    return kinds
+
+
+def cell_decimal(sheet: Sheet, options: ReadOptions) -> DecimalMark | None:
+    """Where commas separate the cells, a comma is no decimal mark unless the user says so."""
+    return decimal_mark(options) or (DecimalMark.POINT if sheet.separator == "," else None)
+
+
 class ConditionColumn:
     """A column of conditions, with a term or None for each rule."""
 
     def __init__(
-        self,
-        sheet: Sheet,
-        column: Column,
-        rows: slice,
-        is_number: bool | None,
-        decimal: DecimalMark | None,
-        *,
-        is_whole: bool = False,
-        order: Feature | None = None,
+        self, sheet: Sheet, column: Column, rows: slice, kinds: Kinds, decimal: DecimalMark | None
     ) -> None:
-        """`is_number`, `is_whole` and `order` are what the user's options say of the column."""
         self.name, self._sheet, self._column = column.name, sheet, column
+        is_number, is_whole = kinds.is_number.get(self.name), self.name in kinds.whole
         cells = cells_of(column)[rows].tolist()
         distinct = list(dict.fromkeys(cells))
-        heading = cells_of(column)[0] if rows.start else ""
+        heading = cell_at(column, 0) if rows.start else ""
         declared = self._read(partial(declaration, self.name), heading)
         scale = declared if isinstance(declared, InputClause) else None
-        self._order = order or (declared if isinstance(declared, Feature) else None)
+        self._order = kinds.orders.get(
+            self.name, declared if isinstance(declared, Feature) else None
+        )
         kind = INTEGER if is_whole else scale.kind if scale else NUMBER if is_number else ""
         reader: CellReader
         if self._order:
@@ -73,7 +79,7 @@ class ConditionColumn:
         elif kind == DATE or self._tests_dates([heading, *distinct]):
             reader = Dates(self.name, distinct, bool(kind))
         else:
-            reader = FreeText(self.name, distinct, bool(is_number or is_whole), decimal)
+            reader = FreeText(self.name, distinct, bool(is_number), decimal)
         allowed = scale.allowed if scale else None
         if not (declared or self._order or _TYPE_NAME.fullmatch(heading)):
             allowed = self._read(reader.allowed, heading)
@@ -150,7 +156,7 @@ class ConditionColumn:
         if (twins := slips(named)) and not (allowed and set(twins) <= set(allowed.values)):
             cause = f"are {twins[0]!r} and {twins[1]!r} two values? Spell them alike"
             raise self._refusal(named[twins[1]], cause)
-        for cell in reader.judged.keys() & named.keys():
+        for cell in filter(named.__contains__, reader.judged):
             if part := next((part for part in members(cell) if part in named), None):
                 cause = f"{part!r} is in a list elsewhere, so write a list as {{a, b}}"
                 raise self._refusal(cell, cause)
@@ -204,6 +210,6 @@ def allowed_values(name: str, cell: str) -> Entry | None:
 
 
 def ends_in_otherwise(conditions: Sequence[Column]) -> bool:
-    cells = [column.values[column.codes[-1]] for column in conditions]
+    cells = [cell_at(column, -1) for column in conditions]
     said = [cell for cell in cells if not ANY.fullmatch(cell)]
     return bool(said) and all(map(OTHERWISE.fullmatch, said))

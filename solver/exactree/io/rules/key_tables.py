@@ -12,7 +12,7 @@ from exactree.io.options import (
     find_names,
     refuse,
 )
-from exactree.io.rules.cells import ConditionColumn
+from exactree.io.rules.cells import ConditionColumn, cell_decimal, condition_kinds
 from exactree.io.rules.key_cells import (
     has_decimal_commas,
     is_description,
@@ -21,14 +21,14 @@ from exactree.io.rules.key_cells import (
     with_plain_labels,
     with_plain_pairs,
 )
-from exactree.io.rules.rule_tables import ordered_features
 from exactree.io.tables.columns import (
     decision_column,
     refuse_two_spellings,
     row_weights,
-    with_plain_numbers,
 )
-from exactree.io.tables.sheet import Roles, Sheet, assign_roles, cells_of
+from exactree.io.tables.decimal_marks import with_plain_numbers
+from exactree.io.tables.roles import Roles, assign_roles, unused_columns
+from exactree.io.tables.sheet import Sheet, cells_of
 from exactree_models import limits
 from exactree_models.columns import Column
 from exactree_models.conditions import Rule
@@ -51,45 +51,34 @@ def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object])
     refuse(options, "a key, whose values are those in its cells", "k")
     limits.require_at_most(len(sheet), limits.MAX_CANDIDATES, "candidates")
     conditions, decision, weights, set_aside = _roles(sheet, options)
-    for blank in {"", MISSING}.intersection(decision.values):
+    for blank in sorted({"", MISSING}.intersection(decision.values)):
         raise sheet.error_at(decision, blank, f"this candidate has no name in {decision.name}")
-    names, kinds = [column.name for column in conditions], sheet.kinds(options)
-    whole, orders = find_names(options.get("integer", ()), names), ordered_features(options, names)
-    if both := orders.keys() & kinds.keys():
-        raise InputError(f"{min(both)} cannot be both ordinal and numeric or categorical")
-    given = decimal_mark(options)
-    if not given and has_decimal_commas([c for c in conditions if kinds.get(c.name) is not False]):
+    kinds, given = condition_kinds(sheet, options, conditions), decimal_mark(options)
+    unlabelled = [column for column in conditions if kinds.is_number.get(column.name) is not False]
+    if not given and has_decimal_commas(unlabelled):
         given = DecimalMark.COMMA
         sheet.notes.append("a comma between digits is read as a decimal mark")
-    decimal = given or (DecimalMark.POINT if sheet.separator == "," else None)
-    if decision.name not in kinds:
+    decimal = given or cell_decimal(sheet, options)
+    if decision.name not in kinds.is_number:
         refuse_two_spellings(decision, sheet, is_decision=True)
     features: list[Feature | str] = []
     terms = []
     for column in conditions:
-        is_number, order = kinds.get(column.name), orders.get(column.name)
+        is_number, order = kinds.is_number.get(column.name), kinds.orders.get(column.name)
         unit = "" if order or is_number is False else unit_of(column, sheet)
         if is_number is False:
             plain = with_plain_labels(column)
         else:
             plain = with_plain_cells(column, sheet, order.levels if order else (), unit)
             if not order and given is not DecimalMark.COMMA:
-                are_lists = bool(given) or column.name in whole
+                are_lists = bool(given) or column.name in kinds.whole
                 plain = with_plain_pairs(plain, column, sheet, are_lists=are_lists)
-        cells = ConditionColumn(
-            sheet,
-            plain,
-            slice(0, len(sheet)),
-            is_number,
-            decimal,
-            is_whole=column.name in whole,
-            order=order,
-        )
+        cells = ConditionColumn(sheet, plain, slice(0, len(sheet)), kinds, decimal)
         if is_number is None:
             refuse_two_spellings(plain, sheet, is_decision=False)
         features.append(_feature(cells, is_number, unit))
         terms.append(cells.terms)
-    answers = cells_of(decision_column(sheet, decision, kinds.get(decision.name)))
+    answers = cells_of(decision_column(sheet, decision, kinds.is_number.get(decision.name)))
     rows = zip(*terms, answers, sheet.row_lines(), strict=True)
     priors = weights and with_plain_numbers([weights], sheet, given)[0]
     return Key(
@@ -108,7 +97,7 @@ def sheet_key(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object])
 def _roles(sheet: Sheet, options: ReadOptions) -> Roles:
     """As in a table, but the names often come first, and ranges that all differ are no names."""
     kept = find_names(options.get("keep", ()), sheet.columns)
-    unused = {*sheet.set_aside, *find_names(options.get("ignore", ()), sheet.columns)}
+    unused = unused_columns(sheet, options)
     if "weights" in options:
         unused.add(find_name(options["weights"], sheet.columns))
     columns = [column for name, column in sheet.columns.items() if name not in unused]

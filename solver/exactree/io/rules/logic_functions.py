@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from exactree.io.options import ReadOptions, allow_only, find_names, refuse
-from exactree.io.tables.sheet import Sheet, assign_roles
+from exactree.io.tables.roles import assign_roles
+from exactree.io.tables.sheet import Sheet
 from exactree.io.text import excerpt, located, numbered_lines
 from exactree_models import limits
 from exactree_models.errors import InputError
@@ -161,11 +162,10 @@ def sheet_truth_table(
     sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]
 ) -> RuleSystem:
     """An input that no row lists is free, unless the rows list only where the function is 1."""
-    refuse(
-        options, "a truth table", "numeric", "categorical", "conflicts", "weights", "k", "decimal"
-    )
+    refuse(options, "a truth table", "numeric", "integer", "categorical", "ordinal", "decimal")
+    refuse(options, "a truth table", "conflicts", "weights", "k")
     conditions, decision, _, set_aside = assign_roles(sheet, options)
-    limits.require_at_most(len(decision.codes), limits.MAX_RULES, "rows in a truth table")
+    limits.require_at_most(len(sheet), limits.MAX_RULES, "rows in a truth table")
     columns = []
     for column in (*conditions, decision):
         for value in column.values:

@@ -2,7 +2,7 @@
 
 import re
 
-from exactree.io.tables.sheet import Sheet, cells_of
+from exactree.io.tables.sheet import Sheet, cell_at, cells_of
 from exactree_models.errors import InputError
 
 _LETTERS = {
@@ -49,7 +49,7 @@ def hit_policy_of(sheet: Sheet, *, is_rules: bool = False) -> str | None:
     odd = [row for row, number in enumerate(numbers) if not number or firsts[number] != row]
     if is_rules and len(odd) == 1 and len(numbers) >= _RULES_TO_SHOW_NUMBERING:
         row = start + odd[0]
-        if cells_of(sheet.columns[names[0]])[row] not in ("*", "-"):
+        if cell_at(sheet.columns[names[0]], row) not in ("*", "-"):
             cause = f"{names[0]} numbers every rule but this one; number it, or give --keep"
             raise InputError(f'{cause} "{names[0]}" for a feature', line=sheet.row_lines()[row])
     if odd or not numbers:

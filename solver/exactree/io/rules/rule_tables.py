@@ -9,15 +9,14 @@ from exactree.io.options import (
     ReadAs,
     ReadOptions,
     as_names,
-    as_orders,
-    decimal_mark,
-    find_name,
     find_names,
     refuse,
 )
 from exactree.io.rules.cells import (
     ConditionColumn,
     allowed_values,
+    cell_decimal,
+    condition_kinds,
     declaration,
     ends_in_otherwise,
     slips,
@@ -33,14 +32,14 @@ from exactree.io.rules.clauses import (
 )
 from exactree.io.rules.grammar import Entry
 from exactree.io.rules.policy_column import hit_policy_of, rule_numbers
-from exactree.io.tables.sheet import Roles, Sheet, assign_roles, cells_of
+from exactree.io.tables.roles import Roles, assign_roles, unused_columns
+from exactree.io.tables.sheet import Sheet, cell_at, cells_of
 from exactree.io.text import located
 from exactree_models import limits
 from exactree_models.columns import Column
 from exactree_models.conditions import Between, Rule, meets
 from exactree_models.errors import InputError
-from exactree_models.features import Compare, Feature
-from exactree_models.ordinals import ordinal
+from exactree_models.features import Compare
 from exactree_models.rules import RuleSystem
 from exactree_models.values import identity
 
@@ -73,24 +72,8 @@ def sheet_rules(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
     has_else = ends_in_otherwise(conditions)
     rows = slice(int(has_domains), len(sheet) - has_else)
 
-    kinds = sheet.kinds(options)
-    decimal = decimal_mark(options) or (DecimalMark.POINT if sheet.separator == "," else None)
-    names = [column.name for column in conditions]
-    whole, orders = find_names(options.get("integer", ()), names), ordered_features(options, names)
-    if both := orders.keys() & kinds.keys():
-        raise InputError(f"{min(both)} cannot be both ordinal and numeric or categorical")
-    columns = [
-        ConditionColumn(
-            sheet,
-            column,
-            rows,
-            kinds.get(name),
-            decimal,
-            is_whole=name in whole,
-            order=orders.get(name),
-        )
-        for name, column in zip(names, conditions, strict=True)
-    ]
+    kinds, decimal = condition_kinds(sheet, options, conditions), cell_decimal(sheet, options)
+    columns = [ConditionColumn(sheet, column, rows, kinds, decimal) for column in conditions]
     values = [_output_values(sheet, column, rows.start, policy, decimal) for column in decisions]
     answers = list(map(as_decision, zip(*values, strict=True)))
     lines = sheet.row_lines()[rows]
@@ -145,20 +128,14 @@ def _with_allowed_values(sheet: Sheet) -> list[str]:
     """In a table that marks its outputs, the columns with a cell in the row of allowed values."""
     if not list(sheet.columns)[-1].startswith(_OUTPUT_MARK) or rule_numbers(sheet)[0] is not None:
         return []
-    return [name for name, column in sheet.columns.items() if column.values[column.codes[0]]]
+    return [name for name, column in sheet.columns.items() if cell_at(column, 0)]
 
 
 def _keeping_inputs(sheet: Sheet, options: ReadOptions) -> ReadOptions:
     """A column with allowed values does not name the rows, even if it is called `id`."""
-    unused = {*sheet.set_aside, *find_names(options.get("ignore", ()), sheet.columns)}
+    unused = unused_columns(sheet, options)
     inputs = [name for name in _with_allowed_values(sheet) if name not in unused]
     return options | {"keep": [*as_names(options.get("keep", ())), *inputs]}
-
-
-def ordered_features(options: ReadOptions, names: Sequence[str]) -> dict[str, Feature]:
-    orders = as_orders(options.get("ordinal") or ()).items()
-    named = ((find_name(given, names), order) for given, order in orders)
-    return {name: ordinal(name, order) for name, order in named}
 
 
 def _declared_outputs(sheet: Sheet, options: ReadOptions) -> list[str]:
@@ -167,7 +144,7 @@ def _declared_outputs(sheet: Sheet, options: ReadOptions) -> list[str]:
         if not (named := find_names(str(options["decision"]), sheet.columns)):
             raise InputError("--decision names no column")
         return list(dict.fromkeys(named))
-    unused = {*sheet.set_aside, *find_names(options.get("ignore", ()), sheet.columns)}
+    unused = unused_columns(sheet, options)
     names = [name for name in sheet.columns if name not in unused]
     grouped = [name for name in names if _OUTPUT_GROUP.match(sheet.groups.get(name, ""))]
     # Beside `Output: fee`, a column called `output` or `then` is an input.
@@ -248,7 +225,7 @@ def _output_values(
 
 
 def _heading(column: Column) -> Entry | None:
-    return allowed_values(column.name, column.values[column.codes[0]])
+    return allowed_values(column.name, cell_at(column, 0))
 
 
 def _lists_allowed_values(conditions: Sequence[Column], decision: Column) -> bool:
@@ -270,7 +247,7 @@ def _lists_allowed_values(conditions: Sequence[Column], decision: Column) -> boo
 def _declares(conditions: Sequence[Column]) -> bool:
     """Whether the first row has a cell such as `integer` or `low < high`."""
     with suppress(InputError):
-        return any(declaration(each.name, each.values[each.codes[0]]) for each in conditions)
+        return any(declaration(each.name, cell_at(each, 0)) for each in conditions)
     return False
 
 

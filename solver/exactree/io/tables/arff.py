@@ -35,11 +35,10 @@ def arff_sheet(text: str) -> Sheet:
     # A sparse row is short in the file, and as long as any other in memory.
     cells = (text.count("\n") - len(attributes)) * len(attributes)
     limits.require_at_most(cells, limits.MAX_CELLS, "cells")
-    names = [*attributes, _WEIGHT]
     grid = collect(_rows(chain([rest_of_line], lines), attributes))
     if not len(grid):
         raise InputError("there are no rows after @data")
-    *columns, weights = (grid.column(index, name) for index, name in enumerate(names))
+    *columns, weights = grid.columns([*attributes, _WEIGHT])
     sheet = Sheet.of(columns, grid.lines)
     sheet.is_number = {name: attribute.is_number for name, attribute in attributes.items()}
     sheet.orders = {name: Order(tuple(a.values)) for name, a in attributes.items() if a.values}

@@ -8,23 +8,18 @@ from functools import lru_cache
 import numpy as np
 
 from exactree.io.options import (
-    DecimalMark,
     ReadOptions,
-    as_names,
-    as_orders,
     decimal_mark,
-    find_name,
-    find_names,
     refuse,
 )
-from exactree.io.tables.numerals import all_plain, is_stand_in, loose_number, plain_numbers
-from exactree.io.tables.sheet import Sheet, any_value_marks, assign_roles, cells_of
+from exactree.io.tables.decimal_marks import are_measured, respelled, words_in
+from exactree.io.tables.numerals import all_plain, loose_number
+from exactree.io.tables.roles import assign_roles, column_kinds
+from exactree.io.tables.sheet import Sheet, cells_of
 from exactree.io.text import excerpt
 from exactree_models import limits
 from exactree_models.columns import Column
 from exactree_models.domains import INTEGER, declare
-from exactree_models.errors import InputError
-from exactree_models.ordinals import ordinal
 from exactree_models.scales import MOST_CATEGORIES, respellings
 from exactree_models.sequences import NumberTexts, words_of
 from exactree_models.table import Conflicts, Table
@@ -37,19 +32,21 @@ _WORD = re.compile(r"[^\W\d_]{3}|^no\.?$", re.IGNORECASE)
 def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object]) -> Table:
     refuse(options, "a table, whose values are those in its rows", "k")
     conditions, decision, weights, set_aside = assign_roles(sheet, options)
-    orders = _orders(sheet, options, [*conditions, decision])
+    is_number, whole, ordered = column_kinds(sheet, options, [*conditions, decision])
+    for name, feature in ordered.items():
+        sheet.check_values(sheet.columns[name], feature.read)
+    orders = {name: feature.levels for name, feature in ordered.items()}
     ranked = orders.pop(decision.name, ())
-    is_number = sheet.kinds(options) | dict.fromkeys(orders, False)
+    is_number |= dict.fromkeys(orders, False)
     for column in conditions:
         if not ("read_as" in options or column.name in sheet.is_number or column.name in orders):
             _refuse_any_value_marks(column, sheet)
     if weights:
         is_number[weights.name] = True
     measured = [*conditions, weights] if weights else conditions
-    worded = {column.name for column in (*measured, decision) if _strays(column)}
-    plain = _respelled(measured, worded, is_number, sheet, decimal_mark(options))
+    worded = {column.name for column in (*measured, decision) if words_in(column)}
+    plain = respelled(measured, worded, is_number, sheet, decimal_mark(options))
     priors = row_weights(plain.pop(), sheet) if weights else None
-    whole = find_names(options.get("integer", ()), sheet.columns)
     for column in plain:
         _limit_categories(column, is_number.get(column.name))
         if column.name in whole:
@@ -57,7 +54,7 @@ def sheet_table(sheet: Sheet, options: ReadOptions, reading: Mapping[str, object
         if is_number.get(column.name) and column.name in worded:
             _require_numbers(column, sheet)
     for column in (*plain, decision):
-        if column.name in worded and column.name not in is_number and (words := _strays(column)):
+        if column.name in worded and column.name not in is_number and (words := words_in(column)):
             if column is not decision:
                 if "read_as" not in options:
                     _refuse_several_values(column, words, sheet)
@@ -90,7 +87,7 @@ def decision_column(sheet: Sheet, decision: Column, is_number: bool | None) -> C
 
 def _limit_categories(column: Column, is_number: bool | None) -> None:
     if len(column.values) > limits.MAX_VALUES and (
-        is_number is False or _strays(column)[_FEW_WORDS:]
+        is_number is False or words_in(column)[_FEW_WORDS:]
     ):
         advice = "group them, or leave the column out with --ignore"
         what = f"different values in column {column.name}"
@@ -111,27 +108,6 @@ def _condition(column: Column) -> Column:
     return Column(column.name, values, ranks.astype(column.codes.dtype).take(column.codes))
 
 
-def _orders(
-    sheet: Sheet, options: ReadOptions, conditions: list[Column]
-) -> dict[str, tuple[str, ...]]:
-    """The ordered categories by their columns' own names. An unknown value is told by its line."""
-    orders = {}
-    for given, order in as_orders(options.get("ordinal") or ()).items():
-        name = find_name(given, sheet.columns)
-        if name not in [column.name for column in conditions]:
-            raise InputError(f"--ordinal applies to features, and {name} is not one")
-        declared = (
-            *as_names(options.get("numeric", ())),
-            *as_names(options.get("categorical", ())),
-        )
-        if name in find_names(declared, [*sheet.columns, "*"]):
-            raise InputError(f"{name} cannot be both ordinal and numeric or categorical")
-        feature = ordinal(name, order)
-        sheet.check_values(sheet.columns[name], feature.read)
-        orders[name] = feature.levels
-    return orders
-
-
 def _ordered(column: Column, as_text: bool = True) -> Column:
     if as_text and len(column.values) <= MOST_CATEGORIES:
         _, values, recode = _few_ordered(tuple(column.values))
@@ -147,20 +123,13 @@ def _few_ordered(texts: tuple[str, ...]) -> Column:
 
 
 def _refuse_any_value_marks(column: Column, sheet: Sheet) -> None:
-    if marks := any_value_marks(column):
+    possible = {"*"} if "+" in column.values else {"*", "-"}
+    if marks := possible.intersection(words_of(column.values)):
         cause = (
             f'{min(marks)!r} in column {column.name} may mean "any value"; give --as rules if it'
             " does, or --as table if it is a value like any other"
         )
         raise sheet.error_at(column, min(marks), cause)
-
-
-def _strays(column: Column) -> list[str]:
-    """The present values that are not plain numbers."""
-    present = [value for value in words_of(column.values) if value not in ("", MISSING)]
-    if all_plain(present) is not None:
-        return []
-    return [value for value in present if as_number(value) is None and not is_stand_in(value)]
 
 
 def _refuse_several_values(column: Column, words: list[str], sheet: Sheet) -> None:
@@ -181,7 +150,7 @@ def _refuse_words_among_numbers(column: Column, words: list[str], sheet: Sheet) 
         return
     numbers = [value for value in column.values if as_number(value) is not None]
     is_few = len(words) < len(numbers) and len(words) <= max(_FEW_WORDS, len(numbers) // 10)
-    if is_few and _are_measured(numbers):
+    if is_few and are_measured(numbers):
         cause = (
             f"{excerpt(words[0])} in column {column.name} stands among numbers; write ? if it means"
             f' missing, or give --categorical "{column.name}" for a branch per value'
@@ -189,14 +158,8 @@ def _refuse_words_among_numbers(column: Column, words: list[str], sheet: Sheet) 
         raise sheet.error_at(column, words[0], cause)
 
 
-def _are_measured(values: Iterable[str]) -> bool:
-    """Whether plain numbers get threshold questions."""
-    numbers = {float(value) for value in values if not is_stand_in(value)}
-    return len(numbers) > MOST_CATEGORIES or any(number % 1 for number in numbers)
-
-
 def _require_numbers(column: Column, sheet: Sheet) -> None:
-    if strays := _strays(column):
+    if strays := words_in(column):
         stray = next((value for value in strays if not loose_number(value)), strays[0])
         cause = f"column {column.name} is numeric but holds {excerpt(stray)}"
         raise sheet.error_at(column, stray, cause)
@@ -205,94 +168,6 @@ def _require_numbers(column: Column, sheet: Sheet) -> None:
 def row_weights(column: Column, sheet: Sheet) -> Iterable[object]:
     sheet.check_values(column, lambda value: exact(value, "a weight"))
     return cells_of(column)
-
-
-def with_plain_numbers(
-    columns: list[Column], sheet: Sheet, given: DecimalMark | None
-) -> list[Column]:
-    """Respells the numbers that are as a spreadsheet displays them. Any word among them stays."""
-    # Words count as missing meanwhile, so that they do not hide how the numbers are spelled.
-    words = {c.name: {v for v in _strays(c) if not loose_number(v)} for c in columns}
-    blanked = [_blanked(column, words[column.name]) for column in columns]
-    worded = {column.name for column in blanked if _strays(column)}
-    plain = _respelled(blanked, worded, dict.fromkeys(words, True), sheet, given)
-    return [
-        old._replace(values=tuple(b or a for a, b in zip(old.values, new.values, strict=True)))
-        if new is not old
-        else old
-        for old, new in zip(columns, plain, strict=True)
-    ]
-
-
-def _blanked(column: Column, words: set[str]) -> Column:
-    if not words:
-        return column
-    return column._replace(values=tuple("" if v in words else v for v in column.values))
-
-
-def _respelled(
-    columns: list[Column],
-    worded: set[str],
-    is_number: Mapping[str, bool],
-    sheet: Sheet,
-    given: DecimalMark | None,
-) -> list[Column]:
-    """`worded` names the columns that hold more than plain numbers. Finding them takes time."""
-    candidates = [column for column in columns if is_number.get(column.name) is not False]
-    marks = [given] if given else list(DecimalMark)
-    readings = {c.name: _readings(c, marks, is_number) for c in candidates if c.name in worded}
-    shown = {mark for found in readings.values() if len(found) == 1 for mark in found}
-    if DecimalMark.COMMA in shown or given is DecimalMark.COMMA:
-        # Then a point may group thousands, even in a column that reads as plain numbers.
-        pointed = (c for c in candidates if c.name not in readings and "." in "".join(c.values))
-        readings |= {column.name: _readings(column, marks, is_number) for column in pointed}
-    plain = []
-    for column in columns:
-        found = readings.get(column.name, {})
-        spellings = set(found.values())
-        if given is None and (len(spellings) > 1 or DecimalMark.COMMA in found):
-            spellings = _settled(column, found, shown, sheet, column.name in is_number)
-        if spellings and (values := spellings.pop()) != column.values:
-            old, new = next(
-                pair for pair in zip(column.values, values, strict=True) if len(set(pair)) > 1
-            )
-            sheet.notes.append(f"column {column.name} holds numbers: {old!r} is read as {new}")
-            column = column._replace(values=values)
-        plain.append(column)
-    return plain
-
-
-def _readings(
-    column: Column, marks: list[DecimalMark], is_number: Mapping[str, bool]
-) -> dict[DecimalMark, tuple[str, ...]]:
-    """The column under each decimal mark, if some mark would give it threshold questions."""
-    found = {mark: plain for mark in marks if (plain := plain_numbers(column.values, mark))}
-    measured = any(map(_are_measured, found.values()))
-    return found if measured or column.name in is_number else {}
-
-
-def _settled(
-    column: Column,
-    found: Mapping[DecimalMark, tuple[str, ...]],
-    shown: set[DecimalMark],
-    sheet: Sheet,
-    declared: bool,
-) -> set[tuple[str, ...]]:
-    """The one spelling that the file supports, or none where the cells are best left as text."""
-    if len(found) == 2 and len(set(found.values())) == 1:
-        return set(found.values())
-    if len(found) == 2 and len(shown) == 1:
-        return {found[min(shown)]}
-    if len(found) == 1 and (declared or sheet.separator != ","):
-        return set(found.values())
-    if len(found) == 1 and len(column.values) <= MOST_CATEGORIES:
-        return set()
-    value = next((v for v in column.values if "," in v or "." in v), column.values[0])
-    cause = (
-        f"{value!r} in column {column.name} can be read in several ways; give --decimal point or"
-        f' --decimal comma for a number, or --categorical "{column.name}" for text'
-    )
-    raise sheet.error_at(column, value, cause)
 
 
 def refuse_two_spellings(column: Column, sheet: Sheet, is_decision: bool) -> None:

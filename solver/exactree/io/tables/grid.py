@@ -17,9 +17,13 @@ from exactree_models import limits
 from exactree_models.columns import Column
 from exactree_models.errors import InputError, LimitError
 from exactree_models.frames import distinct_cells
+from exactree_models.values import MISSING
 
 MAX_DISTINCT_CELLS = 10_000_000
 EMPTY = 0
+#: The most rows of titles above a table, and of footnotes below it.
+MOST_OUTER_ROWS = 30
+SAMPLE_ROWS, _SAMPLE_CELLS = 100, 100_000
 # Once there are this many distinct texts, new numbers go into arrays.
 MOST_NUMBERS_AS_TEXT = 2**15
 # Marks the code of such a number until the texts, whose codes come first, are counted.
@@ -53,6 +57,11 @@ class CellGrid:
     def cells(self, row: int) -> list[str]:
         codes = self.codes[self.starts[row] :][: self.widths[row]]
         return list(map(self._text, codes.tolist()))
+
+    def sample(self) -> list[list[str]]:
+        """The first rows, which show what each column holds."""
+        rows = min(len(self), SAMPLE_ROWS, 2 + _SAMPLE_CELLS // int(self.widths.max(initial=1)))
+        return [self.cells(row) for row in range(rows)]
 
     def _text(self, code: int) -> str:
         if self.numerals is None or code < len(self.texts):
@@ -91,6 +100,9 @@ class CellGrid:
         codes[self.widths <= index] = EMPTY
         return codes
 
+    def columns(self, names: Iterable[str]) -> list[Column]:
+        return [self.column(index, name) for index, name in enumerate(names)]
+
     def column(self, index: int, name: str) -> Column:
         """Its values are in no order yet, and an empty cell is still ""."""
         codes = self.column_codes(index)
@@ -110,6 +122,11 @@ class CellGrid:
             local = places.take(codes)
         values = tuple([self.texts[code] for code in used.tolist()])
         return Column(name, values, local.astype(np.min_scalar_type(len(values))))
+
+
+def cells_below(rows: list[list[str]], index: int) -> set[str]:
+    """The present values in one column of a sample."""
+    return {row[index] for row in rows if index < len(row)} - {"", MISSING}
 
 
 def collect(records: Iterable[Record], clean: Callable[[str], str] = str.strip) -> CellGrid:

@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactree.io.options import DecimalMark
-from exactree_models.values import MISSING, among_numbers, as_number
+from exactree_models.values import MISSING, among_numbers, as_number, means_no_number
 
 _UNIT = "[$€£¥₹%]"
 _DISPLAYED = re.compile(
@@ -65,6 +65,12 @@ def is_fractional(text: str) -> bool:
 def loose_number(text: str) -> bool:
     """Whether a text is a number in any spelling."""
     return as_number(text) is not None or any(_parse(text, mark) for mark in DecimalMark)
+
+
+def are_numbers(cells: Iterable[str]) -> bool:
+    """Whether some are present, and all of those are numbers in any spelling."""
+    present = [cell for cell in cells if not means_no_number(cell)]
+    return bool(present) and all(map(loose_number, present))
 
 
 def plain_numbers(values: Sequence[str], mark: DecimalMark) -> tuple[str, ...] | None:

@@ -4,13 +4,12 @@ import re
 from itertools import zip_longest
 from typing import NamedTuple
 
-from exactree.io.tables.grid import CellGrid
+from exactree.io.tables.grid import MOST_OUTER_ROWS, CellGrid
 from exactree.io.tables.sheet import Sheet
 from exactree.io.text import excerpt
 from exactree_models.errors import InputError
 from exactree_models.frames import Order
 
-_HEADER_WITHIN_ROWS = 30
 _TYPE_LETTERS = {
     **dict.fromkeys(["c", "continuous", "n", "numeric"], "C"),
     **dict.fromkeys(["d", "discrete", "categorical"], "D"),
@@ -35,9 +34,7 @@ class Declaration(NamedTuple):
 
 def split_header(grid: CellGrid, is_tab: bool) -> tuple[list[Declaration], int | None, CellGrid]:
     """What an Orange header declares, its line, and the rows without the types and flags."""
-    rows = [
-        (int(grid.lines[at]), grid.cells(at)) for at in range(min(len(grid), _HEADER_WITHIN_ROWS))
-    ]
+    rows = [(int(grid.lines[at]), grid.cells(at)) for at in range(min(len(grid), MOST_OUTER_ROWS))]
     # The names come after any title, which is narrower.
     filled = [sum(map(bool, cells)) for _, cells in rows]
     at = next((at for at, count in enumerate(filled) if count >= max(filled) - 1 > 0), 0)

@@ -101,4 +101,4 @@ def _sheet(names: list[str], lines: _Lines) -> Sheet:
     if "" in names:
         raise InputError("each attribute needs a name")
     grid.require_width(len(names), "the header")
-    return Sheet.of([grid.column(index, name) for index, name in enumerate(names)], grid.lines)
+    return Sheet.of(grid.columns(names), grid.lines)
