@@ -8,9 +8,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.symbolic import game_search as search
+from exactree.engines.symbolic.game_certificates import certificates_within_limit
+from exactree.engines.symbolic.game_state import (
+    CHILDREN,
+    EFFORT_LEFT,
+    ENDS,
+    FAILS,
+    FEATURE,
+    FULL,
+    LIMIT,
+    STEPS,
+    STOPPED,
+    RuleGame,
+)
+from exactree.engines.symbolic.game_trees import tree_within_limit
 from exactree.engines.symbolic.residuals import Residuals, State
-from exactree.runtime.bitsets import as_word_rows, as_words, words_for
+from exactree.runtime.bitsets import as_masks, as_word_rows, as_words, pack, unpack, words_for
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Words
 from exactree_models.bitmasks import members
@@ -22,6 +35,9 @@ KEPT_WITNESSES = 256
 TABLE_SIZE = 2**20
 # A feature in one more live rule is this much less promising to save.
 PROMISE_PER_RULE = 0.22
+# The fields of a `RuleGame` that have a set for each level.
+RULES_BY_LEVEL = "live", "spare_rules", "proof", "union"
+FEATURES_BY_LEVEL = "asked", "unread", "tried", "covered", "in_all", "in_any", "reasons"
 
 
 class Attempt(NamedTuple):
@@ -55,10 +71,10 @@ class PartGame:
         slots = [self._slots(breaks) for breaks in by_code]
         rule_words, feature_words = words_for(len(rules)), words_for(len(self.features))
         widest, levels = max(map(len, slots)), min(len(self.features), MOST_LEVELS) + 3
-        width = search.CHILDREN + widest + rule_words + feature_words
+        width = CHILDREN + widest + rule_words + feature_words
         own_prices = [prices[feature] for feature in self.features]
         self.total = sum(own_prices)
-        self.game = search.RuleGame(
+        self.game = RuleGame(
             features_of=as_word_rows(
                 [sum(1 << place[f] for f in box) for box in boxes], feature_words
             ),
@@ -67,21 +83,25 @@ class PartGame:
             breaks=as_word_rows([breaks for own in slots for breaks in own], rule_words),
             prices=np.array(own_prices if set(own_prices) != {1} else [], np.int64),
             promise=PROMISE_PER_RULE ** np.minimum(np.arange(len(rules) + 1), 12),
-            rule_sets=np.zeros((search.SCRATCH + 1, levels, rule_words), np.int64),
-            feature_sets=np.zeros((search.REASON + 1, levels, feature_words), np.int64),
-            values=np.zeros(levels, np.int64),
-            gains=np.zeros((levels, sum(map(len, slots)))),
             weights=np.zeros(len(rules)),
-            children=np.zeros((levels, 1 + widest), np.int64),
+            **{name: np.zeros((levels, rule_words), np.int64) for name in RULES_BY_LEVEL},
+            **{name: np.zeros((levels, feature_words), np.int64) for name in FEATURES_BY_LEVEL},
+            gains=np.zeros((levels, sum(map(len, slots)))),
+            children=np.zeros((levels, widest), np.int64),
+            values=np.zeros(levels, np.int64),
+            path=np.zeros(levels, np.int64),
+            slots=np.zeros(levels, np.int64),
+            needed=np.zeros(feature_words, np.int64),
+            omitted=np.zeros(feature_words, np.int64),
             witnesses=np.zeros((KEPT_WITNESSES, 1 + rule_words + feature_words), np.int64),
             steps=np.empty(
                 (min(MOST_STORED_STEPS, memory // (8 * width)) + 2 * levels, width), np.int64
             ),
             table=np.zeros(min(TABLE_SIZE, 4 ** len(self.features)), np.int32),
-            counters=np.zeros(search.FULL + 1, np.int64),
+            counters=np.zeros(FULL + 1, np.int64),
             stop=deadline.flag,
         )
-        self.game.rule_sets[search.LIVE, 0] = as_words((1 << len(rules)) - 1, rule_words)
+        self.game.live[0] = as_words((1 << len(rules)) - 1, rule_words)
 
     def _slots(self, breaks: list[int]) -> list[int]:
         """A value that breaks all that another one breaks is no harder, and follows that one."""
@@ -96,22 +116,22 @@ class PartGame:
 
     @property
     def is_full(self) -> bool:
-        return bool(self.game.counters[search.FULL])
+        return bool(self.game.counters[FULL])
 
     @property
     def has_room(self) -> bool:
         """Whether the steps leave room for one more path of the greatest length."""
-        stored = self.game.counters[search.STEPS] + self.game.counters[search.ENDS]
+        stored = self.game.counters[STEPS] + self.game.counters[ENDS]
         return bool(stored + len(self.game.values) < len(self.game.steps))
 
     def attempt(self, limit: int, effort: int, *, nondeterministic: bool) -> Attempt | None:
         """Whether the part can be done within a limit. None if effort, room or time ran out."""
         game = self.game
-        game.counters[[search.LIMIT, search.EFFORT_LEFT]] = limit, effort
-        root = search.covers(game, 0) if nondeterministic else search.fits(game, 0, 0)
-        if root == search.STOPPED:
+        game.counters[[LIMIT, EFFORT_LEFT]] = limit, effort
+        root = certificates_within_limit(game) if nondeterministic else tree_within_limit(game)
+        if root == STOPPED:
             return None
-        if root == search.FAILS:
+        if root == FAILS:
             return Attempt(int(game.values[0]), None)
         return Attempt(limit if nondeterministic else int(game.values[0]), root)
 
@@ -123,9 +143,9 @@ class PartGame:
         ends = [frontier[frontier < 0]]
         while len(frontier := frontier[frontier >= 0]):
             seen[frontier] = True
-            rows = stored[frontier, : search.CHILDREN + widths.max()]
-            used = np.arange(widths.max()) < widths[rows[:, search.FEATURE], None]
-            children = rows[:, search.CHILDREN :][used]
+            rows = stored[frontier, : CHILDREN + widths.max()]
+            used = np.arange(widths.max()) < widths[rows[:, FEATURE], None]
+            children = rows[:, CHILDREN:][used]
             ends.append(children[children < 0])
             frontier = np.unique(children[children >= 0])
             frontier = frontier[~seen[frontier]]
@@ -136,8 +156,8 @@ class PartGame:
                 old < 0, ~np.searchsorted(-kept_ends, -old), np.searchsorted(reached, old)
             )
 
-        own = stored[reached, search.FEATURE].tolist()
-        children = renumbered(stored[reached, search.CHILDREN : search.CHILDREN + widths.max()])
+        own = stored[reached, FEATURE].tolist()
+        children = renumbered(stored[reached, CHILDREN : CHILDREN + widths.max()])
         steps = [
             Step(self.features[feature], None, [row[slot] for slot in self._slot_of[feature]])
             for feature, row in zip(own, children.tolist(), strict=True)
@@ -147,7 +167,6 @@ class PartGame:
 
     def _masks(self, rows: Words) -> list[int]:
         """Sets of the part's features as masks of the system's."""
-        octets = np.ascontiguousarray(rows[:, : words_for(len(self.features))]).view(np.uint8)
-        flags = np.zeros((len(rows), self.scope.bit_length()), np.uint8)
-        flags[:, self.features] = np.unpackbits(octets, 1, len(self.features), "little")
-        return [int.from_bytes(row, "little") for row in np.packbits(flags, 1, "little")]
+        flags = np.zeros((len(rows), self.scope.bit_length()), np.bool_)
+        flags[:, self.features] = unpack(rows, len(self.features))
+        return as_masks(pack(flags))
