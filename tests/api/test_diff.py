@@ -2,6 +2,7 @@ import json
 from importlib import import_module
 from pathlib import Path
 from random import Random
+from unittest.mock import create_autospec
 
 import pytest
 from click.testing import CliRunner
@@ -10,7 +11,7 @@ import exactree
 from exactree import InputError, Rule, RuleSystem, Table, diff, parse_rules
 from exactree.checker.changes import ChangeChecker
 from exactree.cli.main import cli
-from exactree.engines.changes.search import Search
+from exactree.engines.changes.search import ChangeSearch
 from exactree.runtime.deadline import Stop
 from exactree_models.errors import WrongAnswerError
 from exactree_models.features import Feature, OneOf
@@ -162,15 +163,17 @@ def test_a_time_out_is_never_same():
     [lambda found: found[1:], lambda found: [r._replace(old=r.new, new=r.old) for r in found]],
 )
 def test_the_checker_catches_a_lost_or_a_wrong_region(monkeypatch, spoiled):
-    regions = Search.regions
-    monkeypatch.setattr(Search, "regions", lambda *given: iter(spoiled(list(regions(*given)))))
+    regions = ChangeSearch.regions
+    monkeypatch.setattr(
+        ChangeSearch, "regions", lambda *given: iter(spoiled(list(regions(*given))))
+    )
     with pytest.raises(WrongAnswerError):
         changes("a = 1 -> x", "b = 1 -> x")
 
 
 @pytest.mark.parametrize("task", ["first", "decisions", "majority", "count"])
 def test_the_checker_refutes_a_false_same_that_one_input_in_a_billion_shows(monkeypatch, task):
-    monkeypatch.setattr(Search, "regions", lambda *_: iter(()))
+    monkeypatch.setattr(ChangeSearch, "regions", lambda *_: iter(()))
     rules = [({f"f{at}": 1, f"f{at + 1}": 1}, at % 3 + 1) for at in range(29)]
     rare = {f"f{at}": at % 2 for at in range(30)}, 7
     with pytest.raises(WrongAnswerError, match="in no region"):
@@ -207,3 +210,17 @@ def test_the_command_exits_with_1_on_a_change_and_sorts_out_its_options(tmp_path
     assert run(INSTANCES / "formats/loans.csv", INSTANCES / "trees/loans.json").exit_code == 0
     refused = run(new, new, "--decision", "by")
     assert refused.exit_code == 2 and "does not apply to either side" in refused.stderr
+
+
+@pytest.mark.parametrize("ending", ["json", "rules"])
+def test_rows_that_reach_one_leaf_are_compared_once(monkeypatch, tmp_path, ending):
+    rows = [[f"v{number >> 2 * at & 3}" for at in range(4)] for number in range(256)]
+    tree = exactree.solve(Table(rows, [row[0] for row in rows])).tree
+    tree.save(path := tmp_path / f"tree.{ending}")
+    starts = create_autospec(ChangeSearch.starts, side_effect=ChangeSearch.starts)
+    monkeypatch.setattr(ChangeSearch, "starts", starts)
+    result = diff(Table(rows, ["other", *(row[0] for row in rows[1:])]), path)
+    assert [(change.old, change.new, change.inputs) for change in result.changes] == [
+        ("other", "v0", 1)
+    ]
+    assert starts.call_count < 10

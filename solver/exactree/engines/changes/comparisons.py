@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.changes.search import Case, Search
+from exactree.engines.changes.cubes import MOST_MASK_BITS
+from exactree.engines.changes.search import Case, ChangeSearch
 from exactree.runtime.deadline import Deadline
 from exactree_models import limits
 from exactree_models.alignment import Space, aligned, joint_feature
@@ -20,9 +21,6 @@ from exactree_models.outcomes import Outcome, Region, Source, Spelling
 from exactree_models.rule_index import Box
 from exactree_models.table import Table
 from exactree_models.values import OTHER
-
-# A row has a mask for each column, with a bit for each value there.
-MOST_MASK_BITS = 2**31
 
 
 class Comparison(Protocol):
@@ -58,7 +56,7 @@ class _AllInputs:
         self, sources: Sequence[Source], spellings: Sequence[Spelling], deadline: Deadline
     ) -> None:
         self.space, self.notes = aligned(sources)
-        self._search = Search(sources, spellings, self.space, deadline)
+        self._search = ChangeSearch(sources, spellings, self.space, deadline)
 
     def regions(self) -> Iterator[Region]:
         return self._search.regions(self._search.starts(self.space.whole))
@@ -87,6 +85,7 @@ class _ShownRows:
         self, columns: Sequence[Column], unbounded: set[str], changed: Rows, most: int
     ) -> None:
         rows = changed[:most]
+        # A row has a mask for each column, with a bit for each value there.
         while len(rows) * sum(len(np.unique(c.codes[rows])) for c in columns) > MOST_MASK_BITS:
             rows = rows[: len(rows) // 2]
         self.are_all = len(rows) == len(changed)
@@ -112,15 +111,22 @@ class _OneTable:
         side, table = next((at, s) for at, s in enumerate(sources) if isinstance(s, Table))
         self._side, self._listed = side, _Listed(table, spellings[side])
         self._joint, self.notes = aligned(sources)
-        self._search = Search(sources, spellings, self._joint, deadline)
+        self._search = ChangeSearch(sources, spellings, self._joint, deadline)
         self._no_answer = spellings[side].outcome([None])
         columns, features = self._listed.columns, self._joint.features
         self._shared = [at for at, feature in enumerate(features) if feature.name in columns]
         self._lacking = [at for at, feature in enumerate(features) if feature.name not in columns]
         # Rows that the other side cannot tell apart are compared once.
-        codes = [self._codes(at, columns[features[at].name]) for at in self._shared]
-        self._kinds, self._kind_of = _distinct_rows([self._listed.labels, *codes])
-        differs = [any(self._search.regions(self._starts(k))) for k in range(len(self._kinds))]
+        labels = self._listed.labels
+        codes, is_refused = dict[int, Rows](), np.zeros(len(labels), np.bool_)
+        for at in self._shared:
+            own = self._codes(at, columns[features[at].name])
+            codes[at] = own.clip(0)
+            is_refused |= own < 0
+        told_apart = self._search.told_apart(codes, len(labels))
+        firsts, self._kind_of = _distinct_rows([labels, is_refused, *told_apart])
+        self._kinds = np.column_stack([c[firsts] for c in (labels, is_refused, *codes.values())])
+        differs = [any(self._search.regions(self._starts(kind))) for kind in range(len(firsts))]
         self._changed = np.flatnonzero(np.array(differs)[self._kind_of])
         unbounded = self._listed.numbers | {
             f.name
@@ -141,11 +147,11 @@ class _OneTable:
         return np.asarray(codes[column.codes], np.intp)
 
     def _starts(self, kind: int) -> Iterator[Case]:
-        label, *codes = self._kinds[kind].tolist()
+        label, is_refused, *codes = self._kinds[kind].tolist()
         known = {self._side: self._listed.outcomes[label]}
-        if -1 in codes:
+        if is_refused:
             known[1 - self._side] = self._no_answer
-        row = {at: 1 << max(code, 0) for at, code in zip(self._shared, codes, strict=True)}
+        row = {at: 1 << code for at, code in zip(self._shared, codes, strict=True)}
         return self._search.starts(self._joint.whole | row, known)
 
     def regions(self) -> Iterator[Region]:
@@ -185,8 +191,9 @@ class _TwoTables:
             for name, table, rows in (("the old", old, these), ("the new", new, those))
             if (alone := len(table.labels) - len(np.unique(rows)))
         ]
-        pairs, self._pair_of = _distinct_rows([old.labels[these], new.labels[those]])
-        self._outcomes = [(old.outcomes[this], new.outcomes[that]) for this, that in pairs.tolist()]
+        firsts, self._pair_of = _distinct_rows([old.labels[these], new.labels[those]])
+        pairs = zip(old.labels[these[firsts]], new.labels[those[firsts]], strict=True)
+        self._outcomes = [(old.outcomes[this], new.outcomes[that]) for this, that in pairs]
         differs = np.array([Outcome.differs_from(*pair) for pair in self._outcomes], np.bool_)
         self._changed = np.flatnonzero(differs[self._pair_of])
         columns = [column._replace(codes=column.codes[these]) for column in old.columns.values()]
@@ -204,8 +211,8 @@ class _TwoTables:
         return len(self._changed)
 
 
-def _distinct_rows(columns: Sequence[NDArray[np.integer]]) -> tuple[NDArray[np.integer], Rows]:
-    """The distinct rows, and for each row its place among them. No number is below -1."""
+def _distinct_rows(columns: Sequence[NDArray[Any]]) -> tuple[Rows, Rows]:
+    """The first of each set of equal rows, and for each row its set. No number is below -1."""
     keys = np.zeros(len(columns[0]), np.int64)
     for column in columns:
         span = int(column.max(initial=0)) + 2
@@ -213,7 +220,7 @@ def _distinct_rows(columns: Sequence[NDArray[np.integer]]) -> tuple[NDArray[np.i
             keys = np.unique(keys, return_inverse=True)[1]
         keys = keys * span + column + 1
     _, first, places = np.unique(keys, return_index=True, return_inverse=True)
-    return np.column_stack([column[first] for column in columns]), places
+    return first, places
 
 
 def _matches(these: Rows, those: Rows) -> tuple[Rows, Rows]:

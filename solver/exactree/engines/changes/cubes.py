@@ -1,16 +1,21 @@
 """The boxes of two systems' rules, and how many inputs of a box lie outside some of them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from math import prod
 from typing import NamedTuple
+
+import numpy as np
 
 from exactree.runtime.deadline import Deadline
 from exactree_models.alignment import Space
 from exactree_models.bitmasks import lowest, members
+from exactree_models.listing import Rows
 from exactree_models.rule_index import Box, RuleIndex
 
 #: Past this many entries, a cache starts afresh.
 MOST_REMEMBERED = 500_000
+#: The most bits that the masks of a table's rows may take together.
+MOST_MASK_BITS = 2**31
 
 
 class Remnant(NamedTuple):
@@ -54,6 +59,16 @@ class Cubes:
                     box[feature] &= ~self.boxes[cube][feature]
                 if not box[feature]:
                     return None
+
+    def meetings_of(self, columns: Mapping[int, Rows], count: int) -> Rows:
+        """For rows of some features' codes, numbers that are equal where the same cubes meet."""
+        missed = np.zeros(count, object)
+        for feature, codes in columns.items():
+            self.deadline.check()
+            present, places = np.unique(codes, return_inverse=True)
+            failing = [self.index.effect(feature, 1 << code)[0] for code in present.tolist()]
+            missed |= np.array(failing, object)[places]
+        return np.unique(missed, return_inverse=True)[1]
 
     def halves(self, remnant: Remnant, among: int) -> list[Box]:
         """The box in two, by the condition that most of these cubes hang on. They fail it first."""

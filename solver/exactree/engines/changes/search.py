@@ -5,13 +5,14 @@ rest. The rest is not cut into boxes unless the answers differ on it, so a list 
 n cases and not 2^n. Trees, votes and sums are followed feature by feature, and remembered.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from exactree.engines.changes.cubes import MOST_REMEMBERED, Cubes, Remnant
+from exactree.engines.changes.cubes import MOST_MASK_BITS, MOST_REMEMBERED, Cubes, Remnant
 from exactree.engines.changes.sides import RuleSide, TreeSide, Undecided
 from exactree.runtime.deadline import Deadline
 from exactree_models.alignment import Space
+from exactree_models.listing import Rows
 from exactree_models.outcomes import Outcome, Region, Source, Spelling
 from exactree_models.rule_index import Box
 from exactree_models.rules import RuleSystem
@@ -24,7 +25,7 @@ class Case(NamedTuple):
     states: tuple[Any, ...]
 
 
-class Search:
+class ChangeSearch:
     """A table is no side here: each of its rows comes as a box, with its outcome."""
 
     def __init__(
@@ -67,6 +68,15 @@ class Search:
                         parts.append(({**box, feature: codes}, own))
         for box, states in parts:
             yield from self._cases([box], 0, (states[0], states[1]))
+
+    def told_apart(self, columns: Mapping[int, Rows], count: int) -> list[Rows]:
+        """For a table's rows, columns that are equal only where the other side answers alike."""
+        (side,) = self._sides.values()
+        if isinstance(side, TreeSide):
+            return [side.leaves_of(columns, count)]
+        if count * len(self.cubes.boxes) <= MOST_MASK_BITS:
+            return [self.cubes.meetings_of(columns, count)]
+        return list(columns.values())
 
     def regions(self, cases: Iterator[Case]) -> Iterator[Region]:
         """Disjoint boxes that hold all the changed inputs of these cases, and no others."""

@@ -1,20 +1,26 @@
 """What is left of a rule system or a tree inside a box, until its answer there is certain."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+
 from exactree.engines.changes.cubes import Remnant
 from exactree_models.alignment import Space, edge_term
-from exactree_models.bitmasks import mask_of, members
+from exactree_models.bitmasks import mask_of, member_array, members
 from exactree_models.features import Compare, OneOf
 from exactree_models.hit_policies import CollectCount, CollectSum, LogicFunction, Ordered
+from exactree_models.listing import Rows
 from exactree_models.outcomes import Outcome, Spelling
 from exactree_models.rule_index import Box
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Count, Decisions, Majority, Task
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
+
+# Fewer rows than this are followed down a tree more quickly one by one than as an array.
+FEW_ROWS = 8
 
 
 class Undecided(NamedTuple):
@@ -141,7 +147,8 @@ class TreeSide:
                 self._outcomes[index] = spelling.outcome([node.answer])
                 continue
             assert isinstance(node, Ask)
-            feature, rest, children = space.positions[node.feature], -1, dict[int, int]()
+            feature, children = space.positions[node.feature], dict[int, int]()
+            rest = space.whole[feature]
             for test, child in node.edges:
                 codes = space.masks[side][edge_term(node.feature, test)]
                 children[child] = children.get(child, 0) | codes
@@ -161,3 +168,19 @@ class TreeSide:
                 return node
             node = following
         return self._outcomes[node]
+
+    def leaves_of(self, columns: Mapping[int, Rows], count: int) -> Rows:
+        """For rows of some features' codes, numbers that are equal only for rows in one leaf."""
+        leaves = len(self.asked) + np.arange(count)
+        waiting = [(self.start, np.arange(count))]
+        while waiting:
+            node, rows = waiting.pop()
+            if node not in self.questions:
+                leaves[rows] = node
+                continue
+            feature, children = self.questions[node]
+            if feature in columns and len(rows) >= FEW_ROWS:
+                codes = columns[feature][rows]
+                for child, taken in children.items():
+                    waiting.append((child, rows[np.isin(codes, member_array(taken))]))
+        return leaves
