@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import numpy as np
 import pytest
 
 import exactree
@@ -9,6 +10,7 @@ from exactree.engines.greedy.tables import greedy_tree
 from exactree.engines.sat.backends import Backend
 from exactree.engines.sat.cpsat_driver import affordable_workers
 from exactree.engines.sat.lns import improve
+from exactree.runtime.budget import Budget, OutOfRoom
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Run, Settings
 from exactree_models.costs import Goal
@@ -50,3 +52,12 @@ def test_improving_a_tree_holds_no_set_of_rows_for_each_node():
     finally:
         tracemalloc.stop()
     assert peak < tree.nodes * sets.bytes_per_set / 2
+
+
+def test_thresholds_that_cannot_fit_get_no_sets_of_rows():
+    numbers = np.random.default_rng(0).random((4000, 2))
+    listing = list_table(exactree.Table(numbers, numbers.sum(axis=1) > 1))
+    budget, held = Budget(Deadline(), memory=2**23), []
+    with pytest.raises(OutOfRoom):
+        RowSets(listing, lambda size: (held.append(size), budget.hold(size)))
+    assert len(held) == 1

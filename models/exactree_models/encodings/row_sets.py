@@ -50,7 +50,8 @@ class RowSets:
         questions = sum(1 if f.cuts is None else len(f.cuts) for f in listing.features)
         self.bytes = questions * BYTES_PER_SPLIT
         self._watch = watch
-        watch(self.bytes)  # Numbers can have so many thresholds that even their list is too large.
+        # Numbers can have so many thresholds that it is best to give up before the first is made.
+        watch(self.bytes + 2 * questions * self.bytes_per_set)
         #: For each label, the keys of the answers that will do.
         self.choices = [tuple(map(answer_key, answers)) for answers in listing.choices]
         #: For each answer's key, the rows for which it will do.

@@ -1,6 +1,5 @@
 """Small certificates of one input: replies that between them rule out every rival."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
@@ -145,18 +144,9 @@ class Certifier:
 
     def _widened(self, replies: list[Reply], answer: Answer) -> list[Reply]:
         """Moves each threshold as far from the input as the rivals allow."""
-        for at, (feature, low, high) in enumerate(replies):
-            intervals = self._rivals.features[feature].intervals
-            if low >= intervals or intervals <= 2:
-                continue
-            if low:
-                wider = [Reply(feature, code, high) for code in range(low - 1, 0, -1)]
-            else:
-                wider = [Reply(feature, 0, code) for code in range(high + 1, intervals - 1)]
-
-            def fails(reply: Reply, others: list[Reply] = replies[:at] + replies[at + 1 :]) -> bool:
-                return self._rivals.surviving([*others, reply], self._codes, answer) is not None
-
-            if sound := bisect_left(wider, True, key=fails):
-                replies[at] = wider[sound - 1]
+        for at, reply in enumerate(replies):
+            intervals = self._rivals.features[reply.feature].intervals
+            if reply.low < intervals and intervals > 2:
+                others = replies[:at] + replies[at + 1 :]
+                replies[at] = self._rivals.widest(reply, others, self._codes, answer)
         return replies

@@ -1,5 +1,6 @@
 """Rivals: the inputs for which some answer will not do. A certificate must rule out them all."""
 
+from bisect import bisect_left
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Protocol, TypeAlias
 
@@ -28,6 +29,9 @@ class Rivals(Protocol):
 
     def surviving(self, replies: Sequence[Reply], codes: Codes, answer: Answer) -> Codes | None:
         """A rival that gives all these replies of an input, or None if there is none."""
+
+    def widest(self, reply: Reply, others: Sequence[Reply], codes: Codes, answer: Answer) -> Reply:
+        """The reply of a number's farthest threshold that, with the others, still leaves none."""
 
 
 class ListedRivals:
@@ -58,6 +62,13 @@ class ListedRivals:
         rows = self.giving(replies)
         rivals = rows[self._are_rivals(rows, answer)]
         return self.listing.codes[rivals[0]].tolist() if len(rivals) else None
+
+    def widest(self, reply: Reply, others: Sequence[Reply], codes: Codes, answer: Answer) -> Reply:
+        rows, intervals = self.giving(others), self.features[reply.feature].intervals
+        rivals = self._columns[reply.feature, rows[self._are_rivals(rows, answer)]]
+        if reply.low:
+            return reply._replace(low=int(rivals.max(initial=0, where=rivals < reply.low)) + 1)
+        return reply._replace(high=int(rivals.min(initial=intervals - 1)) - 1)
 
     def nearest_answers(self, codes: Codes) -> list[Answer]:
         """Every answer, those of the nearest rows first."""
@@ -112,6 +123,18 @@ class EncodedRivals:
             if self._upsets(nearer, codes, applicable, answer):
                 change = nearer
         return [change.get(feature, code) for feature, code in enumerate(codes)]
+
+    def widest(self, reply: Reply, others: Sequence[Reply], codes: Codes, answer: Answer) -> Reply:
+        feature, low, high = reply
+
+        def wider(steps: int) -> Reply:
+            return Reply(feature, low - steps, high) if low else Reply(feature, 0, high + steps)
+
+        def fails(steps: int) -> bool:
+            return self.surviving([*others, wider(steps)], codes, answer) is not None
+
+        room = low - 1 if low else self.features[feature].intervals - 2 - high
+        return wider(bisect_left(range(1, room + 1), True, key=fails))
 
     def _upsets(
         self, change: Mapping[int, int], codes: Codes, applicable: set[int], answer: Answer
