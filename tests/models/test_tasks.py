@@ -40,7 +40,7 @@ def test_the_encoding_knows_which_answers_differ(system):
     unknown, sat = EncodedInput(formula, system), Sat(formula, Deadline())
     for answer in [*list(dict.fromkeys(expected.values()))[:5], "never"]:
         for codes, right in list(expected.items())[:60]:
-            fixed = [unknown.literal(*pair) for pair in enumerate(codes)]
+            fixed = unknown.inside({at: 1 << code for at, code in enumerate(codes)})
             assert sat.holds([*fixed, unknown.differs(answer)]) == (right != answer)
 
 

@@ -22,15 +22,11 @@ class EncodedInput:
     def __init__(self, formula: Formula, system: RuleSystem) -> None:
         self.formula = formula
         self.system = system.by_members()
-        self._true = formula.variable()
-        formula.add([self._true])
+        self._true = formula.true_variable()
         #: For each feature and each c from 0 to its size, true where its code is less than c.
         self._below = [self._ladder(feature.size) for feature in system.features]
         self._within: dict[tuple[int, int], int] = {}
         self._differs: dict[Hashable, int] = {}
-
-    def literal(self, feature: int, code: int) -> int:
-        return self.within(feature, 1 << code)
 
     def within(self, feature: int, mask: int) -> int:
         """A literal that is true exactly where the feature's code is in the mask."""
@@ -131,10 +127,7 @@ class EncodedInput:
         literals = [literal for literal in literals if literal != -self._true]
         if len(literals) < 2:
             return literals[0] if literals else -self._true
-        either = self.formula.variable()
-        self.formula.add([-either, *literals])
-        self.formula.extend([-literal, either] for literal in literals)
-        return either
+        return self.formula.define_any(self.formula.variable(), literals)
 
     def _all(self, literals: Iterable[int]) -> int:
         return -self._any([-literal for literal in literals])

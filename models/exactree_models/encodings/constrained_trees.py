@@ -5,7 +5,7 @@ tree does, and each fact's variable is defined in both directions.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from exactree_models.costs import Goal
 from exactree_models.encodings.error_trees import ErrorTrees
@@ -27,7 +27,7 @@ class ConstrainedTrees(ErrorTrees):
         #: For each position, the variable that puts each place there.
         self._standing: dict[Position, dict[int, int]] = {(): {ROOT: self._reached[ROOT]}}
         for fact, variable in side.facts.items():
-            self._define_any(variable, self._witnesses(fact))
+            formula.define_any(variable, self._witnesses(fact))
         for weights, bound in side.sums:
             # A negative weight on a variable is a constant, and a positive one on its negation.
             positive = {v if weight > 0 else -v: abs(weight) for v, weight in weights.items()}
@@ -72,17 +72,11 @@ class ConstrainedTrees(ErrorTrees):
                     if branch < len(parts):
                         child = next(c for c in children if places.rows[c] == parts[branch])
                         ways[child].append(self._both(stands, ask))
-            self._standing[position] = dict(
-                zip(ways, self._formula.several(len(ways)), strict=True)
-            )
-            for child, stands in self._standing[position].items():
-                self._define_any(stands, ways[child])
+            formula = self._formula
+            self._standing[position] = {
+                child: formula.define_any(formula.variable(), ways[child]) for child in ways
+            }
         return self._standing[position]
 
     def _both(self, first: int, second: int) -> int:
-        self._define_any(-(both := self._formula.variable()), [-first, -second])
-        return both
-
-    def _define_any(self, literal: int, reasons: Sequence[int]) -> None:
-        self._formula.add([-literal, *reasons])
-        self._formula.extend((-reason, literal) for reason in reasons)
+        return -self._formula.define_any(-self._formula.variable(), [-first, -second])

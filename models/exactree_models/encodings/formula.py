@@ -70,6 +70,16 @@ class Formula:
         self.variables += count
         return range(self.variables - count + 1, self.variables + 1)
 
+    def true_variable(self) -> int:
+        self.add([variable := self.variable()])
+        return variable
+
+    def define_any(self, literal: int, reasons: Sequence[int]) -> int:
+        """Makes the literal true exactly where one of the reasons is, and returns it."""
+        self.add([-literal, *reasons])
+        self.extend([-reason, literal] for reason in reasons)
+        return literal
+
     def integer(self, least: int, most: int) -> int:
         self.ranges[self.variable()] = least, most
         return self.variables
@@ -151,8 +161,7 @@ class Formula:
 
     def _add_in_binary(self, weights: Mapping[int, int], bound: int) -> None:
         """A network of adders, whose output is compared with the bound digit by digit."""
-        false = self.variable()
-        self.add([-false])
+        false = -self.true_variable()
         digits: list[int] = []
         carries: list[int] = []
         while carries or len(digits) < bound.bit_length():

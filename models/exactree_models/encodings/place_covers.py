@@ -28,7 +28,7 @@ class CoverNode(NamedTuple):
 
 
 class PlaceCovers:
-    """Variable v stands for `nodes[v]`. The root must be unsettled. `check` may raise."""
+    """The nodes are numbered from 1. The root must be unsettled. `check` may raise."""
 
     def __init__(self, places: Places, check: Callable[[], object]) -> None:
         self.places, self._check = places, check
@@ -42,16 +42,19 @@ class PlaceCovers:
                     self._parents.setdefault(child, []).append(variable)
         self.leaves = [variable for variable, node in self.nodes.items() if node.question is None]
 
-    def counted(self, cost: Cost) -> Collection[int]:
-        return self.leaves if cost is Cost.LEAVES else self.nodes
-
     def write(
-        self, formula: Formula, caps: Mapping[Cost, int], among: Collection[int] | None = None
+        self,
+        formula: Formula,
+        caps: Mapping[Cost, int],
+        cost: Cost | None,
+        among: Collection[int] | None = None,
+        *,
+        caps_objective: bool = True,
     ) -> dict[int, int]:
         """Writes the model for the nodes `among`, and returns the formula's variable for each.
 
-        `caps` has nodes, leaves or both. If it has no nodes, the questions are left out, since some
-        lead to every place. A whole model keeps them.
+        `caps` has nodes, leaves or both, and `cost` is the one to minimize. If it has no nodes, the
+        questions are left out, since some lead to every place. A whole model keeps them.
         """
         has_questions = Cost.NODES in caps or self.places.sets.is_whole
         if among is None:
@@ -68,6 +71,13 @@ class PlaceCovers:
                 for row in member_array(self.places.rows[place]).tolist():
                     covers[row].append(variable)
         formula.extend(covers)
+        for capped, cap in caps.items():
+            nodes = self.leaves if capped is Cost.LEAVES else self.nodes
+            counted = [variables[node] for node in nodes if node in variables]
+            if capped is cost:
+                formula.objective = dict.fromkeys(counted, 1)
+            if capped is not cost or caps_objective:
+                formula.at_most(counted, cap)
         return variables
 
     def arcs(self) -> Iterator[tuple[NDArray[np.intp], tuple[int, int, int]]]:

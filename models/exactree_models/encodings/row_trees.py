@@ -147,8 +147,7 @@ class CompleteTrees(RowTrees):
         formula.extend([-lower, lower - 1] for lower in self._goes_on[1:])
         self._children: dict[Slot, int] = {}
         self._paths = [[self._new_node()]]
-        self._true = formula.variable()
-        formula.add([self._true])
+        self._true = formula.true_variable()
 
     def _child(self, slot: Slot) -> int:
         if slot not in self._children:

@@ -14,6 +14,7 @@ from exactree.engines.sat.pysat_driver import Sat
 from exactree.runtime.deadline import Deadline
 from exactree_models.bitmasks import members
 from exactree_models.encodings.answers import EncodedInput, can_encode
+from exactree_models.encodings.formula import Model
 from exactree_models.expansion import expand
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Task
@@ -75,7 +76,7 @@ class _Twins:
         self._equal = formula.several(len(system.features))
         for feature, equal in enumerate(self._equal):
             for code in range(system.features[feature].size):
-                own, twin = self._first.literal(feature, code), self._second.literal(feature, code)
+                own, twin = (x.within(feature, 1 << code) for x in (self._first, self._second))
                 formula.extend([[-equal, -own, twin], [-equal, own, -twin]])
         # Only where some group of rules applies to one input alone can the answers differ.
         self._losses: list[list[int]] = [[] for _ in system.features]
@@ -100,7 +101,7 @@ class _Twins:
             self._formula.add(self._unlike(here[0], model))
         return False
 
-    def _unlike(self, answer: Answer, model: frozenset[int]) -> Sequence[int]:
+    def _unlike(self, answer: Answer, model: Model) -> Sequence[int]:
         if can_encode(self._system):
             return [self._first.differs(answer), self._second.differs(answer)]
         rules = (*self._first.applies, *self._second.applies)

@@ -45,12 +45,7 @@ def _over_covers(sets: RowSets, caps: Caps, cost: Cost | None, backend: Backend)
         )
     places = completed(backend.explore(Places(sets, caps.get(Cost.DEPTH), deterministic=False)))
     covers, formula = PlaceCovers(places, backend.deadline.check), backend.formula(places.bytes)
-    variables = covers.write(formula, size_caps(caps))
-    for capped, cap in size_caps(caps).items():
-        counted = [variables[node] for node in covers.counted(capped)]
-        if capped is cost:
-            formula.objective = dict.fromkeys(counted, 1)
-        formula.at_most(counted, cap)
+    variables = covers.write(formula, size_caps(caps), cost)
     return Explained(formula, (places.describe(v, *covers.nodes[n]) for n, v in variables.items()))
 
 

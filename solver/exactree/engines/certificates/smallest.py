@@ -164,14 +164,10 @@ class _CoverSearch:
     ) -> bool:
         """Returns whether the effort was enough. Only an exact model's bounds hold for the goal."""
         formula, caps, run = self.backend.formula(self.places.bytes), self.caps(), self.run
-        variables = self.covers.write(formula, caps, among)
+        # A cap on the objective helps CP-SAT. For MaxSAT it would only be a large counter.
+        has_integers = self.backend.solvers.has_integers
+        variables = self.covers.write(formula, caps, self.cost, among, caps_objective=has_integers)
         formula.extend([variables[node] for node in cut if node in variables] for cut in cuts)
-        for cost, cap in caps.items():
-            counted = [variables[node] for node in self.covers.counted(cost) if node in variables]
-            if cost is self.cost:
-                formula.objective = dict.fromkeys(counted, 1)
-            if cost is not self.cost or self.backend.solvers.has_integers:
-                formula.at_most(counted, cap)
 
         def offer(model: Model) -> None:
             run.offer(

@@ -49,7 +49,7 @@ def without_questions(caps: Caps, is_constant: bool, cost: Cost | None = None) -
     if room > 0 and not is_constant:
         return None
     formula = Formula()
-    formula.add([leaf := formula.variable()])
+    leaf = formula.true_variable()
     if room < 0 or not is_constant:
         formula.add([-leaf])
     formula.objective = {leaf: 1} if cost in (Cost.NODES, Cost.LEAVES) else {}
@@ -66,11 +66,6 @@ def ddt_formula(sets: RowSets, caps: Caps, cost: Cost | None, backend: Backend) 
     return _over_rows(sets, caps, cost, backend)
 
 
-def _add_constant(formula: Formula, weight: int) -> None:
-    formula.add([always := formula.variable()])
-    formula.objective[always] = weight
-
-
 def _over_places(sets: RowSets, caps: Caps, cost: Cost | None, backend: Backend) -> Explained:
     model = PlaceModel(
         completed(backend.explore(Places(sets, caps.get(Cost.DEPTH)))), caps, backend
@@ -78,7 +73,7 @@ def _over_places(sets: RowSets, caps: Caps, cost: Cost | None, backend: Backend)
     if cost and (within := model.within[cost]):
         steps = pairwise(within)
         model.formula.objective = {-within[size]: larger - size for size, larger in steps}
-        _add_constant(model.formula, min(within))
+        model.formula.objective[model.formula.true_variable()] = min(within)
     return Explained(model.formula, model.trees.legend())
 
 
@@ -90,7 +85,7 @@ def _over_rows(sets: RowSets, caps: Caps, cost: Cost | None, backend: Backend) -
         formula.objective = trees.weights[cost].copy() if cost else {}
     else:
         trees = CompleteTrees(sets, formula, caps[Cost.DEPTH], graded=cost is not None)
-    _add_constant(formula, 1)
+    formula.objective[formula.true_variable()] = 1
     for row in range(len(sets.listing)):
         trees.add_row(row)
     return Explained(formula, trees.legend())
