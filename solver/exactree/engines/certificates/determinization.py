@@ -7,6 +7,7 @@ different answers disagree on some feature, so each such round asks one of the a
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from exactree.engines.recursion import Recursion, unwound
 from exactree.runtime.deadline import Deadline
 from exactree_models import limits
 from exactree_models.bitmasks import lowest
@@ -64,24 +65,21 @@ class _Determinizer:
 
     def tree(self) -> Tree:
         builder, built = TreeBuilder(self.features), dict[_Round | Leaf, int]()
-        root = self._state((1 << len(self.paths)) - 1, list(range(len(self.features))), ())
-        waiting = [root]
-        while waiting:
+
+        def node(state: _Round | Leaf) -> Recursion[int]:
             self.deadline.check()
             limits.require_at_most(len(builder), limits.MAX_STORED_NODES, "stored nodes")
-            if (state := waiting.pop()) in built:
-                continue
             if isinstance(state, Leaf):
-                built[state] = builder.add(state)
-                continue
-            children = self._after(state)
-            if missing := [child for child in children if child not in built]:
-                waiting += [state, *missing]
-            else:
-                feature = self.features[state.pending[0]]
-                edges = zip(feature.tests(), map(built.__getitem__, children), strict=True)
-                built[state] = builder.ask(feature.name, edges)
-        return builder.tree(built[root])
+                return builder.add(state)
+            feature, children = self.features[state.pending[0]], self._after(state)
+            for child in children:
+                if child not in built:
+                    built[child] = yield node(child)
+            edges = zip(feature.tests(), map(built.__getitem__, children), strict=True)
+            return builder.ask(feature.name, edges)
+
+        root = self._state((1 << len(self.paths)) - 1, list(range(len(self.features))), ())
+        return builder.tree(unwound(node(root)))
 
 
 def _consistent_paths(system: RuleSystem, tree: Tree) -> dict[Hashable, list[tuple[Box, Answer]]]:

@@ -17,7 +17,7 @@ from exactree.engines.keys.states import (
     HALT,
     MEMO_FULL,
     SPACE,
-    Space,
+    KeySpace,
     branch_out,
     is_certain,
     must_halt,
@@ -180,13 +180,13 @@ def _least(at: Any, state: int, level: int, limit: float, only: int) -> float:
 
 
 @kernel(float64(SPACE, float64, int64))
-def least(space: Space, limit: float, only: int) -> float:
+def least(space: KeySpace, limit: float, only: int) -> float:
     """`_least` for the first of the states."""
     return _least(pointer_to(space), int64(0), int64(0), limit, only)
 
 
 @kernel(int64(SPACE, int64))
-def follow(space: Space, question: int) -> int:
+def follow(space: KeySpace, question: int) -> int:
     """The branches of a question in the first state. With none, it lists the questions."""
     at = pointer_to(space)
     if question < 0:
@@ -195,7 +195,7 @@ def follow(space: Space, question: int) -> int:
 
 
 @kernel(types.void(SPACE, types.int64[:, ::1]))
-def rehash(space: Space, old: Matrix) -> None:
+def rehash(space: KeySpace, old: Matrix) -> None:
     """Copies the entries of an old memo."""
     at = pointer_to(space)
     for row in range(len(old)):

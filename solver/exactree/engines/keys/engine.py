@@ -5,10 +5,10 @@ from contextlib import suppress
 from fractions import Fraction
 from math import inf
 
-from exactree.engines.keys.fronts import Fronts
+from exactree.engines.keys.fronts import FrontSearch
 from exactree.engines.keys.information import least_average_price
-from exactree.engines.keys.layout import Layout, State
-from exactree.engines.keys.search import Search
+from exactree.engines.keys.layout import KeyLayout, KeyState
+from exactree.engines.keys.search import KeySearch
 from exactree.runtime.budget import Budget, OutOfEffort, OutOfRoom, rounds
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost
@@ -29,22 +29,22 @@ STEPS = 8
 
 def search(key: Key, run: Run, *, is_exact: bool = True) -> None:
     """Works until the run is finished or stopped, or unless `is_exact` until it has a tree."""
-    pursuit = _Pursuit(key, run)
-    pursuit.start()
+    portfolio = _KeyPortfolio(key, run)
+    portfolio.start()
     for effort in rounds(FIRST_EFFORT) if is_exact else ():
         for share, work in (
-            (RISING_SHARE, pursuit.rise),
-            (NARROW_SHARE, pursuit.widen),
-            (1, pursuit.descend),
+            (RISING_SHARE, portfolio.rise),
+            (NARROW_SHARE, portfolio.widen),
+            (1, portfolio.descend),
         ):
             if run.finished:
                 return
-            pursuit.budget.grant(share * effort)
+            portfolio.budget.grant(share * effort)
             with suppress(OutOfEffort):
                 work()
 
 
-class _Pursuit:
+class _KeyPortfolio:
     """Costs here are whole numbers of their units."""
 
     def __init__(self, key: Key, run: Run) -> None:
@@ -58,20 +58,22 @@ class _Pursuit:
         # Each search has a memo, and the narrow search, the trees and the fronts need room too.
         memory = run.settings.memory_bytes / (len(additive) + 1.5)
         self.budget = Budget(run.deadline, memory=memory)
-        self._layout = layout = Layout(key, goal, self.budget)
+        self._layout = layout = KeyLayout(key, goal, self.budget)
         self._unit = key.unit(goal.cost)
         self._caps = {cost: cap // key.unit(cost) for cost, cap in goal.caps.items()}
-        self._searches = {cost: Search(layout, cost, self.budget) for cost in additive}
+        self._searches = {cost: KeySearch(layout, cost, self.budget) for cost in additive}
         self._guiding = additive[0] if additive else None
-        self._guide = self._searches[additive[0]] if additive else Search(layout, None, self.budget)
-        self._fronts = Fronts(self._searches, self.budget) if additive else None
+        self._guide = (
+            self._searches[additive[0]] if additive else KeySearch(layout, None, self.budget)
+        )
+        self._fronts = FrontSearch(self._searches, self.budget) if additive else None
         tolls = TOLLS if goal.cost.is_priced else ()
         self._narrowings = [(1, toll) for toll in tolls] + [(width, 1) for width in WIDTHS]
         #: Few trees keep a settled additive cost, and only the fronts find those.
         self._is_tight = goal.settled in additive
         if self._is_tight:
             self._narrowings.clear()
-        self._narrow: Search | None = None
+        self._narrow: KeySearch | None = None
 
     @property
     def _lower(self) -> int:
@@ -83,7 +85,7 @@ class _Pursuit:
         upper = self._run.upper
         return self._caps.get(self._cost, inf) if upper is None else upper // self._unit - 1
 
-    def _root(self, target: float) -> State:
+    def _root(self, target: float) -> KeyState:
         caps = dict(self._run.goal.caps)
         if self._cost.is_worst_case and target < inf:
             caps[self._cost] = int(target) * self._unit
@@ -105,7 +107,7 @@ class _Pursuit:
             # The search's own bounds expect a number, once paid for, to tell everything.
             self._prove(Fraction(least_average_price(layout)) * layout.price_unit // self._unit)
         # A tree that is greedy for an average can be huge, so a shallow one comes first.
-        self._offer(Search(layout, None, budget, 1), layout.root({}))
+        self._offer(KeySearch(layout, None, budget, 1), layout.root({}))
         budget.grant(FIRST_EFFORT + GREEDY_EFFORT * budget.spent)
         with suppress(OutOfEffort):
             self.widen(most=1)
@@ -118,7 +120,7 @@ class _Pursuit:
         while self._narrowings and self._narrowings[0][0] <= most and not self._run.finished:
             width, toll = self._narrowings[0]
             if self._narrow is None:
-                self._narrow = Search(self._layout, self._guiding, self.budget, width, toll)
+                self._narrow = KeySearch(self._layout, self._guiding, self.budget, width, toll)
             target, upper = self._target, self._run.upper
             root, limit = self._root(target), next(iter(self._limits(target).values()), 0)
             with suppress(OutOfRoom):
@@ -168,6 +170,6 @@ class _Pursuit:
         else:
             self._run.prove(int(bound) * self._unit)
 
-    def _offer(self, search: Search, root: State, most_stored: float = inf) -> None:
+    def _offer(self, search: KeySearch, root: KeyState, most_stored: float = inf) -> None:
         if tree := search.tree(root, most_stored):
             self._run.offer(tree)

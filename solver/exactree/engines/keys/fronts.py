@@ -9,8 +9,8 @@ from math import inf
 from operator import le
 from typing import NamedTuple, TypeAlias
 
-from exactree.engines.keys.layout import State
-from exactree.engines.keys.search import BYTES_PER_NODE, Search
+from exactree.engines.keys.layout import KeyState
+from exactree.engines.keys.search import BYTES_PER_NODE, KeySearch
 from exactree.engines.recursion import Recursion, unwound
 from exactree.runtime.budget import Budget
 from exactree_models.costs import Cost
@@ -28,23 +28,23 @@ class Point(NamedTuple):
     nodes: tuple[int, ...]
 
 
-class Fronts:
-    def __init__(self, searches: Mapping[Cost, Search], budget: Budget) -> None:
+class FrontSearch:
+    def __init__(self, searches: Mapping[Cost, KeySearch], budget: Budget) -> None:
         self._costs, self._searches = list(searches), list(searches.values())
         self._guide, self._budget = self._searches[0], budget
         self._layout = self._guide.layout
         self._builder = TreeBuilder(self._layout.key.features)
         #: For each state some limits, and its front within them.
-        self._known: dict[State, tuple[Costs, list[Point]]] = {}
+        self._known: dict[KeyState, tuple[Costs, list[Point]]] = {}
 
-    def best(self, root: State, limits: Costs, cost: Cost) -> Tree | None:
+    def best(self, root: KeyState, limits: Costs, cost: Cost) -> Tree | None:
         """A tree within the limits. If `cost` is one of theirs, it has the least of that."""
         if not (front := unwound(self._front(root, limits))):
             return None
         at = self._costs.index(cost) if cost in self._costs else 0
         return _compacted(self._builder.tree(*min(front, key=lambda point: point.costs[at]).nodes))
 
-    def _front(self, state: State, limits: Costs) -> Recursion[list[Point]]:
+    def _front(self, state: KeyState, limits: Costs) -> Recursion[list[Point]]:
         """The trees within the limits that no other beats in every cost, in rising order."""
         wider, front = self._known.get(state, (limits, None))
         if front is None or not _is_within(limits, wider):
@@ -54,7 +54,7 @@ class Fronts:
             self._budget.hold((len(self._known) + len(self._builder)) * BYTES_PER_NODE)
         return [point for point in front if _is_within(point.costs, limits)]
 
-    def _new_front(self, state: State, limits: Costs) -> Recursion[list[Point]]:
+    def _new_front(self, state: KeyState, limits: Costs) -> Recursion[list[Point]]:
         layout, front = self._layout, list[Point]()
         if self._guide.is_certain(state):
             of_leaf = tuple([int(not cost.is_average) for cost in self._costs])
@@ -74,7 +74,7 @@ class Fronts:
         return front
 
     def _combined(
-        self, own: Costs, children: Sequence[State], limits: Costs, front: Sequence[Point]
+        self, own: Costs, children: Sequence[KeyState], limits: Costs, front: Sequence[Point]
     ) -> Recursion[list[Point]]:
         """The choices of a subtree for each child that would join the front."""
         floors = [self._floors(child, limits) for child in children]
@@ -98,7 +98,7 @@ class Fronts:
         return [point for point in points if _is_open(point.costs, limits, front)]
 
     def _may_improve(
-        self, state: State, question: int, own: Costs, limits: Costs, front: Sequence[Point]
+        self, state: KeyState, question: int, own: Costs, limits: Costs, front: Sequence[Point]
     ) -> bool:
         floors = list(own)
         for index, search in enumerate(self._searches):
@@ -107,7 +107,7 @@ class Fronts:
             floors[index] = max(own[index], search.bound(state, limits[index], question)[0])
         return _is_open(tuple(floors), limits, front)
 
-    def _floors(self, state: State, limits: Costs) -> Costs:
+    def _floors(self, state: KeyState, limits: Costs) -> Costs:
         pairs = zip(self._searches, limits, strict=True)
         return tuple([search.bound(state, most)[0] for search, most in pairs])
 

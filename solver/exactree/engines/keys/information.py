@@ -9,7 +9,7 @@ asked. The leaves have a chance of 1 in all, so t cannot be small for every cand
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.keys.layout import Layout
+from exactree.engines.keys.layout import KeyLayout
 
 # Far more than the relative error of any sum below.
 SLACK = 1e-7
@@ -19,7 +19,7 @@ MULTIPLIERS = np.geomspace(1 / 64, 4, 25)
 MOST_FEATURES = 32
 
 
-def least_average_price(layout: Layout) -> float:
+def least_average_price(layout: KeyLayout) -> float:
     """Of a tree with a question, in the layout's unit. Setups and prerequisites only add to it."""
     arrays, candidates = layout.arrays, len(layout.key)
     codes, shares = arrays["codes"], arrays["shares"]

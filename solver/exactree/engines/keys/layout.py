@@ -24,14 +24,14 @@ from exactree_models.scales import threshold_between
 from exactree_models.values import FLOAT_WHOLE_LIMIT, Answer, Exact
 
 #: A state's words.
-State: TypeAlias = bytes
+KeyState: TypeAlias = bytes
 
 # The twins that differ most give the best bounds, and each costs a little in every state.
 MOST_TWINS = 64
 BYTES_PER_ENTRY = 60
 
 
-class Layout:
+class KeyLayout:
     def __init__(self, key: Key, goal: Goal, budget: Budget) -> None:
         self.key, features = key, key.features
         self.first = list(accumulate((feature.size for feature in features), initial=0))
@@ -58,7 +58,7 @@ class Layout:
 
     @cached_property
     def arrays(self) -> dict[str, Any]:
-        """The part of a `Space` that no search changes."""
+        """The part of a `KeySpace` that no search changes."""
         key, features, positions = self.key, self.key.features, self.key.positions
         changes, varied = [0] * (self.first[-1] + 1), [0] * len(features)
         ends_of = cache(run_ends)
@@ -159,7 +159,7 @@ class Layout:
             offers[:, at] = (asks * log(replies), asks), (log(codes), self.prices[at])
         return {"offers": offers, "by_rate": np.argsort(offers[..., 1] / offers[..., 0])}
 
-    def root(self, caps: Mapping[Cost, Exact]) -> State:
+    def root(self, caps: Mapping[Cost, Exact]) -> KeyState:
         """The first state, with the budgets that these caps give."""
         everyone = as_words((1 << len(self.key)) - 1, self.budgets).tolist()
         depth = caps.get(Cost.DEPTH, UNLIMITED)
@@ -168,16 +168,16 @@ class Layout:
         budgets = min(int(depth), UNLIMITED), min(price, UNLIMITED)
         return _integers([*everyone, *budgets, *ends]).tobytes()
 
-    def candidates(self, state: State) -> list[int]:
+    def candidates(self, state: KeyState) -> list[int]:
         return members(int.from_bytes(state[: 8 * self.words], "little"))
 
-    def answer(self, state: State) -> Answer:
+    def answer(self, state: KeyState) -> Answer:
         return self.key.answer_of(self.candidates(state))
 
-    def _marks(self, state: State) -> int:
+    def _marks(self, state: KeyState) -> int:
         return int.from_bytes(state[8 * self.words : 8 * self.budgets], "little")
 
-    def _span(self, state: State, feature: int) -> list[int]:
+    def _span(self, state: KeyState, feature: int) -> list[int]:
         """The lowest and the highest code that a number may have, among its own codes."""
         ends: list[int] = np.frombuffer(state, np.int64, 2, 8 * self.spans[feature]).tolist()
         return [end - self.first[feature] for end in ends]
@@ -185,11 +185,11 @@ class Layout:
     def feature_of(self, question: int) -> int:
         return int(self.arrays["feature"][question])
 
-    def price(self, state: State, question: int) -> int:
+    def price(self, state: KeyState, question: int) -> int:
         unpaid = self._sets[self.feature_of(question)] & ~self._marks(state)
         return sum([self.prices[mark] for mark in members(unpaid)])
 
-    def chance(self, state: State) -> int:
+    def chance(self, state: KeyState) -> int:
         """In units of a prior of 1 over the key's `denominator`."""
         asked = members(self._marks(state) & (1 << len(self.key.features)) - 1)
         spans = {at: self._span(state, at) for at in asked if at in self.spans}
@@ -205,8 +205,8 @@ class Layout:
             chance += self.key.denominator // whole * part
         return chance
 
-    def tests(self, state: State, question: int, branches: Sequence[int]) -> list[Test]:
-        """The tests of the branches that `Space.branches` names."""
+    def tests(self, state: KeyState, question: int, branches: Sequence[int]) -> list[Test]:
+        """The tests of the branches that `KeySpace.branches` names."""
         at = self.feature_of(question)
         feature, first = self.key.features[at], self.first[at]
         if feature.cuts is None:

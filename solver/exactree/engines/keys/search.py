@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactree.engines.keys.branching import LEAF, follow, least, rehash
-from exactree.engines.keys.layout import Layout, State
+from exactree.engines.keys.layout import KeyLayout, KeyState
 from exactree.engines.keys.states import (
     CHOICE,
     EFFORT,
@@ -16,7 +16,7 @@ from exactree.engines.keys.states import (
     MEMO_FULL,
     TOO_DEEP,
     UNLIMITED,
-    Space,
+    KeySpace,
 )
 from exactree.engines.recursion import Recursion, unwound
 from exactree.runtime.budget import Budget, OutOfEffort, OutOfRoom
@@ -33,15 +33,19 @@ BYTES_PER_NODE = 1000
 _TINY = Fraction(1, 2**800)
 
 
-class Step(NamedTuple):
+class _NoTree(Exception):
+    """Ends the building of a tree."""
+
+
+class Fork(NamedTuple):
     """A question in a state."""
 
     feature: str
     tests: list[Test]
-    children: list[State]
+    children: list[KeyState]
 
 
-class Search:
+class KeySearch:
     """The least of an additive cost. With none, it is 0 wherever some tree fits the budgets.
 
     Its costs are whole numbers of `key.unit(cost)`. A search with a `width` tries only that many
@@ -51,7 +55,7 @@ class Search:
 
     def __init__(
         self,
-        layout: Layout,
+        layout: KeyLayout,
         cost: Cost | None,
         budget: Budget,
         width: int = UNLIMITED,
@@ -69,7 +73,7 @@ class Search:
         )
         # No term is negative, so each operation on the way to a value adds one rounding at most.
         self._error = Fraction(len(key) + 2 * codes + levels * (fan + 2), 2**48) * is_average
-        self._space = Space(
+        self._space = KeySpace(
             **layout.arrays,
             per_leaf=int(cost in (Cost.NODES, Cost.LEAVES)),
             per_question=int(cost is Cost.NODES),
@@ -101,7 +105,7 @@ class Search:
         )
         self._space.meter[FREE_ENTRIES] = FIRST_ENTRIES // 2
 
-    def bound(self, state: State, most: float = inf, first: int = -1) -> tuple[float, bool]:
+    def bound(self, state: KeyState, most: float = inf, first: int = -1) -> tuple[float, bool]:
         """What no tree for a state beats, and whether one was found that costs about that.
 
         Unless it is, the bound is above `most`. `first` fixes the tree's first question.
@@ -117,7 +121,7 @@ class Search:
         exact = (Fraction(value) * (1 - self._error) - _TINY) * self._scale
         return max(0, ceil(exact)), value < limit
 
-    def _least(self, state: State, limit: float, first: int = -1) -> float:
+    def _least(self, state: KeyState, limit: float, first: int = -1) -> float:
         while True:
             self._enter(state)
             meter = self._space.meter
@@ -133,7 +137,7 @@ class Search:
                 raise OutOfEffort
             self._grow()
 
-    def _enter(self, state: State) -> None:
+    def _enter(self, state: KeyState) -> None:
         self._space.states[0] = np.frombuffer(state, np.int64)
         self._space.meter[HALT] = 0
 
@@ -146,7 +150,7 @@ class Search:
             self._space = self._space._replace(**_memo(len(old) * growth, old.shape[1] - 2))
             rehash(self._space, old)
 
-    def questions(self, state: State) -> list[int]:
+    def questions(self, state: KeyState) -> list[int]:
         """Those that may be of use in an uncertain state, the most promising first."""
         self._enter(state)
         count = follow(self._space, -1)
@@ -154,28 +158,28 @@ class Search:
         questions: list[int] = self._space.questions[0, order].tolist()
         return questions
 
-    def step(self, state: State, question: int) -> Step:
+    def step(self, state: KeyState, question: int) -> Fork:
         self._enter(state)
         space, layout = self._space, self.layout
         count = follow(space, question)
-        return Step(
+        return Fork(
             layout.key.features[layout.feature_of(question)].name,
             layout.tests(state, question, space.branches[0, :count].tolist()),
             [child.tobytes() for child in space.states[space.fan :][:count]],
         )
 
-    def is_certain(self, state: State) -> bool:
+    def is_certain(self, state: KeyState) -> bool:
         self._least(state, 0.0)
         return bool(self._space.meter[CHOICE] == LEAF)
 
-    def tree(self, root: State, most_stored: float = inf) -> Tree | None:
+    def tree(self, root: KeyState, most_stored: float = inf) -> Tree | None:
         """The best tree. None if it is too large, or if a search with a width finds none."""
-        builder, built = TreeBuilder(self.layout.key.features), dict[State, int]()
+        builder, built = TreeBuilder(self.layout.key.features), dict[KeyState, int]()
         limit = inf if self._space.averaged or self._space.per_leaf else 1.0
 
-        def node(state: State) -> Recursion[int]:
+        def node(state: KeyState) -> Recursion[int]:
             if len(builder) > most_stored or self._least(state, limit) == inf:
-                raise LookupError
+                raise _NoTree
             if (question := int(self._space.meter[CHOICE])) == LEAF:
                 return builder.leaf(self.layout.answer(state))
             self.budget.hold(len(built) * (BYTES_PER_NODE + len(state)))
@@ -187,7 +191,7 @@ class Search:
 
         try:
             return builder.tree(unwound(node(root)))
-        except LookupError:
+        except _NoTree:
             return None
 
 

@@ -30,7 +30,7 @@ EFFORT, FREE_ENTRIES, CHOICE, HALT = range(4)
 STOPPED, MEMO_FULL, TOO_DEEP = 1, 2, 3
 
 
-class Space(NamedTuple):
+class KeySpace(NamedTuple):
     #: Where a state's marks start, and where its budgets of depth and of price are.
     words: int
     budgets: int
@@ -108,7 +108,7 @@ class Space(NamedTuple):
     stop: Vector
 
 
-SPACE = numba_type(Space)
+SPACE = numba_type(KeySpace)
 AT = types.CPointer(SPACE)
 
 

@@ -7,7 +7,7 @@ from itertools import chain
 from random import Random
 
 from exactree.engines.implied_bounds import prove_depth, prove_leaves, widest_question
-from exactree.engines.symbolic.residuals import Residuals, State
+from exactree.engines.symbolic.residuals import Residuals, RuleState
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
 from exactree_models.bitmasks import lowest, members
@@ -58,7 +58,7 @@ def prove_quick_bounds(system: RuleSystem, run: Run) -> None:
         _prove_path(system, run, sensitive_features(system, codes, run.deadline))
 
 
-def packing_bound(residuals: Residuals, state: State) -> int:
+def packing_bound(residuals: Residuals, state: RuleState) -> int:
     """Rules with no feature in common are told apart alone, each by a leaf per way to fail."""
     taken, leaves = 0, 1
     groups = [residuals.open_features(state, rule) for rule in members(state.rules)]

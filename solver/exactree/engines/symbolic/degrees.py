@@ -14,7 +14,7 @@ from operator import and_
 from random import Random
 
 from exactree.engines.recursion import Recursion, unwound
-from exactree.engines.symbolic.residuals import Residuals, State
+from exactree.engines.symbolic.residuals import Residuals, RuleState
 from exactree.runtime.budget import Budget
 from exactree_models.bitmasks import members
 from exactree_models.features import Question
@@ -38,20 +38,20 @@ class DegreeSearch:
         self._numbers: dict[Hashable, int] = defaultdict(lambda: rng.getrandbits(60))
         self._weights: dict[tuple[int, int], int] = defaultdict(lambda: rng.getrandbits(30) + 1)
         #: For each state, a degree and all its monomials from that degree up.
-        self._tops: dict[State, tuple[int, Polynomial]] = {}
+        self._tops: dict[RuleState, tuple[int, Polynomial]] = {}
         self._held = 0
-        self._lower: dict[State, int] = {}
+        self._lower: dict[RuleState, int] = {}
         #: For each state, the best step found and its depth.
-        self._upper: dict[State, tuple[int, int]] = {}
+        self._upper: dict[RuleState, tuple[int, int]] = {}
         self._steps: list[Step] = []
 
-    def _spend_on(self, state: State) -> None:
+    def _spend_on(self, state: RuleState) -> None:
         self.budget.spend(1 + state.rules.bit_count() // 64)
         self.budget.hold((len(self._steps) + len(self._lower)) * BYTES_PER_STATE)
         if self._held * BYTES_PER_STATE > self.budget.memory:
             self._tops, self._held = {}, 0  # These can be worked out again.
 
-    def degree_from(self, state: State, least: int) -> int:
+    def degree_from(self, state: RuleState, least: int) -> int:
         """A state's degree if it is at least `least`, and otherwise 0."""
         return max(map(int.bit_count, unwound(self._top(state, least))), default=0)
 
@@ -60,7 +60,7 @@ class DegreeSearch:
         found = unwound(self._fits(self.residuals.root, depth))
         return None if found is None else (Outline(self._steps, found[0]), found[1])
 
-    def _ranked(self, state: State) -> list[int]:
+    def _ranked(self, state: RuleState) -> list[int]:
         """The features, first those whose every value brings others closest to not mattering."""
         residuals = self.residuals
         features = members(state.features)
@@ -87,7 +87,7 @@ class DegreeSearch:
             scores[feature] = spread
         return sorted(features, key=scores.__getitem__)
 
-    def _top(self, state: State, least: int) -> Recursion[Polynomial]:
+    def _top(self, state: RuleState, least: int) -> Recursion[Polynomial]:
         """The monomials of at least a degree."""
         if state.features.bit_count() < least:
             return {}
@@ -115,7 +115,7 @@ class DegreeSearch:
         self.budget.spent += len(top) // 64
         return top
 
-    def _fits(self, state: State, depth: int) -> Recursion[tuple[int, int] | None]:
+    def _fits(self, state: RuleState, depth: int) -> Recursion[tuple[int, int] | None]:
         """A step with the most questions from there, if those can be kept within a depth."""
         residuals = self.residuals
         best = self._upper.get(state) or (END, residuals.most_questions(state))
@@ -141,7 +141,7 @@ class DegreeSearch:
         return None
 
     def _question_fits(
-        self, state: State, question: Question, depth: int
+        self, state: RuleState, question: Question, depth: int
     ) -> Recursion[tuple[int, int] | None]:
         children = self.residuals.children(state, question)
         reached = {branch: child for branch, child in enumerate(children) if child}
@@ -154,7 +154,7 @@ class DegreeSearch:
         self._steps.append(Step(*question, steps))
         return len(self._steps) - 1, 1 + most
 
-    def descent(self) -> list[State]:
+    def descent(self) -> list[RuleState]:
         """Ever smaller states that keep as many features as they can, the smallest first."""
         residuals, states = self.residuals, [self.residuals.root]
         while (state := states[-1]).rules:

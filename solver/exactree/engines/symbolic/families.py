@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
-from exactree.engines.symbolic.residuals import Residuals, State
+from exactree.engines.symbolic.residuals import Residuals, RuleState
 from exactree.runtime.budget import rounds
 from exactree.runtime.deadline import Stop
 from exactree.runtime.run import Run
@@ -55,7 +55,7 @@ class FamilySearch:
         assert priced
         prices, self._unit = priced
         self._plain = 0
-        contested: list[State] = []
+        contested: list[RuleState] = []
         for state in residuals.parts(residuals.root):
             self.deadline.check()
             if residuals.system.box(members(state.rules)) is None:

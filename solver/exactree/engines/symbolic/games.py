@@ -22,7 +22,7 @@ from exactree.engines.symbolic.game_state import (
     RuleGame,
 )
 from exactree.engines.symbolic.game_trees import tree_within_limit
-from exactree.engines.symbolic.residuals import Residuals, State
+from exactree.engines.symbolic.residuals import Residuals, RuleState
 from exactree.runtime.bitsets import as_masks, as_word_rows, as_words, pack, unpack, words_for
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Words
@@ -51,7 +51,7 @@ class PartGame:
     def __init__(
         self,
         residuals: Residuals,
-        state: State,
+        state: RuleState,
         prices: Sequence[int],
         memory: int,
         deadline: Deadline,

@@ -5,7 +5,7 @@ from math import prod
 from exactree.engines.recursion import Recursion, unwound
 from exactree.engines.symbolic.bounds import packing_bound
 from exactree.engines.symbolic.policies import by_gamma
-from exactree.engines.symbolic.residuals import Residuals, State
+from exactree.engines.symbolic.residuals import Residuals, RuleState
 from exactree.runtime.budget import Budget
 from exactree_models.bitmasks import members
 from exactree_models.features import Question
@@ -17,17 +17,17 @@ class FewestLeaves:
     def __init__(self, residuals: Residuals, budget: Budget) -> None:
         self.residuals, self._budget = residuals, budget
         #: For each connected state that is solved, its leaves and its first question.
-        self._solved: dict[State, tuple[int, Question]] = {}
+        self._solved: dict[RuleState, tuple[int, Question]] = {}
 
-    def solve(self, part: State) -> int:
+    def solve(self, part: RuleState) -> int:
         return unwound(self._leaves(part))
 
-    def policy(self, residuals: Residuals, state: State) -> Question:
+    def policy(self, residuals: Residuals, state: RuleState) -> Question:
         """The best question in the smallest part, if that part is solved."""
         part = residuals.smallest_part(state)
         return self._solved[part][1] if part in self._solved else by_gamma(residuals, part)
 
-    def _leaves(self, part: State) -> Recursion[int]:
+    def _leaves(self, part: RuleState) -> Recursion[int]:
         residuals = self.residuals
         if part in self._solved:
             return self._solved[part][0]
@@ -56,7 +56,7 @@ class FewestLeaves:
         self._solved[part] = best
         return best[0]
 
-    def _bound(self, part: State) -> int:
+    def _bound(self, part: RuleState) -> int:
         if part in self._solved:
             return self._solved[part][0]
         return packing_bound(self.residuals, part)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import TypeAlias
 
 from exactree.engines.recursion import Recursion, unwound
-from exactree.engines.symbolic.residuals import Residuals, State
+from exactree.engines.symbolic.residuals import Residuals, RuleState
 from exactree.runtime.budget import Budget, OutOfEffort
 from exactree.runtime.deadline import Deadline
 from exactree_models.bitmasks import lowest, members
@@ -17,7 +17,7 @@ from exactree_models.features import Question
 from exactree_models.outlines import END, Outline, Step
 from exactree_models.tasks import First
 
-Policy: TypeAlias = Callable[[Residuals, State], Question]
+Policy: TypeAlias = Callable[[Residuals, RuleState], Question]
 
 # The heuristic looks for its rule among so many of the first undecided ones.
 RULES_IN_VIEW = 64
@@ -25,18 +25,18 @@ RULES_IN_VIEW = 64
 TRACE_EFFORT = 2_000_000
 
 
-def by_gamma_on_any_cut(residuals: Residuals, state: State) -> Question:
+def by_gamma_on_any_cut(residuals: Residuals, state: RuleState) -> Question:
     """Algorithm U with γ_W, the number of unmet conditions in the members that may still apply."""
     return _most_gain(residuals, state, residuals.questions)
 
 
-def by_gamma(residuals: Residuals, state: State) -> Question:
+def by_gamma(residuals: Residuals, state: RuleState) -> Question:
     """The same as algorithm U where no feature is a number. It asks only the cuts that bisect."""
     return _most_gain(residuals, state, residuals.bisections)
 
 
 def _most_gain(
-    residuals: Residuals, state: State, questions: Callable[[State, int], list[Question]]
+    residuals: Residuals, state: RuleState, questions: Callable[[RuleState, int], list[Question]]
 ) -> Question:
     """The first question whose worst branch takes most off γ_W."""
     features = members(state.features)
@@ -63,12 +63,12 @@ def _most_gain(
     return chosen
 
 
-def by_parts(residuals: Residuals, state: State) -> Question:
+def by_parts(residuals: Residuals, state: RuleState) -> Question:
     """As `by_gamma`, but finishing one independent part first: far more states then recur."""
     return by_gamma(residuals, residuals.smallest_part(state))
 
 
-def by_rule(residuals: Residuals, state: State) -> Question:
+def by_rule(residuals: Residuals, state: RuleState) -> Question:
     """The heuristic: takes the first rule or the shortest, and asks its busiest feature."""
     if isinstance(residuals.task, First):
         features = residuals.open_features(state, lowest(state.rules))
@@ -102,7 +102,7 @@ class Tracer:
         self._budget = Budget(deadline, effort)
         self._steps: list[Step] = []
         #: For each state, its step and the most questions from there.
-        self._known: dict[State, tuple[int, int]] = {}
+        self._known: dict[RuleState, tuple[int, int]] = {}
         self._deepest = 0
 
     @property
@@ -118,7 +118,7 @@ class Tracer:
         root, _ = unwound(self._visit(self.residuals.root, 0))
         return Outline(self._steps, root)
 
-    def _visit(self, state: State, asked: int | None) -> Recursion[tuple[int, int]]:
+    def _visit(self, state: RuleState, asked: int | None) -> Recursion[tuple[int, int]]:
         residuals = self.residuals
         known = self._known.get(state, (END, residuals.most_questions(state)))
         if asked is not None and not state.rules:

@@ -10,7 +10,7 @@ from exactree_models.tasks import AllRules, Task
 from exactree_models.values import Answer
 
 
-class State(NamedTuple):
+class RuleState(NamedTuple):
     """All that matters of a box of inputs. Sets of rules and of features are masks."""
 
     #: Of the rules that apply for sure.
@@ -39,26 +39,26 @@ class Residuals:
         self._rules_with, self._features_of = self.index.by_feature, self.index.features_of
         self._branches: dict[tuple[int, int | None], list[int]] = {}
         possible, everything = self.index.possible, (1 << len(system.features)) - 1
-        start = State(self.task.start, possible, everything)
+        start = RuleState(self.task.start, possible, everything)
         self.root = self._settled(start, possible, everything)
 
-    def possible(self, state: State, feature: int) -> int:
+    def possible(self, state: RuleState, feature: int) -> int:
         return dict(state.narrowed).get(feature, self.index.full[feature])
 
-    def hanging_on(self, state: State, feature: int) -> int:
+    def hanging_on(self, state: RuleState, feature: int) -> int:
         """The undecided rules that depend on one of the state's features."""
         if state.narrowed:
             return state.rules & self.effect(feature, self.possible(state, feature))[1]
         return state.rules & self._rules_with[feature]
 
-    def open_features(self, state: State, rule: int) -> int:
+    def open_features(self, state: RuleState, rule: int) -> int:
         features = self._features_of[rule] & state.features
         for feature, mask in state.narrowed:
             if not self.effect(feature, mask)[1] >> rule & 1:
                 features &= ~(1 << feature)
         return features
 
-    def branches(self, state: State, question: Question) -> list[int]:
+    def branches(self, state: RuleState, question: Question) -> list[int]:
         """For each branch of a question, its codes among those that are still possible."""
         feature, cut = question
         if question not in self._branches:
@@ -68,7 +68,7 @@ class Residuals:
             return self._branches[question]
         return [mask & self.possible(state, feature) for mask in self._branches[question]]
 
-    def questions(self, state: State, feature: int) -> list[Question]:
+    def questions(self, state: RuleState, feature: int) -> list[Question]:
         """The questions on one of the state's features that bear on an undecided rule."""
         if not self.numbers >> feature & 1:
             return [Question(feature)]
@@ -80,7 +80,7 @@ class Residuals:
         # With no edge, the rules only tell a number from "missing", as any cut does.
         return [Question(feature, cut) for cut in members(edges or 1)]
 
-    def bisections(self, state: State, feature: int) -> list[Question]:
+    def bisections(self, state: RuleState, feature: int) -> list[Question]:
         """Those of `questions` that lose nothing against halving the cuts each time.
 
         d questions can settle 2^d - 1 cuts, so fewer than 2^(d-1) may stay on either side.
@@ -89,7 +89,7 @@ class Residuals:
         half = 1 << len(questions).bit_length() - 1
         return questions[len(questions) - half : half]
 
-    def after(self, state: State, feature: int, mask: int) -> State:
+    def after(self, state: RuleState, feature: int, mask: int) -> RuleState:
         """The state once one of its features is known to be in a mask of its possible codes."""
         failing, hanging = self.effect(feature, mask)
         summary, rules, features, narrowed = state
@@ -103,10 +103,10 @@ class Residuals:
             features ^= 1 << feature
         met = rules & self._rules_with[feature] & ~hanging
         return self._settled(
-            State(summary, rules, features, narrowed), met, self._features_in(failing)
+            RuleState(summary, rules, features, narrowed), met, self._features_in(failing)
         )
 
-    def children(self, state: State, question: Question) -> list[State | None]:
+    def children(self, state: RuleState, question: Question) -> list[RuleState | None]:
         """The state on each branch of a question, or None where no input is left."""
         masks = self.branches(state, question)
         return [self.after(state, question.feature, mask) if mask else None for mask in masks]
@@ -118,7 +118,7 @@ class Residuals:
             rules ^= 1 << rule
         return features
 
-    def _settled(self, state: State, met: int, loosened: int) -> State:
+    def _settled(self, state: RuleState, met: int, loosened: int) -> RuleState:
         """Moves the `met` rules that now apply to the summary, and drops needless features."""
         system, task = self.system, self.task
         summary, rules, features, narrowed = state
@@ -135,22 +135,22 @@ class Residuals:
                 loosened |= self._features_in(dropped)
                 undecided = members(rules)
             if task.is_settled(system, summary, undecided):
-                return State(summary, 0, 0)
+                return RuleState(summary, 0, 0)
         if not rules:
-            return State(summary, 0, 0)
+            return RuleState(summary, 0, 0)
         known = dict(narrowed)
         for feature in members(loosened & features):
             mask = known.get(feature)
             if not rules & (self.effect(feature, mask)[1] if mask else self._rules_with[feature]):
                 features ^= 1 << feature
                 known.pop(feature, None)
-        return State(summary, rules, features, tuple(known.items()))
+        return RuleState(summary, rules, features, tuple(known.items()))
 
-    def answers(self, state: State) -> tuple[Answer, ...]:
+    def answers(self, state: RuleState) -> tuple[Answer, ...]:
         """The answers that will do if none of the undecided rules applies."""
         return self.task.answers(self.system, state.summary)
 
-    def most_questions(self, state: State) -> int:
+    def most_questions(self, state: RuleState) -> int:
         """How many questions it can take to settle a state's features, bisecting each number."""
         count = state.features.bit_count()
         for feature in members(state.features & self.numbers):
@@ -159,7 +159,7 @@ class Residuals:
             count += max(0, (intervals - 1).bit_length() - 1)
         return count
 
-    def parts(self, state: State) -> Iterator[State]:
+    def parts(self, state: RuleState) -> Iterator[RuleState]:
         """The groups of undecided rules that share no open feature, each with no summary."""
         left = state.features
         while left:
@@ -172,7 +172,7 @@ class Residuals:
                 fresh = self._features_in(rules ^ known) & left & ~features
             left ^= features
             narrowed = tuple([pair for pair in state.narrowed if features >> pair[0] & 1])
-            yield State(self.task.start, rules, features, narrowed)
+            yield RuleState(self.task.start, rules, features, narrowed)
 
-    def smallest_part(self, state: State) -> State:
+    def smallest_part(self, state: RuleState) -> RuleState:
         return min(self.parts(state), key=lambda part: part.features.bit_count())

@@ -6,9 +6,11 @@ from functools import cache, cached_property
 from random import Random
 from typing import NamedTuple
 
+from exactree.engines.recursion import Recursion, unwound
 from exactree.engines.symbolic.paths import GammaPath
 from exactree.engines.symbolic.policies import Policy, by_gamma, by_rule, usual_policy
-from exactree.engines.symbolic.residuals import Residuals, State
+from exactree.engines.symbolic.residuals import Residuals, RuleState
+from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
 from exactree_models.bitmasks import members
@@ -33,7 +35,7 @@ class _Position(NamedTuple):
 
     part: int
     step: int
-    state: State
+    state: RuleState
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -109,28 +111,26 @@ class Outlined(OutlinedStrategy):
         builder, features = TreeBuilder(self.system.features), self.system.features
         tests = cache(lambda question: features[question.feature].tests(question.cut))
         built: dict[_Position, int] = {}
-        opened: dict[_Position, tuple[Question, dict[int, _Position]]] = {}
-        waiting = [self._start]
-        while waiting:
-            if (position := waiting[-1]) in built:
-                waiting.pop()
-            elif not position.state.rules:
-                built[position] = builder.leaf(self.residuals.answers(position.state)[0])
-            elif position not in opened:
-                deadline.check()
-                if len(builder) > MAX_STORED_NODES or len(built) > 2 * MAX_STORED_NODES:
-                    return None
-                question = self._question(position)
-                opened[position] = question, self._children(position, question)
-                waiting += opened[position][1].values()
-            else:
-                question, children = opened.pop(position)
-                edges = [(tests(question)[branch], built[to]) for branch, to in children.items()]
-                if all(to == edges[0][1] for _, to in edges):
-                    built[position] = edges[0][1]
-                else:
-                    built[position] = builder.ask(features[question.feature].name, edges)
-        return builder.tree(built[self._start])
+
+        def node(position: _Position) -> Recursion[int]:
+            if not position.state.rules:
+                return builder.leaf(self.residuals.answers(position.state)[0])
+            deadline.check()
+            if len(builder) > MAX_STORED_NODES or len(built) > 2 * MAX_STORED_NODES:
+                raise OutOfRoom
+            question, edges = self._question(position), []
+            for branch, child in self._children(position, question).items():
+                if child not in built:
+                    built[child] = yield node(child)
+                edges.append((tests(question)[branch], built[child]))
+            if all(to == edges[0][1] for _, to in edges):
+                return edges[0][1]
+            return builder.ask(features[question.feature].name, edges)
+
+        try:
+            return builder.tree(unwound(node(self._start)))
+        except OutOfRoom:
+            return None
 
     def _seems_too_large(self, deadline: Deadline) -> bool:
         """Knuth's estimate from random paths, over the positions that only one of them meets.
@@ -174,7 +174,7 @@ class OutlinedCertificates(OutlinedStrategy):
         return Outlined(self.system).walk(read)
 
 
-def certain_answers(residuals: Residuals, state: State) -> tuple[Answer, ...]:
+def certain_answers(residuals: Residuals, state: RuleState) -> tuple[Answer, ...]:
     """The answers that will do for all of a state's inputs, if a short search can show that."""
     if not state.rules:
         return residuals.answers(state)
@@ -193,7 +193,7 @@ def certain_answers(residuals: Residuals, state: State) -> tuple[Answer, ...]:
     return common
 
 
-def states_below(residuals: Residuals, state: State) -> Iterator[State]:
+def states_below(residuals: Residuals, state: RuleState) -> Iterator[RuleState]:
     """Each state that the heuristic reaches, depth first. Those with no rules cover the inputs."""
     waiting, seen = [state], {state}
     while waiting:

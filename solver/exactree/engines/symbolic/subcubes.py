@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.engines.plans import numbered_answers, planned_tree, question_starts
-from exactree.engines.symbolic.residuals import Residuals, State
+from exactree.engines.symbolic.residuals import Residuals, RuleState
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers, is_set, kernel
 from exactree_models.bitmasks import members
@@ -109,12 +109,12 @@ def shallowest(system: RuleSystem, deadline: Deadline) -> tuple[Outline, int]:
     sizes = [feature.size for feature in system.features]
     depths, strides = _depths(expand(system, deadline.check).labels.reshape(sizes), deadline)
     residuals, steps = Residuals(system), list[Step]()
-    known: dict[tuple[State, int], int] = {}
+    known: dict[tuple[RuleState, int], int] = {}
 
     def branches(cube: int, at: int) -> range:
         return range(cube - sizes[at] * strides[at], cube, strides[at])
 
-    def step(state: State, cube: int, budget: int) -> int:
+    def step(state: RuleState, cube: int, budget: int) -> int:
         if state.features.bit_count() <= budget:
             return END
         if not depths[cube]:
