@@ -137,8 +137,7 @@ class BinarySplits:
             return builder.ask(own.name, [(OneOf((value,)), first), (OneOf(rest), second)], second)
         assert isinstance(test, Compare)
         if source.is_unchanged:
-            high = Compare(">" if test.cut.inclusive else ">=", test.threshold)
-            return builder.ask(own.name, [(test, first), (high, second)])
+            return builder.ask(own.name, [(test, first), (test.cut.above, second)])
         missing, other = (first, second) if source.is_missing_lowest else (second, first)
         cut = int(test.threshold) - bool(source.is_missing_lowest)
         if 0 <= cut < self._present(own) - 1:
@@ -162,4 +161,4 @@ def _sources(index: int, feature: Feature) -> Iterator[_Source]:
 
 
 def _is_second(test: Test) -> bool:
-    return test.op in (">", ">=") if isinstance(test, Compare) else test.values == (_NO,)
+    return not test.is_below if isinstance(test, Compare) else test.values == (_NO,)

@@ -1,6 +1,6 @@
 """Python integers as sets: bit i is set if i is a member."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,19 @@ def member_array(mask: int) -> NDArray[np.intp]:
 def lowest(mask: int) -> int:
     """The least member, or -1."""
     return (mask & -mask).bit_length() - 1
+
+
+def run_ends(mask: int) -> list[int]:
+    """Where each run of members starts and stops, in turns. A range is one run, however long."""
+    return members(mask ^ mask << 1)
+
+
+def sum_over(mask: int, before: Sequence[int]) -> int:
+    """The sum of the members' amounts, given the sum of those before each position."""
+    total = 0
+    for end in run_ends(mask):
+        total = before[end] - total
+    return total
 
 
 def mask_of(positions: Iterable[int]) -> int:

@@ -13,7 +13,7 @@ from exactree_models.listing import Listing
 from exactree_models.many_valued import union
 from exactree_models.preparations import Preparations
 from exactree_models.table import Conflicts, Table
-from exactree_models.values import MISSING, Answer, answer_key
+from exactree_models.values import MISSING, Answer, AnswerNumbers
 from exactree_models.variants import part_of
 
 
@@ -71,28 +71,22 @@ class AnsweredRows:
         group, labels = table.groups.of_row, self.listing.labels[self.listed]
         # For each group of rows that now look alike, one listed row of each label.
         _, firsts = np.unique(group * len(self.listing.choices) + labels, return_index=True)
-        places: dict[object, int] = {}
-        outcomes: list[tuple[Answer, ...]] = []
+        outcomes = AnswerNumbers[tuple[Answer, ...]]()
         decided: dict[bytes, frozenset[int]] = {}
-
-        def place(outcome: tuple[Answer, ...]) -> int:
-            if (at := places.setdefault(answer_key(outcome), len(outcomes))) == len(outcomes):
-                outcomes.append(outcome)
-            return at
 
         def decision(rows: NDArray[np.intp]) -> frozenset[int]:
             if (key := labels[rows].tobytes()) not in decided:
                 common = self.listing.common_answers(self.listed[rows])
                 settled: list[tuple[Answer, ...]] = [(answer,) for answer in common]
                 choices = [self.listing.choices[label] for label in labels[rows]]
-                decided[key] = frozenset(map(place, settled or [union(choices)]))
+                decided[key] = frozenset(map(outcomes.of, settled or [union(choices)]))
             return decided[key]
 
         members = np.split(firsts, np.flatnonzero(np.diff(group[firsts])) + 1)
         column = Column.of("outcome", np.fromiter(map(decision, members), object), as_text=False)
         blind = part_of(table, slice(None), names, column._replace(codes=column.codes[group]))
         blind.conflicts = Conflicts.ANY
-        return Blinded(blind, outcomes)
+        return Blinded(blind, outcomes.answers)
 
 
 def coded(feature: Feature, code: int) -> str:

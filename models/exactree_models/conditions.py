@@ -132,6 +132,15 @@ class Rule:
         self.__dict__.update(terms=terms, decision=decision, name=name, line=line)
 
 
+def as_rule(given: Rule | tuple[Conditions, Answer], expected: str) -> Rule:
+    """`expected` says in a message what the pair should have been."""
+    if isinstance(given, Rule):
+        return given
+    if isinstance(given, tuple | list) and len(given) == 2:
+        return Rule(*given)
+    raise InputError(f"{expected}, not {given!r:.60}")
+
+
 def term_of(feature: str, allowed: object) -> Term:
     negated = False
     while isinstance(allowed, Not):

@@ -10,7 +10,7 @@ from exactree_models.errors import InputError
 from exactree_models.hit_policies import LogicFunction, Ordered
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.tasks import NAMING_RULES, Decisions, FamilyTask, Task
-from exactree_models.values import Answer, answer_key, answer_text
+from exactree_models.values import Answer, AnswerNumbers, answer_key, answer_text
 
 #: Rules, each as its inputs and the number of its answer in `Labels.answers`.
 Cover: TypeAlias = list[tuple[Box, int]]
@@ -70,12 +70,13 @@ class Labels:
     """Numbers the answers, and the sets of them between which an input may choose."""
 
     def __init__(self, default: Answer) -> None:
+        self._numbers = AnswerNumbers[Answer]()
+        self._numbers.of(default)
         #: The first is what an input gets that meets no rule.
-        self.answers = [default]
+        self.answers = self._numbers.answers
         self.choices: list[frozenset[int]] = []
         #: For each answer, the labels that have it.
         self.allowing: list[list[int]] = [[]]
-        self._numbers = {answer_key(default): 0}
         self._labels: dict[frozenset[int], int] = {}
 
     def of(self, answers: Sequence[Answer]) -> int:
@@ -86,20 +87,14 @@ class Labels:
                 f" {answer_text(self.answers[0])}; leave it out, or fill the gaps that"
                 " `exactree check` shows"
             )
-        choices = frozenset(map(self._number, given))
+        choices = frozenset(map(self._numbers.of, given))
+        self.allowing += [[] for _ in range(len(self.allowing), len(self.answers))]
         if choices not in self._labels:
             self._labels[choices] = len(self.choices)
             for number in choices:
                 self.allowing[number].append(len(self.choices))
             self.choices.append(choices)
         return self._labels[choices]
-
-    def _number(self, answer: Answer) -> int:
-        if (key := answer_key(answer)) not in self._numbers:
-            self._numbers[key] = len(self.answers)
-            self.answers.append(answer)
-            self.allowing.append([])
-        return self._numbers[key]
 
     def has_default(self, answers: Sequence[Answer]) -> bool:
         return answer_key(self.answers[0]) in map(answer_key, answers)

@@ -114,6 +114,10 @@ def number_kind(feature: Feature) -> str:
     return f"{kind} or missing" if feature.values else kind
 
 
+def domains_to_json(features: Iterable[Feature]) -> dict[str, object]:
+    return {f.name: number_kind(f) if f.is_number else list(f.values) for f in features}
+
+
 def infer_features(rules: Sequence[Rule], declared: Declared, k: int | None) -> tuple[Feature, ...]:
     """The declared features in their order, then the rules' other features by name."""
     if k is not None and not (isinstance(k, int) and 2 <= k <= limits.MAX_VALUES):
@@ -281,7 +285,7 @@ def _option_mask(feature: Feature, option: Option) -> int:
     # The next cut may be another spelling of this one, with no number between the two.
     below += below < len(feature.cuts) and last_below(feature.cuts[below]) <= last_below(cut)
     lower = (1 << below) - 1
-    return lower if option.op in ("<", "<=") else (1 << feature.intervals) - 1 - lower
+    return lower if option.is_below else (1 << feature.intervals) - 1 - lower
 
 
 def _compared_levels(feature: Feature, test: Compare) -> int:

@@ -12,7 +12,7 @@ from exactree_models.bitmasks import members
 from exactree_models.listing import Listing
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.tasks import Task
-from exactree_models.values import Answer, answer_key
+from exactree_models.values import Answer, AnswerNumbers
 
 CHECK_EVERY = 1024
 
@@ -50,20 +50,6 @@ def expand(system: RuleSystem, deadline_check: Callable[[], None] | None = None)
 Labelling = tuple[NDArray[np.int32], tuple[tuple[Answer, ...], ...]]
 
 
-class _Choices:
-    """Numbers the distinct tuples of answers."""
-
-    def __init__(self) -> None:
-        self.listed: list[tuple[Answer, ...]] = []
-        self._labels: dict[Hashable, int] = {}
-
-    def label(self, answers: tuple[Answer, ...]) -> int:
-        label = self._labels.setdefault(answer_key(answers), len(self.listed))
-        if label == len(self.listed):
-            self.listed.append(answers)
-        return label
-
-
 def _label_by_rules(system: RuleSystem, task: Task, check: Callable[[], None]) -> Labelling:
     """Each row holds the number of its summary, and each rule updates the rows that it covers."""
     sizes = [feature.size for feature in system.features]
@@ -86,12 +72,12 @@ def _label_by_rules(system: RuleSystem, task: Task, check: Callable[[], None]) -
                 summaries.append(summary)
         states[rows] = np.array(following, np.int32)[inverse]
     present, inverse = _distinct(states, len(summaries))
-    choices, labels = _Choices(), []
+    choices, labels = AnswerNumbers[tuple[Answer, ...]](), []
     for step, state in enumerate(present):
         if not step % CHECK_EVERY:
             check()
-        labels.append(choices.label(task.answers(system, summaries[state])))
-    return np.array(labels, np.int32)[inverse], tuple(choices.listed)
+        labels.append(choices.of(task.answers(system, summaries[state])))
+    return np.array(labels, np.int32)[inverse], tuple(choices.answers)
 
 
 def _rows_in(box: Box, sizes: list[int], strides: dict[int, int]) -> NDArray[np.intp]:
@@ -119,11 +105,11 @@ def _distinct(states: NDArray[np.int32], count: int) -> tuple[list[int], NDArray
 
 
 def _label_by_function(system: RuleSystem, check: Callable[[], None]) -> Labelling:
-    choices, labels = _Choices(), np.empty(system.input_count, np.int32)
+    choices, labels = AnswerNumbers[tuple[Answer, ...]](), np.empty(system.input_count, np.int32)
     for row, codes in enumerate(product(*(range(feature.size) for feature in system.features))):
         check()  # A user's function may be slow.
-        labels[row] = choices.label(system.answers(codes))
-    return labels, tuple(choices.listed)
+        labels[row] = choices.of(system.answers(codes))
+    return labels, tuple(choices.answers)
 
 
 def _weights(system: RuleSystem) -> NDArray[np.int64] | None:

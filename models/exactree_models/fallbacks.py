@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from sys import float_info
 
-from exactree_models.features import Compare, Feature, OneOf, Operator
+from exactree_models.features import Compare, Feature, OneOf
 from exactree_models.tree import Ask, Edge, Hypothesis, Node, Tree
 from exactree_models.values import MISSING, OTHER
 
-_OPPOSITES: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 #: No float fails this test, so it only tells a number from a missing value.
 ANY_NUMBER = Compare("<=", float_info.max)
 
@@ -71,14 +70,15 @@ def _other_edges(feature: Feature, own: list[Edge], to: int, stored: list[Node])
     edges = [Edge(OneOf(named), to)] if named else []
     if not feature.is_number:
         return edges
-    compared = sorted((test for test in tests if isinstance(test, Compare)), key=lambda t: t.cut)
-    low = [test for test in compared if test.op in ("<", "<=")][-1:]
-    high = [test for test in compared if test.op in (">", ">=")][:1]
-    if not compared:
+    cuts = sorted((test.cut, test.is_below) for test in tests if isinstance(test, Compare))
+    if not cuts:
         return edges + _for_all_numbers(to)
-    if low and high and high[0].cut <= low[0].cut:
+    # What is left lies above every edge that goes down, and below every edge that goes up.
+    above = [cut.above for cut, is_below in cuts if is_below][-1:]
+    below = [cut.below for cut, is_below in cuts if not is_below][:1]
+    if above and below and below[0].cut <= above[0].cut:
         return edges
-    outer, *inner = (Compare(_OPPOSITES[test.op], test.threshold) for test in low + high)
+    outer, *inner = above + below
     for test in inner:
         stored.append(Ask(feature.name, (Edge(test, to),)))
         to = len(stored) - 1

@@ -55,6 +55,15 @@ class Cut(NamedTuple):
     threshold: Number
     inclusive: bool = True
 
+    @property
+    def below(self) -> "Compare":
+        """The test that the lower side passes."""
+        return Compare("<=" if self.inclusive else "<", self.threshold)
+
+    @property
+    def above(self) -> "Compare":
+        return Compare(">" if self.inclusive else ">=", self.threshold)
+
 
 @dataclass(frozen=True, slots=True)
 class OneOf:
@@ -95,6 +104,11 @@ class Compare:
     @property
     def cut(self) -> Cut:
         return Cut(self.threshold, self.op in ("<=", ">"))
+
+    @property
+    def is_below(self) -> bool:
+        """Whether it is the lower side of its cut that passes."""
+        return self.op in ("<", "<=")
 
     def holds(self, value: Value) -> bool:
         return not isinstance(value, str) and COMPARISONS[self.op](value, self.threshold)
@@ -276,16 +290,15 @@ class Feature:
         if isinstance(test, OneOf):
             return sum({1 << self._value_codes[v] for v in map(self.named, test.values) if v})
         lower = (2 << (self.cuts or ()).index(test.cut)) - 1
-        return lower if test.op in ("<", "<=") else (1 << self.intervals) - 1 - lower
+        return lower if test.is_below else (1 << self.intervals) - 1 - lower
 
     def tests(self, cut: int | None = None) -> tuple[Test, ...]:
         """The branches of a question: one per value, or low, high and perhaps missing at a cut."""
         named = tuple(OneOf((value,)) for value in self.values)
         if cut is None or self.cuts is None:
             return named
-        threshold, inclusive = self.cuts[cut]
-        low = Compare("<=" if inclusive else "<", threshold)
-        return (low, Compare(">" if inclusive else ">=", threshold), *named)
+        chosen = self.cuts[cut]
+        return (chosen.below, chosen.above, *named)
 
 
 def _numbers_near(low: Number, high: Number) -> Iterator[Number]:
@@ -328,3 +341,9 @@ def exact_prices(costs: Mapping[str, object], names: Iterable[str]) -> dict[str,
     others = [Fraction(1)] * (len(known) - len(prices))
     rounded = rounded_prices([*prices.values(), *others], limits.MAX_TOTAL_WEIGHT)
     return dict(zip(prices, rounded, strict=False))
+
+
+def prices_to_json(features: Iterable[Feature]) -> dict[str, object]:
+    """The key "costs" with the prices other than 1, if there are any."""
+    prices = {feature.name: str(feature.price) for feature in features if feature.price != 1}
+    return {"costs": prices} if prices else {}

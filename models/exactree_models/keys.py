@@ -1,33 +1,30 @@
 """An identification key: a problem whose inputs are the combinations that some row allows."""
 
-import copy
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from itertools import accumulate, pairwise
 from math import lcm, prod
-from operator import getitem
-from typing import Self
+from operator import getitem, or_
 
 from exactree_models import limits
 from exactree_models.amounts import in_common_unit
-from exactree_models.bitmasks import members
+from exactree_models.bitmasks import members, sum_over
 from exactree_models.columns import whole_weights
-from exactree_models.conditions import Conditions, Rule, Term
+from exactree_models.conditions import Conditions, Rule, Term, as_rule
 from exactree_models.costs import Cost
-from exactree_models.domains import Declared, Integer, declare, number_kind
+from exactree_models.domains import Declared, Integer, declare, domains_to_json
 from exactree_models.errors import InputError
-from exactree_models.features import Feature, exact_prices
-from exactree_models.preparations import Preparations
+from exactree_models.features import Feature, prices_to_json
+from exactree_models.preparations import PricedFeatures
 from exactree_models.rules import RuleSystem
 from exactree_models.scales import scale_of
 from exactree_models.table import Table
 from exactree_models.values import MISSING, Answer, identity, natural_order, number_text
 
 
-class Key:
+class Key(PricedFeatures):
     """Candidates, such as species or faults, and what each allows of every feature.
 
     One candidate is true, so the inputs are the combinations that some candidate allows. An input's
@@ -79,7 +76,8 @@ class Key:
         weights: Iterable[object] | None = None,
         reading: Mapping[str, object] | None = None,
     ) -> None:
-        rules = list(map(_as_candidate, candidates))
+        expected = "a candidate is a Rule or a pair (cells, decision)"
+        rules = [as_rule(candidate, expected) for candidate in candidates]
         if not rules:
             raise InputError("the key has no candidates")
         limits.require_at_most(len(rules), limits.MAX_CANDIDATES, "candidates")
@@ -110,8 +108,9 @@ class Key:
             for feature, column, ruler in zip(self.features, self.cells, self.rulers, strict=True)
             if feature.reads_numerals
             and any(
-                size > isinstance(feature, Integer) and any(cell >> code & 1 for cell in column)
-                for code, size in enumerate(ruler.sizes)
+                # An interval that is 1 long holds a single whole number.
+                ruler.sizes[code] > isinstance(feature, Integer)
+                for code in members(reduce(or_, column))
             )
         ]
 
@@ -164,29 +163,12 @@ class Key:
     @property
     def prices(self) -> list[Fraction]:
         """Those of the features, and then those of the setups."""
-        return [f.price for f in self.features] + [s.price for s in self.preparations.members]
+        return self.preparations.prices(self.features)
 
     def unit(self, cost: Cost) -> Fraction:
         """A tree with no thresholds but the features' cuts costs a whole number of these."""
         unit = in_common_unit(self.prices)[1] if cost.is_priced else Fraction(1)
         return unit / (self.denominator * int(self.weights.sum())) if cost.is_average else unit
-
-    def priced(self, costs: Mapping[str, object]) -> Self:
-        """The same key with a price for some of its features."""
-        prices = exact_prices(costs, self.positions)
-        key = copy.copy(self)
-        key.features = tuple(replace(f, price=prices.get(f.name, f.price)) for f in self.features)
-        return key
-
-    @property
-    def preparations(self) -> Preparations:
-        return Preparations.of(self.features)
-
-    def prepared(self, preparations: Preparations) -> Self:
-        """The same key with these prerequisites and setups."""
-        key = copy.copy(self)
-        key.features = preparations.applied(self.features)
-        return key
 
     def without(self, names: Iterable[str]) -> "Key":
         """The same candidates without some features. More of them may then share an input."""
@@ -211,13 +193,11 @@ class Key:
 
     def describe(self) -> dict[str, object]:
         """How the key was read, for JSON."""
-        prices = {f.name: str(f.price) for f in self.features if f.price != 1}
-        domains = {f.name: number_kind(f) if f.is_number else list(f.values) for f in self.features}
         return {
             "kind": "key",
             "candidates": len(self),
-            "domains": domains,
-            **({"costs": prices} if prices else {}),
+            "domains": domains_to_json(self.features),
+            **prices_to_json(self.features),
             **self.preparations.to_json(),
             **self.reading,
         }
@@ -247,19 +227,6 @@ class Ruler:
         return self.length(part) or (0 if self.length(cell) else part.bit_count())
 
 
-def run_ends(mask: int) -> list[int]:
-    """Where each run of members starts and stops, in turns. A range is one run, however long."""
-    return members(mask ^ mask << 1)
-
-
-def sum_over(mask: int, before: Sequence[int]) -> int:
-    """The sum of the members' amounts, given the sum of those before each position."""
-    total = 0
-    for end in run_ends(mask):
-        total = before[end] - total
-    return total
-
-
 def _still_meeting(overlaps: Sequence[int], column: Sequence[int]) -> Iterator[int]:
     """Each candidate's overlap, less those whose cell has nothing in common with its own."""
     having: dict[int, int] = {}
@@ -278,14 +245,6 @@ def _still_meeting(overlaps: Sequence[int], column: Sequence[int]) -> Iterator[i
             yield sum([1 << other for other in members(overlap) if cell & column[other]])
         else:
             yield overlap & meeting(cell)
-
-
-def _as_candidate(given: Rule | tuple[Conditions, Answer]) -> Rule:
-    if isinstance(given, Rule):
-        return given
-    if isinstance(given, tuple | list) and len(given) == 2:
-        return Rule(*given)
-    raise InputError(f"a candidate is a Rule or a pair (cells, decision), not {given!r:.60}")
 
 
 def _without_unknowns(rule: Rule) -> Rule:

@@ -16,8 +16,8 @@ from exactree_models.errors import InputError
 from exactree_models.features import Feature, Question, Test, questions_of
 from exactree_models.many_valued import union
 from exactree_models.table import Conflicts, Table
-from exactree_models.tree import Tree, TreeBuilder
-from exactree_models.values import Answer, Exact, answer_key, answer_text
+from exactree_models.tree import Fork, Leaf, Tree, grown
+from exactree_models.values import Answer, AnswerNumbers, Exact, answer_key, answer_text
 
 Rows: TypeAlias = NDArray[np.intp]
 #: Codes take 16 bits, or 32 in a table that has a number with more values than those hold.
@@ -143,26 +143,21 @@ class Listing:
 
         A question that all the rows answer alike joins the path but makes no node.
         """
-        builder = TreeBuilder(self.features)
-        visits: list[tuple[Rows, Path]] = [(np.arange(len(self)), ())]
-        splits: dict[int, tuple[int, list[tuple[int, int]]]] = {}
-        built: dict[int, int] = {}
-        for at, (rows, path) in enumerate(visits):
+
+        def expand(visit: tuple[Rows, Path]) -> Leaf | Fork[tuple[Rows, Path]]:
+            rows, path = visit
             if answers := self.common_answers(rows):
-                built[at] = builder.leaf(answers[0])
-                continue
+                return Leaf(answers[0])
             question = choose(rows, path)
-            replies = self.replies(question, rows)
-            branches = np.unique(replies).tolist()
-            splits[at] = question, [(branch, to) for to, branch in enumerate(branches, len(visits))]
-            visits += [
-                (rows[replies == branch], (*path, (question, branch))) for branch in branches
+            replies, tests = self.replies(question, rows), self.tests(question)
+            branches = [
+                (tests[branch], (rows[replies == branch], (*path, (question, branch))))
+                for branch in np.unique(replies).tolist()
             ]
-        for at, (question, children) in reversed(splits.items()):
-            name, tests = self.features[self.questions[question].feature].name, self.tests(question)
-            edges = [(tests[branch], built[to]) for branch, to in children]
-            built[at] = builder.ask(name, edges) if len(edges) > 1 else edges[0][1]
-        return builder.tree(built[0])
+            return Fork(self.features[self.questions[question].feature].name, branches)
+
+        root: tuple[Rows, Path] = np.arange(len(self)), ()
+        return grown(self.features, root, expand)
 
 
 def list_table(table: Table) -> Listing:
@@ -179,19 +174,16 @@ def list_table(table: Table) -> Listing:
     np.add.at(weights, group, table.weights)
     own = table.choices
     # Labels must differ in their answers, and 2 and {2}, or {1, 2} and {2, 1}, do not.
-    keys = list(map(answer_key, own))
-    distinct = dict(zip(keys, own, strict=True))
-    choices, label_of = list(distinct.values()), {key: at for at, key in enumerate(distinct)}
-    labels = np.array([label_of[key] for key in keys], np.int32)[table.decision.codes[first]]
+    choices = AnswerNumbers[tuple[Answer, ...]]()
+    labels = np.array(list(map(choices.of, own)), np.int32)[table.decision.codes[first]]
     for at, tally in _conflicts(table).items():
         if table.conflicts is Conflicts.ANY:
             answers = union([own[code] for code in tally])
         else:
             answers = settle(table, tally, rows=lambda at=at: np.flatnonzero(group == at))
-        labels[at] = label_of.setdefault(answer_key(answers), len(choices))
-        if labels[at] == len(choices):
-            choices.append(answers)
-    return Listing(table.features, codes, labels, tuple(choices), weights, Origin(table, first))
+        labels[at] = choices.of(answers)
+    origin = Origin(table, first)
+    return Listing(table.features, codes, labels, tuple(choices.answers), weights, origin)
 
 
 def _conflicts(table: Table) -> dict[int, dict[int, int]]:

@@ -1,5 +1,6 @@
 """What a question needs beside its own price: other questions before it, and shared setups."""
 
+import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -8,7 +9,7 @@ from typing import NamedTuple, Self, TypeVar
 
 from exactree_models.costs import Cost
 from exactree_models.errors import InputError
-from exactree_models.features import Feature, Setup
+from exactree_models.features import Feature, Setup, exact_prices
 
 T = TypeVar("T")
 
@@ -114,6 +115,33 @@ class Preparations:
             },
         }
         return {key: value for key, value in fields.items() if value}
+
+
+class PricedFeatures:
+    """A rule system or a key. Its features themselves hold their prices and preparations."""
+
+    features: tuple[Feature, ...]
+
+    @property
+    def preparations(self) -> Preparations:
+        return Preparations.of(self.features)
+
+    def priced(self, costs: Mapping[str, object]) -> Self:
+        """The same problem with a price for some of its features."""
+        prices = exact_prices(costs, [feature.name for feature in self.features])
+        return self._with_features(
+            replace(feature, price=prices[feature.name]) if feature.name in prices else feature
+            for feature in self.features
+        )
+
+    def prepared(self, preparations: Preparations) -> Self:
+        """The same problem with these prerequisites and setups."""
+        return self._with_features(preparations.applied(self.features))
+
+    def _with_features(self, features: Iterable[Feature]) -> Self:
+        changed = copy.copy(self)
+        changed.features = tuple(features)
+        return changed
 
 
 class Marks(NamedTuple):

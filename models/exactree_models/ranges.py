@@ -39,7 +39,7 @@ class Domain(NamedTuple):
     def passing(self, test: Test) -> "Domain":
         if isinstance(test, OneOf):
             return Domain(_BOTTOM, _BOTTOM, self.named.intersection(test.values))
-        if test.op in ("<", "<="):
+        if test.is_below:
             return Domain(self.low, min(self.high, test.cut), frozenset())
         return Domain(max(self.low, test.cut), self.high, frozenset())
 
@@ -49,7 +49,7 @@ class Domain(NamedTuple):
         for test, _ in edges:
             if isinstance(test, OneOf):
                 taken.update(test.values)
-            elif test.op in ("<", "<="):
+            elif test.is_below:
                 low = max(low, test.cut)
             else:
                 high = min(high, test.cut)
@@ -79,8 +79,7 @@ class Domain(NamedTuple):
         named = tuple(sorted(self.named, key=natural_order))
         if not self.has_numbers:
             return [Term(feature.name, named)]
-        above = Compare(">" if self.low.inclusive else ">=", self.low.threshold)
-        below = Compare("<=" if self.high.inclusive else "<", self.high.threshold)
+        above, below = self.low.above, self.high.below
         bounds = [test for test in (above, below) if abs(test.threshold) < inf]
         if not bounds:
             is_whole = named == feature.values

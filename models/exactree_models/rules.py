@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import date
 from fractions import Fraction
 from functools import cached_property
@@ -14,18 +13,18 @@ from typing import TYPE_CHECKING, Self, TypeAlias
 
 from exactree_models import limits
 from exactree_models.columns import whole_weights
-from exactree_models.conditions import Between, Conditions, Not, Rule, Term
+from exactree_models.conditions import Between, Conditions, Not, Rule, Term, as_rule
 from exactree_models.dates import Day
 from exactree_models.domains import (
     Declared,
     allowed_codes,
     blamed_on,
+    domains_to_json,
     infer_features,
-    number_kind,
 )
 from exactree_models.errors import InputError, unknown
-from exactree_models.features import Feature, Value, exact_prices
-from exactree_models.preparations import Preparations
+from exactree_models.features import Feature, Value, prices_to_json
+from exactree_models.preparations import PricedFeatures
 from exactree_models.rule_index import Box, RuleIndex
 from exactree_models.stand_ins import Undecided, stand_ins
 from exactree_models.tasks import (
@@ -61,7 +60,7 @@ _Members: TypeAlias = tuple[tuple[Box, ...], RuleIndex, tuple[Answer, ...]]
 WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
-class RuleSystem:
+class RuleSystem(PricedFeatures):
     """Rules, the domains of their features, and a task.
 
     Its inputs are all the combinations of the features' values.
@@ -122,7 +121,8 @@ class RuleSystem:
         default_fills_gaps: bool = True,
         reading: Mapping[str, object] | None = None,
     ) -> None:
-        self.rules = tuple(map(_as_rule, rules))
+        expected = "a rule is a Rule or a pair (conditions, decision)"
+        self.rules = tuple([as_rule(rule, expected) for rule in rules])
         limits.require_at_most(len(self.rules), limits.MAX_RULES, "rules")
         self.features = infer_features(self.rules, features, k)
         self.positions = {feature.name: index for index, feature in enumerate(self.features)}
@@ -239,26 +239,6 @@ class RuleSystem:
         masks = tuple(map(boxes.__getitem__, members))
         index = RuleIndex(masks, [feature.size for feature in self.features])
         return masks, index, tuple(map(self.named, members))
-
-    def priced(self, costs: Mapping[str, object]) -> Self:
-        """The same system with a price for some of its features."""
-        prices = exact_prices(costs, self.positions)
-        system = copy.copy(self)
-        system.features = tuple(
-            replace(feature, price=prices[feature.name]) if feature.name in prices else feature
-            for feature in self.features
-        )
-        return system
-
-    @property
-    def preparations(self) -> Preparations:
-        return Preparations.of(self.features)
-
-    def prepared(self, preparations: Preparations) -> Self:
-        """The same system with these prerequisites and setups."""
-        system = copy.copy(self)
-        system.features = preparations.applied(self.features)
-        return system
 
     def restricted(self, equations: Mapping[str, object]) -> "RuleSystem":
         """The same rules on only the inputs that have these values, such as {"f1": 0}."""
@@ -407,14 +387,13 @@ class RuleSystem:
 
     def describe(self) -> dict[str, object]:
         """How the problem was read, for JSON."""
-        prices = {f.name: str(f.price) for f in self.features if f.price != 1}
         return {
             "kind": "rules",
             "rules": len((self.composition or self).rules),
             "task": self.task.name,
             "else": answer_to_json(self.default),
-            "domains": {feature.name: _domain(feature) for feature in self.features},
-            **({"costs": prices} if prices else {}),
+            "domains": domains_to_json(self.features),
+            **prices_to_json(self.features),
             **self.preparations.to_json(),
             **self.reading,
             **({"ranges": ranges} if (ranges := allowed_ranges(self.features)) else {}),
@@ -446,22 +425,8 @@ def allowed_ranges(features: Iterable[Feature]) -> dict[str, list[list[Value | N
     }
 
 
-def _as_rule(rule: Rule | tuple[Conditions, Answer]) -> Rule:
-    if isinstance(rule, Rule):
-        return rule
-    if isinstance(rule, tuple | list) and len(rule) == 2:
-        return Rule(*rule)
-    raise InputError(f"a rule is a Rule or a pair (conditions, decision), not {rule!r}")
-
-
 def _argument(value: Value) -> Value | date:
     if isinstance(value, Day):
         return date.fromordinal(int(value))
     value = written(value)
     return int(value) if isinstance(value, str) and WHOLE_NUMBER.fullmatch(value) else value
-
-
-def _domain(feature: Feature) -> object:
-    if feature.is_number:
-        return number_kind(feature)
-    return list(feature.values)

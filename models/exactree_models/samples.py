@@ -22,7 +22,7 @@ from exactree_models.features import Compare, Cut, Feature, Test
 from exactree_models.listing import Listing, Rows
 from exactree_models.rules import RuleSystem
 from exactree_models.scales import scale_of
-from exactree_models.tree import Ask, Tree, TreeBuilder
+from exactree_models.tree import Ask, Fork, Leaf, Tree, grown
 from exactree_models.values import Number, number_text
 
 Codes: TypeAlias = NDArray[np.uint16]
@@ -91,26 +91,16 @@ class SampleGrid:
         A cut inside a cell stays if it parts two samples. Any other moves away from the samples to
         the cell's end, so that each cell in a leaf's box has a listed row that reached that leaf.
         """
-        visits = [_Arrival(tree.roots[0], {}, np.arange(len(self._samples)))]
-        edges: list[list[tuple[Test, int]]] = []
-        for visit in visits:
+
+        def expand(visit: _Arrival) -> Leaf | Fork[_Arrival]:
             check()
-            edges.append([])
             if isinstance(node := tree.stored[visit.stored], Ask):
-                for test, child in self._branches(node, visit):
-                    edges[-1].append((test, len(visits)))
-                    visits.append(child)
-        builder, built = TreeBuilder(self.features), dict[int, int]()
-        awaited = self._system.preparations.awaited
-        for at in reversed(range(len(visits))):
-            node = tree.stored[visits[at].stored]
-            below = [(test, built.pop(child)) for test, child in edges[at]]
-            if not isinstance(node, Ask):
-                built[at] = builder.add(node)
-            else:
-                is_asked = len(below) > 1 or node.feature in awaited
-                built[at] = builder.ask(node.feature, below) if is_asked else below[0][1]
-        return builder.tree(built[0])
+                return Fork(node.feature, list(self._branches(node, visit)))
+            assert isinstance(node, Leaf)
+            return node
+
+        root = _Arrival(tree.roots[0], {}, np.arange(len(self._samples)))
+        return grown(self.features, root, expand, self._system.preparations.awaited)
 
     def _branches(self, node: Ask, visit: _Arrival) -> Iterator[tuple[Test, _Arrival]]:
         index = self._system.positions[node.feature]

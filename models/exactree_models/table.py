@@ -6,33 +6,28 @@ from dataclasses import replace
 from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactree_models import limits
 from exactree_models.columns import Column, whole_weights
-from exactree_models.domains import number_kind
+from exactree_models.domains import domains_to_json
 from exactree_models.errors import InputError, choose, unknown
-from exactree_models.features import Feature, exact_prices
-from exactree_models.frames import (
-    Data,
-    frame_of,
-    order_of,
-)
+from exactree_models.features import Feature, exact_prices, prices_to_json
+from exactree_models.frames import Data, frame_of, order_of
 from exactree_models.many_valued import is_set, members_of, union
 from exactree_models.ordinals import cuts_above, scale_of_levels
 from exactree_models.ordinals import ordinal as ordinal_feature
 from exactree_models.preparations import Preparations
 from exactree_models.scales import Scale, respellings, scale_of, word_spellings
 from exactree_models.sequences import NumberTexts, words_of
-from exactree_models.values import (
-    MISSING,
-    Answer,
-    symbol,
-)
+from exactree_models.values import MISSING, Answer, symbol
 
+_Rows: TypeAlias = slice | NDArray[np.intp]
+
+_ALL_ROWS = slice(None)
 _UNIT_PRICE = Fraction(1)
 
 
@@ -134,14 +129,15 @@ class Table:
         self.preparations = Preparations()
         self._check_shape()
         numeric, categorical = map(_names, (numeric, categorical))
+        known = dict.fromkeys(self.names)
         for name in (*numeric, *categorical):
-            if name not in self.names:
+            if name not in known:
                 raise unknown("column", name, self.names)
         if both := set(numeric) & set(categorical):
             raise InputError(f"{min(both)} cannot be both numeric and categorical")
         self._is_number = dict.fromkeys((*categories, *categorical), False)
         self._is_number |= dict.fromkeys(numeric, True)
-        self._ordinals = _ordinals(ordinal or {}, self.names, {*numeric, *categorical})
+        self._ordinals = _ordinals(ordinal or {}, known, {*numeric, *categorical})
         self.columns = tuple(self._with_one_spelling(self.columns))
         #: Whole numbers. A row's weight as the user gave it is its entry times `weight_unit`.
         self.weights, self.weight_unit = whole_weights(weights, len(self))
@@ -258,16 +254,16 @@ class Table:
                 features.append(Feature(name, named, gaps, price))
         return self.preparations.applied(features) if self.preparations else tuple(features)
 
-    def feature_codes(self, index: int) -> NDArray[np.integer]:
+    def feature_codes(self, index: int, rows: _Rows = _ALL_ROWS) -> NDArray[np.integer]:
         """Each row's code of one of the `features`."""
-        scale, codes = self.scales[index], self.columns[index].codes
+        scale, codes = self.scales[index], self.columns[index].codes[rows]
         return codes if scale is None or scale.codes is None else scale.codes[codes]
 
     @cached_property
     def groups(self) -> Groups:
-        return self._groups_among(slice(None))
+        return self._groups_among(_ALL_ROWS)
 
-    def _groups_among(self, rows: slice | NDArray[np.intp]) -> Groups:
+    def _groups_among(self, rows: _Rows) -> Groups:
         decisions = self.decision.codes[rows]
         # A row's key has a digit for each column. Keys are renumbered before they could overflow.
         keys, span = np.zeros(len(decisions), np.int64), 1
@@ -278,7 +274,7 @@ class Table:
                 if (span := len(distinct)) == len(keys):
                     break
             keys *= size
-            keys += self.feature_codes(index)[rows]
+            keys += self.feature_codes(index, rows)
             span *= size
         _, first, of_row = np.unique(keys, return_index=True, return_inverse=True)
         conflicting = np.zeros(len(first), np.bool_)
@@ -297,16 +293,14 @@ class Table:
 
     def describe(self) -> dict[str, object]:
         """How the table was read."""
-        domains = {f.name: number_kind(f) if f.is_number else list(f.values) for f in self.features}
-        prices = {name: str(price) for name, price in self.prices.items() if price != 1}
         return {
             "kind": "table",
             "rows": len(self),
             "decision": self.decision.name,
-            "domains": domains,
+            "domains": domains_to_json(self.features),
             "conflicts": self.conflicts.value,
             "conflicting_rows": self._conflicting_rows,
-            **({"costs": prices} if prices else {}),
+            **prices_to_json(self.features),
             **self.preparations.to_json(),
             **self.reading,
         }
@@ -317,7 +311,7 @@ def _names(given: Collection[object]) -> list[str]:
 
 
 def _ordinals(
-    orders: Mapping[str, Iterable[object]], names: Sequence[str], declared: Collection[str]
+    orders: Mapping[str, Iterable[object]], names: Collection[str], declared: Collection[str]
 ) -> dict[str, Feature]:
     """`declared` has the columns that are said to be numeric or categorical."""
     if not isinstance(orders, Mapping):

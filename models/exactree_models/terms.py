@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from math import inf, nextafter
 
-from exactree_models.bitmasks import lowest, members
+from exactree_models.bitmasks import members, run_ends
 from exactree_models.conditions import Between, Option, Term
 from exactree_models.dates import Day
 from exactree_models.domains import Date, Integer
@@ -40,7 +40,8 @@ def term_allowing(feature: Feature, mask: int) -> Term:
 
 def _options(feature: Feature, mask: int) -> tuple[Option, ...]:
     named = [feature.values[code] for code in members(mask >> feature.intervals)]
-    runs = list(_runs(mask & (1 << feature.intervals) - 1))
+    ends = run_ends(mask & (1 << feature.intervals) - 1)
+    runs = list(map(range, ends[::2], ends[1::2]))
     if not feature.levels:
         return (*(span for run in runs if (span := _span(feature, run))), *named)
     if len(runs) == 1 and len(runs[0]) > 1 and not named:
@@ -50,13 +51,6 @@ def _options(feature: Feature, mask: int) -> tuple[Option, ...]:
         if last == feature.intervals - 1:
             return (Compare(">=", feature.level(first)),)
     return (*(feature.levels[rank] for run in runs for rank in run), *named)
-
-
-def _runs(mask: int) -> Iterator[range]:
-    while mask:
-        carried = mask + (mask & -mask)
-        yield range(lowest(mask), lowest(carried))
-        mask &= carried
 
 
 def _span(feature: Feature, run: range) -> Option | None:

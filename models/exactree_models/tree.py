@@ -1,9 +1,11 @@
 """Decision trees: deterministic, nondeterministic, or with hypotheses."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from itertools import count
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from exactree_models.features import Compare, Condition, Feature, OneOf, Test
 from exactree_models.limits import MAX_STORED_NODES
@@ -11,6 +13,8 @@ from exactree_models.values import Answer, answer_key, answer_text
 
 if TYPE_CHECKING:
     import networkx as nx
+
+Visit = TypeVar("Visit")
 
 
 class Branch(NamedTuple):
@@ -193,11 +197,7 @@ class Tree:
 
     @cached_property
     def _shape(self) -> tuple[int, int, int]:
-        depth, nodes, leaves = (
-            [0] * len(self.stored),
-            [1] * len(self.stored),
-            [1] * len(self.stored),
-        )
+        depth, nodes, leaves = ([at_leaf] * len(self.stored) for at_leaf in (0, 1, 1))
         for index, node in enumerate(self.stored):
             if children := node.children:
                 depth[index] = 1 + max([depth[child] for child in children])
@@ -358,3 +358,42 @@ class TreeBuilder:
 
     def tree(self, *roots: int) -> Tree:
         return Tree(self.features, tuple(self._index), roots)
+
+
+class Fork(NamedTuple, Generic[Visit]):
+    """A question whose subtrees are yet to be grown, each from what its branch brings."""
+
+    feature: str
+    branches: Sequence[tuple[Test, Visit]]
+
+
+def grown(
+    features: Iterable[Feature],
+    root: Visit,
+    expand: Callable[[Visit], Leaf | Fork[Visit]],
+    awaited: Container[str] = (),
+) -> Tree:
+    """The tree that `expand` describes from the root down, a level at a time.
+
+    A question with a single branch makes no node, unless its feature is `awaited`.
+    """
+    waiting = deque([root])
+    # Each question's edges lead to places in this list.
+    nodes: list[Leaf | Ask] = []
+    while waiting:
+        if isinstance(node := expand(waiting.popleft()), Leaf):
+            nodes.append(node)
+            continue
+        tests, visits = zip(*node.branches, strict=True)
+        places = count(len(nodes) + 1 + len(waiting))
+        nodes.append(Ask(node.feature, tuple(map(Edge, tests, places))))
+        waiting += visits
+    builder, built = TreeBuilder(features), [0] * len(nodes)
+    for at, made in reversed(list(enumerate(nodes))):
+        if isinstance(made, Leaf):
+            built[at] = builder.add(made)
+        elif len(made.edges) > 1 or made.feature in awaited:
+            built[at] = builder.ask(made.feature, [(test, built[to]) for test, to in made.edges])
+        else:
+            built[at] = built[made.edges[0].to]
+    return builder.tree(built[0])

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from exactree_models import limits
-from exactree_models.bitmasks import members
+from exactree_models.bitmasks import run_ends
 from exactree_models.rule_index import Box
 from exactree_models.values import answer_key
 
@@ -43,9 +43,7 @@ class Diagram:
     @cached_property
     def runs(self) -> list[tuple[int, "Diagram"]]:
         """The first code of each run of codes that lead to one child, with that child."""
-        return [
-            (code, child) for mask, child in self.edges for code in members(mask & ~(mask << 1))
-        ]
+        return [(code, child) for mask, child in self.edges for code in run_ends(mask)[::2]]
 
 
 # The conditions that may yet hold, each with its index.

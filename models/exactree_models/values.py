@@ -6,7 +6,7 @@ import sys
 from collections.abc import Hashable
 from decimal import Decimal
 from fractions import Fraction
-from typing import TypeAlias
+from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ OTHER = "(other)"
 
 # Text, a number, a truth value, None, or a tuple of answers. A set is a sorted tuple.
 Answer: TypeAlias = Hashable
+AnyAnswer = TypeVar("AnyAnswer", bound=Hashable)
 Exact: TypeAlias = int | Fraction
 # A number in a cell or a threshold. It is an int where a float might round a whole number.
 Number: TypeAlias = int | float
@@ -143,6 +144,20 @@ def answer_key(answer: Answer) -> Hashable:
     if isinstance(answer, frozenset):
         return frozenset(map(answer_key, answer))
     return (bool, bool(answer)) if isinstance(answer, bool | np.bool_) else answer
+
+
+class AnswerNumbers(Generic[AnyAnswer]):
+    """Numbers the distinct answers from 0, in the order in which they come."""
+
+    def __init__(self) -> None:
+        self.answers: list[AnyAnswer] = []
+        self._numbers: dict[Hashable, int] = {}
+
+    def of(self, answer: AnyAnswer) -> int:
+        number = self._numbers.setdefault(answer_key(answer), len(self.answers))
+        if number == len(self.answers):
+            self.answers.append(answer)
+        return number
 
 
 def number_text(number: Number) -> str:

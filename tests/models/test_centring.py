@@ -4,8 +4,10 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from exactree_models.centring import centred
+from exactree.api.leaves import centred, with_counts
+from exactree_models.descent import apply
 from exactree_models.features import Cut
+from exactree_models.rows import Rows
 from exactree_models.table import Table
 from exactree_models.tree import Ask, TreeBuilder
 
@@ -17,6 +19,12 @@ NUMBERS = st.sampled_from(
 def thresholds(tree):
     questions = [tree.stored[at] for at in tree.ids if isinstance(tree.stored[at], Ask)]
     return [node.edges[0].test.threshold for node in questions if node.feature == "x"]
+
+
+def leaves_of(tree, rows):
+    """Each row has a class of its own, so a leaf's counts name its rows."""
+    reached = apply(tree, Rows.of(rows, list(tree.feature_named))).complete()
+    return [reached.leaves[code].counts for code in reached.codes]
 
 
 def test_each_use_of_a_shared_question_is_centred_among_its_own_rows():
@@ -40,12 +48,12 @@ def test_no_row_changes_its_leaf(rows, seed):
     def grow(depth):
         feature = table.features[random.integers(3)]
         if not depth or (feature.is_number and not feature.cuts):
-            return builder.leaf(len(builder))
+            return builder.leaf(0)
         tests = feature.tests(random.integers(len(feature.cuts)) if feature.cuts else None)
         edges = [(test, grow(depth - 1)) for test in tests]
         if len(edges) == 3 and random.random() < 0.5:
-            return builder.ask(feature.name, edges[:2], edges[random.integers(3)][1])
+            return builder.ask(feature.name, edges[:2], edges[random.integers(2)][1])
         return builder.ask(feature.name, edges)
 
     tree = builder.tree(grow(3))
-    assert centred(tree, table).predict(rows) == tree.predict(rows)
+    assert leaves_of(centred(tree, table), rows) == leaves_of(with_counts(tree, table), rows)

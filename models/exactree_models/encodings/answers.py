@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from exactree_models.bitmasks import members
+from exactree_models.bitmasks import run_ends
 from exactree_models.certificates import Reply
 from exactree_models.encodings.formula import Formula, Model
 from exactree_models.rules import Box, RuleSystem
@@ -31,7 +31,7 @@ class EncodedInput:
     def within(self, feature: int, mask: int) -> int:
         """A literal that is true exactly where the feature's code is in the mask."""
         if (feature, mask) not in self._within:
-            edges = [self._below[feature][code] for code in members(mask ^ mask << 1)]
+            edges = [self._below[feature][code] for code in run_ends(mask)]
             runs = zip(edges[::2], edges[1::2], strict=True)
             self._within[feature, mask] = self._any([self._all([-low, high]) for low, high in runs])
         return self._within[feature, mask]

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.api.leaves import with_counts
+from exactree.api.leaves import centred
 from exactree.api.results import Status
 from exactree.api.solve import solve
 from exactree.api.weights import with_class_weights
 from exactree.runtime.deadline import Stop
-from exactree_models.centring import centred
 from exactree_models.costs import Queries, TreeKind
 from exactree_models.descent import apply
 from exactree_models.errors import InputError
@@ -78,7 +77,7 @@ def held_out(table: Table, folds: int, *, time_limit: float, **settings: Any) ->
         if not isinstance(tree := result.strategy, Tree) or result.stopped is Stop.INTERRUPTED:
             return HeldOut(folds, None, baseline, proved)
         if not result.goal.allows_errors:  # Such a tree has no answer for a row with no branch.
-            tree = with_counts(centred(tree, training), training, result.goal.splits)
+            tree = centred(tree, training, result.goal.splits)
         tested = np.flatnonzero(fold_of_row == fold)
         right += int(weights[tested][_is_right(tree, table, tested)].sum())
         proved += result.status is Status.OPTIMAL

@@ -29,6 +29,13 @@ def with_counts(tree: Tree, table: Table, splits: Splits = Splits.MULTIWAY) -> T
     return _Unfolding(tree, table, Goal(splits=splits)).tree()
 
 
+def centred(tree: Tree, table: Table, splits: Splits = Splits.MULTIWAY) -> Tree:
+    """As `with_counts`, with each threshold as far as can be from the rows that reach it."""
+    unfolding = _Unfolding(tree, table, Goal(splits=splits))
+    unfolding.centre()
+    return with_used_cuts(unfolding.tree())
+
+
 def finished(best: Checked, table: Table, goal: Goal, costs: Sequence[Cost]) -> Checked:
     """As `with_counts`, with centred thresholds, and without the questions that spare no error.
 

@@ -4,7 +4,7 @@ A plan has a row of integers for each node. A parent comes before its children, 
 order of their branches. Every plan ends as a packed tree.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from itertools import accumulate
 
 import numpy as np
@@ -14,7 +14,7 @@ from exactree.runtime.kernels import Integers
 from exactree_models.listing import Listing
 from exactree_models.packed import Packed, PackedTree, first_literals, question_counts
 from exactree_models.tree import Leaf, Tree
-from exactree_models.values import Answer, answer_key
+from exactree_models.values import Answer, AnswerNumbers
 
 # A plan's columns. LABEL is a question's index, or ~(an answer's index) at a leaf.
 PARENT, BRANCH, LABEL = range(3)
@@ -66,9 +66,9 @@ def packed_tree(
 
 def numbered(answers: Iterable[Answer]) -> tuple[list[Answer], list[int]]:
     """The distinct answers, and each given one's index among them."""
-    known: dict[Hashable, tuple[int, Answer]] = {}
-    indices = [known.setdefault(answer_key(answer), (len(known), answer))[0] for answer in answers]
-    return [answer for _, answer in known.values()], indices
+    numbers = AnswerNumbers[Answer]()
+    indices = list(map(numbers.of, answers))
+    return numbers.answers, indices
 
 
 def numbered_answers(listing: Listing) -> tuple[list[Answer], Integers, Integers]:

@@ -15,11 +15,11 @@ from exactree.runtime.budget import Budget
 from exactree.runtime.kernels import Integers
 from exactree_models import limits
 from exactree_models.amounts import in_common_unit
-from exactree_models.bitmasks import lowest, mask_of, members
+from exactree_models.bitmasks import lowest, mask_of, members, run_ends
 from exactree_models.costs import Cost, Goal
 from exactree_models.domains import Integer
 from exactree_models.features import Compare, OneOf, Test
-from exactree_models.keys import Key, run_ends
+from exactree_models.keys import Key
 from exactree_models.scales import threshold_between
 from exactree_models.values import FLOAT_WHOLE_LIMIT, Answer, Exact
 
