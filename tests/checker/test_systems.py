@@ -12,7 +12,9 @@ from exactree.checker.atoms import Atoms
 from exactree.checker.boxes import check_boxes
 from exactree.checker.unknowns import UnknownInput
 from exactree_models.features import Compare, Cut, Feature, OneOf
+from exactree_models.ordinals import ordinal
 from exactree_models.tree import TreeBuilder
+from exactree_models.values import OTHER
 from tests.differential import drawing
 
 SEPARATOR = ", and the right answer is "
@@ -68,6 +70,56 @@ def test_an_input_with_no_edge_gets_the_answer_that_predict_gives(width, check):
     assert not exactree.verify(system, tree("on")).valid
     assert exactree.verify(Table([[0], [1]], ["off", "on"], ["f0"]), tree("off")).valid
     assert not exactree.verify(tree("on"), tree("off")).valid
+
+
+def question(feature, edges, otherwise):
+    builder = TreeBuilder([feature])
+    leading = [(test, builder.leaf(answer)) for test, answer in edges]
+    return builder.tree(builder.ask(feature.name, leading, builder.leaf(otherwise)))
+
+
+def always_a(width, values):
+    """Every input has the answer "a", and the feature x has these values."""
+    features = {"x": values} | {f"f{index}": ["0", "1"] for index in range(width)}
+    return RuleSystem([({f"f{index}": 1}, "a") for index in range(width)], features, default="a")
+
+
+@sizes
+def test_any_other_value_may_be_one_that_only_the_tree_lists(width, check):
+    feature, system = Feature("x", ("red", "blue", OTHER)), always_a(width, ["red", OTHER])
+    edges = [(OneOf(("red", OTHER)), "a")]
+    verdict = exactree.verify(system, question(feature, edges, "b"))
+    assert (verdict.valid, verdict.check, verdict.counterexample["x"]) == (False, check, "blue")
+    assert exactree.verify(system, question(feature, edges, "a")).valid
+
+
+@sizes
+@pytest.mark.parametrize(
+    "feature", [Feature("x", (), (Cut(1.0),)), ordinal("x", ["1", "2"])], ids=["number", "ordinal"]
+)
+def test_text_that_the_tree_refuses_does_not_pass_for_missing(width, check, feature):
+    tree = question(feature, [(test, "a") for test in feature.tests(0)], "a")
+    for text, is_taken in [("?", True), ("NA", True), ("many", False), (OTHER, False)]:
+        verdict = exactree.verify(always_a(width, ["1", text]), tree)
+        assert (verdict.valid, verdict.check) == (is_taken, check)
+        table = Table({"x": ["1", text]}, ["a", "a"], categorical=["x"])
+        assert exactree.verify(table, tree).valid == is_taken
+    key = exactree.Key([({"x": "1"}, "a"), ({"x": "many"}, "a")])
+    assert exactree.verify(key, tree).counterexample == {"x": "many"}
+    with pytest.raises(exactree.InputError):
+        tree.predict([["many"]])
+
+
+@sizes
+def test_another_root_does_not_hide_a_wrong_otherwise(width, check):
+    for otherwise in "ab":
+        builder = TreeBuilder([Feature("x", ("red",))])
+        sure = builder.ask("x", [(OneOf(("red",)), builder.leaf("a"))])
+        first = builder.ask("x", [(OneOf(("red",)), sure)], builder.leaf(otherwise))
+        tree = builder.tree(first, builder.leaf("a"))
+        assert tree.predict([["blue"]]) == [otherwise]
+        verdict = exactree.verify(always_a(width, ["red", "blue"]), tree)
+        assert (verdict.valid, verdict.check) == (otherwise == "a", check)
 
 
 def test_two_trees_are_compared_alike_in_either_order():
@@ -129,5 +181,5 @@ def test_an_unknown_input_meets_its_clauses(inside, outside):
     unknown = UnknownInput([Feature("f", tuple("abcde"))])
     unknown.require([unknown.within(0, inside)])
     unknown.require([-unknown.within(0, outside)])
-    codes, left = unknown.codes(lambda: None), inside & ~outside
+    codes, left = unknown.codes(), inside & ~outside
     assert left >> codes[0] & 1 if left else codes is None

@@ -193,7 +193,9 @@ def _verdict(problem: Problem | Key | Tree, tree: Tree, goal: Goal) -> Verdict:
 
 def _with_otherwise(check: Callable[[Tree], Verdict], tree: Tree) -> Verdict:
     """An `otherwise` that leads to a branch of its own becomes edges where it counts."""
-    if (verdict := check(tree)).valid or not tree.has_otherwise:
+    verdict = check(tree)
+    # In a valid deterministic tree no input is left for it. In another, one path may hide that.
+    if (verdict.valid and verdict.deterministic) or not tree.has_otherwise:
         return verdict
     return check(with_explicit_edges(tree, map(widened, tree.features)))
 

@@ -8,6 +8,8 @@ from operator import is_
 from exactree_models.tree import Leaf, Tree
 from exactree_models.values import Answer, answer_key, answer_text, identity
 
+NO_PATH = "no path of the tree accepts this input"
+
 
 def is_among(answer: Answer, choices: Iterable[Answer]) -> bool:
     for choice in choices:
@@ -28,6 +30,10 @@ def mistake(answer: Answer, choices: Sequence[Answer]) -> str:
     shown = repr if answer_text(answer) in map(answer_text, choices) else answer_text
     right = " or ".join(map(shown, choices))
     return f"the tree answers {shown(answer)}, and the right answer is {right}"
+
+
+def refusal(name: str) -> str:
+    return f"the tree compares {name} with thresholds, and cannot read this input's value"
 
 
 def respelled(tree: Tree, decisions: Iterable[Answer]) -> Tree:

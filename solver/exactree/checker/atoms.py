@@ -3,38 +3,39 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
-from exactree_models.bitmasks import members
+from exactree_models.bitmasks import mask_of, members
 from exactree_models.domains import distinct_cuts, number_of, require_comparable
 from exactree_models.errors import InputError, unknown
 from exactree_models.features import Compare, Cut, Feature, OneOf, Test, Value
 from exactree_models.rules import Box, RuleSystem
-from exactree_models.tree import Ask, Tree
+from exactree_models.tree import Ask, Leaf, Tree
 from exactree_models.values import OTHER, symbol
 
 
 class Atoms:
     """An *atom* is a code of a refined feature. A tree made for the system refines nothing."""
 
-    def __init__(self, system: RuleSystem, tree: Tree) -> None:
-        self.system, self.tree = system, tree
+    def __init__(self, system: RuleSystem, tree: Tree | None = None) -> None:
+        self.system, self.tree = system, tree or Tree(system.features, (Leaf(None),), (0,))
         asked: dict[str, set[Test]] = {}
-        for node in tree.stored:
+        for node in self.tree.stored:
             if isinstance(node, Ask):
                 asked.setdefault(node.feature, set()).update([test for test, _ in node.edges])
-        for name in asked:
+        features = list(system.features)
+        for name, tests in asked.items():
             if name not in system.positions:
                 raise unknown("feature for the tree's question on", name, system.positions)
-            own = system.features[system.positions[name]]
-            require_comparable(own, tree.feature_named[name])
-            if own.reads_numerals and tree.feature_named[name].levels:
-                raise InputError(
-                    f"{name} is a number, and the tree reads it as an ordered category"
-                )
-        self.features = tuple(_refined(f, asked.get(f.name, ())) for f in system.features)
+            at = system.positions[name]
+            features[at] = _refined(features[at], self.tree.feature_named[name], tests)
+        self.features = tuple(features)
         self.is_refined = self.features != system.features
         self._examples: dict[int, list[Value]] = {}
         self._codes: dict[int, list[int]] = {}
+        self._readings: dict[int, list[Value | None]] = {}
+        self._refused: dict[int, int] = {}
         self._masks: dict[tuple[int, Test], int] = {}
 
     def examples(self, feature: int) -> list[Value]:
@@ -50,6 +51,31 @@ class Atoms:
             self._codes[feature] = list(map(own.code, self.examples(feature)))
         return self._codes[feature]
 
+    def parts(self, node: Ask, possible: int) -> list[int]:
+        """Of the `possible` atoms of a question's feature, those that take each edge."""
+        feature = self.system.positions[node.feature]
+        masks = [possible & self.passing(feature, test) for test, _ in node.edges]
+        if node.otherwise is not None and node.otherwise in node.children:
+            masks[node.children.index(node.otherwise)] |= possible & ~reduce(or_, masks)
+        return masks
+
+    def refused(self, feature: int) -> int:
+        """The mask of the atoms that a question cannot take, as text is no number."""
+        if feature not in self._refused:
+            refined = self.features[feature]
+            reader = self.tree.feature_named[refined.name]
+            may_refuse = reader.is_number and not refined.reads_numerals
+            seen = enumerate(self._read(feature) if may_refuse else ())
+            self._refused[feature] = mask_of(atom for atom, value in seen if value is None)
+        return self._refused[feature]
+
+    def _read(self, feature: int) -> list[Value | None]:
+        """What the tree sees in each atom, or None where it refuses it."""
+        if feature not in self._readings:
+            reader = self.tree.feature_named[self.features[feature].name]
+            self._readings[feature] = [_reading(reader, each) for each in self.examples(feature)]
+        return self._readings[feature]
+
     def passing(self, feature: int, test: Test) -> int:
         """The mask of the atoms that pass a test of the tree."""
         if (feature, test) not in self._masks:
@@ -58,14 +84,10 @@ class Atoms:
 
     def _passing(self, feature: int, test: Test) -> int:
         refined, examples = self.features[feature], self.examples(feature)
-        own = self.tree.feature_named[refined.name]
-        if isinstance(test, OneOf):
-            seen = [symbol(value) if own.is_number else own.read(value) for value in examples]
-            return sum(1 << atom for atom, value in enumerate(seen) if value in test.values)
-        if not refined.reads_numerals:
-            numbers = enumerate(number_of(own, symbol(value)) for value in examples)
-            return sum(1 << atom for atom, x in numbers if x is not None and test.holds(x))
-        rising, high = test.op[0] == ">", refined.intervals
+        if isinstance(test, OneOf) or not refined.reads_numerals:
+            seen = enumerate(self._read(feature))
+            return mask_of(atom for atom, value in seen if value is not None and test.holds(value))
+        rising, high = not test.is_below, refined.intervals
         edge = bisect_left(examples, True, hi=high, key=lambda x: test.holds(x) == rising)
         return (1 << high) - (1 << edge) if rising else (1 << edge) - 1
 
@@ -91,8 +113,23 @@ class Atoms:
         return shown
 
 
-def _refined(feature: Feature, tests: Iterable[Test]) -> Feature:
+def _reading(reader: Feature, value: Value) -> Value | None:
+    try:
+        return reader.read(symbol(value))
+    except InputError:
+        return None
+
+
+def _refined(feature: Feature, reader: Feature, tests: Iterable[Test]) -> Feature:
+    """`reader` is the tree's feature of that name."""
+    require_comparable(feature, reader)
+    if feature.reads_numerals and reader.levels:
+        raise InputError(
+            f"{feature.name} is a number, and the tree reads it as an ordered category"
+        )
     named = {value for test in tests if isinstance(test, OneOf) for value in test.values}
+    if OTHER in reader.values:  # Then a value that it lists and no edge has goes a way of its own.
+        named.update(reader.values)
     if not feature.reads_numerals:
         new = sorted(named.difference(feature.values)) if OTHER in feature.values else []
         return replace(feature, values=(*feature.values, *new)) if new else feature

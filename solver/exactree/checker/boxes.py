@@ -3,13 +3,11 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import reduce
 from math import lcm
-from operator import or_
 
-from exactree.checker.answers import mistake
+from exactree.checker.answers import NO_PATH, mistake, refusal
 from exactree.checker.atoms import Atoms
-from exactree.checker.preparations import setup_price, too_early
+from exactree.checker.preparations import further_setups, too_early
 from exactree.checker.regions import Region, Regions, check_deadline
 from exactree.runtime.deadline import Deadline, current
 from exactree_models import limits
@@ -54,8 +52,8 @@ class _BoxDescent:
     nodes: int = 0
     overlaps: bool = False
     gap: Box | None = None
-    #: Inputs that reach a question before its prerequisites, and that fault in words.
-    early: tuple[Box, str] | None = None
+    #: Inputs that reach a question too early, or with a value that it refuses, and which it is.
+    fault: tuple[Box, str] | None = None
     ends: list[tuple[Answer, _Paths]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -111,11 +109,10 @@ class _BoxDescent:
         price = 0 if feature in paths.box else self.prices[feature]
         if self.preparations:
             price += self._prepare(node.feature, paths.box)
-        masks = [possible & atoms.passing(feature, test) for test, _ in node.edges]
-        if node.otherwise is not None and node.otherwise in node.children:
-            masks[node.children.index(node.otherwise)] |= possible & ~reduce(or_, masks)
+        if refused := possible & atoms.refused(feature):
+            self.fault = {**paths.box, feature: refused}, refusal(node.feature)
         branches = []
-        for mask, (_, child) in zip(masks, node.edges, strict=True):
+        for mask, child in zip(atoms.parts(node, possible), node.children, strict=True):
             if not mask:
                 continue
             self.overlaps |= bool(mask & ~left)
@@ -139,9 +136,8 @@ class _BoxDescent:
         """Notes a question that comes too early, and returns the price of its unpaid setups."""
         asked = [self.atoms.features[feature].name for feature in box]
         if fault := too_early(self.preparations, name, asked):
-            self.early = box, fault
-        before, after = (setup_price(self.preparations, [*asked, *new]) for new in ([], [name]))
-        return int((after - before) * self.scale)
+            self.fault = box, fault
+        return int(further_setups(self.preparations, name, asked) * self.scale)
 
     def verdict(self) -> Verdict:
         total = _Paths({}, None, count=0)
@@ -168,14 +164,14 @@ def check_boxes(atoms: Atoms) -> Verdict:
     regions = Regions(system) if forest is None or is_exponential else None
     descent = _BoxDescent(atoms, regions)
     descent.descend()
-    if descent.early:
-        box, fault = descent.early
+    if descent.fault:
+        box, fault = descent.fault
         return Verdict(False, SYMBOLIC, atoms.shown(box), fault)
     gap = descent.gap
     if gap is not None and descent.overlaps:
         gap = _uncovered(atoms)
     if gap is not None:
-        return Verdict(False, SYMBOLIC, atoms.shown(gap), "no path of the tree accepts this input")
+        return Verdict(False, SYMBOLIC, atoms.shown(gap), NO_PATH)
     ends = descent.ends
     if forest is None:
         assert regions
@@ -184,7 +180,7 @@ def check_boxes(atoms: Atoms) -> Verdict:
         from exactree.checker.forests import outvoted
 
         boxes = [atoms.coarse_box(paths.box) for _, paths in ends]
-        wrong = outvoted(system, forest, boxes, [answer for answer, _ in ends], check_deadline)
+        wrong = outvoted(system, forest, boxes, [answer for answer, _ in ends])
     if wrong is None:
         return descent.verdict()
     (answer, paths), codes = ends[wrong[0]], wrong[1]
@@ -204,8 +200,7 @@ def _first_dissent(
 
 def _uncovered(atoms: Atoms) -> Box | None:
     """An input that reaches no leaf of a nondeterministic tree, found by SAT."""
-    deadline = current.get() or Deadline()
-    with deadline.loading():
+    with (current.get() or Deadline()).loading():
         from exactree.checker.unknowns import UnknownInput
 
     unknown, tree = UnknownInput(atoms.features), atoms.tree
@@ -213,7 +208,7 @@ def _uncovered(atoms: Atoms) -> Box | None:
     for root in tree.roots:
         unknown.require([stuck[root]])
     for variable, node in zip(stuck, tree.stored, strict=True):
-        deadline.check()
+        check_deadline()
         if isinstance(node, Ask):
             feature = atoms.system.positions[node.feature]
             for test, child in node.edges:
@@ -221,6 +216,6 @@ def _uncovered(atoms: Atoms) -> Box | None:
                 unknown.require([-variable, -passes, stuck[child]])
         else:
             unknown.require([-variable])
-    if (codes := unknown.codes(deadline.check)) is None:
+    if (codes := unknown.codes()) is None:
         return None
     return {feature: 1 << atom for feature, atom in enumerate(codes)}

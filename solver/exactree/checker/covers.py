@@ -21,7 +21,6 @@ from exactree_models.problems import Problem
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.table import Table
 from exactree_models.tasks import Task
-from exactree_models.tree import Leaf, Tree
 
 # Up to so many inputs, and pairs of an input and a rule, listing them is the quicker check.
 MOST_INPUTS, MOST_PAIRS = 2**12, 2**26
@@ -71,7 +70,7 @@ class CoverChecker:
         """The table's rows, or all inputs with the first feature changing slowest."""
         if isinstance(source := self._source, Table):
             return TableChecker(source).settled
-        atoms = Atoms(source, Tree(source.features, (Leaf(None),), (0,)))
+        atoms = Atoms(source)
         rest = np.arange(source.input_count)
         columns = np.empty((len(source.features), len(rest)), np.uint16)
         for column, feature in zip(columns[::-1], source.features[::-1], strict=True):

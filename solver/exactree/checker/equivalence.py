@@ -77,7 +77,7 @@ class _Axis:
         """The values that pass a test of the tree that has this `reader`."""
         if isinstance(test, Compare) and self.feature.is_number:
             cut = bisect_left(self.edges, last_below(test.cut)) + 1
-            return _Span(0, cut, 0) if test.op in ("<", "<=") else _Span(cut, self.whole.stop, 0)
+            return _Span(0, cut, 0) if test.is_below else _Span(cut, self.whole.stop, 0)
         if id(reader) not in self._readings:
             readings = self._readings[id(reader)] = {}
             for bit, value in enumerate(self.feature.values):

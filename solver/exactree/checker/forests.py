@@ -1,10 +1,11 @@
 """Whether a forest gives one answer on the whole of a box, for many boxes at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.checker.regions import check_deadline
 from exactree_models.forests import Forest, mean_in_order
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.values import Answer, answer_key
@@ -14,11 +15,7 @@ BATCH_CELLS = 2**18
 
 
 def outvoted(
-    system: RuleSystem,
-    forest: Forest,
-    boxes: Sequence[Box],
-    answers: Sequence[Answer],
-    check: Callable[[], None],
+    system: RuleSystem, forest: Forest, boxes: Sequence[Box], answers: Sequence[Answer]
 ) -> tuple[int, tuple[int, ...]] | None:
     """A box's index, and the codes of an input in it that does not get the box's answer.
 
@@ -36,7 +33,7 @@ def outvoted(
     batch = max(1, BATCH_CELLS // max(vote.slots.size, regions.shape[1]))
     waiting = [(np.arange(len(boxes)), regions)]
     while waiting:
-        check()
+        check_deadline()
         owners, regions = waiting.pop()
         if len(owners) > batch:
             waiting.append((owners[batch:], regions[batch:]))
@@ -131,7 +128,5 @@ class _Vote:
     def winners(self, reached: NDArray[np.bool_]) -> NDArray[np.intp]:
         """The class of each case in which every tree has one leaf left."""
         trees = np.arange(reached.shape[1])[:, None]
-        winners: NDArray[np.intp] = mean_in_order(self.votes[reached.argmax(axis=0), trees]).argmax(
-            1
-        )
-        return winners
+        means = mean_in_order(self.votes[reached.argmax(axis=0), trees])
+        return np.asarray(means.argmax(axis=1))

@@ -8,13 +8,13 @@ from itertools import accumulate
 from math import lcm, prod
 from operator import mul, or_
 
-from exactree.checker.answers import is_among, mistake
+from exactree.checker.answers import NO_PATH, is_among, mistake, refusal
 from exactree.checker.atoms import Atoms
-from exactree.checker.preparations import setup_price, too_early
+from exactree.checker.preparations import further_setups, too_early
 from exactree.checker.regions import check_deadline
-from exactree_models.bitmasks import lowest, mask_of
+from exactree_models.bitmasks import lowest, mask_of, sum_over
 from exactree_models.costs import Cost
-from exactree_models.keys import Key, Ruler, sum_over
+from exactree_models.keys import Key, Ruler
 from exactree_models.rules import Box, RuleSystem
 from exactree_models.tree import Ask, Leaf, Tree
 from exactree_models.values import Answer, Exact, symbol
@@ -49,7 +49,7 @@ class _Paths:
 
 
 def check_key(key: Key, tree: Tree) -> Verdict:
-    descent = _Descent(key, tree)
+    descent = _KeyDescent(key, tree)
     try:
         return descent.verdict()
     except _Fault as fault:
@@ -58,7 +58,7 @@ def check_key(key: Key, tree: Tree) -> Verdict:
         return Verdict(False, CHECK, {f.name: symbol(f.example(at)) for f, at in pairs}, reason)
 
 
-class _Descent:
+class _KeyDescent:
     """Sends boxes of atoms down a tree, parents first."""
 
     def __init__(self, key: Key, tree: Tree) -> None:
@@ -161,17 +161,16 @@ class _Descent:
             asked = [features[at].name for at in paths.box]
             if fault := too_early(preparations, name, asked):
                 raise _Fault(fault, self._input(paths.box, min(paths.chances)))
-            price += setup_price(preparations, [*asked, name]) - setup_price(preparations, asked)
+            price += further_setups(preparations, name, asked)
         return price.numerator * (self._price_scale // price.denominator)
 
     def _branches(self, node: Ask, paths: _Paths) -> Iterator[tuple[int, Box, dict[int, int]]]:
         feature = self.key.positions[node.feature]
         cells, before = self._cells[feature], paths.box.get(feature, -1)
         possible = left = before & reduce(or_, [cells[row] for row in paths.chances])
-        masks = [possible & self.atoms.passing(feature, test) for test, _ in node.edges]
-        if node.otherwise is not None and node.otherwise in node.children:
-            masks[node.children.index(node.otherwise)] |= possible & ~reduce(or_, masks)
-        for mask, child in zip(masks, node.children, strict=True):
+        if refused := possible & self.atoms.refused(feature):
+            raise _Fault(refusal(node.feature), self._input_with(paths, feature, refused))
+        for mask, child in zip(self.atoms.parts(node, possible), node.children, strict=True):
             if mask & ~left:
                 raise NotDeterministic
             left &= ~mask
@@ -184,9 +183,11 @@ class _Descent:
             if chances:
                 yield child, {**paths.box, feature: mask}, chances
         if left:
-            row = next(row for row in paths.chances if cells[row] & left)
-            stuck = self._input({**paths.box, feature: left}, row)
-            raise _Fault("no path of the tree accepts this input", stuck)
+            raise _Fault(NO_PATH, self._input_with(paths, feature, left))
+
+    def _input_with(self, paths: _Paths, feature: int, atoms: int) -> list[int]:
+        row = next(row for row in paths.chances if self._cells[feature][row] & atoms)
+        return self._input({**paths.box, feature: atoms}, row)
 
     def _input(self, box: Box, row: int) -> list[int]:
         """One that a candidate allows in a box."""

@@ -221,7 +221,7 @@ class Miter:
         circuit, assuming = self._circuit, self._assuming[given]
         assumed = [assuming, *map(circuit.within, box, box.values())]
         assumed.append(-circuit.any_of(map(circuit.inside, outside)))
-        while (codes := circuit.codes(check_deadline, assumed)) is not None:
+        while (codes := circuit.codes(assumed)) is not None:
             if differs(point := {at: 1 << code for at, code in enumerate(codes)}):
                 return point
             circuit.require([-assuming, *(-literal for literal in self._cause())])

@@ -1,6 +1,6 @@
 """Checks the order of a path's questions, and prices its setups."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 from fractions import Fraction
 
 from exactree_models.preparations import Preparations
@@ -19,6 +19,11 @@ def setup_price(preparations: Preparations, asked: Iterable[str]) -> Fraction:
     """What a path that asks these features pays for their setups."""
     setups = {setup for name in asked for setup in preparations.setups.get(name, ())}
     return sum((setup.price for setup in setups), Fraction(0))
+
+
+def further_setups(preparations: Preparations, name: str, asked: Collection[str]) -> Fraction:
+    """What one more question adds to that."""
+    return setup_price(preparations, [*asked, name]) - setup_price(preparations, asked)
 
 
 def out_of_order(preparations: Preparations, tree: Tree) -> str | None:

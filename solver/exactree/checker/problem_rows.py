@@ -18,7 +18,6 @@ from exactree_models.amounts import in_common_unit
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
-from exactree_models.tree import Leaf, Tree
 from exactree_models.values import answer_key
 
 
@@ -103,7 +102,7 @@ def _system_rows(system: RuleSystem) -> tuple[ListedInputs, NDArray[np.int32], l
     codes = np.empty((len(sizes), system.input_count), np.int32)
     for at, size in enumerate(sizes):
         codes[at] = np.arange(system.input_count) // prod(sizes[at + 1 :]) % size
-    atoms = Atoms(system, Tree(system.features, (Leaf(None),), (0,)))
+    atoms = Atoms(system)
     return inputs_at(atoms, codes, None), np.ascontiguousarray(codes.T), shapes
 
 

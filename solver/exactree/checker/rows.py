@@ -1,28 +1,38 @@
 """Checks a tree of any kind against listed inputs, by sending each input down every path."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import count
 from math import lcm, nan
+from operator import or_
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.checker.answers import is_among, mistake
+from exactree.checker.answers import NO_PATH, is_among, mistake, refusal
 from exactree.checker.preparations import setup_price, too_early
 from exactree.runtime.deadline import current
 from exactree_models.columns import Column
 from exactree_models.costs import Cost
 from exactree_models.domains import Date, number_of
 from exactree_models.errors import unknown
-from exactree_models.features import COMPARISONS, Compare, Feature, Test, Value
+from exactree_models.features import COMPARISONS, Compare, Feature, Value
 from exactree_models.preparations import Preparations
 from exactree_models.sequences import NumberTexts
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
-from exactree_models.values import FLOAT_WHOLE_LIMIT, Answer, Exact, as_number
+from exactree_models.values import (
+    FLOAT_WHOLE_LIMIT,
+    MISSING,
+    OTHER,
+    Answer,
+    Exact,
+    as_number,
+    means_no_number,
+)
 from exactree_models.verdict import Verdict
 
 Indices: TypeAlias = NDArray[np.intp]
@@ -88,6 +98,58 @@ class ListedInputs:
         return {name: values[codes[index]] for name, values, codes in self.columns.values()}
 
 
+class _ReadColumn:
+    """A column as one of a tree's features reads it."""
+
+    def __init__(self, inputs: ListedInputs, reader: Feature) -> None:
+        self._inputs, self._reader = inputs, reader
+        _, self._values, self._codes = inputs.column(reader.name)
+
+    @cached_property
+    def _numbers(self) -> NDArray[Any]:
+        """Each value as the number, the rank or the day that the tree takes it for, or NaN."""
+        if not (self._reader.levels or isinstance(self._reader, Date)):
+            return self._inputs.numbers(self._reader.name)
+        ranks = (number_of(self._reader, value) for value in self._values)
+        return np.array([nan if rank is None else rank for rank in ranks])
+
+    @cached_property
+    def _readings(self) -> dict[Value, list[int]]:
+        """The codes of each value that is no number. Among numbers, any text is OTHER."""
+        if not self._reader.is_number:
+            return self._inputs.readings(self._reader)
+        readings: dict[Value, list[int]] = {MISSING: [], OTHER: []}
+        for code in np.flatnonzero(self._numbers != self._numbers).tolist():
+            readings[MISSING if means_no_number(self._values[code]) else OTHER].append(code)
+        return readings
+
+    def parts(self, node: Ask, rows: Indices) -> list[Indices]:
+        """The rows that take each edge."""
+        codes = self._codes[rows]
+        numbers = self._numbers.take(codes) if self._reader.is_number else codes
+        if self._reader.is_number and self._readings[OTHER]:
+            for row in rows[self._has(codes, [OTHER])]:
+                raise RowFailure(row, refusal(node.feature))
+        taken = [
+            _compared(numbers, test) if isinstance(test, Compare) else self._has(codes, test.values)
+            for test, _ in node.edges
+        ]
+        if node.otherwise is not None and node.otherwise in node.children:
+            # The rows that no edge takes join that branch, as missing numbers do in a binary split.
+            taken[node.children.index(node.otherwise)] |= ~reduce(or_, taken)
+        return [rows.compress(passes) for passes in taken]
+
+    def _has(self, codes: NDArray[np.integer], values: Sequence[str]) -> NDArray[np.bool_]:
+        passing = [code for value in values for code in self._readings.get(value, ())]
+        return codes == passing[0] if len(passing) == 1 else np.isin(codes, passing)
+
+
+def _compared(numbers: NDArray[Any], test: Compare) -> NDArray[np.bool_]:
+    if numbers.dtype == object or abs(test.threshold) >= FLOAT_WHOLE_LIMIT:
+        return np.array(list(map(test.holds, numbers.tolist())), np.bool_)
+    return COMPARISONS[test.op](numbers, test.threshold)  # type: ignore[return-value]
+
+
 class _Visit(NamedTuple):
     """The paths that bring the same rows to a stored node with the same features paid for."""
 
@@ -126,9 +188,7 @@ class RowCheck:
         self.deterministic = len(tree.roots) == 1
         self.nodes = 0
         self.bits: dict[str, int] = {}
-        self.readings: dict[str, dict[Value, list[int]]] = {}
-        self.ranks: dict[str, NDArray[np.float64]] = {}
-        self.passing: dict[tuple[str, tuple[str, ...]], list[int]] = {}
+        self._columns: dict[str, _ReadColumn] = {}
         self.ends: list[tuple[Answer, _Visit]] = []
 
     def verdict(self, check: str, settled: Callable[[], ListedInputs] | None) -> Verdict:
@@ -154,7 +214,7 @@ class RowCheck:
         reached, end_of = self._arrivals
         visits = np.bincount(reached, minlength=len(self.inputs.labels))
         if not visits.all():
-            raise RowFailure(int(visits.argmin()), "no path of the tree accepts this input")
+            raise RowFailure(int(visits.argmin()), NO_PATH)
         costs, total = self._costs(reached, end_of)
         return Verdict(
             True, check, costs=costs, total_path_length=total, deterministic=self.deterministic
@@ -162,20 +222,13 @@ class RowCheck:
 
     def descend(self) -> None:
         """Children are stored before their parents, so a node's turn comes after all of those."""
-        waiting: dict[int, dict[object, _Visit]] = {}
+        waiting: defaultdict[int, list[_Visit]] = defaultdict(list)
         deadline, visits = current.get(), count(1)
-
-        def arrive(at: int, rows: Indices, paths: int, depth: int, paid: int) -> None:
-            here, key = waiting.setdefault(at, {}), (rows.tobytes(), paid)
-            if earlier := here.get(key):
-                paths, depth = paths + earlier.paths, max(depth, earlier.depth)
-            here[key] = _Visit(rows, paths, depth, paid)
-
         for root in self.tree.roots:
-            arrive(root, np.arange(len(self.inputs.labels)), 1, 0, 0)
+            waiting[root].append(_Visit(np.arange(len(self.inputs.labels)), 1, 0, 0))
         for at in range(max(self.tree.roots), -1, -1):
             node = self.tree.stored[at]
-            for arrival in waiting.pop(at, {}).values():
+            for arrival in self._merged(waiting.pop(at, [])):
                 rows, paths, depth, paid = arrival
                 self.nodes += paths
                 if not next(visits) % VISITS_BETWEEN_CHECKS and deadline:
@@ -191,7 +244,18 @@ class RowCheck:
                     paid = paid if self.has_hypotheses else paid | self._bit(node.feature)
                 for child, part in parts:
                     if len(part):
-                        arrive(child, part, paths, depth + 1, paid)
+                        waiting[child].append(_Visit(part, paths, depth + 1, paid))
+
+    def _merged(self, arrivals: list[_Visit]) -> Iterable[_Visit]:
+        """Where rows take several paths, those could grow exponentially."""
+        if self.deterministic and not self.has_hypotheses:
+            return arrivals
+        merged: dict[tuple[bytes, int], _Visit] = {}
+        for rows, paths, depth, paid in arrivals:
+            if earlier := merged.get(key := (rows.tobytes(), paid)):
+                paths, depth = paths + earlier.paths, max(depth, earlier.depth)
+            merged[key] = _Visit(rows, paths, depth, paid)
+        return merged.values()
 
     def _bit(self, name: str) -> int:
         """A feature's bit in a mask of those paid for."""
@@ -209,12 +273,9 @@ class RowCheck:
 
     def parts(self, node: Ask, rows: Indices) -> list[Indices]:
         """The rows that take each edge."""
-        codes = self.inputs.column(node.feature).codes[rows]
-        taken = [self._passes(node.feature, test, codes) for test, _ in node.edges]
-        if node.otherwise is not None and node.otherwise in node.children:
-            # The rows that no edge takes join that branch, as missing numbers do in a binary split.
-            taken[node.children.index(node.otherwise)] |= ~np.any(taken, axis=0)
-        return [rows[passes] for passes in taken]
+        if (name := node.feature) not in self._columns:
+            self._columns[name] = _ReadColumn(self.inputs, self.tree.feature_named[name])
+        return self._columns[name].parts(node, rows)
 
     def _branches(self, node: Ask, rows: Indices) -> list[tuple[int, Indices]]:
         parts = list(zip(node.children, self.parts(node, rows), strict=True))
@@ -223,34 +284,6 @@ class RowCheck:
         if self.has_hypotheses and len(lost := np.setdiff1d(rows, _joined(parts))):
             raise RowFailure(lost[0], f"a question on {node.feature} has no branch for this input")
         return parts
-
-    def _passes(self, name: str, test: Test, codes: NDArray[np.integer]) -> NDArray[np.bool_]:
-        if isinstance(test, Compare):
-            numbers = self._numbers(name)[codes]
-            if numbers.dtype == object or abs(test.threshold) >= FLOAT_WHOLE_LIMIT:
-                return np.array(list(map(test.holds, numbers.tolist())), np.bool_)
-            return COMPARISONS[test.op](numbers, test.threshold)  # type: ignore[return-value]
-        if (passing := self.passing.get((name, test.values))) is None:
-            passing = self.passing[name, test.values] = self._codes_of(name, test.values)
-        return codes == passing[0] if len(passing) == 1 else np.isin(codes, passing)
-
-    def _numbers(self, name: str) -> NDArray[Any]:
-        """Each value of a column as the number, the rank or the day that the tree takes it for."""
-        reader = self.tree.feature_named[name]
-        if not (reader.levels or isinstance(reader, Date)):
-            return self.inputs.numbers(name)
-        if name not in self.ranks:
-            ranks = (number_of(reader, value) for value in self.inputs.column(name).values)
-            self.ranks[name] = np.array([nan if rank is None else rank for rank in ranks])
-        return self.ranks[name]
-
-    def _codes_of(self, name: str, values: Sequence[str]) -> list[int]:
-        """The codes of a column that the tree reads as one of these values."""
-        if (reader := self.tree.feature_named[name]).is_number:
-            return [self.inputs.code(name, value) for value in values]
-        if name not in self.readings:  # Hashing a feature takes a pass over its values.
-            self.readings[name] = self.inputs.readings(reader)
-        return [code for value in values for code in self.readings[name].get(value, ())]
 
     def _replies(self, node: Hypothesis, rows: Indices) -> Iterator[tuple[int, Indices]]:
         inputs, guess = self.inputs, dict(node.guess)

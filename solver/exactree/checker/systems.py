@@ -1,6 +1,6 @@
 """Checks a tree against a rule system: input by input if there are few, otherwise box by box."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -21,8 +21,8 @@ from exactree_models.features import Feature
 from exactree_models.forests import forest_of
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import AnyRule, Count, Function, Task
-from exactree_models.tree import Hypothesis, Leaf, Tree
-from exactree_models.values import Answer, answer_key, symbol
+from exactree_models.tree import Hypothesis, Tree
+from exactree_models.values import Answer, AnswerNumbers, symbol
 from exactree_models.verdict import Verdict
 
 ENUMERATION = "enumeration"
@@ -72,8 +72,7 @@ def single_answers(system: RuleSystem) -> Sequence[Answer]:
     """The answers that the system can give, other than sets, and perhaps more."""
     task = system.task
     if isinstance(task, Function):
-        atoms = Atoms(system, Tree(system.features, (Leaf(None),), (0,)))
-        return [answer for (answer,) in _all_inputs(atoms).choices]
+        return [answer for (answer,) in _all_inputs(Atoms(system)).choices]
     if isinstance(task, AnyRule | Count):
         return (False, True) if isinstance(task, AnyRule) else range(len(system.rules) + 1)
     forest = forest_of(system)
@@ -119,13 +118,11 @@ def _answers(
     """Each input's label, and the answers that will do for each label."""
     if not isinstance(system.task, Task) or is_list(system):
         answers_of = _looked_up(system) if isinstance(system.task, Task) else system.answers
-        found: dict[Hashable, tuple[int, tuple[Answer, ...]]] = {}
-        labels = []
+        choices, labels = AnswerNumbers[tuple[Answer, ...]](), []
         for row in codes.T:
             check_deadline()
-            answers = answers_of(row.tolist())
-            labels.append(found.setdefault(answer_key(answers), (len(found), answers))[0])
-        return np.array(labels), [answers for _, answers in found.values()]
+            labels.append(choices.of(answers_of(row.tolist())))
+        return np.array(labels), choices.answers
     applies = np.ones((len(system.masks) + 1, codes.shape[1]), np.bool_)
     for flags, box in zip(applies, system.masks, strict=False):
         for feature, mask in box.items():

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 from exactree.checker.tables import TableChecker
-from exactree.runtime.deadline import Deadline, current
 from exactree_models.certificates import Omissions
 from exactree_models.costs import Goal, Queries
 from exactree_models.outlines import OutlinedStrategy
@@ -36,7 +35,7 @@ def checker_for(problem: Problem, queries: Queries | None = None) -> Callable[[S
             from exactree.checker.unknowns import check_omissions
 
             assert isinstance(problem, RuleSystem)
-            return check_omissions(replace(tree, system=problem), current.get() or Deadline())
+            return check_omissions(replace(tree, system=problem))
         assert isinstance(tree, Tree)
         if isinstance(check, TableChecker) and (verdict := check.accept_quickly(tree, queries)):
             return verdict

@@ -1,12 +1,13 @@
 """Finds an input that meets some clauses, with no encoding or driver of the engines'."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import count, pairwise
 
 from pysat.solvers import Solver
 
-from exactree.runtime.deadline import Deadline
-from exactree_models.bitmasks import members
+from exactree.checker.answers import NO_PATH
+from exactree.checker.regions import check_deadline
+from exactree_models.bitmasks import run_ends
 from exactree_models.certificates import Omissions
 from exactree_models.costs import Cost
 from exactree_models.features import Feature
@@ -43,15 +44,13 @@ class UnknownInput:
         if (feature, mask) not in self._within:
             self._within[feature, mask] = variable = self.variable()
             steps = self._at_least[feature]
-            edges = sorted({0, *members(mask ^ mask << 1), len(steps) - 1})
+            edges = sorted({0, *run_ends(mask), len(steps) - 1})
             for start, stop in pairwise(edges):
                 is_inside = mask >> start & 1
                 self.require([-steps[start], steps[stop], variable if is_inside else -variable])
         return self._within[feature, mask]
 
-    def codes(
-        self, check_deadline: Callable[[], None], assumed: Sequence[int] = ()
-    ) -> list[int] | None:
+    def codes(self, assumed: Sequence[int] = ()) -> list[int] | None:
         """An input that meets all the clauses, or None if there is none."""
         is_met = None
         while is_met is None:
@@ -64,14 +63,14 @@ class UnknownInput:
         return [len(self.true.intersection(steps)) - 1 for steps in self._at_least]
 
 
-def check_omissions(strategy: Omissions, deadline: Deadline) -> Verdict:
+def check_omissions(strategy: Omissions) -> Verdict:
     """Looks for an input at which each set can change whether some rule applies."""
     system, features = strategy.system, strategy.system.features
     unknown = UnknownInput(features)
     boxes = [box for box in system.by_members().masks if all(box.values())]
     swaying: dict[tuple[int, ...], int] = {}
     for omitted in strategy.sets:
-        deadline.check()
+        check_deadline()
         ways = []
         for number, box in enumerate(boxes):
             if any(box[f] != (1 << features[f].size) - 1 for f in omitted & box.keys()):
@@ -81,8 +80,7 @@ def check_omissions(strategy: Omissions, deadline: Deadline) -> Verdict:
                         unknown.require([-sways, unknown.within(feature, box[feature])])
                 ways.append(swaying[key])
         unknown.require(ways)
-    if (codes := unknown.codes(deadline.check)) is not None:
-        reason = "no path of the tree accepts this input"
-        return Verdict(False, "symbolic", system.example(codes), reason)
+    if (codes := unknown.codes()) is not None:
+        return Verdict(False, "symbolic", system.example(codes), NO_PATH)
     depth = len(features) - min(map(len, strategy.sets))
     return Verdict(True, "symbolic", costs={Cost.DEPTH: depth}, deterministic=False)

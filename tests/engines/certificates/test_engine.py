@@ -56,8 +56,8 @@ def test_blocking_agrees_with_the_expansion(engine, system):
 def test_too_few_omissions_fail_the_check():
     system = exactree.parse_rules("a=0 & b=0 -> 1\na=1 & c=0 -> 2")
     b, c = frozenset([1]), frozenset([2])
-    assert check_omissions(Omissions(system, (b, c)), Deadline()).costs == {"depth": 2}
-    assert check_omissions(Omissions(system, (b,)), Deadline()).counterexample["a"] == "0"
+    assert check_omissions(Omissions(system, (b, c))).costs == {"depth": 2}
+    assert check_omissions(Omissions(system, (b,))).counterexample["a"] == "0"
 
 
 @pytest.mark.parametrize(

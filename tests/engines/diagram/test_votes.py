@@ -24,7 +24,7 @@ def test_the_check_of_a_box_agrees_with_listing_its_inputs(seed):
     inputs = set(product(*(members(box.get(at, (1 << n) - 1)) for at, n in enumerate(sizes))))
     claim = system.answer(min(inputs)) if rng.random() < 0.8 else rng.randrange(4)
     wrong = {codes for codes in inputs if system.answer(codes) != claim}
-    found = outvoted(system, forest_of(system), [box], [claim], lambda: None)
+    found = outvoted(system, forest_of(system), [box], [claim])
     assert found[1] in wrong if wrong else found is None
 
 
