@@ -39,7 +39,7 @@ _SHOWN_NAMES = 8
 
 
 @dataclass
-class Space:
+class JointInputs:
     """The inputs on which two sides are compared."""
 
     features: Sequence[Feature]
@@ -63,11 +63,11 @@ class Space:
             box[at] = box.get(at, self.whole[at]) & self.masks[side][term]
         return {at: codes for at, codes in box.items() if codes != self.whole[at]}
 
-    def after(self, columns: Sequence[Feature], kept: Sequence[int]) -> "Space":
+    def after(self, columns: Sequence[Feature], kept: Sequence[int]) -> "JointInputs":
         """A table's columns, and then some of these features."""
         whole = [*((1 << f.size) - 1 for f in columns), *(self.whole[at] for at in kept)]
         features = [*columns, *(self.features[at] for at in kept)]
-        return Space(features, dict(enumerate(whole)), columns=len(columns))
+        return JointInputs(features, dict(enumerate(whole)), columns=len(columns))
 
     @cached_property
     def _widths(self) -> dict[int, list[int]]:
@@ -102,7 +102,7 @@ class Space:
         return {feature.name: feature.example(code) for feature, code in features}
 
 
-def aligned(sources: Sequence[Source]) -> tuple[Space, list[str]]:
+def aligned(sources: Sequence[Source]) -> tuple[JointInputs, list[str]]:
     """The joint features, and a note on each difference. At most one source is a table."""
     own = [_features(source, sources[1 - side]) for side, source in enumerate(sources)]
     joint, notes = dict[str, Feature](), list[str]()
@@ -122,7 +122,7 @@ def aligned(sources: Sequence[Source]) -> tuple[Space, list[str]]:
         if f.ranges
     }
     uses = Rule([*terms[0].values(), *terms[1].values(), *ranges.values()], None)
-    space = Space(infer_features([uses], joint.values(), None))
+    space = JointInputs(infer_features([uses], joint.values(), None))
 
     def mask(term: Term) -> int:
         return allowed_codes(space.features[space.positions[term.feature]], term)

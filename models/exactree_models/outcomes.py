@@ -37,7 +37,7 @@ class Outcome(NamedTuple):
         return self.keys.isdisjoint(other.keys)
 
 
-class Region(NamedTuple):
+class ChangedRegion(NamedTuple):
     #: With a mask for every feature.
     box: Box
     old: Outcome

@@ -16,7 +16,7 @@ END = -1
 CERTAIN = -2
 
 
-class Step(NamedTuple):
+class OutlineStep(NamedTuple):
     feature: int
     cut: int | None
     #: For each of the feature's `tests(cut)`, the next step. A negative one is an end.
@@ -32,7 +32,7 @@ class Outline:
     certain. A number is bisected there: k intervals take at most ⌈log2 k⌉ questions.
     """
 
-    steps: Sequence[Step] = ()
+    steps: Sequence[OutlineStep] = ()
     root: int = END
     #: The mask of the features that it deals with. No rule has features both inside and outside.
     scope: int = EVERY_FEATURE

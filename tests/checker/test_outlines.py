@@ -5,12 +5,12 @@ import pytest
 from exactree.checker.trees import checker_for
 from exactree.engines.symbolic.strategies import Outlined
 from exactree_models.costs import Cost
-from exactree_models.outlines import CERTAIN, END, Outline, Step
+from exactree_models.outlines import CERTAIN, END, Outline, OutlineStep
 from exactree_models.rules import RuleSystem
 
 SYSTEM = RuleSystem([({"a": 0, "b": 0}, 1), ({"a": 1, "c": 0}, 2)])
-PART = Outline([Step(0, None, [END, END])], 0, scope=0b111)
-COVER = Outline([Step(0, None, [~0, ~1])], 0, scope=0b111, omitted=[0b100, 0b010])
+PART = Outline([OutlineStep(0, None, [END, END])], 0, scope=0b111)
+COVER = Outline([OutlineStep(0, None, [~0, ~1])], 0, scope=0b111, omitted=[0b100, 0b010])
 
 
 def verdict(outline, costs=(Cost.DEPTH,), system=SYSTEM):
@@ -20,17 +20,20 @@ def verdict(outline, costs=(Cost.DEPTH,), system=SYSTEM):
 @pytest.mark.parametrize("scope", [0b111, -1])
 def test_the_depth_is_that_of_the_outline(scope):
     assert verdict(replace(PART, scope=scope)).costs == {Cost.DEPTH: 2}
-    assert verdict(Outline([Step(1, None, [END, END])], 0, scope)).costs == {Cost.DEPTH: 3}
+    assert verdict(Outline([OutlineStep(1, None, [END, END])], 0, scope)).costs == {Cost.DEPTH: 3}
 
 
 @pytest.mark.parametrize(
     ("outline", "reason"),
     [
-        (replace(PART, steps=[*PART.steps, Step(0, None, [0, 0])], root=1), "repeats a feature"),
+        (
+            replace(PART, steps=[*PART.steps, OutlineStep(0, None, [0, 0])], root=1),
+            "repeats a feature",
+        ),
         (replace(PART, scope=0b011), "two parts share a rule"),
         (replace(COVER, omitted=[0b010, 0b100]), "omits a feature"),
-        (Outline([Step(0, None, [CERTAIN, END])], 0), "not certain"),
-        (Outline([Step(0, None, [END])], 0), "lacks a branch"),
+        (Outline([OutlineStep(0, None, [CERTAIN, END])], 0), "not certain"),
+        (Outline([OutlineStep(0, None, [END])], 0), "lacks a branch"),
     ],
 )
 def test_a_faulty_outline_is_refused(outline, reason):

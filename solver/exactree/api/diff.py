@@ -22,11 +22,11 @@ from exactree.io.rules.rule_writer import term_text
 from exactree.io.summary import amount, problem_text
 from exactree.io.trees.rule_list import rule_list
 from exactree.runtime.deadline import Deadline, Stop
-from exactree_models.alignment import SIDES, Space, never_missing, some
+from exactree_models.alignment import SIDES, JointInputs, never_missing, some
 from exactree_models.errors import InputError
 from exactree_models.features import Value
 from exactree_models.keys import Key
-from exactree_models.outcomes import Region, Source, Spelling, single, with_compared_task
+from exactree_models.outcomes import ChangedRegion, Source, Spelling, single, with_compared_task
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
 from exactree_models.tasks import NAMING_RULES, TaskLike
@@ -226,7 +226,7 @@ class _Work:
 
     def __init__(self, given: Sequence[Source], deadline: Deadline) -> None:
         self._given, self._deadline = given, deadline
-        self._found: list[Region] = []
+        self._found: list[ChangedRegion] = []
         self.notes = _unshared_features(given)
         if _names_rules(*given) or _names_rules(*given[::-1]):
             advice = "diff needs a tree of --task decisions, and verify checks this one"
@@ -267,7 +267,7 @@ class _Work:
         self._deadline = Deadline()
         return tuple(_changes(self._space, self._checked(largest)))
 
-    def _checked(self, regions: Iterable[Region]) -> list[Region]:
+    def _checked(self, regions: Iterable[ChangedRegion]) -> list[ChangedRegion]:
         space = self._space
         joined = sorted(merged(regions, self._deadline.check), key=lambda r: -space.volume(r.box))
         self._checker.check(space, joined)
@@ -287,7 +287,7 @@ def _unshared_features(sources: Sequence[Source]) -> list[str]:
     ]
 
 
-def _changes(space: Space, regions: Iterable[Region]) -> Iterator[Change]:
+def _changes(space: JointInputs, regions: Iterable[ChangedRegion]) -> Iterator[Change]:
     @cache
     def condition(at: int, codes: int) -> str:
         return term_text(term_allowing(space.features[at], codes))

@@ -22,7 +22,7 @@ SYMBOLIC = "symbolic"
 
 
 @dataclass(slots=True)
-class _Paths:
+class _BoxPaths:
     """Paths to a stored node that agree on all that matters below it. `box` is one of them."""
 
     box: Box
@@ -35,7 +35,7 @@ class _Paths:
     length: int = 0
     spent: int = 0
 
-    def absorb(self, other: "_Paths") -> None:
+    def absorb(self, other: "_BoxPaths") -> None:
         self.count, self.inputs = self.count + other.count, self.inputs + other.inputs
         self.length, self.spent = self.length + other.length, self.spent + other.spent
         self.depth = max(self.depth, other.depth)
@@ -54,7 +54,7 @@ class _BoxDescent:
     gap: Box | None = None
     #: Inputs that reach a question too early, or with a value that it refuses, and which it is.
     fault: tuple[Box, str] | None = None
-    ends: list[tuple[Answer, _Paths]] = field(default_factory=list)
+    ends: list[tuple[Answer, _BoxPaths]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         system, tree = self.atoms.system, self.atoms.tree
@@ -74,10 +74,10 @@ class _BoxDescent:
             self._asked_below.append(asked)
 
     def descend(self) -> None:
-        tree, waiting = self.atoms.tree, dict[int, list[_Paths]]()
+        tree, waiting = self.atoms.tree, dict[int, list[_BoxPaths]]()
         whole = self.regions.whole if self.regions else None
         for root in tree.roots:
-            waiting.setdefault(root, []).append(_Paths({}, whole, inputs=self.inputs))
+            waiting.setdefault(root, []).append(_BoxPaths({}, whole, inputs=self.inputs))
         for at in range(max(tree.roots), -1, -1):
             node = tree.stored[at]
             for paths in self._merged(at, waiting.pop(at, [])):
@@ -89,10 +89,10 @@ class _BoxDescent:
                     for child, longer in self._branches(node, paths):
                         waiting.setdefault(child, []).append(longer)
 
-    def _merged(self, at: int, arrivals: list[_Paths]) -> list[_Paths]:
+    def _merged(self, at: int, arrivals: list[_BoxPaths]) -> list[_BoxPaths]:
         if len(arrivals) < 2 or self.regions is None:
             return arrivals
-        merged: dict[Hashable, _Paths] = {}
+        merged: dict[Hashable, _BoxPaths] = {}
         for paths in arrivals:
             assert paths.region
             matters = self._asked_below[at] | self.regions.features_in(paths.region)
@@ -103,7 +103,7 @@ class _BoxDescent:
                 first.absorb(paths)
         return list(merged.values())
 
-    def _branches(self, node: Ask, paths: _Paths) -> list[tuple[int, _Paths]]:
+    def _branches(self, node: Ask, paths: _BoxPaths) -> list[tuple[int, _BoxPaths]]:
         atoms, feature = self.atoms, self.atoms.system.positions[node.feature]
         possible = left = paths.box.get(feature, (1 << atoms.features[feature].size) - 1)
         price = 0 if feature in paths.box else self.prices[feature]
@@ -121,7 +121,7 @@ class _BoxDescent:
             if self.regions and region:
                 region = self.regions.narrowed(region, feature, atoms.coarse(feature, mask))
             box = {**paths.box, feature: mask}
-            longer = _Paths(box, region, paths.count, paths.depth + 1, paths.price_paid + price)
+            longer = _BoxPaths(box, region, paths.count, paths.depth + 1, paths.price_paid + price)
             if paths.inputs:
                 part, whole = mask.bit_count(), possible.bit_count()
                 longer.inputs = paths.inputs * part // whole
@@ -140,7 +140,7 @@ class _BoxDescent:
         return int(further_setups(self.preparations, name, asked) * self.scale)
 
     def verdict(self) -> Verdict:
-        total = _Paths({}, None, count=0)
+        total = _BoxPaths({}, None, count=0)
         for _, paths in self.ends:
             total.absorb(paths)
         costs: dict[Cost, Exact] = {
@@ -189,7 +189,7 @@ def check_boxes(atoms: Atoms) -> Verdict:
 
 
 def _first_dissent(
-    regions: Regions, ends: Sequence[tuple[Answer, _Paths]]
+    regions: Regions, ends: Sequence[tuple[Answer, _BoxPaths]]
 ) -> tuple[int, tuple[int, ...]] | None:
     for index, (answer, paths) in enumerate(ends):
         assert paths.region

@@ -16,11 +16,11 @@ from exactree.checker.rows import ListedInputs
 from exactree.checker.systems import check_system
 from exactree.checker.tables import TableChecker
 from exactree.runtime.deadline import Deadline, current
-from exactree_models.alignment import Space, aligned, joint_feature
+from exactree_models.alignment import JointInputs, aligned, joint_feature
 from exactree_models.bitmasks import members
 from exactree_models.errors import InputError, WrongAnswerError
 from exactree_models.features import Feature, Value
-from exactree_models.outcomes import Outcome, Region, Source, Spelling
+from exactree_models.outcomes import ChangedRegion, Outcome, Source, Spelling
 from exactree_models.rule_index import Box
 from exactree_models.rules import RuleSystem
 from exactree_models.table import Table
@@ -47,7 +47,7 @@ class ChangeChecker:
     def _differs(self, given: Input) -> bool:
         return self._outcome(0, given).differs_from(self._outcome(1, given))
 
-    def check(self, space: Space, regions: Sequence[Region]) -> None:
+    def check(self, space: JointInputs, regions: Sequence[ChangedRegion]) -> None:
         """The regions are disjoint, and have their answers at their first and last inputs."""
         meeting = _meeting([region.box for region in regions])
         for number, (box, old, new) in enumerate(regions):
@@ -58,7 +58,7 @@ class ChangeChecker:
                 if [self._outcome(side, given).keys for side in (0, 1)] != [old.keys, new.keys]:
                     raise WrongAnswerError(f"the answers at {given} are not those of its region")
 
-    def check_complete(self, space: Space, regions: Sequence[Region]) -> None:
+    def check_complete(self, space: JointInputs, regions: Sequence[ChangedRegion]) -> None:
         """No input outside the regions has changed. With no regions, the sides are the same."""
         boxes = [region.box for region in regions]
         meeting = _meeting(boxes)
@@ -79,7 +79,7 @@ class ChangeChecker:
             if not holding(given):
                 raise WrongAnswerError(f"the change at {given} is in no region")
 
-    def _changed_inputs(self, space: Space, boxes: Sequence[Box]) -> Iterator[Input]:
+    def _changed_inputs(self, space: JointInputs, boxes: Sequence[Box]) -> Iterator[Input]:
         """At least one of those outside the boxes, if there are any."""
         if not boxes and _is_tree_of_rules(self._sources, space):
             return
@@ -94,7 +94,7 @@ class ChangeChecker:
             yield space.example(point)
 
     def _changed_rows(
-        self, space: Space, boxes_of: Callable[[Input], list[Box]]
+        self, space: JointInputs, boxes_of: Callable[[Input], list[Box]]
     ) -> Iterator[Input]:
         """As `_changed_inputs`, for each row of the one table and the features that it lacks."""
         ((side, table),) = self._tables.items()
@@ -141,7 +141,7 @@ class ChangeChecker:
                 if these[old_labels[other]].differs_from(those[new_labels[row]]):
                     yield cast("Input", new.row(row) | old.row(other))
 
-    def _miter(self, space: Space) -> "Miter":
+    def _miter(self, space: JointInputs) -> "Miter":
         with (current.get() or Deadline()).loading():
             from exactree.checker.miter import Miter
 
@@ -167,7 +167,7 @@ def _meeting(boxes: Sequence[Box]) -> Callable[[Box], int]:
     return lambda box: reduce(and_, map(allowing, box, box.values()), (1 << len(boxes)) - 1)
 
 
-def _is_tree_of_rules(sources: Sequence[Source], space: Space) -> bool:
+def _is_tree_of_rules(sources: Sequence[Source], space: JointInputs) -> bool:
     """Whether the check of trees, which is quicker on votes and sums, shows them the same."""
     match sources:
         case [RuleSystem() as system, Tree() as tree] | [Tree() as tree, RuleSystem() as system]:
@@ -195,7 +195,7 @@ def _keys(table: ListedInputs, features: Sequence[Feature]) -> list[bytes]:
     return list(keys.view(f"V{keys[0].nbytes}").ravel().tolist())
 
 
-def _box_of(space: Space, row: Input) -> Box | None:
+def _box_of(space: JointInputs, row: Input) -> Box | None:
     """The inputs that have a row's values, or None if the space has none."""
     try:
         box = {at: 1 << f.code(row[f.name]) for at, f in enumerate(space.features) if f.name in row}

@@ -32,7 +32,7 @@ class _Fault(Exception):
 
 
 @dataclass(slots=True)
-class _Paths:
+class _KeyPaths:
     """Paths to a stored node that agree on all that matters below it. `box` is one of them."""
 
     box: Box
@@ -42,7 +42,7 @@ class _Paths:
     depth: int = 0
     price: int = 0
 
-    def absorb(self, other: "_Paths") -> None:
+    def absorb(self, other: "_KeyPaths") -> None:
         self.chances = {row: chance + other.chances[row] for row, chance in self.chances.items()}
         self.count += other.count
         self.depth, self.price = max(self.depth, other.depth), max(self.price, other.price)
@@ -99,7 +99,7 @@ class _KeyDescent:
         cells = list(enumerate(self._cells))
         # Each candidate has its chances in units of its own, in which all of them are whole.
         scales = [prod([self._odds(at, own[row], -1) for at, own in cells]) for row in rows]
-        waiting = {tree.roots[0]: [_Paths({}, dict(enumerate(scales)))]}
+        waiting = {tree.roots[0]: [_KeyPaths({}, dict(enumerate(scales)))]}
         lengths, spent = [0] * len(key), [0] * len(key)
         nodes = leaves = depth = dearest = 0
         for at in range(tree.roots[0], -1, -1):
@@ -119,7 +119,9 @@ class _KeyDescent:
                     lengths[row] += chance
                     spent[row] += chance * price
                 for child, box, chances in self._branches(node, paths):
-                    longer = _Paths(box, chances, paths.count, paths.depth + 1, paths.price + price)
+                    longer = _KeyPaths(
+                        box, chances, paths.count, paths.depth + 1, paths.price + price
+                    )
                     waiting.setdefault(child, []).append(longer)
         priors = key.weights.tolist()
         length, paid = (
@@ -135,10 +137,10 @@ class _KeyDescent:
         }
         return Verdict(True, CHECK, costs=costs, total_path_length=length * key.weight_unit)
 
-    def _merged(self, at: int, arrivals: list[_Paths]) -> Collection[_Paths]:
+    def _merged(self, at: int, arrivals: list[_KeyPaths]) -> Collection[_KeyPaths]:
         if len(arrivals) < 2:
             return arrivals
-        merged: dict[Hashable, _Paths] = {}
+        merged: dict[Hashable, _KeyPaths] = {}
         for paths in arrivals:
             # Where the candidates all allow the same, what the box allows decides no answer.
             known = frozenset(
@@ -151,7 +153,7 @@ class _KeyDescent:
                 first.absorb(paths)
         return merged.values()
 
-    def _price(self, name: str, paths: _Paths) -> int:
+    def _price(self, name: str, paths: _KeyPaths) -> int:
         """What a question adds to the price of the paths. It must be in order."""
         features, preparations = self.key.features, self._preparations
         if (feature := self.key.positions[name]) in paths.box:
@@ -164,7 +166,7 @@ class _KeyDescent:
             price += further_setups(preparations, name, asked)
         return price.numerator * (self._price_scale // price.denominator)
 
-    def _branches(self, node: Ask, paths: _Paths) -> Iterator[tuple[int, Box, dict[int, int]]]:
+    def _branches(self, node: Ask, paths: _KeyPaths) -> Iterator[tuple[int, Box, dict[int, int]]]:
         feature = self.key.positions[node.feature]
         cells, before = self._cells[feature], paths.box.get(feature, -1)
         possible = left = before & reduce(or_, [cells[row] for row in paths.chances])
@@ -185,7 +187,7 @@ class _KeyDescent:
         if left:
             raise _Fault(NO_PATH, self._input_with(paths, feature, left))
 
-    def _input_with(self, paths: _Paths, feature: int, atoms: int) -> list[int]:
+    def _input_with(self, paths: _KeyPaths, feature: int, atoms: int) -> list[int]:
         row = next(row for row in paths.chances if self._cells[feature][row] & atoms)
         return self._input({**paths.box, feature: atoms}, row)
 
@@ -193,7 +195,7 @@ class _KeyDescent:
         """One that a candidate allows in a box."""
         return [lowest(own[row] & box.get(at, -1)) for at, own in enumerate(self._cells)]
 
-    def _judge(self, answer: Answer, paths: _Paths) -> None:
+    def _judge(self, answer: Answer, paths: _KeyPaths) -> None:
         rows = list(paths.chances)
         if len(rows) == 1 and is_among(answer, [self.key.decisions[rows[0]]]):
             return

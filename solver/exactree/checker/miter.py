@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 from exactree.checker.regions import check_deadline
 from exactree.checker.unknowns import UnknownInput
-from exactree_models.alignment import Space, edge_term
+from exactree_models.alignment import JointInputs, edge_term
 from exactree_models.bitmasks import members
 from exactree_models.forests import MeanVote
 from exactree_models.hit_policies import CollectCount, CollectSum, LogicFunction, Ordered
@@ -36,7 +36,7 @@ _NULL = object()
 
 
 class _Circuit(UnknownInput):
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: JointInputs) -> None:
         super().__init__(space.features)
         self.space, self._gates = space, dict[frozenset[int], int]()
         self.always = self.all_of([])
@@ -180,7 +180,7 @@ class Miter:
     """A table is no side here: its outcome is given with each row."""
 
     def __init__(
-        self, sources: Sequence[Source], spellings: Sequence[Spelling], space: Space
+        self, sources: Sequence[Source], spellings: Sequence[Spelling], space: JointInputs
     ) -> None:
         self._circuit = circuit = _Circuit(space)
         self._sides = [

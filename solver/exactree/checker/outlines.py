@@ -12,7 +12,7 @@ from operator import or_
 from exactree.checker.regions import Region, Regions, check_deadline
 from exactree_models.bitmasks import members
 from exactree_models.costs import Cost
-from exactree_models.outlines import CERTAIN, Outline, OutlinedStrategy, Step
+from exactree_models.outlines import CERTAIN, Outline, OutlinedStrategy, OutlineStep
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import FamilyTask
 from exactree_models.values import Exact
@@ -156,7 +156,9 @@ class _RuleSets:
             return features.bit_count()
         return sum([self.prices[feature] for feature in members(features)])
 
-    def _branches(self, steps: Sequence[Step], at: int, banned: int) -> "zip[tuple[int, int]]":
+    def _branches(
+        self, steps: Sequence[OutlineStep], at: int, banned: int
+    ) -> "zip[tuple[int, int]]":
         feature, _, children = steps[at]
         if not at % STEPS_PER_CHECK:
             check_deadline()

@@ -147,7 +147,8 @@ class _ReadColumn:
 def _compared(numbers: NDArray[Any], test: Compare) -> NDArray[np.bool_]:
     if numbers.dtype == object or abs(test.threshold) >= FLOAT_WHOLE_LIMIT:
         return np.array(list(map(test.holds, numbers.tolist())), np.bool_)
-    return COMPARISONS[test.op](numbers, test.threshold)  # type: ignore[return-value]
+    compare: Callable[..., Any] = COMPARISONS[test.op]
+    return np.asarray(compare(numbers, test.threshold))
 
 
 class _Visit(NamedTuple):

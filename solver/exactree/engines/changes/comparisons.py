@@ -12,12 +12,12 @@ from exactree.engines.changes.cubes import MOST_MASK_BITS
 from exactree.engines.changes.search import Case, ChangeSearch
 from exactree.runtime.deadline import Deadline
 from exactree_models import limits
-from exactree_models.alignment import Space, aligned, joint_feature
+from exactree_models.alignment import JointInputs, aligned, joint_feature
 from exactree_models.columns import Column
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
 from exactree_models.listing import Rows, list_table
-from exactree_models.outcomes import Outcome, Region, Source, Spelling
+from exactree_models.outcomes import ChangedRegion, Outcome, Source, Spelling
 from exactree_models.rule_index import Box
 from exactree_models.table import Table
 from exactree_models.values import OTHER
@@ -25,12 +25,12 @@ from exactree_models.values import OTHER
 
 class Comparison(Protocol):
     #: What the regions' boxes refer to.
-    space: Space
+    space: JointInputs
     notes: list[str]
     #: Whether `regions` goes on to the last of them.
     lists_all: bool
 
-    def regions(self) -> Iterator[Region]:
+    def regions(self) -> Iterator[ChangedRegion]:
         """Disjoint boxes that hold just the changed inputs."""
 
     def count(self) -> int:
@@ -58,7 +58,7 @@ class _AllInputs:
         self.space, self.notes = aligned(sources)
         self._search = ChangeSearch(sources, spellings, self.space, deadline)
 
-    def regions(self) -> Iterator[Region]:
+    def regions(self) -> Iterator[ChangedRegion]:
         return self._search.regions(self._search.starts(self.space.whole))
 
     def count(self) -> int:
@@ -154,11 +154,11 @@ class _OneTable:
         row = {at: 1 << code for at, code in zip(self._shared, codes, strict=True)}
         return self._search.starts(self._joint.whole | row, known)
 
-    def regions(self) -> Iterator[Region]:
+    def regions(self) -> Iterator[ChangedRegion]:
         for row, values in zip(self._changed, self._shown.boxes, strict=False):
             for box, old, new in self._search.regions(self._starts(self._kind_of[row])):
                 rest = dict(enumerate([box[at] for at in self._lacking], len(values)))
-                yield Region(values | rest, old, new)
+                yield ChangedRegion(values | rest, old, new)
 
     def count(self) -> int:
         if not self._lacking:
@@ -201,11 +201,11 @@ class _TwoTables:
         columns += [column._replace(codes=column.codes[those]) for column in added]
         self._shown = _ShownRows(columns, unbounded, self._changed, most)
         self.lists_all = self._shown.are_all
-        self.space = Space([]).after(self._shown.features, [])
+        self.space = JointInputs([]).after(self._shown.features, [])
 
-    def regions(self) -> Iterator[Region]:
+    def regions(self) -> Iterator[ChangedRegion]:
         for row, box in zip(self._changed, self._shown.boxes, strict=False):
-            yield Region(box, *self._outcomes[self._pair_of[row]])
+            yield ChangedRegion(box, *self._outcomes[self._pair_of[row]])
 
     def count(self) -> int:
         return len(self._changed)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactree.runtime.deadline import Deadline
-from exactree_models.alignment import Space
+from exactree_models.alignment import JointInputs
 from exactree_models.bitmasks import lowest, members
 from exactree_models.listing import Rows
 from exactree_models.rule_index import Box, RuleIndex
@@ -30,7 +30,7 @@ class Remnant(NamedTuple):
 
 
 class Cubes:
-    def __init__(self, boxes: Sequence[Box], space: Space, deadline: Deadline) -> None:
+    def __init__(self, boxes: Sequence[Box], space: JointInputs, deadline: Deadline) -> None:
         self.boxes, self.space, self.deadline = boxes, space, deadline
         self.index = RuleIndex(boxes, [feature.size for feature in space.features])
         self._counts: dict[Hashable, int] = {}

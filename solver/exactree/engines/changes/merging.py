@@ -7,7 +7,7 @@ from operator import and_
 from typing import TypeAlias
 
 from exactree_models.bitmasks import mask_of, members
-from exactree_models.outcomes import Region
+from exactree_models.outcomes import ChangedRegion
 
 #: A box with a mask for every feature.
 Masks: TypeAlias = tuple[int, ...]
@@ -16,9 +16,9 @@ Masks: TypeAlias = tuple[int, ...]
 MOST_STEPS_TO_REGROW = 2_000_000
 
 
-def merged(regions: Iterable[Region], check: Callable[[], None]) -> Iterator[Region]:
+def merged(regions: Iterable[ChangedRegion], check: Callable[[], None]) -> Iterator[ChangedRegion]:
     """`check` is called often."""
-    alike: dict[Hashable, list[Region]] = defaultdict(list)
+    alike: dict[Hashable, list[ChangedRegion]] = defaultdict(list)
     for region in regions:
         alike[region.old.keys, region.new.keys].append(region)
     for group in alike.values():

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from exactree.engines.changes.cubes import MOST_MASK_BITS, MOST_REMEMBERED, Cubes, Remnant
 from exactree.engines.changes.sides import RuleSide, TreeSide, Undecided
 from exactree.runtime.deadline import Deadline
-from exactree_models.alignment import Space
+from exactree_models.alignment import JointInputs
 from exactree_models.listing import Rows
-from exactree_models.outcomes import Outcome, Region, Source, Spelling
+from exactree_models.outcomes import ChangedRegion, Outcome, Source, Spelling
 from exactree_models.rule_index import Box
 from exactree_models.rules import RuleSystem
 from exactree_models.tree import Tree
@@ -32,7 +32,7 @@ class ChangeSearch:
         self,
         sources: Sequence[Source],
         spellings: Sequence[Spelling],
-        space: Space,
+        space: JointInputs,
         deadline: Deadline,
     ) -> None:
         self.space = space
@@ -78,7 +78,7 @@ class ChangeSearch:
             return [self.cubes.meetings_of(columns, count)]
         return list(columns.values())
 
-    def regions(self, cases: Iterator[Case]) -> Iterator[Region]:
+    def regions(self, cases: Iterator[Case]) -> Iterator[ChangedRegion]:
         """Disjoint boxes that hold all the changed inputs of these cases, and no others."""
         found = 0
         waiting: list[tuple[Iterator[Case], Hashable, int]] = [(cases, None, -1)]
@@ -91,7 +91,7 @@ class ChangeSearch:
                 (box, avoided, _, _), (old, new) = case
                 if isinstance(old, Outcome) and isinstance(new, Outcome) and not avoided:
                     found += 1
-                    yield Region(box, old, new)
+                    yield ChangedRegion(box, old, new)
                 elif self._counts.get(key := self._key(case)[0]) != 0:
                     waiting.append((self._parts(case), key, found))
 

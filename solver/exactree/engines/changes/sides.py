@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactree.engines.changes.cubes import Remnant
-from exactree_models.alignment import Space, edge_term
+from exactree_models.alignment import JointInputs, edge_term
 from exactree_models.bitmasks import mask_of, member_array, members
 from exactree_models.features import Compare, OneOf
 from exactree_models.hit_policies import CollectCount, CollectSum, LogicFunction, Ordered
@@ -135,7 +135,7 @@ def has_one_path(tree: Tree, never_missing: Collection[str]) -> bool:
 class TreeSide:
     """A tree that `has_one_path`. Its state is the node that the whole box reaches."""
 
-    def __init__(self, tree: Tree, space: Space, side: int, spelling: Spelling) -> None:
+    def __init__(self, tree: Tree, space: JointInputs, side: int, spelling: Spelling) -> None:
         self.start = tree.roots[0]
         self._outcomes = {-1: spelling.outcome([None])}
         #: For each question: its feature, and the codes that go to each child. -1 is no child.

@@ -18,7 +18,7 @@ from exactree.engines.symbolic.residuals import Residuals, RuleState
 from exactree.runtime.budget import Budget
 from exactree_models.bitmasks import members
 from exactree_models.features import Question
-from exactree_models.outlines import CERTAIN, END, Outline, Step
+from exactree_models.outlines import CERTAIN, END, Outline, OutlineStep
 from exactree_models.values import answer_key
 
 # Coefficients by the mask of their features.
@@ -43,7 +43,7 @@ class DegreeSearch:
         self._lower: dict[RuleState, int] = {}
         #: For each state, the best step found and its depth.
         self._upper: dict[RuleState, tuple[int, int]] = {}
-        self._steps: list[Step] = []
+        self._steps: list[OutlineStep] = []
 
     def _spend_on(self, state: RuleState) -> None:
         self.budget.spend(1 + state.rules.bit_count() // 64)
@@ -151,7 +151,7 @@ class DegreeSearch:
             if not (found := (yield self._fits(reached[branch], depth - 1))):
                 return None
             steps[branch], most = found[0], max(most, found[1])
-        self._steps.append(Step(*question, steps))
+        self._steps.append(OutlineStep(*question, steps))
         return len(self._steps) - 1, 1 + most
 
     def descent(self) -> list[RuleState]:

@@ -27,7 +27,7 @@ from exactree.runtime.bitsets import as_masks, as_word_rows, as_words, pack, unp
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Words
 from exactree_models.bitmasks import members
-from exactree_models.outlines import END, Outline, Step
+from exactree_models.outlines import END, Outline, OutlineStep
 
 MOST_LEVELS = 1000
 MOST_STORED_STEPS = 2**25
@@ -159,7 +159,9 @@ class PartGame:
         own = stored[reached, FEATURE].tolist()
         children = renumbered(stored[reached, CHILDREN : CHILDREN + widths.max()])
         steps = [
-            Step(self.features[feature], None, [row[slot] for slot in self._slot_of[feature]])
+            OutlineStep(
+                self.features[feature], None, [row[slot] for slot in self._slot_of[feature]]
+            )
             for feature, row in zip(own, children.tolist(), strict=True)
         ]
         omitted = self._masks(stored[kept_ends]) if nondeterministic else []

@@ -14,7 +14,7 @@ from exactree.runtime.budget import Budget, OutOfEffort
 from exactree.runtime.deadline import Deadline
 from exactree_models.bitmasks import lowest, members
 from exactree_models.features import Question
-from exactree_models.outlines import END, Outline, Step
+from exactree_models.outlines import END, Outline, OutlineStep
 from exactree_models.tasks import First
 
 Policy: TypeAlias = Callable[[Residuals, RuleState], Question]
@@ -100,7 +100,7 @@ class Tracer:
     ) -> None:
         self.residuals, self.policy = residuals, policy
         self._budget = Budget(deadline, effort)
-        self._steps: list[Step] = []
+        self._steps: list[OutlineStep] = []
         #: For each state, its step and the most questions from there.
         self._known: dict[RuleState, tuple[int, int]] = {}
         self._deepest = 0
@@ -133,6 +133,6 @@ class Tracer:
         results = {}
         for child in sorted(filter(None, children), key=residuals.most_questions, reverse=True):
             results[child] = yield self._visit(child, None if asked is None else asked + 1)
-        self._steps.append(Step(*question, [results[c][0] if c else END for c in children]))
+        self._steps.append(OutlineStep(*question, [results[c][0] if c else END for c in children]))
         self._known[state] = len(self._steps) - 1, 1 + max(most for _, most in results.values())
         return self._known[state]

@@ -17,7 +17,7 @@ from exactree_models.bitmasks import members
 from exactree_models.expansion import expand
 from exactree_models.features import Question
 from exactree_models.listing import Listing
-from exactree_models.outlines import CERTAIN, END, Outline, Step
+from exactree_models.outlines import CERTAIN, END, Outline, OutlineStep
 from exactree_models.rules import RuleSystem
 from exactree_models.tree import Tree
 
@@ -108,7 +108,7 @@ def shallowest(system: RuleSystem, deadline: Deadline) -> tuple[Outline, int]:
     """An outline of least depth, and that depth."""
     sizes = [feature.size for feature in system.features]
     depths, strides = _depths(expand(system, deadline.check).labels.reshape(sizes), deadline)
-    residuals, steps = Residuals(system), list[Step]()
+    residuals, steps = Residuals(system), list[OutlineStep]()
     known: dict[tuple[RuleState, int], int] = {}
 
     def branches(cube: int, at: int) -> range:
@@ -125,7 +125,7 @@ def shallowest(system: RuleSystem, deadline: Deadline) -> tuple[Outline, int]:
             below = zip(residuals.children(state, Question(at)), branches(cube, at), strict=True)
             children = [step(child, part, budget - 1) for child, part in below if child]
             known[state, budget] = len(steps)
-            steps.append(Step(at, None, children))
+            steps.append(OutlineStep(at, None, children))
         return known[state, budget]
 
     depth = int(depths[-1])
