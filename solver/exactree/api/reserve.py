@@ -21,6 +21,8 @@ HEAD_START_SHARE, MOST_HEAD_START = 0.1, 10.0
 OVERTIME_SECONDS = 0.1
 # Up to this many cells, the greedy engine is so quick that the overtime is all it needs.
 TINY_CELLS = 2**13
+# So many of a table's categorical cells take as long as one number.
+CATEGORIES_PER_CELL = 8
 
 
 class Reserve:
@@ -90,7 +92,9 @@ class _Overtime(Deadline):
 
 def _is_tiny(problem: Problem) -> bool:
     if isinstance(problem, Table):
-        return len(problem) * len(problem.columns) <= TINY_CELLS
+        numbers = sum(feature.is_number for feature in problem.features)
+        width = numbers + (len(problem.columns) - numbers) / CATEGORIES_PER_CELL
+        return len(problem) * width <= TINY_CELLS
     cells = problem.input_count * len(problem.features)
     return cells <= TINY_CELLS and len(problem.masks) <= QUICKLY_TRACKED_RULES
 
