@@ -66,3 +66,11 @@ def test_a_leaf_that_another_feature_would_split_must_be_certain_enough():
     table = exactree.Table(["00", "01", "10", "11"], "abba")
     assert exactree.solve(table, max_features=1, uncertainty="me", alpha=0).status == "infeasible"
     assert exactree.solve(table, max_features=1, uncertainty="me", alpha=0.5).depth == 1
+
+
+@pytest.mark.parametrize("minimize", ["depth", "errors"])
+def test_the_tree_takes_whole_rows_of_its_table(minimize):
+    table = exactree.read("instances/reducts/clinic.csv")
+    rows = [table.row(at) for at in range(len(table))]
+    tree = exactree.solve(table, minimize, max_features=3).tree
+    assert tree.predict([list(row.values()) for row in rows]) == tree.predict(rows)

@@ -4,10 +4,8 @@ The best tree of some features bounds the best of any fewer. If it asks more tha
 every tree within the cap leaves out one of its features, and the branches say which is the first.
 """
 
-import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +22,9 @@ from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
 from exactree_models.side_constraints import ConstrainedGoal
 from exactree_models.table import Table
+from exactree_models.tree import Tree
 from exactree_models.values import answer_key
+from exactree_models.variants import part_of
 
 
 def with_feature_cap(problem: Problem, goal: Goal, most: int, others: Mapping[str, object]) -> Goal:
@@ -87,7 +87,7 @@ def best_of(
     kept = [at for at, feature in enumerate(router.problem.features) if feature.name in allowed]
     if goal.allows_errors:
         assert isinstance(router.problem, Table), "only a table has errors"
-        table = _with_columns(router.problem, kept)
+        table = part_of(router.problem, slice(None), allowed)
         if goal.leaf_rules.uncertainty and _is_too_uncertain(table, router.problem, goal):
             return relaxed
         narrow, routes = Router(table, run.deadline), WITH_ERRORS
@@ -101,7 +101,10 @@ def best_of(
     finally:
         router.engine = narrow.engine
         if relaxed.best and not too_many_features(relaxed.best.strategy, most):
-            run.accept(*relaxed.best)
+            tree, verdict = relaxed.best
+            assert isinstance(tree, Tree)
+            # A row without names has a value for each of the problem's features.
+            run.accept(Tree(router.problem.features, tree.stored, tree.roots), verdict)
     if engine is not EngineName.GREEDY and not relaxed.finished:
         run.deadline.check()
         raise AssertionError("an exact engine returns only once it has finished or been stopped")
@@ -116,16 +119,6 @@ def _is_too_uncertain(narrow: Table, whole: Table, goal: Goal) -> bool:
     rows = rows[np.argsort(group[rows])]
     alike = np.split(rows, np.flatnonzero(np.diff(group[rows])) + 1)
     return any(checker.leaf_fault(some) for some in alike if len(some))
-
-
-def _with_columns(table: Table, kept: Sequence[int]) -> Table:
-    narrow = copy.copy(table)
-    for name in vars(table):
-        if isinstance(getattr(Table, name, None), cached_property):
-            delattr(narrow, name)
-    narrow.columns = tuple(table.columns[at] for at in kept)
-    narrow.names = tuple(table.names[at] for at in kept)
-    return narrow
 
 
 def _projected(listing: Listing, kept: Sequence[int]) -> Listing | None:

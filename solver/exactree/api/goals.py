@@ -94,6 +94,13 @@ def _leaving_time(
     return timed_check
 
 
+def pass_bounds(source: Run, target: Run) -> None:
+    """Every tree of the target's goal must be one of the source's, at no higher cost."""
+    target.prove(source.lower)
+    if source.infeasible:
+        target.refute()
+
+
 def final_tree(problem: Problem, run: Run, costs: Sequence[Cost], found: Checked) -> Checked:
     """A run's tree as users get it. None of the `costs` that were minimized grows."""
     found = restored(problem, run.goal, found)

@@ -11,7 +11,7 @@ from functools import partial
 
 from exactree.api.counting import SUBTABLES_BEFORE_SEARCH
 from exactree.api.feature_cap import best_of
-from exactree.api.goals import new_run
+from exactree.api.goals import new_run, pass_bounds
 from exactree.api.refusals import refuse_together
 from exactree.api.routes import is_listable
 from exactree.api.routing import Router
@@ -90,7 +90,7 @@ def pursue_prepared(router: Router, run: Run, engine: EngineName) -> None:
 
         _start(listing, run, offer)
         plain = _plain_run(router.problem, run, engine)
-        _pass_bounds(plain, run)
+        pass_bounds(plain, run)
         if plain.best and isinstance(plain.best.strategy, Tree) and not run.finished:
             offer(plain.best.strategy)
         if not run.finished:
@@ -118,7 +118,7 @@ def _search(listing: Listing, run: Run, offer: Callable[[Strategy], Verdict]) ->
         else:
             fronts.search(listing, inner)
     finally:
-        _pass_bounds(inner, run)
+        pass_bounds(inner, run)
 
 
 def _suits_plain_bounds(goal: Goal) -> bool:
@@ -228,13 +228,9 @@ def _avoid_preparations(router: Router, run: Run, engine: EngineName) -> None:
     features = router.problem.features
     free = frozenset(f.name for f in features if not (f.prerequisites or (f.setups and is_priced)))
     deadline, used = Deadline(PLAIN_SHARE * run.deadline.remaining), router.engine
-    narrow = Run(goal, run.offer, deadline, run.settings)
+    narrow = Run(goal, run.check, deadline, run.settings)
     with suppress(OutOfRoom):
         deadline.run(lambda: best_of(router, free, len(free), engine, narrow))
     router.engine = used
-
-
-def _pass_bounds(source: Run, target: Run) -> None:
-    target.prove(source.lower)
-    if source.infeasible:
-        target.refute()
+    if narrow.best:
+        run.accept(*narrow.best)

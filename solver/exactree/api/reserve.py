@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Self
 
-from exactree.api.goals import new_run
+from exactree.api.goals import new_run, pass_bounds
 from exactree.api.routes import QUICKLY_TRACKED_RULES
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop, Stopped, in_thread
@@ -61,7 +61,10 @@ class Reserve:
         self._is_search_over.set()
         spare = self._early.result() if self._early else None
         if is_needed:
-            _hand_over(spare or self._spare_run(), run)
+            spare = spare or self._spare_run()
+            if spare.best:
+                run.accept(*spare.best)
+            pass_bounds(spare, run)  # Both have one goal.
 
     def _work_after_head_start(self) -> Run | None:
         deadline = self._run.deadline
@@ -97,12 +100,3 @@ def _is_tiny(problem: Problem) -> bool:
         return len(problem) * width <= TINY_CELLS
     cells = problem.input_count * len(problem.features)
     return cells <= TINY_CELLS and len(problem.masks) <= QUICKLY_TRACKED_RULES
-
-
-def _hand_over(spare: Run, run: Run) -> None:
-    """Both runs have one goal, so what is proved for the one holds for the other."""
-    if spare.best:
-        run.accept(*spare.best)
-    run.prove(spare.lower)
-    if spare.infeasible:
-        run.refute()
