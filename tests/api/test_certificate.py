@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from hypothesis import given, settings
@@ -80,3 +81,9 @@ def test_the_command(tmp_path):
     printed = json.loads(CliRunner().invoke(cli, ["certificate", *arguments]).stdout)
     assert printed["answer"] is True
     assert printed["conditions"] == [{"feature": name, "values": ["1"]} for name in "cd"]
+
+
+def test_prices_may_be_a_pandas_series():
+    table = exactree.Table(["00", "11"], "ab", ["x", "y"])
+    result = certificate(table, [0, 0], costs=pd.Series({"x": 3, "y": 2}))
+    assert (result.minimize, result.value) == ("cost", 2)

@@ -2,6 +2,8 @@
 
 from fractions import Fraction
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -137,3 +139,15 @@ def test_verify_counts_errors_and_takes_a_cap():
 def test_even_the_greedy_engine_knows_that_a_tree_has_a_leaf(minimize, cap):
     system = exactree.parse_rules("a = 1 -> yes\nelse -> no")
     assert exactree.solve(system, minimize, engine="greedy", **{cap: 0}).status == "infeasible"
+
+
+def test_class_weights_may_be_a_pandas_series():
+    table, weights = Table(["00", "01", "11"], "abc"), {"a": 5, "b": 1}
+    result = solve(table, "average-depth", class_weights=pd.Series(weights))
+    assert result.value == solve(table, "average-depth", class_weights=weights).value
+    assert verify(table, result.tree, class_weights=pd.Series(weights)).valid
+
+
+def test_an_array_is_no_cap():
+    with pytest.raises(InputError, match="must be a whole number"):
+        solve(Table(["0", "1"], "ab"), max_depth=np.array([1, 2]))

@@ -174,7 +174,8 @@ def ask(
     is_greedy = choose(StrategyName, strategy, "strategy") is StrategyName.GREEDY
     subject: Problem | Key | None = None
     if isinstance(problem, Tree) or is_tree_file(problem):
-        if tree is not None or task or extended or costs or before or setup:
+        has_prices = costs is not None and len(costs) > 0
+        if tree is not None or task or extended or has_prices or before or setup:
             raise InputError("a tree alone is followed as it is; give its problem first")
         chosen = _from_tree(guide := _loaded(problem))
         features = guide.features

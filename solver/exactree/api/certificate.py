@@ -156,7 +156,8 @@ def certificate(
     problem, deadline = as_problem(problem, task, costs), Deadline(time_limit)
     codes, wanted = _codes(problem, input), choose(EngineName, engine, "engine")
     settings = Settings(memory=memory)
-    cost = choose(Cost, minimize or (Cost.COST if costs else Cost.DEPTH), "cost called")
+    has_prices = costs is not None and len(costs) > 0
+    cost = choose(Cost, minimize or (Cost.COST if has_prices else Cost.DEPTH), "cost called")
     if not cost.is_worst_case:
         raise InputError(f"a certificate has a depth or a cost, and no {cost}")
     tariff = Tariff.of(problem.features, cost)

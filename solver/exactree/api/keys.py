@@ -22,7 +22,7 @@ from exactree_models.verdict import Verdict
 
 def is_unlisted(goal: Goal, costs: Sequence[Cost], tolerance: Tolerance, splits: str) -> bool:
     """Whether the search for keys knows these options. For others, a key is expanded to a table."""
-    is_perfect = tolerance == Tolerance() and not any(cost.counts_errors for cost in costs)
+    is_perfect = not (tolerance.is_given or any(cost.counts_errors for cost in costs))
     is_multiway = splits_named(splits) is Splits.MULTIWAY
     return goal.is_ordinary and is_perfect and is_multiway
 

@@ -1,16 +1,19 @@
 """The refusals that the options of several public functions share."""
 
+import operator
 from collections.abc import Mapping
-from typing import SupportsIndex
+from contextlib import suppress
+from typing import Any
 
 from exactree_models.errors import InputError
 
 
-def whole_number(given: object, what: str, least: int = 0) -> int:
+def whole_number(given: Any, what: str, least: int = 0) -> int:
     """`given` as Python's own integer, which cannot overflow as NumPy's do."""
-    if not isinstance(given, SupportsIndex) or int(given) < least:
-        raise InputError(f"{what} must be a whole number from {least}, not {given!r}")
-    return int(given)
+    with suppress(TypeError):
+        if (number := int(operator.index(given))) >= least:
+            return number
+    raise InputError(f"{what} must be a whole number from {least}, not {given!r}")
 
 
 def refuse_together(option: str, obstacles: Mapping[str, object]) -> None:

@@ -16,7 +16,8 @@ from exactree.api.results import (
 )
 from exactree.io.summary import problem_text
 from exactree_models import tree as model
-from exactree_models.costs import Cost, Goal, costs_named
+from exactree_models.costs import Cost, Goal
+from exactree_models.errors import choose
 from exactree_models.keys import Key
 from exactree_models.problems import Problem
 from exactree_models.side_constraints import ConstrainedGoal
@@ -149,7 +150,7 @@ class Result(Staged, BaseResult):
 
     def cost(self, name: str) -> Exact | None:
         """Any cost of the tree, as the checker recomputed it."""
-        [cost] = costs_named(name)
+        cost = choose(Cost, name, "cost")
         return self.verdict.costs.get(cost) if self.verdict else None
 
     @property

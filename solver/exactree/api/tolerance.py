@@ -26,6 +26,12 @@ class Tolerance:
     uncertainty: str | None = None
     alpha: Amount | None = None
 
+    @property
+    def is_given(self) -> bool:
+        """Whether any option has other than its default."""
+        # A pandas series of weights cannot be compared as a whole.
+        return self.class_weights is not None or self != Tolerance()
+
     def priced(self, costs: Sequence[Cost]) -> list[Cost]:
         """The costs, with the price of the leaves added to the errors."""
         if self.leaf_price is None:
@@ -37,7 +43,7 @@ class Tolerance:
     def applied(self, problem: Problem, goal: Goal, costs: Sequence[Cost]) -> tuple[Problem, Goal]:
         """The problem and the goal under these options, where all of `costs` will be minimized."""
         allows_errors = any(cost.counts_errors for cost in costs)
-        if not allows_errors and self == _NONE:
+        if not (allows_errors or self.is_given):
             return problem, goal
         allows_errors |= self.max_errors is not None or self.uncertainty is not None
         goal = replace(goal, leaf_rules=self.leaf_rules(), allows_errors=allows_errors)
@@ -77,9 +83,6 @@ class Tolerance:
             raise InputError(f"alpha must be from 0 to 1, not {self.alpha}")
         measure = choose(Uncertainty, self.uncertainty, "uncertainty called")
         return replace(rules, uncertainty=measure, alpha=alpha)
-
-
-_NONE = Tolerance()
 
 
 def amount_or_share(given: Amount, whole: Exact, what: str) -> Fraction:

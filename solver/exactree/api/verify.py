@@ -126,7 +126,7 @@ def verify(
     if splits_named(splits) is Splits.BINARY and (refusal := not_binary(checked)):
         return refusal
     goal, tolerance = Goal(), Tolerance(max_errors, min_leaf=min_leaf, class_weights=class_weights)
-    if tolerance != Tolerance():
+    if tolerance.is_given:
         if isinstance(reference, Tree):
             raise InputError("errors and rows are counted in a table, and this is a tree")
         reference, goal = tolerance.applied(expanded(reference), goal, ())
