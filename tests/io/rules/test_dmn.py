@@ -170,6 +170,7 @@ def test_allowed_values_come_from_the_type_of_a_field(tmp_path):
         ("<html/>", "not a DMN model"),
         ('<!DOCTYPE d [<!ENTITY a "aa">]><definitions>&a;</definitions>', "entities"),
         ('<!DOCTYPE d [<!ENTITY a SYSTEM "a.dmn">]><definitions>&a;</definitions>', "entities"),
+        ('<!DOCTYPE d SYSTEM "a.dtd"><definitions>&a;</definitions>', "entities"),
     ],
 )
 def test_refusals_name_their_cause(tmp_path, text, cause):
@@ -311,3 +312,9 @@ def test_a_number_outside_the_allowed_ranges_gets_no_answer(tmp_path, kind):
     for refused in (lambda: answer(system, x=7), lambda: exactree.ask(system, {"x": 7})):
         with pytest.raises(exactree.InputError, match="outside its allowed values"):
             refused()
+
+
+@pytest.mark.parametrize("fault", ['<rule><x y="1"/></rule>', "<rule></rules>"])
+def test_blank_lines_above_the_xml_count_as_lines(tmp_path, fault):
+    text = dmn(KG, [("1", "1")]).replace("</decisionTable>", f"\n{fault}</decisionTable>")
+    assert refusal(tmp_path, "\n\n" + text, "a.dmn").line == 5

@@ -50,6 +50,7 @@ class Graph:
         self._items = {item.get("name"): item for item in model.all("itemDefinition")}
         self._variables = {each.get("name"): each.find("variable") for each in model.children}
         self._data = {each.get("name") for each in model.all("inputData")}
+        self._levels: dict[str, list[list[Use]]] = {}
         self.uses = {name: use for name in self._holders if (use := self._use(name))}
         if not self.uses:
             raise InputError("no decision in this model is a single decision table")
@@ -88,7 +89,9 @@ class Graph:
             return None
         name = expression.replace("`", "")
         is_data = name in self._data or name.partition(".")[0] in self._data
-        for distance, required in enumerate(self._required(use.holder)):
+        if use.name not in self._levels:
+            self._levels[use.name] = list(self._required(use.holder))
+        for distance, required in enumerate(self._levels[use.name]):
             found = {output for each in required for output in _named_outputs(each, name)}
             # Camunda 7 knows a required decision's outputs by their own names.
             if not found and not is_data:

@@ -24,7 +24,7 @@ _KINDS = {
     **{kind: kind for kind in ("string", "boolean", DATE)},
 }
 # DMN has no ordered categories, so the files that exactree writes mark them.
-_ORDERED = "{urn:exactree}ordered"
+_ORDERED = "urn:exactree ordered"
 _LIST_POLICIES = ("COLLECT", "RULE ORDER", "OUTPUT ORDER")
 
 
@@ -52,8 +52,10 @@ class Variable:
             self.allowed[table], self.cells[table] = self.feel.cell(listed), []
 
     def read(self, table: str, entry: Element) -> Entry | None:
+        if (text := entry.text("text")) == "-":  # Most entries of a large table are.
+            return None
         with located(line=entry.line):
-            if cell := self.feel.cell(entry.text("text")):
+            if cell := self.feel.cell(text):
                 self.cells[table].append(cell)
             # Editors make every new input a string, and people often leave it so.
             declared, found = _KINDS.get(self.type), self.feel.kind

@@ -1,8 +1,9 @@
 """Rule systems written as DMN 1.3 models, with one decision table."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from html import escape
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from exactree.io.rules.rule_writer import option_text, quoted
@@ -27,6 +28,11 @@ _DMN = "https://www.omg.org/spec/DMN/20191111/MODEL/"
 _OWN = "urn:exactree"
 _EXPONENT = re.compile(r"\d(\.\d+)?e[-+]\d+")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_ENTRY = """\
+        <{tag}>
+          <text>{text}</text>
+        </{tag}>
+"""
 _OUTPUT_TYPES = {str: "string", bool: "boolean", int: "number", float: "number"}
 
 
@@ -48,14 +54,25 @@ def dmn_text(system: RuleSystem) -> str:
         _add_input(table, f"input_{number}", feature)
     for number, (label, values) in enumerate(outputs.items(), 1):
         _add_output(table, f"output_{number}", label, values)
-    for at, entries in enumerate(entries_of(system, _entry)):
-        rule = SubElement(table, "rule", id=f"rule_{at + 1}")
-        for entry in entries:
-            _add_text(rule, "inputEntry", entry)
-        for values in outputs.values():
-            _add_text(rule, "outputEntry", _output(values[at]))
     indent(model)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(model, "unicode")}\n'
+    head, end, tail = tostring(model, "unicode").partition("    </decisionTable>")
+    rules = "".join(_rules(system, list(outputs.values())))
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{head}{rules}{end}{tail}\n'
+
+
+def _rules(system: RuleSystem, outputs: Sequence[list[Answer]]) -> Iterator[str]:
+    """As text, since most entries recur and ElementTree would spell each anew."""
+    types = {feature.name: _type(feature) for feature in system.features}
+    rows = entries_of(system, lambda feature, term: _input_entry(term, types[feature.name]))
+    for at, inputs in enumerate(rows):
+        yield f'      <rule id="rule_{at + 1}">\n'
+        yield from inputs
+        yield from (_entry("outputEntry", _output(values[at])) for values in outputs)
+        yield "      </rule>\n"
+
+
+def _entry(tag: str, text: str) -> str:
+    return _ENTRY.format(tag=tag, text=escape(text, quote=False))
 
 
 def _add_text(parent: Element, tag: str, text: str) -> Element:
@@ -73,7 +90,7 @@ def _add_input(table: Element, key: str, feature: Feature) -> None:
         every = [comparison(op, middle) for op in ("<", ">=") if feature.values]
         allowed = [*(list(allowed_spans(feature)) or every), *feature.values]
     if allowed and OTHER not in allowed:
-        _add_text(clause, "inputValues", _tests(feature, allowed))
+        _add_text(clause, "inputValues", _tests(allowed, _type(feature)))
     if feature.levels:  # DMN has no ordered categories, and lets a tool add attributes of its own.
         clause.attrib |= {"xmlns:exactree": _OWN, "exactree:ordered": "true"}
 
@@ -99,20 +116,16 @@ def _type(feature: Feature) -> str:
     return "number" if all(is_numeral) else "string"
 
 
-def _entry(feature: Feature, term: Term | None) -> str:
-    if term is None:
-        return "-"
-    tests = _tests(feature, term.options)
-    return f"not({tests})" if term.negated else tests
+def _input_entry(term: Term | None, kind: str) -> str:
+    tests = _tests(term.options, kind) if term else "-"
+    return _entry("inputEntry", f"not({tests})" if term and term.negated else tests)
 
 
-def _tests(feature: Feature, options: Iterable[Option]) -> str:
-    is_text = _type(feature) == "string"
-
+def _tests(options: Iterable[Option], kind: str) -> str:
     def test(option: Option) -> str:
         if option == MISSING:
             return "null"
-        if isinstance(option, str) and is_text:
+        if isinstance(option, str) and kind == "string":
             return quoted(option, always=True)
         text = option if isinstance(option, str) else option_text(option)
         return _DAY.sub(r'date("\g<0>")', _without_exponents(text))

@@ -4,8 +4,8 @@
     alternatives = test {separator test}, perhaps in brackets
     test         = comparison | range | comparison "and" comparison | value
 
-The formats differ in what a bare word is: a value in a .rules file, a variable in DMN (dmn.py), and
-in a spreadsheet either a label or a condition that someone typed in words (cells.py).
+The formats differ in what a bare word is: a value in a .rules file, a variable in DMN (feel.py),
+and in a spreadsheet either a label or a condition that someone typed in words (cell_readers.py).
 """
 
 import json
