@@ -4,7 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, compress, count, repeat
+from itertools import compress, count, repeat
 from typing import Any
 
 import numpy as np
@@ -134,9 +134,9 @@ def collect(records: Iterable[Record], clean: Callable[[str], str] = str.strip) 
     lines, widths = array("q"), array("q")
     parts: list[NDArray[np.unsignedinteger]] = [np.zeros(0, np.uint8)]
     cells = 0
-    for batch, size in _batches(records, lines, widths):
-        parts.append(coder.codes(batch, size))
-        cells += size
+    for batch in _batches(records, lines, widths):
+        parts.append(coder.codes(batch))
+        cells += len(batch)
         for seen, limit, what in (
             (cells, limits.MAX_CELLS, "cells"),
             (len(coder.raw), MAX_DISTINCT_CELLS, "different cells"),
@@ -161,15 +161,14 @@ class _CellCoder:
         self._numerals: list[Numerals] = []
         self._next = _IN_ARRAYS
 
-    def codes(self, batch: list[list[str]], size: int) -> NDArray[np.unsignedinteger]:
-        raw, cells = self.raw, chain.from_iterable(batch)
+    def codes(self, cells: list[str]) -> NDArray[np.unsignedinteger]:
+        raw, size = self.raw, len(cells)
         if len(raw) < MOST_NUMBERS_AS_TEXT:
             codes = np.fromiter(map(raw.__getitem__, cells), np.uint32, size)
             return codes.astype(np.min_scalar_type(len(raw)))
-        listed = list(cells)
-        codes = np.fromiter(map(raw.get, listed, repeat(_IN_ARRAYS)), np.uint32, size)
+        codes = np.fromiter(map(raw.get, cells, repeat(_IN_ARRAYS)), np.uint32, size)
         is_new = codes == _IN_ARRAYS
-        new = list(compress(listed, is_new.tolist()))
+        new = list(compress(cells, is_new.tolist()))
         numbers, spellings = Numerals.of(list(map(str.strip, new)))
         is_word, places = np.isnan(numbers), np.flatnonzero(is_new)
         codes[places[is_word]] = [raw[new[at]] for at in np.flatnonzero(is_word).tolist()]
@@ -199,14 +198,15 @@ class _CellCoder:
 
 def _batches(
     records: Iterable[Record], lines: "array[int]", widths: "array[int]"
-) -> Iterator[tuple[list[list[str]], int]]:
-    batch, size = [], 0
+) -> Iterator[list[str]]:
+    """The cells of several rows at a time. Each row's line and width are noted on the way."""
+    batch: list[str] = []
     for line, cells in records:
         if cells:
             lines.append(line)
             widths.append(len(cells))
-            batch.append(cells)
-            if (size := size + len(cells)) >= _BATCH_CELLS:
-                yield batch, size
-                batch, size = [], 0
-    yield batch, size
+            batch += cells
+            if len(batch) >= _BATCH_CELLS:
+                yield batch
+                batch = []
+    yield batch

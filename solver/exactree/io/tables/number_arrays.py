@@ -27,9 +27,11 @@ class Numerals(NamedTuple):
 
     @classmethod
     def of(cls, cells: list[str]) -> "Numerals":
-        numbers = all_plain(cells)
-        if numbers is not None and max(map(len, cells), default=0) <= _LONGEST:
-            return cls(numbers, np.array(cells, np.bytes_))
+        if (numbers := all_plain(cells)) is not None:
+            # Given a width, NumPy spares itself a pass over the cells.
+            spelled = np.array(cells, f"S{_LONGEST + 1}")
+            if (longest := np.strings.str_len(spelled).max(initial=1)) <= _LONGEST:
+                return cls(numbers, spelled.astype(f"S{longest}"))
         # A column of names must not make every number beside it take the slow test.
         is_plain = [len(cell) <= _LONGEST and not cell.strip(_IN_NUMERALS) for cell in cells]
         if (found := all_plain(plain := list(compress(cells, is_plain)))) is None:
