@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from exactree_models.errors import listed
 from exactree_models.values import exact_text, printable
 
 SHOWN_NAMES = 8
@@ -31,9 +32,8 @@ def problem_text(description: Mapping[str, Any]) -> str:
         head = f"{amount(description['rules'], 'rule')}, {size}, task {description['task']}"
         sharing: dict[str, list[str]] = {}
         for name, domain in domains.items():
-            sharing.setdefault(domain if isinstance(domain, str) else _some(domain), []).append(
-                name
-            )
+            shown = domain if isinstance(domain, str) else _some(domain)
+            sharing.setdefault(shown, []).append(name)
         lines = [f"{_some(names)}: {domain}" for domain, names in sharing.items()]
         lines[SHOWN_NAMES:] = ["…"] * (len(lines) > SHOWN_NAMES)
     if pairs := description.get("before"):
@@ -52,6 +52,6 @@ def amount(count: int, noun: str) -> str:
 
 
 def _some(names: Iterable[str]) -> str:
-    listed = [f'"{name}"' if "," in name else name for name in names]
-    more = len(listed) - SHOWN_NAMES
-    return ", ".join(listed[:SHOWN_NAMES]) + (f" and {more:,} more" if more > 0 else "")
+    every = list(names)
+    more = len(every) - SHOWN_NAMES
+    return listed(every[:SHOWN_NAMES]) + (f" and {more:,} more" if more > 0 else "")

@@ -17,9 +17,9 @@ from exactree.io.rules.cell_readers import (
     Levels,
     sealed,
 )
-from exactree.io.rules.clauses import InputClause, named_feature
 from exactree.io.rules.declarations import declared_order, declared_scale
 from exactree.io.rules.grammar import Entry, members
+from exactree.io.rules.input_clauses import InputClause, named_feature
 from exactree.io.rules.phrases import mentions_a_date, tests_a_date
 from exactree.io.tables.roles import Kinds, column_kinds, require_features
 from exactree.io.tables.sheet import Sheet, cell_at, cells_of

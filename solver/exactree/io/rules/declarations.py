@@ -2,8 +2,8 @@
 
 import re
 
-from exactree.io.rules.clauses import InputClause
 from exactree.io.rules.grammar import Entry, Grammar
+from exactree.io.rules.input_clauses import InputClause
 from exactree_models.conditions import number_or_day
 from exactree_models.domains import DATE, INTEGER, NUMBER
 from exactree_models.features import Feature

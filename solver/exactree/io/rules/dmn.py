@@ -5,11 +5,12 @@ from functools import cache
 from typing import NamedTuple
 
 from exactree.io.options import ReadOptions, allow_only, find_names
-from exactree.io.rules.clauses import InputClause, Literal, output_faults, with_null
-from exactree.io.rules.dmn_graph import Graph, Types, Use, one_line, parameters
+from exactree.io.rules.dmn_graph import RequirementsGraph, Types, Use, one_line, parameters
 from exactree.io.rules.dmn_tables import FORMULA, Outputs, Variable
 from exactree.io.rules.feel import kind_of, literal_of
 from exactree.io.rules.grammar import Entry
+from exactree.io.rules.input_clauses import InputClause, with_null
+from exactree.io.rules.output_clauses import Literal, output_faults
 from exactree.io.rules.safe_xml import Element, parse_xml
 from exactree.io.text import located
 from exactree_models import limits
@@ -49,7 +50,7 @@ def parse_model(
 
 class _Model:
     def __init__(self, text: str, options: ReadOptions) -> None:
-        self.graph, self._options = Graph(parse_xml(text)), options
+        self.graph, self._options = RequirementsGraph(parse_xml(text)), options
         self.is_alone = options.get("alone", False)
         self.outputs = cache(lambda name: Outputs(self.graph.uses[name], self.graph))
 

@@ -36,7 +36,7 @@ class Use(NamedTuple):
         return [head.get("name") or head.get("label") or self.name for head in heads]
 
 
-class Graph:
+class RequirementsGraph:
     def __init__(self, model: Element) -> None:
         if model.tag != "definitions":
             raise InputError(

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from exactree.io.rules.clauses import InputClause, Literal, OutputClause, as_decision, policy_task
-from exactree.io.rules.dmn_graph import Graph, Types, Use, allowed_text
+from exactree.io.rules.dmn_graph import RequirementsGraph, Types, Use, allowed_text
 from exactree.io.rules.feel import Feel, literal_of
 from exactree.io.rules.grammar import Entry
+from exactree.io.rules.input_clauses import InputClause
+from exactree.io.rules.output_clauses import Literal, OutputClause, as_decision, policy_task
 from exactree.io.rules.safe_xml import Element
 from exactree.io.text import excerpt, located
 from exactree_models.domains import DATE, INTEGER, NUMBER
@@ -108,7 +109,7 @@ def _union(entries: Iterable[Entry]) -> Entry:
 class Outputs:
     """A table's output columns, its default and its hit policy."""
 
-    def __init__(self, use: Use, graph: Graph) -> None:
+    def __init__(self, use: Use, graph: RequirementsGraph) -> None:
         self._table, heads, rows = use.table, use.table.all("output"), use.table.all("rule")
         if not heads or not rows:
             cause = f"the table {use.name} has no {'rules' if heads else 'output'}"
@@ -149,7 +150,7 @@ def _entry(element: Element | None) -> tuple[Literal, bool]:
         return literal_of(element.text("text") if element else "")
 
 
-def _output(index: int, use: Use, graph: Graph) -> OutputClause:
+def _output(index: int, use: Use, graph: RequirementsGraph) -> OutputClause:
     """Its allowed values are its own, or its type's, or those of the decision's type."""
     heads, rows = use.table.all("output"), use.table.all("rule")
     head = heads[index]

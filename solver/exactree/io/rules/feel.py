@@ -3,7 +3,6 @@
 import json
 import re
 
-from exactree.io.rules.clauses import Literal, number_or_text
 from exactree.io.rules.grammar import (
     AFFIRMATION,
     CLOSE,
@@ -17,6 +16,7 @@ from exactree.io.rules.grammar import (
     seal,
     unsealed,
 )
+from exactree.io.rules.output_clauses import Literal, number_or_text
 from exactree.io.text import excerpt
 from exactree_models.conditions import number_or_day
 from exactree_models.dates import Day, as_day

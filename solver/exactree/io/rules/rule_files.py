@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from exactree.io.options import Names, find_names
-from exactree.io.rules.clauses import InputClause
 from exactree.io.rules.declarations import declared_order, declared_scale
 from exactree.io.rules.grammar import (
     QUOTED,
@@ -23,8 +22,10 @@ from exactree.io.rules.grammar import (
     unsealed,
     word,
 )
+from exactree.io.rules.input_clauses import InputClause
 from exactree.io.rules.rule_conditions import Numbers, terms_in
 from exactree.io.text import located
+from exactree.io.trees.json_fields import answer_from_json
 from exactree_models import limits
 from exactree_models.conditions import Rule
 from exactree_models.dates import Day
@@ -330,8 +331,6 @@ def _decisions(written: list[_Said]) -> dict[str, Answer]:
 
 def _json_decisions(written: list[_Said], notation: _Said) -> dict[str, Answer]:
     """After `decisions = json`, each keeps its type: text, a number, a truth value or a list."""
-    from exactree.io.trees.node_loader import answer_from_json
-
     if notation.text.lower() != "json":
         raise InputError("the only setting for decisions is `decisions = json`", line=notation.line)
     decisions = {}

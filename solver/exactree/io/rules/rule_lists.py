@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from exactree.io.options import ReadOptions, allow_only, find_names
-from exactree.io.rules.clauses import named_feature, whole_if_all_are
+from exactree.io.rules.input_clauses import named_feature
+from exactree.io.rules.output_clauses import whole_if_all_are
 from exactree.io.text import excerpt, located, numbered_lines
 from exactree_models import limits
 from exactree_models.conditions import Between, Option, comparison

@@ -21,7 +21,8 @@ from exactree.io.rules.cells import (
     ends_in_otherwise,
     slips,
 )
-from exactree.io.rules.clauses import (
+from exactree.io.rules.grammar import Entry
+from exactree.io.rules.output_clauses import (
     Literal,
     OutputClause,
     as_decision,
@@ -30,7 +31,6 @@ from exactree.io.rules.clauses import (
     policy_task,
     whole_if_all_are,
 )
-from exactree.io.rules.grammar import Entry
 from exactree.io.rules.policy_column import hit_policy_of, rule_numbers
 from exactree.io.tables.roles import Roles, assign_roles, unused_columns
 from exactree.io.tables.sheet import Sheet, cell_at, cells_of

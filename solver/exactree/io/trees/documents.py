@@ -1,11 +1,11 @@
 """A tree as JSON. docs/reference/saved-trees.md describes the format."""
 
 import json
-import sys
 import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
+from exactree.io.trees.json_fields import is_float
 from exactree_models import limits
 from exactree_models.domains import Date, Integer, scale_kind
 from exactree_models.features import Compare, Feature, OneOf, Test
@@ -94,13 +94,6 @@ def feature_to_json(feature: Feature) -> dict[str, object]:
     else:
         fields |= {"kind": "categorical", "values": list(feature.values)}
     return fields if feature.price == 1 else {**fields, "cost": str(feature.price)}
-
-
-def is_float(value: Any) -> bool:
-    """Whether it is a finite number that a float holds exactly."""
-    return (
-        type(value) in (int, float) and abs(value) <= sys.float_info.max and float(value) == value
-    )
 
 
 def document_text(tree: Tree) -> str:

@@ -1,13 +1,14 @@
 """The fields of a tree's JSON, each of the kind that it must be. A fault names its place."""
 
 import json
+import sys
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from exactree.io.trees.documents import is_float
+from exactree_models import limits
 from exactree_models.dates import Day, as_day
 from exactree_models.errors import InputError
-from exactree_models.values import FLOAT_WHOLE_LIMIT, Number, symbol
+from exactree_models.values import FLOAT_WHOLE_LIMIT, Answer, Number, symbol
 
 T = TypeVar("T")
 
@@ -69,3 +70,20 @@ def as_finite(value: Any, what: str) -> Number:
     if not is_float(value):
         raise InputError(f"{what} must be a finite number, not {shown(value)}")
     return float(value)
+
+
+def is_float(value: Any) -> bool:
+    """Whether it is a finite number that a float holds exactly."""
+    return (
+        type(value) in (int, float) and abs(value) <= sys.float_info.max and float(value) == value
+    )
+
+
+def answer_from_json(value: Any, where: str, nesting: int = 0) -> Answer:
+    limits.require_at_most(nesting, limits.MAX_NESTING, f"levels of nesting in {where}")
+    if isinstance(value, list):
+        return tuple(answer_from_json(member, where, nesting + 1) for member in value)
+    if isinstance(value, dict) or (isinstance(value, float) and not is_float(value)):
+        raise InputError(f"the answer of {where} must be text, a finite number, null or a list")
+    answer: Answer = value
+    return answer

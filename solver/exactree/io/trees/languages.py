@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
-from exactree.io.trees.outline import Step, TreeOutline
+from exactree.io.trees.outline import OutlineStep, TreeOutline
 from exactree_models.features import Compare, Feature
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
 from exactree_models.values import Answer, identity
@@ -42,7 +42,7 @@ class Language(ABC):
     def is_among(self, feature: Feature, values: Sequence[str], *, negated: bool = False) -> str:
         """For a category."""
 
-    def condition(self, step: Step) -> str:
+    def condition(self, step: OutlineStep) -> str:
         (node, replies, _), reply = step
         features = self.tree.feature_named
         if reply.feature is None:

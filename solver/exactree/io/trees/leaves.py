@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from exactree.io.summary import amount
 from exactree_models.tree import Ask, Leaf, Tree
 from exactree_models.values import Answer, answer_text, as_number, natural_order, printable
 
@@ -19,9 +20,9 @@ class Share(NamedTuple):
     def __str__(self) -> str:
         """Only all of a leaf is 100%, and only none of it 0%."""
         percent = round(100 * self.part)
-        amount = ">99" if percent == 100 and self.part < 1 else percent or "<1"
+        shown = ">99" if percent == 100 and self.part < 1 else percent or "<1"
         # Two numbers side by side would be hard to read.
-        return f"{amount}% {'class ' * (as_number(self.name) is not None)}{self.name}"
+        return f"{shown}% {'class ' * (as_number(self.name) is not None)}{self.name}"
 
 
 def classes_of(tree: Tree) -> list[str]:
@@ -50,15 +51,17 @@ def shares(leaf: Leaf, names: Mapping[str, str]) -> list[Share]:
 
 
 def rows_text(leaf: Leaf) -> str:
-    text = f"{leaf.rows:,} row{'s' * (leaf.rows != 1)}"
+    text = amount(leaf.rows, "row")
     return f"{text}, shares by weight" if any(leaf.weights) else text
+
+
+def counts_text(leaf: Leaf, names: Mapping[str, str]) -> str:
+    return f"{rows_text(leaf)}: {', '.join(map(str, shares(leaf, names)))}"
 
 
 def leaf_text(leaf: Leaf, names: Mapping[str, str]) -> str:
     name = class_name(leaf.answer, names)
-    if not leaf.rows:
-        return name
-    return f"{name} ({rows_text(leaf)}: {', '.join(map(str, shares(leaf, names)))})"
+    return f"{name} ({counts_text(leaf, names)})" if leaf.rows else name
 
 
 def without_summaries(tree: Tree) -> Tree:

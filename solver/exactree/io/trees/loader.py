@@ -9,7 +9,7 @@ from typing import Any
 from exactree.io.files import Location
 from exactree.io.preparations import read_preparations
 from exactree.io.text import located, read_text
-from exactree.io.trees.documents import feature_to_json, is_float
+from exactree.io.trees.documents import feature_to_json
 from exactree.io.trees.feature_loader import (
     features_from_json,
     ordinals_in,
@@ -18,14 +18,16 @@ from exactree.io.trees.feature_loader import (
 )
 from exactree.io.trees.json_fields import (
     ID_TYPES,
+    answer_from_json,
     field,
+    is_float,
     node_id,
     optional,
     present,
     shown,
     symbols,
 )
-from exactree.io.trees.node_loader import answer_from_json, children_first, node_from_json
+from exactree.io.trees.node_loader import children_first, node_from_json
 from exactree_models import limits
 from exactree_models.errors import InputError
 from exactree_models.features import Feature

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from exactree.io.trees.documents import is_float
 from exactree.io.trees.json_fields import (
+    answer_from_json,
     as_finite,
     field,
+    is_float,
     node_id,
     present,
     shown,
     symbols,
     values_in,
 )
-from exactree_models import limits
 from exactree_models.errors import InputError
 from exactree_models.features import COMPARISONS, Compare, Feature, OneOf, Test
 from exactree_models.ordinals import level_comparison
@@ -78,16 +78,6 @@ def node_from_json(
     )
     pairs = tuple(zip(guess, symbols(guess.values(), where), strict=True))
     return Hypothesis(pairs, confirmed[0] if confirmed else None, refuted)
-
-
-def answer_from_json(value: Any, where: str, nesting: int = 0) -> Answer:
-    limits.require_at_most(nesting, limits.MAX_NESTING, f"levels of nesting in {where}")
-    if isinstance(value, list):
-        return tuple(answer_from_json(member, where, nesting + 1) for member in value)
-    if isinstance(value, dict) or (isinstance(value, float) and not is_float(value)):
-        raise InputError(f"the answer of {where} must be text, a finite number, null or a list")
-    answer: Answer = value
-    return answer
 
 
 def _counts(value: object, where: str) -> tuple[tuple[Answer, int], ...]:

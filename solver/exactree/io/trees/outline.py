@@ -13,7 +13,7 @@ from exactree_models.values import MISSING, printable, symbol
 _SIGNS = {"<=": "≤", ">=": "≥"}
 
 
-class Step(NamedTuple):
+class OutlineStep(NamedTuple):
     """A reply, with the question that it answers."""
 
     fork: Fork
@@ -30,7 +30,7 @@ class Visit(NamedTuple):
     fork: Fork
     #: 0 for the top of a section, which no step leads to.
     level: int
-    step: Step | None
+    step: OutlineStep | None
     #: The number of the part that stands for this subtree, or 0 if it is written here.
     see: int
 
@@ -118,7 +118,9 @@ class TreeOutline:
             fork, level, _, see = visit
             if not see:
                 waiting += [
-                    Visit(forks[reply.to], level + 1, Step(fork, reply), parts.get(reply.to, 0))
+                    Visit(
+                        forks[reply.to], level + 1, OutlineStep(fork, reply), parts.get(reply.to, 0)
+                    )
                     for reply in reversed(fork.replies)
                 ]
 
@@ -131,7 +133,7 @@ def reply_label(test: Test) -> str:
     return "is missing" if test == OneOf((MISSING,)) else printable(str(test))
 
 
-def step_label(step: Step, *, typeset: bool = False) -> str:
+def step_label(step: OutlineStep, *, typeset: bool = False) -> str:
     """What stands on a branch below its node's label. `typeset` has ≤ in place of <=."""
     fork, reply = step
     if not isinstance(fork.node, Ask):
@@ -144,7 +146,7 @@ def step_label(step: Step, *, typeset: bool = False) -> str:
     return f"{_tests_label(reply, typeset)} or {rest}" if reply.tests else f"is {rest}"
 
 
-def branch_label(step: Step, *, typeset: bool = False) -> str:
+def branch_label(step: OutlineStep, *, typeset: bool = False) -> str:
     """The whole condition that leads along a branch."""
     fork, reply = step
     if reply.feature is None:
@@ -167,7 +169,7 @@ def _tests_label(reply: Reply, typeset: bool) -> str:
     return printable(" or ".join(labels))
 
 
-def _negation(step: Step) -> str | None:
+def _negation(step: OutlineStep) -> str | None:
     """The second reply of a question that only tells one value from everything else."""
     fork, second = step
     if len(fork.replies) != 2 or not (step.is_last and second.tests and fork.is_deterministic):

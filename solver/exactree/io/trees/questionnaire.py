@@ -6,7 +6,7 @@ from string import Template
 from exactree.io.trees.colours import Palette
 from exactree.io.trees.javascript import literal
 from exactree.io.trees.leaves import class_name, rows_text, shares
-from exactree.io.trees.outline import Step, TreeOutline, Visit, branch_label
+from exactree.io.trees.outline import OutlineStep, TreeOutline, Visit, branch_label
 from exactree.io.trees.templates import template
 from exactree_models.domains import scale_kind
 from exactree_models.fallbacks import widened
@@ -62,7 +62,7 @@ class _PageData:
         rest = {"rest": True} if visit.step.reply.takes_rest else {}
         return {**self._condition(visit.step), **rest, **self.target(visit)}
 
-    def _condition(self, step: Step) -> dict[str, object]:
+    def _condition(self, step: OutlineStep) -> dict[str, object]:
         (node, _, _), reply = step
         if reply.feature is None:
             guess = node.guess if isinstance(node, Hypothesis) else ()

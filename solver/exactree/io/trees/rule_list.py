@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TypeAlias
 
 from exactree.io.rules.rule_writer import rules_text
-from exactree.io.trees.node_loader import answer_from_json
+from exactree.io.trees.json_fields import answer_from_json
 from exactree_models import limits
 from exactree_models.descent import vote
 from exactree_models.errors import InputError

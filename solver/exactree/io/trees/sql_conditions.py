@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from math import inf
 
 from exactree.io.trees.languages import Language
-from exactree.io.trees.outline import Step
+from exactree.io.trees.outline import OutlineStep
 from exactree_models.domains import Date, Integer
 from exactree_models.errors import InputError
 from exactree_models.features import Compare, Feature
@@ -35,9 +35,10 @@ class SqlConditions(Language):
 
     def __init__(self, tree: Tree) -> None:
         super().__init__(tree)
-        self._columns: dict[str, str] = {}
+        self._columns: dict[bytes, str] = {}
+        self._spelled: dict[tuple[str, ...], str] = {}
 
-    def condition(self, step: Step) -> str:
+    def condition(self, step: OutlineStep) -> str:
         """What `predict` refuses, such as a word among numbers, passes no condition."""
         (node, _, _), reply = step
         condition = super().condition(step)
@@ -99,6 +100,11 @@ class SqlConditions(Language):
 
     def _is_spelled(self, feature: Feature, values: Sequence[str]) -> str:
         """The test for some categories, in each way that an engine or a file prints them."""
+        if (key := (feature.name, *values)) not in self._spelled:
+            self._spelled[key] = self._spelling_test(feature, values)
+        return self._spelled[key]
+
+    def _spelling_test(self, feature: Feature, values: Sequence[str]) -> str:
         text = self._text(feature)
         for character in feature.unprinted:
             text = f"REPLACE({text}, {quoted(character)}, '')"
@@ -110,7 +116,8 @@ class SqlConditions(Language):
 
     def _column(self, feature: Feature) -> str:
         name = feature.name
-        if (twin := self._columns.setdefault(_ascii_lower(name), name)) != name:
+        folded = name.encode(errors="surrogatepass").lower()  # The engines fold only ASCII.
+        if (twin := self._columns.setdefault(folded, name)) != name:
             raise InputError(f"SQLite and DuckDB take {twin!r} and {name!r} for one column")
         return quoted(name, '"')
 
@@ -166,10 +173,6 @@ def numeral(number: Number) -> str:
     text = number_text(number)
     # Without an exponent it is a decimal, which an engine may round to another float.
     return f"{text}e0" if isinstance(number, float) and "e" not in text and len(text) > 15 else text
-
-
-def _ascii_lower(text: str) -> str:
-    return "".join(char.lower() if char.isascii() else char for char in text)
 
 
 def _listed(texts: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
+from exactree.io.summary import amount
 from exactree.io.trees.leaves import leaf_text, without_summaries
 from exactree.io.trees.outline import TreeOutline, Visit, branch_label, node_label
 from exactree_models.tree import Ask, Hypothesis, Leaf, Tree
@@ -21,7 +22,7 @@ def tree_text(tree: Tree, max_lines: int | None = None) -> str:
         # Each visit has a line, and a blank one stands before each part.
         count = outline.size() - _is_bare(tree) + len(outline.parts)
         if rest := count - len(shown):
-            shown.append(f"… and {rest:,} more line{'s' * (rest > 1)}")
+            shown.append(f"… and {amount(rest, 'more line')}")
     return "\n".join(shown)
 
 

@@ -7,7 +7,7 @@ from itertools import count
 
 from exactree.io.latex import ESCAPES
 from exactree.io.trees.colours import Palette
-from exactree.io.trees.leaves import class_name, rows_text, shares, without_summaries
+from exactree.io.trees.leaves import class_name, counts_text, without_summaries
 from exactree.io.trees.outline import TreeOutline, Visit, node_label, step_label
 from exactree.io.trees.pictures import wrapped
 from exactree.io.trees.templates import template
@@ -75,8 +75,7 @@ def _look(visit: Visit, palette: Palette, names: Mapping[str, str]) -> tuple[str
         return "guess" if isinstance(node, Hypothesis) else "question", _lines(node_label(node))
     lines = _lines(class_name(node.answer, names))
     if node.rows:
-        counted = f"{rows_text(node)}: {', '.join(map(str, shares(node, names)))}"
-        lines += [rf"{{\footnotesize {line}}}" for line in _lines(counted)]
+        lines += [rf"{{\footnotesize {line}}}" for line in _lines(counts_text(node, names))]
     red, green, blue = bytes.fromhex(palette.of(str(node)).pale)
     return f"answer={{{red}}}{{{green}}}{{{blue}}}", lines
 
