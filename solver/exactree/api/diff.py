@@ -160,7 +160,7 @@ def diff(
     """
     given = _sources([old, new], checked(options), task)
     deadline = Deadline(time_limit)
-    work = _Work(given, deadline)
+    work = _ChangeSearch(given, deadline)
     is_finished = bool(deadline.run(work.run))
     listed = work.changes  # It is read once, as work that is left running may yet set it.
     return Difference(
@@ -221,7 +221,7 @@ def _comparable(source: Source, other: Source) -> Source:
     return source
 
 
-class _Work:
+class _ChangeSearch:
     """Each attribute is set once it is known, so that a stopped run has what it had found."""
 
     def __init__(self, given: Sequence[Source], deadline: Deadline) -> None:
