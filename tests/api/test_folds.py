@@ -28,3 +28,8 @@ def test_the_command_reports_it(instances):
     answer = json.loads(outcome.stdout)
     assert (answer["errors"], answer["folds_proved"]) == (50, 5)
     assert 0.6 < answer["held_out_accuracy"] <= 2 / 3
+
+
+def test_a_fold_may_hold_all_the_weight():
+    table = Table(["0", "0", "1", "1"], "aabb", weights=[1, 0, 0, 0])
+    assert held_out(table, 2, time_limit=np.inf, minimize="average-depth").accuracy == 1

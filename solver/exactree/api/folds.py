@@ -97,7 +97,8 @@ def _subtable(table: Table, rows: Positions) -> Table:
     part = copy.copy(table)
     part.columns = tuple(column._replace(codes=column.codes[rows]) for column in table.columns)
     part.decision = table.decision._replace(codes=table.decision.codes[rows])
-    part.weights = table.weights[rows]
+    weights = table.weights[rows]
+    part.weights = weights if weights.any() else weights + 1  # Rows that all weigh 0 count alike.
     vars(part).pop("groups", None)
     return part
 
