@@ -1,4 +1,5 @@
 import json
+import re
 from importlib import import_module
 from pathlib import Path
 from random import Random
@@ -13,8 +14,10 @@ from exactree.checker.changes import ChangeChecker
 from exactree.cli.main import cli
 from exactree.engines.changes.search import ChangeSearch
 from exactree.runtime.deadline import Stop
+from exactree_models.alignment import JointInputs
 from exactree_models.errors import WrongAnswerError
 from exactree_models.features import Feature, OneOf
+from exactree_models.outcomes import Spelling
 from exactree_models.tree import TreeBuilder
 from tests.differential.changes import random_sides
 
@@ -224,3 +227,15 @@ def test_rows_that_reach_one_leaf_are_compared_once(monkeypatch, tmp_path, endin
         ("other", "v0", 1)
     ]
     assert starts.call_count < 10
+
+
+@pytest.mark.parametrize("row", [[1.5, "b"], ["?", "a"], ["many", "a"]])
+def test_the_checker_finds_the_one_row_that_a_tree_answers_otherwise(row):
+    tree = exactree.solve(Table([[1.5], [2.5]], "ab"), engine="greedy").tree
+    rows = [[0.5, "a"], [3.5, "b"], row]
+    sources = Table([cells[:1] for cells in rows], [cells[1] for cells in rows]), tree
+    checker = ChangeChecker(sources, (Spelling(*sources), Spelling(*sources[::-1])))
+    space = JointInputs(sources[0].features, columns=1)
+    space.whole[0] = (1 << space.features[0].size) - 1
+    with pytest.raises(WrongAnswerError, match=f"{re.escape(str(row[0]))}.* is in no region"):
+        checker.check_complete(space, [])

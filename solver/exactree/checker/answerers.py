@@ -2,17 +2,21 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from typing import TypeAlias
 
 import numpy as np
 
-from exactree.checker.rows import ListedInputs
+from exactree.checker.rows import Indices, ListedInputs
 from exactree_models.alignment import never_missing
 from exactree_models.bitmasks import members
+from exactree_models.columns import Column
 from exactree_models.conditions import Option, Term, meets
+from exactree_models.descent import NO_LEAF, apply
 from exactree_models.errors import InputError, WrongAnswerError
 from exactree_models.features import Feature, Value
+from exactree_models.rows import Rows
 from exactree_models.rules import RuleSystem
 from exactree_models.tasks import Task
 from exactree_models.tree import Tree
@@ -38,6 +42,22 @@ def answerer(source: RuleSystem | Tree | ListedInputs) -> Answerer:
         return [None] if any(own[name] == MISSING for name in needed) else answers(own)
 
     return admitted
+
+
+def answers_to_rows(tree: Tree, inputs: ListedInputs) -> tuple[list[Answer], Indices]:
+    """What the tree's `answerer` gives all the rows: some answers, and each row's place there."""
+    columns, is_refused = {}, np.zeros(len(inputs.labels), np.bool_)
+    for feature in tree.features:
+        name, values, codes = inputs.columns[feature.name]
+        readings: list[Value | None] = [None] * len(values)
+        for code, text in enumerate(values):
+            with suppress(InputError):
+                readings[code] = _reading(feature, text)
+        columns[name] = Column(name, readings, codes)
+        is_refused |= np.array([reading is None for reading in readings])[codes]
+    leaves, reached, _ = apply(tree, Rows(columns, len(inputs.labels)))
+    places = np.where(is_refused | (reached == NO_LEAF), len(leaves), reached)
+    return [*(leaf.answer for leaf in leaves), None], places
 
 
 def _reading(feature: Feature, text: str) -> Value:

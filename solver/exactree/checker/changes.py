@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from exactree.checker.answerers import Input, answerer
+from exactree.checker.answerers import Input, answerer, answers_to_rows
 from exactree.checker.regions import check_deadline
-from exactree.checker.rows import ListedInputs
+from exactree.checker.rows import Indices, ListedInputs
 from exactree.checker.systems import check_system
 from exactree.checker.tables import TableChecker
 from exactree.runtime.deadline import Deadline, current
@@ -108,7 +108,10 @@ class ChangeChecker:
             given = {**(joint.example(rest) if rest else first), **row}
             return outcomes[label].differs_from(self._outcome(1 - side, given))
 
-        for row, label in zip(_rows(table), table.labels.tolist(), strict=True):
+        rows = np.arange(len(table.labels))
+        if isinstance(other := self._sources[1 - side], Tree) and not lacking:
+            rows = _contradicted(table, outcomes, other, self._spellings[1 - side])
+        for row, label in zip(_rows(table, rows), table.labels[rows].tolist(), strict=True):
             if is_changed := differs(row, label):
                 yield row | first
             # If the other side refuses the row, all of its inputs have changed or none has.
@@ -180,8 +183,22 @@ def _examples(feature: Feature, codes: int) -> list[Value]:
     return list(map(feature.example, members(codes)))
 
 
-def _rows(table: ListedInputs) -> Iterator[dict[str, Value]]:
-    columns = (np.array([*values], object)[codes] for _, values, codes in table.columns.values())
+def _contradicted(
+    table: ListedInputs, outcomes: Sequence[Outcome], tree: Tree, spelling: Spelling
+) -> Indices:
+    """The rows that a tree answers otherwise. Those of one leaf and label are judged together."""
+    answers, places = answers_to_rows(tree, table)
+    pairs, pair_of_row = np.unique(places * len(outcomes) + table.labels, return_inverse=True)
+    differs = [
+        outcomes[label].differs_from(spelling.outcome([answers[place]]))
+        for place, label in zip(*np.divmod(pairs, len(outcomes)), strict=True)
+    ]
+    return np.flatnonzero(np.array(differs)[pair_of_row])
+
+
+def _rows(table: ListedInputs, rows: Indices) -> Iterator[dict[str, Value]]:
+    listed = table.columns.values()
+    columns = (np.array([*values], object)[codes[rows]] for _, values, codes in listed)
     return (dict(zip(table.columns, row, strict=True)) for row in zip(*columns, strict=True))
 
 
