@@ -17,6 +17,10 @@ NEARLY = dict.fromkeys(THIRD, f"{10**20 + 1}/{3 * 10**20}")
         ([solved("search", 3, 5), solved("greedy", 1, 2)], "search proves at least 3"),
         ([bounded("xor.csv", 2, 3, 3), solved("sat", 4, 4)], "but algorithm U found 3"),
         ([bounded("xor.csv", 2, 3, 3), solved("sat", 1, 1, "ndt:depth")], "on ndt:depth"),
+        (
+            [job(engine="sat").record(status="infeasible"), solved("search", 1, 2)],
+            "sat proves that there is no answer, but search found 2",
+        ),
         ([bounded("xor.csv", 2, 3, 3, holds=False)], "is broken"),
         ([job().record(stopped="wrong-answer", error="a tree is wrong")], "a tree is wrong"),
         ([solved("sat", 3, 3, "depth,nodes"), solved("sat", 2, 2)], "on depth:"),

@@ -7,7 +7,9 @@ import pytest
 
 import exactree
 from exactree.experiments.batch.claims import Findings
+from exactree.experiments.batch.suites import plan
 from exactree.experiments.report.page import write_report
+from exactree.experiments.report.worst import saved_copy
 from tests.browser import chromium_command
 from tests.experiments.samples import bounded, job, solved
 
@@ -117,6 +119,11 @@ def test_the_worst_instance_is_saved(tmp_path):
     exactree.bench([table], tmp_path, measures=["heuristics", "nodes"], workers=1)
     saved = {row[-1] for row in rows(tmp_path, "greedy")} - {""}
     assert [len(exactree.read(tmp_path / path)) for path in saved] == [len(table)]
+
+
+def test_a_key_in_memory_has_no_file_to_save(tmp_path):
+    key = exactree.Key([({"petal": "white"}, "daisy"), ({"petal": "pink"}, "rose")])
+    assert saved_copy("flowers", plan([], {}, {"flowers": key}), tmp_path) is None
 
 
 def test_a_report_of_nothing(tmp_path):

@@ -31,6 +31,8 @@ class Claim(NamedTuple):
     #: The cost of a checked answer.
     upper: Exact | None
     is_greedy: bool = False
+    #: Whether it proves that nothing meets the job's options.
+    is_infeasible: bool = False
 
 
 @dataclass
@@ -58,9 +60,15 @@ class Optimum:
     @property
     def disagreement(self) -> str | None:
         lower, upper = self.highest_lower, self.lowest_upper
-        if not (lower and upper and lower[0] > upper[0]):
+        if upper is None:
             return None
-        sides = f"{lower[1]} proves at least {lower[0]}, but {upper[1]} found {upper[0]}"
+        if denier := next((claim.by for claim in self.claims if claim.is_infeasible), None):
+            proof = f"{denier} proves that there is no answer"
+        elif lower and lower[0] > upper[0]:
+            proof = f"{lower[1]} proves at least {lower[0]}"
+        else:
+            return None
+        sides = f"{proof}, but {upper[1]} found {upper[0]}"
         return f"{self.about['instance']}: engines disagree on {self.measure}: {sides}"
 
 
@@ -112,7 +120,9 @@ def _claims(record: Record) -> Iterator[Claim]:
         lower, upper = _exact(record, "lower_bound"), _exact(record, "value")
         named = measure_with_options(record, first)
         by = record.get("heuristic") or engine
-        yield Claim(named, by, lower, upper, is_greedy=engine == EngineName.GREEDY)
+        is_greedy = engine == EngineName.GREEDY
+        is_infeasible = record["status"] == Status.INFEASIBLE
+        yield Claim(named, by, lower, upper, is_greedy, is_infeasible)
         if first != measure and record["status"] == Status.OPTIMAL:
             second = _exact(record, "second_value")
             yield Claim(measure_with_options(record), engine, second, second)

@@ -12,6 +12,7 @@ from exactree.experiments.batch.suites import PlannedJob
 from exactree.experiments.generate import problem_text
 from exactree.io.files import write_atomically
 from exactree_models.errors import InputError
+from exactree_models.keys import Key
 from exactree_models.table import Table
 
 LONGEST_NAME = 120
@@ -25,7 +26,8 @@ def saved_copy(instance: str, planned: Iterable[PlannedJob], folder: Path) -> st
         with suppress(InputError):
             content, name = load(), PurePosixPath(instance).name
             if job.in_memory:
-                problem = unpacked(content)
+                if isinstance(problem := unpacked(content), Key):
+                    return None
                 name += ".csv" if isinstance(problem, Table) else ".rules"
                 content = problem_text(problem).encode()
             elif hashlib.sha256(content).hexdigest() != job.sha256:
