@@ -7,12 +7,13 @@ if it must, and is then blocked. When no input is left, the certificates are a t
 from collections.abc import Callable, Iterator
 
 from exactree.engines.certificates.certifier import Certifier
+from exactree.engines.certificates.path_trees import tree_of
 from exactree.engines.certificates.rivals import Codes, EncodedRivals, ListedRivals
 from exactree.engines.certificates.tariff import Tariff
 from exactree.engines.hitting_set.methods import Hitting
 from exactree.engines.sat.backends import Backend
 from exactree.runtime.run import Run
-from exactree_models.certificates import Certificate, Omissions, tree_of
+from exactree_models.certificates import Certificate, Omissions
 from exactree_models.encodings.answers import UncoveredInput
 from exactree_models.listing import Listing
 from exactree_models.rules import RuleSystem
@@ -66,7 +67,7 @@ def least_depth(
     if omits:
         run.offer(Omissions(system, tuple(omissions)))
     else:
-        run.offer(tree_of(system.features, certificates, run.deadline.check))
+        run.offer(tree_of(system.features, certificates, run.deadline))
     return None
 
 

@@ -8,13 +8,14 @@ the same way, with a certificate's price as its size.
 import numpy as np
 
 from exactree.engines.certificates.certifier import Certifier, CodedCertificate
+from exactree.engines.certificates.path_trees import tree_of
 from exactree.engines.certificates.rivals import ListedRivals
 from exactree.engines.certificates.tariff import Tariff
 from exactree.engines.greedy.tables import greedy_tree
 from exactree.engines.hitting_set.methods import Hitting
 from exactree.runtime.run import Run
 from exactree_models.bitmasks import member_array
-from exactree_models.certificates import Certificate, tree_of
+from exactree_models.certificates import Certificate
 from exactree_models.features import Condition
 from exactree_models.listing import Listing, Rows
 from exactree_models.tree import Ask, Leaf, Tree
@@ -69,7 +70,7 @@ class RowCertificates:
 
     def offer(self) -> None:
         used = (self._certificates[owner] for owner in np.unique(self._owners).tolist())
-        self.run.offer(tree_of(self.listing.features, used, self.run.deadline.check))
+        self.run.offer(tree_of(self.listing.features, used, self.run.deadline))
 
 
 def greedily(listing: Listing, run: Run) -> None:
