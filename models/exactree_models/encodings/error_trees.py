@@ -15,7 +15,7 @@ from exactree_models.costs import Cost, Goal
 from exactree_models.encodings.formula import Formula, Model
 from exactree_models.encodings.places import ROOT, Places
 from exactree_models.listing import Listing
-from exactree_models.tree import Tree, TreeBuilder
+from exactree_models.tree import Fork, Leaf, Tree, grown
 from exactree_models.values import Answer, Exact
 
 
@@ -96,17 +96,16 @@ class ErrorTrees:
 
     def tree(self, model: Model) -> Tree:
         places, listing = self._places, self._listing
-        builder = TreeBuilder(listing.features)
 
-        def build(place: int) -> int:
+        def expand(place: int) -> Leaf | Fork[int]:
             if (leaf := self._leaves.get(place)) and leaf[0] in model:
-                return builder.leaf(leaf[1])
+                return Leaf(leaf[1])
             asked = zip(self._asks[place], places.options[place], strict=True)
             question, children = next(option for ask, option in asked if ask in model)
             child_of = {places.rows[child]: child for child in children}
             parts = (part & places.rows[place] for part in places.sets.parts[question])
             branches = zip(listing.tests(question), parts, strict=False)
-            edges = [(test, build(child_of[part])) for test, part in branches if part]
-            return builder.ask(listing.features[listing.questions[question].feature].name, edges)
+            edges = [(test, child_of[part]) for test, part in branches if part]
+            return Fork(listing.features[listing.questions[question].feature].name, edges)
 
-        return builder.tree(build(ROOT))
+        return grown(listing.features, ROOT, expand)

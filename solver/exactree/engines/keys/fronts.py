@@ -66,9 +66,10 @@ class FrontSearch:
             by_cost[Cost.AVERAGE_COST] = chance * layout.price(state, question)
             own = tuple([by_cost[cost] for cost in self._costs])
             if self._may_improve(state, question, own, limits, front):
-                feature, tests, children = self._guide.step(state, question)
+                fork = self._guide.fork(state, question)
+                tests, children = zip(*fork.branches, strict=True)
                 for costs, nodes in (yield from self._combined(own, children, limits, front)):
-                    node = self._builder.ask(feature, zip(tests, nodes, strict=True))
+                    node = self._builder.ask(fork.feature, zip(tests, nodes, strict=True))
                     front.append(Point(costs, (node,)))
                 front = _undominated(front)
         return front

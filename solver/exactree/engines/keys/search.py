@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 from math import ceil, inf
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +22,7 @@ from exactree.engines.recursion import Recursion, unwound
 from exactree.runtime.budget import Budget, OutOfEffort, OutOfRoom
 from exactree.runtime.deadline import Stop
 from exactree_models.costs import Cost
-from exactree_models.features import Test
-from exactree_models.tree import Tree, TreeBuilder
+from exactree_models.tree import Fork, Tree, TreeBuilder
 
 # The search is recursive, and a thread's stack has room for this many questions on a path.
 MOST_LEVELS = 1000
@@ -35,14 +34,6 @@ _TINY = Fraction(1, 2**800)
 
 class _NoTree(Exception):
     """Ends the building of a tree."""
-
-
-class Fork(NamedTuple):
-    """A question in a state."""
-
-    feature: str
-    tests: list[Test]
-    children: list[KeyState]
 
 
 class KeySearch:
@@ -158,15 +149,14 @@ class KeySearch:
         questions: list[int] = self._space.questions[0, order].tolist()
         return questions
 
-    def step(self, state: KeyState, question: int) -> Fork:
+    def fork(self, state: KeyState, question: int) -> Fork[KeyState]:
         self._enter(state)
         space, layout = self._space, self.layout
         count = follow(space, question)
-        return Fork(
-            layout.key.features[layout.feature_of(question)].name,
-            layout.tests(state, question, space.branches[0, :count].tolist()),
-            [child.tobytes() for child in space.states[space.fan :][:count]],
-        )
+        tests = layout.tests(state, question, space.branches[0, :count].tolist())
+        children = [child.tobytes() for child in space.states[space.fan :][:count]]
+        feature = layout.key.features[layout.feature_of(question)]
+        return Fork(feature.name, list(zip(tests, children, strict=True)))
 
     def is_certain(self, state: KeyState) -> bool:
         self._least(state, 0.0)
@@ -183,11 +173,11 @@ class KeySearch:
             if (question := int(self._space.meter[CHOICE])) == LEAF:
                 return builder.leaf(self.layout.answer(state))
             self.budget.hold(len(built) * (BYTES_PER_NODE + len(state)))
-            feature, tests, children = self.step(state, question)
-            for child in children:
+            fork = self.fork(state, question)
+            for _, child in fork.branches:
                 if child not in built:
                     built[child] = yield node(child)
-            return builder.ask(feature, zip(tests, map(built.__getitem__, children), strict=True))
+            return builder.ask(fork.feature, [(test, built[to]) for test, to in fork.branches])
 
         try:
             return builder.tree(unwound(node(root)))
