@@ -1,9 +1,9 @@
-"""ARFF, Orange and xlsx."""
+"""The formats that declare their columns: ARFF, Orange, RSES and Rseslib."""
 
 import pytest
 
 import exactree
-from tests.io.samples import numbers_of, read_text, refusal, rows_of
+from tests.io.samples import DECLARED, DECLARED_ROWS, numbers_of, read_text, refusal, rows_of
 
 
 @pytest.mark.parametrize("suffix", ["arff", "tab"])
@@ -16,23 +16,6 @@ def test_a_declared_kind_comes_before_the_values_and_after_the_options(tmp_path)
     text = "@attribute n real\n@attribute c {0.5,\n1.5}\n@attribute d date\n@data\n1,0.5,a\n2,1.5,b"
     assert numbers_of(read_text(tmp_path, text, "a.arff")) == ["n"]
     assert numbers_of(read_text(tmp_path, text, "a.arff", numeric="c", categorical="n")) == ["c"]
-
-
-DECLARED = {
-    "orange.csv": "d,note,a,n\nd,s,d,c\nc,m,,\np,u,dry ice,1\nq,v,NA,2\nq,w,x\n",
-    "saved.csv": "d,a,n\np q,dry\\ ice x,continuous\nclass,,\np,dry ice,1\nq,,2\nq,x,\n",
-    "no-class.csv": "a,n,d\ndry\\ ice x,continuous,p q\n,,\ndry ice,1,p\n?,2,q\nx,~,q\n",
-    "prefixes.csv": "cD#d,i#note,a,C#n\np,u,dry ice,1\nq,v,nan,2\nq,w,x,.\n",
-    "rses.tab": (
-        'TABLE "my data"\nATTRIBUTES 3\n "a" symbolic\n n numeric 0\n d symbolic\n'
-        'OBJECTS 3\n"dry ice" 1 p\nMISSING,2,q\n\nx NULL q\n'
-    ),
-    "rseslib.dat": (
-        '\\beginheader\n# note\nmissing_value -\nd decision, nominal {"p" "q"}\nnote skip\n'
-        "a nom\nn conditional, numeric\n\\endheader\np,u,dry ice,1.\nq,v,-,2.\n# gap\nq w x -\n"
-    ),
-}
-DECLARED_ROWS = [["a", "n", "d"], ["dry ice", "1", "p"], ["?", "2", "q"], ["x", "?", "q"]]
 
 
 @pytest.mark.parametrize("name", DECLARED)

@@ -47,3 +47,17 @@ def test_a_sheet_keeps_every_row_that_has_cells(tmp_path, text, cells):
 
 def test_a_sheet_keeps_every_column(instances):
     assert "id" in read_sheet(instances / "formats" / "loans.xlsx", {}, (), keep_empty=True).columns
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("age;a\n1,500;0\n7;1\n", {"decimal": "comma"}),
+        ("Sample,as of 2024\nage,a\n1.5,0\n7,1\n", {"header": 2}),
+    ],
+)
+def test_the_option_that_samples_need_reaches_them(tmp_path, text, options):
+    (samples := tmp_path / "samples.csv").write_text(text)
+    rules = "a=1 -> x\nage > 3 -> y\n"
+    system = read_text(tmp_path, rules, "a.rules", samples=samples, **options)
+    assert system.samples == {("0", 1.5): 1, ("1", 7): 1}

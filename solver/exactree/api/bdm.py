@@ -16,7 +16,7 @@ from exactree.engines.reducts.matrix import undominated_columns
 from exactree.engines.reducts.objects import Objects
 from exactree.engines.reducts.scans import Entries
 from exactree.io.arguments import ProblemLike
-from exactree.io.files import SAVE_FAULTS, Location, SaveError
+from exactree.io.files import Location, saving
 from exactree.reducts import automata
 from exactree.reducts.arguments import as_reduction
 from exactree.reducts.files import require_table_path, save_matrix
@@ -185,10 +185,8 @@ def bdm(
         timing=deadline.timing(finished=matrix is not None),
     )
     if out is not None and matrix:
-        try:
+        with saving(result):
             result.save(out)
-        except SAVE_FAULTS as error:
-            raise SaveError.of(error, result) from error
     return result
 
 

@@ -11,7 +11,7 @@ from exactree.api.results import Bounds
 from exactree.api.routes import DEPTH_OF_NUMBERS, routes_for
 from exactree.api.routing import Router
 from exactree.api.solve_results import Result
-from exactree.io.files import SAVE_FAULTS, Location, SaveError, require_writable
+from exactree.io.files import Location, require_writable, saving
 from exactree.io.problems import expanded
 from exactree.runtime.budget import Budget, within_memory
 from exactree.runtime.deadline import Deadline, Timing
@@ -104,10 +104,8 @@ def saved(result: T, proof: TreeProof | ReductProof, certify: bool | Location) -
     if not isinstance(certify, bool):
         from exactree.io.bound_proofs import write_proof
 
-        try:
+        with saving(result):
             write_proof(proof, certify)
-        except SAVE_FAULTS as fault:
-            raise SaveError.of(fault, result) from fault
     return result
 
 

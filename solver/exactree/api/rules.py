@@ -13,7 +13,7 @@ from exactree.checker.covers import CoverChecker
 from exactree.engines.covers.each import EachRow
 from exactree.engines.covers.run import CoverRun
 from exactree.io.arguments import CostNames, ProblemLike
-from exactree.io.files import SAVE_FAULTS, Location, SaveError
+from exactree.io.files import Location, saving
 from exactree.io.formulas import source_file
 from exactree.io.problems import as_problem
 from exactree.runtime.budget import Budget, within_memory
@@ -131,10 +131,8 @@ def rules(
     else:
         result = _FewestRules(request, shortens, method, deadline, settings).result(progress)
     if out is not None and result.shortest is not None:
-        try:
+        with saving(result):
             result.save(out)
-        except SAVE_FAULTS as error:
-            raise SaveError.of(error, result) from error
     return result
 
 

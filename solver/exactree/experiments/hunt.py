@@ -16,7 +16,12 @@ from exactree.engines.greedy.heuristics import Heuristic, heuristic_of
 from exactree.engines.greedy.measures import Measure
 from exactree.experiments.families.family import SEED, IntRange
 from exactree.io.arguments import HeuristicLike
-from exactree.io.files import SAVE_FAULTS, Location, SaveError, require_writable, write_atomically
+from exactree.io.files import (
+    Location,
+    require_writable,
+    saving,
+    write_atomically,
+)
 from exactree.runtime.deadline import Deadline, Stop, Stopped
 from exactree_models.errors import InputError, WrongAnswerError, choose
 from exactree_models.limits import require_at_most
@@ -207,10 +212,8 @@ def hunt(
         timing=deadline.timing(),
     )
     if out is not None and system:
-        try:
+        with saving(result):
             write_atomically(out, f"{result}\n")
-        except SAVE_FAULTS as error:
-            raise SaveError.of(error, result) from error
     return result
 
 

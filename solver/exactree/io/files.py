@@ -92,6 +92,15 @@ class SaveError(OSError):
         return error
 
 
+@contextmanager
+def saving(result: object) -> Iterator[None]:
+    """A fault in the block becomes a `SaveError` that holds the result."""
+    try:
+        yield
+    except SAVE_FAULTS as fault:
+        raise SaveError.of(fault, result) from fault
+
+
 def file_of(source: object) -> str | None:
     """The source's path, unless it is in memory."""
     return os.fsdecode(source) if isinstance(source, str | os.PathLike) else None

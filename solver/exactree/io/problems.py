@@ -1,6 +1,7 @@
 """Reading a problem from a file of any supported format, or from a table in memory."""
 
 from collections.abc import Mapping
+from typing import cast
 
 from exactree.io.arguments import Precedences, PriceList, ProblemLike, SetupList
 from exactree.io.files import Location, file_of
@@ -100,7 +101,7 @@ def _problem(
 ) -> Problem | Key:
     samples, equations = options.pop("samples", None), options.pop("given", None)
     extended = options.pop("extended", False)
-    weights = None if samples is None else options.pop("weights", None)
+    of_samples = {} if samples is None else _take_sample_options(options, content, reading)
     with located(file_of(source)):
         if isinstance(content, Sheet):
             refuse(options, "a file that is no DMN model", "alone")
@@ -111,7 +112,7 @@ def _problem(
         if samples is not None and not isinstance(problem, RuleSystem):
             raise InputError("--samples applies to rules; a table's own rows are its samples")
     if samples is not None and isinstance(problem, RuleSystem):
-        problem = _weighted(problem, samples, weights)
+        problem = _weighted(problem, samples, of_samples)
     return problem.restricted(equations) if equations else problem
 
 
@@ -162,9 +163,22 @@ def _from_text(text: str, options: ReadOptions, reading: Mapping[str, str]) -> R
     return parsers[kind](text, options, reading)
 
 
-def _weighted(system: RuleSystem, samples: Location | Data, weights: str | None) -> RuleSystem:
+def _take_sample_options(
+    options: ReadOptions, content: Sheet | str, reading: Mapping[str, str]
+) -> ReadOptions:
+    """Those that the rules' own file has no use for are the samples'."""
+    names = ["weights"] if "sheet" in reading else ["weights", "sheet"]
+    names += [] if isinstance(content, Sheet) else ["header", "decimal"]
+    left = cast("dict[str, object]", options)
+    return checked({name: left.pop(name, None) for name in names})
+
+
+def _weighted(system: RuleSystem, samples: Location | Data, options: ReadOptions) -> RuleSystem:
+    weights = options.pop("weights", None)
     numbers = [feature.name for feature in system.features if feature.reads_numerals]
-    sheet = read_sheet(samples, {}, [*numbers, weights] if weights else numbers, keep_empty=False)
+    sheet = read_sheet(
+        samples, options, [*numbers, weights] if weights else numbers, keep_empty=False
+    )
     with located(file_of(samples)):
         columns = [sheet.columns[find_name(name, sheet.columns)] for name in system.positions]
         for feature, column in zip(system.features, columns, strict=True):

@@ -1,6 +1,5 @@
 """Opening a file of any format, or data in memory, as a table's columns or the text of rules."""
 
-import re
 from collections.abc import Collection
 
 from exactree.io.files import Location, file_of
@@ -23,8 +22,6 @@ from exactree_models.frames import Data
 
 _ZIP_MAGIC = b"PK\x03\x04"
 _OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
-# Text that was copied from Markdown with its code fence.
-_FENCED = re.compile(r"\s*+```[\w-]*+[ \t]*+\n")
 
 
 def open_source(
@@ -44,12 +41,11 @@ def open_source(
         title, grid = workbook_grid(data, options.get("sheet"))
         reading = {"file": file, "format": "xlsx", "sheet": title}
         return find_table(grid, header, Widths.RAGGED, keep_empty=keep_empty), reading
-    refuse(options, "a file that is no workbook", "sheet")
+    if "samples" not in options:
+        refuse(options, "a file that is no workbook", "sheet")
     encoding = options.get("encoding") or find_encoding(data)
     text = decode(data, encoding)
     del data
-    if fenced := _FENCED.match(text):
-        text = "\n" * fenced[0].count("\n") + text[fenced.end() :].rstrip().removesuffix("```")
     if not text or text.isspace():
         raise InputError("the file is empty")
     kind = recognize(file, text)

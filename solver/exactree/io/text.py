@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from exactree_models.errors import InputError, LimitError
 HEAD_CHARACTERS = 100_000
 _GZIP_MAGIC = b"\x1f\x8b"
 _BLOCK = 2**20
+# Text that was copied from Markdown with its code fence.
+_FENCED = re.compile(r"\s*+```[\w-]*+[ \t]*+\n")
 # A table has too few words to tell the code pages apart: given more, chardet finds Thai in Köln.
 _ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
@@ -82,7 +85,7 @@ def find_encoding(data: bytes) -> str:
 
 
 def decode(data: bytes, encoding: str) -> str:
-    """The text, with `\\n` for line ends and accents composed."""
+    """The text, with `\\n` for line ends, accents composed, and no code fence around it."""
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
     except LookupError:
@@ -90,7 +93,10 @@ def decode(data: bytes, encoding: str) -> str:
     except UnicodeError:
         advice = "name its encoding with --encoding, or save it again as UTF-8"
         raise InputError(f"this is not {encoding} text, or it is damaged; {advice}") from None
-    return unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
+    text = unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
+    if fenced := _FENCED.match(text):
+        text = "\n" * fenced[0].count("\n") + text[fenced.end() :].rstrip().removesuffix("```")
+    return text
 
 
 def read_text(path: Location) -> str:

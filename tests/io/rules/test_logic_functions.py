@@ -81,6 +81,9 @@ def test_truth_tables(tmp_path):
     rows = "a,b,y\n0,0,0\nF,T,1\n1,1,0\n"
     assert acceptable(read_text(tmp_path, rows + "1,0,x\n", read_as="truth-table")) == expected
     assert acceptable(read_text(tmp_path, rows, read_as="truth-table")) == expected
+    as_pandas_saves = "a,b,y\n0,0,0.0\n0,1,1.0\n1,0,\n1,1,0.0\n"
+    assert acceptable(read_text(tmp_path, as_pandas_saves, read_as="truth-table")) == expected
+    assert "'2' in column b" in refusal(tmp_path, rows + "1,2,0\n", read_as="truth-table").cause
     only_ones = read_text(tmp_path, "a,b,y\n1,-,1\n", read_as="truth-table")
     assert acceptable(only_ones) == [(0,), (0,), (1,), (1,)]
     assert "has 3" in refusal(tmp_path, "010", "a.tt").cause

@@ -240,3 +240,16 @@ def test_the_reference_values(reference_data):
 def test_full_width_marks_separate_a_list(tmp_path, cell):
     system = rules(tmp_path, column_of(cell, "red", "blue"))
     assert passing(system, COLOURS) == ["red", "green"]
+
+
+@pytest.mark.parametrize("allowed", ['[0..100],"home, far",', '>= 0,"home, far, moon",'])
+def test_allowed_values_are_known_without_rule_numbers_or_outputs(tmp_path, allowed):
+    text = f"kg,zone,by\n{allowed}\n< 10,home,bike\n>= 10,home,van\n*,far,van\n"
+    system = read_text(tmp_path, text, read_as="rules")
+    assert (len(system.rules), system.features[0].ranges[0][0]) == (3, 0)
+
+
+@pytest.mark.parametrize("first", ["[0..5],*,", "< 50,*,", "*,far,", '*,"moon, sun",'])
+def test_a_first_rule_with_no_decision_is_not_taken_for_allowed_values(tmp_path, first):
+    text = f"kg,zone,by\n{first}\n< 10,home,bike\n>= 10,home,van\n*,far,van\n"
+    assert "has no decision" in refusal(tmp_path, text, read_as="rules").cause

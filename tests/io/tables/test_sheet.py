@@ -108,3 +108,18 @@ def test_data_frames():
     assert rows_of(table)[2] == ["?", "1.5", "1.5", "false", 8]
     assert numbers_of(table) == ["size"]
     assert exactree.solve(table, engine="greedy").tree.predict(frame) == [7, 8, 7]
+
+
+@pytest.mark.parametrize(
+    ("header", "advice"),
+    [
+        ("a,loan,Remarks", "--ignore Remarks"),
+        ("a,b,ID", "--ignore ID"),
+        ("a,class,b", "--decision class"),
+    ],
+)
+def test_an_unlikely_last_column_gets_a_note(tmp_path, header, advice):
+    text = f"{header}\nx,p,u\ny,q,v\nx,q,u\n"
+    [note] = read_text(tmp_path, text).describe()["notes"]
+    assert advice in note
+    assert not read_text(tmp_path, text, decision=header.split(",")[-1]).describe().get("notes")

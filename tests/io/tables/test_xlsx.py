@@ -5,23 +5,8 @@ import zipfile
 
 import pytest
 
-from tests.io.samples import read_text, refusal, rows_of
-
-DECLARED = {
-    "orange.csv": "d,note,a,n\nd,s,d,c\nc,m,,\np,u,dry ice,1\nq,v,NA,2\nq,w,x\n",
-    "saved.csv": "d,a,n\np q,dry\\ ice x,continuous\nclass,,\np,dry ice,1\nq,,2\nq,x,\n",
-    "no-class.csv": "a,n,d\ndry\\ ice x,continuous,p q\n,,\ndry ice,1,p\n?,2,q\nx,~,q\n",
-    "prefixes.csv": "cD#d,i#note,a,C#n\np,u,dry ice,1\nq,v,nan,2\nq,w,x,.\n",
-    "rses.tab": (
-        'TABLE "my data"\nATTRIBUTES 3\n "a" symbolic\n n numeric 0\n d symbolic\n'
-        'OBJECTS 3\n"dry ice" 1 p\nMISSING,2,q\n\nx NULL q\n'
-    ),
-    "rseslib.dat": (
-        '\\beginheader\n# note\nmissing_value -\nd decision, nominal {"p" "q"}\nnote skip\n'
-        "a nom\nn conditional, numeric\n\\endheader\np,u,dry ice,1.\nq,v,-,2.\n# gap\nq w x -\n"
-    ),
-}
-DECLARED_ROWS = [["a", "n", "d"], ["dry ice", "1", "p"], ["?", "2", "q"], ["x", "?", "q"]]
+from exactree import InputError
+from tests.io.samples import DECLARED, DECLARED_ROWS, read_text, refusal, rows_of
 
 
 @pytest.mark.parametrize("name", ["orange.csv", "prefixes.csv"])
@@ -103,3 +88,13 @@ def test_workbook_faults(tmp_path):
     with zipfile.ZipFile(other := io.BytesIO(), "w") as archive:
         archive.writestr("a.csv", "a,d")
     assert "no xlsx" in refusal(tmp_path, other.getvalue(), "a.zip").cause
+
+
+def test_the_sheet_of_samples_can_be_named(tmp_path):
+    rows = {"old": [["a", "b"], [0, 0]], "new": [["a", "b"], [1, 0], [1, 0]]}
+    (samples := tmp_path / "samples.xlsx").write_bytes(workbook(**rows))
+    rules = "a = 1 & b = 0 -> x\n"
+    with pytest.raises(InputError, match="give --sheet"):
+        read_text(tmp_path, rules, "a.rules", samples=samples)
+    system = read_text(tmp_path, rules, "a.rules", samples=samples, sheet="new")
+    assert list(system.samples) == [("1", "0")]

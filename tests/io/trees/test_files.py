@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+import exactree
 from exactree_models.features import Cut, Feature
 from exactree_models.tree import TreeBuilder
 from tests.io.trees.samples import MIXED, THRESHOLDS, svg_texts
@@ -18,3 +19,9 @@ def test_thresholds_survive_exactly(tmp_path, suffix):
     text = " ".join(svg_texts(path.read_text())) if suffix == "svg" else path.read_text()
     written = re.findall(r'(?:<=|"threshold":) ([-+.e\d]+)', text)
     assert set(map(float, written)) == set(THRESHOLDS)
+
+
+def test_a_tree_may_be_pasted_with_its_code_fence(instances, tmp_path):
+    saved = instances / "trees" / "loans.json"
+    (pasted := tmp_path / "tree.json").write_text(f"```json\n{saved.read_text()}```\n")
+    assert exactree.load_tree(pasted) == exactree.load_tree(saved)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 from fractions import Fraction
 
@@ -21,6 +22,12 @@ def test_rules_read_back_to_the_same_answers(tree):
 
 def test_rules_keep_only_the_tightest_bounds_of_a_path():
     assert "\nx > 297 & x <= 298 -> 298\n" in rule_list(staircase(300))
+
+
+def test_rules_keep_the_allowed_ranges():
+    tree = staircase(2)
+    bounded = replace(tree, features=(replace(tree.features[0], ranges=((-1, 5),)),))
+    assert parse_rules(rule_list(bounded)).features[0].ranges == ((-1, 5),)
 
 
 def test_rules_leave_out_the_paths_with_no_answer():

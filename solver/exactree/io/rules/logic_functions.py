@@ -13,6 +13,7 @@ from exactree_models.errors import InputError
 from exactree_models.features import Feature
 from exactree_models.hit_policies import LogicFunction
 from exactree_models.rules import Rule, RuleSystem, Term
+from exactree_models.values import identity
 
 _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")
 # Labels may go on over several lines.
@@ -22,7 +23,7 @@ _OUTPUT_SYNONYMS = str.maketrans("2xX43", "---1~")
 _CELLS = {
     **dict.fromkeys(["0", "false", "f", "no"], "0"),
     **dict.fromkeys(["1", "true", "t", "yes"], "1"),
-    **dict.fromkeys(["-", "*", "x", "d", "?", ""], "-"),
+    **dict.fromkeys(["-", "*", "x", "d", "?"], "-"),
 }
 
 
@@ -168,11 +169,11 @@ def sheet_truth_table(
     limits.require_at_most(len(sheet), limits.MAX_RULES, "rows in a truth table")
     columns = []
     for column in (*conditions, decision):
-        for value in column.values:
-            if value.lower() not in _CELLS:
+        marks = [_CELLS.get(identity(value).lower(), "") for value in column.values]
+        for value, mark in zip(column.values, marks, strict=True):
+            if not mark:
                 cause = f"{excerpt(value)} in column {column.name} is not 0, 1 or -"
                 raise sheet.error_at(column, value, cause)
-        marks = [_CELLS[value.lower()] for value in column.values]
         columns.append([marks[code] for code in column.codes.tolist()])
     rows = zip(*columns, sheet.row_lines(), strict=True)
     cubes = [Cube("".join(given), result, line) for *given, result, line in rows]

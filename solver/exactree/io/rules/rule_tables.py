@@ -32,7 +32,7 @@ from exactree.io.rules.output_clauses import (
     whole_if_all_are,
 )
 from exactree.io.rules.policy_column import hit_policy_of, rule_numbers
-from exactree.io.tables.roles import Roles, assign_roles, unused_columns
+from exactree.io.tables.roles import ANNOTATION, Roles, assign_roles, unused_columns
 from exactree.io.tables.sheet import Sheet, cell_at, cells_of
 from exactree.io.text import located
 from exactree_models import limits
@@ -43,7 +43,6 @@ from exactree_models.features import Compare
 from exactree_models.rules import RuleSystem
 from exactree_models.values import identity
 
-_ANNOTATION = re.compile(r"(annotation|description|comment|note|remark)s?", re.IGNORECASE)
 _OUTPUT_GROUP = re.compile(r"(output|action|result|conclusion)s?\b|then\b", re.IGNORECASE)
 _OUTPUT_NAME = re.compile(r"(output|then)(?![a-z])", re.IGNORECASE)
 _OUTPUT_MARK = "Output:"
@@ -118,7 +117,7 @@ def _take_hit_policy(sheet: Sheet, options: ReadOptions) -> str | None:
         return None
     if policy := hit_policy_of(sheet, is_rules=True):
         sheet.set_aside[first] = "numbers the rules"
-        for name in filter(_ANNOTATION.fullmatch, others[2:]):
+        for name in filter(ANNOTATION.fullmatch, others[2:]):
             if name not in _with_allowed_values(sheet):
                 sheet.set_aside[name] = "annotates the rules"
     return policy

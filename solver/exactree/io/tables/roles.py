@@ -1,7 +1,7 @@
 """What part each column of a sheet plays, and what kind of values it has."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from exactree_models.ordinals import ordinal
 from exactree_models.sequences import NumberTexts, words_of
 from exactree_models.values import MISSING
 
+ANNOTATION = re.compile(r"(annotation|description|comment|note|remark)s?", re.IGNORECASE)
 _TEXT_NAMES_FROM_ROWS = 20
 _ID_HEADER = re.compile(
     r"(id|row|no|name|index|nr|#|№|rule|(row|rule) ?(id|no|names?)|unnamed: 0)\.?", re.I
@@ -69,12 +70,8 @@ def assign_roles(sheet: Sheet, options: ReadOptions) -> Roles:
     if not conditions:  # With nothing else to ask, even names are what the table is about.
         conditions = [names[name] for name, why in aside.items() if why == _NAMES_THE_ROWS]
         aside = {name: why for name, why in aside.items() if why != _NAMES_THE_ROWS}
-    likelier = [column.name for column in conditions if _DECISION_HEADER.fullmatch(column.name)]
-    if likelier and not (
-        "decision" in options or sheet.decision or _DECISION_HEADER.match(decision)
-    ):
-        advice = f"give --decision {likelier[0]} if that is the one"
-        sheet.notes.append(f"the decision is the last column, {decision}; {advice}")
+    if not ("decision" in options or sheet.decision):
+        sheet.notes += _doubts_about_decision(decision, conditions)
     return Roles(conditions, names[decision], None if weights is None else names[weights], aside)
 
 
@@ -96,6 +93,16 @@ def _default_decision(sheet: Sheet, aside: Collection[str]) -> str:
         cause = f"the last column, {column.name}, is empty; name the decision with --decision"
         raise InputError(cause, line=sheet.header_line)
     return column.name
+
+
+def _doubts_about_decision(last: str, conditions: Sequence[Column]) -> Iterator[str]:
+    """A column of remarks or of ids is often added at the end."""
+    likelier = [column.name for column in conditions if _DECISION_HEADER.fullmatch(column.name)]
+    taken = f"the decision is the last column, {last}"
+    if likelier and not _DECISION_HEADER.match(last):
+        yield f"{taken}; give --decision {likelier[0]} if that is the one"
+    elif ANNOTATION.fullmatch(last) or last.lower() == "id":
+        yield f"{taken}; give --ignore {last} if it is not"
 
 
 def _names_rows(column: Column, sheet: Sheet, is_table: bool) -> bool:
