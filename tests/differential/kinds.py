@@ -11,6 +11,7 @@ from tests.differential import (
     drawing,
     engines,
     errors,
+    intervals,
     keys,
     numbers,
     preparations,
@@ -125,6 +126,21 @@ TRIALS = {
     ),
     "reducts, 64 or 128 rows": (3, partial(reducts.compare, reducts.tall, SEARCHES + SOLVERS)),
     "reducts, 64 or 128 columns": (8, partial(reducts.compare, reducts.wide, SEARCHES + SOLVERS)),
+}
+TRIALS |= {
+    f"intervals, {name}": (share, partial(intervals.on_intervals, kind))
+    for name, share, kind in [
+        ("table", 30, partial(trees.deterministic, intervals.table, SEARCHES)),
+        ("binary splits", 5, trees.binary_splits),
+        ("errors", 15, partial(errors.least, intervals.table, SEARCHES, tuned=0)),
+        ("before and setup", 20, partial(preparations.least, intervals.table)),
+        ("before and setup, errors", 5, preparations.with_errors),
+        ("pareto", 10, partial(trees.pareto, intervals.table)),
+        ("pareto, before and errors", 5, preparations.pareto),
+        ("sets of trees", 20, tree_sets.of_numbers),
+        ("sets of trees with errors", 5, tree_sets.with_errors),
+        ("sets of trees with fewest errors", 5, tree_sets.fewest_errors),
+    ]
 }
 
 

@@ -7,7 +7,7 @@ from unittest.mock import patch
 import exactree
 from exactree.api import counting
 from exactree_models.tree import Ask, Edge, Leaf, Tree
-from tests.differential import drawing
+from tests.differential import drawing, intervals
 from tests.differential.trial import SHAPES
 from tests.oracle import COSTS, Plain
 from tests.strategies import random_system, random_table
@@ -19,6 +19,10 @@ LEAF_RULES = ("min_leaf", "leaf_price", "uncertainty", "alpha")
 
 def of_table(trial):
     _compare(trial, lambda: random_table(trial.rng, 10, 4, 3, priced=True), COSTS)
+
+
+def of_numbers(trial):
+    _compare(trial, lambda: intervals.table(trial.rng, 8), COSTS)
 
 
 def smallest(trial):

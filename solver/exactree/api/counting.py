@@ -1,6 +1,6 @@
 """`count`, `all` and `sample`: from a proved optimum to all the trees that attain it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +15,7 @@ from exactree.api.routing import Router
 from exactree.api.solve_results import Result
 from exactree.api.tolerance import amount_or_share
 from exactree.api.tree import Tree
+from exactree.engines.subtables.thresholds import has_many_thresholds
 from exactree.io.arguments import Amount
 from exactree.runtime.budget import OutOfRoom, within_memory
 from exactree.runtime.deadline import Stopped
@@ -29,9 +30,7 @@ from exactree_models.table import Table
 from exactree_models.values import Exact
 
 if TYPE_CHECKING:
-    from exactree.engines.subtables.counting import Gathered, Wanted
-    from exactree.engines.subtables.slack import SubtableSearch
-    from exactree_models.listing import Listing
+    from exactree.engines.subtables.counting import Gathered, NewSearch, Wanted
 
 # Up to so many, listing all subtables is quicker than searching below each that is needed.
 SUBTABLES_BEFORE_SEARCH = 2**17
@@ -122,30 +121,39 @@ class _Counting:
             from exactree.engines.subtables.counting import Wanted
         owners = binary.owners if binary else range(len(problem.features))
         wanted = Wanted(self._router.listing, owners, self._optimum, self._margin, run)
-        if new_search := self._search_for(wanted):
+        if has_many_thresholds(wanted.listing):
+            with run.deadline.loading():
+                from exactree.engines.intervals import driver
+            gathered = driver.gather(wanted, self._search_for_errors(wanted))
+        elif new_search := self._search_for_size(wanted) or self._search_for_errors(wanted):
             with suppress(OutOfRoom):
                 yield from wanted.by_fronts(SUBTABLES_BEFORE_SEARCH)
             run.deadline.check()
-            if gathered := wanted.by_search(new_search):
-                yield gathered
+            gathered = wanted.by_search(new_search)
         else:
             yield from wanted.by_fronts()
+            return
+        if gathered:
+            yield gathered
 
-    def _search_for(self, wanted: "Wanted") -> "Callable[[Listing, Run], SubtableSearch] | None":
-        """The search that can bound any subtable for this goal, if there is one."""
-        if not wanted.prices:
+    def _search_for_size(self, wanted: "Wanted") -> "NewSearch | None":
+        """The witness search, if it can bound any subtable for this goal."""
+        if not (wanted.prices and wanted.goal.is_plain and len(wanted.summed) == 1):
             return None
-        if wanted.goal.is_plain and len(wanted.summed) == 1:
-            with self._run.deadline.loading():
-                from exactree.engines.witness.subtable_sizes import SubtableSizes
-            return partial(SubtableSizes, wanted.summed[0])
-        if any(cost.counts_errors for cost in wanted.summed):
-            with self._run.deadline.loading():
-                from exactree.engines.errors import jobs, subtable_costs
-            rows, prices = self._router.rows, jobs.Prices(*wanted.prices)
-            if subtable_costs.supports(rows, wanted.goal, prices):
-                return partial(subtable_costs.SubtableCosts, rows, prices)
-        return None
+        with self._run.deadline.loading():
+            from exactree.engines.witness.subtable_sizes import SubtableSizes
+        return partial(SubtableSizes, wanted.summed[0])
+
+    def _search_for_errors(self, wanted: "Wanted") -> "NewSearch | None":
+        """The search with errors, if it can bound any subtable for this goal."""
+        if not (wanted.prices and any(cost.counts_errors for cost in wanted.summed)):
+            return None
+        with self._run.deadline.loading():
+            from exactree.engines.errors import jobs, subtable_costs
+        rows, prices = self._router.rows, jobs.Prices(*wanted.prices)
+        if not subtable_costs.supports(rows, wanted.goal, prices):
+            return None
+        return partial(subtable_costs.SubtableCosts, rows, prices)
 
     def _count(self) -> "Gathered":
         names = [feature.name for feature in self.result.problem.features]

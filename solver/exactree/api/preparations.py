@@ -16,6 +16,7 @@ from exactree.api.refusals import refuse_together
 from exactree.api.routes import is_listable
 from exactree.api.routing import Router
 from exactree.engines.preparations import Ordering, at_full_prices, without_needless_questions
+from exactree.engines.subtables.thresholds import has_many_thresholds
 from exactree.runtime.budget import OutOfRoom, within_memory
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Run
@@ -111,7 +112,11 @@ def _search(listing: Listing, run: Run, offer: Callable[[Strategy], Verdict]) ->
     inner = Run(run.goal, offer, run.deadline, run.settings)
     inner.best, inner.lower = run.best, run.lower
     try:
-        if run.best and _suits_plain_bounds(run.goal):
+        if has_many_thresholds(listing):
+            with run.deadline.loading():
+                from exactree.engines.intervals import driver
+            driver.search(listing, inner)
+        elif run.best and _suits_plain_bounds(run.goal):
             with suppress(OutOfRoom):
                 fronts.search(listing, inner, SUBTABLES_BEFORE_SEARCH)
             _search_by_plain_bounds(listing, inner)

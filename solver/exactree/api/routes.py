@@ -73,6 +73,8 @@ class Route:
     starter: AnyStarter | None = None
     #: For which rule systems the route is open. It is asked before the engine is loaded.
     when: Callable[[RuleSystem, Run], bool] | None = None
+    #: What takes the engine's place on a listing with many thresholds.
+    for_many_thresholds: OnListing[Engine[Listing]] | None = None
 
 
 # Loaders. Importing an engine may load its kernels or its solver, so each waits until it is needed.
@@ -148,6 +150,12 @@ def _subtables() -> Engine[Listing]:
     from exactree.engines.subtables import fronts
 
     return fronts
+
+
+def _intervals() -> Engine[Listing]:
+    from exactree.engines.intervals import engine
+
+    return engine
 
 
 def _sat_with_errors() -> Engine[Listing]:
@@ -263,10 +271,11 @@ _GREEDY_TREE = OnListing(_greedy)
 _GREEDY_NDT = OnListing(_ndt_greedy)
 _CART = OnRows(_cart)
 _BISECTION = OnRules(_algorithm_u)
+_INTERVALS = OnListing(_intervals)
 _LAST_RESORT = Route(GREEDY, OnRules(_algorithm_u), _BISECTION)
 
 DDT_OF_LISTING = (
-    Route(SEARCH, OnListing(_witness), _GREEDY_TREE),
+    Route(SEARCH, OnListing(_witness), _GREEDY_TREE, for_many_thresholds=_INTERVALS),
     Route(SAT, OnListing(_sat), _GREEDY_TREE),
     Route(CPSAT, OnListing(_cpsat), _GREEDY_TREE),
     Route(GREEDY, OnListing(_greedy)),
@@ -304,7 +313,7 @@ WITH_HYPOTHESES = (
 )
 WITH_ERRORS: tuple[Route, ...] = (
     Route(SEARCH, OnRows(_errors), _CART),
-    Route(SEARCH, OnListing(_subtables), _CART),
+    Route(SEARCH, OnListing(_subtables), _CART, for_many_thresholds=_INTERVALS),
     Route(SAT, OnListing(_sat_with_errors), _CART),
     Route(CPSAT, OnListing(_cpsat_with_errors), _CART),
     Route(GREEDY, OnRows(_cart)),

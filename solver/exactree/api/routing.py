@@ -1,6 +1,7 @@
 """Takes a run along its route: chooses the engine, and hands it the problem or its listing."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -9,6 +10,7 @@ import numpy as np
 from exactree.api.reserve import Reserve
 from exactree.api.routes import Method, OnListing, OnRows, OnRules, Route, is_listable, routes_for
 from exactree.api.splits import derivation
+from exactree.engines.subtables.thresholds import has_many_thresholds
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop, Stopped
 from exactree.runtime.run import Engine, EngineName, Run, Starter
@@ -101,6 +103,8 @@ class Router:
         if not run.finished:
             subject = self._subject(route.engine, run.goal)  # First, so that the reserve shares it.
             before_search()
+            if route.for_many_thresholds and has_many_thresholds(subject):
+                route = replace(route, engine=route.for_many_thresholds)
             self._engine_of(route).run(subject, run)
 
     def _subject(self, method: Method[object], goal: Goal) -> Any:

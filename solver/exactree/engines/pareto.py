@@ -7,13 +7,14 @@ from dataclasses import replace
 from exactree.engines.front_points import CostPair, FrontPoints
 from exactree.engines.greedy.tables import greedy_tree
 from exactree.engines.preparations import Ordering
-from exactree.engines.subtables.fronts import RootFront, rising_fronts
+from exactree.engines.subtables.fronts import CostScale, RootFront, rising_fronts
 from exactree.engines.subtables.graph import MOST_SUBTABLES
+from exactree.engines.subtables.thresholds import has_many_thresholds
 from exactree.engines.witness.samples import room_for
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Checked, Run
-from exactree_models.costs import Cost
+from exactree_models.costs import SHAPE_COSTS, Cost
 from exactree_models.errors import WrongAnswerError
 from exactree_models.listing import Listing
 from exactree_models.problems import Problem
@@ -52,16 +53,19 @@ class FrontSearch:
         deadline, by_depth = self._deadline, Cost.DEPTH in self._axes
         if listing is not None and (listing := self._with_sample_cuts(listing)):
             self._offer_greedy_tree(listing)
+            if has_many_thresholds(listing):
+                self._solve_each_point(listing)
+                return
             if self._list(listing, SUBTABLES_BEFORE_DEPTHS if by_depth else SUBTABLES_BEFORE_ENDS):
                 return
             seconds = min(deadline.remaining / 2, SECONDS_OF_SOLVING)
-            if self._solve_by_depth(seconds) if by_depth else self._solve_ends(seconds):
+            if self._solve_under_falling_cap(seconds) if by_depth else self._solve_ends(seconds):
                 return
             if self._list(listing, MOST_SUBTABLES):
                 return
         if not by_depth:
             deadline.stop(self._limit)
-        elif not self._solve_by_depth(deadline.remaining):
+        elif not self._solve_under_falling_cap(deadline.remaining):
             deadline.stop(self._stopped)
 
     def _with_sample_cuts(self, listing: Listing) -> Listing | None:
@@ -100,23 +104,32 @@ class FrontSearch:
             raise WrongAnswerError("the checked trees do not have the costs of the front")
         return True
 
-    def _solve_by_depth(self, seconds: float) -> bool:
-        """The least of the other cost, under a cap on depth that falls until no tree is left.
+    def _solve_each_point(self, listing: Listing) -> None:
+        """For any two axes, with no list of subtables."""
+        capped = next((cost for cost in SHAPE_COSTS if cost in self._axes), self._axes[0])
+        (step,) = CostScale(listing, [capped], {}, self._run.goal.leaf_rules.price).units
+        if not self._solve_under_falling_cap(self._deadline.remaining, capped, step):
+            self._deadline.stop(self._stopped)
+
+    def _solve_under_falling_cap(
+        self, seconds: float, capped: Cost = Cost.DEPTH, step: Exact = 1
+    ) -> bool:
+        """The least of the other cost, under a cap that falls by steps until no tree is left.
 
         If every run is finished the front is exact: of the runs whose cap allows some tree, the
-        last has a tree that costs no more and is no deeper.
+        last has a tree that is no worse on either axis.
         """
-        (other,) = set(self._axes) - {Cost.DEPTH}
+        (other,) = set(self._axes) - {capped}
         end, is_proved = self._deadline.seconds + seconds, True
         caps: dict[Cost, Exact] = {}
-        while caps.get(Cost.DEPTH, 0) >= 0:
+        while caps.get(capped, 0) >= 0:
             run = self._solve(other, caps, (end - self._deadline.seconds) / 2)
             is_proved &= run.finished
             if run.best is None:
                 break
-            caps = {Cost.DEPTH: run.best.verdict.costs[Cost.DEPTH] - 1}
+            caps = {capped: run.best.verdict.costs[capped] - step}
         if not is_proved:
-            self._solve(Cost.DEPTH, {}, end - self._deadline.seconds)
+            self._solve(capped, {}, end - self._deadline.seconds)
         self._front.is_exact = is_proved
         return is_proved
 

@@ -1,6 +1,6 @@
 """The least price of any subtable's tree with errors, on demand."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from exactree.runtime.run import Run
 from exactree_models.costs import Cost, Goal
 from exactree_models.labelled_rows import LabelledRows
 from exactree_models.listing import Listing, Path
+
+# Each takes a byte for each row.
+REMEMBERED_BRANCHES = 256
 
 
 def supports(table: LabelledRows, goal: Goal, prices: Prices) -> bool:
@@ -27,7 +30,7 @@ class SubtableCosts:
     def __init__(self, table: LabelledRows, prices: Prices, listing: Listing, run: Run) -> None:
         self._table, self._prices, self._listing, self._run = table, prices, listing, run
         self._team = Team(table, run)
-        self._takes = cache(self._takers)
+        self._takes = lru_cache(REMEMBERED_BRANCHES)(self._takers)
 
     def least(self, path: Path, depth: int | None, target: int) -> int:
         """The least price below a path of (question, branch), or a bound of at least `target`."""

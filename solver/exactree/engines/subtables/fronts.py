@@ -34,7 +34,7 @@ from exactree_models.amounts import in_common_unit
 from exactree_models.costs import Cost, Goal
 from exactree_models.errors import InputError, LimitError
 from exactree_models.listing import Listing
-from exactree_models.packed import Packed
+from exactree_models.packed import Packed, question_counts
 from exactree_models.preparations import Marks
 from exactree_models.tree import Tree
 from exactree_models.values import Exact
@@ -107,7 +107,9 @@ class CostScale:
         features, is_priced = listing.features, any(cost.is_priced for cost in costs)
         marks = Marks.of(features, priced=is_priced).prices
         prices, price_unit = in_common_unit([*(feature.price for feature in features), *marks])
-        longest_path = min(len(listing) + len(marks), len(listing.questions))
+        questions = question_counts(features)
+        longest_path = min(len(listing) + len(marks), int(questions.sum()))
+        self.costs = costs
         #: For each cost, what 1 stands for.
         self.units: list[Fraction] = []
         charges, per_leaf, per_error = [], [], []
@@ -115,7 +117,7 @@ class CostScale:
             if cost.counts_errors:
                 error, leaf, unit = listing.error_units(cost, leaf_price)
                 self.units.append(unit)
-                charges.append([0] * len(listing.questions))
+                charges.append([0] * len(features))
                 per_leaf.append(leaf)
                 per_error.append(error)
                 continue
@@ -126,22 +128,33 @@ class CostScale:
                 raise LimitError(f"{cost} would pass 2^61 units; round the prices or the weights")
             self.units.append((price_unit if cost.is_priced else Fraction(1)) / weight)
             per_feature = prices if cost.is_priced else [int(cost is not Cost.LEAVES)] * len(prices)
-            charges.append([per_feature[feature] for feature, _ in listing.questions])
-        whole_caps = [
-            max(-1, min(caps[cost] // unit, INFINITE - 1)) if cost in caps else INFINITE - 1
-            for cost, unit in zip(costs, self.units, strict=True)
-        ]
+            charges.append(per_feature[: len(features)])
         self.axes = CostAxes(
-            charge=np.array(charges, np.int64).T.copy(),
+            charge=np.repeat(np.array(charges, np.int64).T, questions, axis=0),
             leaf=tuple(per_leaf),
             error=tuple(per_error),
             least=tuple(map(LEAST_WITH_A_QUESTION.get, costs, [2 * leaf for leaf in per_leaf])),
-            cap=tuple(whole_caps),
+            cap=self.whole(caps),
             worst=tuple(cost.is_worst_case for cost in costs),
             weighted=tuple(cost.is_average for cost in costs),
             priced=tuple(cost.is_priced for cost in costs),
             mark_prices=np.array(prices[len(features) :], np.int64),
         )
+
+    def whole(self, caps: Mapping[Cost, Exact]) -> tuple[int, ...]:
+        """The most units of each cost that are within these caps."""
+        return tuple(
+            max(-1, min(caps[cost] // unit, INFINITE - 1)) if cost in caps else INFINITE - 1
+            for cost, unit in zip(self.costs, self.units, strict=True)
+        )
+
+    def charge(self, own: list[int], weight: int, *, is_paid: bool, setups: int = 0) -> list[int]:
+        """What a question adds to each cost in a subtable. `own` is its row of `axes.charge`."""
+        axes = zip(own, self.axes.priced, self.axes.weighted, strict=True)
+        return [
+            (due * (not is_paid) + setups if is_priced else due) * (weight if is_weighted else 1)
+            for due, is_priced, is_weighted in axes
+        ]
 
     def exact(self, point: Sequence[int]) -> tuple[Exact, ...]:
         values = (whole * unit for whole, unit in zip(point, self.units, strict=True))
@@ -160,7 +173,7 @@ class RootFront:
     def __init__(self, subtables: Subtables, scale: CostScale) -> None:
         self.subtables, self._axes = subtables, scale.axes
         count, axes = len(subtables), len(scale.units)
-        self._require_room(8 * count * (3 + 3 * axes))
+        self.subtables.require_room(8 * count * (3 + 3 * axes))
         self._fronts = SubtableFronts(
             np.empty((count, IDEAL + axes), np.int64), np.empty((count * 5 // 4, axes), np.int64)
         )
@@ -216,11 +229,13 @@ class RootFront:
                 points = self._fronts.points
                 length = len(points) * 3 // 2 + FIRST_SCRATCH
                 held = bytes_in(work, self._fronts, self._scratch)
-                self._require_room(held + points[0].nbytes * length)
+                self.subtables.require_room(held + points[0].nbytes * length)
                 points = enlarged(points, work.state[POINTS], length)
                 self._fronts = self._fronts._replace(points=points)
             elif work.state[REASON] == SCRATCH_FULL:
-                self._require_room(bytes_in(work, self._fronts) + 4 * bytes_in(self._scratch))
+                self.subtables.require_room(
+                    bytes_in(work, self._fronts) + 4 * bytes_in(self._scratch)
+                )
                 self._scratch = self._new_scratch(4 * len(self._scratch.steps))
 
     def _new_scratch(self, length: int) -> SweepScratch:
@@ -232,9 +247,6 @@ class RootFront:
             point=np.empty(axes + 1, np.int64),
             charge=np.empty(axes, np.int64),
         )
-
-    def _require_room(self, wanted: int) -> None:
-        self.subtables.require_room(self.subtables.nbytes + wanted)
 
 
 def _work(subtables: Integers, queued: int, traced: int) -> SweepQueue:

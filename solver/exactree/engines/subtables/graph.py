@@ -30,7 +30,8 @@ from exactree.engines.subtables.layout import (
     SubtableGraph,
 )
 from exactree.engines.subtables.leaves import LeafTally, labelled_by_class
-from exactree.runtime.bitsets import pack, words_for
+from exactree.engines.subtables.thresholds import has_many_thresholds
+from exactree.runtime.bitsets import as_word_rows, pack, words_for
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.kernels import Integers, Words
@@ -74,14 +75,16 @@ class Subtables:
         goal: Goal = ANY_PERFECT_TREE,
         counts_errors: bool = False,
     ) -> None:
+        if has_many_thresholds(listing):
+            raise OutOfRoom
         if goal.allows_errors:
             listing = labelled_by_class(listing)
         self.listing = listing = listing.subset(np.argsort(listing.labels, kind="stable"))
         self._tally = None
-        if goal.allows_errors or goal.leaf_rules.least_rows > 1:
+        if not goal.is_plain:
             self._tally = LeafTally(listing, goal, counts_errors=counts_errors)
         self.deadline = deadline
-        self.memory_bytes = memory_bytes
+        self._memory_bytes = memory_bytes
         self.answers, starts, indices = numbered_answers(listing)
         #: How many questions with one branch a path can have.
         self.awaited = len(Preparations.of(listing.features).awaited)
@@ -102,7 +105,7 @@ class Subtables:
         paid_bits = int(self.literals.paid_bit.max(initial=0)) + 1
         key_words = max(len(self.literals.of_row) or row_words, words_for(paid_bits))
         key_words += self.literals.sets.shape[1]
-        self.require_room(16 * count * key_words)
+        self._require_memory(16 * count * key_words)
         self._scratch = ExpansionScratch(
             rows=np.zeros(row_words, np.int64),
             busy=np.zeros(row_words, np.uint32),
@@ -131,9 +134,13 @@ class Subtables:
     def nbytes(self) -> int:
         return bytes_in(self.literals, self._scratch, self.graph, self._store)
 
+    @property
+    def room(self) -> int:
+        """How many bytes of the cap the graph leaves."""
+        return self._memory_bytes - self.nbytes
+
     def require_room(self, wanted: int) -> None:
-        if wanted > self.memory_bytes:
-            raise OutOfRoom
+        self._require_memory(self.nbytes + wanted)
 
     def expand(self, subtables: Integers) -> None:
         """Lists the edges of these subtables."""
@@ -190,6 +197,13 @@ class Subtables:
         graph = self.graph
         return (graph.answer[subtables] == NO_ANSWER) & (graph.first[subtables] == UNLISTED)
 
+    def rows_of(self, subtable: int) -> Words:
+        rows = self.literals.all_rows
+        while subtable != ROOT:
+            rows = rows & self.literals.rows[self.graph.entry[subtable]]
+            subtable = self.graph.parent[subtable]
+        return rows
+
     def answer_of(self, rows: Integers) -> Integers:
         """For each row, the index of an answer that will do."""
         inputs = self._inputs
@@ -211,6 +225,10 @@ class Subtables:
     def tree(self, packed: Packed, *, is_final: bool = True) -> Tree:
         return packed_tree(self.listing, self.answers, packed, self.deadline, is_final=is_final)
 
+    def _require_memory(self, total: int) -> None:
+        if total > self._memory_bytes:
+            raise OutOfRoom
+
     def _tally_new(self, subtables: Integers, levels_left: Exact) -> None:
         if self._tally:
             arrays = self.literals, self.graph, subtables
@@ -223,7 +241,7 @@ class Subtables:
         branches = np.diff(first)
         count, row_words = int(first[-1]), words_for(len(listing))
         literal_words = words_for(count) if words_for(count) <= row_words + LITERAL_KEY_BONUS else 0
-        self.require_room(8 * (count * row_words + 2 * len(listing) * literal_words))
+        self._require_memory(8 * (count * row_words + 2 * len(listing) * literal_words))
         rows = np.zeros((count, row_words), np.int64)
         of_row = np.zeros((literal_words, len(listing)), np.int64)
         row = np.arange(len(listing))
@@ -241,7 +259,7 @@ class Subtables:
         bit[asked_again] += 64 * (literal_words or row_words)
         marks = Marks.of(features, priced=priced)
         sets, needs, opens = (
-            _as_words(masks, len(marks.prices))[feature_of]
+            as_word_rows(masks, -(-len(marks.prices) // 64))[feature_of]
             for masks in (marks.sets, marks.needs, marks.opens)
         )
         return Literals(
@@ -263,7 +281,7 @@ class Subtables:
     def _root_and_leaves(self, key_words: int) -> SubtableGraph:
         inputs, rows, of_row = self._inputs, len(self.listing), self.literals.of_row
         count = FIRST_LEAF + len(self.listing.choices)
-        self.require_room(16 * count * key_words)
+        self._require_memory(16 * count * key_words)
         common = self.listing.common_answers(np.arange(rows))
         keys = list(map(answer_key, self.answers if common else ()))
         root_answer = keys.index(answer_key(common[0])) if common else NO_ANSWER
@@ -312,7 +330,7 @@ class Subtables:
         arrays = (getattr(self.graph, name) for name in fields)
         entry_bytes = extra_bytes + sum(a.itemsize * prod(a.shape[1:]) for a in arrays)
         taken = self.nbytes + VALUE_BYTES * len(self.graph.size)
-        spare = int(GRAPH_SHARE * self.memory_bytes) - taken
+        spare = int(GRAPH_SHARE * self._memory_bytes) - taken
         # Half of what is spare stays for the other part of the graph.
         affordable = len(getattr(self.graph, fields[0])) + spare // 2 // entry_bytes
         length = min(max(4 * needed, BATCH), affordable)
@@ -323,12 +341,6 @@ class Subtables:
         for name in fields:
             larger = enlarged(getattr(self.graph, name), used, length)
             self.graph = self.graph._replace(**{name: larger})
-
-
-def _as_words(masks: list[int], bits: int) -> Words:
-    words = -(-bits // 64)
-    joined = b"".join([mask.to_bytes(8 * words, "little") for mask in masks])
-    return np.frombuffer(joined, "<i8").reshape(len(masks), words)
 
 
 def _most_depth(caps: Mapping[Cost, Exact], awaited: int) -> Exact:

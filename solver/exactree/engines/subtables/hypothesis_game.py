@@ -75,7 +75,7 @@ class Player:
         while True:
             yield costs
             depth += 1
-            subtables.require_room(subtables.nbytes + costs.nbytes * (depth + 2))
+            subtables.require_room(costs.nbytes * (depth + 2))
             shallower, costs = costs, np.empty_like(costs)
             self._choose(everything, shallower, costs, recording=False)
 
@@ -146,7 +146,7 @@ class Player:
             levels.append(level)
             entries = level.choices.guess.size + len(level.choices.edges)
             tree_bytes += NODE_BYTES * len(level.subtables) + ENTRY_BYTES * entries
-            self.subtables.require_room(self.subtables.nbytes + tree_bytes)
+            self.subtables.require_room(tree_bytes)
         if leaf := self.subtables.lone_leaf():
             return leaf
         return self.subtables.tree(self._pack(levels, by_level), is_final=not listing)
@@ -157,7 +157,7 @@ class Player:
         subtables, recorded = self.subtables, batch if recording else batch[:0]
         edges = int((subtables.graph.last[recorded] - subtables.graph.first[recorded]).sum())
         guesses = len(recorded), len(subtables.listing.features)
-        subtables.require_room(subtables.nbytes + 8 * edges + 2 * prod(guesses))
+        subtables.require_room(8 * edges + 2 * prod(guesses))
         choices = Choices(
             is_guess=np.zeros(len(recorded), np.bool_),
             guess=np.zeros(guesses, np.uint16),

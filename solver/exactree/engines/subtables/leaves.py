@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from exactree.engines.subtables.layout import INFINITE, Literals, SubtableGraph
-from exactree.engines.subtables.tally import LeafLimits, RowClasses, TallyScratch, tally
+from exactree.engines.subtables.tally import LeafLimits, RowClasses, TallyScratch, as_leaf, tally
 from exactree.runtime.bitsets import words_for
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers
 from exactree_models.costs import Goal, Uncertainty
-from exactree_models.listing import Listing
+from exactree_models.listing import Listing, Rows
 
 
 def labelled_by_class(listing: Listing) -> Listing:
@@ -47,6 +47,11 @@ class LeafTally:
         )
         #: Subtables with just one of the first so many labels are all alike as leaves.
         self.merged_labels = len(counts.classes) if least_rows == 1 else 0
+
+    def of_rows(self, rows: Rows, common: int) -> tuple[int, int, bool]:
+        """As `as_leaf`, for any of the listing's rows."""
+        self._scratch.members[: len(rows)] = rows
+        return as_leaf(self._classes, self._limits, self._scratch, len(rows), common)
 
     def fill(
         self,

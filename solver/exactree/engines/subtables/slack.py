@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from operator import add, le, sub
 from typing import Protocol, TypeAlias
 
-from exactree.engines.subtables.fronts import RootFront
-from exactree.engines.subtables.graph import Subtables
-from exactree.engines.subtables.layout import INFINITE, NO_ANSWER, ROOT
+from exactree.engines.subtables.fronts import CostScale, RootFront
+from exactree.engines.subtables.layout import INFINITE, NO_ANSWER
+from exactree.engines.subtables.splits import Splits
 from exactree.engines.subtables.tree_sets import Sums
 from exactree_models.costs import Cost
 from exactree_models.listing import Path
@@ -18,20 +18,23 @@ Budgets: TypeAlias = tuple[int, ...]
 
 
 class SumAxes:
-    """Turns a vector with an entry for each of `costs` into budgets and sums.
+    """Turns a vector with an entry for each of a scale's costs into budgets and sums.
 
     The first sum has the summed `stages` as its digits, so that it orders trees as the stages do.
     No tree within the budgets and the caps is below the optimum in that order. So a tree that is
     within the optimum's first sum has just the optimum's costs. Each `capped` cost is a sum too.
     """
 
-    def __init__(
-        self, costs: list[Cost], caps: Sequence[int], stages: list[Cost], capped: list[Cost]
-    ) -> None:
-        self._caps = caps
+    def __init__(self, scale: CostScale, stages: list[Cost], capped: list[Cost]) -> None:
+        costs, self._caps = scale.costs, scale.axes.cap
         self._worst = [at for at, cost in enumerate(costs) if cost.is_worst_case]
         self._digits = [costs.index(cost) for cost in stages if not cost.is_worst_case]
         self._capped = [costs.index(cost) for cost in capped if not cost.is_worst_case]
+        #: What a leaf adds, and what each unit of weight adds that it gets wrong.
+        self.leaf, self.error = self.sums(scale.axes.leaf), self.sums(scale.axes.error)
+
+    def of_leaf(self, errors: int) -> Sums:
+        return tuple([own + errors * each for own, each in zip(self.leaf, self.error, strict=True)])
 
     def budgets(self, vector: Sequence[int]) -> Budgets:
         return tuple([vector[at] for at in self._worst])
@@ -88,10 +91,10 @@ class SubtableSearch(Protocol):
 
 
 class SlackBySearch:
-    """For one sum, with depth as the only budget. A leaf adds `leaf`, and each error `error`."""
+    """For one sum, with depth as the only budget."""
 
-    def __init__(self, subtables: Subtables, search: SubtableSearch, error: int, leaf: int) -> None:
-        self._subtables, self._search, self._error, self._leaf = subtables, search, error, leaf
+    def __init__(self, splits: Splits, search: SubtableSearch, axes: SumAxes) -> None:
+        self._splits, self._search, self._axes = splits, search, axes
         #: A bound on the sum, and whether a tree attains it.
         self._known: dict[tuple[int, Budgets], tuple[int, bool]] = {}
 
@@ -102,33 +105,24 @@ class SlackBySearch:
         depth, known = budgets[0] if budgets else None, self._known
         if depth is not None and depth < 0:
             return []
-        graph = self._subtables.graph
         for child in children:
             if (child, budgets) not in known:
                 known[child, budgets] = self._first_bound(child, depth)
         spare = limit[0] - sum(known[child, budgets][0] for child in children)
+        if spare < 0:
+            return []
         # A small child is settled soon, and leaves the large ones a lower target to refute.
-        for child in sorted(children, key=graph.size.__getitem__):
+        for child in sorted(children, key=self._splits.size):
             bound, is_exact = known[child, budgets]
             if spare >= 0 and not is_exact:
                 target = bound + spare + 1
-                found = self._search.least(self._path(child), depth, target)
+                found = self._search.least(self._splits.path(child), depth, target)
                 known[child, budgets] = found, found < target
                 spare -= found - bound
         return [(known[child, budgets][0] + spare,) for child in children] if spare >= 0 else []
 
     def _first_bound(self, subtable: int, depth: int | None) -> tuple[int, bool]:
-        if depth != 0 and self._subtables.graph.answer[subtable] == NO_ANSWER:
-            return self._leaf, False  # Every tree has a leaf.
-        answer, errors = self._subtables.as_leaf(subtable)
-        return INFINITE if answer == NO_ANSWER else self._leaf + self._error * errors, True
-
-    def _path(self, subtable: int) -> Path:
-        graph, literals, steps = self._subtables.graph, self._subtables.literals, []
-        while subtable != ROOT:
-            literal, parent = int(graph.entry[subtable]), graph.parent[subtable]
-            question = int(literals.question[literal])
-            if graph.size[subtable] < graph.size[parent]:  # A prerequisite may split nothing.
-                steps.append((question, literal - int(literals.first[question])))
-            subtable = parent
-        return tuple(reversed(steps))
+        if depth != 0 and not self._splits.is_closed(subtable):
+            return self._axes.leaf[0], False  # Every tree has a leaf.
+        answer, errors = self._splits.as_leaf(subtable)
+        return INFINITE if answer == NO_ANSWER else self._axes.of_leaf(errors)[0], True

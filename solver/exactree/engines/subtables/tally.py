@@ -67,6 +67,25 @@ def _count(classes: RowClasses, scratch: TallyScratch, size: int) -> tuple[int, 
     return rows, rows - commonest, pairs, answer, errors
 
 
+@kernel(inline=True)
+def as_leaf(
+    classes: RowClasses, limits: LeafLimits, scratch: TallyScratch, size: int, common: int
+) -> tuple[int, int, bool]:
+    """The members' answer and errors as a leaf, and whether no question is of use to them.
+
+    `common` is an answer that will do for them all, or NO_ANSWER.
+    """
+    rows, others, pairs, answer, errors = _count(classes, scratch, size)
+    if not limits.allows_errors:
+        answer, errors = common, 0
+    is_certain = size == 1 or (others <= limits.most_others and pairs <= limits.most_pairs)
+    if rows < limits.least_rows or not is_certain:
+        answer = NO_ANSWER
+    # A leaf is least in every cost but the errors.
+    is_best = answer != NO_ANSWER and not (errors and limits.counts_errors)
+    return answer, errors, is_best or size == 1 or rows < 2 * limits.least_rows
+
+
 @kernel()
 def tally(
     literals: Literals,
@@ -84,14 +103,7 @@ def tally(
             return
         find_rows(literals, graph, subtable, scratch.rows)
         size = list_members(scratch.rows, scratch.members)
-        rows, others, pairs, answer, errors = _count(classes, scratch, size)
-        if not limits.allows_errors:
-            answer, errors = graph.answer[subtable], 0
-        is_certain = size == 1 or (others <= limits.most_others and pairs <= limits.most_pairs)
-        if rows < limits.least_rows or not is_certain:
-            answer = NO_ANSWER
+        common = np.int64(graph.answer[subtable])
+        answer, errors, is_closed = as_leaf(classes, limits, scratch, size, int(common))
         graph.own_leaf[subtable, ANSWER], graph.own_leaf[subtable, ERRORS] = answer, errors
-        # A leaf is least in every cost but the errors.
-        is_best = answer != NO_ANSWER and not (errors and limits.counts_errors)
-        is_closed = is_best or is_last_level or size == 1 or rows < 2 * limits.least_rows
-        graph.answer[subtable] = max(answer, 0) if is_closed else NO_ANSWER
+        graph.answer[subtable] = max(answer, 0) if is_closed or is_last_level else NO_ANSWER

@@ -1,0 +1,230 @@
+"""Subtables that are made only when a search meets them, with no bitset for any question.
+
+A subtable is known by its *box*: the least and the greatest code of each feature among its rows.
+Replies leave an interval of each feature's codes, so no other row is in that box.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from exactree.engines.plans import numbered_answers, question_starts
+from exactree.engines.subtables.fronts import CostScale
+from exactree.engines.subtables.layout import NO_ANSWER, ROOT
+from exactree.engines.subtables.leaves import LeafTally, labelled_by_class
+from exactree.engines.subtables.splits import Split
+from exactree.runtime.deadline import Deadline
+from exactree.runtime.kernels import Integers
+from exactree_models.bitmasks import members
+from exactree_models.costs import Goal
+from exactree_models.listing import Codes, Listing, Path, Rows
+from exactree_models.preparations import Marks
+from exactree_models.values import answer_key
+
+# The branches of a threshold.
+LOW, HIGH, MISSING = range(3)
+REMEMBERED_ORDERS = 4
+
+
+class Box(NamedTuple):
+    #: The bytes of the least codes, and then of the greatest.
+    corners: bytes
+    #: The `Marks` of the path, and above them a bit for each price that it has paid.
+    marks: int
+    #: The subtable from which it was first reached, and by which question and branch.
+    parent: int
+    step: tuple[int, int]
+    size: int
+    weight: int
+    answer: int
+    errors: int
+    is_closed: bool
+
+
+class Order(NamedTuple):
+    """A subtable's rows by rising code of one feature."""
+
+    rows: Rows
+    #: features × rows.
+    codes: Codes
+    #: Where each run of equal codes starts, and then where the last ends. Missing ones come after.
+    runs: Integers
+
+
+class Boxes:
+    """`owners` has, for each of the listing's features, the problem's feature that it asks."""
+
+    def __init__(
+        self,
+        listing: Listing,
+        owners: Sequence[int],
+        scale: CostScale,
+        goal: Goal,
+        deadline: Deadline,
+    ) -> None:
+        if goal.allows_errors:
+            listing = labelled_by_class(listing)
+        self.listing, self.deadline, self._owners, self._scale = listing, deadline, owners, scale
+        self.answers = numbered_answers(listing)[0]
+        self._index_of = {answer_key(answer): at for at, answer in enumerate(self.answers)}
+        self._has_free_choices = listing.has_free_choices
+        self._tally = None
+        if not goal.is_plain:
+            self._tally = LeafTally(listing, goal, counts_errors=any(scale.axes.error))
+        self._codes = np.ascontiguousarray(listing.codes.T)
+        self._first_question = question_starts(listing)
+        features, is_priced = listing.features, any(scale.axes.priced)
+        self._marks = Marks.of(features, priced=is_priced)
+        payers = {feature.paid_as or feature.name: at for at, feature in enumerate(features)}
+        self._paid_mask = [
+            is_priced << (len(self._marks.prices) + payers[feature.paid_as or feature.name])
+            for feature in features
+        ]
+        self._boxes: list[Box] = []
+        self._numbers: dict[tuple[bytes, int], int] = {}
+        # A deep search would hold an order for each level, so they are made again when needed.
+        self._order = lru_cache(REMEMBERED_ORDERS)(self._sorted)
+        self._number(np.arange(len(listing)), self._codes, 0, ROOT, (0, 0))
+
+    def __len__(self) -> int:
+        return len(self._boxes)
+
+    def __getitem__(self, subtable: int) -> Box:
+        return self._boxes[subtable]
+
+    def size(self, subtable: int) -> int:
+        return self._boxes[subtable].size
+
+    def as_leaf(self, subtable: int) -> tuple[int, int]:
+        return self._boxes[subtable].answer, self._boxes[subtable].errors
+
+    def is_closed(self, subtable: int) -> bool:
+        return self._boxes[subtable].is_closed
+
+    def path(self, subtable: int) -> Path:
+        steps = []
+        while subtable != ROOT:
+            steps.append(self._boxes[subtable].step)
+            subtable = self._boxes[subtable].parent
+        return tuple(reversed(steps))
+
+    def rows(self, subtable: int) -> Rows:
+        corners = np.frombuffer(self._boxes[subtable].corners, self._codes.dtype)
+        least, greatest = corners.reshape(2, -1, 1)
+        return np.flatnonzero(((least <= self._codes) & (self._codes <= greatest)).all(axis=0))
+
+    def askable(self, subtable: int) -> list[int]:
+        """The features whose prerequisites have been asked."""
+        marks = self._boxes[subtable].marks
+        return [at for at, needs in enumerate(self._marks.needs) if not needs & ~marks]
+
+    def thresholds(self, subtable: int, feature: int) -> range:
+        """The places of a number's thresholds that have rows on both sides, for `interval`."""
+        if not self.listing.features[feature].is_number:
+            return range(0)
+        return range(1, len(self._order(subtable, feature).runs) - 1)
+
+    def interval(self, subtable: int, feature: int, places: range) -> Split:
+        """The question at one place. For several, the rows that they send alike.
+
+        Each branch is then a part of that branch of every one of these questions. The charge is
+        no more than what such a question and the rows left out add to those parts' costs.
+        """
+        order = self._order(subtable, feature)
+        below, above, present = order.runs[[places[0], places[-1], -1]].tolist()
+        parts = {LOW: (0, below), HIGH: (above, present), MISSING: (present, len(order.rows))}
+        split = self._split(subtable, feature, int(order.codes[feature, below - 1]), parts)
+        low, high, *_ = boxes = [self._boxes[child] for child in split.children]
+        if below == above or max(low.answer, high.answer) != NO_ANSWER:
+            return split
+        # Neither side can be a leaf, so each row that is left out is asked one more question.
+        left_out, axes = (
+            self._boxes[subtable].weight - sum(b.weight for b in boxes),
+            self._scale.axes,
+        )
+        terms = zip(split.charge, axes.least, axes.weighted, strict=True)
+        charge = [own + least * left_out * is_weighted for own, least, is_weighted in terms]
+        return split._replace(charge=charge)
+
+    def others(self, subtable: int, feature: int) -> Iterator[Split]:
+        """The question that reads a category, or that has all of a number's values on one side."""
+        order, own = self._order(subtable, feature), self.listing.features[feature]
+        codes, present, cut = order.codes[feature], int(order.runs[-1]), 0
+        parts: dict[int, tuple[int, int]] = {}
+        if own.cuts is None:
+            parts = {
+                int(codes[start]): (start, end) for start, end in pairwise(order.runs.tolist())
+            }
+        elif own.cuts and (not present or codes[0] > 0):
+            parts = {HIGH: (0, present), MISSING: (present, len(codes))}
+        elif codes[present - 1] < len(own.cuts):
+            cut, parts = len(own.cuts) - 1, {LOW: (0, present), MISSING: (present, len(codes))}
+        branches = sum(start < end for start, end in parts.values())
+        is_awaited = self._marks.opens[feature] & ~self._boxes[subtable].marks
+        if branches > 1 or (branches and is_awaited):
+            yield self._split(subtable, feature, cut, parts)
+
+    def _split(
+        self, subtable: int, feature: int, cut: int, parts: dict[int, tuple[int, int]]
+    ) -> Split:
+        """`parts` has, for each branch, where its rows start and end in the feature's order."""
+        box, order = self._boxes[subtable], self._order(subtable, feature)
+        question, sets = self._first_question[feature] + cut, self._marks.sets[feature]
+        marks = box.marks | sets | self._paid_mask[feature]
+        children = {
+            branch: self._number(
+                order.rows[start:end],
+                order.codes[:, start:end],
+                marks,
+                subtable,
+                (question, branch),
+            )
+            for branch, (start, end) in parts.items()
+            if start < end
+        }
+        axes = self._scale.axes
+        charge = self._scale.charge(
+            axes.charge[question].tolist(),
+            box.weight,
+            is_paid=bool(box.marks & self._paid_mask[feature]),
+            setups=sum(
+                int(axes.mark_prices[mark])
+                for mark in members(sets & ~box.marks)
+                if any(axes.priced)
+            ),
+        )
+        return Split(question, self._owners[feature], [*children], [*children.values()], charge)
+
+    def _sorted(self, subtable: int, feature: int) -> Order:
+        rows = self.rows(subtable)
+        rows = rows[np.argsort(self._codes[feature, rows], kind="stable")]
+        codes, own = self._codes.take(rows, axis=1), self.listing.features[feature]
+        present = codes[feature, : np.searchsorted(codes[feature], own.intervals or own.size)]
+        is_boundary = np.ones(len(present) + 1, np.bool_)
+        is_boundary[1:-1] = present[1:] != present[:-1]
+        return Order(rows, codes, np.flatnonzero(is_boundary))
+
+    def _number(
+        self, rows: Rows, codes: Codes, marks: int, parent: int, step: tuple[int, int]
+    ) -> int:
+        """The subtable of these rows, which is stored if it is new."""
+        corners = codes.min(axis=1).tobytes() + codes.max(axis=1).tobytes()
+        number = self._numbers.setdefault((corners, marks), len(self._boxes))
+        if number == len(self._boxes):
+            weights, common = self.listing.weights, self._common_answer(rows)
+            weight = len(rows) if weights is None else int(weights[rows].sum())
+            leaf = self._tally.of_rows(rows, common) if self._tally else (common, 0, common >= 0)
+            self._boxes.append(Box(corners, marks, parent, step, len(rows), weight, *leaf))
+        return number
+
+    def _common_answer(self, rows: Rows) -> int:
+        if not self._has_free_choices:
+            labels = self.listing.labels[rows]
+            if labels.min() != labels.max():
+                return NO_ANSWER
+            rows = rows[:1]
+        common = self.listing.common_answers(rows)
+        return self._index_of[answer_key(common[0])] if common else NO_ANSWER
