@@ -6,6 +6,7 @@ import pytest
 
 import exactree
 from exactree.engines.subtables import counting
+from exactree.engines.subtables.tree_search import TreeSearch
 from exactree.runtime.deadline import Stop
 from exactree_models.errors import InputError, WrongAnswerError
 from tests.differential.tree_sets import questions_of
@@ -105,14 +106,14 @@ def test_a_count_that_memory_cuts_short_is_a_lower_bound():
 
 
 def test_a_count_that_time_cuts_short_streams_what_it_has(monkeypatch):
-    remember = counting._Search._remember
+    remember = TreeSearch._remember
 
     def running_out(search, *arguments):
         if len(search._sets) == 40:
-            search._subtables.deadline.stop(Stop.TIME_LIMIT)
+            search.splits.deadline.stop(Stop.TIME_LIMIT)
         return remember(search, *arguments)
 
-    monkeypatch.setattr(counting._Search, "_remember", running_out)
+    monkeypatch.setattr(TreeSearch, "_remember", running_out)
     monkeypatch.setattr("exactree.runtime.deadline.GRACE_SECONDS", 5)
     table = parity(4)
     result = exactree.solve(table, "nodes", all=True)

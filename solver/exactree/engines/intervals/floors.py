@@ -77,7 +77,7 @@ class SlackByEngines:
 
     def _allowances(self, subtable: int, budgets: Budgets, spare: Sums) -> dict[Cost, int]:
         """The most of each shape that could fit. They only tell the engines where to stop."""
-        floor, allowances = self._floors[subtable], {}
+        floor, allowances = self._floors[subtable], dict[Cost, int]()
         for cost, axis in self._shapes.items():
             unit = [int(at == axis) for at in range(len(floor))]
             if cost is Cost.DEPTH:
