@@ -15,7 +15,7 @@ from exactree_models.values import Exact
 #: How a file starts. Its version follows.
 SIGNATURE = b"exactree bound proof "
 
-#: A sum of costs in whole units, each with its factor. All are worst-case costs, or none is.
+#: A sum of costs in whole units, each with its factor.
 Measure: TypeAlias = Mapping[Cost, int]
 #: The numbers of some whole steps.
 Block: TypeAlias = NDArray[np.signedinteger]

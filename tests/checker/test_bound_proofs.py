@@ -1,7 +1,10 @@
 """The checker must refuse every derivation of a false claim, however that came about."""
 
+import os
+from bisect import bisect
 from dataclasses import replace
-from itertools import product
+from itertools import combinations, product
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -9,8 +12,6 @@ import pytest
 
 import exactree
 from exactree.checker.bound_proofs import flaw
-from exactree.checker.problem_rows import problem_rows
-from exactree.checker.statements import statement_of
 from exactree.engines.witness.front_prover import derive_by_fronts
 from exactree.engines.witness.logbook import problem_numbers
 from exactree.engines.witness.prover import derive
@@ -24,12 +25,11 @@ from tests.oracle import Plain
 
 PARITY = exactree.Table(["00", "01", "10", "11"], "abba")
 COSTS = [cost for cost in Cost if not cost.counts_errors]
+STORED = Path(__file__).with_name("version-1")
 
 
 def judged(table, claim, derivation, memory=2**26):
-    budget = Budget(Deadline(), memory=memory)
-    rows = problem_rows(table, budget, weighted=True)
-    return flaw(statement_of(rows, claim, derivation.measures, budget), derivation, budget)
+    return flaw(table, claim, derivation, Budget(Deadline(), memory=memory))
 
 
 def written(steps, measures, slots=None):
@@ -43,12 +43,12 @@ def written(steps, measures, slots=None):
 
 
 def steps_of(derivation):
-    numbers, count = np.concatenate(derivation.blocks).tolist(), len(derivation.measures)
+    numbers, caps = np.concatenate(derivation.blocks).tolist(), len(derivation.measures)
     steps, at = [], 0
     while at < len(numbers):
         slot, paid, named, cited = numbers[at : at + 4]
-        rest = numbers[at + 4 : at + 4 + count + named + cited]
-        steps.append([slot, paid, rest[:count], rest[count:][:named], rest[count + named :]])
+        rest = numbers[at + 4 : at + 4 + caps + named + cited]
+        steps.append([slot, paid, rest[:caps], rest[caps:][:named], rest[caps + named :]])
         at += 4 + len(rest)
     return steps
 
@@ -99,19 +99,23 @@ def test_refuses_every_shortened_derivation():
     "measures",
     [
         [],
-        [{}],
         [{Cost.NODES: 1}],
         [{Cost.DEPTH: -1}],
         [{Cost.DEPTH: 2**62}],
-        [{Cost.DEPTH: 1, Cost.LEAVES: 1}],
-        [{Cost.ERRORS: 1}],
+        [{Cost.DEPTH: 1, Cost.COST: 1}],
+        [{Cost.DEPTH: 1}] * 7,
     ],
 )
 def test_refuses_a_measure_that_is_none_of_the_claim(measures):
-    claim = BoundClaim({Cost.DEPTH: 1, Cost.LEAVES: 9, Cost.ERRORS: 0})
-    budget = Budget(Deadline(), memory=2**26)
-    rows = problem_rows(PARITY, budget, weighted=True)
-    assert statement_of(rows, claim, measures, budget) is None
+    found = judged(PARITY, BoundClaim({Cost.DEPTH: 1}), replace(by_hand(), measures=measures))
+    assert found == "its measures do not suit it"
+
+
+@pytest.mark.parametrize("measure", [{}, {Cost.ERRORS: 1}, {Cost.DEPTH: 0}])
+def test_a_measure_of_nothing_proves_nothing(measure):
+    claim = BoundClaim({Cost.DEPTH: 1, Cost.ERRORS: 0})
+    assert judged(PARITY, claim, replace(by_hand(), measures=[measure]))
+    assert judged(PARITY, claim, written([(0, 0, [-1], [0, 1], [])], [measure]))
 
 
 def test_refuses_a_true_derivation_of_something_else():
@@ -185,12 +189,11 @@ def test_no_damage_proves_that_a_tree_which_exists_does_not(seed):
     derivation = derive(listing, true, None, budget)
     assert judged(table, true, derivation) is None
     assert derive(listing, false, None, budget) is None
-    rows, steps = problem_rows(table, budget, weighted=True), steps_of(derivation)
-    goal = statement_of(rows, false, derivation.measures, budget)
+    steps = steps_of(derivation)
     for _ in range(30):
         changed = damaged(rng, steps, len(table))
         changed[-1][2] = [cap + rng.choice([0, 1, 1, 10**6]) for cap in changed[-1][2]]
-        assert flaw(goal, written(changed, derivation.measures, derivation.slots), budget)
+        assert judged(table, false, written(changed, derivation.measures, derivation.slots))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -206,3 +209,50 @@ def test_fronts_derive_exactly_the_caps_that_no_tree_fits(seed):
             fits = any(all(a <= b for a, b in zip(tree, point, strict=True)) for tree in front)
             assert (derivation is None) == fits
             assert fits or judged(table, BoundClaim(caps), derivation) is None
+
+
+def strongest(table, measure, steps, paid, rows):
+    """The step on these rows with the highest cap that follows from the steps on fewer rows."""
+    cited = [step[0] for step in steps if set(step[3]) < set(rows)]
+    claim = BoundClaim(dict.fromkeys(measure, 0))
+
+    def fails(cap):
+        tried = written([*steps, (len(steps), paid, [cap], rows, cited)], [measure])
+        return "follow" in (judged(table, claim, tried) or "")
+
+    return len(steps), paid, [bisect(range(255), False, key=fails) - 1], rows, cited
+
+
+MEASURES = [
+    *({cost: 1} for cost in COSTS),
+    {Cost.DEPTH: 1, Cost.COST: 2},
+    {Cost.NODES: 1, Cost.AVERAGE_COST: 1},
+]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_ROUNDS", 16))))
+def test_the_most_that_steps_can_prove_is_the_optimum(seed):
+    rng, measure = Random(seed), MEASURES[seed % len(MEASURES)]
+    table = exactree.Table(
+        rng.choices(list(product([0, 1, 2, "?"], repeat=2)), k=5),
+        rng.choices("abc", k=5),
+        numeric=["f1", "f2"][: rng.randint(0, 2)],
+        conflicts="any",
+        weights=rng.choices([1, 1, 2], k=5),
+    ).priced({"f1": rng.randint(1, 2), "f2": rng.randint(0, 3)})
+    steps, paid_sets = [], [3, 2, 1, 0] if len(measure) > 1 else [0]
+    for size in range(2, 6):
+        for rows, paid in product(combinations(range(5), size), paid_sets):
+            steps.append(strongest(table, measure, steps, paid, rows))
+    derivation, last = written(steps, [measure]), list(measure)[-1]
+    front = [dict(zip(measure, tree, strict=True)) for tree in Plain.of(table).front(list(measure))]
+    assert all("less than" in judged(table, BoundClaim(tree), derivation) for tree in front)
+    assert any(judged(table, BoundClaim(tree, last), derivation) is None for tree in front)
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.proof")), ids=lambda path: path.stem)
+def test_a_certificate_of_version_1_stays_valid(path):
+    table = exactree.read(STORED / "table.csv", numeric=["size", "age"])
+    verdict = exactree.verify(table.priced({"size": 2, "age": 3}), path)
+    assert verdict.valid
+    assert verdict.status == ("infeasible" if path.stem == "infeasible" else "optimal")

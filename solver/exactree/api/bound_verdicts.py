@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from exactree.api.precision import within_precision
 from exactree.api.results import Bounds, Staged, Status, as_json
 from exactree.checker.bound_proofs import flaw
-from exactree.checker.problem_rows import problem_rows
-from exactree.checker.statements import statement_of
 from exactree.runtime.budget import Budget
 from exactree_models.bound_proofs import TreeProof, claim_of
 from exactree_models.costs import Cost
@@ -65,16 +63,13 @@ def tree_proof_flaw(
     """Why the bounds are not proved, or None. `value` is the first cost of the proof's tree."""
     if not isinstance(problem, Table) and not can_expand(problem):
         return "the rule system has too many inputs to list"
-    measured = (cost for each in proof.derivations for measure in each.measures for cost in measure)
-    rows = problem_rows(problem, budget, weighted=any(cost.is_average for cost in measured))
     caps = dict(proof.caps)
     for (cost, bound), derivation in zip(
         proof.lower_bounds.items(), proof.derivations, strict=True
     ):
-        if bound != 0:  # No cost is below 0.
-            goal = statement_of(rows, claim_of(cost, bound, caps), derivation.measures, budget)
-            if found := flaw(goal, derivation, budget) if goal else "its measures do not suit it":
-                return f"the bound on {cost} is not proved: {found}"
+        # No cost is below 0.
+        if bound != 0 and (found := flaw(problem, claim_of(cost, bound, caps), derivation, budget)):
+            return f"the bound on {cost} is not proved: {found}"
         caps[cost] = (bound or 0) if value is None else value
     return None
 

@@ -1,253 +1,270 @@
 """Checks a proof that no tree is within some caps. docs/algorithms/bound-proofs.md is the argument.
 
 A *nogood* is a set of rows with a cap on each measure. It says that every tree which is right on
-those rows exceeds one of the caps there. Of its rows it keeps only the *facts* that all of them
-have: the answers that they share, and the branches that they all take. A step names rows and cites
-earlier nogoods, and derives a nogood for the union of them all.
+those rows exceeds one of the caps there. A step names rows and cites earlier nogoods, and derives
+a nogood for the union of them all. `_follows` and `_may_fit` are the rule.
 """
 
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from exactree.checker.proof_steps import Step, next_step
-from exactree.checker.statements import Measures, Statement
-from exactree.runtime.bitsets import add, copy, count_common, fill, first_in_both, has, lowest_bit
+from exactree.checker.problem_rows import COSTS, HUGE, Codes, Rows, in_whole_numbers
+from exactree.runtime.bitsets import add, copy, count_common, fill, has
 from exactree.runtime.budget import Budget
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
-from exactree_models.bound_proofs import Derivation
+from exactree_models.bound_proofs import BoundClaim, Derivation
+from exactree_models.problems import Problem
 
 MOST_POINTS = 2**12
 
 
-class _Nogoods(NamedTuple):
-    facts: Words
-    caps: Integers
-    #: The bits of the numbers that are taken as paid for.
-    paid: Integers
-
-
-class _Scratch(NamedTuple):
-    #: Facts of all the step's rows, and of the questions that are done with.
-    common: Words
-    closed: Words
-    #: [fact]: how many named rows take that branch, their weight, and the answers that they force.
-    rows: Integers
-    weights: Integers
+class _Memory(NamedTuple):
+    #: [measure]: its factor for each of `COSTS`.
+    factors: Integers
+    #: [slot]: a nogood. Of its rows, only the box around them and their common answers are kept.
+    lows: Codes
+    highs: Codes
     answers: Words
-    #: [measure]: the most that one branch may cost, and all of a question's branches together.
-    room: Integers
-    slack: Integers
+    caps: Integers
+    #: The bits of the numbers that it takes as paid for. It holds wherever no others are.
+    paid: Integers
+    #: Scratch, as the last two slots are. [row]: the last step that named it.
+    seen: Integers
+    #: [branch]: the weight of the named rows that take it, and the answers that they force.
+    weights: Integers
+    forced: Words
     #: Three times [point, measure]. Whatever a front is about costs at least one of its points.
     fronts: Integers
 
 
-def flaw(goal: Statement, proof: Derivation, budget: Budget) -> str | None:
-    """Why the derivation does not prove the statement, or None if it does."""
-    words, measures = goal.rows.facts.shape[1], len(goal.caps)
-    held = goal.rows.facts.nbytes + 8 * proof.slots * (words + measures + 1)
-    shapes: list[tuple[int, ...]] = [(words,), (words,), (64 * words,), (64 * words,)]
-    shapes += [(64 * words, len(goal.rows.answers)), (measures,), (measures,)]
-    shapes += [(3, MOST_POINTS, measures)]
-    held += 8 * sum(map(prod, shapes))
-    budget.hold(held)
-    # A slot starts with a nogood that is true: on all the rows, every cost is above -1.
-    facts = np.tile(np.bitwise_and.reduce(goal.rows.facts), (proof.slots, 1))
-    kept = _Nogoods(facts, np.full((proof.slots, measures), -1), np.zeros(proof.slots, np.int64))
-    work = _Scratch(*(np.zeros(shape, np.int64) for shape in shapes))
-    steps, last, seen = 0, -1, np.zeros(len(goal.rows.facts), np.int64)
+class _Step(NamedTuple):
+    rows: Integers
+    cited: Integers
+    caps: Integers
+    paid: int
+
+
+def flaw(problem: Problem, claim: BoundClaim, proof: Derivation, budget: Budget) -> str | None:
+    """Why the derivation does not prove the claim, or None if it does."""
+    rows, allowed, largest = in_whole_numbers(problem, claim, set().union(*proof.measures), budget)
+    factors = np.array([[each.get(cost, 0) for cost in COSTS] for each in proof.measures], object)
+    if not 0 < len(factors) <= len(COSTS) or factors.min() < 0 or max(factors @ largest) >= HUGE:
+        return "its measures do not suit it"
+
+    # Each slot starts with a nogood that is true: on the first row, every cost is above -1.
+    first = rows.codes[0], rows.codes[0], rows.answers[0], np.full(len(factors), -1), np.int64(0)
+    budget.hold(held := proof.slots * sum(part.nbytes for part in first))
+    slots = [np.repeat([part], proof.slots + 2, axis=0) for part in first]
+    fronts = 3, 2 * MOST_POINTS, len(factors)
+    scratch = len(rows.codes), rows.widest, (rows.widest, len(rows.answers[0])), fronts
+    kept = _Memory(factors.astype(int), *slots, *(np.zeros(shape, np.int64) for shape in scratch))
+    steps, last = 0, -1
     for block in proof.blocks:
         budget.hold(held + 8 * len(block))
-        numbers = np.array(block, np.int64)
-        passed, last = _check_block(goal, kept, work, numbers, seen, budget.deadline.flag)
+        steps, last = _check(rows, kept, np.array(block, np.int64), steps, budget.deadline.flag)
         budget.deadline.check()
-        steps += passed
         if last < 0:
-            return f"step {steps + 1} does not follow"
+            return f"step {steps} does not follow"
+
     if last < 0 or kept.paid[last]:
         return "it does not end in a nogood for whole trees"
-    return "its last step proves less than it claims" if any(kept.caps[last] < goal.caps) else None
+    is_enough = all(kept.caps[last] >= factors @ allowed)
+    return None if is_enough else "its last step proves less than it claims"
 
 
 @kernel()
-def _check_block(
-    goal: Statement, kept: _Nogoods, work: _Scratch, block: Integers, seen: Words, stop: Words
-) -> tuple[int, int]:
-    """How many steps have passed, and the last one's slot, or -1 if the next has failed."""
-    passed, slot = 0, -1
+def _check(rows: Rows, kept: _Memory, block: Integers, steps: int, stop: Words) -> tuple[int, int]:
+    """Returns the number of the last step that it has read, and its slot, or -1 if it fails."""
+    slot, slots, head = -1, len(kept.paid) - 2, 4 + len(kept.factors)
     while len(block):
-        slot, step, block = next_step(block, len(goal.caps), len(kept.paid), seen)
-        if slot < 0 or is_set(stop) or not _follows(goal, kept, work, step):
-            return passed, -1
-        copy(work.common, kept.facts[slot])
-        copy(step.caps, kept.caps[slot])
-        kept.paid[slot] = step.paid
-        passed += 1
-    return passed, slot
+        steps += 1
+        if len(block) < head or is_set(stop):
+            return steps, -1
+        slot, paid, row_count, cited_count = block[:4]
+        caps, named, rest = block[4:head], block[head:][:row_count], block[head:][row_count:]
+        cited, block = rest[:cited_count], rest[cited_count:]
+        is_whole = len(named) == row_count and len(cited) == cited_count and row_count + cited_count
+        exist = _lie_in(named, 0, len(rows.codes)) and _lie_in(cited, 0, slots)
+        if not (is_whole and exist and 0 <= slot < slots and _lie_in(caps, -HUGE, HUGE)):
+            return steps, -1
+        distinct = 0
+        for row in named:  # A row that is named twice must not weigh twice.
+            named[distinct] = row
+            distinct += kept.seen[row] != steps
+            kept.seen[row] = steps
+        step = _Step(named[:distinct], cited, caps, paid)
+        _unite(rows, kept, step)
+        if not _follows(rows, kept, step):
+            return steps, -1
+        copy(kept.lows[-1], kept.lows[slot])
+        copy(kept.highs[-1], kept.highs[slot])
+        copy(kept.answers[-1], kept.answers[slot])
+        copy(caps, kept.caps[slot])
+        kept.paid[slot] = paid
+    return steps, slot
 
 
 @helper(inline=True)
-def _follows(goal: Statement, kept: _Nogoods, work: _Scratch, step: Step) -> bool:
-    """Whether neither a leaf nor a question that splits the rows starts a tree within the caps."""
-    questions, measures = goal.questions, goal.measures
-    common, closed, room = work.common, work.closed, work.room
-    for word in range(len(common)):
-        common[word] = -1
-        for row in step.rows:
-            common[word] &= goal.rows.facts[row, word]
-        for slot in step.cited:
-            common[word] &= kept.facts[slot, word]
-    if first_in_both(goal.rows.answers, common) >= 0 and not _exceeds(measures.leaf, step.caps):
-        return False
-
-    # The most that one branch may cost, beside the cheapest question and a leaf in another branch.
-    for at in range(len(room)):
-        cheapest = measures.node[at] + _charge(measures, at, questions.least_price, 0)
-        room[at] = step.caps[at] - cheapest - measures.leaf[at]
-    if _exceeds(measures.leaf, room):
-        return True
-
-    # Done with: a question that does not split the rows, or has a branch that needs more room.
-    copy(common, closed)
-    paid = step.paid | questions.all_bits
+def _unite(rows: Rows, kept: _Memory, step: _Step) -> None:
+    """Puts the box and the common answers of all the step's rows in the last slot."""
+    lows, highs, common = kept.lows[-1], kept.highs[-1], kept.answers[-1]
+    fill(lows, -1)  # The greatest code, since they are unsigned.
+    fill(highs, 0)
+    fill(common, -1)
+    for row in step.rows:
+        _stretch(lows, rows.codes[row], highs, rows.codes[row])
+        np.bitwise_and(common, rows.answers[row], common)
     for slot in step.cited:
-        if _serves(kept, slot, paid) and not _exceeds(room, kept.caps[slot]):
-            for word in range(len(closed)):
-                closed[word] |= kept.facts[slot, word]
-    if len(step.rows):
-        _tally(goal, work, step.rows)
-    for question in range(len(questions.starts) - 1):
-        facts = range(questions.starts[question], questions.starts[question + 1])
-        is_closed = False
-        for fact in facts:
-            is_closed |= has(closed, fact)
-        if not is_closed and _may_fit(goal, kept, work, step, question, facts):
-            return False
+        _stretch(lows, kept.lows[slot], highs, kept.highs[slot])
+        np.bitwise_and(common, kept.answers[slot], common)
+    # Every cut tells a code with a branch to itself from any other, so the box spans them all.
+    for column in range(len(lows)):
+        lows[column] *= (lows[column] == highs[column]) | (highs[column] < rows.ordered[column])
+
+
+@helper(inline=True)
+def _follows(rows: Rows, kept: _Memory, step: _Step) -> bool:
+    """Whether neither a leaf nor a question that splits the rows starts a tree within the caps."""
+    common, room, weight = kept.answers[-1], kept.caps[-1], 0
+    for row in step.rows:
+        weight += rows.weights[row]
+    leaf_fits, question_fits = count_common(common, common) > 0, True
+    for at, factors in enumerate(kept.factors):
+        # The most that one branch may cost, beside the cheapest question and a leaf in another.
+        room[at] = step.caps[at] - _cost(factors, 1, 1, rows.least_price, weight)
+        leaf_fits &= _cost(factors, 1, 0, 0, 0) <= step.caps[at]
+        question_fits &= _cost(factors, 1, 0, 0, 0) <= room[at]
+    if leaf_fits or not question_fits:
+        return not leaf_fits
+
+    # A question must cut through the box, and through each nogood that needs more than the room.
+    firsts, ends = kept.lows[-2], kept.highs[-2]
+    copy(kept.lows[-1], firsts)
+    copy(kept.highs[-1], ends)
+    for slot in step.cited:
+        if _holds(kept, slot, step.paid | rows.all_bits) and not _exceeds(room, kept.caps[slot]):
+            _stretch(ends, kept.highs[slot], firsts, kept.lows[slot])
+    for column in range(len(firsts)):
+        cut, end = firsts[column], ends[column]
+        while cut < end and cut < rows.cuts[column]:
+            if _may_fit(rows, kept, step, column, cut, weight):
+                return False
+            # Until a row or a nogood leaves the second branch, a later cut only adds to the first.
+            tried, cut = cut, end
+            if tried + 1 < end:
+                for row in step.rows:
+                    cut = rows.codes[row, column] if tried < rows.codes[row, column] < cut else cut
+                for slot in step.cited:
+                    cut = kept.lows[slot, column] if tried < kept.lows[slot, column] < cut else cut
     return True
 
 
 @helper(inline=True)
-def _may_fit(
-    goal: Statement, kept: _Nogoods, work: _Scratch, step: Step, question: int, facts: range
-) -> bool:
+def _may_fit(rows: Rows, kept: _Memory, step: _Step, column: int, cut: int, weight: int) -> bool:
     """Whether a tree that starts with the question can exceed each nogood inside its branches."""
-    measures, bit = goal.measures, goal.questions.bits[question]
-    price, weight = 0 if step.paid & bit else goal.questions.prices[question], 0
-    # The fronts of the branches so far and of the next one, and room to build another.
-    totals, costs, spare = work.fronts[0], work.fronts[1], work.fronts[2]
-    fill(totals[0], 0)
+    branches, ordered, bit = rows.branches[column], rows.ordered[column], rows.bits[column]
+    totals, costs, ways = kept.fronts[0], kept.fronts[1], kept.fronts[2, : len(step.caps)]
+    room, limits = kept.caps[-1], kept.caps[-2]
+    price = 0 if step.paid & bit else rows.prices[column]
+    for at, factors in enumerate(kept.factors):
+        totals[0, at], limits[at] = 0, step.caps[at] - _cost(factors, 0, 1, price, weight)
+    for branch in range(branches):
+        kept.weights[branch] = 0
+        fill(kept.forced[branch], 0)
+    for row in step.rows:
+        branch = _branch(rows.codes[row, column], cut, ordered)
+        kept.weights[branch] += rows.weights[row]
+        add(kept.forced[branch], rows.forced[row])
+
     total_count = 1
-    for fact in facts:
-        weight += _least_costs(goal, work, step, fact, len(facts), costs[0])
-        count = _admit(costs, 0, work.room)
+    for branch in range(branches):
+        # Each forced answer needs a leaf. So does a free row (answer 0), or either of two branches.
+        forced, own_weight = kept.forced[branch], kept.weights[branch]
+        leaves = max(count_common(forced, forced) - has(forced, 0), has(forced, 0) or branches == 2)
+        questions = 1 + (leaves - 2) // (rows.widest - 1) if leaves > 1 else 0
+        for at, factors in enumerate(kept.factors):
+            costs[0, at] = _cost(factors, leaves, questions, rows.least_price, own_weight)
+        count = int(not _exceeds(costs[0], room))
         for slot in step.cited:
-            if has(kept.facts[slot], fact) and _serves(kept, slot, step.paid | bit):
-                count = _exceeding(costs[:count], kept.caps[slot], work.room, spare)
-                costs, spare = spare, costs
-        for at, cap in enumerate(step.caps):
-            work.slack[at] = cap - measures.node[at] - _charge(measures, at, price, weight)
-        total_count = _joined(totals[:total_count], costs[:count], measures, work.slack, spare)
-        totals, spare = spare, totals
+            low, high = kept.lows[slot, column], kept.highs[slot, column]
+            is_inside = _branch(low, cut, ordered) == branch == _branch(high, cut, ordered)
+            if is_inside and _holds(kept, slot, step.paid | bit):
+                for at, cap in enumerate(kept.caps[slot]):  # The least ways to exceed it.
+                    fill(ways[at], 0)
+                    ways[at, at] = cap + 1
+                count = _combine(kept, costs, count, ways, room, False)
+        total_count = _combine(kept, totals, total_count, costs[:count], limits, True)
         if not total_count:
             return False
     return True
 
 
 @helper(inline=True)
-def _exceeding(points: Integers, caps: Integers, limits: Integers, front: Integers) -> int:
-    """Raises each point past each one of the caps in turn. Returns the size of their front."""
-    size = 0
-    for point in points:
-        for at, cap in enumerate(caps):
-            copy(point, front[size])
-            front[size, at] = max(point[at], cap + 1)
-            size = _admit(front, size, limits)
-    return size
-
-
-@helper(inline=True)
-def _joined(
-    firsts: Integers, seconds: Integers, measures: Measures, limits: Integers, front: Integers
+def _combine(
+    kept: _Memory, front: Integers, size: int, others: Integers, limits: Integers, adds: bool
 ) -> int:
-    """Puts each two points together as branches. Returns the size of their front."""
-    size = 0
-    for first in firsts:
-        for second in seconds:
-            for at, adds in enumerate(measures.adds):
-                front[size, at] = first[at] + second[at] if adds else max(first[at], second[at])
-            size = _admit(front, size, limits)
-    return size
+    """Takes each point together with each of the others. Returns the front's new size."""
+    made, count = front[MOST_POINTS:], 0
+    for point in front[:size]:
+        for other in others:
+            for at, factors in enumerate(kept.factors):
+                is_sum = adds and not (factors[0] or factors[1])  # Not for depth or cost.
+                made[count, at] = point[at] + other[at] if is_sum else max(point[at], other[at])
+            count = count if _exceeds(made[count], limits) else _admit(made, count)
+    for at in range(count):
+        copy(made[at], front[at])
+    return count
 
 
 @helper(inline=True)
-def _admit(front: Integers, size: int, limits: Integers) -> int:
-    """Takes in the point after the front if it is within the limits. Returns the new size."""
-    point, kept = front[size], 0
-    if _exceeds(point, limits):
-        return size
+def _admit(front: Integers, size: int) -> int:
+    """Takes in the point after the front, and keeps only least points. Returns the new size."""
+    point, count = front[size], 0
     for other in front[:size]:
         if not _exceeds(other, point):
             return size
-    for other in front[:size]:
         if _exceeds(point, other):
-            copy(other, front[kept])
-            kept += 1
-    copy(point, front[kept])
-    if kept + 1 < len(front):
-        return kept + 1
+            copy(other, front[count])
+            count += 1
+    copy(point, front[count])
+    if count + 1 < MOST_POINTS:
+        return count + 1
     fill(front[0], 0)  # There is no room for more, and nothing costs less than 0.
     return 1
 
 
 @helper(inline=True)
-def _tally(goal: Statement, work: _Scratch, rows: Integers) -> None:
-    """Counts each row in every branch that it takes, unless that is done with."""
-    fill(work.rows, 0)
-    for row in rows:
-        weight, answer = goal.rows.weights[row], goal.rows.forced[row]
-        for word in range(len(work.closed)):
-            left = goal.rows.facts[row, word] & ~work.closed[word]
-            while left:
-                fact, left = 64 * word + lowest_bit(left), left & (left - 1)
-                if not work.rows[fact]:
-                    work.weights[fact] = 0
-                    fill(work.answers[fact], 0)
-                work.rows[fact] += 1
-                work.weights[fact] += weight
-                if answer >= 0:
-                    add(work.answers[fact], answer)
+def _cost(factors: Integers, leaves: int, questions: int, price: int, weight: int) -> int:
+    """A measure of so many nodes, whose first question has the price and is met by the weight."""
+    depth, cost, nodes, per_leaf, average_depth, average_cost = factors
+    first = depth + cost * price + (average_depth + average_cost * price) * weight
+    return int(per_leaf * leaves + nodes * (leaves + questions) + (first if questions else 0))
 
 
 @helper(inline=True)
-def _least_costs(
-    goal: Statement, work: _Scratch, step: Step, fact: int, branches: int, lower: Integers
-) -> int:
-    """Sets what a branch costs at least by the named rows in it, and returns their weight."""
-    measures, questions = goal.measures, goal.questions
-    # If a question that splits the rows has just two branches, each has a leaf.
-    weight, leaves = 0, int(branches == 2)
-    if len(step.rows) and work.rows[fact]:
-        weight = work.weights[fact]
-        leaves = max(1, count_common(work.answers[fact], work.answers[fact]))
-    # A question adds at most `widest` - 1 leaves, and every row of the branch meets the first.
-    asked = 1 + (leaves - 2) // (questions.widest - 1) if leaves > 1 else 0
-    for at in range(len(lower)):
-        first = _charge(measures, at, questions.least_price, weight) if asked else 0
-        lower[at] = measures.leaf[at] * leaves + measures.node[at] * asked + first
-    return weight
+def _branch(code: int, cut: int, ordered: int) -> int:
+    return int(code > cut) if code < ordered else min(ordered, 2) + np.int64(code) - ordered
 
 
 @helper(inline=True)
-def _charge(measures: Measures, at: int, price: int, weight: int) -> int:
-    charge = measures.rate[at] + measures.priced[at] * price
-    return int(charge * weight if measures.adds[at] else charge)
+def _stretch(lowered: Codes, down_to: Codes, raised: Codes, up_to: Codes) -> None:
+    for column in range(len(lowered)):
+        lowered[column] = min(lowered[column], down_to[column])
+        raised[column] = max(raised[column], up_to[column])
 
 
 @helper(inline=True)
-def _serves(kept: _Nogoods, slot: int, paid: int) -> bool:
-    """A nogood holds only where no number is paid for that it would charge."""
+def _holds(kept: _Memory, slot: int, paid: int) -> bool:
     return not paid & ~kept.paid[slot]
+
+
+@helper(inline=True)
+def _lie_in(numbers: Integers, start: int, end: int) -> bool:
+    lie_in = True
+    for number in numbers:
+        lie_in &= start <= number < end
+    return lie_in
 
 
 @helper(inline=True)
