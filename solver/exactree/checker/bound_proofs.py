@@ -244,7 +244,7 @@ def _cost(factors: Integers, leaves: int, questions: int, price: int, weight: in
 
 @helper(inline=True)
 def _branch(code: int, cut: int, ordered: int) -> int:
-    return int(code > cut) if code < ordered else min(ordered, 2) + np.int64(code) - ordered
+    return int(code > cut if code < ordered else min(ordered, 2) + np.int64(code) - ordered)
 
 
 @helper(inline=True)
