@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ from exactree_models.costs import Cost
 from exactree_models.errors import InputError
 from exactree_models.features import Feature, Question, Test, questions_of
 from exactree_models.many_valued import union
+from exactree_models.packed import branch_counts, question_counts
 from exactree_models.table import Conflicts, Table
 from exactree_models.tree import Fork, Leaf, Tree, grown
 from exactree_models.values import Answer, AnswerNumbers, Exact, answer_key, answer_text
@@ -75,6 +77,21 @@ class Listing:
     @cached_property
     def questions(self) -> tuple[Question, ...]:
         return questions_of(self.features)
+
+    @cached_property
+    def question_starts(self) -> list[int]:
+        """Each feature's first index in `questions`, which is slow to build; then the count."""
+        return list(accumulate(question_counts(self.features).tolist(), initial=0))
+
+    @cached_property
+    def features_asked(self) -> NDArray[np.intp]:
+        """For each question, the index of its feature."""
+        return np.arange(len(self.features)).repeat(question_counts(self.features))
+
+    @cached_property
+    def arities(self) -> NDArray[np.int64]:
+        """For each question, how many branches it has."""
+        return branch_counts(self.features)[self.features_asked]
 
     @cached_property
     def class_counts(self) -> ClassCounts:

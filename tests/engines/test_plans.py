@@ -1,5 +1,4 @@
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 from hypothesis import given
@@ -26,8 +25,7 @@ def test_a_plan_in_depth_first_order_becomes_its_tree():
 
 @given(tables(max_rows=20, priced=True))
 def test_a_tree_that_is_left_packed_gets_the_same_verdict(table):
-    with patch.object(plans, "FEWEST_NODES_LEFT_PACKED", 0):
-        packed = greedy_tree(list_table(table), "entropy", Deadline())
+    packed = greedy_tree(list_table(table), "entropy", Deadline())
     check = checker_for(table)
     quick, general = check(packed), check(Tree(packed.features, packed.stored, packed.roots))
     assert general.valid

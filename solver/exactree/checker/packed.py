@@ -149,7 +149,8 @@ def _with_value(inputs: ListedInputs, features: tuple[Feature, ...], owners: Int
     step, blocks = 1 + CELLS_COMPARED_AT_ONCE // len(inputs.labels), []
     for start in range(0, len(codes), step):
         cells = np.array([columns[owner] for owner in owners[start : start + step].tolist()])
-        blocks.append(pack(cells == codes[start : start + step, None].astype(np.int32)))
+        signed = np.promote_types(cells.dtype, np.int8)  # A value that no row has is -1.
+        blocks.append(pack(cells == codes[start : start + step, None].astype(signed)))
     return np.concatenate(blocks)
 
 

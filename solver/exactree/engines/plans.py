@@ -12,14 +12,12 @@ import numpy as np
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers
 from exactree_models.listing import Listing
-from exactree_models.packed import Packed, PackedTree, first_literals, question_counts
+from exactree_models.packed import Packed, PackedTree
 from exactree_models.tree import Leaf, Tree
 from exactree_models.values import Answer, AnswerNumbers
 
 # A plan's columns. LABEL is a question's index, or ~(an answer's index) at a leaf.
 PARENT, BRANCH, LABEL = range(3)
-# A smaller tree is checked so soon node by node that the check of packed trees need not be loaded.
-FEWEST_NODES_LEFT_PACKED = 2**4
 MOST_ENTRIES_LEFT_PACKED = 2**21
 
 
@@ -39,15 +37,13 @@ def planned_tree(
     # Each node but the root ends one edge, and a packed tree has a parent's edges together.
     children = 1 + np.argsort(plan[1:, PARENT], kind="stable")
     parents = plan[children, PARENT]
+    first_literals = listing.arities.cumsum() - listing.arities
     packed = Packed.of_questions(
         end=np.cumsum(np.bincount(targets[parents])),
-        literal=first_literals(features)[labels[parents]] + plan[children, BRANCH],
+        literal=first_literals[labels[parents]] + plan[children, BRANCH],
         to=targets[children],
     )
-    tree = packed_tree(listing, answers, packed, deadline, is_final=False)
-    if len(plan) < FEWEST_NODES_LEFT_PACKED:
-        return Tree(features, tree.stored, tree.roots)
-    return tree
+    return packed_tree(listing, answers, packed, deadline, is_final=False)
 
 
 def packed_tree(
@@ -76,8 +72,3 @@ def numbered_answers(listing: Listing) -> tuple[list[Answer], Integers, Integers
     answers, indices = numbered(answer for row in listing.choices for answer in row)
     starts = [0, *accumulate(map(len, listing.choices))]
     return answers, np.array(starts, np.int64), np.array(indices, np.int64)
-
-
-def question_starts(listing: Listing) -> list[int]:
-    """Each feature's first index in `listing.questions`, which is slow to build; then the count."""
-    return list(accumulate(question_counts(listing.features).tolist(), initial=0))

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.engines.greedy.functions import failure, function_of, name_of
-from exactree.engines.plans import question_starts
 from exactree.runtime.deadline import Deadline
 from exactree_models import limits
 from exactree_models.errors import InputError, unknown
@@ -128,7 +127,7 @@ def heuristic_tree(listing: Listing, heuristic: Heuristic, deadline: Deadline) -
     chooser = Chooser(
         heuristic, deadline, listing.features, listing.codes.T, listing.labels, copies
     )
-    starts = question_starts(listing)
+    starts = listing.question_starts
 
     def choose(rows: Rows, _: Path) -> int:
         question = chooser.question(rows)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from exactree.engines.greedy import splits
 from exactree.engines.greedy.bounds import prove_by_answers, prove_by_grid, prove_by_long_paths
-from exactree.engines.plans import blank_plan, numbered_answers, planned_tree, question_starts
+from exactree.engines.plans import blank_plan, numbered_answers, planned_tree
 from exactree.runtime.deadline import Deadline, Stopped
 from exactree.runtime.kernels import Integers
 from exactree.runtime.run import Run
@@ -132,7 +132,7 @@ def _features(listing: Listing, cost: Cost, bisects: bool) -> splits.SplitFeatur
         categorical=np.flatnonzero(intervals == 0),
         numbers=np.flatnonzero(intervals),
         intervals=intervals,
-        first_question=np.array(question_starts(listing), np.int64),
+        first_question=np.array(listing.question_starts, np.int64),
         prices=np.array(prices) if prices else np.ones(len(features)),
         bisects=bisects,
     )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactree.engines.plans import numbered_answers, question_starts
+from exactree.engines.plans import numbered_answers
 from exactree.engines.subtables.fronts import CostScale
 from exactree.engines.subtables.layout import NO_ANSWER, ROOT
 from exactree.engines.subtables.leaves import LeafTally, labelled_by_class
@@ -75,7 +75,7 @@ class Boxes:
         if not goal.is_plain:
             self._tally = LeafTally(listing, goal, counts_errors=any(scale.axes.error))
         self._codes = np.ascontiguousarray(listing.codes.T)
-        self._first_question = question_starts(listing)
+        self._first_question = listing.question_starts
         features, is_priced = listing.features, any(scale.axes.priced)
         self._marks = Marks.of(features, priced=is_priced)
         payers = {feature.paid_as or feature.name: at for at, feature in enumerate(features)}

@@ -9,7 +9,7 @@ from operator import mul
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.plans import numbered_answers, planned_tree, question_starts
+from exactree.engines.plans import numbered_answers, planned_tree
 from exactree.engines.symbolic.residuals import Residuals, RuleState
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers, is_set, kernel
@@ -79,7 +79,7 @@ def shallowest_tree(
 ) -> tuple[Tree, int]:
     """As `shallowest`, for a listing with every input, whose features are read whole."""
     depths, strides = _depths(grid, deadline)
-    starts = zip(question_starts(listing), listing.features, strict=False)
+    starts = zip(listing.question_starts, listing.features, strict=False)
     questions = np.array([question for question, feature in starts if feature.size > 1])
     answers, choice_starts, choices = numbered_answers(listing)
     sizes, steps = np.array(grid.shape), np.array(strides[:-1])

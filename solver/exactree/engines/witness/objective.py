@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.plans import question_starts
 from exactree.engines.witness.space import Origins, RowSpace
 from exactree.engines.witness.state import IMPOSSIBLE, KernelPrices
 from exactree.runtime.bitsets import pack
@@ -57,13 +56,13 @@ class Objective:
     @property
     def most_steps(self) -> int:
         """A budget that no path can exceed."""
-        return sum(self.prices) if self.limited is Cost.COST else question_starts(self.listing)[-1]
+        return sum(self.prices) if self.limited is Cost.COST else self.listing.question_starts[-1]
 
     def _most(self, cost: Cost) -> int:
         """No tree whose every question splits its rows costs more units than this."""
         if not cost.is_average:
             return 2 * len(self.listing)
-        longest = min(len(self.listing), question_starts(self.listing)[-1])
+        longest = min(len(self.listing), self.listing.question_starts[-1])
         return self._total_weight * (sum(self.prices) if cost.is_priced else longest)
 
     def unit(self, cost: Cost) -> Fraction:

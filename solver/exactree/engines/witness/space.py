@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.plans import numbered_answers, question_starts
+from exactree.engines.plans import numbered_answers
 from exactree.runtime.bitsets import pack, words_for
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.pointers import Matrix, Vector
 from exactree_models.features import Question
 from exactree_models.listing import Codes, Listing, Rows
-from exactree_models.packed import branch_counts
 
 # A segment's columns: rows of one word that have one weight and belong to one group.
 WORD, MASK, WEIGHT, CLOSES = range(4)
@@ -67,7 +66,7 @@ def threshold_count(listing: Listing) -> int:
 
 def rows_by_node(listing: Listing, plan: Matrix) -> list[Rows]:
     """The rows that reach each node of a plan."""
-    starts, features = question_starts(listing), _features_asked(listing)
+    starts, features = listing.question_starts, listing.features_asked
     reached, replies = [np.arange(len(listing))], dict[int, NDArray[np.integer]]()
     for node, (parent, branch, label) in enumerate(plan.tolist()):
         if node:
@@ -81,7 +80,7 @@ def rows_by_node(listing: Listing, plan: Matrix) -> list[Rows]:
 
 
 def bytes_needed(listing: Listing) -> int:
-    arities = branch_counts(listing.features)[_features_asked(listing)[_candidates(listing)]]
+    arities = listing.arities[_candidates(listing)]
     planes = int(arities.max(initial=2) - 1).bit_length()
     bitsets = 3 * int(arities.sum()) + planes * len(arities)
     return bitsets * 8 * words_for(len(listing)) + BYTES_PER_QUESTION * len(arities)
@@ -96,8 +95,7 @@ def build_space(
     rows = np.lexsort((weights, groups))
     columns = np.ascontiguousarray(listing.codes[rows].T)
     questions = _distinct_questions(listing, columns, prices, deadline)
-    features = _features_asked(listing)[questions]
-    arity = branch_counts(listing.features)[features]
+    features, arity = listing.features_asked[questions], listing.arities[questions]
     widths = [np.count_nonzero(arity > branch) for branch in range(arity.max(initial=2))]
     literal_starts = np.cumsum([0, *widths])
     planes = (len(widths) - 1).bit_length()
@@ -133,14 +131,9 @@ def build_space(
     return space, Origins(rows, questions, features)
 
 
-def _features_asked(listing: Listing) -> NDArray[np.intp]:
-    """For each question, its feature."""
-    return np.repeat(np.arange(len(listing.features)), np.diff(question_starts(listing)))
-
-
 def _candidates(listing: Listing) -> NDArray[np.intp]:
     """The questions, but for thresholds that have no row between them and the one before."""
-    starts = question_starts(listing)
+    starts = listing.question_starts
     is_candidate = np.ones(starts[-1], np.bool_)
     for at, feature in enumerate(listing.features):
         if feature.intervals > 2:
@@ -154,12 +147,12 @@ def _reply_blocks(
 ) -> Iterator[tuple[int, Codes]]:
     """(first position, [question, row] replies) for a multiple of 64 questions at a time."""
     step = 64 * max(1, min(CELLS_AT_ONCE // len(listing), QUESTIONS_AT_ONCE) // 64)
-    starts = np.array(question_starts(listing))
+    starts = np.array(listing.question_starts)
     intervals = np.array([feature.intervals for feature in listing.features], columns.dtype)
     for start in range(0, len(questions), step):
         deadline.check()
         asked = questions[start : start + step]
-        features = np.searchsorted(starts, asked, side="right") - 1
+        features = listing.features_asked[asked]
         block = columns[features]
         if len(numbers := np.flatnonzero(intervals[features])):
             codes, cuts = block[numbers], (asked - starts[features])[numbers].astype(block.dtype)
@@ -171,23 +164,28 @@ def _reply_blocks(
 def _distinct_questions(
     listing: Listing, columns: Codes, prices: Sequence[object], deadline: Deadline
 ) -> NDArray[np.intp]:
-    features = _features_asked(listing)
-    arities = branch_counts(listing.features)[features]
     kept: dict[object, int] = {}
     candidates = _candidates(listing)
     for start, block in _reply_blocks(listing, columns, candidates, deadline):
-        unlike_first = pack(block != block[:, :1])
+        unlike_first = np.packbits(block != block[:, :1], axis=1)
         splitting = np.flatnonzero(unlike_first.any(axis=1))
-        for at, question in zip(splitting, candidates[start + splitting].tolist(), strict=True):
-            split = unlike_first[at].tobytes() if arities[question] == 2 else question
-            kept.setdefault((split, prices[features[question]]), question)
+        asked = candidates[start + splitting]
+        facts = np.array([splitting, asked, listing.features_asked[asked], listing.arities[asked]])
+        for at, question, feature, arity in facts.T.tolist():
+            split = unlike_first[at].tobytes() if arity == 2 else question
+            kept.setdefault((split, prices[feature]), question)
     questions = np.array(list(kept.values()), np.intp)
-    return questions[np.argsort(-arities[questions], kind="stable")]
+    return questions[np.argsort(-listing.arities[questions], kind="stable")]
+
+
+def _ends_run(values: NDArray[np.integer]) -> NDArray[np.bool_]:
+    """Where a run of equal values ends."""
+    return np.concatenate([values[:-1] != values[1:], [True]])
 
 
 def _segments(groups: NDArray[np.integer], weights: NDArray[np.int64], loners: int) -> Matrix:
-    last_of_group = np.diff(groups, append=-1) != 0
-    is_last = last_of_group | (np.diff(weights, append=-1) != 0)
+    last_of_group = _ends_run(groups)
+    is_last = last_of_group | _ends_run(weights)
     is_last[63::64] = True
     last = np.flatnonzero(is_last)
     first = np.append(0, last[:-1] + 1)
@@ -199,7 +197,7 @@ def _segments(groups: NDArray[np.integer], weights: NDArray[np.int64], loners: i
 def _rejections(labels: Vector, starts: list[int], choices: list[int]) -> tuple[Vector, Matrix]:
     """For each answer, the gaps between the runs of rows that accept it."""
     accepting: list[list[int]] = [[0] for _ in range(max(choices) + 1)]
-    ends = (np.flatnonzero(np.diff(labels, append=-1)) + 1).tolist()
+    ends = (np.flatnonzero(_ends_run(labels)) + 1).tolist()
     for first, end in zip([0, *ends], ends, strict=False):
         for answer in choices[starts[labels[first]] : starts[labels[first] + 1]]:
             accepting[answer] += [first, end]

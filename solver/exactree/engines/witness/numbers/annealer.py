@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exactree.engines.plans import numbered_answers, question_starts
+from exactree.engines.plans import numbered_answers
 from exactree.engines.witness.numbers import annealing
 from exactree.engines.witness.numbers.annealing import BRANCH, COST, CUT, FEATURE, SPAN, Annealing
 from exactree.engines.witness.objective import Objective
@@ -56,7 +56,7 @@ class Annealer:
                 above.pop()
             parents.append(above[-1][0])
             above.append((node, node + span))
-        labels = np.array(question_starts(self._listing))[tree[:, FEATURE]]
+        labels = np.array(self._listing.question_starts)[tree[:, FEATURE]]
         labels += np.maximum(tree[:, CUT], 0) * (self._state.intervals[tree[:, FEATURE]] > 0)
         is_leaf = tree[:, FEATURE] == annealing.NONE
         labels[is_leaf] = ~numbered_answers(self._listing)[2][tree[is_leaf, CUT]]

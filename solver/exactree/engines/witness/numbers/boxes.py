@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from exactree.engines.plans import numbered_answers, question_starts
+from exactree.engines.plans import numbered_answers
 from exactree.engines.witness.numbers import state
 from exactree.engines.witness.numbers.search import attempt
 from exactree.engines.witness.numbers.state import ROWS, BoxPool, BoxSearch, BoxStack
@@ -104,7 +104,7 @@ class BoxWorkers:
     def _plan(self, cost: int, first: Step) -> Matrix:
         """Asks the kernel for each node of a tree that is known to exist."""
         listing, budget = self._listing, Budget(self._run.deadline)
-        first_questions, answers = question_starts(listing), numbered_answers(listing)[2]
+        first_questions, answers = listing.question_starts, numbered_answers(listing)[2]
         nodes: list[tuple[int, int, Path, Vector]] = [(-1, 0, ROOT, np.arange(len(listing)))]
         plan = []
         for parent, branch, path, rows in nodes:
