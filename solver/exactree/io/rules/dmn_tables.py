@@ -25,7 +25,7 @@ _KINDS = {
     **{kind: kind for kind in ("string", "boolean", DATE)},
 }
 # DMN has no ordered categories, so the files that exactree writes mark them.
-_ORDERED = "urn:exactree ordered"
+_ORDERED = "urn:exactree}ordered"
 _LIST_POLICIES = ("COLLECT", "RULE ORDER", "OUTPUT ORDER")
 
 

@@ -23,7 +23,7 @@ from exactree.io.rules.grammar import (
     word,
 )
 from exactree.io.rules.input_clauses import InputClause
-from exactree.io.rules.rule_conditions import Numbers, terms_in
+from exactree.io.rules.rule_conditions import ConditionReader
 from exactree.io.text import located
 from exactree.io.trees.json_fields import answer_from_json
 from exactree_models import limits
@@ -183,13 +183,12 @@ def parse_rules(
 
 def _rules(file: _File, decisions: Mapping[str, Answer], dates: Iterable[str] = ()) -> list[Rule]:
     """`dates` names features that are dates, though they are not declared."""
-    dates = (*dates, *(name for name, scale in file.scales.items() if scale.kind == DATE))
-    numbers = Numbers(frozenset(file.scales), frozenset(dates))
+    dates = {*dates, *(name for name, scale in file.scales.items() if scale.kind == DATE)}
     ordinals = {name: feature for name, feature in file.features.items() if feature.levels}
-    rules = []
+    reader, rules = ConditionReader(file.scales, dates, ordinals), []
     for name, (left, line), decision in file.rules:
         with located(line=line):
-            terms = [] if left.lower() == "true" else terms_in(left, numbers, ordinals)
+            terms = [] if left.lower() == "true" else reader.terms(left)
         rules.append(Rule(terms, decisions[decision], name, line))
     return rules
 

@@ -15,7 +15,7 @@ class Element:
     """Tags are without their namespaces, which differ from one version of a format to the next."""
 
     tag: str
-    #: A name with a namespace reads "NAMESPACE NAME".
+    #: A name with a namespace reads "NAMESPACE}NAME".
     attributes: dict[str, str]
     line: int
     children: list["Element"]
@@ -45,7 +45,7 @@ def parse_xml(text: str) -> Element:
     # XML allows nothing before its declaration, but people leave blank lines there.
     body = text.lstrip()
     skipped = text.count("\n", 0, len(text) - len(body))
-    parser = ParserCreate(namespace_separator=" ")
+    parser = ParserCreate(namespace_separator="}")
     opened, pieces = [Element("", {}, 0, [])], list[str]()
 
     def start(tag: str, attributes: dict[str, str]) -> None:
@@ -53,7 +53,7 @@ def parse_xml(text: str) -> Element:
         if len(opened) > limits.MAX_NESTING:
             cause = f"the XML is nested past the limit of {limits.MAX_NESTING} levels"
             raise LimitError(cause, line=line)
-        element = Element(tag.rpartition(" ")[2], attributes, line, [])
+        element = Element(tag.rpartition("}")[2], attributes, line, [])
         opened[-1].children.append(element)
         opened.append(element)
         pieces.clear()
