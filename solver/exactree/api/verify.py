@@ -9,6 +9,7 @@ from functools import partial
 from exactree.api.splits import splits_named
 from exactree.api.tolerance import Tolerance
 from exactree.api.tree import as_tree
+from exactree.checker.admission import kept_out
 from exactree.checker.answers import respelled
 from exactree.checker.splits import not_binary
 from exactree.checker.trees import checker_for, checker_for_goal
@@ -178,6 +179,8 @@ def _verdict(problem: Problem | Key | Tree, tree: Tree, goal: Goal) -> Verdict:
         problem = problem.expanded()
     check = checker_for(problem) if goal.is_plain else checker_for_goal(problem, goal)
     verdict = _with_otherwise(check, tree)
+    if verdict.valid and (failure := kept_out(problem, tree)):
+        return Verdict(False, verdict.check, *failure)
     if verdict.valid and not goal.admits(verdict.costs):
         errors, cap = verdict.costs[Cost.ERRORS], exact_text(goal.caps[Cost.ERRORS])
         # The check that allows no error has a row to show.
