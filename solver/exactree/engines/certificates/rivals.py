@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.engines.sat.backends import Backend
-from exactree_models.bitmasks import members
+from exactree_models.bitmasks import lowest
 from exactree_models.certificates import Reply, box_of
 from exactree_models.encodings.answers import EncodedInput
 from exactree_models.features import Feature
@@ -104,9 +104,19 @@ class EncodedRivals:
             if all(change.values())
         )
         names_rules = isinstance(self._system.task, FamilyTask)
-        found = [c for c in nearest if names_rules or self._upsets(c, codes, applicable, answer)]
+        # Rivals that leave the input in the same directions are ruled out by the same replies.
+        found: dict[Hashable, dict[int, int]] = {}
+        for change in nearest:
+            directions = frozenset(
+                (f, code < codes[f], code < self.features[f].intervals)
+                for f, code in change.items()
+            )
+            if directions not in found and (
+                names_rules or self._upsets(change, codes, applicable, answer)
+            ):
+                found[directions] = change
         rivals = np.tile(np.array(codes, np.uint16), (len(found), 1))
-        for rival, change in zip(rivals, found, strict=True):
+        for rival, change in zip(rivals, found.values(), strict=True):
             rival[list(change)] = list(change.values())
         return rivals
 
@@ -158,4 +168,5 @@ class EncodedRivals:
 
 
 def _nearest(mask: int, code: int) -> int:
-    return min(members(mask), key=lambda other: abs(other - code))
+    below, above = (mask & (1 << code) - 1).bit_length() - 1, lowest(mask >> code << code)
+    return min((other for other in (below, above) if other >= 0), key=lambda c: abs(c - code))
