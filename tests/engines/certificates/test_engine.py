@@ -6,12 +6,14 @@ from hypothesis import strategies as st
 import exactree
 from exactree.checker.trees import checker_for
 from exactree.checker.unknowns import check_omissions
+from exactree.engines.certificates.cover import RowCertificates
 from exactree.engines.certificates.engine import CPSAT, SAT, SEARCH
 from exactree.runtime.bitsets import pack, sizes
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
 from exactree_models.certificates import Omissions
 from exactree_models.costs import Goal, TreeKind
+from exactree_models.listing import list_table
 from tests.oracle import certificate_sizes
 from tests.strategies import tables
 
@@ -82,3 +84,10 @@ def test_sets_across_the_edge_of_a_word(engine, size):
 
 def test_sizes_count_the_sign_bit():
     assert sizes(pack(np.arange(64)[None] >= 60)).tolist() == [4]
+
+
+def test_a_path_keeps_only_its_tightest_thresholds():
+    table = exactree.Table([[at + 0.5] for at in range(60)], [at % 7 for at in range(60)])
+    run = Run(Goal(kind=TreeKind.NDT), checker_for(table), Deadline())
+    cover = RowCertificates(list_table(table), run)
+    assert cover.sizes.max() == 2 < run.upper

@@ -5,6 +5,8 @@ certificates get another look, first a quick one and then an exact one. The leas
 the same way, with a certificate's price as its size.
 """
 
+from math import inf
+
 import numpy as np
 
 from exactree.engines.certificates.certifier import Certifier, CodedCertificate
@@ -16,7 +18,7 @@ from exactree.engines.hitting_set.methods import Hitting
 from exactree.runtime.run import Run
 from exactree_models.bitmasks import member_array
 from exactree_models.certificates import Certificate
-from exactree_models.features import Condition
+from exactree_models.features import Compare, Condition
 from exactree_models.listing import Listing, Rows
 from exactree_models.tree import Ask, Leaf, Tree
 
@@ -36,20 +38,22 @@ class RowCertificates:
         self._add_paths(tree)
 
     def _add_paths(self, tree: Tree) -> None:
-        waiting: list[tuple[int, Rows, tuple[Condition, ...]]]
-        waiting = [(tree.roots[0], np.arange(len(self.listing)), ())]
+        """Of a path's bounds on one side of a number, only the last counts: it is the tightest."""
+        waiting: list[tuple[int, Rows, dict[tuple[str, bool], Condition]]]
+        waiting = [(tree.roots[0], np.arange(len(self.listing)), {})]
         while waiting:
             self.run.deadline.check()
             index, rows, path = waiting.pop()
             if isinstance(node := tree.stored[index], Leaf):
-                self._add(Certificate(path, node.answer), rows)
+                self._add(Certificate(tuple(path.values()), node.answer), rows)
             elif isinstance(node, Ask):
                 feature = tree.feature_named[node.feature]
                 codes = self.listing.codes[rows, self._positions[node.feature]]
                 for test, child in node.edges:
                     passing = member_array(feature.mask(test))
                     inside = rows[(codes >= passing[0]) & (codes <= passing[-1])]
-                    waiting.append((child, inside, (*path, Condition(node.feature, test))))
+                    side = node.feature, isinstance(test, Compare) and test.is_below
+                    waiting.append((child, inside, {**path, side: Condition(node.feature, test)}))
 
     def _add(self, certificate: Certificate, rows: Rows) -> None:
         size = self.tariff.size([self._positions[name] for name, _ in certificate.conditions])
@@ -87,7 +91,7 @@ def least_depth(listing: Listing, run: Run, hitting: Hitting) -> Certifier | Non
     """Returns the certifier of the row that last raised the bound."""
     cover, hardest = RowCertificates(listing, run), None
     tried = np.zeros(len(listing), np.bool_)
-    offered = cover.sizes.max()
+    offered = inf if run.upper is None else cover.tariff.units(run.upper)
     while not run.finished:
         row = int(cover.sizes.argmax())
         if cover.sizes[row] < offered:
