@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 # Up to so many inputs, and two more for each rule, listing them is the quicker check.
 MOST_LISTED_INPUTS = 256
+MOST_LISTED_VALUES = 128
 
 
 class ChangeChecker:
@@ -84,7 +85,10 @@ class ChangeChecker:
         if not boxes and _is_tree_of_rules(self._sources, space):
             return
         rules = sum(len(s.rules) for s in self._sources if isinstance(s, RuleSystem))
-        if prod(map(int.bit_count, space.whole.values())) <= MOST_LISTED_INPUTS + 2 * rules:
+        sizes = list(map(int.bit_count, space.whole.values()))
+        # Each value is put to every condition on its feature, so no feature may have many.
+        has_few_values = max(sizes, default=0) <= MOST_LISTED_VALUES
+        if has_few_values and prod(sizes) <= MOST_LISTED_INPUTS + 2 * rules:
             axes = map(_examples, space.features, space.whole.values())
             inputs = (dict(zip(space.positions, row, strict=True)) for row in product(*axes))
             yield from filter(self._differs, inputs)
