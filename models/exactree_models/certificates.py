@@ -1,13 +1,11 @@
 """Certificates: replies to questions that make an answer certain. Each is a rule."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from exactree_models.features import Compare, Condition, Cut, Feature, OneOf, Test
+from exactree_models.features import Condition, Feature, OneOf
 from exactree_models.rules import Box, RuleSystem
-from exactree_models.tree import Tree, TreeBuilder
 from exactree_models.values import Answer
 
 
@@ -54,47 +52,6 @@ def box_of(replies: Iterable[Reply]) -> Box:
 class Certificate(NamedTuple):
     conditions: tuple[Condition, ...]
     answer: Answer
-
-
-def tree_of(
-    features: Sequence[Feature], certificates: Iterable[Certificate], check: Callable[[], object]
-) -> Tree:
-    """The nondeterministic tree with these paths. The commonest question is shared first."""
-    groups: list[list[Certificate]] = [list(certificates)]
-    # For each group, its nodes: a feature and the group behind each test.
-    asks: list[list[tuple[str, dict[Test, int]]]] = []
-    for group in groups:
-        asks.append([])
-        left = group if all(conditions for conditions, _ in group) else []
-        while left:
-            check()
-            counts = Counter(_question(c) for conditions, _ in left for c in conditions)
-            question, behind, others = max(counts, key=counts.__getitem__), dict[Test, int](), []
-            for conditions, answer in left:
-                asked = next((c for c in conditions if _question(c) == question), None)
-                if asked is None:
-                    others.append(Certificate(conditions, answer))
-                    continue
-                if behind.setdefault(asked.test, len(groups)) == len(groups):
-                    groups.append([])
-                rest = tuple([condition for condition in conditions if condition != asked])
-                groups[behind[asked.test]].append(Certificate(rest, answer))
-            asks[-1].append((question[0], behind))
-            left = others
-    builder, built = TreeBuilder(features), dict[int, list[int]]()
-    for at in reversed(range(len(groups))):
-        built[at] = [
-            builder.ask(
-                name, [(t, node) for t in sorted(behind, key=str) for node in built[behind[t]]]
-            )
-            for name, behind in asks[at]
-        ] or [builder.leaf(next(answer for conditions, answer in groups[at] if not conditions))]
-    return builder.tree(*built[0])
-
-
-def _question(condition: Condition) -> tuple[str, Cut | None]:
-    name, test = condition
-    return name, test.cut if isinstance(test, Compare) else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -225,8 +225,9 @@ class RowCheck:
         """Children are stored before their parents, so a node's turn comes after all of those."""
         waiting: defaultdict[int, list[_Visit]] = defaultdict(list)
         deadline, visits = current.get(), count(1)
+        start = _Visit(np.arange(len(self.inputs.labels)), 1, 0, 0)
         for root in self.tree.roots:
-            waiting[root].append(_Visit(np.arange(len(self.inputs.labels)), 1, 0, 0))
+            waiting[root].append(start)
         for at in range(max(self.tree.roots), -1, -1):
             node = self.tree.stored[at]
             for arrival in self._merged(waiting.pop(at, [])):
