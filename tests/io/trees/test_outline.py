@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+import exactree
 from exactree import load_tree
 from exactree.io.trees import python_code as code
 from exactree.io.trees.couplets import couplets
@@ -62,3 +63,15 @@ def test_leaves_pool_their_rows_only_if_their_shares_are_equal():
         "x in {a, c, d} → y (9 rows: 100% y)",
         "x = b → y (4 rows: 75% y, 25% n)",
     ]
+
+
+@pytest.mark.parametrize("second", [["b"], ["a", "b"]])
+def test_two_branches_to_one_question_each_show_its_rows(second):
+    nodes = [
+        {"id": 0, "ask": "x", "edges": [{"values": ["a"], "to": 1}, {"values": second, "to": 1}]},
+        {"id": 1, "ask": "z", "edges": [{"values": ["u"], "to": 2}, {"values": ["v"], "to": 3}]},
+        {"id": 2, "answer": "y", "counts": [["y", 2]]},
+        {"id": 3, "answer": "n", "counts": [["n", 3]]},
+    ]
+    text = str(exactree.load_tree({"roots": [0], "nodes": nodes}))
+    assert text.count("z = u → y (2 rows") == text.count("z = v → n (3 rows") == 2

@@ -71,13 +71,16 @@ class Forks:
         return place
 
     def _likeness(self, fork: Fork, place: int) -> Hashable:
-        """Equal for the siblings that are shown as one. It is the place, if no rows are below."""
+        """Equal for the siblings that are shown as one. It is the place, if no rows are below.
+
+        A question above rows has None, and joins no sibling, not even itself.
+        """
         if isinstance(leaf := fork.node, Leaf) and leaf.rows:
             shares = tuple((answer_key(answer), part) for answer, part in leaf.shares)
             return answer_key(leaf.answer), shares, bool(leaf.weights)
         for reply in fork.replies:
             if self._has_rows(reply.to):
-                return object()
+                return None
         return place
 
     def _has_rows(self, place: int) -> bool:
@@ -112,11 +115,15 @@ class Forks:
     def _groups(self, edges: Iterable[_Edge], are_disjoint: bool) -> list[list[_Edge]]:
         """Where edges overlap their order matters, so only neighbours can join."""
         if not are_disjoint:
-            return [list(run) for _, run in groupby(edges, lambda edge: self._likenesses[edge[1]])]
+            return [list(run) for _, run in groupby(edges, self._group_key)]
         groups: dict[Hashable, list[_Edge]] = {}
         for edge in edges:
-            groups.setdefault(self._likenesses[edge[1]], []).append(edge)
+            groups.setdefault(self._group_key(edge), []).append(edge)
         return list(groups.values())
+
+    def _group_key(self, edge: _Edge) -> Hashable:
+        likeness = self._likenesses[edge[1]]
+        return object() if likeness is None else likeness
 
     def _reply(self, name: str, edges: Sequence[_Edge]) -> Reply:
         test, to = edges[0]
