@@ -30,14 +30,14 @@ def smallest(trial):
     _compare(trial, lambda: random_table(trial.rng, 12, 4, 3), costs)
 
 
-def fewest_errors(trial):
+def fewest_errors(trial, draw=lambda rng: random_table(rng, 10, 3, 3, priced=True)):
     """Binary splits and a cap on depth suit the tuned search."""
     rng = trial.rng
     rules = {"min_leaf": rng.choice([1, 1, 2]), "max_depth": rng.randint(1, 3), "splits": "binary"}
     first = rng.choice(["errors", "penalized-errors"])
     if first == "penalized-errors":
         rules["leaf_price"] = rng.choice([0.5, 1, 2])
-    _compare(trial, lambda: random_table(rng, 10, 3, 3, priced=True), SHAPES, first, **rules)
+    _compare(trial, lambda: draw(rng), SHAPES, first, **rules)
 
 
 def of_rules(trial):

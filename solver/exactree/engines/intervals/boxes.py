@@ -54,6 +54,15 @@ class Order(NamedTuple):
     runs: Integers
 
 
+class Part(NamedTuple):
+    """The rows of an order from `start` to `end`, and the reply at a cut that leaves them."""
+
+    start: int
+    end: int
+    branch: int
+    cut: int = 0
+
+
 class Boxes:
     """`owners` has, for each of the listing's features, the problem's feature that it asks."""
 
@@ -78,6 +87,7 @@ class Boxes:
         self._first_question = listing.question_starts
         features, is_priced = listing.features, any(scale.axes.priced)
         self._marks = Marks.of(features, priced=is_priced)
+        self._mark_prices: list[int] = scale.axes.mark_prices.tolist()
         payers = {feature.paid_as or feature.name: at for at, feature in enumerate(features)}
         self._paid_mask = [
             is_priced << (len(self._marks.prices) + payers[feature.paid_as or feature.name])
@@ -135,67 +145,50 @@ class Boxes:
         """
         order = self._order(subtable, feature)
         below, above, present = order.runs[[places[0], places[-1], -1]].tolist()
-        parts = {LOW: (0, below), HIGH: (above, present), MISSING: (present, len(order.rows))}
-        split = self._split(subtable, feature, int(order.codes[feature, below - 1]), parts)
-        low, high, *_ = boxes = [self._boxes[child] for child in split.children]
+        first, last = order.codes[feature, [below - 1, above - 1]].tolist()
+        sides = [Part(0, below, LOW, first), Part(above, present, HIGH, last)]
+        split = self._split(subtable, feature, [*sides, Part(present, len(order.rows), MISSING)])
+        low, high, *_ = children = [self._boxes[child] for child in split.children]
         if below == above or max(low.answer, high.answer) != NO_ANSWER:
             return split
         # Neither side can be a leaf, so each row that is left out is asked one more question.
-        left_out, axes = (
-            self._boxes[subtable].weight - sum(b.weight for b in boxes),
-            self._scale.axes,
-        )
-        terms = zip(split.charge, axes.least, axes.weighted, strict=True)
+        left_out = self._boxes[subtable].weight - sum(child.weight for child in children)
+        terms = zip(split.charge, self._scale.axes.least, self._scale.axes.weighted, strict=True)
         charge = [own + least * left_out * is_weighted for own, least, is_weighted in terms]
         return split._replace(charge=charge)
 
     def others(self, subtable: int, feature: int) -> Iterator[Split]:
         """The question that reads a category, or that has all of a number's values on one side."""
-        order, own = self._order(subtable, feature), self.listing.features[feature]
-        codes, present, cut = order.codes[feature], int(order.runs[-1]), 0
-        parts: dict[int, tuple[int, int]] = {}
-        if own.cuts is None:
-            parts = {
-                int(codes[start]): (start, end) for start, end in pairwise(order.runs.tolist())
-            }
-        elif own.cuts and (not present or codes[0] > 0):
-            parts = {HIGH: (0, present), MISSING: (present, len(codes))}
-        elif codes[present - 1] < len(own.cuts):
-            cut, parts = len(own.cuts) - 1, {LOW: (0, present), MISSING: (present, len(codes))}
-        branches = sum(start < end for start, end in parts.values())
-        is_awaited = self._marks.opens[feature] & ~self._boxes[subtable].marks
-        if branches > 1 or (branches and is_awaited):
-            yield self._split(subtable, feature, cut, parts)
+        order, cuts = self._order(subtable, feature), self.listing.features[feature].cuts
+        codes, present = order.codes[feature], int(order.runs[-1])
+        missing = Part(present, len(codes), MISSING)
+        if cuts is None:
+            runs = pairwise(order.runs.tolist())
+            parts = [Part(start, end, int(codes[start])) for start, end in runs]
+        elif cuts and (not present or codes[0] > 0):
+            parts = [Part(0, present, HIGH), missing]
+        elif codes[present - 1] < len(cuts):
+            parts = [Part(0, present, LOW, len(cuts) - 1), missing]
+        else:
+            return
+        branches = sum(part.start < part.end for part in parts)
+        if branches > 1 or self._marks.opens[feature] & ~self._boxes[subtable].marks:
+            yield self._split(subtable, feature, parts)
 
-    def _split(
-        self, subtable: int, feature: int, cut: int, parts: dict[int, tuple[int, int]]
-    ) -> Split:
-        """`parts` has, for each branch, where its rows start and end in the feature's order."""
+    def _split(self, subtable: int, feature: int, parts: list[Part]) -> Split:
+        """The question is that of the first part."""
         box, order = self._boxes[subtable], self._order(subtable, feature)
-        question, sets = self._first_question[feature] + cut, self._marks.sets[feature]
-        marks = box.marks | sets | self._paid_mask[feature]
-        children = {
-            branch: self._number(
-                order.rows[start:end],
-                order.codes[:, start:end],
-                marks,
-                subtable,
-                (question, branch),
-            )
-            for branch, (start, end) in parts.items()
-            if start < end
-        }
-        axes = self._scale.axes
-        charge = self._scale.charge(
-            axes.charge[question].tolist(),
-            box.weight,
-            is_paid=bool(box.marks & self._paid_mask[feature]),
-            setups=sum(
-                int(axes.mark_prices[mark])
-                for mark in members(sets & ~box.marks)
-                if any(axes.priced)
-            ),
-        )
+        first, sets = self._first_question[feature], self._marks.sets[feature]
+        marks, children = box.marks | sets | self._paid_mask[feature], {}
+        for start, end, branch, cut in parts:
+            if start < end:
+                rows, codes = order.rows[start:end], order.codes[:, start:end]
+                children[branch] = self._number(rows, codes, marks, subtable, (first + cut, branch))
+        question, axes = first + parts[0].cut, self._scale.axes
+        is_paid = bool(box.marks & self._paid_mask[feature])
+        setups = sum(self._mark_prices[mark] for mark in members(sets & ~box.marks))
+        own = axes.charge[question].tolist()
+        charge = self._scale.charge(own, box.weight, is_paid=is_paid, setups=setups)
         return Split(question, self._owners[feature], [*children], [*children.values()], charge)
 
     def _sorted(self, subtable: int, feature: int) -> Order:
