@@ -139,7 +139,11 @@ TRIALS |= {
         ("pareto, before and errors", 5, preparations.pareto),
         ("sets of trees", 20, tree_sets.of_numbers),
         ("sets of trees with errors", 5, tree_sets.with_errors),
-        ("sets of trees with fewest errors", 10, partial(tree_sets.fewest_errors, draw=intervals.table)),
+        (
+            "sets of trees with fewest errors",
+            10,
+            partial(tree_sets.fewest_errors, draw=intervals.table),
+        ),
     ]
 }
 
