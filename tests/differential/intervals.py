@@ -3,8 +3,8 @@
 from unittest.mock import patch
 
 from exactree import Table
+from exactree.engines import thresholds
 from exactree.engines.intervals import engine
-from exactree.engines.subtables import thresholds
 from tests.differential import drawing
 
 

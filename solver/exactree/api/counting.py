@@ -15,7 +15,7 @@ from exactree.api.routing import Router
 from exactree.api.solve_results import Result
 from exactree.api.tolerance import amount_or_share
 from exactree.api.tree import Tree
-from exactree.engines.subtables.thresholds import has_many_thresholds
+from exactree.engines.thresholds import has_many_thresholds
 from exactree.io.arguments import Amount
 from exactree.runtime.budget import OutOfRoom, within_memory
 from exactree.runtime.deadline import Stopped

@@ -16,7 +16,7 @@ from exactree.api.refusals import refuse_together
 from exactree.api.routes import is_listable
 from exactree.api.routing import Router
 from exactree.engines.preparations import Ordering, at_full_prices, without_needless_questions
-from exactree.engines.subtables.thresholds import has_many_thresholds
+from exactree.engines.thresholds import has_many_thresholds
 from exactree.runtime.budget import OutOfRoom, within_memory
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Run

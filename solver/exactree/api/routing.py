@@ -10,7 +10,7 @@ import numpy as np
 from exactree.api.reserve import Reserve
 from exactree.api.routes import Method, OnListing, OnRows, OnRules, Route, is_listable, routes_for
 from exactree.api.splits import derivation
-from exactree.engines.subtables.thresholds import has_many_thresholds
+from exactree.engines.thresholds import has_many_thresholds
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop, Stopped
 from exactree.runtime.run import Engine, EngineName, Run, Starter

@@ -9,7 +9,7 @@ from exactree.engines.greedy.tables import greedy_tree
 from exactree.engines.preparations import Ordering
 from exactree.engines.subtables.fronts import CostScale, RootFront, rising_fronts
 from exactree.engines.subtables.graph import MOST_SUBTABLES
-from exactree.engines.subtables.thresholds import has_many_thresholds
+from exactree.engines.thresholds import has_many_thresholds
 from exactree.engines.witness.samples import room_for
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop

@@ -30,7 +30,7 @@ from exactree.engines.subtables.layout import (
     SubtableGraph,
 )
 from exactree.engines.subtables.leaves import LeafTally, labelled_by_class
-from exactree.engines.subtables.thresholds import has_many_thresholds
+from exactree.engines.thresholds import has_many_thresholds
 from exactree.runtime.bitsets import as_word_rows, pack, words_for
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop
