@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,6 +72,10 @@ class PackedTree(Tree):
 
     packed: Packed
     answers: list[Answer]
+
+    def __new__(cls, *_: object, **fields: Any) -> Any:
+        """`dataclasses.replace` passes a tree's fields, and gets a plain tree."""
+        return Tree(**fields) if "stored" in fields else super().__new__(cls)
 
     def __init__(
         self, features: tuple[Feature, ...], answers: list[Answer], packed: Packed

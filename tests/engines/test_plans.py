@@ -36,3 +36,9 @@ def test_a_large_tree_gets_the_quick_check():
     result = exactree.solve(exactree.generate("parity", n=12), "nodes")
     assert "stored" not in vars(result.strategy)  # The general check would have unpacked it.
     assert (result.value, result.tree.nodes) == (8191, 8191)
+
+
+def test_a_packed_tree_is_changed_as_any_other():
+    packed = greedy_tree(list_table(exactree.generate("parity", n=4)), "entropy", Deadline())
+    changed = replace(packed, answer_order=("1", "0"))
+    assert changed == Tree(packed.features, packed.stored, packed.roots, answer_order=("1", "0"))
