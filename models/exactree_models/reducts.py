@@ -5,6 +5,9 @@ from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property
 
+import numpy as np
+from numpy.typing import NDArray
+
 from exactree_models import limits
 from exactree_models.amounts import in_common_unit
 from exactree_models.bitmasks import members
@@ -49,6 +52,13 @@ class Reduction:
 
     def names(self, attributes: int) -> tuple[str, ...]:
         return tuple([self.table.names[column] for column in members(attributes)])
+
+    @cached_property
+    def codes(self) -> NDArray[np.integer]:
+        """`[column, row]`: the code of each cell's value."""
+        columns = [column.codes for column in self.table.columns]
+        cells = np.concatenate(columns) if columns else np.empty(0, np.uint8)
+        return cells.reshape(len(columns), len(self.table))
 
     @cached_property
     def _scaled(self) -> tuple[list[int], Exact]:

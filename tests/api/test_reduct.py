@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import exactree
 from exactree import InputError, Table, is_reduct, iter_reducts, reduct
 from exactree.engines.hitting_set import budget_search
-from exactree.engines.reducts import evidence
+from exactree.engines.reducts import brief_search, evidence, run
 from tests.engines.reducts.samples import random_table, stop_at_check
 from tests.oracle import KINDS, all_reducts
 from tests.strategies import spread, symbol_tables, table_of
@@ -92,6 +92,7 @@ def test_search_agrees_with_maxsat_on_sparse_matrices(seed):
 
 @pytest.mark.parametrize("seed", range(16))
 def test_local_search_and_the_adopted_matrix_change_no_optimum(seed, monkeypatch):
+    monkeypatch.setattr(brief_search, "BRIEF_EFFORT", 0)
     monkeypatch.setattr(budget_search, "FIRST_IMPROVEMENT", 10)
     monkeypatch.setattr(evidence, "PAIRS_PER_EFFORT", 100 * (seed % 2))
     random, table = Random(seed), random_table(50, 18, seed=seed)
@@ -100,6 +101,19 @@ def test_local_search_and_the_adopted_matrix_change_no_optimum(seed, monkeypatch
     reducts = list(iter_reducts(table, **options))
     least = min((sum(map(costs.get, each)) for each in reducts), default=None)
     assert reduct(table, engine="search", costs=costs, **options).value == least
+
+
+@pytest.mark.parametrize("effort", [1, 30, 300, 3000])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_long_search_takes_over_wherever_the_brief_one_ends(effort, seed, monkeypatch):
+    random, table = Random(seed), random_table(200, 18, 3, seed)
+    costs = {name: random.randint(0, 9) if seed % 2 else 1 for name in table.names}
+    least = min(sum(map(costs.get, each)) for each in iter_reducts(table))
+    monkeypatch.setattr(brief_search, "BRIEF_EFFORT", effort)
+    monkeypatch.setattr(brief_search, "LEAST_ROOM", 32)
+    monkeypatch.setattr(evidence, "FIRST_ROOM", 1)
+    result = reduct(table, costs=costs)
+    assert (result.status, result.value) == ("optimal", least)
 
 
 def test_a_large_identity_table_is_settled():
@@ -149,10 +163,12 @@ def test_trivial_tables_have_the_empty_reduct(table, engine):
     assert is_reduct(table, [])
 
 
-def test_columns_with_more_than_256_values():
-    rows = [[row, row % 256, row // 256] for row in range(600)]
-    reducts = reduct(Table(rows, range(600)), all=True).reducts
-    assert sorted(reducts) == [("f1",), ("f2", "f3")]
+@pytest.mark.parametrize("count", [600, 70_000])
+def test_columns_with_more_values_than_one_or_two_bytes_hold(count):
+    rows = np.arange(count)
+    table = Table(np.column_stack([rows, rows % 256, rows // 256]), rows % 251 % 2)
+    assert sorted(reduct(table, all=True).reducts) == [("f1",), ("f2", "f3")]
+    assert reduct(table, exclude=["f1"]).reduct == ("f2", "f3")
 
 
 def test_a_count_is_exact_past_64_bits():
@@ -241,9 +257,7 @@ def test_ctrl_c_gives_bounds_and_the_next_call_works():
 def test_ctrl_c_in_the_callers_own_thread_gives_bounds(monkeypatch):
     table = random_table(100, 22)
     least = reduct(table).value
-    monkeypatch.setattr(
-        budget_search.BudgetSearch, "advance", lambda *_: signal.raise_signal(signal.SIGINT)
-    )
+    monkeypatch.setattr(run, "search_briefly", lambda *_: signal.raise_signal(signal.SIGINT))
     result = reduct(table)
     assert (result.status, result.stopped) == ("feasible", "interrupted")
     assert result.lower_bound <= least <= result.value

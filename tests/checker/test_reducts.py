@@ -37,7 +37,7 @@ def test_false_evidence_is_rejected():
 
 
 def test_equal_fingerprints_are_not_taken_for_equal_rows(monkeypatch):
-    monkeypatch.setattr(checking, "_MULTIPLIERS", np.zeros(3, np.int64))
+    monkeypatch.setattr(checking, "_MULTIPLIERS", np.zeros(3, np.uint32))
     checker = ReductChecker(Reduction(TABLE))
     assert checker.clash(0b011) is None
     assert checker.clash(0b001) == (0, 2)

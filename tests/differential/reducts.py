@@ -3,8 +3,10 @@
 from collections import Counter
 from fractions import Fraction
 from itertools import product
+from unittest.mock import patch
 
 import exactree
+from exactree.engines.reducts import brief_search
 from tests.differential import drawing
 from tests.differential.trial import (
     SECONDS,
@@ -22,7 +24,9 @@ def compare(draw, engines, trial):
     if options["engine"] != "greedy":
         options |= rng.choice([{}, {"count": True}, {"all": True}])
     trial.problem, trial.facts = table, trial.facts | options
-    result = exactree.reduct(table, time_limit=SECONDS, **options, **trial.settings())
+    # The brief search would settle all of these, and leave the long one untried.
+    with patch.object(brief_search, "BRIEF_EFFORT", rng.choice([0, 20, 10**6, 10**6])):
+        result = exactree.reduct(table, time_limit=SECONDS, **options, **trial.settings())
     if not expected:
         assert result.status == "infeasible"
         return

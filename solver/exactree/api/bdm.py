@@ -238,11 +238,10 @@ def _by_streaming(reduction: Reduction, budget: Budget) -> tuple[Entries, NDArra
 def _by_the_paper(
     reduction: Reduction, method: MatrixAlgorithm, budget: Budget
 ) -> tuple[Entries, NDArray[np.bool_]]:
-    table = reduction.table
-    objects = Objects(table, reduction.preserve, budget.deadline)
+    objects = Objects(reduction, budget.deadline)
     labels = objects.decisions if reduction.preserve is Preserve.DISCERNIBILITY else objects.labels
     cells, pairs, stands = automata.simplify_matrix(
-        table,
+        reduction.codes,
         labels,
         budget,
         by_automaton=method is MatrixAlgorithm.DFA,

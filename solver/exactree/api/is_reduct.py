@@ -99,7 +99,7 @@ def is_reduct(
 
     def find_fault() -> tuple[Clash | None, str | None]:
         if table.conflicts is Conflicts.ERROR:
-            Objects(table, reduction.preserve, deadline)  # It refuses a conflict.
+            Objects(reduction, deadline)  # It refuses a conflict.
         checker = (ManyValuedChecker if reduction.has_free_choices else ReductChecker)(reduction)
         if rows := checker.clash(chosen):
             return Clash.of(table, *rows), None

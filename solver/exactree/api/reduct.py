@@ -1,14 +1,14 @@
 """`reduct`: a proved smallest or cheapest reduct, and on request all of them or their number."""
 
-import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import numpy as np
+
 from exactree.api.reduct_results import ReductResult
 from exactree.api.results import Status
 from exactree.checker.reducts import ReductChecker
-from exactree.engines.hitting_set.budget_search import BudgetSearch
 from exactree.engines.reducts.run import BaseReductRun, ReductRun
 from exactree.io.arguments import PriceList, ProblemLike
 from exactree.io.files import Location, SaveError
@@ -26,7 +26,8 @@ from exactree_models.table import Table
 DEFAULT_LIMIT = 1_000_000
 # Up to so many cells, the greedy start and the brief search take milliseconds.
 MOST_CELLS_IN_PLACE = 2**20
-_kernels_are_loaded = threading.Event()
+#: The types of codes for which those kernels are loaded.
+_loaded: set[np.dtype[np.integer]] = set()
 
 
 def reduct(
@@ -188,15 +189,11 @@ class _ReductCall:
     #: How many reducts there are at least, and whether that is all.
     at_least: int = 0
     is_counted: bool = False
-    search: BudgetSearch | None = None
     is_done: bool = False
 
     def carry_out(self, progress: Callable[[str], object] | None) -> None:
         """A small table starts in the caller's thread: another would cost more than the work."""
         deadline, table = self.run.deadline, self.run.reduction.table
-        if not _kernels_are_loaded.is_set():
-            with deadline.loading():
-                deadline.run(_load_kernels)
         is_plain = not (self.limit or self.counts or self.files.has_formulas)
         begins_here = is_plain and len(table) * len(table.columns) <= MOST_CELLS_IN_PLACE
         if begins_here:
@@ -206,11 +203,16 @@ class _ReductCall:
             deadline.run(work, progress and (lambda: self._show(progress)))
 
     def _begin_here(self) -> None:
-        deadline = self.run.deadline
+        deadline, kind = self.run.deadline, self.run.reduction.codes.dtype
+        if kind not in _loaded:
+            with deadline.loading():
+                deadline.run(partial(_load_kernels, kind))
         token = current.set(deadline)
         try:
             with within_memory(deadline):
-                self.search = self.run.begin(self.engine)
+                deadline.check()  # Loading may have been broken off.
+                self.run.begin()
+                self.run.search_briefly(self.engine)
                 self.is_done = self.run.finished
         except KeyboardInterrupt:
             deadline.stop(Stop.INTERRUPTED)
@@ -223,7 +225,8 @@ class _ReductCall:
         run, files = self.run, self.files
         with within_memory(run.deadline):
             if not has_begun:
-                self.search = run.begin(self.engine)
+                run.begin()
+                run.search_briefly(self.engine)
             files.write_before_search()
             if self.limit:
                 self._list()
@@ -233,7 +236,7 @@ class _ReductCall:
                 self.is_counted = True
             # A list that was cut off is `feasible` whatever the search would prove.
             if self.is_counted or not self.limit or files.has_formulas:
-                run.minimize(self.engine, self.search, from_entries_alone="proof" in files.paths)
+                run.minimize(self.engine, from_entries_alone="proof" in files.paths)
             files.write_after_search()
             self.is_done = True
 
@@ -282,10 +285,13 @@ class _ReductCall:
         )
 
 
-def _load_kernels() -> None:
+def _load_kernels(kind: np.dtype[np.integer]) -> None:
     """Solves a tiny table, so that no call has to compile where Ctrl-C could break it off."""
-    reduction = Reduction(Table(["000", "110", "011", "101"], "abbb"))
+    table = Table(["000", "110", "011", "101"], "abbb")
+    columns = [column._replace(codes=column.codes.astype(kind)) for column in table.columns]
+    reduction = Reduction(Table(columns, table.decision))
     run = ReductRun(reduction, ReductChecker(reduction), Deadline(), Settings())
-    run.begin(EngineName.SEARCH)
+    run.begin()
+    run.search_briefly(EngineName.SEARCH)
     run.findings()
-    _kernels_are_loaded.set()
+    _loaded.add(kind)

@@ -38,7 +38,7 @@ def flaw(
     """Why the derivation does not prove the bound, or None. A bound of None denies all reducts."""
     if bound == 0:
         return None
-    elements, codes = checker.reduction.elements, np.ascontiguousarray(checker.codes.T)
+    elements, codes = checker.reduction.elements, np.ascontiguousarray(checker.reduction.codes.T)
     prices, beyond_all = np.array(elements.prices, np.int64), sum(elements.prices) + 1
     units = beyond_all if bound is None else min(beyond_all, ceil(bound / checker.reduction.unit))
     held = codes.nbytes + (proof.slots + 1) * (2 * checker.width + 8)
@@ -59,8 +59,8 @@ def flaw(
 
 @kernel()
 def _check_block(
-    codes: NDArray[np.unsignedinteger],
-    labels: Integers,
+    codes: NDArray[np.integer],
+    labels: NDArray[np.uint32],
     bound: int,
     cases: _Cases,
     top: int,

@@ -1,64 +1,112 @@
 """Checks sets of attributes against the table itself. It takes no engine's word for an entry."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
-from functools import cached_property
-from typing import Any
+from collections.abc import Hashable
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.runtime.bitsets import popcount, words_for
-from exactree.runtime.kernels import Integers, Words, kernel
+from exactree.runtime.bitsets import as_mask, as_words, popcount, words_for
+from exactree.runtime.kernels import Integers, Words, helper, kernel
 from exactree_models import limits
-from exactree_models.bitmasks import members
 from exactree_models.errors import WrongAnswerError
 from exactree_models.reducts import Preserve, Reduction
 from exactree_models.table import Conflicts, Table
 
-CELLS_PER_BLOCK = 2**18
-_MULTIPLIERS = np.random.default_rng(0).integers(-(2**63), 2**63 - 1, limits.MAX_FEATURES)
+Codes: TypeAlias = NDArray[np.integer]
+#: Unsigned, so that a kernel neither overflows nor tests an index for its sign.
+Numbers: TypeAlias = NDArray[np.uint32]
+
+ROWS_PER_BLOCK = 2048
+SLOTS_PER_ROW, FEWEST_SLOTS = 6, 8192
+MIXED = 2**32 - 1
+_MULTIPLIERS = np.random.default_rng(0).integers(2**32, size=limits.MAX_FEATURES, dtype=np.uint32)
 
 
-@kernel()
-def _fill_keys(
-    codes: NDArray[np.integer],
-    labels: Integers,
-    sets: Words,
-    multipliers: Integers,
-    label_bits: int,
-    keys: Integers,
-) -> None:
-    """A key is a row's fingerprint on a set, with its label in the lowest bits."""
-    for at in range(len(sets)):
-        for start in range(0, len(labels), 2048):
-            block, own = keys[at, start : start + 2048], labels[start : start + 2048]
+@helper(inline=True)
+def _fill_prints(codes: Codes, columns: Numbers, multipliers: Numbers, prints: Numbers) -> None:
+    """Rows that agree on the columns get one fingerprint."""
+    for start in range(0, len(prints), ROWS_PER_BLOCK):
+        block = prints[start : start + ROWS_PER_BLOCK]
+        block[:] = 0
+        for column in columns:
+            values, factor = codes[column, start:], multipliers[column]
             for row in range(len(block)):
-                block[row] = own[row]
-            for column in range(len(codes)):
-                if sets[at, column >> 6] >> (column & 63) & 1:
-                    values, factor = codes[column, start:], multipliers[column] << label_bits
-                    for row in range(len(block)):
-                        block[row] += np.int64(values[row]) * factor
+                block[row] += values[row] * factor
+        for row in range(len(block)):
+            block[row] = (block[row] ^ block[row] >> 15) * 0x2C1B3C6D
+
+
+@helper(inline=True)
+def _list_suspects(labels: Numbers, prints: Numbers, slots: Numbers, suspects: Numbers) -> int:
+    """Lists the rows whose slot has several labels. Rows that agree share a slot."""
+    for row in range(len(labels)):
+        slots[_slot(prints[row], len(slots))] = labels[row]
+    for row in range(len(labels)):
+        slot = _slot(prints[row], len(slots))
+        slots[slot] |= MIXED * (slots[slot] != labels[row])
+    count = np.uint64(0)
+    for row in range(len(labels)):
+        suspects[count] = row
+        count += np.uint64(slots[_slot(prints[row], len(slots))] == MIXED)
+    return int(np.int64(count))
+
+
+@helper(inline=True)
+def _slot(fingerprint: int, slots: int) -> np.uint32:
+    return np.uint32(fingerprint * slots >> 32)
+
+
+@helper(inline=True)
+def _first_equal(codes: Codes, columns: Numbers, prints: Numbers, slots: Numbers, row: int) -> int:
+    """Files a row in a hash table, unless one agrees with it. A slot holds a row plus 1."""
+    # Searches go upwards, so a slot for each row is kept free at the end.
+    slot = _slot(prints[row], len(slots) - len(slots) // SLOTS_PER_ROW)
+    while slots[slot]:
+        other = np.uint32(slots[slot] - 1)
+        if prints[other] == prints[row]:
+            differing = 0
+            for column in columns:
+                differing |= codes[column, row] ^ codes[column, other]
+            if not differing:
+                return int(other)
+        slot = np.uint32(slot + 1)
+    slots[slot] = row + 1
+    return row
 
 
 @kernel()
-def _fill_suspects(keys: Integers, label_bits: int, suspects: NDArray[np.bool_]) -> int:
-    """Marks and counts where sorted keys change label but not fingerprint, as every clash does."""
-    count = 0
-    for at in range(len(keys)):
-        before, after, marks = keys[at, :-1], keys[at, 1:], suspects[at]
-        for row in range(len(marks)):
-            change = before[row] ^ after[row]
-            marks[row] = (change != 0) & (change >> label_bits == 0)
-            count += marks[row]
-    return count
+def _find_clash(
+    codes: Codes, labels: Numbers, sets: Words, multipliers: Numbers, first: Numbers, room: Numbers
+) -> tuple[int, int]:
+    """The first two rows with different labels that agree on one of the sets, or row 0 twice.
+
+    Where rows agree on that set and have several labels, `first` gives each the first of them.
+    """
+    rows, width = len(labels), len(codes)
+    prints, suspects = room[:rows], room[rows : 2 * rows]
+    columns, slots = room[2 * rows : 2 * rows + width], room[2 * rows + width :]
+    for at in range(len(sets)):
+        size = one = other = 0
+        for column in range(width):
+            columns[size] = column
+            size += sets[at, column >> 6] >> (column & 63) & 1
+        _fill_prints(codes, columns[:size], multipliers, prints)
+        count = _list_suspects(labels, prints, slots, suspects)
+        fewer_slots = slots[: SLOTS_PER_ROW * count]
+        fewer_slots[:] = 0
+        for row in suspects[:count]:
+            first[row] = _first_equal(codes, columns[:size], prints, fewer_slots, row)
+            if labels[first[row]] != labels[row] and (not other or first[row] < one):
+                one, other = first[row], row
+        if other:
+            return one, other
+    return 0, 0
 
 
 @kernel()
-def _fill_differences(
-    codes: NDArray[np.integer], labels: Integers, pairs: Integers, differences: Words
-) -> bool:
+def _fill_differences(codes: Codes, labels: Numbers, pairs: Integers, differences: Words) -> bool:
     """False if some pair need not be told apart."""
     for pair in range(pairs.shape[1]):
         first, second = pairs[0, pair], pairs[1, pair]
@@ -91,71 +139,54 @@ class ReductChecker:
     def __init__(self, reduction: Reduction) -> None:
         self.reduction, self.table = reduction, reduction.table
         self.width = len(self.table.columns)
-        self.labels = self.table.decision.codes.astype(np.int64)
-        self.label_bits = len(self.table.decision.values).bit_length()
+        self.everything, self._words = (1 << self.width) - 1, words_for(self.width)
+        self._labels = self.table.decision.codes.astype(np.uint32)
         #: Whether the labels are right. They are the decisions unless the table has a conflict.
         self._is_labelled = False
 
-    @cached_property
-    def codes(self) -> NDArray[np.unsignedinteger]:
-        """`[column, row]`, made only once there is something to check."""
-        most = max([len(column.values) for column in self.table.columns], default=0)
-        cells = [column.codes for column in self.table.columns]
-        codes: NDArray[Any] = np.array(cells, np.uint8 if most <= 256 else np.uint32)
-        return codes.reshape(self.width, len(self.table))
-
-    def _label(self) -> None:
-        if not self._is_labelled and self._suspects(self._as_sets([(1 << self.width) - 1]))[0]:
-            self.labels = _labels(self.table, self.reduction.preserve)
-            self.label_bits = int(self.labels.max()).bit_length()
-        self._is_labelled = True
-
-    def right_labels(self) -> Integers:
+    def right_labels(self) -> Numbers:
         """Two rows must be told apart exactly when these differ."""
-        self._label()
-        return self.labels
+        if not self._is_labelled:
+            first = np.arange(len(self._labels), dtype=np.uint32)
+            if self._grouped(self._as_sets(self.everything), first):
+                self._labels = _labels(self.table, self.reduction.preserve, first)
+            self._is_labelled = True
+        return self._labels
 
-    def _as_sets(self, sets: Iterable[int]) -> Words:
-        words = words_for(self.width)
-        octets = bytearray().join([each.to_bytes(8 * words, "little") for each in sets])
-        return np.frombuffer(octets, "<i8").reshape(-1, words)
+    def _as_sets(self, attributes: int) -> Words:
+        return as_words(attributes, self._words)[None]
 
-    def _keys(self, sets: Words) -> Integers:
-        keys = np.empty((len(sets), len(self.labels)), np.int64)
-        _fill_keys(self.codes, self.labels, sets, _MULTIPLIERS, self.label_bits, keys)
-        return keys
+    def _grouped(self, sets: Words, first: Numbers) -> tuple[int, int] | None:
+        """A clash by the labels as they stand."""
+        slots = max(SLOTS_PER_ROW * len(first), FEWEST_SLOTS)
+        room = np.empty(2 * len(first) + self.width + slots, np.uint32)
+        rows = _find_clash(self.reduction.codes, self._labels, sets, _MULTIPLIERS, first, room)
+        return rows if rows[1] else None
 
-    def _suspects(self, sets: Words) -> tuple[int, NDArray[np.bool_]]:
-        keys, suspects = self._keys(sets), np.empty((len(sets), len(self.labels) - 1), np.bool_)
-        keys.sort()
-        return _fill_suspects(keys, self.label_bits, suspects), suspects
+    def _clash(self, sets: Words) -> tuple[int, int] | None:
+        """There must be at least one set."""
+        rows = self._grouped(sets, first := np.empty_like(self._labels))
+        if rows and not self._is_labelled:
+            self.right_labels()
+            rows = self._grouped(sets, first)
+        self._is_labelled = True  # Also where a set keeps all decisions apart: none conflict.
+        return rows
 
     def clash(self, attributes: int) -> tuple[int, int] | None:
         """Two rows that must be told apart, and that these attributes do not tell apart."""
-        self._label()
-        sets = self._as_sets([attributes])
-        prints = self._keys(sets)[0] >> self.label_bits
-        for suspect in np.unique(np.sort(prints)[1:][self._suspects(sets)[1][0]]):
-            rows = np.flatnonzero(prints == suspect)
-            while len(rows):
-                cells = self.codes.take(rows, axis=1)[members(attributes)]
-                is_equal = (cells == cells[:, :1]).all(axis=0)
-                if len(rivals := rows[is_equal & (self.labels[rows] != self.labels[rows[0]])]):
-                    return int(rows[0]), int(rivals[0])
-                rows = rows[~is_equal]
-        return None
+        return self._clash(self._as_sets(attributes))
 
     def differences(self, pairs: Integers) -> Words:
         """`[word, pair]`: where the rows of each pair differ. All must need telling apart."""
-        self._label()
-        differences = np.zeros((words_for(self.width), pairs.shape[1]), np.int64)
-        if not _fill_differences(self.codes, self.labels, np.ascontiguousarray(pairs), differences):
+        differences = np.zeros((self._words, pairs.shape[1]), np.int64)
+        codes, pairs = self.reduction.codes, np.ascontiguousarray(pairs)
+        if not _fill_differences(codes, self.right_labels(), pairs, differences):
             raise WrongAnswerError("an engine's pair of rows need not be told apart")
         return differences
 
     def require_reduct(self, attributes: int, witnesses: Integers) -> None:
         """The witnesses are pairs of rows that show each attribute to be needed."""
-        sets = self._as_sets([attributes])
+        sets = self._as_sets(attributes)
         self._require_sufficient(sets)
         self._require_minimal(sets, self.differences(witnesses))
 
@@ -166,39 +197,27 @@ class ReductChecker:
 
     def require_core(self, core: int, witnesses: Integers) -> None:
         """For each of its attributes, some pair must differ there alone."""
-        everything = self._as_sets([(1 << self.width) - 1])
-        if core & ~_as_int(_needed(everything, self.differences(witnesses))):
+        if core & ~as_mask(_needed(self._as_sets(self.everything), self.differences(witnesses))):
             raise WrongAnswerError("an engine's core has an attribute that can be spared")
 
     def require_no_reduct(self) -> None:
-        if not self.clash((1 << self.width) - 1 & ~self.reduction.excluded):
+        if not self.clash(self.everything & ~self.reduction.excluded):
             raise WrongAnswerError("the allowed attributes suffice, against an engine's proof")
 
     def _require_sufficient(self, sets: Words) -> None:
-        step = max(1, CELLS_PER_BLOCK // len(self.labels))
-        for start in range(0, len(sets), step):
-            count, suspects = self._suspects(some := sets[start : start + step])
-            if not count:  # A set that keeps all decisions apart shows that there is no conflict.
-                self._is_labelled = True
-                continue
-            for doubted in some[suspects.any(axis=1)]:
-                if rows := self.clash(_as_int(doubted)):
-                    raise WrongAnswerError(f"an engine's reduct confuses the rows {rows}")
+        if rows := self._clash(sets):
+            raise WrongAnswerError(f"an engine's reduct confuses the rows {rows}")
 
     def _require_minimal(self, sets: Words, differences: Words) -> None:
         """Each set must need all but the included attributes, and have no excluded one."""
         included, excluded = self.reduction.included, self.reduction.excluded
         needed = _needed(sets, differences)
         if included:
-            needed |= self._as_sets([included])
+            needed |= self._as_sets(included)
         if needed.tobytes() != sets.tobytes():
             raise WrongAnswerError("an engine's reduct has a spare or lacks an included attribute")
-        if excluded and (sets & self._as_sets([excluded])).any():
+        if excluded and (sets & self._as_sets(excluded)).any():
             raise WrongAnswerError("an engine's reduct has an excluded attribute")
-
-
-def _as_int(words: Words) -> int:
-    return int.from_bytes(words.tobytes(), "little")
 
 
 def _needed(sets: Words, differences: Words) -> Words:
@@ -207,34 +226,29 @@ def _needed(sets: Words, differences: Words) -> Words:
     return needed
 
 
-def _labels(table: Table, preserve: Preserve) -> Integers:
-    """What each kind of reduct keeps of a class of equal rows, as a number for each row."""
-    classes, count = np.zeros(len(table), np.int64), 1
-    for column in table.columns:
-        classes, count = classes * len(column.values) + column.codes, count * len(column.values)
-        if count >= 2**63 // limits.MAX_ROWS:
-            classes, count = np.unique(classes, return_inverse=True)[1], len(table)
-    classes = np.unique(classes, return_inverse=True)[1]
-    kinds = len(table.decision.values)
-    outcomes, which = np.unique(classes * kinds + table.decision.codes, return_inverse=True)
-    weights = np.bincount(which, table.weights)  # Exact: the total weight fits a float.
-    owners, decisions = np.divmod(outcomes, kinds)
-    labels = np.empty(owners[-1] + 1, np.int64)
-    labels[owners] = decisions
-    is_shared = np.bincount(owners)[owners] > 1
-    tallies: dict[int, Counter[int]] = defaultdict(Counter)
-    shared = (column[is_shared].tolist() for column in (owners, decisions, weights))
-    for owner, decision, weight in zip(*shared, strict=True):
-        tallies[owner][decision] = weight
-    numbers: dict[Hashable, int] = {}
-    for owner, tally in tallies.items():
-        if table.conflicts is Conflicts.MAJORITY:
+def _labels(table: Table, preserve: Preserve, first: Numbers) -> Numbers:
+    """What each kind of reduct keeps of each class of equal rows, which `first` gives."""
+    labels, kinds = table.decision.codes.astype(np.uint32), len(table.decision.values)
+    owners = first.astype(np.intp)
+    conflicts = owners[labels != labels[owners]]
+    if table.conflicts is Conflicts.MAJORITY:
+        for owner, tally in _tallies(table, owners, conflicts).items():
             labels[owner] = tally.most_common(1)[0][0]
-            continue
-        kept = {
-            Preserve.DISCERNIBILITY: owner,
-            Preserve.POSITIVE_REGION: "boundary",
-            Preserve.GENERALIZED_DECISION: frozenset(tally),
-        }[preserve]
-        labels[owner] = kinds + numbers.setdefault(kept, len(numbers))
-    return labels[classes]
+    elif preserve is Preserve.GENERALIZED_DECISION:
+        numbers: dict[Hashable, int] = {}
+        for owner, tally in _tallies(table, owners, conflicts).items():
+            labels[owner] = kinds + numbers.setdefault(frozenset(tally), len(numbers))
+    elif preserve is Preserve.POSITIVE_REGION:
+        labels[conflicts] = kinds
+    else:
+        labels[conflicts] = kinds + conflicts
+    return labels[owners]
+
+
+def _tallies(table: Table, owners: Integers, conflicts: Integers) -> dict[int, Counter[int]]:
+    """The weight of each decision in each conflict. The lowest comes first, and so wins a tie."""
+    rows, tallies = np.isin(owners, conflicts), defaultdict[int, Counter[int]](Counter)
+    columns = (column[rows].tolist() for column in (owners, table.decision.codes, table.weights))
+    for owner, decision, weight in sorted(zip(*columns, strict=True)):
+        tallies[owner][decision] += weight
+    return tallies

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from exactree.runtime.budget import Budget
 from exactree.runtime.kernels import Integers, helper, is_set, kernel
-from exactree_models.table import Table
 
 Cells = NDArray[np.uint8]
 
@@ -107,7 +106,7 @@ def _admit(lines: StandingRows, standing: int, by_automaton: bool, is_sorted: bo
 @kernel()
 def simplify_rows(
     values: NDArray[np.uint32],
-    labels: Integers,
+    labels: NDArray[np.int32],
     lines: StandingRows,
     state: Integers,
     by_automaton: bool,
@@ -155,16 +154,20 @@ def simplify_columns(
 
 
 def simplify_matrix(
-    table: Table, labels: Integers, budget: Budget, *, by_automaton: bool, is_sorted: bool
+    codes: NDArray[np.integer],
+    labels: NDArray[np.int32],
+    budget: Budget,
+    *,
+    by_automaton: bool,
+    is_sorted: bool,
 ) -> tuple[NDArray[np.bool_], Integers, NDArray[np.bool_]]:
     """BDMR, or IBDMR if `is_sorted`, or BDMSDFA if `by_automaton`. Labels stand for decisions.
 
-    It returns the rows that stand, the two objects behind each, and which columns stand.
+    From `codes[attribute, object]`, it returns the rows that stand, the two objects behind each,
+    and which columns stand.
     """
-    width, flag = len(table.columns), budget.deadline.flag
-    values = np.empty((len(table), width), np.uint32)
-    for attribute, column in enumerate(table.columns):
-        values[:, attribute] = column.codes
+    width, flag = len(codes), budget.deadline.flag
+    values = np.ascontiguousarray(codes.T, np.uint32)
     cells, pairs = np.empty((64, width), np.uint8), np.empty((64, 2), np.int64)
     last_inside, state = np.zeros(1, np.int64), np.zeros(4, np.int64)
     while not simplify_rows(

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.runtime.bitsets import as_words, lowest_bit, popcount, words_for
+from exactree.runtime.bitsets import as_words, copy, lowest_bit, popcount, words_for
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 from exactree_models.bitmasks import mask_of
 
-# How `_advance` can end.
+# How `advance` can end.
 EXHAUSTED, CANDIDATE, PAUSED = range(3)
 # The places in `BranchStack.state`.
 LEVEL, IS_OPEN, BUDGET, EFFORT = range(4)
@@ -52,6 +52,27 @@ class BranchStack(NamedTuple):
     residues: Integers
     keys: Integers
     state: Integers
+
+
+def branch_stack(prices: Integers, depth: int, capacity: int) -> BranchStack:
+    """Room for paths of up to `depth` elements, and for so many edges."""
+    levels, words = depth + 2, words_for(len(prices))
+    numbers, sets = np.zeros((4, levels), np.int64), np.zeros((3, levels, words), np.int64)
+    return BranchStack(
+        lists=np.empty((levels, words, capacity), np.int64),
+        lengths=numbers[0],
+        read=numbers[1],
+        allowed=sets[0],
+        branches=sets[1],
+        merits=np.empty((levels, len(prices))),
+        used=sets[2],
+        chosen=numbers[2],
+        spent=numbers[3],
+        prices=prices,
+        residues=np.empty_like(prices),
+        keys=np.empty(2 * capacity, np.int64),
+        state=np.zeros(4, np.int64),
+    )
 
 
 @helper()
@@ -95,8 +116,7 @@ def _pack(tree: BranchStack, level: int, keys: Integers, slack: int) -> None:
     pass the budget. With unit prices this is a packing of disjoint edges.
     """
     edges, allowed, residues = tree.lists[level], tree.allowed[level], tree.residues
-    for element in range(len(residues)):
-        residues[element] = tree.prices[element]
+    copy(tree.prices, residues)
     union = tree.branches[level + 1]  # Free until the first child is opened.
     union[:] = 0
     while slack >= 0:
@@ -237,7 +257,7 @@ def _strike(tree: BranchStack, level: int) -> None:
 
 
 @kernel()
-def _advance(tree: BranchStack, cheapest: int, flag: Integers) -> int:
+def advance(tree: BranchStack, cheapest: int, flag: Integers) -> int:
     """Searches on until the path is a candidate, the tree is exhausted, or its effort is spent."""
     state = tree.state
     level = state[LEVEL]
@@ -283,25 +303,8 @@ class BranchAndBound:
     """
 
     def __init__(self, prices: Sequence[int], allowed: int, depth: int, cheapest: int = 1) -> None:
-        levels, words = depth + 2, words_for(len(prices))
-        self._allowed, self._cheapest = as_words(allowed, words), cheapest
-        lengths, read, chosen, spent = np.zeros((4, levels), np.int64)
-        sets = np.zeros((3, levels, words), np.int64)
-        self._tree = BranchStack(
-            lists=np.empty((levels, words, 0), np.int64),
-            lengths=lengths,
-            read=read,
-            allowed=sets[0],
-            branches=sets[1],
-            merits=np.empty((levels, len(prices))),
-            used=sets[2],
-            chosen=chosen,
-            spent=spent,
-            prices=np.array(prices, np.int64),
-            residues=np.empty(len(prices), np.int64),
-            keys=np.empty(0, np.int64),
-            state=np.zeros(4, np.int64),
-        )
+        self._allowed, self._cheapest = as_words(allowed, words_for(len(prices))), cheapest
+        self._tree = branch_stack(np.array(prices, np.int64), depth, 0)
 
     def load(self, edges: Words, capacity: int) -> None:
         """Replaces the edges, best given smallest first. What has been refuted stays so."""
@@ -329,7 +332,7 @@ class BranchAndBound:
         """
         tree = self._tree
         tree.state[BUDGET], tree.state[EFFORT] = budget, effort
-        outcome = _advance(tree, self._cheapest, deadline.flag)
+        outcome = advance(tree, self._cheapest, deadline.flag)
         if outcome == PAUSED:
             deadline.check()
             return None, 0

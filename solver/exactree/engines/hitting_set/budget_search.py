@@ -6,6 +6,7 @@ then a share of the effort goes to local search and to a short dive, which lower
 
 from bisect import bisect_left
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,24 +29,39 @@ IMPROVEMENT_SHARE = 8
 FEWEST_SETS_HELD = 128
 
 
+class Reach(NamedTuple):
+    """How far the trees of a run must go. The run is started and not finished."""
+
+    base_cost: int
+    #: A better solution adds up to `depth` elements to the base, at about `step` each.
+    depth: int
+    step: int
+    cheapest: int
+    #: So many edges fit in the memory.
+    most_edges: int
+
+    @classmethod
+    def of(cls, run: HittingRun) -> "Reach":
+        elements, base_cost = run.elements, run.elements.cost(run.base)
+        depth = gap = run.upper - base_cost
+        cheapest = step = 1
+        if not elements.have_unit_prices:
+            prices = sorted(elements.prices[each] for each in members(elements.allowed & ~run.base))
+            depth = bisect_left(list(accumulate(prices)), gap) + 1
+            cheapest, step = prices[0], -(-gap // depth)
+        depth = min(depth, run.hypergraph.longest_chain)
+        # Each edge is stored once a level, and a few times over in the hypergraph.
+        per_edge = 8 * ((depth + 6) * words_for(len(elements)) + 10)
+        return cls(base_cost, depth, step, cheapest, run.settings.memory_bytes // per_edge)
+
+
 class BudgetSearch:
     """It needs a run that is started and not finished."""
 
     def __init__(self, run: HittingRun) -> None:
         self.run, self.hypergraph, elements = run, run.hypergraph, run.elements
-        self.words = words_for(len(elements))
-        self.base_cost = elements.cost(run.base)
-        self.optional = elements.allowed & ~run.base
-        # A better solution adds fewer than `depth` elements to the base, at about `step` each.
-        depth = gap = run.upper - self.base_cost
-        cheapest = self.step = 1
-        if not elements.have_unit_prices:
-            prices = sorted(elements.prices[element] for element in members(self.optional))
-            depth = bisect_left(list(accumulate(prices)), gap) + 1
-            cheapest, self.step = prices[0], -(-gap // depth)
-        depth = min(depth, self.hypergraph.longest_chain)
-        # Each edge is stored once a level, and a few times over in the hypergraph.
-        self.most_edges = run.settings.memory_bytes // (8 * ((depth + 6) * self.words + 10))
+        self.words, self.optional = words_for(len(elements)), elements.allowed & ~run.base
+        self.base_cost, depth, self.step, cheapest, self.most_edges = Reach.of(run)
         if self.most_edges < FEWEST_SETS_HELD:
             raise OutOfRoom
         self.tree = BranchAndBound(elements.prices, self.optional, depth, cheapest)

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.runtime.bitsets import as_mask, as_words, popcount
+from exactree.runtime.bitsets import add, as_mask, as_words, popcount
 from exactree.runtime.deadline import Deadline
-from exactree.runtime.kernels import Words, kernel
+from exactree.runtime.kernels import Integers, Words, kernel
 from exactree_models.elements import Elements
 
 # A step of `greedy_cover` looks at this many of the missed edges.
@@ -14,11 +14,11 @@ EDGES_PER_STEP = 256
 
 def greedy_cover(edges: Words, elements: Elements, chosen: int, deadline: Deadline) -> int:
     """Extends a set until it meets the edges, best given smallest first. None may be empty."""
-    words, singles = as_words(chosen, len(edges)), np.zeros(len(edges), np.int64)
-    prices, scores = divisors(elements), np.empty(len(elements))
+    words, scores = as_words(chosen, len(edges)), np.empty(len(elements))
+    prices = np.array(elements.prices, np.int64)
     while (edges := missed_by(edges, words)).size:
         deadline.check()
-        greedy_step(edges, min(edges.shape[1], EDGES_PER_STEP), words, singles, prices, scores)
+        greedy_step(edges, min(edges.shape[1], EDGES_PER_STEP), words, prices, scores)
     return as_mask(words)
 
 
@@ -26,40 +26,27 @@ def missed_by(edges: Words, chosen: Words) -> Words:
     return edges.compress(~(edges & chosen[:, None]).any(axis=0), axis=1)
 
 
-def divisors(elements: Elements) -> NDArray[np.float64]:
-    """The prices as a step takes them, with no zero."""
-    prices: NDArray[np.float64] = np.maximum(elements.prices, 1e-9)
-    return prices
-
-
 @kernel()
 def greedy_step(
-    edges: Words,
-    count: int,
-    chosen: Words,
-    singles: Words,
-    prices: NDArray[np.float64],
-    scores: NDArray[np.float64],
+    edges: Words, count: int, chosen: Words, prices: Integers, scores: NDArray[np.float64]
 ) -> None:
     """Adds the elements that are a missed edge by themselves, or else the best one."""
-    score_elements(edges, count, chosen, scores, singles)
-    best = forced = 0
+    score_elements(edges, count, chosen, scores)
+    best, most = 0, 0.0
     for element in range(len(scores)):
-        if scores[element] * prices[best] > scores[best] * prices[element]:
-            best = element
-    for word in range(len(chosen)):
-        forced |= singles[word] & ~chosen[word]
-        chosen[word] |= singles[word]
-    chosen[best >> 6] |= int(not forced) << (best & 63)
+        merit = scores[element] / max(prices[element], 1e-9)
+        if merit == np.inf:
+            add(chosen, element)
+        if merit > most:
+            best, most = element, merit
+    add(chosen, best)
 
 
 @kernel()
-def score_elements(
-    edges: Words, count: int, chosen: Words, scores: NDArray[np.float64], singles: Words
-) -> None:
+def score_elements(edges: Words, count: int, chosen: Words, scores: NDArray[np.float64]) -> None:
     """Scores each element by those of the first edges that `chosen` misses, the small ones most.
 
-    It adds to `singles` the elements that are such an edge by themselves.
+    An element that is such an edge by itself scores infinity.
     """
     scores[:] = 0
     for edge in range(count):
@@ -68,9 +55,8 @@ def score_elements(
             size += popcount(edges[word, edge])
             met |= edges[word, edge] & chosen[word]
         if not met:
-            weight = 1 / (size * size)
+            weight = 1 / (size * size) if size > 1 else np.inf
             for word in range(len(chosen)):
                 bits, shares = edges[word, edge], scores[64 * word : 64 * word + 64]
-                singles[word] |= bits if size == 1 else 0
                 for bit in range(len(shares)):
                     shares[bit] += weight if bits >> bit & 1 else 0.0

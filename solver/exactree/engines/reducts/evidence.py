@@ -2,26 +2,24 @@
 
 import numpy as np
 
-from exactree.engines.hitting_set.greedy import divisors
 from exactree.engines.hitting_set.hypergraph import smallest_first
-from exactree.engines.reducts import scans
+from exactree.engines.reducts import greedy
 from exactree.engines.reducts.matrix import minimal_entries
 from exactree.engines.reducts.objects import Objects
 from exactree.engines.reducts.scans import (
     CLASHES_PER_SCAN,
     ENTRIES_PER_SCAN,
-    FEW_ROWS,
-    NONE,
     Entries,
-    PackedRows,
     Scanner,
+    scan,
 )
 from exactree.runtime.bitsets import as_mask, sizes
 from exactree.runtime.budget import Budget
 from exactree.runtime.kernels import Integers, Words
-from exactree_models.bitmasks import mask_of, members
 from exactree_models.reducts import Reduction
 
+FIRST_ROOM = 1000
+FIRST_CLASHES_PER_STEP = 16
 # Streaming so many pairs of rows takes as long as a node of the search.
 PAIRS_PER_EFFORT = 4
 # Past this, simplifying a dense matrix would take longer than its pairs suggest.
@@ -33,58 +31,59 @@ class Evidence:
 
     def __init__(self, reduction: Reduction, budget: Budget) -> None:
         self.elements, self.budget, self.deadline = reduction.elements, budget, budget.deadline
-        self.objects = Objects(reduction.table, reduction.preserve, self.deadline)
+        self.objects = objects = Objects(reduction, self.deadline)
         # An attribute that meets a missed entry splits a class of rows that agreed.
-        self.longest_chain = len(self.objects)
-        self.known, self.count = Entries.room(1024, self.objects.words), 0
+        self.longest_chain = len(objects)
         self.has_forgotten = self._has_matrix = False
         #: For each trimmed set: `[2, pair]`, rows of the table that show no attribute to be spare.
         self.witnesses: dict[int, Integers] = {}
+        self.prices = np.array(self.elements.prices, np.int64)
+        self._dearest_first = np.arange(objects.width)
+        if not self.elements.have_unit_prices:
+            self._dearest_first = np.argsort(-self.prices, kind="stable")
+        self._scratch = np.empty((3, objects.width + 3), np.int64)
         self._scanner = Scanner(
-            self.objects.groups,
-            self.objects.as_words(self.elements.allowed),
-            Entries.room(CLASHES_PER_SCAN, self.objects.words),
-            np.empty((2, CLASHES_PER_SCAN), np.int64),
+            objects.rows,
+            objects.chains,
+            objects.as_words(self.elements.allowed),
+            known=Entries.room(FIRST_ROOM, objects.words),
+            known_count=np.zeros(1, np.int64),
+            found=Entries.room(CLASHES_PER_SCAN, objects.words),
+            scratch=np.empty((2, CLASHES_PER_SCAN), np.int64),
+            flag=self.deadline.flag,
         )
-        #: The attributes that are a whole entry by themselves.
-        self._singles = np.zeros(self.objects.words, np.int64)
-        self._sufficient: set[int] = set()
+
+    @property
+    def count(self) -> int:
+        return self._scanner.known_count.item()
 
     @property
     def edges(self) -> Words:
-        return self.known.words[:, : self.count]
+        return self._scanner.known.words[:, : self.count]
 
     @property
     def pairs(self) -> Integers:
-        return self.known.pairs[:, : self.count]
+        return self._scanner.known.pairs[:, : self.count]
 
-    def refutes(
-        self, chosen: int, clashes: int = CLASHES_PER_SCAN, rows: PackedRows | None = None
-    ) -> bool:
-        """Looks for up to `clashes` pairs that need more attributes, and keeps their best entries.
+    def refutes(self, chosen: int) -> bool:
+        words, size = self.objects.as_words(chosen), len(self.objects)
+        return scan(self.scanner(ENTRIES_PER_SCAN), size, words, CLASHES_PER_SCAN, size) > 0
 
-        `rows` may leave out rows that the attributes are known to settle.
-        """
-        if chosen in self._sufficient:
-            return False
-        words = self.objects.as_words(chosen)
-        found, self.count = scans.scan(*self._ready(rows, ENTRIES_PER_SCAN), words, clashes)
-        if not found:
-            self._sufficient.add(chosen)
-        return found > 0
-
-    def _ready(
-        self, rows: PackedRows | None, more: int
-    ) -> tuple[PackedRows, Scanner, Entries, int]:
-        """The first arguments of a kernel that may add so many entries."""
+    def scanner(self, room: int) -> Scanner:
+        """The scanner, for a kernel that may add so many entries."""
         self.deadline.check()
-        if self.count + more > self.known.words.shape[1]:
-            self._rearrange(np.arange(self.count), 2 * (self.count + more))
-        return rows or self.objects.rows, self._scanner, self.known, self.count
+        if self.count + room > self._scanner.known.words.shape[1]:
+            self._replace(Entries(self.edges, self.pairs), 2 * self.count + room)
+        return self._scanner
+
+    def _replace(self, entries: Entries, capacity: int) -> None:
+        known, count = Entries.room(capacity, self.objects.words), entries.words.shape[1]
+        known.words[:, :count], known.pairs[:, :count] = entries
+        self._scanner = self._scanner._replace(known=known, known_count=np.array([count]))
 
     def sort(self, most: int) -> bool:
-        order = smallest_first(self.edges)
-        self._rearrange(order[:most], self.known.words.shape[1])
+        order, known = smallest_first(self.edges), self._scanner.known
+        self._replace(known.taken(order[:most]), known.words.shape[1])
         self.has_forgotten |= len(order) > most
         return len(order) > most
 
@@ -101,75 +100,44 @@ class Evidence:
         matrix, lengths = self.matrix(), sizes(self.edges, axis=0)
         bound = np.median(lengths)
         small = matrix.taken(np.flatnonzero(sizes(matrix.words, axis=0) <= bound))
-        self.known = small.joined(self.known.taken(np.flatnonzero(lengths > bound)))
-        count, self._has_matrix = self.known.words.shape[1], True
-        self._rearrange(np.arange(count), 2 * count + ENTRIES_PER_SCAN)
+        entries = small.joined(self._scanner.known.taken(np.flatnonzero(lengths > bound)))
+        self._replace(entries, 2 * entries.words.shape[1])
+        self._has_matrix = True
         return True
-
-    def _rearrange(self, order: Integers, capacity: int) -> None:
-        old = self.known
-        self.known, self.count = Entries.room(capacity, self.objects.words), len(order)
-        for source, target in zip(old, self.known, strict=True):
-            target[:, : self.count] = source.take(order, axis=1)
 
     def complete(self, chosen: int) -> int:
         """Extends a set until it suffices, each time by the best attribute for its price."""
-        objects, prices = self.objects, divisors(self.elements)
-        rows, words, scores = objects.rows, objects.as_words(chosen), np.empty(objects.width)
-        while chosen not in self._sufficient:
-            ready = self._ready(rows, scans.STEPS_PER_CALL * ENTRIES_PER_SCAN)
-            found, self.count = scans.grow(
-                *ready, words, self._singles, prices, scores, self.deadline.flag
+        size, words = len(self.objects), self.objects.as_words(chosen)
+        scores = np.empty(self.objects.width)
+        # The first set should be quick. Later ones are there to gather entries.
+        wanted = CLASHES_PER_SCAN if self.count else FIRST_CLASHES_PER_STEP
+        while size:
+            size = greedy.grow(
+                self.scanner(ENTRIES_PER_SCAN), size, words, wanted, self.prices, scores
             )
-            chosen = as_mask(words)
-            if not found:
-                self._sufficient.add(chosen)
-            elif found < scans.CLASHES_PER_STEP:
-                rows = objects.unsettled(rows, chosen)
-        return chosen
+        return as_mask(words)
 
     def trim(self, solution: int) -> int:
         """Drops the spare attributes of a sufficient set, and notes why the others are needed."""
-        included, prices = self.elements.included, self.elements.prices
-        witnesses = self._sole_hits(solution)
-        doubted = [column for column in members(solution & ~included) if witnesses[column] == NONE]
-        rows = self.objects.rows
-        if len(doubted) > 2:
-            rows = self.objects.unsettled(rows, solution - mask_of(doubted))
-        for column in sorted(doubted, key=prices.__getitem__, reverse=True):
-            if witnesses[column] == NONE:
-                if not self.refutes(solution ^ 1 << column, ENTRIES_PER_SCAN, rows):
-                    solution ^= 1 << column
-                witnesses = self._sole_hits(solution)
-        self.witnesses[solution] = self.known.pairs.take(
-            witnesses[members(solution & ~included)], 1
-        )
-        return solution
-
-    def _sole_hits(self, chosen: int) -> Integers:
-        """For each chosen attribute, a known entry that no other one meets, or NONE."""
-        witnesses, words = np.empty(self.objects.width, np.int64), self.objects.as_words(chosen)
-        scans.find_sole_hits(self.known.words, self.count, words, witnesses)
-        return witnesses
+        included = self.elements.included
+        needed, witnesses = self._needed(solution, solution & ~included, self.count, trims=True)
+        self.witnesses[needed | included] = witnesses
+        return needed | included
 
     def core(self, sufficient: int) -> tuple[int, Integers]:
         """The attributes in every reduct of the table, and pairs that differ in one of them alone.
 
-        They all lie in any sufficient set. Halving that set sheds most rows at each step.
+        They all lie in any sufficient set.
         """
-        objects, everything = self.objects, self.elements.everything
-        core = 0 if self.elements.excluded else as_mask(self._singles)
-        doubts = [(sufficient & ~core, objects.rows)]
-        while doubts:
-            doubted, rows = doubts.pop()
-            if (count := doubted.bit_count()) > 1:
-                self.deadline.check()
-                rows = objects.unsettled(rows, everything ^ doubted)
-            if count > 2 and len(rows.labels) >= FEW_ROWS:
-                half = mask_of(members(doubted)[::2])
-                doubts += [(half, rows), (doubted ^ half, rows)]
-            elif count and len(rows.labels):
-                whole, columns = objects.as_words(everything), objects.as_words(doubted)
-                self.count = scans.scan_without_each(*self._ready(rows, count), whole, columns)
-                core |= as_mask(columns)
-        return core, self.known.pairs.take(self._sole_hits(everything)[members(core)], 1)
+        # An entry that is cut down says nothing about the whole table.
+        trusted = 0 if self.elements.excluded else self.count
+        return self._needed(self.elements.everything, sufficient, trusted, trims=False)
+
+    def _needed(self, whole: int, asked: int, trusted: int, *, trims: bool) -> tuple[int, Integers]:
+        scanner, as_words = self.scanner(asked.bit_count()), self.objects.as_words
+        kept, order = as_words(asked), self._dearest_first
+        count = greedy.keep_needed(
+            scanner, as_words(whole), kept, order, trims, trusted, self._scratch
+        )
+        self.deadline.check()
+        return as_mask(kept), scanner.known.pairs.take(self._scratch[0, :count], axis=1)

@@ -12,7 +12,6 @@ from typing import Protocol
 import numpy as np
 
 from exactree.engines.hitting_set import mmcs
-from exactree.engines.hitting_set.budget_search import BudgetSearch
 from exactree.engines.hitting_set.greedy import missed_by
 from exactree.engines.hitting_set.hypergraph import LazyHypergraph
 from exactree.engines.reducts.matrix import minimal_places
@@ -21,10 +20,9 @@ from exactree.runtime.bitsets import as_mask, as_masks, as_word_rows, as_words, 
 from exactree.runtime.budget import Budget
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers, Words
-from exactree.runtime.run import EngineName, Settings
+from exactree.runtime.run import Settings
 from exactree_models.bitmasks import mask_of, members
 from exactree_models.reducts import Reduction
-from exactree_models.table import Table
 from exactree_models.values import answer_key
 
 GROUPS_PER_CANDIDATE = 16
@@ -44,10 +42,9 @@ class ManyValuedJudge(Protocol):
 class GroupFinder:
     """A table's distinct rows, each with the set of all its copies' decisions."""
 
-    def __init__(self, table: Table, budget: Budget) -> None:
-        self._deadline = budget.deadline
+    def __init__(self, reduction: Reduction, budget: Budget) -> None:
+        table, self._codes, self._deadline = reduction.table, reduction.codes, budget.deadline
         self._sizes = [len(column.values) for column in table.columns]
-        self._codes = np.array([column.codes for column in table.columns]).reshape(-1, len(table))
         bit_of = {answer_key(answer): bit for bit, answer in enumerate(table.classes)}
         words = words_for(len(bit_of))
         budget.hold(2 * self._codes.nbytes + 3 * 8 * words * len(table))
@@ -105,19 +102,18 @@ class ManyValuedRun(BaseReductRun):
         self.checker = checker
         self._core: int | None = None
 
-    def begin(self, engine: EngineName = EngineName.GREEDY) -> BudgetSearch | None:
-        finder = GroupFinder(self.reduction.table, self.budget)
+    def begin(self) -> None:
+        finder = GroupFinder(self.reduction, self.budget)
         everything = self.elements.everything
         if group := next(finder.groups(self.elements.allowed), None):
             self.obstacle = group[0]
-            return None
+            return
         greedy = self.start(LazyHypergraph(self.elements, finder.entries, self.deadline))
         # The core lies in any set that suffices, and so in every reduct.
         self._core = mask_of(
             at for at in members(greedy) if any(finder.groups(everything ^ 1 << at))
         )
         self.assume(self._core)
-        return self._brief_search(engine)
 
     def batches(self) -> Iterator[Words]:
         """Lists the minimal sets for the known entries, and starts again when one is refuted.

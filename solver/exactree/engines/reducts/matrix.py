@@ -5,9 +5,10 @@ from numpy.typing import NDArray
 
 from exactree.engines.hitting_set.greedy import score_elements
 from exactree.engines.reducts.objects import Objects
+from exactree.engines.reducts.packed_rows import PackedRows
 from exactree.engines.reducts.pairs import LEAF, Clusters, cluster, keep_minimal, sift
-from exactree.engines.reducts.scans import NONE, Entries, PackedRows
-from exactree.runtime.bitsets import as_mask, as_word_rows, pack, sizes, unpack
+from exactree.engines.reducts.scans import NONE, Entries
+from exactree.runtime.bitsets import as_word_rows, pack, sizes, unpack
 from exactree.runtime.budget import Budget, OutOfRoom
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers, Words
@@ -30,7 +31,7 @@ def minimal_places(entries: Words, deadline: Deadline) -> Integers:
     deadline.check()
     order = np.minimum.reduceat(order, np.flatnonzero(is_new))
     order = order[lengths[order].astype(np.min_scalar_type(64 * words)).argsort(kind="stable")]
-    bounds = np.flatnonzero(np.diff(lengths[order], prepend=NONE, append=NONE))
+    bounds = np.bincount(lengths[order] + 1).cumsum()
     lines = np.vstack([entries.take(order, axis=1), np.arange(len(order))])
     scratch = np.empty((min(count, 64 * words) + 2, 5), np.int64), np.empty(words, np.int64)
     length = keep_minimal(lines, bounds, *scratch, deadline.flag)
@@ -52,7 +53,7 @@ def minimal_entries(
     # An included attribute stands in as an entry, and so absorbs all that it meets.
     singles = as_word_rows([1 << column for column in members(elements.included)], objects.words)
     kept = _minimal(Entries(singles.T, np.full((2, len(singles)), NONE)).joined(known), deadline)
-    free = budget.memory - sum(array.nbytes for array in (*objects.rows, *objects.groups, *rows))
+    free = budget.memory - sum(array.nbytes for array in (*objects.rows, *objects.chains, *rows))
     most = max(SIEVE, int(free) // (8 * COPIES * (objects.words + 2)))
     # Each split adds at most two waiting pairs, and takes one of two nodes a level down.
     pending = np.empty((4 * min(len(objects), objects.width * rows.planes.shape[1]) + 4, 2), int)
@@ -61,7 +62,7 @@ def minimal_entries(
     growth = 1
     while waiting:
         length = kept.words.shape[1]
-        room = min(growth * length, most - length)
+        room = min(max(growth * length, SIEVE), most - length)
         if room < length // 8:
             raise OutOfRoom
         found = Entries.room(room + 2 * LEAF**2, objects.words)
@@ -95,13 +96,14 @@ def _clustered(
     objects: Objects, elements: Elements, known: Entries, deadline: Deadline
 ) -> tuple[PackedRows, Clusters]:
     """The attributes of the smallest entries split first, so that subtrees differ on them."""
-    scores, singles = np.empty(objects.width), np.zeros(objects.words, np.int64)
-    entries = np.ascontiguousarray(known.words)
-    score_elements(entries, entries.shape[1], objects.as_words(0), scores, singles)
-    scores[members(elements.included | as_mask(singles))] = np.inf
+    scores, entries = np.empty(objects.width), np.ascontiguousarray(known.words)
+    score_elements(entries, entries.shape[1], objects.as_words(0), scores)
+    scores[members(elements.included)] = np.inf
     planes, labels, numbers = objects.rows
     allowed = objects.as_words(elements.allowed)
-    rows = PackedRows(planes & allowed[:, None, None], labels.copy(), numbers.copy())
+    rows = PackedRows(
+        planes[..., : len(objects)] & allowed[:, None, None], labels.copy(), numbers.copy()
+    )
     nodes = 2 * len(objects)
     tree = Clusters(
         *np.empty((4, nodes), np.int64), *np.empty((2, nodes, *planes.shape[:2]), np.int64)

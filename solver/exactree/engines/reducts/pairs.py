@@ -7,8 +7,10 @@ skipped at once if the attributes on which they surely differ already hold a kep
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from exactree.engines.reducts.scans import NONE, Entries, PackedRows
+from exactree.engines.reducts.packed_rows import PackedRows, difference
+from exactree.engines.reducts.scans import NONE, Entries
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 
 LEAF = 16
@@ -194,7 +196,7 @@ def cluster(rows: PackedRows, order: Integers, tree: Clusters, flag: Integers) -
 
 
 @helper(inline=True)
-def _swap(values: Integers, first: int, second: int) -> None:
+def _swap(values: NDArray[np.signedinteger], first: int, second: int) -> None:
     values[first], values[second] = values[second], values[first]
 
 
@@ -260,10 +262,7 @@ def sift(
                 if labels[row] == labels[partner]:
                     continue
                 for word in range(len(entry)):
-                    differing = 0
-                    for plane in range(planes.shape[1]):
-                        differing |= planes[word, plane, row] ^ planes[word, plane, partner]
-                    found.words[word, count] = entry[word] = differing
+                    found.words[word, count] = entry[word] = difference(planes, word, row, partner)
                 found.pairs[0, count], found.pairs[1, count] = numbers[row], numbers[partner]
                 count += not _is_absorbed(sieve, 0, sieve.shape[1], entry)
     return waiting, count

@@ -8,7 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from exactree.engines.reducts.evidence import Evidence
-from exactree.runtime.bitsets import as_mask, as_words, count_common, has, lowest_bit, remove
+from exactree.runtime.bitsets import (
+    add,
+    as_mask,
+    as_words,
+    copy,
+    count_common,
+    has,
+    lowest_bit,
+    remove,
+)
 from exactree.runtime.budget import Budget
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 from exactree_models.bitmasks import mask_of
@@ -19,6 +28,7 @@ NUMBERS_PER_BLOCK = 2**15
 NUMBER, CHARGED = 2**32 - 1, 2**62
 # A case near the leaves looks at so many of the entries that it misses.
 WINDOW = 24
+_NO_ENTRIES = np.empty(0, np.int64)
 
 
 class _Cases(NamedTuple):
@@ -29,17 +39,18 @@ class _Cases(NamedTuple):
     #: The union of the entries that the case has charged, and the price of all it has taken.
     used: Words
     spent: Integers
-    #: The entries that the case misses, and how far it has read those that its parent misses.
-    missed: Integers
+    #: How many of its missed entries the case has listed, and how far it has read its parent's.
     lengths: Integers
     read: Integers
     #: [attribute]: its price, and what the charges leave of that.
     prices: Integers
     left: Integers
-    keys: Integers
     #: [entry]: its attributes, and its pair of rows.
-    entries: Words
-    pairs: Integers
+    entries: Words = _NO_ENTRIES
+    pairs: Integers = _NO_ENTRIES
+    #: [level]: the entries that the case misses. The top case has a key for each.
+    missed: Integers = _NO_ENTRIES
+    keys: Integers = _NO_ENTRIES
 
 
 def derive(evidence: Evidence, bound: int, budget: Budget) -> Derivation | None:
@@ -53,31 +64,21 @@ def derive(evidence: Evidence, bound: int, budget: Budget) -> Derivation | None:
     spent, lengths, read = np.zeros((3, levels), np.int64)
     taken[0], allowed[0] = as_words(start, words), as_words(elements.allowed & ~start, words)
     spent[0] = elements.cost(start)
+    cases = _Cases(taken, allowed, used, spent, lengths, read, prices, prices.copy())
     block = np.empty(NUMBERS_PER_BLOCK + 3 * len(prices) + 5, np.int64)
-    left = prices.copy()
     blocks, size, top, at, count = [], 0, 0, 0, -1
     while top >= 0:
         if evidence.count != count:
             evidence.sort(count := evidence.count)
-            missed, keys = np.empty((levels, count), np.int64), np.empty(count, np.int64)
-            entries, pairs = evidence.edges.T.copy(), evidence.pairs.T.copy()
             lengths[:] = read[:] = 0
-            cases = _Cases(
-                taken,
-                allowed,
-                used,
-                spent,
-                missed,
-                lengths,
-                read,
-                prices,
-                left,
-                keys,
-                entries,
-                pairs,
+            cases = cases._replace(
+                entries=evidence.edges.T.copy(),
+                pairs=evidence.pairs.T.copy(),
+                missed=np.empty((levels, count), np.int64),
+                keys=np.empty(count, np.int64),
             )
         top, at = _advance(cases, bound, cheapest, top, block, at, budget.deadline.flag)
-        budget.hold(size + missed.nbytes)
+        budget.hold(size + cases.missed.nbytes)
         if top < 0 or at >= NUMBERS_PER_BLOCK:
             blocks.append(narrowed(block[:at]))
             size, at = size + blocks[-1].nbytes, 0
@@ -128,7 +129,7 @@ def _advance(
             for word in range(len(allowed)):
                 cases.taken[top, word] = cases.taken[top - 1, word]
                 cases.allowed[top, word], cases.used[top, word] = allowed[word], 0
-            cases.taken[top, split >> 6] |= 1 << (split & 63)
+            add(cases.taken[top], split)
             cases.spent[top] = cases.spent[top - 1] + cases.prices[split]
             cases.lengths[top] = cases.read[top] = 0
     return top, at
@@ -167,8 +168,7 @@ def _charge(
 ) -> tuple[int, int]:
     """Writes (entry, _, charge), the smallest entry first. Returns the slack left, and the end."""
     allowed, left, entries = cases.allowed[top], cases.left, cases.entries
-    for column in range(len(left)):
-        left[column] = cases.prices[column]
+    copy(cases.prices, left)
     while slack > 0:
         least = CHARGED
         for key in keys:

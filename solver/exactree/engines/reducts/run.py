@@ -11,6 +11,7 @@ import numpy as np
 from exactree.engines.hitting_set import mmcs, portfolio
 from exactree.engines.hitting_set.budget_search import BudgetSearch
 from exactree.engines.hitting_set.run import HittingRun
+from exactree.engines.reducts.brief_search import search_briefly
 from exactree.engines.reducts.evidence import Evidence
 from exactree.runtime.bitsets import as_words
 from exactree.runtime.budget import Budget
@@ -21,8 +22,6 @@ from exactree_models.bitmasks import members
 from exactree_models.errors import WrongAnswerError
 from exactree_models.reducts import Reduction
 
-# The effort of the search that comes before all else. It settles most tables.
-QUICK_EFFORT = 10_000
 # A list is checked in steps of this many rows and pairs, so that a long table stays responsive.
 CHECKED_PER_STEP = 2**20
 
@@ -65,34 +64,24 @@ class BaseReductRun(HittingRun, ABC):
         return self.obstacle is not None or self.lower >= self.upper
 
     @abstractmethod
-    def begin(self, engine: EngineName = EngineName.GREEDY) -> BudgetSearch | None:
-        """Finds the obstacle, or else a greedy reduct and the core, and then searches briefly.
+    def begin(self) -> None:
+        """Finds the obstacle, or else a greedy reduct and the core."""
 
-        It returns that search, if the engine has one. A run that kept it would be in a cycle, and
-        hold the table's arrays until the next collection of garbage.
-        """
+    def search_briefly(self, engine: EngineName) -> None:
+        """After `begin`, takes a shortcut of milliseconds if the engine has one."""
 
-    def _brief_search(self, engine: EngineName) -> BudgetSearch | None:
-        if self.finished or engine not in (EngineName.AUTO, EngineName.SEARCH):
-            return None
-        search = BudgetSearch(self)
-        search.advance(QUICK_EFFORT)
-        return search
-
-    def minimize(
-        self, engine: EngineName, search: BudgetSearch | None, *, from_entries_alone: bool = False
-    ) -> None:
-        """Goes on from `begin` with the same engine. A proof needs `from_entries_alone`."""
+    def minimize(self, engine: EngineName, *, from_entries_alone: bool = False) -> None:
+        """Goes on from `begin`. A proof needs `from_entries_alone`."""
+        if engine is EngineName.AUTO and not (self.finished or from_entries_alone):
+            self.prove(self.covering_bound())
         if self.finished or engine is EngineName.GREEDY:
             return
-        if search is None:
-            portfolio.by_solver(self, engine)
+        if engine is EngineName.AUTO:
+            portfolio.minimize(BudgetSearch(self))
         elif engine is EngineName.SEARCH:
-            search.advance()
+            BudgetSearch(self).advance()
         else:
-            if not from_entries_alone:
-                self.prove(self.covering_bound())
-            portfolio.minimize(search)
+            portfolio.by_solver(self, engine)
 
     def covering_bound(self) -> int:
         """A lower bound from the table's values, which takes no entries."""
@@ -137,15 +126,18 @@ class ReductRun(BaseReductRun):
         self.checker = checker
         self._core: tuple[int, Integers] | None = None
 
-    def begin(self, engine: EngineName = EngineName.GREEDY) -> BudgetSearch | None:
+    def begin(self) -> None:
         self.evidence = evidence = Evidence(self.reduction, self.budget)
-        if self.elements.excluded and evidence.refutes(self.elements.allowed, clashes=1):
+        if self.elements.excluded and evidence.refutes(self.elements.allowed):
             first, second = sorted(evidence.pairs[:, 0].tolist())
             self.obstacle = first, second
-            return None
+            return
         self._core = evidence.core(self.start(evidence))
         self.assume(self._core[0])  # Every reduct holds the core.
-        return self._brief_search(engine)
+
+    def search_briefly(self, engine: EngineName) -> None:
+        if not self.finished and engine in (EngineName.AUTO, EngineName.SEARCH):
+            search_briefly(self, self.evidence)
 
     def covering_bound(self) -> int:
         """A lower bound that settles tables of rare values, where every pair gives another entry.
@@ -158,7 +150,7 @@ class ReductRun(BaseReductRun):
         offers = []
         for column in members(self.elements.allowed):
             self.deadline.check()
-            codes = self.reduction.table.columns[column].codes[numbers]
+            codes = self.reduction.codes[column, numbers]
             if rare := len(codes) - int(np.bincount(codes).max()):
                 offers.append((Fraction(self.elements.prices[column], rare), rare))
         cost = Fraction(0)
