@@ -1,5 +1,6 @@
 """A table as the engines for trees with errors work on it: every row, with its class."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
@@ -45,3 +46,16 @@ class LabelledRows:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def parts(
+        self, feature: int, cut: int, rows: NDArray[np.int32]
+    ) -> Iterator[tuple[int, NDArray[np.int32]]]:
+        """Each branch of a question that has rows, with those rows. A category ignores `cut`."""
+        replies = self.codes[feature][rows]
+        if intervals := self.features[feature].intervals:
+            replies = (replies > cut).view(np.uint8) + (replies >= intervals)
+        rows, counts, first = rows[replies.argsort(kind="stable")], np.bincount(replies), 0
+        for branch in counts.nonzero()[0].tolist():
+            last = first + int(counts[branch])
+            yield branch, rows[first:last]
+            first = last

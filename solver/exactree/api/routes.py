@@ -312,7 +312,7 @@ WITH_HYPOTHESES = (
     Route(GREEDY, OnListing(_hypothesis_greedy)),
 )
 WITH_ERRORS: tuple[Route, ...] = (
-    Route(SEARCH, OnRows(_errors), _CART),
+    Route(SEARCH, OnRows(_errors)),
     Route(SEARCH, OnListing(_subtables), _CART, for_many_thresholds=_INTERVALS),
     Route(SAT, OnListing(_sat_with_errors), _CART),
     Route(CPSAT, OnListing(_cpsat_with_errors), _CART),

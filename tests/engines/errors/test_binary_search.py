@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import exactree
-from exactree.engines.errors import drafts, team
+from exactree.engines.errors import team
 from exactree.engines.errors.binary import search
 from exactree.engines.errors.jobs import UNREACHED, Job
 from exactree.runtime.budget import Budget
@@ -71,9 +71,9 @@ def test_every_goal_agrees_with_brute_force(classes, most_weight, min_leaf, work
 
 def errors_found(table, depth, budget):
     rows = LabelledRows.of(table)
-    job = Job(np.arange(len(rows), dtype=np.int32), depth, np.array([UNREACHED // 4]))
-    sketches = search.BinarySearch(rows, 1, budget).solve(job, 0)
-    return min(drafts.of_sketch(rows, job.rows, sketch).errors for sketch in sketches)
+    binary = search.BinarySearch(rows, np.arange(len(rows), dtype=np.int32), 1, budget)
+    [worker] = binary.workers(Job(depth, np.array([UNREACHED // 4])))
+    return min(draft.errors for draft in worker())
 
 
 def test_the_order_of_many_columns_and_a_full_cache_change_nothing():

@@ -49,3 +49,12 @@ def test_equal_rows_are_found_past_the_digits_of_one_key():
     cells[3], cells[2, -1] = 1, 1
     table = exactree.Table(cells, "abca", weights=[5, 3, 7, 1])
     assert certain_errors(LabelledRows.of(table)) == 3
+
+
+@pytest.mark.parametrize("depth", [3, 12])
+def test_a_run_with_no_time_has_the_greedy_tree(depth):
+    cells = np.random.default_rng(2).random((200, 3))
+    table = exactree.Table(cells, cells.sum(axis=1) > 1.5)
+    stopped = exactree.solve(table, "errors", max_depth=depth, time_limit=0)
+    greedy_errors = exactree.solve(table, "errors", max_depth=depth, engine="greedy").errors
+    assert stopped.errors <= greedy_errors

@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from functools import cache
 from itertools import product
+from operator import call
 
 import numpy as np
 import pytest
 
-from exactree.engines.errors.columns.search import SortedSearch
+from exactree.engines.errors.columns import search
 from exactree.engines.errors.jobs import NONE, Job, Prices
 from exactree.runtime.budget import Budget, OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop
@@ -66,32 +67,30 @@ def all_trees(table, depth, least_rows):
     return best(tuple(range(len(table))), depth)
 
 
-def measured(table, nodes, rows, depth, least_rows):
-    """A sketch's leaves, questions and errors."""
-    feature, cut = next(nodes)
+def measured(table, draft, rows, depth, least_rows):
+    """A draft's leaves, questions and errors, from its questions alone."""
     assert depth >= 0
-    if feature == NONE:
+    if not draft.children:
         assert len(rows) >= least_rows
         return np.array([1, 0, leaf_errors(table, rows)])
-    parts = branches(table, list(rows), feature, cut)
+    parts = branches(table, list(rows), draft.feature, draft.cut)
     assert len(parts) > 1
-    return sum(
-        (measured(table, nodes, p, depth - 1, least_rows) for p in parts), np.array([0, 1, 0])
-    )
+    pairs = zip(draft.children, parts, strict=True)
+    below = (measured(table, child, part, depth - 1, least_rows) for (_, child), part in pairs)
+    return sum(below, np.array([0, 1, 0]))
 
 
-def solved(table, depth, below, least_rows=1, **options):
-    job = Job(np.arange(len(table), dtype=np.int32), depth, np.array(below), **options)
-    search = SortedSearch(table, least_rows, Budget(Deadline()))
+def solved(table, depth, below, least_rows=1, budget=None, **options):
+    rows = np.arange(len(table), dtype=np.int32)
+    job, budget = Job(depth, np.array(below), **options), budget or Budget(Deadline())
     with ThreadPoolExecutor(job.workers) as pool:
-        parts = list(pool.map(search.solve, [job] * job.workers, range(job.workers)))
-    sketches = [sketch for part in parts for sketch in part]
-    return [measured(table, iter(sketch), job.rows, depth, least_rows) for sketch in sketches]
+        workers = search.SortedSearch(table, rows, least_rows, budget).workers(job)
+        found = [draft for part in pool.map(call, workers) for draft in part]
+    return [measured(table, draft, rows, depth, least_rows) for draft in found]
 
 
-def check_jobs(seed):
-    rng = np.random.default_rng(seed)
-    table, depth, least = random_table(rng), int(rng.integers(1, 5)), int(rng.choice([1, 1, 2, 3]))
+def check_jobs(rng, table, depth):
+    least = int(rng.choice([1, 1, 2, 3]))
     expected = [(*shape, errors) for shape, errors in all_trees(table, depth, least).items()]
     workers = int(rng.integers(1, 3))
     for prices in (Prices(), Prices(2, 1, 0), Prices(1, 2, 1), Prices(100, 1, 1)):
@@ -112,7 +111,19 @@ def check_jobs(seed):
 
 @pytest.mark.parametrize("seed", range(80))
 def test_jobs_agree_with_every_tree(seed):
-    check_jobs(seed)
+    rng = np.random.default_rng(seed)
+    check_jobs(rng, random_table(rng), int(rng.integers(1, 5)))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_jobs_on_a_growing_core_agree_with_every_tree(seed, monkeypatch):
+    monkeypatch.setattr(search, "FEWEST_ROWS_FOR_CORE", 0)
+    monkeypatch.setattr(search, "MOST_ERRORS_FOR_CORE", 1e30)
+    rng, features = np.random.default_rng(seed), [number(8), number(4), Feature("c", tuple("ab"))]
+    codes = [rng.integers(feature.size, size=40) for feature in features]
+    labels = rng.integers(rng.choice([2, 3, 12]), size=40)
+    weights = rng.integers(4, size=40) if seed % 3 == 0 else np.ones(40, np.int64)
+    check_jobs(rng, table_of(features, codes, labels, weights), 3 + seed % 2)
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -128,9 +139,9 @@ def test_repeated_rows_count_as_weights_past_narrow_lanes(classes):
 
 def test_a_stopped_search_and_a_full_one_return_no_proof():
     table = table_of([number(4)], [range(4)], [0, 1, 0, 1], [1] * 4)
-    job, deadline = Job(np.arange(4, dtype=np.int32), 3, np.array([9])), Deadline()
+    deadline = Deadline()
     with pytest.raises(OutOfRoom):
-        SortedSearch(table, 1, Budget(deadline, memory=100)).solve(job, 0)
+        solved(table, 3, [9], budget=Budget(deadline, memory=100))
     deadline.stop(Stop.TIME_LIMIT)
-    sketches = SortedSearch(table, 1, Budget(deadline)).solve(job, 0)
-    assert [sketch.tolist() for sketch in sketches] == [[[NONE, NONE]]]
+    [leaf] = solved(table, 3, [9], budget=Budget(deadline))
+    assert leaf.tolist() == [1, 0, 2]

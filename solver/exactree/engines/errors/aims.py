@@ -4,8 +4,8 @@ from fractions import Fraction
 from math import ceil, floor, inf
 
 from exactree.engines.errors.drafts import Draft
-from exactree.engines.errors.jobs import UNREACHED, Prices
-from exactree.engines.errors.team import most_branches
+from exactree.engines.errors.jobs import Prices
+from exactree.engines.implied_bounds import widest_question
 from exactree_models.costs import Cost, Goal
 from exactree_models.labelled_rows import LabelledRows
 from exactree_models.values import Exact
@@ -23,7 +23,7 @@ class Aim:
     def __init__(self, table: LabelledRows, goal: Goal, axis: Cost | None = None) -> None:
         self.goal, self._unit = goal, table.unit
         self._total = int(table.weights.sum())
-        self._branches = most_branches(table)
+        self._branches = widest_question(table.features)
         self._most_leaves = len(table) // goal.leaf_rules.least_rows
         self._most_depth = sum(max(1, feature.intervals - 1) for feature in table.features)
         is_penalized = Cost.PENALIZED_ERRORS in goal.costs
@@ -46,8 +46,7 @@ class Aim:
             # No tree is below the settled cost. The least step in it outweighs any size.
             scale = 2 * self._most_leaves
             prices = Prices(scale * prices.error, scale * prices.leaf + 1, goal.cost is Cost.NODES)
-        most = prices.error * (self._total + 1) + 2 * (prices.leaf + 1) * self._most_leaves
-        return prices if most < UNREACHED // 4 else None
+        return prices if prices.fit(self._total, self._most_leaves) else None
 
     def costs(self, draft: Draft) -> dict[Cost, Exact]:
         errors = draft.errors * self._unit

@@ -1,15 +1,14 @@
-"""Trees that know their rows, between a search's sketch and the tree that is offered."""
+"""Trees that know their rows, as a search returns them."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.errors.jobs import NONE, Prices, Sketch
+from exactree.engines.errors.jobs import NONE, Prices
 from exactree_models.features import Compare
 from exactree_models.labelled_rows import LabelledRows
-from exactree_models.tree import Ask, Tree, TreeBuilder
+from exactree_models.tree import Ask, Fork, Leaf, Tree, grown
 
 Rows = NDArray[np.int32]
 
@@ -21,7 +20,8 @@ class Draft(NamedTuple):
     leaves: int = 1
     nodes: int = 1
     depth: int = 0
-    #: A leaf's class, or else a question with a child for each branch that has rows.
+    #: A leaf's class, or else a question with a child for each branch that has rows. A category's
+    #: cut means nothing.
     label: int = NONE
     feature: int = NONE
     cut: int = NONE
@@ -45,19 +45,6 @@ def fork(rows: Rows, feature: int, cut: int, children: list[tuple[int, Draft]]) 
     return Draft(rows, sum(errors), *shape, NONE, feature, cut, tuple(children))
 
 
-def of_sketch(table: LabelledRows, rows: Rows, sketch: Sketch) -> Draft:
-    nodes = iter(sketch.tolist())
-
-    def drafted(rows: Rows) -> Draft:
-        feature, cut = next(nodes)
-        if feature == NONE:
-            return leaf(table, rows)
-        parts = _branches(table, rows, feature, cut)
-        return fork(rows, feature, cut, [(branch, drafted(part)) for branch, part in parts])
-
-    return drafted(rows)
-
-
 def of_tree(table: LabelledRows, rows: Rows, tree: Tree) -> Draft:
     indices = {feature.name: index for index, feature in enumerate(table.features)}
 
@@ -66,35 +53,21 @@ def of_tree(table: LabelledRows, rows: Rows, tree: Tree) -> Draft:
             return leaf(table, rows)
         feature = table.features[index := indices[node.feature]]
         cuts = [test.cut for test, _ in node.edges if isinstance(test, Compare)]
-        cut = feature.cuts.index(cuts[0]) if feature.cuts and cuts else None
+        cut = feature.cuts.index(cuts[0]) if feature.cuts and cuts else NONE
         tests, targets = feature.tests(cut), dict(node.edges)
-        parts = _branches(table, rows, index, NONE if cut is None else cut)
+        parts = table.parts(index, cut, rows)
         children = [(branch, drafted(part, targets[tests[branch]])) for branch, part in parts]
-        return fork(rows, index, NONE if cut is None else cut, children)
+        return fork(rows, index, cut, children)
 
     return drafted(rows, tree.roots[0])
 
 
 def as_tree(table: LabelledRows, draft: Draft) -> Tree:
-    builder = TreeBuilder(table.features)
-
-    def built(draft: Draft) -> int:
+    def expand(draft: Draft) -> Leaf | Fork[Draft]:
         if not draft.children:
-            return builder.leaf(table.classes[draft.label])
+            return Leaf(table.classes[draft.label])
         feature = table.features[draft.feature]
-        tests = feature.tests(None if draft.cut == NONE else draft.cut)
-        edges = [(tests[branch], built(child)) for branch, child in draft.children]
-        return builder.ask(feature.name, edges)
+        tests = feature.tests(draft.cut)
+        return Fork(feature.name, [(tests[branch], child) for branch, child in draft.children])
 
-    return builder.tree(built(draft))
-
-
-def _branches(
-    table: LabelledRows, rows: Rows, feature: int, cut: int
-) -> Iterator[tuple[int, Rows]]:
-    branches = table.codes[feature][rows]
-    if cut != NONE:
-        is_missing = branches >= table.features[feature].intervals
-        branches = np.add(branches > cut, is_missing, dtype=np.int32)
-    for branch in np.bincount(branches).nonzero()[0].tolist():
-        yield branch, rows[branches == branch]
+    return grown(table.features, draft, expand)

@@ -17,8 +17,9 @@ from exactree.engines.errors.equal_rows import certain_errors
 from exactree.engines.errors.jobs import Prices
 from exactree.engines.errors.polish import Polisher
 from exactree.engines.errors.team import LITTLE_WORK, Team
+from exactree.engines.greedy import errors as greedy
 from exactree.runtime.budget import OutOfRoom
-from exactree.runtime.deadline import Stop
+from exactree.runtime.deadline import Stop, Stopped
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost, Goal
 from exactree_models.labelled_rows import LabelledRows
@@ -104,7 +105,21 @@ class _Pursuit:
         self._aim, self._team = Aim(table, run.goal), Team(table, run)
 
     def settle(self) -> None:
-        """Returns only once no better tree is left."""
+        """Returns only once no better tree is left. A stopped run has at least a greedy tree."""
+        run, team = self._run, self._team
+        if team.work(team.rows, min(self._aim.most_depth(), MOST_DEPTH)) > LITTLE_WORK:
+            greedy.start(self._table, run)
+            run.deadline.check()
+            if not run.finished:
+                self._improve()
+            return
+        try:
+            self._improve()  # This takes no longer than the greedy tree would.
+        except (Stopped, OutOfRoom):
+            greedy.start(self._table, run)
+            raise
+
+    def _improve(self) -> None:
         self._offer(drafts.leaf(self._table, self._team.rows))
         if self._goal.cost is Cost.DEPTH:
             self._raise_depth()

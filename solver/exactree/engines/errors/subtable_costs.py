@@ -19,8 +19,7 @@ REMEMBERED_BRANCHES = 256
 
 def supports(table: LabelledRows, goal: Goal, prices: Prices) -> bool:
     depth = goal.caps.get(Cost.DEPTH, engine.MOST_DEPTH + 1)
-    most = prices.error * (int(table.weights.sum()) + 1) + 2 * (prices.leaf + 1) * len(table)
-    is_within = depth <= engine.MOST_DEPTH and most < UNREACHED // 4
+    is_within = depth <= engine.MOST_DEPTH and prices.fit(int(table.weights.sum()), len(table))
     return is_within and engine.supports(table, goal)
 
 

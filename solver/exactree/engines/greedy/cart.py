@@ -13,7 +13,7 @@ from exactree.engines.greedy.purity import NO_FEATURE, PUREST, RIGHTEST, ROW_BIT
 from exactree.runtime.budget import OutOfRoom
 from exactree_models.costs import Cost, LeafRules, Uncertainty
 from exactree_models.labelled_rows import LabelledRows
-from exactree_models.tree import Tree, TreeBuilder
+from exactree_models.tree import Fork, Leaf, Tree, grown
 from exactree_models.values import Exact
 
 # Up to this many pairs of a code and a class, counting a feature's rows beats sorting them.
@@ -22,7 +22,7 @@ MOST_COUNTED = 256
 SCRATCH_BYTES_A_ROW = 80
 
 
-class Fork(NamedTuple):
+class Split(NamedTuple):
     feature: int
     cut: int
     #: Each branch that has rows, with its node.
@@ -41,13 +41,13 @@ class Bud:
     errors: int
     purity: float
     may_be_leaf: bool
-    fork: Fork | None = None
+    split: Split | None = None
     #: The one question that makes the fewest errors here, if that is not the purest one.
-    stump: Fork | None = None
+    stump: Split | None = None
 
 
 class Grower:
-    """Makes buds, and finds their forks."""
+    """Makes buds, and finds their splits."""
 
     def __init__(
         self, table: LabelledRows, rules: LeafRules, most_branches: int, memory: int
@@ -78,25 +78,25 @@ class Grower:
         self._allowed = rules.alpha * self._uncertainty(table.labels)
         self.root = self._bud(np.arange(len(table), dtype=np.int32), 0, 0)
 
-    def purest_fork(self, bud: Bud) -> Fork | None:
+    def purest_split(self, bud: Bud) -> Split | None:
         """None if no question may split the bud. This also gives the bud its stump."""
         purity.choose_questions(self._ranked, bud.rows, bud.start, self._entries, self._best)
         questions = list(zip(self._best.features.tolist(), self._best.cuts.tolist(), strict=True))
         if questions[PUREST][0] == NO_FEATURE:
             return None
         if questions[RIGHTEST] != questions[PUREST]:
-            bud.stump = self._fork(bud, *questions[RIGHTEST])
-        return self._fork(bud, *questions[PUREST])
+            bud.stump = self._split(bud, *questions[RIGHTEST])
+        return self._split(bud, *questions[PUREST])
 
-    def chosen_fork(self, bud: Bud, chooser: Chooser) -> Fork | None:
+    def chosen_split(self, bud: Bud, chooser: Chooser) -> Split | None:
         """A heuristic's question, in place of the purest. It has no stump to fall back on."""
         question = chooser.question(bud.rows)
-        return question and self._fork(bud, *question)
+        return question and self._split(bud, *question)
 
-    def open(self, fork: Fork) -> None:
-        """Comes before the first look at a fork's children."""
+    def open(self, split: Split) -> None:
+        """Comes before the first look at a split's children."""
         if len(self._ranked.ranked):
-            buds = [bud for _, bud in fork.children]
+            buds = [bud for _, bud in split.children]
             for child, bud in enumerate(buds):
                 self._child_of_row[bud.rows] = child
             bounds = np.array([*(bud.start for bud in buds), buds[-1].start + len(buds[-1].rows)])
@@ -105,17 +105,12 @@ class Grower:
     def has_equal_rows(self, bud: Bud) -> bool:
         return not any(np.ptp(codes[bud.rows]) for codes in self._table.codes)
 
-    def _fork(self, bud: Bud, feature: int, cut: int) -> Fork:
-        replies = self._table.codes[feature][bud.rows]
-        if intervals := self._table.features[feature].intervals:
-            replies = (replies > cut).view(np.uint8) + (replies >= intervals)
-        rows, counts = bud.rows[replies.argsort(kind="stable")], np.bincount(replies)
-        children, first = [], 0
-        for branch in counts.nonzero()[0].tolist():
-            last = first + int(counts[branch])
-            children.append((branch, self._bud(rows[first:last], bud.start + first, bud.depth + 1)))
-            first = last
-        return Fork(feature, cut, children)
+    def _split(self, bud: Bud, feature: int, cut: int) -> Split:
+        children, start = [], bud.start
+        for branch, rows in self._table.parts(feature, cut, bud.rows):
+            children.append((branch, self._bud(rows, start, bud.depth + 1)))
+            start += len(rows)
+        return Split(feature, cut, children)
 
     def _bud(self, rows: NDArray[np.int32], start: int, depth: int) -> Bud:
         labels = self._table.labels[rows]
@@ -146,29 +141,25 @@ def _ranked(table: LabelledRows, features: NDArray[np.intp]) -> NDArray[np.int64
 
 
 class Pruned(NamedTuple):
-    """A subtree that pruning can give: a bud as a leaf, or a fork with a subtree for each child."""
+    """What pruning can give: a bud as a leaf, or a split with a subtree for each child."""
 
     errors: int
     leaves: int
     nodes: int
     bud: Bud
-    fork: Fork | None = None
+    split: Split | None = None
     parts: tuple["Pruned", ...] = ()
 
     def tree(self, table: LabelledRows) -> Tree:
-        subtrees = [self]
-        for subtree in subtrees:
-            subtrees += subtree.parts
-        builder, built = TreeBuilder(table.features), dict[Bud, int]()
-        for subtree in reversed(subtrees):
-            if (fork := subtree.fork) is None:
-                built[subtree.bud] = builder.leaf(table.classes[subtree.bud.label])
-            else:
-                feature = table.features[fork.feature]
-                tests = feature.tests(fork.cut)
-                edges = [(tests[branch], built[child]) for branch, child in fork.children]
-                built[subtree.bud] = builder.ask(feature.name, edges)
-        return builder.tree(built[self.bud])
+        def expand(subtree: Pruned) -> Leaf | Fork[Pruned]:
+            if (split := subtree.split) is None:
+                return Leaf(table.classes[subtree.bud.label])
+            feature = table.features[split.feature]
+            tests = feature.tests(split.cut)
+            taken = [tests[branch] for branch, _ in split.children]
+            return Fork(feature.name, list(zip(taken, subtree.parts, strict=True)))
+
+        return grown(table.features, self, expand)
 
 
 @dataclass(frozen=True)
@@ -184,21 +175,21 @@ class Pruner:
     def trees(self, root: Bud) -> list[Pruned]:
         buds = [root]
         for bud in buds:
-            buds += [child for fork in self._forks(bud) for _, child in fork.children]
+            buds += [child for split in self._splits(bud) for _, child in split.children]
         found: dict[Bud, list[Pruned]] = {}
         for bud in reversed(buds):
             options = [Pruned(bud.errors, 1, 1, bud)] * bud.may_be_leaf
-            for fork in self._forks(bud):
-                partial = [Pruned(0, 0, 1, bud, fork)]
-                for _, child in fork.children:
+            for split in self._splits(bud):
+                partial = [Pruned(0, 0, 1, bud, split)]
+                for _, child in split.children:
                     parts = found.pop(child)
                     partial = self._best(_joined(tree, part) for tree in partial for part in parts)
                 options += partial
             found[bud] = self._best(options)
         return found[root]
 
-    def _forks(self, bud: Bud) -> list[Fork]:
-        return [fork for fork in (bud.fork, bud.stump if self.uses_stumps else None) if fork]
+    def _splits(self, bud: Bud) -> list[Split]:
+        return [split for split in (bud.split, bud.stump if self.uses_stumps else None) if split]
 
     def _best(self, trees: Iterable[Pruned]) -> list[Pruned]:
         """The cheapest of each size within the caps."""
@@ -218,7 +209,7 @@ class Pruner:
 
 
 def _joined(tree: Pruned, part: Pruned) -> Pruned:
-    errors, leaves, nodes, bud, fork, parts = tree
+    errors, leaves, nodes, bud, split, parts = tree
     return Pruned(
-        errors + part.errors, leaves + part.leaves, nodes + part.nodes, bud, fork, (*parts, part)
+        errors + part.errors, leaves + part.leaves, nodes + part.nodes, bud, split, (*parts, part)
     )

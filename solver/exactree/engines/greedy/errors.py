@@ -13,7 +13,7 @@ from math import inf
 
 import numpy as np
 
-from exactree.engines.greedy.cart import Bud, Fork, Grower, Pruned, Pruner
+from exactree.engines.greedy.cart import Bud, Grower, Pruned, Pruner, Split
 from exactree.engines.greedy.heuristics import Chooser, Heuristic
 from exactree.runtime.budget import within_memory
 from exactree.runtime.run import Run
@@ -96,12 +96,12 @@ class _Growth:
             self._sizes.append(Cost.LEAVES)
         self._most_branches = int(min(self._caps[Cost.LEAVES], self._caps[Cost.NODES] - 1))
         self._grower = Grower(table, rules, self._most_branches, run.settings.memory_bytes)
-        self._fork_of: Callable[[Bud], Fork | None] = self._grower.purest_fork
+        self._split_of: Callable[[Bud], Split | None] = self._grower.purest_split
         if heuristic is not None:
             rows = table.features, table.codes, table.labels, np.ones(len(table), np.int64)
             chooser = Chooser(heuristic, run.deadline, *rows, rules.least_rows, self._most_branches)
-            self._fork_of = partial(self._grower.chosen_fork, chooser=chooser)
-        self._waiting: list[tuple[tuple[bool, int, float, int], Bud, Fork]] = []
+            self._split_of = partial(self._grower.chosen_split, chooser=chooser)
+        self._waiting: list[tuple[tuple[bool, int, float, int], Bud, Split]] = []
         self._arrivals = count()
         self._leaves, self._nodes, self._errors = 1, 1, self._grower.root.errors
         self._visits = 0
@@ -115,8 +115,8 @@ class _Growth:
         self._examine(self._grower.root)
         pause = FREE_VISITS
         while self._waiting and self._goes_on():
-            _, bud, fork = heappop(self._waiting)
-            self._attach(bud, fork)
+            _, bud, split = heappop(self._waiting)
+            self._attach(bud, split)
             if self._visits > pause or (pause > FREE_VISITS and self._deadline.expired):
                 yield self._prunings()
                 self._deadline.check()
@@ -130,9 +130,9 @@ class _Growth:
 
     def _goes_on(self) -> bool:
         if self._enough is None:
-            _, bud, fork = self._waiting[0]
-            is_full = self._leaves + len(fork.children) - 1 > self._caps[Cost.LEAVES]
-            is_full |= self._nodes + len(fork.children) > self._caps[Cost.NODES]
+            _, bud, split = self._waiting[0]
+            is_full = self._leaves + len(split.children) - 1 > self._caps[Cost.LEAVES]
+            is_full |= self._nodes + len(split.children) > self._caps[Cost.NODES]
             will_do = bud.may_be_leaf and self._errors <= self.most_errors
             if not (is_full or (will_do and not self._goal.cost.counts_errors)):
                 return True
@@ -148,27 +148,27 @@ class _Growth:
         """Pruning knows nothing of the costs of paths, so those grow no more than is needed."""
         return self._goal.cost.counts_errors or self._goal.cost in _SIZES
 
-    def _attach(self, bud: Bud, fork: Fork) -> None:
-        bud.fork = fork
-        self._leaves += len(fork.children) - 1
-        self._nodes += len(fork.children)
-        self._errors += sum([child.errors for _, child in fork.children]) - bud.errors
+    def _attach(self, bud: Bud, split: Split) -> None:
+        bud.split = split
+        self._leaves += len(split.children) - 1
+        self._nodes += len(split.children)
+        self._errors += sum([child.errors for _, child in split.children]) - bud.errors
         if bud.depth + 1 < self._goal.caps.get(Cost.DEPTH, inf):
-            self._grower.open(fork)
-        for _, child in fork.children:
+            self._grower.open(split)
+        for _, child in split.children:
             self._examine(child)
 
     def _examine(self, bud: Bud) -> None:
-        """Queues a bud's fork: first those that must be, and then those that gain the most."""
+        """Queues a bud's split: first those that must be, and then those that gain the most."""
         if bud.may_be_leaf and bud.errors <= self._pruning_price:
             return
         if bud.depth < self._goal.caps.get(Cost.DEPTH, inf) and self._most_branches > 1:
             self._visits += len(bud.rows) * len(self._table.features) + VISITS_A_NODE
-            if fork := self._fork_of(bud):
-                loss = bud.purity - sum([child.purity for _, child in fork.children])
+            if split := self._split_of(bud):
+                loss = bud.purity - sum([child.purity for _, child in split.children])
                 level = bud.depth if self._goal.cost is Cost.DEPTH else 0
                 turn = bud.may_be_leaf, level, loss, next(self._arrivals)
-                heappush(self._waiting, (turn, bud, fork))
+                heappush(self._waiting, (turn, bud, split))
                 return
         elif bud.may_be_leaf:
             return

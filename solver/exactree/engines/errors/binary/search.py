@@ -1,19 +1,21 @@
 """Sets up the workers of a job, and reads their trees."""
 
-import threading
+from collections.abc import Callable
+from functools import partial
 from math import comb
-from typing import NamedTuple
 
 import numpy as np
 
+from exactree.engines.errors import drafts
 from exactree.engines.errors.binary import paths
 from exactree.engines.errors.binary.bounds import MOST_QUESTIONS, MOST_WEIGHT
 from exactree.engines.errors.binary.branching import explore
 from exactree.engines.errors.binary.columns import Columns
 from exactree.engines.errors.binary.entries import Entries, entries_of
 from exactree.engines.errors.binary.space import CHOICE_COLUMNS, TURN, WIDTH, Space, Terms
-from exactree.engines.errors.jobs import NONE, UNREACHED, Job, Sketch
-from exactree.runtime.budget import Budget, OutOfRoom
+from exactree.engines.errors.drafts import Draft, Rows
+from exactree.engines.errors.jobs import NONE, UNREACHED, Job, Room
+from exactree.runtime.budget import Budget
 from exactree.runtime.kernels import Integers
 from exactree.runtime.vectors import VECTOR_BYTES, aligned_zeros
 from exactree_models.labelled_rows import LabelledRows
@@ -35,113 +37,87 @@ def suits(table: LabelledRows) -> bool:
     return is_few and is_small and table.weights.sum() < MOST_WEIGHT
 
 
-class _Shared(NamedTuple):
-    """What the workers of one job have in common."""
-
-    job: Job
-    entries: Entries
-    terms: Terms
-    #: For each level, how many sizes it tells apart.
-    widths: list[int]
-    paths: paths.Paths
-    below: Integers
-    first_below: Integers
-    claims: Integers
-
-
 class BinarySearch:
-    def __init__(self, table: LabelledRows, least_rows: int, budget: Budget) -> None:
-        self._table, self._least_rows, self._budget = table, least_rows, budget
+    def __init__(self, table: LabelledRows, rows: Rows, least_rows: int, budget: Budget) -> None:
+        self._table, self.rows, self._least_rows, self._budget = table, rows, least_rows, budget
         questions = [
             (index, code)
             for index, feature in enumerate(table.features)
             for code in range((feature.intervals or feature.size) - 1)
         ]
         self._questions = np.array(questions, np.int64).reshape(-1, 2)
-        self._shared: _Shared | None = None
-        self._lock = threading.Lock()
+        self._entries = entries_of(table, rows, self._questions, least_rows > 1)
 
-    def solve(self, job: Job, worker: int, /) -> list[Sketch]:
-        with self._lock:
-            if self._shared is None or self._shared.job is not job:
-                self._shared = self._prepared(job)
-            shared = self._shared
-        if shared.terms.depth == 0 or shared.terms.classes < 2:
-            return [np.array([[NONE, NONE]])]
-        space = _new_space(shared, self._budget.deadline.flag)
-        wanted = np.flatnonzero(shared.first_below > 0)
+    def workers(self, job: Job, /) -> list[Callable[[], list[Draft]]]:
+        count, classes = len(self._questions), len(self._entries.starts) - 3
+        below, widths = _sizes(job, min(job.depth, count))
+        terms = Terms(
+            depth=len(widths) - 1,
+            question_size=int(len(job.below) > 1),
+            error_price=job.prices.error * self._entries.unit,
+            question_price=job.prices.leaf + job.prices.question,
+            classes=classes,
+            least_rows=min(self._least_rows, max(2, len(self.rows))),
+            is_signed=int(classes == 2 and self._least_rows == 1),
+        )
+        if terms.depth == 0 or classes < 2:
+            return [lambda: [drafts.leaf(self._table, self.rows)]]
+        room, claims = Room(self._budget.memory), np.zeros(count, np.int64)
+        shared = below, claims, self._budget.deadline.flag
+        spaces = [
+            _new_space(self._entries, terms, widths, room, *shared) for _ in range(job.workers)
+        ]
+        cache = _new_paths(count, widths, min(room.left, 2**36))
+        wanted = np.flatnonzero(below > 0)
+        return [partial(self._solve, space._replace(paths=cache), wanted) for space in spaces]
+
+    def _solve(self, space: Space, wanted: Integers) -> list[Draft]:
         explore(space, 0, 0, 0, 0)
-        best = [size for size in wanted if space.costs[0, size] <= shared.below[size]]
-        sketches = []
-        for choice in dict.fromkeys(map(tuple, space.choices[0, best].tolist())):
-            nodes: list[tuple[int, int]] = []
-            if self._read(space, 0, choice, nodes):
-                sketches.append(np.array(nodes))
-        return sketches
+        best = [size for size in wanted if space.costs[0, size] <= space.shared_below[size]]
+        choices = dict.fromkeys(map(tuple, space.choices[0, best].tolist()))
+        return [draft for choice in choices if (draft := self._read(space, 0, choice, self.rows))]
 
-    def _read(
-        self, space: Space, level: int, choice: tuple[int, ...], nodes: list[tuple[int, int]]
-    ) -> bool:
-        """Appends a node's tree, unless the deadline prevents it.
+    def _read(self, space: Space, level: int, choice: tuple[int, ...], rows: Rows) -> Draft | None:
+        """A node's tree, unless the deadline prevents it.
 
         Only costs are kept, so each branch is searched again until it reaches its known cost.
         """
         question, *branches = choice
         if question == NONE:
-            nodes.append((NONE, NONE))
-            return True
-        feature, cut = self._questions[space.columns.questions[level, question]]
-        nodes.append((feature, cut if self._table.features[feature].is_number else NONE))
-        for side, (size, cost) in enumerate((branches[:2], branches[2:])):
+            return drafts.leaf(self._table, rows)
+        feature, cut = self._questions[space.columns.questions[level, question]].tolist()
+        children = []
+        for side, part in self._table.parts(feature, cut, rows):
+            size, cost = branches[2 * side : 2 * side + 2]
             is_leaf = size == 0 and space.terms.question_size
             if is_leaf or level + 1 == space.terms.depth:
-                nodes.append((NONE, NONE))
+                children.append((side, drafts.leaf(self._table, part)))
                 continue
             space.below[level + 1] = 0
             space.below[level + 1, size], space.floors[level + 1, size] = cost + 1, cost
             explore(space, level + 1, question, side, GRACE)
-            choice = space.choices[level + 1, size].tolist()
-            if space.costs[level + 1, size] > cost or not self._read(
-                space, level + 1, choice, nodes
-            ):
-                return False
-        return True
+            if space.costs[level + 1, size] > cost:
+                return None
+            child = self._read(space, level + 1, space.choices[level + 1, size].tolist(), part)
+            if child is None:
+                return None
+            children.append((side, child))
+        return drafts.fork(rows, feature, cut, children)
 
-    def _prepared(self, job: Job) -> _Shared:
-        if self._shared and self._shared.job.rows is job.rows:
-            entries = self._shared.entries
-        else:
-            entries = entries_of(self._table, job.rows, self._questions, self._least_rows > 1)
-        self._shared = None  # Frees the last job's cache.
-        count, classes = len(self._questions), len(entries.starts) - 3
-        depth, prices = min(job.depth, count), job.prices
-        is_sized = len(job.below) > 1
-        if is_sized:
-            # A tree with q questions has q + 1 leaves, and 2q + 1 nodes.
-            sizes = np.arange(1, len(job.below))
-            below = np.zeros(min(2**depth, len(sizes)), np.int64)
-            questions = (sizes - 1) >> job.counts_nodes
-            np.maximum.at(below, np.minimum(questions, len(below) - 1), job.below[1:])
-            width = 1 + int(np.flatnonzero(below).max(initial=0))
-            depth, below = min(depth, width - 1), below[:width]
-            widths = [min(width - level, 2 ** (depth - level)) for level in range(depth + 1)]
-        else:
-            below, widths = job.below - prices.leaf, [1] * (depth + 1)
-        terms = Terms(
-            depth=depth,
-            question_size=int(is_sized),
-            error_price=prices.error * entries.unit,
-            question_price=prices.leaf + prices.question,
-            classes=classes,
-            least_rows=min(self._least_rows, max(2, len(job.rows))),
-            is_signed=int(classes == 2 and self._least_rows == 1),
-        )
-        held = job.workers * _space_bytes(entries, terms, widths[0])
-        if held > self._budget.memory:
-            raise OutOfRoom
-        cache = _new_paths(count, widths, min(self._budget.memory - held, 2**36))
-        claims = np.zeros(count, np.int64)
-        return _Shared(job, entries, terms, widths, cache, below, below.copy(), claims)
+
+def _sizes(job: Job, depth: int) -> tuple[Integers, list[int]]:
+    """The root's `below` by questions, and for each level how many sizes it tells apart."""
+    if len(job.below) == 1:
+        # Each question pays for the leaf that it adds, which leaves the first one.
+        return job.below - job.prices.leaf, [1] * (depth + 1)
+    # A tree with q questions has q + 1 leaves, and 2q + 1 nodes.
+    sizes = np.arange(1, len(job.below))
+    below = np.zeros(min(2**depth, len(sizes)), np.int64)
+    questions = (sizes - 1) >> job.counts_nodes
+    np.maximum.at(below, np.minimum(questions, len(below) - 1), job.below[1:])
+    width = 1 + int(np.flatnonzero(below).max(initial=0))
+    depth = min(depth, width - 1)
+    return below[:width], [min(width - level, 2 ** (depth - level)) for level in range(depth + 1)]
 
 
 def _new_paths(questions: int, widths: list[int], memory: float) -> paths.Paths:
@@ -160,42 +136,32 @@ def _new_paths(questions: int, widths: list[int], memory: float) -> paths.Paths:
     return paths.Paths(aligned_zeros(words, np.int64), tables, branch_bits)
 
 
-def _pitch(entries: Entries) -> int:
-    """The questions, filled up to whole vectors."""
-    lanes = VECTOR_BYTES // entries.bits.itemsize
-    return int(-(-entries.bits.shape[1] // lanes) * lanes)
-
-
-def _sheet_entries(entries: Entries, terms: Terms) -> int:
-    return (1 if terms.is_signed else terms.classes + 1) * (2 + _pitch(entries)) * _pitch(entries)
-
-
-def _space_bytes(entries: Entries, terms: Terms, width: int) -> int:
-    pitch, (words, _), lane = _pitch(entries), entries.bits.shape, entries.bits.itemsize
-    each_level = words * (pitch * lane + 16) + 8 * (pitch + 8) * (4 * width + 16)
-    picks, sheets = words * 8 * lane * (8 + lane), 2 * _sheet_entries(entries, terms) * lane
-    return int((terms.depth + 2) * each_level + picks + sheets)
-
-
-def _new_space(shared: _Shared, flag: Integers) -> Space:
-    entries, terms = shared.entries, shared.terms
+def _new_space(
+    entries: Entries,
+    terms: Terms,
+    widths: list[int],
+    room: Room,
+    below: Integers,
+    claims: Integers,
+    flag: Integers,
+) -> Space:
+    """It has no cache yet, since that gets the memory which the workers leave."""
     (words, count), lane = entries.bits.shape, entries.bits.dtype
-    levels, width, pitch = terms.depth + 1, shared.widths[0], _pitch(entries)
+    levels, width, lanes = terms.depth + 1, widths[0], VECTOR_BYTES // lane.itemsize
+    pitch = -(-count // lanes) * lanes  # The questions, filled up to whole vectors.
     line = pitch + VECTOR_BYTES // 8  # One more vector follows the questions.
-
-    def zeros(*shape: int) -> Integers:
-        return np.zeros(shape, np.int64)
-
+    sheets = (1 if terms.is_signed else terms.classes + 1) * (2 + pitch) * pitch
+    zeros = room.zeros
     columns = Columns(
-        bits=aligned_zeros((levels, words, pitch), lane),
+        bits=room.vectors(levels, words, pitch, dtype=lane),
         used=zeros(levels, words),
         weights=zeros(levels, words),
         starts=zeros(levels, len(entries.starts)),
         questions=zeros(levels, count),
         counts=zeros(levels),
         picked_words=zeros(words * 8 * lane.itemsize),
-        picked_bits=np.zeros(words * 8 * lane.itemsize, lane),
-        factors=np.zeros(words, lane),
+        picked_bits=zeros(words * 8 * lane.itemsize, dtype=lane),
+        factors=zeros(words, dtype=lane),
         hashes=zeros(line),
         seen=zeros(2 << count.bit_length()),
     )
@@ -205,27 +171,27 @@ def _new_space(shared: _Shared, flag: Integers) -> Space:
     space = Space(
         terms=terms,
         columns=columns,
-        paths=shared.paths,
+        paths=paths.Paths(zeros(0), zeros(levels, paths.TABLE_COLUMNS), 0),
         frames=zeros(levels, TURN + 1),
         below=zeros(levels, width),
         floors=zeros(levels, width),
-        costs=np.full((levels, width), UNREACHED),
+        costs=zeros(levels, width) + UNREACHED,
         choices=zeros(levels, width, CHOICE_COLUMNS),
         lows=zeros(levels, 2, width, line),
         highs=zeros(levels, 2, width, line),
         weights=zeros(levels, 2, line),
         doomed=zeros(levels, 2, line),
         ranks=zeros(levels, line),
-        node_sheets=aligned_zeros(_sheet_entries(entries, terms), lane),
-        child_sheets=aligned_zeros(_sheet_entries(entries, terms), lane),
+        node_sheets=room.vectors(sheets, dtype=lane),
+        child_sheets=room.vectors(sheets, dtype=lane),
         counted=zeros(1),
         keys=zeros(2, line),
-        merits=aligned_zeros((4, line), np.int64),
+        merits=room.vectors(4, line),
         line=zeros(line),
         values=zeros(width),
-        shared_below=shared.below,
-        claims=shared.claims,
+        shared_below=below,
+        claims=claims,
         flag=flag,
     )
-    space.frames[:, WIDTH], space.below[0] = shared.widths, shared.below
+    space.frames[:, WIDTH], space.below[0] = widths, below
     return space

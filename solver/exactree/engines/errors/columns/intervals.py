@@ -5,13 +5,15 @@ two positions, and has bounds for the best trees on the left and on the right of
 are for leaves of any number of rows, or neither of the two arguments below would hold.
 """
 
+from typing import TypeAlias
+
 from numba import int64, njit
 
 from exactree.engines.errors.columns.fronts import fill_from, margin
 from exactree.engines.errors.columns.nodes import (
     CODE_SHIFT,
     Agenda,
-    Task,
+    Terms,
     end_of_value,
     first_with,
 )
@@ -19,7 +21,8 @@ from exactree.runtime.kernels import Integers, helper
 
 # An interval is these numbers and then four fronts. HIGH is 0 for a question with no threshold.
 KEY, FEATURE, LOW, HIGH, FRONTS = range(5)
-LEFT_OF_LOW, RIGHT_OF_LOW, LEFT_OF_HIGH, RIGHT_OF_HIGH = range(4)
+#: The bounds on the left and the right of LOW, and then of HIGH.
+Fronts: TypeAlias = tuple[Integers, Integers, Integers, Integers]
 # An agenda's tally. BUSY counts the intervals that workers have taken and will split.
 SIZE, BUSY, LOCK, LISTED, OVERFLOWED, TALLIES = range(6)
 #: Past this many intervals the narrowest go first, which keeps the heap from growing.
@@ -29,8 +32,14 @@ _FIRST = -(2**62)
 
 # A helper of its own could not return a view.
 @njit(inline="always")  # type: ignore[untyped-decorator]
-def front_of(interval: Integers, which: int, width: int) -> Integers:
-    return interval[FRONTS + which * width : FRONTS + (which + 1) * width]
+def fronts_of(interval: Integers, width: int) -> Fronts:
+    high = FRONTS + 2 * width
+    return (
+        interval[FRONTS : FRONTS + width],
+        interval[FRONTS + width : high],
+        interval[high : high + width],
+        interval[high + width : high + 2 * width],
+    )
 
 
 @helper(inline=True)
@@ -58,7 +67,7 @@ def _push(agenda: Agenda, key: int, feature: int, low: int, high: int) -> int:
     return int(slot)
 
 
-@helper()
+@helper(inline=True)
 def pop(agenda: Agenda, interval: Integers, width: int) -> None:
     """Moves the interval with the lowest key into `interval`."""
     slots, heap = agenda.slots, agenda.heap
@@ -77,12 +86,12 @@ def pop(agenda: Agenda, interval: Integers, width: int) -> None:
 
 
 @helper()
-def push_feature(task: Task, agenda: Agenda, feature: int, high: int, width: int) -> None:
+def push_feature(terms: Terms, agenda: Agenda, feature: int, high: int, width: int) -> None:
     """All thresholds below `high`, of which nothing is known yet but that each side has a leaf."""
     key = _FIRST + feature - (high == 0) * len(agenda.rests)
     interval = agenda.slots[_push(agenda, key, feature, int64(0), high)]
-    for which in range(4):
-        fill_from(front_of(interval, which, width), task.leaf_size, task.leaf_price)
+    for front in fronts_of(interval, width):
+        fill_from(front, terms.leaf_size, terms.leaf_price)
 
 
 @helper(inline=True)
@@ -90,14 +99,14 @@ def push_between(
     agenda: Agenda,
     feature: int,
     ends: tuple[int, int],
-    fronts: tuple[Integers, Integers, Integers, Integers],
+    fronts: Fronts,
     cutoff: Integers,
 ) -> None:
     """Adds the interval between two positions, unless it is empty or ruled out."""
-    low, high = ends
+    (low, high), (left, _, _, right) = ends, fronts
     # More rows never cost less: a tree for them serves the fewer rows too. Every threshold here has
     # the rows below `low` on its left, and those from `high` on its right.
-    key = margin(fronts[LEFT_OF_LOW], fronts[RIGHT_OF_HIGH], agenda.rests[feature], cutoff)
+    key = margin(left, right, agenda.rests[feature], cutoff)
     if key < 0 and high - low > 1:
         interval = agenda.slots[_push(agenda, key, feature, low, high)]
         for which in range(4):
@@ -105,21 +114,21 @@ def push_between(
                 interval[FRONTS + which * len(cutoff) + size] = fronts[which][size]
 
 
-@helper()
+@helper(inline=True)
 def open_range(
-    task: Task, column: Integers, interval: Integers, rest: Integers, cutoff: Integers
+    terms: Terms, column: Integers, interval: Integers, rest: Integers, cutoff: Integers
 ) -> tuple[int, int]:
     """The first and the last threshold that may beat the cutoff. With none, the first is larger."""
-    width, low, high = len(cutoff), interval[LOW], interval[HIGH]
-    left, right = front_of(interval, LEFT_OF_LOW, width), front_of(interval, RIGHT_OF_HIGH, width)
+    low, high = interval[LOW], interval[HIGH]
+    left, right_of_low, left_of_high, right = fronts_of(interval, len(cutoff))
     if margin(left, right, rest, cutoff) >= 0:
         return high, low
     # Moving a threshold by k rows saves at most k * row_cost on the side that loses them, and
     # nothing on the other. So an end that misses the cutoff rules out its neighbours.
-    at_low = margin(left, front_of(interval, RIGHT_OF_LOW, width), rest, cutoff)
-    at_high = margin(front_of(interval, LEFT_OF_HIGH, width), right, rest, cutoff)
-    first = low + 1 + max(0, at_low) // task.row_cost
-    last = high - 1 - max(0, at_high) // task.row_cost
+    at_low = margin(left, right_of_low, rest, cutoff)
+    at_high = margin(left_of_high, right, rest, cutoff)
+    first = low + 1 + max(0, at_low) // terms.row_cost
+    last = high - 1 - max(0, at_high) // terms.row_cost
     if first > last:
         return high, low
     if not is_threshold(column, first):

@@ -19,8 +19,8 @@ ROW = MIXED - 1
 Record: TypeAlias = Any
 
 
-class Task(NamedTuple):
-    """A job's rows, numbered from 0, and how it counts a tree's cost and size."""
+class Terms(NamedTuple):
+    """A job's rows, numbered in the order of their classes, and how it counts cost and size."""
 
     labels: NDArray[np.int32]
     weights: Integers
@@ -28,7 +28,10 @@ class Task(NamedTuple):
     intervals: Integers
     #: For each depth, one more than the largest size that matters.
     widths: Integers
+    #: For each depth, the most leaves of a tree, or 0 where that is too many to give a bound.
+    answers: Integers
     flag: Integers
+    first_class_rows: int
     error_price: int
     leaf_price: int
     question_price: int
@@ -47,12 +50,13 @@ STATE = np.dtype(
             "width",  # of the part of each front that matters
             "least_rows",
             "tolerance",  # how far the node's bound may stay below its best tree
+            "is_core",  # whether it has only those of its branch's rows that are in the core
             # The question that is being tried:
             "feature",
             "position",  # of the first row above the threshold, or 0 with no threshold
             "start",  # of the rows of its next branch
             "end",
-            "is_probe",  # whether its branches are searched for bounds, with no least rows
+            "is_probe",  # whether its branches are searched only for bounds
         )
     ]
 )
@@ -101,6 +105,14 @@ def node_at(stack: Node, level: int) -> Node:
         stack.interval[level],
         stack.fronts[level],
     )
+
+
+@helper(inline=True)
+def heaviest_class(tally: Integers) -> int:
+    heaviest = 0
+    for label in range(len(tally)):
+        heaviest = label if tally[label] > tally[heaviest] else heaviest
+    return heaviest
 
 
 @helper()

@@ -1,113 +1,102 @@
 """Sorts a job's rows, makes room for the kernels, and reads their trees."""
 
-import math
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
+from exactree.engines.errors import drafts
 from exactree.engines.errors.columns import bisection, intervals
+from exactree.engines.errors.columns.core import Core
 from exactree.engines.errors.columns.depth_two import Batch
-from exactree.engines.errors.columns.fronts import CUT_BITS, LEAF, MISSING_STUMP, WHOLE, Trees
-from exactree.engines.errors.columns.nodes import CODE_SHIFT, MIXED, STATE, Agenda, Node, Task
-from exactree.engines.errors.columns.stumps import CHUNK, Lanes
-from exactree.engines.errors.jobs import NONE, UNREACHED, Job, Sketch
+from exactree.engines.errors.columns.fronts import BEST_STUMP, CUT_BITS, LEAF, WHOLE, Trees
+from exactree.engines.errors.columns.nodes import CODE_SHIFT, MIXED, STATE, Agenda, Node, Terms
+from exactree.engines.errors.columns.stumps import CHUNK, Lanes, best_cut
+from exactree.engines.errors.drafts import Draft, Rows
+from exactree.engines.errors.jobs import UNREACHED, Job, Room
+from exactree.engines.implied_bounds import widest_question
 from exactree.runtime.budget import Budget, OutOfRoom
 from exactree.runtime.deadline import Stop
 from exactree.runtime.kernels import Integers
-from exactree.runtime.vectors import VECTOR_BYTES, aligned_zeros
+from exactree.runtime.vectors import VECTOR_BYTES
 from exactree_models.labelled_rows import LabelledRows
 
 #: How long a worker waits for the others to open intervals.
 IDLE_SECONDS = 0.0005
 MOST_LANES = 32
-
-
-class Room:
-    """Makes arrays, and raises `OutOfRoom` before they pass a number of bytes."""
-
-    def __init__(self, size: float) -> None:
-        self.left = size
-
-    def zeros(self, *shape: int, dtype: DTypeLike = np.int64) -> NDArray[Any]:
-        self.left -= math.prod(shape) * np.dtype(dtype).itemsize
-        if self.left < 0:
-            raise OutOfRoom
-        return np.zeros(shape, dtype)
+# The bound by classes looks at all of them once for each leaf, so it is for small trees.
+MOST_ANSWERS = 64
+# A core repays its making on so many rows, where at most this share of the weight may be wrong.
+FEWEST_ROWS_FOR_CORE, MOST_ERRORS_FOR_CORE = 1000, 1 / 16
+ROWS_PER_FIRST_CORE_ROW = 50
 
 
 class Setting(NamedTuple):
     """What the workers of a job share."""
 
-    job: Job
-    task: Task
+    terms: Terms
     depth: int
     #: The most nodes of a tree.
     nodes: int
-    columns: Integers
     cutoff: Integers
     agenda: Agenda
-    #: The bytes that each worker may use.
-    memory: float
+    #: What `Core.codes` is.
+    codes: NDArray[np.int32]
 
 
 class SortedSearch:
-    def __init__(self, table: LabelledRows, least_rows: int, budget: Budget) -> None:
-        self._table, self._least_rows, self._budget = table, least_rows, budget
-        features = table.features
+    def __init__(self, table: LabelledRows, rows: Rows, least_rows: int, budget: Budget) -> None:
+        self._table, self.rows, self._least_rows = table, rows, least_rows
+        features, self._flag, room = table.features, budget.deadline.flag, Room(budget.memory)
         # A category of two values is asked like a number with one cut.
         counts = [2 if not f.is_number and f.size == 2 else f.intervals for f in features]
         self._asked = [at for at, f in enumerate(features) if f.size > 1 and f.intervals != 1]
         self._intervals = np.array([counts[at] for at in self._asked], np.int64)
-        self._branches = max(
-            (2 + len(f.values) if f.is_number else f.size for f in features), default=2
-        )
-        self._lock = threading.Lock()
-        self._setting: Setting | None = None
+        self._branches = widest_question(features)
+        self._by_class = rows = rows[np.argsort(table.labels[rows], kind="stable")]
+        self._labels = np.unique(table.labels[rows], return_inverse=True)[1].astype(np.int32)
+        self._weights = table.weights[rows]
+        self._columns = room.zeros(len(self._asked) + 1, len(rows))
+        self._columns[-1] = np.arange(len(rows))
+        for column, feature in zip(self._columns, self._asked, strict=False):
+            if self._flag[0]:  # The kernels will not read the columns.
+                break
+            column[:] = _entries(table.codes[feature][rows], self._labels)
+        self._memory = room.left
 
-    def solve(self, job: Job, worker: int, /) -> list[Sketch]:
-        if not job.below.any():
-            return []
-        with self._lock:
-            if self._setting is None or self._setting.job is not job:
-                self._setting = None  # Frees the last job's columns first.
-                self._setting = self._prepare(job)
-            setting = self._setting
-        task, count, room = setting.task, len(job.rows), Room(setting.memory)
-        root = _nodes(setting, room, (), 0)._replace(
-            columns=setting.columns, cutoff=setting.cutoff, agenda=setting.agenda
-        )
-        root.state["depth"], root.state["least_rows"] = setting.depth, self._least_rows
-        # Copying a branch's rows writes one entry too many.
-        stack = _nodes(
-            setting, room, (max(1, setting.depth - 2),), (count + 1) * (setting.depth > 2)
-        )
-        class_weights = room.zeros(int(task.labels.max()) + 1)
-        lanes, batch = _lanes(task, len(class_weights), room), _batch(setting, room)
-        arguments = task, lanes, batch, root, stack, class_weights, worker, job.workers
-        is_open = bisection.search(*arguments, True)
+    def workers(self, job: Job, /) -> list[Callable[[], list[Draft]]]:
+        room = Room(self._memory)
+        setting = self._setting(job, room)
+        terms, depth = setting.terms, setting.depth
+        workers: list[Callable[[], list[Draft]]] = []
+        for worker in range(job.workers):
+            root = _nodes(setting, room, (), 0)
+            root = root._replace(columns=self._columns, cutoff=setting.cutoff)
+            root.state["depth"], root.state["least_rows"] = depth, self._least_rows
+            # Copying a branch's rows writes one entry too many.
+            stack = _nodes(setting, room, (max(1, depth - 2),), (len(self.rows) + 1) * (depth > 2))
+            arrays = terms, _lanes(terms, room), _batch(setting, room), _core(setting, room)
+            workers.append(partial(self._solve, arrays, root, stack, worker, job.workers))
+        return workers
+
+    def _solve(
+        self, arrays: tuple[Any, ...], root: Node, stack: Node, worker: int, workers: int
+    ) -> list[Draft]:
+        search = partial(bisection.search, *arrays, root, stack, worker, workers)
+        is_open = search(True)
         while is_open:
             time.sleep(IDLE_SECONDS)
-            is_open = bisection.search(*arguments, False)
+            is_open = search(False)
         if any(node.agenda.tally[..., intervals.OVERFLOWED].any() for node in (root, stack)):
             raise OutOfRoom(Stop.SIZE_LIMIT)
         found = root.best.nodes[root.best.costs < UNREACHED].tolist()
-        return [np.array([*self._read(iter(tree[1:]), job.rows)], np.int64) for tree in found]
+        return [self._read(iter(tree[1:]), self.rows) for tree in found]
 
-    def _prepare(self, job: Job) -> Setting:
-        table, count, room = self._table, len(job.rows), Room(self._budget.memory)
-        labels = np.unique(table.labels[job.rows], return_inverse=True)[1].astype(np.int32)
-        weights = table.weights[job.rows]
-        columns = room.zeros(len(self._asked) + 1, count)
-        columns[-1] = by_class = np.argsort(labels, kind="stable")
-        rows = job.rows[by_class]
-        for column, feature in zip(columns, self._asked, strict=False):
-            if self._budget.deadline.flag[0]:  # The kernels will not read the columns.
-                break
-            column[:] = _entries(table.codes[feature, rows], by_class, labels)
+    def _setting(self, job: Job, room: Room) -> Setting:
+        count, classes = len(self.rows), int(self._labels[-1]) + 1
         is_sized = len(job.below) > 1
         width = int(np.flatnonzero(job.below)[-1]) + 1
         depth = min(job.depth, count - 1) if self._asked else 0
@@ -118,81 +107,79 @@ class SortedSearch:
         for _ in range(depth):
             sizes.append(min(width, question_size + self._branches * sizes[-1]))
             nodes = min(1 + self._branches * nodes, 2 * (width if is_sized else count))
+        leaves = [self._branches**each for each in range(depth + 1)]
         # A new row goes to a leaf, or at a question with more than two branches it needs a new one.
-        row_cost = max(1, int(weights.max()) * job.prices.error)
+        row_cost = max(1, int(self._weights.max()) * job.prices.error)
         if self._branches > 2:
             row_cost = 8 * UNREACHED if is_sized else max(row_cost, job.prices.leaf)
-        task = Task(
-            labels,
-            weights,
-            self._intervals,
-            np.minimum(np.array(sizes) + 1, width),
-            self._budget.deadline.flag,
-            int(job.prices.error),
-            int(job.prices.leaf),
-            int(job.prices.question),
-            leaf_size,
-            question_size,
-            row_cost,
+        terms = Terms(
+            labels=self._labels,
+            weights=self._weights,
+            intervals=self._intervals,
+            widths=np.minimum(np.array(sizes) + 1, width),
+            answers=np.array([n if n < min(classes, MOST_ANSWERS) else 0 for n in leaves]),
+            flag=self._flag,
+            first_class_rows=int(np.searchsorted(self._labels, 1)),
+            error_price=int(job.prices.error),
+            leaf_price=int(job.prices.leaf),
+            question_price=int(job.prices.question),
+            leaf_size=leaf_size,
+            question_size=question_size,
+            row_cost=row_cost,
         )
         # A tree that is wanted at one size is wanted at all smaller ones.
         cutoff = np.maximum.accumulate(job.below[:width][::-1])
         cutoff = np.minimum(cutoff[::-1], UNREACHED)
-        agenda = _agenda(task, width, room, (), job.workers)
-        return Setting(job, task, depth, nodes, columns, cutoff, agenda, room.left / job.workers)
+        has_core = depth > 2 and self._suits_core(int(cutoff[0]) / job.prices.error)
+        codes = room.zeros(len(self._asked), count * has_core, dtype=np.int32)
+        if has_core:
+            codes[:] = self._table.codes[self._asked].take(self._by_class, axis=1)
+        agenda = _agenda(terms, width, room, (), job.workers)
+        return Setting(terms, depth, nodes, cutoff, agenda, codes)
 
-    def _read(self, nodes: Iterator[int], rows: NDArray[np.int32]) -> Iterator[tuple[int, int]]:
-        """The sketch of the kernels' tree, with its stumps spelled out."""
+    def _suits_core(self, errors: float) -> bool:
+        """Only trees with no rule for their leaves show which rows a core lacks."""
+        is_plain = self._branches == 2 and self._least_rows == 1
+        is_large = len(self.rows) >= FEWEST_ROWS_FOR_CORE
+        return is_plain and is_large and errors <= MOST_ERRORS_FOR_CORE * int(self._weights.sum())
+
+    def _read(self, nodes: Iterator[int], rows: Rows) -> Draft:
+        """The kernels' tree, with its stumps spelled out."""
         if (node := next(nodes)) == LEAF:
-            yield NONE, NONE
-            return
+            return drafts.leaf(self._table, rows)
         at, cut = divmod(node, 2**CUT_BITS)
         feature, is_stump = self._asked[at], cut > WHOLE
-        codes, count = self._table.codes[feature, rows], self._table.features[feature].intervals
-        if count == 0:
-            cut = NONE
-        elif is_stump:
-            present = codes < count
-            cut = self._stump_cut(rows[present], codes[present], count, cut == MISSING_STUMP)
-        yield feature, cut
-        branches = np.where(codes < count, codes > cut, codes + 2)
-        for branch in np.unique(branches):
-            if is_stump:
-                yield NONE, NONE
-            else:
-                yield from self._read(nodes, rows[branches == branch])
+        if is_stump and self._table.features[feature].is_number:
+            cut = self._stump_cut(feature, rows, cut)
+        below = partial(drafts.leaf, self._table) if is_stump else partial(self._read, nodes)
+        children = [(branch, below(part)) for branch, part in self._table.parts(feature, cut, rows)]
+        return drafts.fork(rows, feature, cut, children)
 
-    def _stump_cut(
-        self, rows: NDArray[np.int32], codes: NDArray[np.int32], count: int, is_outer: bool
-    ) -> int:
-        order = np.argsort(codes)
-        rows, codes = rows[order], codes[order]
-        ends = np.flatnonzero(np.diff(codes))
-        ends = ends[np.minimum(ends + 1, len(rows) - ends - 1) >= self._least_rows]
-        if is_outer or not len(ends):
-            return 0 if codes[0] > 0 else count - 2
-        labels, weights = self._table.labels[rows], self._table.weights[rows]
-        left = right = np.zeros(len(ends), np.int64)
-        for label in np.unique(labels):
-            sums = np.cumsum(weights * (labels == label))
-            left, right = np.maximum(left, sums[ends]), np.maximum(right, sums[-1] - sums[ends])
-        return int(codes[ends[np.argmax(left + right)]])
+    def _stump_cut(self, feature: int, rows: Rows, kind: int) -> int:
+        table, count = self._table, self._table.features[feature].intervals
+        codes = table.codes[feature][rows].astype(np.int64)
+        column = np.sort((codes << CODE_SHIFT | rows)[codes < count])
+        if kind == BEST_STUMP:
+            room = np.zeros(len(table.classes), np.int64), np.empty_like(column)
+            if (cut := best_cut(table.labels, table.weights, column, self._least_rows, *room)) >= 0:
+                return cut
+        # Only the missing numbers are set apart.
+        return 0 if codes.min() > 0 else count - 2
 
 
-def _entries(codes: NDArray[np.int32], rows: Integers, labels: NDArray[np.int32]) -> Integers:
+def _entries(codes: NDArray[np.int32], labels: NDArray[np.int32]) -> Integers:
     """A column, from rows that are in the order of their classes."""
-    keys = np.sort(codes.astype(np.int64) << CODE_SHIFT | np.arange(len(rows)))
-    sorted_codes, rows = keys >> CODE_SHIFT, rows[keys & (MIXED - 1)]
-    is_mixed = np.zeros(sorted_codes[-1] + 1, np.bool_)
-    is_mixed[sorted_codes[1:][(np.diff(sorted_codes) == 0) & (np.diff(labels[rows]) != 0)]] = True
-    entries: Integers = sorted_codes << CODE_SHIFT | is_mixed[sorted_codes] * MIXED | rows
-    return entries
+    some_label = np.empty(codes.max() + 1, np.int32)
+    some_label[codes] = labels
+    tags = np.arange(len(some_label)) << CODE_SHIFT
+    tags[codes[labels != some_label[codes]]] |= MIXED
+    return np.sort(tags[codes] | np.arange(len(codes)))
 
 
-def _agenda(task: Task, width: int, room: Room, levels: tuple[int, ...], workers: int) -> Agenda:
-    features, count = len(task.intervals), len(task.labels)
+def _agenda(terms: Terms, width: int, room: Room, levels: tuple[int, ...], workers: int) -> Agenda:
+    features, count = len(terms.intervals), len(terms.labels)
     crowd = intervals.CROWD + 2 * max(MOST_LANES, workers) * count.bit_length()
-    size = 2 * features + min(crowd, 2 * int(np.minimum(task.intervals, count).sum()))
+    size = 2 * features + min(crowd, 2 * int(np.minimum(terms.intervals, count).sum()))
     heap = room.zeros(*levels, size)
     heap[:] = np.arange(size)
     slots = room.zeros(*levels, size, intervals.FRONTS + 4 * width)
@@ -201,40 +188,58 @@ def _agenda(task: Task, width: int, room: Room, levels: tuple[int, ...], workers
 
 
 def _nodes(setting: Setting, room: Room, levels: tuple[int, ...], rows: int) -> Node:
-    task, width = setting.task, len(setting.cutoff)
+    terms, width = setting.terms, len(setting.cutoff)
 
     def trees() -> Trees:
         return Trees(room.zeros(*levels, width), room.zeros(*levels, width, setting.nodes + 1))
 
     return Node(
-        room.zeros(*levels, len(setting.columns), rows),
+        room.zeros(*levels, len(terms.intervals) + 1, rows),
         room.zeros(*levels, 1, dtype=STATE),
         room.zeros(*levels, width),
         room.zeros(*levels, width),
         trees(),
         trees(),
-        _agenda(task, width, room, levels, 1) if levels else setting.agenda,
+        _agenda(terms, width, room, levels, 1) if levels else setting.agenda,
         room.zeros(*levels, intervals.FRONTS + 4 * width),
         room.zeros(*levels, bisection.WORKING_FRONTS, width),
     )
 
 
-def _lanes(task: Task, classes: int, room: Room) -> Lanes:
-    features, count = len(task.intervals), len(task.labels)
-    largest = max(int(task.weights.sum()), count, features)
+def _lanes(terms: Terms, room: Room) -> Lanes:
+    features, count, classes = len(terms.intervals), len(terms.labels), int(terms.labels[-1]) + 1
+    largest = max(int(terms.weights.sum()), count, features)
     lane = next(kind for kind in (np.int16, np.int32, np.int64) if largest <= np.iinfo(kind).max)
-    weights = task.weights.astype(lane)
+    weights = terms.weights.astype(lane)
     per_vector = VECTOR_BYTES // weights.itemsize
     return Lanes(
         room.zeros(count, dtype=np.int32),
         weights,
-        np.where(task.labels == 0, weights, np.negative(weights)) if classes == 2 else weights[:0],
+        np.where(terms.labels == 0, weights, np.negative(weights)) if classes == 2 else weights[:0],
         room.zeros(features, count, dtype=np.uint8),
         room.zeros(features, count, dtype=np.int32),
-        aligned_zeros((CHUNK + 1) * per_vector, lane),
-        aligned_zeros(4 * classes * per_vector, lane),
-        aligned_zeros(2 * per_vector, lane),
+        room.vectors((CHUNK + 1) * per_vector, dtype=lane),
+        room.vectors(4 * classes * per_vector, dtype=lane),
+        room.vectors(3 * per_vector, dtype=lane),
+        room.zeros(count + 1, dtype=np.int32),
+        room.zeros(classes),
     )
+
+
+def _core(setting: Setting, room: Room) -> Core:
+    count = setting.codes.shape[1]
+    core = Core(
+        codes=setting.codes,
+        holds=room.zeros(count, dtype=np.uint8),
+        rows=room.zeros(count, dtype=np.int32),
+        ends=room.zeros(setting.depth),
+        marks=room.zeros(count, dtype=np.uint8),
+        column=room.zeros(count),
+        tally=room.zeros(int(setting.terms.labels[-1]) + 1),
+        rights=room.zeros(count),
+    )
+    core.holds[::ROWS_PER_FIRST_CORE_ROW] = 1
+    return core
 
 
 def _batch(setting: Setting, room: Room) -> Batch:
@@ -251,5 +256,5 @@ def _batch(setting: Setting, room: Room) -> Batch:
         stumps(2 * MOST_LANES),
         room.zeros(MOST_LANES, intervals.FRONTS + 4 * width),
         room.zeros(MOST_LANES + 1, 3),
-        stumps(len(setting.task.intervals)),
+        stumps(len(setting.terms.intervals)),
     )

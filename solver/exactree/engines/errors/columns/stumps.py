@@ -22,12 +22,12 @@ from exactree.engines.errors.columns.nodes import (
     CODE_SHIFT,
     MIXED,
     ROW,
-    Task,
+    Terms,
     end_of_numbers,
     end_of_value,
 )
 from exactree.engines.errors.jobs import UNREACHED
-from exactree.runtime.kernels import Integers, helper, is_set
+from exactree.runtime.kernels import Integers, helper, is_set, kernel
 from exactree.runtime.vectors import (
     Vector,
     lane_count,
@@ -60,35 +60,51 @@ class Lanes(NamedTuple):
     sums: NDArray[Any]
     counters: NDArray[Any]
     found: NDArray[Any]
+    #: For each position in a column, the lanes whose range starts or ends there, and a weight for
+    #: each class. Both are all 0 between uses.
+    changes: NDArray[np.int32]
+    tally: Integers
 
 
 @helper()
-def find_runs(task: Task, lanes: Lanes, columns: Integers, count: int) -> None:
+def find_runs(terms: Terms, lanes: Lanes, columns: Integers, count: int) -> None:
     """Between rows of one class, moving a cut one way or the other adds no error."""
-    labels = task.labels
-    for feature in range(len(task.intervals)):
-        column, ends, runs = columns[feature], lanes.run_ends[feature], lanes.runs[feature]
-        numbers = end_of_numbers(column, task.intervals[feature], count)
-        if numbers == 0 or is_set(task.flag):
+    for feature in range(len(terms.intervals)):
+        column, ends = columns[feature], lanes.run_ends[feature]
+        numbers = end_of_numbers(column, terms.intervals[feature], count)
+        if numbers == 0 or is_set(terms.flag):
             continue
-        is_signed = len(lanes.signed) > 0 and numbers == count
-        entry, run = column[0], 0
-        label = labels[entry & ROW]
-        for at in range(1, numbers):
-            following = column[np.uint64(at)]
-            next_label = labels[following & ROW]
-            is_cut = (entry ^ following) >> CODE_SHIFT != 0
-            is_change, is_mixed = label != next_label, (entry | following) & MIXED != 0
-            if is_signed:
-                ends[np.uint64(at - 1)] = is_cut & (is_change | is_mixed)
-            else:
-                is_end = is_change | (is_cut & is_mixed)
-                ends[np.uint64(at - 1)] = is_end
-                runs[np.uint64(run)] = 2 * label + is_cut
-                run += is_end
-            entry, label = following, next_label
+        if len(lanes.signed) and numbers == count:
+            _find_signed_runs(column[:numbers], terms.first_class_rows, ends)
+        else:
+            _find_class_runs(column[:numbers], terms.labels, ends, lanes.runs[feature])
         ends[numbers - 1] = 1
-        runs[run] = 2 * label + 1
+
+
+@helper(inline=True)
+def _find_signed_runs(column: Integers, first_class_rows: int, ends: NDArray[np.uint8]) -> None:
+    """A row's number tells its class, so this loop reads nothing else and becomes vector code."""
+    for at in range(len(column) - 1):
+        entry, following = column[at], column[at + 1]
+        is_cut = (entry ^ following) >> CODE_SHIFT != 0
+        is_change = (entry & ROW < first_class_rows) != (following & ROW < first_class_rows)
+        ends[at] = is_cut & (is_change | ((entry | following) & MIXED != 0))
+
+
+@helper(inline=True)
+def _find_class_runs(
+    column: Integers, labels: NDArray[np.int32], ends: NDArray[np.uint8], runs: NDArray[np.int32]
+) -> None:
+    entry, run = column[0], 0
+    label = labels[entry & ROW]
+    for at in range(len(column) - 1):
+        following = column[at + 1]
+        next_label = labels[following & ROW]
+        is_cut = (entry ^ following) >> CODE_SHIFT != 0
+        is_end = (label != next_label) | (is_cut & ((entry | following) & MIXED != 0))
+        ends[at], runs[np.uint64(run)] = is_end, 2 * label + is_cut
+        entry, label, run = following, next_label, run + is_end
+    runs[run] = 2 * label + 1
 
 
 @helper(inline=True)
@@ -168,7 +184,7 @@ def _many_class_cut(
 
 @helper()
 def _cut_with_least_rows(
-    task: Task, lanes: Lanes, column: Integers, side: int, rows: Vector, least_rows: int
+    terms: Terms, lanes: Lanes, column: Integers, side: int, rows: Vector, least_rows: int
 ) -> Vector:
     """As `_many_class_cut` for one side, which has so many `rows`. Negative with no allowed cut."""
     counters, count = lanes.counters, lane_count(lanes.sums)
@@ -183,7 +199,7 @@ def _cut_with_least_rows(
         if entry >> CODE_SHIFT != code:
             code = entry >> CODE_SHIFT
             at_cut = select(lanes_less(too_few, minimum(seen, rows - seen)), left, at_cut)
-        mask, own = lanes.masks[entry & ROW] ^ -side, task.labels[entry & ROW] * 4 * count
+        mask, own = lanes.masks[entry & ROW] ^ -side, terms.labels[entry & ROW] * 4 * count
         added = select(mask, splat(rows, lanes.weights[entry & ROW]), zero)
         weight = load(counters, own) + added
         right = maximum(load(counters, own + count), at_cut) + added
@@ -203,17 +219,17 @@ class Tally(NamedTuple):
 
 
 @helper()
-def _as_leaves(task: Task, lanes: Lanes, column: Integers) -> tuple[Tally, Tally]:
+def _as_leaves(terms: Terms, lanes: Lanes, column: Integers) -> tuple[Tally, Tally]:
     """Rows that are in the order of their classes as one leaf, inside and outside."""
     zero, one = splat(lanes.sums, 0), splat(lanes.sums, 1)
     right = right_out = total = before = rows = zero
     label = -1
     for entry in column:
         row = entry & ROW
-        if task.labels[row] != label:
+        if terms.labels[row] != label:
             right = maximum(right, total - before)
             right_out = maximum(right_out, last_lane(total - before) - (total - before))
-            label, before = task.labels[row], total
+            label, before = terms.labels[row], total
         total += select(lanes.masks[row], splat(zero, lanes.weights[row]), zero)
         rows += select(lanes.masks[row], one, zero)
     right = maximum(right, total - before)
@@ -222,25 +238,41 @@ def _as_leaves(task: Task, lanes: Lanes, column: Integers) -> tuple[Tally, Tally
     return Tally(right, total, rows), outside
 
 
-@helper()
+@helper(inline=True)
 def _note(
-    task: Task, lanes: Lanes, stumps: Trees, side: int, node: int, errors: Vector, leaves: Vector
+    terms: Terms,
+    lanes: Lanes,
+    stumps: Trees,
+    side: int,
+    question: tuple[Vector, int],
+    errors: Vector,
+    leaves: Vector,
 ) -> None:
-    """Keeps a tree in each lane where it is the cheapest so far. With no leaves there is none."""
-    count, width = lane_count(lanes.found), stumps.costs.shape[1]
+    """Keeps a tree in each lane where it is the cheapest so far. With no leaves there is none.
+
+    The question is a feature for each lane, and a kind of stump or LEAF.
+    """
     store(lanes.found, 0, errors)
-    store(lanes.found, count, leaves)
-    is_question = node != LEAF
-    for lane in range(count - 1):
-        leaf_count = int64(lanes.found[count + lane])
-        if leaf_count > is_question:
-            cost = lanes.found[lane] * task.error_price + leaf_count * task.leaf_price
-            cost += is_question * task.question_price
-            smallest = leaf_count * task.leaf_size + is_question * task.question_size
-            for size in range(smallest, width):
-                if cost < stumps.costs[2 * lane + side, size]:
-                    stumps.costs[2 * lane + side, size] = cost
-                    stumps.nodes[2 * lane + side, size, 1] = node
+    store(lanes.found, lane_count(lanes.found), leaves)
+    store(lanes.found, 2 * lane_count(lanes.found), question[0])
+    _keep_found(terms, lanes.found, stumps, int64(side), int64(question[1]))
+
+
+@helper()
+def _keep_found(terms: Terms, found: NDArray[Any], stumps: Trees, side: int, cut: int) -> None:
+    count, is_question = lane_count(found), cut != LEAF
+    for size in range(stumps.costs.shape[1]):
+        for lane in range(count - 1):
+            leaves, row = int64(found[count + lane]), np.uint64(2 * lane + side)
+            cost = found[lane] * terms.error_price + leaves * terms.leaf_price
+            cost += is_question * terms.question_price
+            fits = leaves * terms.leaf_size + is_question * terms.question_size <= size
+            node = tree_node(int64(found[2 * count + lane]), cut) if is_question else LEAF
+            old_cost, old_node = stumps.costs[row, size], stumps.nodes[row, size, 1]
+            # A branch here would be hard to predict.
+            is_better = (leaves > is_question) & fits & (cost < old_cost)
+            stumps.costs[row, size] = cost if is_better else old_cost
+            stumps.nodes[row, size, 1] = node if is_better else old_node
 
 
 @helper(inline=True)
@@ -266,7 +298,7 @@ def _lanes_holding(lanes: Lanes, column: Integers, code: int, side: int) -> int:
 
 
 @helper()
-def _numbers_as_leaves(task: Task, lanes: Lanes, column: Integers) -> tuple[Tally, Tally]:
+def _numbers_as_leaves(terms: Terms, lanes: Lanes, column: Integers) -> tuple[Tally, Tally]:
     """As `_as_leaves`, for rows in any order."""
     counters, count = lanes.counters, lane_count(lanes.sums)
     zero, one = splat(counters, 0), splat(counters, 1)
@@ -274,7 +306,7 @@ def _numbers_as_leaves(task: Task, lanes: Lanes, column: Integers) -> tuple[Tall
     for own in range(0, len(counters), 4 * count):
         store(counters, own, zero)
     for entry in column:
-        mask, own = lanes.masks[entry & ROW], task.labels[entry & ROW] * 4 * count
+        mask, own = lanes.masks[entry & ROW], terms.labels[entry & ROW] * 4 * count
         added = select(mask, splat(zero, lanes.weights[entry & ROW]), zero)
         store(counters, own, load(counters, own) + added)
         rows += select(mask, one, zero)
@@ -288,69 +320,77 @@ def _numbers_as_leaves(task: Task, lanes: Lanes, column: Integers) -> tuple[Tall
 
 @helper()
 def _score_irregular(
-    task: Task, lanes: Lanes, column: Integers, feature: int, least_rows: int, stumps: Trees
+    terms: Terms, lanes: Lanes, column: Integers, feature: int, least_rows: int, stumps: Trees
 ) -> None:
     """A category, or a number that some row lacks. Their stumps' sizes differ from lane to lane."""
-    count, intervals, zero = len(column), task.intervals[feature], splat(lanes.sums, 0)
+    count, intervals, zero = len(column), terms.intervals[feature], splat(lanes.sums, 0)
     numbers = start = end_of_numbers(column, intervals, count)
     inside = outside = Tally(zero, zero, zero)
     barred = barred_out = 0
     while start < count:
         end = end_of_value(column, start, count)
-        leaves = _as_leaves(task, lanes, column[start:end])
+        leaves = _as_leaves(terms, lanes, column[start:end])
         inside, barred = _with_leaf(inside, leaves[0], least_rows, barred)
         outside, barred_out = _with_leaf(outside, leaves[1], least_rows, barred_out)
         start = end
-    column, node = column[:numbers], tree_node(feature, BEST_STUMP)
-    leaves, cuts = _numbers_as_leaves(task, lanes, column), (zero, zero)
+    column, asked = column[:numbers], splat(zero, feature)
+    leaves, cuts = _numbers_as_leaves(terms, lanes, column), (zero, zero)
     if numbers and least_rows == 1:
         cuts = _many_class_cut(lanes, column, lanes.run_ends[feature], lanes.runs[feature])
     for side in range(2):
         named, bar, whole = (inside, outside)[side], (barred, barred_out)[side], leaves[side]
         errors, right = named.weight - named.right + whole.weight, cuts[side]
         if numbers == 0:
-            _note(task, lanes, stumps, side, node, errors, select(bar, zero, named.rows))
+            _note(
+                terms,
+                lanes,
+                stumps,
+                side,
+                (asked, BEST_STUMP),
+                errors,
+                select(bar, zero, named.rows),
+            )
             continue
         # Only the missing numbers are set apart by a cut below or above all others.
         spread = _lanes_holding(lanes, column, 0, side)
         spread &= _lanes_holding(lanes, column[::-1], intervals - 1, side)
         tree, too_few = _with_leaf(named, whole, least_rows, bar)
-        apart, counts = tree_node(feature, MISSING_STUMP), select(too_few | spread, zero, tree.rows)
-        _note(task, lanes, stumps, side, apart, errors - whole.right, counts)
+        counts = select(too_few | spread, zero, tree.rows)
+        _note(terms, lanes, stumps, side, (asked, MISSING_STUMP), errors - whole.right, counts)
         if least_rows > 1:
-            right = _cut_with_least_rows(task, lanes, column, side, whole.rows, least_rows)
+            right = _cut_with_least_rows(terms, lanes, column, side, whole.rows, least_rows)
         counts = select(bar | lanes_less(right, zero), zero, named.rows + splat(zero, 2))
-        _note(task, lanes, stumps, side, node, errors - right, counts)
+        _note(terms, lanes, stumps, side, (asked, BEST_STUMP), errors - right, counts)
 
 
 @helper()
 def score(
-    task: Task, lanes: Lanes, columns: Integers, count: int, least_rows: int, stumps: Trees
+    terms: Terms, lanes: Lanes, columns: Integers, count: int, least_rows: int, stumps: Trees
 ) -> None:
     """Fills in `stumps`, where row 2 * lane is for the inside and the next for the outside.
 
     A cut that leaves one side empty may be counted, but a smaller tree then does as well.
     """
-    zero, width = splat(lanes.sums, 0), lane_count(lanes.sums)
-    for row in range(2 * (width - 1)):
-        for size in range(stumps.costs.shape[1]):
+    zero = splat(lanes.sums, 0)
+    for size in range(stumps.costs.shape[1]):
+        for row in range(2 * (lane_count(lanes.sums) - 1)):
             stumps.costs[row, size] = UNREACHED
-    leaves = _as_leaves(task, lanes, columns[-1, :count])
+    leaves = _as_leaves(terms, lanes, columns[-1, :count])
     for side in range(2):
         leaf = leaves[side]
         counts = select(lanes_less(leaf.rows, splat(zero, least_rows)), zero, splat(zero, 1))
-        _note(task, lanes, stumps, side, int64(LEAF), leaf.weight - leaf.right, counts)
+        _note(terms, lanes, stumps, side, (zero, LEAF), leaf.weight - leaf.right, counts)
     best, best_out, chosen, chosen_out = leaves[0].right, leaves[1].right, zero, zero
-    for feature in range(len(task.intervals)):
+    for feature in range(len(terms.intervals)):
         column, ends = columns[feature, :count], lanes.run_ends[feature]
-        if (column[0] ^ column[-1]) >> CODE_SHIFT == 0 or is_set(task.flag):
+        if (column[0] ^ column[-1]) >> CODE_SHIFT == 0 or is_set(terms.flag):
             continue
-        if column[-1] >> CODE_SHIFT >= task.intervals[feature]:
-            _score_irregular(task, lanes, column, feature, least_rows, stumps)
+        if column[-1] >> CODE_SHIFT >= terms.intervals[feature]:
+            _score_irregular(terms, lanes, column, feature, least_rows, stumps)
             continue
         if least_rows > 1:
-            right = _cut_with_least_rows(task, lanes, column, int64(0), leaves[0].rows, least_rows)
-            out = _cut_with_least_rows(task, lanes, column, int64(1), leaves[1].rows, least_rows)
+            right = _cut_with_least_rows(terms, lanes, column, int64(0), leaves[0].rows, least_rows)
+            out = _cut_with_least_rows(terms, lanes, column, int64(1), leaves[1].rows, least_rows)
         elif len(lanes.signed):
             right, out = _two_class_cut(lanes, column, ends)
             right, out = right + leaves[0].right, out + leaves[1].right
@@ -359,21 +399,39 @@ def score(
         chosen = select(lanes_less(best, right), splat(zero, feature), chosen)
         chosen_out = select(lanes_less(best_out, out), splat(zero, feature), chosen_out)
         best, best_out = maximum(best, right), maximum(best_out, out)
-    _note_cuts(task, lanes, stumps, int64(0), leaves[0], best, chosen)
-    _note_cuts(task, lanes, stumps, int64(1), leaves[1], best_out, chosen_out)
+    for side, (right, features) in enumerate(((best, chosen), (best_out, chosen_out))):
+        counts = select(lanes_less(leaves[side].right, right), splat(zero, 2), zero)
+        _note(
+            terms, lanes, stumps, side, (features, BEST_STUMP), leaves[side].weight - right, counts
+        )
 
 
-@helper(inline=True)
-def _note_cuts(
-    task: Task, lanes: Lanes, stumps: Trees, side: int, leaf: Tally, right: Vector, features: Vector
-) -> None:
-    count, better = lane_count(lanes.found), lanes_less(leaf.right, right)
-    store(lanes.found, 0, leaf.weight - right)
-    store(lanes.found, count, features)
-    for lane in range(count - 1):
-        cost = lanes.found[lane] * task.error_price + 2 * task.leaf_price + task.question_price
-        for size in range(2 * task.leaf_size + task.question_size, stumps.costs.shape[1]):
-            if better >> lane & 1 and cost < stumps.costs[2 * lane + side, size]:
-                stumps.costs[2 * lane + side, size] = cost
-                node = tree_node(int64(lanes.found[count + lane]), BEST_STUMP)
-                stumps.nodes[2 * lane + side, size, 1] = node
+@kernel()
+def best_cut(
+    labels: NDArray[np.int32],
+    weights: Integers,
+    column: Integers,
+    least_rows: int,
+    tally: Integers,
+    rights: Integers,
+) -> int:
+    """Where the best stump cuts these entries, which a scan does not note. -1 if none may.
+
+    `tally` is a 0 for each class, and `rights` is room for a number per entry.
+    """
+    right = 0
+    for at in range(len(column) - 1, -1, -1):
+        row = column[at] & ROW
+        tally[labels[row]] += weights[row]
+        right = rights[at] = max(right, tally[labels[row]])
+    tally[:] = 0
+    left, most, cut = 0, -1, -1
+    for at in range(len(column) - least_rows):
+        row, code = column[at] & ROW, column[at] >> CODE_SHIFT
+        tally[labels[row]] += weights[row]
+        left = max(left, tally[labels[row]])
+        is_allowed = at + 1 >= least_rows and code < column[at + 1] >> CODE_SHIFT
+        if is_allowed and left + rights[at + 1] > most:
+            most, cut = left + rights[at + 1], code
+    tally[:] = 0
+    return cut
