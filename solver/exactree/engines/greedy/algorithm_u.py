@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from exactree.engines.greedy.functions import function_of, is_built_in
+from exactree.engines.greedy.heuristics import unlike_pairs
 from exactree.engines.greedy.measures import Measure, MeasurePath
 from exactree.engines.greedy.paths import PairPath, RowPath
 from exactree.engines.symbolic.bounds import prove_quick_bounds
@@ -142,7 +143,7 @@ def run_u(system: RuleSystem, run: Run, measure: Measure | str | None = None) ->
 
         listing = expand(system, deadline.check)
         depth = run.offer(greedy_tree(listing, "pairs", deadline)).costs[Cost.DEPTH]
-        pairs = (len(listing) ** 2 - int((np.bincount(listing.labels) ** 2).sum())) // 2
+        pairs = int(unlike_pairs(np.bincount(listing.labels)))
         return GreedyFacts(int(depth), kind, pairs, why_not=why_not)
     if not isinstance(system.task, Task):
         require_expandable(system)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.engines.greedy import purity
-from exactree.engines.greedy.heuristics import Chooser
+from exactree.engines.greedy.heuristics import Chooser, me, rt
 from exactree.engines.greedy.purity import NO_FEATURE, PUREST, RIGHTEST, ROW_BITS
 from exactree.runtime.budget import OutOfRoom
 from exactree_models.costs import Cost, LeafRules, Uncertainty
@@ -124,10 +124,8 @@ class Grower:
     def _uncertainty(self, labels: NDArray[np.int32]) -> int:
         if self._rules.uncertainty is None:
             return 0
-        counts = np.bincount(labels)
-        if self._rules.uncertainty is Uncertainty.ME:
-            return len(labels) - int(counts.max())
-        return int(counts @ (len(labels) - counts)) // 2
+        measure = me if self._rules.uncertainty is Uncertainty.ME else rt
+        return int(measure(np.bincount(labels)[None]))
 
 
 def _ranked(table: LabelledRows, features: NDArray[np.intp]) -> NDArray[np.int64]:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.greedy.functions import failure, function_of, name_of
+from exactree.engines.greedy.functions import failure, function_of, is_built_in, name_of
 from exactree.runtime.deadline import Deadline
 from exactree_models import limits
 from exactree_models.errors import InputError, unknown
@@ -33,7 +33,7 @@ def entropy(counts: Counts) -> Any:
 
 
 def gini(counts: Counts) -> Any:
-    return (2 * _unlike_pairs(counts) / np.maximum(counts.sum(-1), 1)).sum(-1)
+    return (2 * unlike_pairs(counts) / np.maximum(counts.sum(-1), 1)).sum(-1)
 
 
 def me(counts: Counts) -> Any:
@@ -41,14 +41,15 @@ def me(counts: Counts) -> Any:
 
 
 def rt(counts: Counts) -> Any:
-    return _unlike_pairs(counts).sum(-1)
+    return unlike_pairs(counts).sum(-1)
 
 
 def pairs(counts: Counts) -> Any:
-    return _unlike_pairs(counts).max(-1)
+    return unlike_pairs(counts).max(-1)
 
 
-def _unlike_pairs(counts: Counts) -> Any:
+def unlike_pairs(counts: Counts) -> Any:
+    """The pairs of rows with different classes. The last axis is the class."""
     return (counts.sum(-1) ** 2 - (counts**2).sum(-1)) // 2
 
 
@@ -56,10 +57,10 @@ NAMED: dict[str, Heuristic] = {each.__name__: each for each in (entropy, gini, m
 
 
 def heuristic_of(given: str | Heuristic) -> Heuristic:
-    if not isinstance(given, str) or ":" in given:
+    if not is_built_in(given):
         return function_of(given, "a heuristic")
-    if (name := given.strip().lower()) not in NAMED:
-        raise unknown("heuristic", given, [*NAMED, "MODULE:FUNCTION"])
+    if (name := str(given).strip().lower()) not in NAMED:
+        raise unknown("heuristic", str(given), [*NAMED, "MODULE:FUNCTION"])
     return NAMED[name]
 
 

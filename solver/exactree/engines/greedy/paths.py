@@ -6,6 +6,7 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.engines.greedy.heuristics import unlike_pairs
 from exactree_models.bitmasks import members
 from exactree_models.errors import InputError
 from exactree_models.features import Question
@@ -61,7 +62,7 @@ class PairPath:
     def _options(
         self, labels: NDArray[np.intp], axes: list[NDArray[np.intp]], at: int
     ) -> list[tuple[int, Question]]:
-        """Each question on a feature, with twice the pairs that its worst branch leaves."""
+        """Each question on a feature, with the pairs that its worst branch leaves."""
         feature, codes = self.listing.features[at], axes[at]
         grid = _along(labels, axes, at)
         changes = (grid[:, 1:] != grid[:, :-1]).any(axis=(0, 2)) | (not self.thrifty)
@@ -72,11 +73,11 @@ class PairPath:
             [np.bincount(grid[:, c].ravel(), minlength=kinds) for c in range(len(codes))]
         )
         if not feature.is_number:
-            return [(int(_pairs(counts).max()), Question(at))]
+            return [(int(unlike_pairs(counts).max()), Question(at))]
         present = int((codes < feature.intervals).sum())
         low = counts[:present].cumsum(axis=0)
-        worst = np.maximum(_pairs(low[:-1]), _pairs(low[-1] - low[:-1]))
-        worst = np.maximum(worst, _pairs(counts[present:]).sum())
+        worst = np.maximum(unlike_pairs(low[:-1]), unlike_pairs(low[-1] - low[:-1]))
+        worst = np.maximum(worst, unlike_pairs(counts[present:]).sum())
         cuts = np.flatnonzero(changes[: present - 1]).tolist() or [0]
         return [(int(worst[cut]), Question(at, int(codes[cut]))) for cut in cuts]
 
@@ -85,8 +86,3 @@ def _along(
     labels: NDArray[np.integer], axes: list[NDArray[np.intp]], at: int
 ) -> NDArray[np.integer]:
     return labels.reshape(prod(map(len, axes[:at])), len(axes[at]), -1)
-
-
-def _pairs(counts: NDArray[np.intp]) -> NDArray[np.intp]:
-    pairs: NDArray[np.intp] = counts.sum(axis=1) ** 2 - (counts**2).sum(axis=1)
-    return pairs

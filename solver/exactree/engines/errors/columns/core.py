@@ -102,7 +102,7 @@ def _find_wrong(terms: Terms, core: Core, child: Node, tree: Integers, branch: I
             start, wrong = middle, _keep_wrong(terms, core, start, middle, wrong)
         wrong = _keep_wrong(terms, core, start, end, wrong)
         start, level = end, level - 1
-    return wrong
+    return int(wrong)
 
 
 @helper()

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,14 +78,12 @@ class SortedSearch:
             root.state["depth"], root.state["least_rows"] = depth, self._least_rows
             # Copying a branch's rows writes one entry too many.
             stack = _nodes(setting, room, (max(1, depth - 2),), (len(self.rows) + 1) * (depth > 2))
-            arrays = terms, _lanes(terms, room), _batch(setting, room), _core(setting, room)
-            workers.append(partial(self._solve, arrays, root, stack, worker, job.workers))
+            arrays = _lanes(terms, room), _batch(setting, room), _core(setting, room), root, stack
+            search = partial(bisection.search, terms, *arrays, worker, job.workers)
+            workers.append(partial(self._solve, search, root, stack))
         return workers
 
-    def _solve(
-        self, arrays: tuple[Any, ...], root: Node, stack: Node, worker: int, workers: int
-    ) -> list[Draft]:
-        search = partial(bisection.search, *arrays, root, stack, worker, workers)
+    def _solve(self, search: Callable[[bool], bool], root: Node, stack: Node) -> list[Draft]:
         is_open = search(True)
         while is_open:
             time.sleep(IDLE_SECONDS)
