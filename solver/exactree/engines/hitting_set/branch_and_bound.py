@@ -256,7 +256,7 @@ def _strike(tree: BranchStack, level: int) -> None:
             idle &= idle - 1
 
 
-@kernel()
+@helper()
 def advance(tree: BranchStack, cheapest: int, flag: Integers) -> int:
     """Searches on until the path is a candidate, the tree is exhausted, or its effort is spent."""
     state = tree.state
@@ -296,6 +296,12 @@ def advance(tree: BranchStack, cheapest: int, flag: Integers) -> int:
         level, state[IS_OPEN] = child, False
 
 
+@kernel()
+def _advance(tree: BranchStack, cheapest: int, flag: Integers) -> int:
+    """For Python. A kernel compiles sooner if what it calls is a helper."""
+    return advance(tree, cheapest, flag)
+
+
 class BranchAndBound:
     """Looks among the sets of `allowed` elements, whose prices must be positive.
 
@@ -332,7 +338,7 @@ class BranchAndBound:
         """
         tree = self._tree
         tree.state[BUDGET], tree.state[EFFORT] = budget, effort
-        outcome = advance(tree, self._cheapest, deadline.flag)
+        outcome = _advance(tree, self._cheapest, deadline.flag)
         if outcome == PAUSED:
             deadline.check()
             return None, 0

@@ -11,7 +11,7 @@ from exactree.engines.reducts.scans import (
     ENTRIES_PER_SCAN,
     Entries,
     Scanner,
-    scan,
+    scan_thoroughly,
 )
 from exactree.runtime.bitsets import as_mask, sizes
 from exactree.runtime.budget import Budget
@@ -66,8 +66,7 @@ class Evidence:
         return self._scanner.known.pairs[:, : self.count]
 
     def refutes(self, chosen: int) -> bool:
-        words, size = self.objects.as_words(chosen), len(self.objects)
-        return scan(self.scanner(ENTRIES_PER_SCAN), size, words, CLASHES_PER_SCAN, size) > 0
+        return scan_thoroughly(self.scanner(ENTRIES_PER_SCAN), self.objects.as_words(chosen))
 
     def scanner(self, room: int) -> Scanner:
         """The scanner, for a kernel that may add so many entries."""

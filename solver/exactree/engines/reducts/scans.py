@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
 from exactree.engines.reducts.packed_rows import (
     HashChains,
@@ -142,7 +143,7 @@ def has_room(scanner: Scanner) -> bool:
     return bool(scanner.known_count[0] + ENTRIES_PER_SCAN <= scanner.known.words.shape[1])
 
 
-@kernel()
+@helper()
 def scan(scanner: Scanner, size: int, attributes: Words, wanted: int, least_rows: int) -> int:
     """Adds entries that the attributes miss, from up to `wanted` clashes in the first rows.
 
@@ -152,3 +153,10 @@ def scan(scanner: Scanner, size: int, attributes: Words, wanted: int, least_rows
     clashes, seen = _find_clashes(scanner, size, attributes, wanted, least_rows)
     _keep_smallest(scanner, clashes)
     return seen if clashes else 0
+
+
+@kernel()
+def scan_thoroughly(scanner: Scanner, attributes: Words) -> bool:
+    """Whether the attributes miss an entry."""
+    size = len(scanner.rows.labels)
+    return scan(scanner, size, attributes, int64(CLASHES_PER_SCAN), size) > 0
