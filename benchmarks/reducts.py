@@ -2,7 +2,7 @@
 
 python benchmarks/reducts.py FOLDER [PART…] [--limit 20]
 
-FOLDER holds the tables. The parts are smallest, keel, count, matrix, planted and splice.
+FOLDER holds the tables. The parts are smallest, keel, untuned, count, matrix, planted and splice.
 """
 
 import resource
@@ -28,6 +28,12 @@ COUNTED_TABLES = ("dermatology", "lung-cancer", "promoters", "soybean-large")
 KEEL_TABLES = (
     *("australian", "bands", "german", "housevotes", "ionosphere", "marketing", "movement_libras"),
     *("optdigits", "penbased", "satimage", "sonar", "spambase", "texture", "vehicle"),
+)
+# Nothing was tuned to these.
+OTHER_KEEL_TABLES = (
+    *("banana", "breast", "bupa", "contraceptive", "crx", "hayes-roth", "heart", "iris"),
+    *("led7digit", "magic", "mammographic", "monk-2", "phoneme", "pima", "ring", "saheart"),
+    *("segment", "tae", "tic-tac-toe", "titanic", "twonorm", "vowel", "wdbc", "wine", "wisconsin"),
 )
 
 
@@ -118,9 +124,13 @@ def smallest(folder, limit):
     print_comparison("value", "Hitman", smallest_runs(tables, limit))
 
 
-def keel(_, limit):
-    tables = {name: keel_file(name) for name in KEEL_TABLES}
+def keel(_, limit, names=KEEL_TABLES):
+    tables = {name: keel_file(name) for name in names}
     print_comparison("value", "Hitman", smallest_runs(tables, limit))
+
+
+def untuned(folder, limit):
+    keel(folder, limit, OTHER_KEEL_TABLES)
 
 
 def count(folder, limit):
@@ -161,7 +171,7 @@ def splice(folder, _):
         print_row("splice", value, seconds)
 
 
-PARTS = {part.__name__: part for part in (smallest, keel, count, matrix, planted, splice)}
+PARTS = {part.__name__: part for part in (smallest, keel, untuned, count, matrix, planted, splice)}
 
 if __name__ == "__main__":
     run_parts(__doc__, PARTS, limit=20)
