@@ -18,7 +18,7 @@ NO_RANGE = -(2**40)
 NONE, SEVERAL = -1, -2
 
 
-class Space(NamedTuple):
+class BoxSpace(NamedTuple):
     """Here the features are numbered with the sets first."""
 
     full: Words
@@ -34,22 +34,22 @@ class Space(NamedTuple):
 
 
 @helper(inline=True)
-def _is_set_feature(space: Space, feature: int) -> bool:
+def _is_set_feature(space: BoxSpace, feature: int) -> bool:
     return feature < len(space.starts) - 1
 
 
 @helper(inline=True)
-def _number_at(space: Space, feature: int) -> int:
+def _number_at(space: BoxSpace, feature: int) -> int:
     return len(space.guards) + 3 * (feature - len(space.starts) + 1)
 
 
 @helper(inline=True)
-def _words_of(space: Space, feature: int) -> range:
+def _words_of(space: BoxSpace, feature: int) -> range:
     return range(space.starts[feature] >> 6, (space.starts[feature + 1] + 63) >> 6)
 
 
 @helper(inline=True)
-def _field(space: Space, feature: int, word: int) -> int:
+def _field(space: BoxSpace, feature: int, word: int) -> int:
     low, high = space.starts[feature] - 64 * word, space.starts[feature + 1] - 64 * word
     return int(space.full[word] & -1 << max(low, 0) & (-1 if high > 63 else ~(-1 << high)))
 
@@ -61,7 +61,7 @@ def _are_numbers_apart(box: Words, other: Words, at: int) -> bool:
 
 
 @helper(inline=True)
-def separator(space: Space, box: Words, other: Words) -> int:
+def separator(space: BoxSpace, box: Words, other: Words) -> int:
     """The one feature on which two boxes share no value, or else NONE or SEVERAL."""
     found, carry = NONE, np.uint64(0)
     for word in range(len(space.guards)):
@@ -82,12 +82,12 @@ def separator(space: Space, box: Words, other: Words) -> int:
 
 
 @helper(inline=True)
-def meet(space: Space, box: Words, other: Words) -> bool:
+def meet(space: BoxSpace, box: Words, other: Words) -> bool:
     return separator(space, box, other) == NONE
 
 
 @helper(inline=True)
-def separates(space: Space, box: Words, other: Words, feature: int) -> bool:
+def separates(space: BoxSpace, box: Words, other: Words, feature: int) -> bool:
     if not _is_set_feature(space, feature):
         return _are_numbers_apart(box, other, _number_at(space, feature))
     common = 0
@@ -97,7 +97,7 @@ def separates(space: Space, box: Words, other: Words, feature: int) -> bool:
 
 
 @helper(inline=True)
-def within(space: Space, box: Words, other: Words) -> bool:
+def within(space: BoxSpace, box: Words, other: Words) -> bool:
     for word in range(len(space.guards)):
         if box[word] & ~other[word]:
             return False
@@ -108,7 +108,7 @@ def within(space: Space, box: Words, other: Words) -> bool:
 
 
 @helper()
-def assign(space: Space, box: Words, other: Words, feature: int) -> None:
+def assign(space: BoxSpace, box: Words, other: Words, feature: int) -> None:
     """Gives a box the other's condition on one feature."""
     if _is_set_feature(space, feature):
         for word in _words_of(space, feature):
@@ -119,7 +119,7 @@ def assign(space: Space, box: Words, other: Words, feature: int) -> None:
 
 
 @helper(inline=True)
-def join(space: Space, box: Words, other: Words) -> None:
+def join(space: BoxSpace, box: Words, other: Words) -> None:
     """Grows a box into the smallest that holds the other too."""
     for word in range(len(space.guards)):
         while space.equations and other[word] & ~box[word]:
@@ -131,7 +131,7 @@ def join(space: Space, box: Words, other: Words) -> None:
 
 
 @helper(inline=True)
-def intersect(space: Space, box: Words, other: Words) -> None:
+def intersect(space: BoxSpace, box: Words, other: Words) -> None:
     for word in range(len(space.guards)):
         box[word] &= other[word]
     for at in range(len(space.guards), len(box), 3):
@@ -142,7 +142,7 @@ def intersect(space: Space, box: Words, other: Words) -> None:
 
 
 @helper(inline=True)
-def sides(space: Space, feature: int) -> int:
+def sides(space: BoxSpace, feature: int) -> int:
     """In how many ways a condition on a feature can avoid a box."""
     if not _is_set_feature(space, feature):
         return 2
@@ -150,7 +150,7 @@ def sides(space: Space, feature: int) -> int:
 
 
 @helper()
-def avoid(space: Space, box: Words, other: Words, feature: int, side: int) -> bool:
+def avoid(space: BoxSpace, box: Words, other: Words, feature: int, side: int) -> bool:
     """Narrows one feature of a box until it misses the other. False if nothing is left.
 
     A range keeps what lies above on side 0, and below on side 1. An equation's side is its value.
@@ -173,7 +173,7 @@ def avoid(space: Space, box: Words, other: Words, feature: int, side: int) -> bo
 
 
 @helper()
-def side_of(space: Space, box: Words, other: Words, feature: int) -> int:
+def side_of(space: BoxSpace, box: Words, other: Words, feature: int) -> int:
     """The side on which a box lies of another that this feature separates from it."""
     if not _is_set_feature(space, feature):
         at = _number_at(space, feature)
@@ -187,7 +187,7 @@ def side_of(space: Space, box: Words, other: Words, feature: int) -> int:
 
 @kernel()
 def list_holders(
-    space: Space, boxes: Words, rules: Words, in_part: bool, found: Integers, flag: Integers
+    space: BoxSpace, boxes: Words, rules: Words, in_part: bool, found: Integers, flag: Integers
 ) -> int:
     """Lists the pairs of a box and a rule that holds it, or some of it, as far as there is room.
 

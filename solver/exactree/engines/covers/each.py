@@ -21,7 +21,7 @@ FIRST_NODES, NODE_GROWTH = 500, 8
 FREE = 2**62
 
 
-class Search(NamedTuple):
+class RowSearch(NamedTuple):
     #: For each of the table's rows and each feature, its code, and the set of the rows with it.
     codes: NDArray[np.int32]
     set_of: NDArray[np.int32]
@@ -58,7 +58,7 @@ class EachRow:
         #: The first of each set of equal rows that needs a rule.
         self.rows = firsts[needs_rule[firsts]]
         rivals, friends = np.empty((2, features + 2, words_for(len(codes))), np.int64)
-        self.search = Search(
+        self.search = RowSearch(
             codes,
             *_value_sets(codes, budget),
             by_length,
@@ -126,7 +126,7 @@ def _value_sets(codes: NDArray[np.int32], budget: Budget) -> tuple[NDArray[np.in
 
 
 @helper()
-def _descend(search: Search, row: int, level: int) -> tuple[bool, int]:
+def _descend(search: RowSearch, row: int, level: int) -> tuple[bool, int]:
     """Adds the path's equation at a level. Returns whether rivals are left, and the coverage."""
     alike, left, coverage = search.sets[search.set_of[row, search.path[level]]], 0, 0
     rivals, friends = search.rivals[level], search.friends[level]
@@ -141,14 +141,14 @@ def _descend(search: Search, row: int, level: int) -> tuple[bool, int]:
 
 
 @helper(inline=True)
-def _is_better(search: Search, row: int, length: int, coverage: int) -> bool:
+def _is_better(search: RowSearch, row: int, length: int, coverage: int) -> bool:
     if search.by_length:
         return (length, -coverage) < (search.lengths[row], -search.coverages[row])
     return (-coverage, length) < (-search.coverages[row], search.lengths[row])
 
 
 @helper()
-def _offer(search: Search, row: int, answer: int, length: int, coverage: int) -> None:
+def _offer(search: RowSearch, row: int, answer: int, length: int, coverage: int) -> None:
     if _is_better(search, row, length, coverage):
         search.lengths[row], search.coverages[row], search.answers[row] = length, coverage, answer
         search.chosen[row, :] = False
@@ -157,7 +157,7 @@ def _offer(search: Search, row: int, answer: int, length: int, coverage: int) ->
 
 
 @helper()
-def _start(search: Search, row: int, answer: int) -> None:
+def _start(search: RowSearch, row: int, answer: int) -> None:
     """Takes the equation that leaves the fewest rivals, or the fewest for the coverage kept."""
     level, coverage = 0, count_common(search.friends[0], search.friends[0])
     while count_common(search.rivals[level], search.rivals[level]):
@@ -175,7 +175,7 @@ def _start(search: Search, row: int, answer: int) -> None:
 
 
 @helper()
-def _open(search: Search, row: int, level: int, is_last: bool) -> None:
+def _open(search: RowSearch, row: int, level: int, is_last: bool) -> None:
     """Lists a node's branches. The last equation must leave out every rival that is looked at."""
     own, options, rivals = search.codes[row], search.options[level], search.rivals[level]
     fewest, seen = len(own) + 1, 0
@@ -202,7 +202,7 @@ def _open(search: Search, row: int, level: int, is_last: bool) -> None:
 
 
 @helper()
-def _search(search: Search, row: int, answer: int, nodes: int) -> bool:
+def _search(search: RowSearch, row: int, answer: int, nodes: int) -> bool:
     """Whether so many nodes were enough to try every rule that might be better."""
     level = 0
     search.tried[:] = FREE
@@ -229,7 +229,7 @@ def _search(search: Search, row: int, answer: int, nodes: int) -> bool:
 
 
 @kernel()
-def _improve(search: Search, rows: Integers, answer: int, nodes: int) -> int:
+def _improve(search: RowSearch, rows: Integers, answer: int, nodes: int) -> int:
     """Moves the rows that are not yet proved to the front, and returns how many they are."""
     left = 0
     for row in rows:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from exactree.engines.covers.boxes import (
     NO_RANGE,
-    Space,
+    BoxSpace,
     assign,
     avoid,
     join,
@@ -24,7 +24,7 @@ from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 class Growth(NamedTuple):
     """What the rules of one answer must avoid, and the room in which one of them grows."""
 
-    space: Space
+    space: BoxSpace
     off: Words
     #: The rule cannot grow past this box. `rivals` lists what is left of `off` inside it.
     reach: Words
@@ -33,7 +33,7 @@ class Growth(NamedTuple):
     flag: Integers
 
 
-def growth(space: Space, off: Words, flag: Integers) -> Growth:
+def growth(space: BoxSpace, off: Words, flag: Integers) -> Growth:
     reach, trial = np.empty((2, len(space.full)), np.int64)
     return Growth(space, off, reach, np.arange(len(off)), trial, flag)
 
@@ -66,7 +66,7 @@ def _confine(room: Growth, box: Words, rivals: int) -> int:
 
 
 @helper(inline=True)
-def _distance(space: Space, box: Words, other: Words) -> int:
+def _distance(space: BoxSpace, box: Words, other: Words) -> int:
     """Roughly how much a box must grow to hold the other. It is 0 only if it holds it."""
     total = 0
     for word in range(len(space.guards)):

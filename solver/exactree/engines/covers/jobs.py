@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.engines.covers.boxes import list_holders
-from exactree.engines.covers.layout import Layout
+from exactree.engines.covers.layout import BoxLayout
 from exactree.engines.covers.primes import EFFORT_PER_STEP, Kept, primes
 from exactree.engines.covers.regions import outside
 from exactree.engines.hitting_set.incidence import Incidence, grouped
@@ -66,10 +66,10 @@ class _Share(Budget):
 
 
 @dataclass
-class Job:
+class CoverJob:
     """The labelled boxes that are to be covered, and what all parts share."""
 
-    layout: Layout
+    layout: BoxLayout
     labels: Labels
     boxes: Words
     label_of: NDArray[np.integer]

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.covers.boxes import NO_RANGE, Space
+from exactree.engines.covers.boxes import NO_RANGE, BoxSpace
 from exactree.runtime.bitsets import as_mask, as_word_rows, as_words
 from exactree.runtime.kernels import Words
 from exactree_models.bitmasks import lowest, mask_of, members
@@ -15,7 +15,7 @@ from exactree_models.features import Feature
 from exactree_models.rules import Box
 
 
-class Layout:
+class BoxLayout:
     """A condition is any set of a category's values, or one range of a number's.
 
     "Missing" may go with either. With `equations`, a condition is one value.
@@ -36,7 +36,7 @@ class Layout:
         self._fields = sum(self.full[at] << start for at, start in self._starts.items())
         self._words = (starts[-1] + 63) // 64
         self.width = self._words + 3 * len(self._ranges)
-        self.space = Space(
+        self.space = BoxSpace(
             full=self.rows([{}])[0],
             guards=as_words(mask_of(start - 1 for start in starts[1:]), self._words),
             starts=np.array(starts, np.int64),

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from exactree.engines.covers import greedy
-from exactree.engines.covers.jobs import Job, Rules, Targets
+from exactree.engines.covers.jobs import CoverJob, Rules, Targets
 from exactree.engines.covers.primes import EFFORT_PER_STEP, Kept
 from exactree.engines.hitting_set.incidence import grouped
 from exactree.runtime.budget import Budget, Work, turns
@@ -30,7 +30,7 @@ class Part:
     """`best` and the two lower bounds hold at every moment. `seeds` are boxes worth a try."""
 
     def __init__(
-        self, job: Job, answers: Sequence[int], labels: Sequence[int], seeds: Words
+        self, job: CoverJob, answers: Sequence[int], labels: Sequence[int], seeds: Words
     ) -> None:
         self.job, self.answers = job, answers
         rows = np.flatnonzero(job.having(labels))

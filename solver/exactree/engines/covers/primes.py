@@ -10,7 +10,7 @@ import numpy as np
 
 from exactree.engines.covers.boxes import (
     NONE,
-    Space,
+    BoxSpace,
     avoid,
     intersect,
     join,
@@ -39,7 +39,7 @@ class Kept(IntEnum):
     TIGHT = 2
 
 
-def primes(space: Space, on: Words, off: Words, kept: Kept, budget: Budget) -> Work[Words]:
+def primes(space: BoxSpace, on: Words, off: Words, kept: Kept, budget: Budget) -> Work[Words]:
     boxes, count, done = np.tile(space.full, (256, 1)), 1, 0
     scratch, per_step = boxes[:2].copy(), EFFORT_PER_STEP * (1 + len(space.full) / 2)
     flag = budget.deadline.flag
@@ -58,7 +58,7 @@ def primes(space: Space, on: Words, off: Words, kept: Kept, budget: Budget) -> W
 
 
 @helper()
-def _fit(space: Space, box: Words, on: Words, shrinks: bool, scratch: Words) -> bool:
+def _fit(space: BoxSpace, box: Words, on: Words, shrinks: bool, scratch: Words) -> bool:
     """Whether a box meets `on`. If it `shrinks`, that is to the hull of what it meets."""
     hull, part, is_met = scratch[0], scratch[1], False
     for at in range(len(on)):
@@ -77,7 +77,7 @@ def _fit(space: Space, box: Words, on: Words, shrinks: bool, scratch: Words) -> 
 
 
 @helper()
-def _holder(space: Space, box: Words, boxes: Words, among: Integers) -> int:
+def _holder(space: BoxSpace, box: Words, boxes: Words, among: Integers) -> int:
     """The place in `among` of a box that holds this one, or its length. It is tried sooner next."""
     for at in range(len(among)):
         if within(space, box, boxes[among[at]]):
@@ -87,7 +87,7 @@ def _holder(space: Space, box: Words, boxes: Words, among: Integers) -> int:
 
 
 @helper()
-def _admit(space: Space, boxes: Words, first: int, end: int) -> int:
+def _admit(space: BoxSpace, boxes: Words, first: int, end: int) -> int:
     """Adds the box at `end` to those from `first`, of which none holds another. Returns the end."""
     new, kept = boxes[end], first
     for at in range(first, end):
@@ -102,7 +102,7 @@ def _admit(space: Space, boxes: Words, first: int, end: int) -> int:
 
 @kernel()
 def _take_away(
-    space: Space,
+    space: BoxSpace,
     boxes: Words,
     count: int,
     on: Words,

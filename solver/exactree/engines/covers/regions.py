@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 
-from exactree.engines.covers.layout import Layout
+from exactree.engines.covers.layout import BoxLayout
 from exactree.runtime.deadline import Deadline
 from exactree_models.bitmasks import lowest, mask_of, members
 from exactree_models.covers import Labels
@@ -17,7 +17,7 @@ UNIT_BONUS = 4
 
 class Splitter:
     def __init__(
-        self, system: RuleSystem, layout: Layout, labels: Labels, deadline: Deadline
+        self, system: RuleSystem, layout: BoxLayout, labels: Labels, deadline: Deadline
     ) -> None:
         assert isinstance(system.task, Task)
         self.system, self.task, self.layout, self.labels = system, system.task, layout, labels

@@ -8,8 +8,8 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.covers.jobs import Job
-from exactree.engines.covers.layout import Layout
+from exactree.engines.covers.jobs import CoverJob
+from exactree.engines.covers.layout import BoxLayout
 from exactree.engines.covers.parts import Part
 from exactree.engines.covers.regions import Splitter
 from exactree.engines.covers.unlisted import BYTES_PER_CONDITION, UnlistedCover
@@ -39,7 +39,7 @@ class CoverRun:
         deadline: Deadline,
         settings: Settings,
     ) -> None:
-        self._layout, self._labels = Layout(features, equations), labels
+        self._layout, self._labels = BoxLayout(features, equations), labels
         self._engine, self._deadline, self._settings = engine, deadline, settings
         self._budget = Budget(deadline, memory=settings.memory_bytes)
         self._rng = np.random.default_rng(settings.seed)
@@ -117,7 +117,7 @@ class CoverRun:
         is_sparse: bool,
         seeds: Sequence[Box],
     ) -> None:
-        job = Job(
+        job = CoverJob(
             self._layout,
             self._labels,
             boxes,

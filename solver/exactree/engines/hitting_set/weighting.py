@@ -11,14 +11,14 @@ from numba import int64
 from exactree.engines.hitting_set.incidence import Incidence, Lists
 from exactree.runtime.kernels import Integers, helper, is_set, kernel
 
-# The places in `Walk.state`.
+# The places in `WeightedWalk.state`.
 MISSED, CHOSEN, COST, BEST, STEP, RANDOM = range(6)
 NO_SOLUTION = 2**62
 # A step looks at no more than this many chosen elements for one to remove.
 SAMPLE = 200
 
 
-class Walk(NamedTuple):
+class WeightedWalk(NamedTuple):
     by_edge: Lists
     by_element: Lists
     prices: Integers
@@ -37,9 +37,9 @@ class Walk(NamedTuple):
     state: Integers
 
 
-def start(incidence: Incidence) -> Walk:
+def start(incidence: Incidence) -> WeightedWalk:
     edges, elements = incidence.edge_count, len(incidence.prices)
-    return Walk(
+    return WeightedWalk(
         incidence.by_edge,
         incidence.by_element,
         incidence.prices,
@@ -72,7 +72,7 @@ def _move(order: Integers, item: int, state: Integers, length: int, sign: int) -
 
 
 @helper()
-def _flip(walk: Walk, element: int, sign: int) -> None:
+def _flip(walk: WeightedWalk, element: int, sign: int) -> None:
     state, stakes, stake = walk.state, walk.stakes, walk.stakes[element]
     (starts, members), firsts = walk.by_edge, walk.by_element.starts
     _move(walk.elements, element, state, int64(CHOSEN), sign)
@@ -91,7 +91,7 @@ def _flip(walk: Walk, element: int, sign: int) -> None:
 
 
 @helper()
-def _pick(walk: Walk, among: Integers, sign: int) -> int:
+def _pick(walk: WeightedWalk, among: Integers, sign: int) -> int:
     """The best element to add or remove. One that has just moved comes last."""
     best, best_rank = 0, (-1, 0.0, 0)
     is_sampled = sign < 0 and len(among) > SAMPLE
@@ -105,7 +105,7 @@ def _pick(walk: Walk, among: Integers, sign: int) -> int:
 
 
 @kernel()
-def advance(walk: Walk, steps: int, lower: int, flag: Integers) -> None:
+def advance(walk: WeightedWalk, steps: int, lower: int, flag: Integers) -> None:
     """Walks until it has a solution, and then for some steps or until one costs only `lower`."""
     state, add, remove = walk.state, int64(1), int64(-1)
     starts, members = walk.by_edge

@@ -100,7 +100,6 @@ class ManyValuedRun(BaseReductRun):
     ) -> None:
         super().__init__(reduction, deadline, settings)
         self.checker = checker
-        self._core: int | None = None
 
     def begin(self) -> None:
         finder = GroupFinder(self.reduction, self.budget)
@@ -110,10 +109,10 @@ class ManyValuedRun(BaseReductRun):
             return
         greedy = self.start(LazyHypergraph(self.elements, finder.entries, self.deadline))
         # The core lies in any set that suffices, and so in every reduct.
-        self._core = mask_of(
+        self.core = mask_of(
             at for at in members(greedy) if any(finder.groups(everything ^ 1 << at))
         )
-        self.assume(self._core)
+        self.assume(self.core)
 
     def batches(self) -> Iterator[Words]:
         """Lists the minimal sets for the known entries, and starts again when one is refuted.
@@ -147,12 +146,10 @@ class ManyValuedRun(BaseReductRun):
     def counts(self) -> Iterator[int]:
         yield from (count for count, _ in enumerate(self.batches(), 1))
 
-    def _checked(self) -> ReductFindings:
-        best, lower, core, obstacle = self.best, self.lower, self._core, self.obstacle
-        if obstacle:
+    def _check(self, found: ReductFindings) -> None:
+        if found.obstacle:
             self.checker.require_no_reduct()
-        if best is not None:
-            self.checker.require_reduct(best)
-        if core:
-            self.checker.require_core(core)
-        return ReductFindings(best, lower, core, obstacle)
+        if found.reduct is not None:
+            self.checker.require_reduct(found.reduct)
+        if found.core:
+            self.checker.require_core(found.core)

@@ -58,6 +58,7 @@ class BaseReductRun(HittingRun, ABC):
         self.reduction = reduction
         self.budget = Budget(deadline, memory=settings.memory_bytes)
         self.obstacle: tuple[int, ...] | None = None
+        self.core: int | None = None
 
     @property
     def finished(self) -> bool:
@@ -96,13 +97,14 @@ class BaseReductRun(HittingRun, ABC):
         """Lower bounds on the number of reducts. The last is the number, unless it is stopped."""
 
     @abstractmethod
-    def _checked(self) -> ReductFindings: ...
+    def _check(self, found: ReductFindings) -> None: ...
 
     def findings(self) -> ReductFindings:
         """What is known now, once the checker has passed it."""
+        found = ReductFindings(self.best, self.lower, self.core, self.obstacle)
         token = current.set(self.deadline)  # Loading the checker's kernels stays off the clock.
         try:
-            found = self._checked()
+            self._check(found)
         finally:
             current.reset(token)
         if found.reduct is not None and self.elements.cost(found.reduct) < found.lower:
@@ -118,13 +120,13 @@ class ReductRun(BaseReductRun):
     """
 
     evidence: Evidence
+    _core_witnesses: Integers
 
     def __init__(
         self, reduction: Reduction, checker: ReductJudge, deadline: Deadline, settings: Settings
     ) -> None:
         super().__init__(reduction, deadline, settings)
         self.checker = checker
-        self._core: tuple[int, Integers] | None = None
 
     def begin(self) -> None:
         self.evidence = evidence = Evidence(self.reduction, self.budget)
@@ -132,8 +134,9 @@ class ReductRun(BaseReductRun):
             first, second = sorted(evidence.pairs[:, 0].tolist())
             self.obstacle = first, second
             return
-        self._core = evidence.core(self.start(evidence))
-        self.assume(self._core[0])  # Every reduct holds the core.
+        core, self._core_witnesses = evidence.core(self.start(evidence))
+        self.core = core  # Last, so that a run which is stopped has no core without witnesses.
+        self.assume(core)  # Every reduct holds the core.
 
     def search_briefly(self, engine: EngineName) -> None:
         if not self.finished and engine in (EngineName.AUTO, EngineName.SEARCH):
@@ -177,12 +180,10 @@ class ReductRun(BaseReductRun):
         if not self.obstacle:
             yield from mmcs.counts(self.evidence.matrix().words, self.budget)
 
-    def _checked(self) -> ReductFindings:
-        best, lower, core, obstacle = self.best, self.lower, self._core, self.obstacle
-        if obstacle:
+    def _check(self, found: ReductFindings) -> None:
+        if found.obstacle:
             self.checker.require_no_reduct()
-        if best is not None:
-            self.checker.require_reduct(best, self.evidence.witnesses[best])
-        if core and core[0]:
-            self.checker.require_core(*core)
-        return ReductFindings(best, lower, core[0] if core else None, obstacle)
+        if found.reduct is not None:
+            self.checker.require_reduct(found.reduct, self.evidence.witnesses[found.reduct])
+        if found.core:
+            self.checker.require_core(found.core, self._core_witnesses)
