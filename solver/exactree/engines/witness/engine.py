@@ -58,11 +58,17 @@ def work(listing: Listing, run: Run) -> Work[None]:
             run.refute()  # A lone leaf is least in every cost, and even it breaks a cap.
     for relaxation in _relaxations(run.goal):
         if not run.finished and (relaxation.cost is run.goal.cost or run.best is None):
-            yield from _solve(listing, relaxation, run)
+            yield from _aided(_solve(listing, relaxation, run), _by_symmetry(listing, run), run)
     if not run.finished:
         with run.deadline.loading():
             from exactree.engines.subtables import fronts
         fronts.search(listing, run)
+
+
+def _by_symmetry(listing: Listing, run: Run) -> Work[None]:
+    with run.deadline.loading():
+        from exactree.engines.witness import symmetry
+    yield from symmetry.work(listing, run)
 
 
 def _needs_no_question(listing: Listing) -> bool:

@@ -110,7 +110,7 @@ class Objective:
             weighted=int(rates.any()),
             least_rate=int(rates.min()),
             least_weight=int(self.weights.min()),
-            least_depths=_least_depths(labels, widest),
+            least_depths=least_depths(labels, widest),
             least_sizes=leaf * labels + node * least_questions,
             steps=steps,
             distinct_steps=distinct_steps,
@@ -118,7 +118,7 @@ class Objective:
         )
 
 
-def _least_depths(leaves: NDArray[np.int64], widest: int) -> NDArray[np.int64]:
+def least_depths(leaves: NDArray[np.int64], widest: int) -> NDArray[np.int64]:
     """The sum of the leaves' depths in a tree that is filled level by level."""
     depths = np.zeros_like(leaves)
     depth, full = 0, 1
