@@ -9,7 +9,7 @@ from pathlib import Path
 import exactree
 from harness import in_child, print_header, print_row, require_agreement, warm_up
 
-SORTING = "sorting 7 elements"
+SORTING = {"sorting 7 elements": 7, "sorting 8 elements": 8}
 JOBS = [
     ("german-credit", "depth"),
     ("soybean", "nodes"),
@@ -18,13 +18,13 @@ JOBS = [
     ("lymph", "average-depth"),
     ("hepatitis", "average-depth"),
     ("vote", "average-depth"),
-    (SORTING, "average-depth"),
+    *((name, "average-depth") for name in SORTING),
 ]
 LIMIT = 600
 
 
-def with_workers(path, minimize, workers):
-    table = exactree.read(path) if path else exactree.generate("sorting", n=7)
+def with_workers(name, path, minimize, workers):
+    table = exactree.read(path) if path else exactree.generate("sorting", n=SORTING[name])
     warm_up(table, minimize, workers=workers)
 
     def work():
@@ -40,11 +40,11 @@ def main(folder, *names):
     for name, cost in JOBS:
         if names and name not in names:
             continue
-        path = None if name == SORTING else Path(folder, f"{name}.csv")
+        path = None if name in SORTING else Path(folder, f"{name}.csv")
         if path and not path.exists():
             sys.exit(f"there is no {path}")
-        one, value = in_child(with_workers, path, cost, 1, limit=LIMIT)
-        two, other = in_child(with_workers, path, cost, 2, limit=LIMIT)
+        one, value = in_child(with_workers, name, path, cost, 1, limit=LIMIT)
+        two, other = in_child(with_workers, name, path, cost, 2, limit=LIMIT)
         require_agreement(name, value, other)
         shown = "total path length" if cost == "average-depth" else cost
         print_row(name, shown, value, one, two, one / two)
