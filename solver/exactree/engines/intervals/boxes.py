@@ -131,11 +131,22 @@ class Boxes:
         marks = self._boxes[subtable].marks
         return [at for at, needs in enumerate(self._marks.needs) if not needs & ~marks]
 
-    def thresholds(self, subtable: int, feature: int) -> range:
-        """The places of a number's thresholds that have rows on both sides, for `interval`."""
+    def intervals(self, subtable: int, feature: int) -> list[range]:
+        """The places of a number's thresholds that have rows on both sides, for `interval`.
+
+        Those with one label on a side come apart from the others, which halving would take long to do.
+        """
         if not self.listing.features[feature].is_number:
-            return range(0)
-        return range(1, len(self._order(subtable, feature).runs) - 1)
+            return []
+        rows, _, runs = self._order(subtable, feature)
+        changes = np.flatnonzero(np.diff(self.listing.labels[rows[: runs[-1]]])) + 1
+        ends = {1, max(1, len(runs) - 1)}
+        if len(changes):
+            ends |= {
+                int(runs.searchsorted(changes[0], "right")),
+                int(runs.searchsorted(changes[-1])),
+            }
+        return [range(*pair) for pair in pairwise(sorted(ends))]
 
     def interval(self, subtable: int, feature: int, places: range) -> Split:
         """The question at one place. For several, the rows that they send alike.

@@ -44,7 +44,7 @@ class IntervalSearch(TreeSearch):
             return
         # Once the bounds have passed a question that begins no tree, intervals are searched too.
         trusts_bounds, seen = True, set()
-        waiting: list[tuple[int, range]] = []
+        waiting: list[range] = []
         for split, halves in self._candidates(subtable, waiting):
             self._require_room()
             self.splits.deadline.check()
@@ -65,22 +65,20 @@ class IntervalSearch(TreeSearch):
                     trusts_bounds = False
 
     def _candidates(
-        self, subtable: int, waiting: list[tuple[int, range]]
-    ) -> Iterator[tuple[Split, list[tuple[int, range]]]]:
+        self, subtable: int, waiting: list[range]
+    ) -> Iterator[tuple[Split, list[range]]]:
         """Each question, or an interval with its two halves, which the caller may let wait."""
         boxes = self.splits
         for feature in boxes.askable(subtable):
             for split in boxes.others(subtable, feature):
                 yield split, []
-            thresholds = boxes.thresholds(subtable, feature)
-            if not self._is_monotone:
-                waiting += [(feature, range(place, place + 1)) for place in thresholds]
-            elif thresholds:
-                waiting.append((feature, thresholds))
+            for places in reversed(boxes.intervals(subtable, feature)):
+                pieces = [places] if self._is_monotone else [range(at, at + 1) for at in places]
+                waiting += pieces
             while waiting:
-                _, places = waiting.pop()
+                places = waiting.pop()
                 middle = len(places) // 2
-                halves = [(feature, places[middle:]), (feature, places[:middle])] if middle else []
+                halves = [places[middle:], places[:middle]] if middle else []
                 yield boxes.interval(subtable, feature, places), halves
 
     def _known(self, subtable: int, budgets: Budgets, limit: Sums) -> TreeSet | None:
