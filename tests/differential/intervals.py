@@ -12,7 +12,7 @@ def on_intervals(kind, trial):
     """The witness search would settle most goals before the search over intervals got them."""
     with (
         patch.multiple(thresholds, MANY_THRESHOLDS=0, FEW_ROWS=0),
-        patch.object(engine, "completed"),
+        patch.object(engine, "_search_by_witnesses"),
     ):
         kind(trial)
 

@@ -143,6 +143,8 @@ class FrontSearch:
         self._deadline.check()
         goal = replace(self._run.goal, cost=cost, caps={**self._run.goal.caps, **caps})
         run = Run(goal, self._run.check, Deadline(max(0.0, seconds)), self._run.settings)
+        for known in self._front.trees.values():
+            run.accept(*known)
         run.deadline.run(lambda: self._pursue(run))
         if not run.finished:
             self._stopped = run.deadline.reason

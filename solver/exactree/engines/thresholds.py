@@ -3,7 +3,7 @@
 from exactree_models.listing import Listing
 
 # Two questions among so many leave more subtables than fit in memory, unless the rows are few.
-MANY_THRESHOLDS, FEW_ROWS = 4096, 256
+MANY_THRESHOLDS, FEW_ROWS = 2048, 32
 
 
 def has_many_thresholds(listing: Listing) -> bool:

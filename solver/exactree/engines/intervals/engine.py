@@ -1,12 +1,17 @@
 """The `search` engine for a listing with many thresholds."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from exactree.engines.witness import engine as witness
-from exactree.runtime.budget import OutOfRoom, completed, within_memory
+from exactree.runtime.budget import OutOfRoom, within_memory
+from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
-from exactree_models.costs import Goal
+from exactree_models.costs import Cost, Goal
 from exactree_models.listing import Listing
+
+# Where the best tree is shallow, few trees come near it. If the witness search has not settled
+# such a goal with this effort, the search over intervals gets one try.
+EFFORT_BEFORE_TRY, SHALLOW, SECONDS_OF_TRY = 2**20, 4, 15.0
 
 
 def supports(listing: Listing, goal: Goal) -> bool:
@@ -14,12 +19,39 @@ def supports(listing: Listing, goal: Goal) -> bool:
 
 
 def run(listing: Listing, run: Run) -> None:
-    """The witness search comes first. It runs out of room where it would hand on to subtables."""
     if run.goal.is_plain:
+        # The witness search runs out of room where it would hand a goal on to the subtables.
         with suppress(OutOfRoom):
-            completed(witness.work(listing, run))
+            _search_by_witnesses(listing, run)
     if not run.finished:
-        with run.deadline.loading():
-            from exactree.engines.intervals.driver import search
         with within_memory(run.deadline):
-            search(listing, run)
+            _search(listing, run)
+
+
+def _search_by_witnesses(listing: Listing, run: Run) -> None:
+    # For one other cost alone, the bounds on intervals would come from the witness search itself.
+    may_try, spent = len(run.goal.costs) > 1 or run.goal.cost is Cost.AVERAGE_DEPTH, 0.0
+    with closing(witness.work(listing, run)) as rounds:
+        for effort in rounds:
+            spent += effort
+            is_shallow = run.best and run.best.verdict.costs[Cost.DEPTH] <= SHALLOW
+            if may_try and is_shallow and spent > EFFORT_BEFORE_TRY:
+                may_try = False
+                _try(listing, run)
+            if run.finished:
+                return
+
+
+def _try(listing: Listing, run: Run) -> None:
+    deadline = Deadline(min(run.deadline.remaining / 2, SECONDS_OF_TRY))
+    inner = Run(run.goal, run.offer, deadline, run.settings)
+    inner.best, inner.lower = run.best, run.lower
+    with suppress(OutOfRoom):
+        deadline.run(lambda: _search(listing, inner))
+    run.prove(inner.lower)
+
+
+def _search(listing: Listing, run: Run) -> None:
+    with run.deadline.loading():
+        from exactree.engines.intervals.driver import search
+    search(listing, run)
