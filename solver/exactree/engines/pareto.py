@@ -108,8 +108,11 @@ class FrontSearch:
         """For any two axes, with no list of subtables."""
         capped = next((cost for cost in SHAPE_COSTS if cost in self._axes), self._axes[0])
         (step,) = CostScale(listing, [capped], {}, self._run.goal.leaf_rules.price).units
-        if not self._solve_under_falling_cap(self._deadline.remaining, capped, step):
-            self._deadline.stop(self._stopped)
+        self._solve(capped, {}, min(self._deadline.remaining / 4, SECONDS_OF_SOLVING))
+        # Each pass starts from the trees of the last, and has the time that it left.
+        while not self._solve_under_falling_cap(self._deadline.remaining, capped, step):
+            if self._stopped is not Stop.TIME_LIMIT:
+                self._deadline.stop(self._stopped)
 
     def _solve_under_falling_cap(
         self, seconds: float, capped: Cost = Cost.DEPTH, step: Exact = 1

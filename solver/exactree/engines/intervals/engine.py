@@ -11,7 +11,7 @@ from exactree_models.listing import Listing
 
 # Where the best tree is shallow, few trees come near it. If the witness search has not settled
 # such a goal with this effort, the search over intervals gets one try.
-EFFORT_BEFORE_TRY, SHALLOW, SECONDS_OF_TRY = 2**20, 4, 15.0
+EFFORT_BEFORE_TRY, SHALLOW, SECONDS_OF_TRY = 2**17, 4, 15.0
 
 
 def supports(listing: Listing, goal: Goal) -> bool:
