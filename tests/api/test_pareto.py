@@ -13,7 +13,7 @@ from exactree import InputError, RuleSystem, Table, generate, load_tree, pareto,
 from exactree.cli.main import cli
 from exactree.engines.pareto import FrontSearch
 from exactree.engines.subtables import graph
-from exactree.engines.subtables.fronts import CostScale
+from exactree.engines.subtables.cost_scale import CostScale
 from exactree.fronts.staircase import Staircase
 from exactree_models.errors import WrongAnswerError
 from tests import oracle

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exactree import generate
-from exactree.hypotheses.measures import Measures, is_binary, measure
+from exactree.hypotheses.measures import Measures, measure
 from exactree.runtime.deadline import Deadline, Stopped
 from exactree_models.costs import Cost
 from exactree_models.listing import list_table
@@ -77,8 +77,3 @@ def test_work_cut_short_leaves_true_intervals():
         lower, upper = getattr(measures, name)
         assert lower <= getattr(exact, name).lower <= upper
     assert capped.h2.lower < capped.h2.upper
-
-
-def test_only_two_valued_categories_are_binary():
-    cells = ([[0], [1]], [[0], [1], [2]], [[0.5], [1.5]])
-    assert [is_binary(list_table(Table(c, range(len(c))))) for c in cells] == [True, False, False]

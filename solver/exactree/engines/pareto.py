@@ -7,7 +7,8 @@ from dataclasses import replace
 from exactree.engines.front_points import CostPair, FrontPoints
 from exactree.engines.greedy.tables import greedy_tree
 from exactree.engines.preparations import Ordering
-from exactree.engines.subtables.fronts import CostScale, RootFront, rising_fronts
+from exactree.engines.subtables.cost_scale import CostScale
+from exactree.engines.subtables.fronts import RootFront, rising_fronts
 from exactree.engines.subtables.graph import MOST_SUBTABLES
 from exactree.engines.thresholds import has_many_thresholds
 from exactree.engines.witness.samples import room_for

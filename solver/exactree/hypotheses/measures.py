@@ -62,10 +62,6 @@ class Measures:
         setattr(self, name, Interval(max(known.lower, lower), highest))
 
 
-def is_binary(listing: Listing) -> bool:
-    return all(not feature.is_number and feature.size <= 2 for feature in listing.features)
-
-
 def measure(
     listing: Listing,
     deadline: Deadline,

@@ -46,14 +46,6 @@ def listed(table, memory_bytes=2**28, deadline=None):
     return subtables
 
 
-def rows_of(subtables, subtable):
-    graph, rows = subtables.graph, subtables.literals.all_rows.copy()
-    while subtable:
-        rows &= subtables.literals.rows[graph.entry[subtable]]
-        subtable = graph.parent[subtable]
-    return rows
-
-
 @pytest.mark.parametrize("keyed_by_rows", [False, True])
 @pytest.mark.parametrize(
     ("rows", "values", "numeric"),
@@ -78,7 +70,7 @@ def test_each_subtable_is_listed_once_and_each_edge_leads_to_its_rows(
     graph, labels = subtables.graph, subtables.listing.labels
     inner = np.flatnonzero(graph.answer[: len(subtables)] < 0)
     assert sorted(graph.size[inner]) == plain_sizes(table)
-    rows_in = {subtable: rows_of(subtables, subtable) for subtable in inner}
+    rows_in = {subtable: subtables.rows_of(subtable) for subtable in inner}
     for subtable in inner:
         for edge in range(graph.first[subtable], graph.last[subtable]):
             part = rows_in[subtable] & subtables.literals.rows[graph.literal[edge]]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from exactree.engines.diagram.layout import FeatureLevel, Layout
+from exactree.engines.diagram.layout import BoundaryLayout, FeatureLevel
 from exactree.engines.plans import numbered
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline
@@ -28,7 +28,7 @@ Remainder: TypeAlias = tuple[Hashable, int]
 NO_ANSWER: Answer = object()
 
 
-class Plan(NamedTuple):
+class DiagramPlan(NamedTuple):
     """A step is (boundary, low, high). A part's number counts the answers, then the steps."""
 
     answers: tuple[Answer, ...]
@@ -36,7 +36,7 @@ class Plan(NamedTuple):
     root: int
 
 
-class Source(Protocol):
+class StateSource(Protocol):
     """States that stand for what is left of a problem once the features so far are known."""
 
     @property
@@ -52,7 +52,9 @@ class Source(Protocol):
 class _TaskStates:
     """Follows a task through the levels."""
 
-    def __init__(self, system: RuleSystem, task: Task, layout: Layout, deadline: Deadline) -> None:
+    def __init__(
+        self, system: RuleSystem, task: Task, layout: BoundaryLayout, deadline: Deadline
+    ) -> None:
         self.system, self.task, self.deadline = system, task, deadline
         self.add = cache(lambda summary, rule: task.add(system, summary, rule))
         self.places = places = {level.index: place for place, level in enumerate(layout.levels, 1)}
@@ -97,7 +99,7 @@ class _FunctionStates:
 
     start = ()
 
-    def __init__(self, system: RuleSystem, layout: Layout) -> None:
+    def __init__(self, system: RuleSystem, layout: BoundaryLayout) -> None:
         self.system, self.indices = system, [level.index for level in layout.levels]
 
     def following(
@@ -110,13 +112,15 @@ class _FunctionStates:
         return self.system.answer([codes.get(at, 0) for at in range(len(self.system.features))])
 
 
-def source_of(system: RuleSystem, layout: Layout, deadline: Deadline) -> Source:
+def source_of(system: RuleSystem, layout: BoundaryLayout, deadline: Deadline) -> StateSource:
     if isinstance(system.task, Task):
         return _TaskStates(system, system.task, layout, deadline)
     return _FunctionStates(system, layout)
 
 
-def plan_states(source: Source, layout: Layout, deadline: Deadline, most_steps: int) -> Plan:
+def plan_states(
+    source: StateSource, layout: BoundaryLayout, deadline: Deadline, most_steps: int
+) -> DiagramPlan:
     """Goes down the levels to list the distinct states, and back up to join them."""
     states, tables = [source.start], []
     for level in layout.levels:
@@ -143,4 +147,4 @@ def plan_states(source: Source, layout: Layout, deadline: Deadline, most_steps: 
         for boundary, low in zip(reversed(level.boundaries), lows[-2::-1], strict=True):
             steps.append(np.column_stack([np.full(len(low), boundary), low, parts]))
             parts, used = np.arange(used, used + len(low)), used + len(low)
-    return Plan(tuple(answers), np.concatenate(steps), int(parts[0]))
+    return DiagramPlan(tuple(answers), np.concatenate(steps), int(parts[0]))

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from exactree.engines.diagram.construction import Plan, plan_states, source_of
-from exactree.engines.diagram.layout import Layout, features_by_use
+from exactree.engines.diagram.construction import DiagramPlan, plan_states, source_of
+from exactree.engines.diagram.layout import BoundaryLayout, features_by_use
 from exactree.engines.diagram.search import beam_search, fit_depth, fit_size
 from exactree.engines.diagram.store import Diagram
 from exactree.engines.diagram.subproblems import ENDLESS, UNCAPPED, DiagramStore, capped
@@ -51,9 +51,9 @@ def _features(system: RuleSystem) -> list[int]:
 
 def run(system: RuleSystem, run: Run) -> None:
     """Raises `OutOfRoom` at the memory cap, so that the caller can use the time that is left."""
-    layout = Layout(system.features, _features(system))
+    layout = BoundaryLayout(system.features, _features(system))
 
-    def plan(most_steps: int) -> Plan:
+    def plan(most_steps: int) -> DiagramPlan:
         if forest := forest_of(system):
             return plan_vote(system, forest, layout, run.deadline, most_steps)
         source = source_of(system, layout, run.deadline)
@@ -62,13 +62,13 @@ def run(system: RuleSystem, run: Run) -> None:
     search(layout, plan, run)
 
 
-def search(layout: Layout, plan: Callable[[int], Plan], run: Run) -> None:
+def search(layout: BoundaryLayout, plan: Callable[[int], DiagramPlan], run: Run) -> None:
     """Pursues a run's goal. `plan` gets the number of steps that the memory cap allows."""
     _DiagramSearch(layout, plan(run.settings.memory_bytes // BYTES_PER_STEP), run).solve()
 
 
 class _DiagramSearch:
-    def __init__(self, layout: Layout, plan: Plan, run: Run) -> None:
+    def __init__(self, layout: BoundaryLayout, plan: DiagramPlan, run: Run) -> None:
         self.run, goal = run, run.goal
         counts_nodes = Cost.NODES in goal.costs and goal.cost is not Cost.LEAVES
         self.diagram = Diagram(layout, plan, counts_nodes, run.deadline, run.settings.memory_bytes)

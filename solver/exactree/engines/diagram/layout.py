@@ -17,8 +17,8 @@ from exactree_models.rules import RuleSystem
 # A guard is a feature of its own here. Otherwise `first` to `last` are the feature's cuts.
 BOUNDARY = np.dtype([(name, np.int32) for name in ("first", "last", "kind")], align=True)
 CUT, PRESENCE, CATEGORY = range(3)
-# The columns of `Layout.masks`: the guards, the cuts behind them, and the boundaries that are sure
-# to cost something wherever they matter.
+# The columns of `BoundaryLayout.masks`: the guards, the cuts behind them, and the boundaries that
+# are sure to cost something wherever they matter.
 GUARDS, GUARDED, COUNTED = range(3)
 
 
@@ -41,7 +41,7 @@ class FeatureLevel(NamedTuple):
         return range(self.first, self.first + len(self.codes) - 1)
 
 
-class Layout:
+class BoundaryLayout:
     def __init__(self, features: tuple[Feature, ...], used: list[int]) -> None:
         """`used` lists the indices of the features to lay out, in order."""
         self.features = features

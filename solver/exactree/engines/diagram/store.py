@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactree.engines.diagram.construction import NO_ANSWER, Plan
-from exactree.engines.diagram.layout import COUNTED, PRESENCE, Layout
+from exactree.engines.diagram.construction import NO_ANSWER, DiagramPlan
+from exactree.engines.diagram.layout import COUNTED, PRESENCE, BoundaryLayout
 from exactree.engines.diagram.search import choose
 from exactree.engines.diagram.subproblems import (
     CONSTANT,
@@ -47,7 +47,12 @@ class Diagram:
     """All the functions that one search has met. `root` is that of the whole input space."""
 
     def __init__(
-        self, layout: Layout, plan: Plan, counts_nodes: bool, deadline: Deadline, memory: int
+        self,
+        layout: BoundaryLayout,
+        plan: DiagramPlan,
+        counts_nodes: bool,
+        deadline: Deadline,
+        memory: int,
     ) -> None:
         self.layout, self.answers, self.deadline = layout, plan.answers, deadline
         # Up to 3 slots for each function. Pages count once written, so growing needs no extra.

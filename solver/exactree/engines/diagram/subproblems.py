@@ -42,8 +42,7 @@ QUESTION = np.dtype([(name, np.int64) for name in ("boundary", "start", "end", "
 # No question has more than 2 ** `reply_bits` branches.
 STATE = np.dtype(
     [(name, np.int64) for name in ("used", "sides_used", "effort", "reserve", "counts_nodes")]
-    + [("reply_bits", np.int64)]
-    + [("is_full", np.bool_)],
+    + [("reply_bits", np.int64), ("is_full", np.bool_)],
     align=True,
 )
 

@@ -1,17 +1,18 @@
 """The plan of a forest: it reads the features in order, and stops once the vote is certain."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
-from numba import types
+from numba import int64, types
 from numpy.typing import NDArray
 
-from exactree.engines.diagram.construction import Plan
-from exactree.engines.diagram.layout import CUT, Layout
+from exactree.engines.diagram.construction import DiagramPlan
+from exactree.engines.diagram.layout import CUT, BoundaryLayout
 from exactree.engines.diagram.subproblems import wide
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline
-from exactree.runtime.kernels import Integers, helper, is_set, kernel
+from exactree.runtime.kernels import helper, is_set, kernel
+from exactree.runtime.pointers import Matrix, ShortMatrix, Vector, numba_type
 from exactree_models.forests import Forest
 from exactree_models.rules import RuleSystem
 
@@ -20,29 +21,19 @@ _OPEN = -1
 
 
 class _Ballot(NamedTuple):
-    trees: Integers
-    votes: NDArray[np.float64]
+    trees: Vector
+    votes: Annotated[NDArray[np.float64], types.float64[:, ::1]]
     #: codes × rules, with the levels' codes one after another.
-    allowed: NDArray[np.bool_]
+    allowed: Annotated[NDArray[np.bool_], types.boolean[:, ::1]]
     #: For each level: its first row of `allowed`, its number of codes, and whether it has a guard.
-    levels: Integers
+    levels: Matrix
     #: For each level, the leaves that the box so far can reach.
-    reachable: NDArray[np.int32]
-    totals: NDArray[np.float64]
-    steps: Integers
+    reachable: ShortMatrix
+    totals: Annotated[NDArray[np.float64], types.float64[::1]]
+    steps: Matrix
     #: Holds the number of steps.
-    used: Integers
-    stop: Integers
-
-
-_INT, _FLOAT = types.int64, types.float64
-_BALLOT = types.NamedTuple(
-    [
-        *(_INT[::1], _FLOAT[:, ::1], types.boolean[:, ::1], _INT[:, ::1], types.int32[:, ::1]),
-        *(_FLOAT[::1], _INT[:, ::1], _INT[::1], _INT[::1]),
-    ],
-    _Ballot,
-)
+    used: Vector
+    stop: Vector
 
 
 @helper(inline=True)
@@ -74,7 +65,7 @@ def _winner(ballot: _Ballot, leaves: NDArray[np.int32], tolerance: float) -> int
     return winner
 
 
-@kernel(_INT(_BALLOT, _INT, _INT, _FLOAT))
+@kernel(int64(numba_type(_Ballot), int64, int64, types.float64))
 def _plan(ballot: _Ballot, level: int, count: int, tolerance: float) -> int:
     leaves = ballot.reachable[level, :count]
     winner = _winner(ballot, leaves, tolerance)
@@ -107,8 +98,8 @@ def _plan(ballot: _Ballot, level: int, count: int, tolerance: float) -> int:
 
 
 def plan_vote(
-    system: RuleSystem, forest: Forest, layout: Layout, deadline: Deadline, most_steps: int
-) -> Plan:
+    system: RuleSystem, forest: Forest, layout: BoundaryLayout, deadline: Deadline, most_steps: int
+) -> DiagramPlan:
     rows, levels = {}, []
     for number, level in enumerate(layout.levels):
         rows[level.index] = level.first + number, level.codes
@@ -131,5 +122,5 @@ def plan_vote(
         root = _plan(ballot, 0, len(live), forest.tolerance)
         deadline.check()
         if used[0] < room:
-            return Plan(forest.classes, steps[: used[0]], root)
+            return DiagramPlan(forest.classes, steps[: used[0]], root)
     raise OutOfRoom

@@ -7,15 +7,17 @@ Replies leave an interval of each feature's codes, so no other row is in that bo
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from exactree.engines.plans import numbered_answers
-from exactree.engines.subtables.fronts import CostScale
+from exactree.engines.subtables.cost_scale import CostScale
 from exactree.engines.subtables.layout import NO_ANSWER, ROOT
 from exactree.engines.subtables.leaves import LeafTally, labelled_by_class
 from exactree.engines.subtables.splits import Split
+from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers
 from exactree_models.bitmasks import members
@@ -73,6 +75,7 @@ class Boxes:
         scale: CostScale,
         goal: Goal,
         deadline: Deadline,
+        most_subtables: float = inf,
     ) -> None:
         if goal.allows_errors:
             listing = labelled_by_class(listing)
@@ -93,6 +96,7 @@ class Boxes:
             is_priced << (len(self._marks.prices) + payers[feature.paid_as or feature.name])
             for feature in features
         ]
+        self._most_subtables = most_subtables
         self._boxes: list[Box] = []
         self._numbers: dict[tuple[bytes, int], int] = {}
         # A deep search would hold an order for each level, so they are made again when needed.
@@ -134,7 +138,7 @@ class Boxes:
     def intervals(self, subtable: int, feature: int) -> list[range]:
         """The places of a number's thresholds that have rows on both sides, for `interval`.
 
-        Those with one label on a side come apart from the others, which halving would take long to do.
+        Those with one label on a side come apart, since halving would take long to find them.
         """
         if not self.listing.features[feature].is_number:
             return []
@@ -218,6 +222,8 @@ class Boxes:
         corners = codes.min(axis=1).tobytes() + codes.max(axis=1).tobytes()
         number = self._numbers.setdefault((corners, marks), len(self._boxes))
         if number == len(self._boxes):
+            if number > self._most_subtables:
+                raise OutOfRoom
             weights, common = self.listing.weights, self._common_answer(rows)
             weight = len(rows) if weights is None else int(weights[rows].sum())
             leaf = self._tally.of_rows(rows, common) if self._tally else (common, 0, common >= 0)

@@ -1,11 +1,13 @@
 """The search over intervals of thresholds, for a best tree and for all optimal trees."""
 
+from math import inf
+
 from exactree.engines.intervals.boxes import Boxes
 from exactree.engines.intervals.floors import SlackByEngines
 from exactree.engines.intervals.search import IntervalSearch
 from exactree.engines.preparations import without_needless_questions
-from exactree.engines.subtables.counting import Gathered, NewSearch, Wanted, with_half_the_memory
-from exactree.engines.subtables.fronts import CostScale
+from exactree.engines.subtables.cost_scale import CostScale
+from exactree.engines.subtables.counting import Gathered, NewSearch, Wanted, with_share_of_memory
 from exactree.engines.subtables.slack import Slack, SlackBySearch, SumAxes
 from exactree.runtime.run import Run
 from exactree_models.costs import SHAPE_COSTS
@@ -15,15 +17,18 @@ from exactree_models.listing import Listing
 STRIDE_SHARE = 8
 
 
-def search(listing: Listing, run: Run) -> None:
-    """Finishes the run for any cost under any caps, and keeps prerequisites and setups."""
-    goal, half = run.goal, with_half_the_memory(run, run.goal)
+def search(listing: Listing, run: Run, most_subtables: float = inf) -> None:
+    """Finishes the run for any cost under any caps, with prerequisites and setups.
+
+    Past `most_subtables` it raises `OutOfRoom`.
+    """
+    goal, share = run.goal, with_share_of_memory(run, run.goal)
     costs = [goal.cost, *sorted(goal.costs - {goal.cost})]
     scale = CostScale(listing, costs, goal.caps, goal.leaf_rules.price)
     summed = [cost for cost in costs if not cost.is_worst_case]
     axes = SumAxes(scale, summed[:1], summed[1:])
-    boxes = Boxes(listing, range(len(listing.features)), scale, goal, run.deadline)
-    slack, room = SlackByEngines(boxes, scale, axes, half), half.settings.memory_bytes
+    boxes = Boxes(listing, range(len(listing.features)), scale, goal, run.deadline, most_subtables)
+    slack, room = SlackByEngines(boxes, scale, axes, share), share.settings.memory_bytes
     trees = IntervalSearch(boxes, axes, slack, room, goal, wants_all=False)
     unit, (cap, *other_caps) = scale.units[0], scale.axes.cap
     if min(scale.axes.cap) < 0:
@@ -47,10 +52,10 @@ def search(listing: Listing, run: Run) -> None:
 def gather(wanted: Wanted, new_search: NewSearch | None) -> Gathered | None:
     """All the wanted trees. `new_search` may give the bounds, for a goal that has `prices`."""
     scale, axes, goal = wanted.scale, wanted.axes, wanted.goal
-    half = with_half_the_memory(wanted.run, goal)
-    boxes = Boxes(wanted.listing, wanted.owners, scale, goal, half.deadline)
-    slack: Slack = SlackByEngines(boxes, scale, axes, half)
+    share = with_share_of_memory(wanted.run, goal)
+    boxes = Boxes(wanted.listing, wanted.owners, scale, goal, share.deadline)
+    slack: Slack = SlackByEngines(boxes, scale, axes, share)
     if new_search:
-        slack = SlackBySearch(boxes, new_search(boxes.listing, half), axes)
-    trees = IntervalSearch(boxes, axes, slack, half.settings.memory_bytes, goal, wants_all=True)
+        slack = SlackBySearch(boxes, new_search(boxes.listing, share), axes)
+    trees = IntervalSearch(boxes, axes, slack, share.settings.memory_bytes, goal, wants_all=True)
     return Gathered.by(trees, scale.axes.cap)

@@ -1,17 +1,17 @@
 """The `search` engine for a listing with many thresholds."""
 
 from contextlib import closing, suppress
+from math import inf
 
 from exactree.engines.witness import engine as witness
 from exactree.runtime.budget import OutOfRoom, within_memory
-from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost, Goal
 from exactree_models.listing import Listing
 
 # Where the best tree is shallow, few trees come near it. If the witness search has not settled
 # such a goal with this effort, the search over intervals gets one try.
-EFFORT_BEFORE_TRY, SHALLOW, SECONDS_OF_TRY = 2**17, 4, 15.0
+EFFORT_BEFORE_TRY, SHALLOW, SUBTABLES_OF_TRY = 2**17, 4, 2**14
 
 
 def supports(listing: Listing, goal: Goal) -> bool:
@@ -37,21 +37,13 @@ def _search_by_witnesses(listing: Listing, run: Run) -> None:
             is_shallow = run.best and run.best.verdict.costs[Cost.DEPTH] <= SHALLOW
             if may_try and is_shallow and spent > EFFORT_BEFORE_TRY:
                 may_try = False
-                _try(listing, run)
+                with suppress(OutOfRoom):
+                    _search(listing, run, SUBTABLES_OF_TRY)
             if run.finished:
                 return
 
 
-def _try(listing: Listing, run: Run) -> None:
-    deadline = Deadline(min(run.deadline.remaining / 2, SECONDS_OF_TRY))
-    inner = Run(run.goal, run.offer, deadline, run.settings)
-    inner.best, inner.lower = run.best, run.lower
-    with suppress(OutOfRoom):
-        deadline.run(lambda: _search(listing, inner))
-    run.prove(inner.lower)
-
-
-def _search(listing: Listing, run: Run) -> None:
+def _search(listing: Listing, run: Run, most_subtables: float = inf) -> None:
     with run.deadline.loading():
         from exactree.engines.intervals.driver import search
-    search(listing, run)
+    search(listing, run, most_subtables)

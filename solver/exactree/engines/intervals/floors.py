@@ -8,7 +8,7 @@ from operator import add, gt, sub
 
 from exactree.engines.boxes import engine as boxes
 from exactree.engines.intervals.boxes import Boxes
-from exactree.engines.subtables.fronts import CostScale
+from exactree.engines.subtables.cost_scale import CostScale
 from exactree.engines.subtables.layout import INFINITE, NO_ANSWER
 from exactree.engines.subtables.slack import Budgets, SumAxes
 from exactree.engines.subtables.tree_sets import Sums

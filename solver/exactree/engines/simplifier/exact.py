@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from exactree.engines.diagram import engine
-from exactree.engines.diagram.construction import NO_ANSWER, Plan, plan_states
-from exactree.engines.diagram.layout import FeatureLevel, Layout
+from exactree.engines.diagram.construction import NO_ANSWER, DiagramPlan, plan_states
+from exactree.engines.diagram.layout import BoundaryLayout, FeatureLevel
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Stop
 from exactree.runtime.run import Run
 from exactree_models import limits
+from exactree_models.bitmasks import members
 from exactree_models.conditions import Rule, term_of
 from exactree_models.domains import allowed_codes, infer_features
 from exactree_models.tree import Ask, Leaf, Tree
@@ -30,7 +31,7 @@ class _CodedQuestion(NamedTuple):
 class _RestrictedTrees:
     """A state is the tree that is left once the features so far are known: an index in `nodes`."""
 
-    def __init__(self, tree: Tree, layout: Layout, run: Run, most_steps: int) -> None:
+    def __init__(self, tree: Tree, layout: BoundaryLayout, run: Run, most_steps: int) -> None:
         self.check, self.most_entries = run.deadline.check, most_steps // STEPS_PER_ENTRY
         positions = {feature.name: at for at, feature in enumerate(tree.features)}
         self.nodes: list[Leaf | _CodedQuestion] = [Leaf(NO_ANSWER)]
@@ -69,14 +70,8 @@ class _RestrictedTrees:
                 continue
             rows = [by_code[child] for child in node.children]
             if node.feature == level.index:
-                by_code[at] = [
-                    next(
-                        row[p]
-                        for row, mask in zip(rows, node.masks, strict=True)
-                        if mask >> code & 1
-                    )
-                    for p, code in enumerate(level.codes)
-                ]
+                branch_of = {code: n for n, mask in enumerate(node.masks) for code in members(mask)}
+                by_code[at] = [rows[branch_of[code]][p] for p, code in enumerate(level.codes)]
                 continue
             columns = list(zip(*rows, strict=True))
             asked = {
@@ -103,11 +98,11 @@ def minimize_tree(tree: Tree, run: Run) -> None:
         replace(feature, cuts=()) if feature.is_number else feature for feature in tree.features
     ]
     features = infer_features([Rule(tests, None) for tests in conditions], uncut, None)
-    layout = Layout(features, _features_by_use(tree))
+    layout = BoundaryLayout(features, _features_by_use(tree))
     what, advice = "thresholds and values", "simplify the tree without --exact"
     limits.require_at_most(len(layout.boundaries), engine.MAX_BOUNDARIES, what, advice)
 
-    def plan(most_steps: int) -> Plan:
+    def plan(most_steps: int) -> DiagramPlan:
         source = _RestrictedTrees(tree, layout, run, most_steps)
         return plan_states(source, layout, run.deadline, most_steps)
 

@@ -1,9 +1,10 @@
 """Pushes each feature's domain down a tree, and drops what no input needs."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from exactree.engines.recursion import Recursion, unwound
 from exactree_models import limits
 from exactree_models.bitmasks import members
 from exactree_models.errors import InputError
@@ -111,33 +112,21 @@ class _Pruner:
         )
 
     def run(self) -> Pruned:
-        roots = [built for root in self.tree.roots if (built := self._finish(root)) is not None]
+        pruned = (unwound(self._visit(root, 0, {})) for root in self.tree.roots)
+        roots = [built for built in pruned if built is not None]
         if not roots:
             raise InputError("no input reaches a leaf of the tree")
         tree = self.builder.tree(*dict.fromkeys(roots))
         return Pruned(tree, tuple(self.introns), tuple(self.agreements))
 
-    def _finish(self, root: int) -> int | None:
-        """Runs the visits on a stack of their own, so that depth needs no recursion."""
-        known: dict[tuple[object, ...], int | None] = {}
-        visits, built = [self._visit(root, 0, known)], None
-        while visits:
-            self.check()
-            try:
-                visits.append(self._visit(*visits[-1].send(built), known))
-                built = None
-            except StopIteration as end:
-                visits.pop()
-                built = end.value
-        return built
-
     def _visit(
         self, index: int, narrowed: int, known: dict[tuple[object, ...], int | None]
-    ) -> Generator[tuple[int, int], int | None, int | None]:
+    ) -> Recursion[int | None]:
         """The pruned subtree, or None if no input here reaches a leaf.
 
-        `narrowed` is the mask of the features asked so far. It yields a child to get its subtree.
+        `narrowed` is the mask of the features asked so far.
         """
+        self.check()
         node = self.tree.stored[index]
         if isinstance(node, Leaf):
             return self.builder.leaf(node.answer)  # Its counts would be wrong once leaves merge.
@@ -155,17 +144,18 @@ class _Pruner:
                 self.introns.append(Intron(self._place(), condition, domain, self.sizes[edge.to]))
             else:
                 live.setdefault(edge, part)
+        built: int | None
         is_needed = bool(self.waiting[node.feature] & self.asked[index]) and not narrowed >> at & 1
         # Pruning the branches apart could make them differ, so agreement is looked for first.
         if not is_needed and len(live) > 1 and self._agree(domain, list(live), node.otherwise):
             self.agreements.append(Agreement(self._place(), node.feature))
-            built = yield next(iter(live)).to, narrowed
+            built = yield self._visit(next(iter(live)).to, narrowed, known)
         else:
             edges, otherwise = [], None
             for (test, to), part in live.items():
                 self.domains[at] = part
                 self.path.append(Condition(node.feature, test))
-                child = yield to, narrowed | 1 << at
+                child = yield self._visit(to, narrowed | 1 << at, known)
                 self.path.pop()
                 if child is None and node.otherwise is not None:
                     child = self._copy(to)  # Without the edge, its inputs would go to `otherwise`.
@@ -175,7 +165,7 @@ class _Pruner:
                     otherwise = child
             if node.otherwise is not None and not rest.is_empty:
                 self.domains[at] = rest
-                otherwise = yield node.otherwise, narrowed | 1 << at
+                otherwise = yield self._visit(node.otherwise, narrowed | 1 << at, known)
             self.domains[at] = domain
             built = self._ask(node.feature, domain, edges, otherwise, is_needed)
         if key:

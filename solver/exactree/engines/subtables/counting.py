@@ -6,7 +6,8 @@ from functools import cached_property, reduce
 from typing import Self, TypeAlias
 
 from exactree.engines.plans import planned_tree
-from exactree.engines.subtables.fronts import CostScale, rising_fronts
+from exactree.engines.subtables.cost_scale import CostScale
+from exactree.engines.subtables.fronts import rising_fronts
 from exactree.engines.subtables.graph import MOST_SUBTABLES, Subtables
 from exactree.engines.subtables.slack import (
     Slack,
@@ -110,23 +111,23 @@ class Wanted:
 
     def by_search(self, new_search: NewSearch) -> Gathered | None:
         """Lists only the subtables of the trees, and their children. It needs `prices`."""
-        half = with_half_the_memory(self.run, self.goal)
+        share = with_share_of_memory(self.run, self.goal)
         subtables = Subtables(
             self.listing,
-            half.deadline,
-            half.settings.memory_bytes,
+            share.deadline,
+            share.settings.memory_bytes,
             goal=replace(self.goal, caps={}),  # The budgets keep the cap on depth.
             counts_errors=any(self.axes.error),
         )
         splits = ListedSplits(subtables, self.scale, self.owners, expands=True)
-        slack = SlackBySearch(splits, new_search(subtables.listing, half), self.axes)
+        slack = SlackBySearch(splits, new_search(subtables.listing, share), self.axes)
         return self._gathered(splits, slack, subtables.room)
 
     def _gathered(self, splits: ListedSplits, slack: Slack, room: int) -> Gathered | None:
         return Gathered.by(GraphSearch(splits, self.axes, slack, room), self.scale.axes.cap)
 
 
-def with_half_the_memory(run: Run, goal: Goal) -> Run:
-    """A run for a search that gives bounds. The other half is for the trees."""
-    half = replace(run.settings, memory=max(1, run.settings.memory // 2))
-    return Run(goal, run.check, run.deadline, half)
+def with_share_of_memory(run: Run, goal: Goal) -> Run:
+    """The subtables, the sets of trees and the search that gives bounds each get a third."""
+    share = replace(run.settings, memory=max(1, run.settings.memory // 3))
+    return Run(goal, run.check, run.deadline, share)

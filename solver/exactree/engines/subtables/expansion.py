@@ -24,7 +24,7 @@ from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel, pr
 EMPTY_SLOT = -1
 UNKNOWN = -1
 SUBTABLES, EDGES = 0, 1
-_GOLDEN = -0x61C8864680B583EB
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 class RowAnswers(NamedTuple):
@@ -65,11 +65,12 @@ class ExpansionScratch(NamedTuple):
 
 @helper(inline=True)
 def _home(key: Words, slots: NDArray[np.int32]) -> int:
-    mixed = 0
+    """The products wrap around, which is defined only for unsigned numbers."""
+    mixed, half = np.uint64(0), np.uint64(32)
     for word in range(len(key)):
-        mixed = (mixed ^ key[word]) * _GOLDEN
-        mixed ^= (mixed >> 32) & 0xFFFFFFFF
-    return ((mixed * _GOLDEN) >> 32) & (len(slots) - 1)
+        mixed = (mixed ^ np.uint64(key[word])) * _GOLDEN
+        mixed ^= mixed >> half
+    return int(np.int64(mixed * _GOLDEN >> half)) & (len(slots) - 1)
 
 
 @helper(inline=True)
@@ -167,7 +168,7 @@ def _keep_order(
 ) -> None:
     """Withholds the questions that must wait, and adds the prerequisites that split nothing."""
     marks, word = key[len(key) - literals.sets.shape[1] :], scratch.busy[0]
-    first_row = scratch.rows[word] & -scratch.rows[word]
+    first_row = 1 << lowest_bit(scratch.rows[word])
     for question in literals.ordered:
         unmet = unasked = 0
         for part in range(len(marks)):
@@ -208,10 +209,11 @@ def _listed_child(literals: Literals, graph: SubtableGraph, subtable: int, liter
     if edge == UNLISTED:
         return UNKNOWN
     if not graph.splitting[subtable, part] & bit:
-        return UNKNOWN if literals.has_thresholds else subtable
+        return UNKNOWN if literals.omits_edges else subtable
     for word in range(part):
         edge += popcount(graph.splitting[subtable, word])
-    return int(graph.child[edge + popcount(graph.splitting[subtable, part] & (bit - 1))])
+    earlier = graph.splitting[subtable, part] & ~(-1 << (literal & 63))
+    return int(graph.child[edge + popcount(earlier)])
 
 
 @helper(inline=True)
@@ -320,13 +322,13 @@ def expand(
         if store.counts[SUBTABLES] + most_children > len(graph.size):
             return done
         splitting, busy = scratch.splitting if keyed_by_rows else graph.splitting[subtable], 0
-        if keyed_by_rows or literals.has_thresholds:
+        if keyed_by_rows or literals.omits_edges:
             busy = _load_rows(literals, graph, scratch, subtable)
         if keyed_by_rows:
             _find_splitting(literals, scratch.rows, splitting)
         if len(literals.ordered):
             _keep_order(literals, scratch, graph.keys[subtable], splitting)
-        if literals.has_thresholds:
+        if literals.omits_edges:
             _drop_repeats(literals, scratch, busy, splitting)
         last, unknown = _list_edges(literals, inputs, graph, scratch, subtable, splitting, first)
         if unknown and not busy:

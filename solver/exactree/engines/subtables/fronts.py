@@ -5,13 +5,13 @@ As an engine it takes any cost under any caps, by the least point of the front o
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 
 from exactree.engines.preparations import without_needless_questions
+from exactree.engines.subtables.cost_scale import CostScale
 from exactree.engines.subtables.graph import MOST_SUBTABLES, Subtables, bytes_in, enlarged
-from exactree.engines.subtables.layout import ERRORS, INFINITE, ROOT
+from exactree.engines.subtables.layout import ERRORS, ROOT
 from exactree.engines.subtables.sweep import (
     DONE,
     EDGES,
@@ -21,7 +21,6 @@ from exactree.engines.subtables.sweep import (
     QUEUED,
     REASON,
     SCRATCH_FULL,
-    CostAxes,
     SubtableFronts,
     SweepQueue,
     SweepScratch,
@@ -30,17 +29,13 @@ from exactree.engines.subtables.sweep import (
 from exactree.runtime.budget import within_memory
 from exactree.runtime.kernels import Integers
 from exactree.runtime.run import Run
-from exactree_models.amounts import in_common_unit
 from exactree_models.costs import Cost, Goal
-from exactree_models.errors import InputError, LimitError
 from exactree_models.listing import Listing
-from exactree_models.packed import Packed, question_counts
-from exactree_models.preparations import Marks
+from exactree_models.packed import Packed
 from exactree_models.tree import Tree
 from exactree_models.values import Exact
 
 FIRST_SCRATCH = 2**8
-LEAST_WITH_A_QUESTION = {Cost.DEPTH: 1, Cost.AVERAGE_DEPTH: 1, Cost.NODES: 3, Cost.LEAVES: 2}
 
 
 def supports(listing: Listing, goal: Goal) -> bool:
@@ -94,79 +89,6 @@ def rising_fronts(
         yield RootFront(subtables, scale)
 
 
-class CostScale:
-    """Turns exact costs into the whole numbers that the sweep adds, and back."""
-
-    def __init__(
-        self,
-        listing: Listing,
-        costs: Sequence[Cost],
-        caps: Mapping[Cost, Exact],
-        leaf_price: Exact = 0,
-    ) -> None:
-        features, is_priced = listing.features, any(cost.is_priced for cost in costs)
-        marks = Marks.of(features, priced=is_priced).prices
-        prices, price_unit = in_common_unit([*(feature.price for feature in features), *marks])
-        questions = question_counts(features)
-        longest_path = min(len(listing) + len(marks), int(questions.sum()))
-        self.costs = costs
-        #: For each cost, what 1 stands for.
-        self.units: list[Fraction] = []
-        charges, per_leaf, per_error = [], [], []
-        for cost in costs:
-            if cost.counts_errors:
-                error, leaf, unit = listing.error_units(cost, leaf_price)
-                self.units.append(unit)
-                charges.append([0] * len(features))
-                per_leaf.append(leaf)
-                per_error.append(error)
-                continue
-            per_leaf.append(int(cost in (Cost.NODES, Cost.LEAVES)))
-            per_error.append(0)
-            weight = _total_weight(listing, cost) if cost.is_average else 1
-            if weight * (sum(prices) if cost.is_priced else longest_path) >= INFINITE:
-                raise LimitError(f"{cost} would pass 2^61 units; round the prices or the weights")
-            self.units.append((price_unit if cost.is_priced else Fraction(1)) / weight)
-            per_feature = prices if cost.is_priced else [int(cost is not Cost.LEAVES)] * len(prices)
-            charges.append(per_feature[: len(features)])
-        self.axes = CostAxes(
-            charge=np.repeat(np.array(charges, np.int64).T, questions, axis=0),
-            leaf=tuple(per_leaf),
-            error=tuple(per_error),
-            least=tuple(map(LEAST_WITH_A_QUESTION.get, costs, [2 * leaf for leaf in per_leaf])),
-            cap=self.whole(caps),
-            worst=tuple(cost.is_worst_case for cost in costs),
-            weighted=tuple(cost.is_average for cost in costs),
-            priced=tuple(cost.is_priced for cost in costs),
-            mark_prices=np.array(prices[len(features) :], np.int64),
-        )
-
-    def whole(self, caps: Mapping[Cost, Exact]) -> tuple[int, ...]:
-        """The most units of each cost that are within these caps."""
-        return tuple(
-            max(-1, min(caps[cost] // unit, INFINITE - 1)) if cost in caps else INFINITE - 1
-            for cost, unit in zip(self.costs, self.units, strict=True)
-        )
-
-    def charge(self, own: list[int], weight: int, *, is_paid: bool, setups: int = 0) -> list[int]:
-        """What a question adds to each cost in a subtable. `own` is its row of `axes.charge`."""
-        axes = zip(own, self.axes.priced, self.axes.weighted, strict=True)
-        return [
-            (due * (not is_paid) + setups if is_priced else due) * (weight if is_weighted else 1)
-            for due, is_priced, is_weighted in axes
-        ]
-
-    def exact(self, point: Sequence[int]) -> tuple[Exact, ...]:
-        values = (whole * unit for whole, unit in zip(point, self.units, strict=True))
-        return tuple(int(value) if value.denominator == 1 else value for value in values)
-
-
-def _total_weight(listing: Listing, average: Cost) -> int:
-    if listing.weights is None:
-        raise InputError(f"{average} needs weights, and these inputs have no natural ones")
-    return int(listing.weights.sum())
-
-
 class RootFront:
     """The root's front, given the subtables listed so far. No tree beats one of its `points`."""
 
@@ -178,7 +100,7 @@ class RootFront:
             np.empty((count, IDEAL + axes), np.int64), np.empty((count * 5 // 4, axes), np.int64)
         )
         self._scratch = self._new_scratch(FIRST_SCRATCH)
-        self._sweep(_work(subtables.children_first(), count, traced=0))
+        self._sweep(_queue(subtables.children_first(), count, traced=0))
         places = range(*self._fronts.summary[ROOT, :IDEAL])
         found = {scale.exact(self._fronts.points[at].tolist()): at for at in places}
         #: Sorted, since the sweep leaves points that tie on the first axis in any order.
@@ -199,9 +121,9 @@ class RootFront:
         """A tree with the costs `points[index]`, or None if it would reach an open subtable."""
         subtables = self.subtables
         rows = len(subtables.listing) * (1 + subtables.awaited)
-        if (leaf := subtables.lone_leaf()) and self._is_leafs(self._root_points[index]):
+        if (leaf := subtables.lone_leaf()) and self._is_the_leaf(self._root_points[index]):
             return leaf
-        work = _work(np.full(rows, ROOT), 1, traced=rows)
+        work = _queue(np.full(rows, ROOT), 1, traced=rows)
         work.points[0] = self._root_points[index]
         self._sweep(work)
         queries, edges = work.state[DONE], work.state[EDGES]
@@ -211,7 +133,7 @@ class RootFront:
         tree = subtables.tree(packed)
         return without_needless_questions(tree) if subtables.awaited else tree
 
-    def _is_leafs(self, point: int) -> bool:
+    def _is_the_leaf(self, point: int) -> bool:
         """Whether a point has the costs of the root as a leaf."""
         errors = self.subtables.graph.own_leaf[ROOT, ERRORS] if any(self._axes.error) else 0
         own = np.add(self._axes.leaf, np.multiply(self._axes.error, errors))
@@ -249,7 +171,7 @@ class RootFront:
         )
 
 
-def _work(subtables: Integers, queued: int, traced: int) -> SweepQueue:
+def _queue(subtables: Integers, queued: int, traced: int) -> SweepQueue:
     """A queue with room to trace a tree over so many rows."""
     state = np.zeros(REASON + 1, np.int64)
     state[QUEUED] = queued

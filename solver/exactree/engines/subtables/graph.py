@@ -267,7 +267,7 @@ class Subtables:
             first=first,
             feature=np.array(feature_of, np.int64),
             paid_bit=bit[feature_of],
-            has_thresholds=bool(asked_again.any() or marks.prices)
+            omits_edges=bool(asked_again.any() or marks.prices)
             or any(f.is_number for f in features),
             sets=sets,
             needs=needs,

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from exactree.engines.subtables.graph import Subtables
-from exactree.engines.subtables.layout import INFINITE, NO_ANSWER, ROOT
+from exactree.engines.subtables.layout import INFINITE, LEAST_WITH_A_QUESTION, NO_ANSWER, ROOT
 from exactree.engines.subtables.queries import (
     NO_ROW,
     TIED,
@@ -48,7 +48,7 @@ class Player:
             additive=cost is not Cost.DEPTH,
             query=int(cost is not Cost.LEAVES),
             leaf=int(cost is not Cost.DEPTH),
-            least={Cost.DEPTH: 1, Cost.LEAVES: 2, Cost.NODES: 3}[cost],
+            least=LEAST_WITH_A_QUESTION[cost],
         )
         listing, (literals, row_words) = subtables.listing, subtables.literals.rows.shape
         self._scratch = QueryScratch(

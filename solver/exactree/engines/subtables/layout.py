@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from exactree.runtime.bitsets import lowest_bit
 from exactree.runtime.kernels import Integers, Words, helper, prefetch
+from exactree_models.costs import Cost
 
 # Above every cost that a kernel stores. The sum of two such numbers still fits in 64 bits.
 INFINITE = 2**61
@@ -15,6 +16,7 @@ UNLISTED = -1
 ROOT = 0
 # All subtables whose rows have one label are stored as one: FIRST_LEAF + that label.
 FIRST_LEAF = 1
+LEAST_WITH_A_QUESTION = {Cost.DEPTH: 1, Cost.AVERAGE_DEPTH: 1, Cost.NODES: 3, Cost.LEAVES: 2}
 LOOKAHEAD = 4
 # The columns of `SubtableGraph.own_leaf`.
 ANSWER, ERRORS = range(2)
@@ -28,8 +30,8 @@ class Literals(NamedTuple):
     first: Integers
     #: For each question, its feature.
     feature: Integers
-    #: Or shared prices, or marks. Then a question that splits nothing may still change a key.
-    has_thresholds: bool
+    #: With thresholds, shared prices or marks, a question that has no edge may still change a key.
+    omits_edges: bool
     #: For each question, the bit of a key that says "its feature is paid for", or -1.
     paid_bit: Integers
     #: questions × words: their features' `Marks`. A key ends with these words.

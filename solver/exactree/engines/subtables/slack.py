@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from operator import add, le, sub
 from typing import Protocol, TypeAlias
 
-from exactree.engines.subtables.fronts import CostScale, RootFront
+from exactree.engines.subtables.cost_scale import CostScale
+from exactree.engines.subtables.fronts import RootFront
 from exactree.engines.subtables.layout import INFINITE, NO_ANSWER
 from exactree.engines.subtables.splits import Splits
 from exactree.engines.subtables.tree_sets import Sums

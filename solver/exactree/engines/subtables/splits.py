@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from exactree.engines.subtables.fronts import CostScale
+from exactree.engines.subtables.cost_scale import CostScale
 from exactree.engines.subtables.graph import Subtables
 from exactree.engines.subtables.layout import NO_ANSWER, ROOT
 from exactree.runtime.deadline import Deadline
