@@ -8,6 +8,7 @@ from click.testing import CliRunner
 import exactree
 from exactree import InputError, Table
 from exactree.cli.main import cli
+from exactree.engines.greedy import heuristics
 
 
 def unlike(row):
@@ -63,6 +64,13 @@ def test_a_function_agrees_with_its_name_on_numbers_with_gaps(name, splits):
         own = exactree.solve(table, heuristic=lambda c: PLAIN[name](c.tolist()), splits=splits)
         assert own.tree == exactree.solve(table, heuristic=name, splits=splits).tree
         assert exactree.verify(table, own.tree.graph, splits=splits).valid
+
+
+def test_cuts_that_are_scored_a_few_at_a_time_give_the_same_tree(monkeypatch):
+    table = Table(*zip(*drawn(0, ["0.5", "1.5", "2.5", "3.5", "?"]), strict=True))
+    at_once = exactree.solve(table, heuristic="gini").tree
+    monkeypatch.setattr(heuristics, "COUNTS_AT_ONCE", 2)
+    assert exactree.solve(table, heuristic="gini").tree == at_once
 
 
 def test_a_function_sees_rows_by_branch_and_class_and_ties_go_to_the_first():

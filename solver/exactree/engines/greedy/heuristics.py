@@ -23,6 +23,8 @@ Counts: TypeAlias = NDArray[np.int64]
 Heuristic: TypeAlias = Callable[[Counts], Any]
 
 MOST_COUNTS = 2**25
+# A heuristic makes several copies of its stack, so that has about this many counts for a branch.
+COUNTS_AT_ONCE = 2**16
 # Sums of floats that are this close, as a share of their size, differ only by rounding.
 ROUNDING = 1e-12
 
@@ -102,7 +104,7 @@ class Chooser:
         return next(asked for asked, score in zip(questions, scores, strict=True) if score <= least)
 
     def _counted(self, rows: NDArray[np.integer]) -> Iterator[tuple[int, Rows, Counts]]:
-        """Each feature that splits the rows, with its cuts and a stack of their counts."""
+        """Each feature that splits the rows, with some cuts at a time and their stack of counts."""
         classes, class_of = np.unique(self.labels[rows], return_inverse=True)
         for at, feature in enumerate(self.features):
             self.deadline.check()
@@ -114,7 +116,8 @@ class Chooser:
             counts = np.zeros((len(codes), len(classes)), np.int64)
             np.add.at(counts, (code_of, class_of), self.copies[rows])
             if feature.intervals:
-                yield at, *_by_cut(codes.astype(int), counts, feature.intervals)
+                for cuts, stack in _by_cut(codes.astype(int), counts, feature.intervals):
+                    yield at, cuts, stack
             else:
                 yield at, np.array([0]), counts[None]
 
@@ -162,7 +165,7 @@ def _shown(counts: Counts) -> str:
     )
 
 
-def _by_cut(codes: Rows, counts: Counts, intervals: int) -> tuple[Rows, Counts]:
+def _by_cut(codes: Rows, counts: Counts, intervals: int) -> Iterator[tuple[Rows, Counts]]:
     """A cut for each way to split these codes, with its rows below, above and with no number."""
     present = codes[codes < intervals]
     cuts = (present[:-1] + present[1:] - 1) // 2
@@ -173,6 +176,7 @@ def _by_cut(codes: Rows, counts: Counts, intervals: int) -> tuple[Rows, Counts]:
         elif present[-1] < intervals - 1 or not len(cuts):
             cuts = np.append(cuts, max(intervals - 2, 0))
     up_to = np.cumulative_sum(counts[: len(present)], axis=0, include_initial=True)
-    below = up_to[np.searchsorted(present, cuts, "right")]
-    missing = np.broadcast_to(counts[len(present) :].sum(0), below.shape)
-    return cuts, np.stack([below, up_to[-1] - below, missing], 1)
+    missing = counts[len(present) :].sum(0)
+    for some in np.array_split(cuts, 1 + counts.size // COUNTS_AT_ONCE):
+        below = up_to[np.searchsorted(present, some, "right")]
+        yield some, np.stack(np.broadcast_arrays(below, up_to[-1] - below, missing), 1)
