@@ -8,8 +8,10 @@ from operator import call
 
 import numpy as np
 import pytest
+from numba import njit
 
 from exactree.engines.errors.columns import search
+from exactree.engines.errors.columns.fronts import Trees, offer
 from exactree.engines.errors.jobs import NONE, Job, Prices
 from exactree.runtime.budget import Budget, OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop
@@ -135,6 +137,12 @@ def test_repeated_rows_count_as_weights_past_narrow_lanes(classes):
     tables = table_of(features, codes, labels, ones), repeated
     few, many = (solved(table, 3, [10**6])[0][2] for table in tables)
     assert many == 120 * few > 0
+
+
+def test_a_cutoff_that_a_race_has_raised_does_not_lose_the_best_tree():
+    best, worse = (Trees(np.array([cost]), np.array([[1, cost]])) for cost in (10, 20))
+    njit(lambda *arguments: offer(*arguments))(worse, best, np.array([30]), 0)
+    assert (best.costs.tolist(), best.nodes.tolist()) == ([10], [[1, 10]])
 
 
 def test_a_stopped_search_and_a_full_one_return_no_proof():

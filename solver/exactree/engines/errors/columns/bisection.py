@@ -232,6 +232,7 @@ def _enter_branch(
     if aim.depth:
         count = _copy_rows(lanes, core, node, child)
         if aim.is_core:
+            aim.depth = state.depth - 1  # The floor must hold for the depth that was ruled out too.
             _start(terms, child, child.columns[-1, :count], lanes.tally, int64(0))
 
 

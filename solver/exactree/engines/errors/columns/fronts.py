@@ -131,7 +131,8 @@ def graft(trees: Trees, branch: Trees, width: int) -> None:
 def offer(found: Trees, best: Trees, cutoff: Integers, tolerance: int) -> None:
     """Keeps the trees that beat the cutoff. The next must beat them by more than `tolerance`."""
     for size in range(len(cutoff)):
-        if found.costs[size] < cutoff[size]:
+        # Workers that race to lower their shared cutoff may leave it above this one's best tree.
+        if found.costs[size] < min(cutoff[size], best.costs[size]):
             best.costs[size] = found.costs[size]
             _copy_tree(found.nodes[size], best.nodes[size])
             lower_from(cutoff, size, max(0, found.costs[size] - tolerance))

@@ -30,7 +30,7 @@ MOST_LANES = 32
 # The bound by classes looks at all of them once for each leaf, so it is for small trees.
 MOST_ANSWERS = 64
 # A core repays its making on so many rows, where at most this share of the weight may be wrong.
-FEWEST_ROWS_FOR_CORE, MOST_ERRORS_FOR_CORE = 1000, 1 / 16
+FEWEST_ROWS_FOR_CORE, MOST_ERRORS_FOR_CORE = 1000, 1 / 8
 ROWS_PER_FIRST_CORE_ROW = 50
 
 
