@@ -4,6 +4,7 @@ They ignore prerequisites and prices. So they also hold for every subtable that 
 """
 
 from collections.abc import Sequence
+from contextvars import copy_context
 from operator import add, gt, sub
 
 from exactree.engines.boxes import engine as boxes
@@ -13,6 +14,7 @@ from exactree.engines.subtables.layout import INFINITE, NO_ANSWER
 from exactree.engines.subtables.slack import Budgets, SumAxes
 from exactree.engines.subtables.tree_sets import Sums
 from exactree.engines.witness import engine as witness
+from exactree.engines.witness.logbook import logbook
 from exactree.runtime.run import Run
 from exactree_models.costs import SHAPE_COSTS, Cost, Goal
 from exactree_models.tree import Strategy, Tree
@@ -120,7 +122,9 @@ class SlackByEngines:
             run = Run(Goal(cost, {cost: most}), _shape_of, self._run.deadline, self._run.settings)
             run.prove(bound)
             engine = boxes if boxes.supports(listing, run.goal) else witness
-            engine.run(listing, run)
+            unlogged = copy_context()  # A certificate has no use for the search of a subtable.
+            unlogged.run(logbook.set, None)
+            unlogged.run(engine.run, listing, run)
             run.deadline.check()  # An engine returns only once it has finished or been stopped.
             bound = max(int(run.lower), most + 1) if run.infeasible else int(run.lower)
             self._proved[subtable, cost] = bound, not run.infeasible
