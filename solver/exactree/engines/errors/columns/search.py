@@ -34,7 +34,7 @@ FEWEST_ROWS_FOR_CORE, MOST_ERRORS_FOR_CORE = 1000, 1 / 8
 ROWS_PER_FIRST_CORE_ROW = 50
 
 
-class Setting(NamedTuple):
+class JobSetup(NamedTuple):
     """What the workers of a job share."""
 
     terms: Terms
@@ -69,16 +69,16 @@ class SortedSearch:
 
     def workers(self, job: Job, /) -> list[Callable[[], list[Draft]]]:
         room = Room(self._memory)
-        setting = self._setting(job, room)
-        terms, depth = setting.terms, setting.depth
+        setup = self._set_up(job, room)
+        terms, depth = setup.terms, setup.depth
         workers: list[Callable[[], list[Draft]]] = []
         for worker in range(job.workers):
-            root = _nodes(setting, room, (), 0)
-            root = root._replace(columns=self._columns, cutoff=setting.cutoff)
+            root = _nodes(setup, room, (), 0)
+            root = root._replace(columns=self._columns, cutoff=setup.cutoff)
             root.state["depth"], root.state["least_rows"] = depth, self._least_rows
             # Copying a branch's rows writes one entry too many.
-            stack = _nodes(setting, room, (max(1, depth - 2),), (len(self.rows) + 1) * (depth > 2))
-            arrays = _lanes(terms, room), _batch(setting, room), _core(setting, room), root, stack
+            stack = _nodes(setup, room, (max(1, depth - 2),), (len(self.rows) + 1) * (depth > 2))
+            arrays = _lanes(terms, room), _batch(setup, room), _core(setup, room), root, stack
             search = partial(bisection.search, terms, *arrays, worker, job.workers)
             workers.append(partial(self._solve, search, root, stack))
         return workers
@@ -93,7 +93,7 @@ class SortedSearch:
         found = root.best.nodes[root.best.costs < UNREACHED].tolist()
         return [self._read(iter(tree[1:]), self.rows) for tree in found]
 
-    def _setting(self, job: Job, room: Room) -> Setting:
+    def _set_up(self, job: Job, room: Room) -> JobSetup:
         count, classes = len(self.rows), int(self._labels[-1]) + 1
         is_sized = len(job.below) > 1
         width = int(np.flatnonzero(job.below)[-1]) + 1
@@ -133,7 +133,7 @@ class SortedSearch:
         if has_core:
             codes[:] = self._table.codes[self._asked].take(self._by_class, axis=1)
         agenda = _agenda(terms, width, room, (), job.workers)
-        return Setting(terms, depth, nodes, cutoff, agenda, codes)
+        return JobSetup(terms, depth, nodes, cutoff, agenda, codes)
 
     def _suits_core(self, errors: float) -> bool:
         """Only trees with no rule for their leaves show which rows a core lacks."""
@@ -185,11 +185,11 @@ def _agenda(terms: Terms, width: int, room: Room, levels: tuple[int, ...], worke
     return Agenda(slots, heap, tally, room.zeros(*levels, features, width))
 
 
-def _nodes(setting: Setting, room: Room, levels: tuple[int, ...], rows: int) -> Node:
-    terms, width = setting.terms, len(setting.cutoff)
+def _nodes(setup: JobSetup, room: Room, levels: tuple[int, ...], rows: int) -> Node:
+    terms, width = setup.terms, len(setup.cutoff)
 
     def trees() -> Trees:
-        return Trees(room.zeros(*levels, width), room.zeros(*levels, width, setting.nodes + 1))
+        return Trees(room.zeros(*levels, width), room.zeros(*levels, width, setup.nodes + 1))
 
     return Node(
         room.zeros(*levels, len(terms.intervals) + 1, rows),
@@ -198,7 +198,7 @@ def _nodes(setting: Setting, room: Room, levels: tuple[int, ...], rows: int) -> 
         room.zeros(*levels, width),
         trees(),
         trees(),
-        _agenda(terms, width, room, levels, 1) if levels else setting.agenda,
+        _agenda(terms, width, room, levels, 1) if levels else setup.agenda,
         room.zeros(*levels, intervals.FRONTS + 4 * width),
         room.zeros(*levels, bisection.WORKING_FRONTS, width),
     )
@@ -224,24 +224,24 @@ def _lanes(terms: Terms, room: Room) -> Lanes:
     )
 
 
-def _core(setting: Setting, room: Room) -> Core:
-    count = setting.codes.shape[1]
+def _core(setup: JobSetup, room: Room) -> Core:
+    count = setup.codes.shape[1]
     core = Core(
-        codes=setting.codes,
+        codes=setup.codes,
         holds=room.zeros(count, dtype=np.uint8),
         rows=room.zeros(count, dtype=np.int32),
-        ends=room.zeros(setting.depth),
+        ends=room.zeros(setup.depth),
         marks=room.zeros(count, dtype=np.uint8),
         column=room.zeros(count),
-        tally=room.zeros(int(setting.terms.labels[-1]) + 1),
+        tally=room.zeros(int(setup.terms.labels[-1]) + 1),
         rights=room.zeros(count),
     )
     core.holds[::ROWS_PER_FIRST_CORE_ROW] = 1
     return core
 
 
-def _batch(setting: Setting, room: Room) -> Batch:
-    width = len(setting.cutoff)
+def _batch(setup: JobSetup, room: Room) -> Batch:
+    width = len(setup.cutoff)
 
     def stumps(count: int) -> Trees:
         nodes = room.zeros(count, width, 2)
@@ -254,5 +254,5 @@ def _batch(setting: Setting, room: Room) -> Batch:
         stumps(2 * MOST_LANES),
         room.zeros(MOST_LANES, intervals.FRONTS + 4 * width),
         room.zeros(MOST_LANES + 1, 3),
-        stumps(len(setting.terms.intervals)),
+        stumps(len(setup.terms.intervals)),
     )
