@@ -42,7 +42,7 @@ def load(source):
         return exactree.generate("planted-reduct", **source)
     if source.suffix != ".dat":
         return exactree.read(source)
-    rows = [line.split(",") for line in source.read_text().splitlines()]
+    rows = [line.split(",") for line in source.read_text().splitlines() if line]
     return exactree.Table([row[:-1] for row in rows], [row[-1] for row in rows])
 
 
