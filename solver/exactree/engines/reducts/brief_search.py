@@ -25,9 +25,10 @@ from exactree.runtime.bitsets import add, as_mask, copy, fill, popcount
 from exactree.runtime.kernels import Words, helper, kernel
 from exactree.runtime.run import EngineName
 
-BRIEF_EFFORT = 200_000
+# About 20 ms. Where that is not enough, the work on the last budget is done again.
+BRIEF_EFFORT = 120_000
 # A scan costs this effort, and one more for so many rows of one word.
-EFFORT_PER_SCAN, ROWS_PER_EFFORT = 10, 32
+EFFORT_PER_SCAN, ROWS_PER_EFFORT = 4, 64
 LEAST_ROOM = 500
 
 
