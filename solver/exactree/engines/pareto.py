@@ -109,6 +109,7 @@ class FrontSearch:
         """For any two axes, with no list of subtables."""
         capped = next((cost for cost in SHAPE_COSTS if cost in self._axes), self._axes[0])
         (step,) = CostScale(listing, [capped], {}, self._run.goal.leaf_rules.price).units
+        self._offer_greedy_tree(listing, bisects=True)
         self._solve(capped, {}, min(self._deadline.remaining / 4, SECONDS_OF_SOLVING))
         # Each pass starts from the trees of the last, and has the time that it left.
         while not self._solve_under_falling_cap(self._deadline.remaining, capped, step):
@@ -156,9 +157,9 @@ class FrontSearch:
             self._front.add(run.best)
         return run
 
-    def _offer_greedy_tree(self, listing: Listing) -> None:
+    def _offer_greedy_tree(self, listing: Listing, *, bisects: bool = False) -> None:
         if self._run.goal.is_plain:
-            tree = greedy_tree(listing, "entropy", self._deadline, self._axes[1])
+            tree = greedy_tree(listing, "entropy", self._deadline, self._axes[1], bisects=bisects)
             self._offer(Ordering(listing, self._run.goal, self._deadline).in_order(tree))
 
     def _offer(self, tree: Tree) -> None:

@@ -82,3 +82,8 @@ def test_a_full_memory_leaves_a_lower_bound_on_the_count():
     result = exactree.solve(planted(), margin=1, count=True, memory=3)
     assert (result.status, result.stopped, result.count) == ("optimal", "memory-limit", None)
     assert result.count_lower_bound >= 1
+
+
+@pytest.mark.parametrize(("depth", "status"), [(1, "infeasible"), (2, "optimal")])
+def test_a_price_under_a_cap_on_depth(depth, status):
+    assert exactree.solve(planted(), "cost", max_depth=depth).status == status

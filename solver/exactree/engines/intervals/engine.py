@@ -5,9 +5,12 @@ from math import inf
 
 from exactree.engines.witness import engine as witness
 from exactree.runtime.budget import OutOfRoom, within_memory
+from exactree.runtime.deadline import Deadline, Stop
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost, Goal
 from exactree_models.listing import Listing
+from exactree_models.tree import Strategy
+from exactree_models.verdict import Verdict
 
 # Where the best tree is shallow, few trees come near it. If the witness search has not settled
 # such a goal with this effort, the search over intervals gets one try.
@@ -20,12 +23,35 @@ def supports(listing: Listing, goal: Goal) -> bool:
 
 def run(listing: Listing, run: Run) -> None:
     if run.goal.is_plain:
+        if run.best is None and Cost.DEPTH in run.goal.caps:
+            _find_tree_within_depth(listing, run)
         # The witness search runs out of room where it would hand a goal on to the subtables.
         with suppress(OutOfRoom):
             _search_by_witnesses(listing, run)
     if not run.finished:
         with within_memory(run.deadline):
             _search(listing, run)
+
+
+def _find_tree_within_depth(listing: Listing, run: Run) -> None:
+    """The search on boxes does that sooner than the witness search, and in less memory."""
+    with run.deadline.loading():
+        from exactree.engines.boxes import engine as boxes
+    goal, deadline = Goal(Cost.DEPTH, {Cost.DEPTH: run.goal.caps[Cost.DEPTH]}), Deadline()
+
+    def offer(tree: Strategy) -> Verdict:
+        verdict = run.offer(tree)
+        if goal.admits(verdict.costs):
+            deadline.stop(Stop.FINISHED)  # Any such tree will do.
+        return verdict
+
+    if boxes.supports(listing, goal):
+        shallow = Run(goal, offer, deadline, run.settings)
+        with suppress(OutOfRoom):
+            deadline.run(lambda: boxes.run(listing, shallow))
+        if shallow.infeasible:
+            run.refute()
+        run.deadline.check()
 
 
 def _search_by_witnesses(listing: Listing, run: Run) -> None:
