@@ -93,6 +93,20 @@ def least(draw, engines, trial, tuned=0.3):
         _assert_finished(result, plain)
 
 
+def on_a_core(trial):
+    """Small tables take the way of a large one, whose search leaves most rows out."""
+
+    def draw(rng):
+        return _noisy(rng, rng.randint(4, 24), ["number", "number", "bit"], distinct=5)
+
+    always = {"FEWEST_ROWS_FOR_CORE": 0, "MOST_ERRORS_FOR_CORE": inf}
+    with (
+        patch("exactree.engines.errors.binary.search.suits", return_value=False),
+        patch.multiple("exactree.engines.errors.columns.search", **always),
+    ):
+        least(draw, ["search"], trial, tuned=1)
+
+
 def pareto(trial):
     rng = trial.rng
     table = trial.problem = rng.choice([small, numeric, bits])(rng)

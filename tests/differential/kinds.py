@@ -51,6 +51,7 @@ TRIALS = {
     "errors, sat and cpsat": (20, partial(errors.least, errors.tiny, SOLVERS)),
     "errors on numbers": (60, partial(errors.least, errors.numeric, SEARCHES, tuned=1)),
     "errors on bits": (60, partial(errors.least, errors.bits, SEARCHES, tuned=1)),
+    "errors on a core": (30, errors.on_a_core),
     "errors, 32 or 64 rows": (20, partial(errors.least, errors.word_sized, SEARCHES, tuned=0.8)),
     "errors, engine against engine": (15, errors.against_each_other),
     "errors, pareto": (30, errors.pareto),
