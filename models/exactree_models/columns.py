@@ -112,3 +112,23 @@ def whole_weights(
     advice = "round the weights to fewer digits"
     limits.require_at_most(total, limits.MAX_TOTAL_WEIGHT, "units of weight", advice)
     return np.array(whole, np.int64)[codes], unit
+
+
+def distinct_rows(
+    columns: Iterable[NDArray[Any]], count: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The first of each set of equal rows, and each row's set. The columns hold small integers."""
+    # A row's key has a digit for each column. Keys are renumbered before they could overflow.
+    keys, span = np.zeros(count, np.int64), 1
+    for column in columns:
+        least = int(column.min(initial=0))
+        size = int(column.max(initial=0)) - least + 1
+        if span * size >= 2**63:
+            distinct, keys = np.unique(keys, return_inverse=True)
+            if (span := len(distinct)) == count:
+                break
+        keys *= size
+        keys += column - least
+        span *= size
+    _, first, of_row = np.unique(keys, return_index=True, return_inverse=True)
+    return first, of_row

@@ -1,9 +1,14 @@
 """The index from features to the rules that restrict them. `RuleSystem.index` holds it."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate
+from operator import xor
 from typing import TypeAlias
+
+from exactree_models.bitmasks import run_ends
 
 # A set of inputs: for each restricted feature's index, the mask of the codes that it may take.
 Box: TypeAlias = dict[int, int]
@@ -67,13 +72,29 @@ class RuleIndex:
         """For each rule, the features that it restricts, as bits."""
         return [sum([1 << feature for feature in box]) for box in self._boxes]
 
+    @cached_property
+    def _stretches(self) -> list[tuple[list[int], list[int]]]:
+        """For each feature, where each run of like codes starts, and the rules that allow it."""
+        stretches = []
+        for conditions in self.by_condition:
+            changing = defaultdict(int, {0: 0})
+            for allowed, rules in conditions.items():
+                for end in run_ends(allowed):
+                    changing[end] ^= rules
+            starts = sorted(changing)
+            stretches.append((starts, list(accumulate(map(changing.__getitem__, starts), xor))))
+        return stretches
+
     def effect(self, feature: int, codes: int) -> tuple[int, int]:
         """The rules that fail once a feature's code is in a mask, and those still hanging on it."""
         if (feature, codes) not in self._effects:
-            conditions = self.by_condition[feature].items()
-            failing = sum([rules for allowed, rules in conditions if not codes & allowed])
-            unmet = sum([rules for allowed, rules in conditions if codes & ~allowed])
-            self._effects[feature, codes] = failing, unmet & ~failing
+            starts, allowing = self._stretches[feature]
+            ends, by_some, by_all = run_ends(codes), 0, self.by_feature[feature]
+            for start, stop in zip(ends[::2], ends[1::2], strict=True):
+                for rules in allowing[bisect_right(starts, start) - 1 : bisect_left(starts, stop)]:
+                    by_some |= rules
+                    by_all &= rules
+            self._effects[feature, codes] = self.by_feature[feature] & ~by_some, by_some & ~by_all
         return self._effects[feature, codes]
 
     def meeting(self, box: Box) -> int:

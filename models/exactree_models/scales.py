@@ -28,7 +28,7 @@ from exactree_models.values import (
 # A column with more distinct whole numbers than this gets thresholds.
 MOST_CATEGORIES = 12
 
-_LONG_EXPONENT = re.compile(r"e[+-]?\d{4}")
+_LONG_EXPONENT = re.compile(rb"e[+-]?[0-9]{4}")
 # This many significant digits spell any float.
 _FLOAT_DIGITS = 17
 
@@ -108,7 +108,8 @@ def scale_of(name: str, values: Sequence[str], is_declared: bool) -> Scale | Non
     if not is_declared and len(values) <= MOST_CATEGORIES and "".join(values).isdigit():
         return None
     present = [value for value in values if value != MISSING]
-    if (parsed := _plain_numbers(present)) is None:
+    parsed = all_plain(present)
+    if parsed is None or np.abs(parsed).max(initial=0) >= FLOAT_WHOLE_LIMIT:
         if (parsed := _any_numbers(name, present, is_declared)) is None:
             return None
         values = list(map(among_numbers, values))
@@ -130,20 +131,19 @@ def scale_of(name: str, values: Sequence[str], is_declared: bool) -> Scale | Non
     return Scale(numbers, codes, has_missing=True)
 
 
-def _plain_numbers(texts: Sequence[str]) -> NDArray[np.float64] | None:
-    """What `as_number` makes of each text, if all of them are floats. Nearly every column is so.
+def all_plain(texts: Sequence[str]) -> NDArray[np.float64] | None:
+    """Each text as a float, if all of them are numbers to `as_number`. Nearly every column is so.
 
     `float` is several times quicker, but also takes words, underscores and long exponents.
     """
-    joined = ",".join(texts).lower()
-    if not joined.isascii() or joined.encode().translate(None, b"0123456789.e+-,"):
+    joined = ",".join(texts).encode("ascii", "replace").lower()
+    if joined.translate(None, b"0123456789.e+-,") or _LONG_EXPONENT.search(joined):
         return None
     try:
         numbers = np.fromiter(map(float, texts), np.float64, len(texts))
     except ValueError:
         return None
-    is_vast = np.abs(numbers).max(initial=0) >= FLOAT_WHOLE_LIMIT
-    return None if is_vast or _LONG_EXPONENT.search(joined) else numbers
+    return numbers if np.isfinite(numbers).all() else None
 
 
 def _any_numbers(name: str, texts: Sequence[str], is_declared: bool) -> NDArray[Any] | None:

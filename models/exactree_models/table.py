@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree_models import limits
-from exactree_models.columns import Column, whole_weights
+from exactree_models.columns import Column, distinct_rows, whole_weights
 from exactree_models.domains import domains_to_json
 from exactree_models.errors import InputError, choose, unknown
 from exactree_models.features import Feature, exact_prices, prices_to_json
@@ -265,18 +265,8 @@ class Table:
 
     def _groups_among(self, rows: _Rows) -> Groups:
         decisions = self.decision.codes[rows]
-        # A row's key has a digit for each column. Keys are renumbered before they could overflow.
-        keys, span = np.zeros(len(decisions), np.int64), 1
-        for index, column in enumerate(self.columns):
-            size = len(column.values) + bool(self.scales[index])
-            if span * size >= 2**63:
-                distinct, keys = np.unique(keys, return_inverse=True)
-                if (span := len(distinct)) == len(keys):
-                    break
-            keys *= size
-            keys += self.feature_codes(index, rows)
-            span *= size
-        _, first, of_row = np.unique(keys, return_index=True, return_inverse=True)
+        columns = (self.feature_codes(index, rows) for index in range(len(self.columns)))
+        first, of_row = distinct_rows(columns, len(decisions))
         conflicting = np.zeros(len(first), np.bool_)
         conflicting[of_row[decisions[first][of_row] != decisions]] = True
         return Groups(first, of_row, conflicting[of_row])

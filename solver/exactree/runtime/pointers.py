@@ -16,6 +16,8 @@ Matrix: TypeAlias = Annotated[NDArray[np.int64], types.int64[:, ::1]]
 Cube: TypeAlias = Annotated[NDArray[np.int64], types.int64[:, :, ::1]]
 ShortVector: TypeAlias = Annotated[NDArray[np.int32], types.int32[::1]]
 ShortMatrix: TypeAlias = Annotated[NDArray[np.int32], types.int32[:, ::1]]
+Reals: TypeAlias = Annotated[NDArray[np.float64], types.float64[::1]]
+RealMatrix: TypeAlias = Annotated[NDArray[np.float64], types.float64[:, ::1]]
 Scores: TypeAlias = Annotated[NDArray[np.float32], types.float32[:, ::1]]
 
 

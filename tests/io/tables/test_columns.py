@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import exactree
-from exactree.io.tables.numerals import all_plain
 from exactree_models.errors import InputError
+from exactree_models.scales import all_plain
 from exactree_models.values import as_number, natural_order
 from tests.io.samples import numbers_of, read_text, refusal, rows_of
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from exactree.engines.changes.search import Case, ChangeSearch
 from exactree.runtime.deadline import Deadline
 from exactree_models import limits
 from exactree_models.alignment import JointInputs, aligned, joint_feature
-from exactree_models.columns import Column
+from exactree_models.columns import Column, distinct_rows
 from exactree_models.errors import InputError
 from exactree_models.features import Feature
 from exactree_models.listing import Rows, list_table
@@ -124,7 +124,7 @@ class _OneTable:
             codes[at] = own.clip(0)
             is_refused |= own < 0
         told_apart = self._search.told_apart(codes, len(labels))
-        firsts, self._kind_of = _distinct_rows([labels, is_refused, *told_apart])
+        firsts, self._kind_of = distinct_rows([labels, is_refused, *told_apart], len(labels))
         self._kinds = np.column_stack([c[firsts] for c in (labels, is_refused, *codes.values())])
         differs = [any(self._search.regions(self._starts(kind))) for kind in range(len(firsts))]
         self._changed = np.flatnonzero(np.array(differs)[self._kind_of])
@@ -184,14 +184,14 @@ class _TwoTables:
             shared.append(np.concatenate(list(recoded)))
             if joint.size > len(both[0].values):
                 unbounded.add(name)
-        _, kinds = _distinct_rows(shared)
+        _, kinds = distinct_rows(shared, len(old.labels) + len(new.labels))
         these, those = _matches(kinds[: len(old.labels)], kinds[len(old.labels) :])
         self.notes = [
             f"rows that only {name} lists, which are no change: {alone:,}"
             for name, table, rows in (("the old", old, these), ("the new", new, those))
             if (alone := len(table.labels) - len(np.unique(rows)))
         ]
-        firsts, self._pair_of = _distinct_rows([old.labels[these], new.labels[those]])
+        firsts, self._pair_of = distinct_rows([old.labels[these], new.labels[those]], len(these))
         pairs = zip(old.labels[these[firsts]], new.labels[those[firsts]], strict=True)
         self._outcomes = [(old.outcomes[this], new.outcomes[that]) for this, that in pairs]
         differs = np.array([Outcome.differs_from(*pair) for pair in self._outcomes], np.bool_)
@@ -209,18 +209,6 @@ class _TwoTables:
 
     def count(self) -> int:
         return len(self._changed)
-
-
-def _distinct_rows(columns: Sequence[NDArray[Any]]) -> tuple[Rows, Rows]:
-    """The first of each set of equal rows, and for each row its set. No number is below -1."""
-    keys = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        span = int(column.max(initial=0)) + 2
-        if (int(keys.max(initial=0)) + 1) * span >= 2**63:
-            keys = np.unique(keys, return_inverse=True)[1]
-        keys = keys * span + column + 1
-    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
-    return first, places
 
 
 def _matches(these: Rows, those: Rows) -> tuple[Rows, Rows]:

@@ -12,13 +12,13 @@ from numba import boolean, float64, int64, types
 from exactree.engines.keys.states import (
     AT,
     UNLIMITED,
-    RealMatrix,
     is_marked,
     list_questions,
     price_of,
 )
 from exactree.runtime.bitsets import lowest_bit, popcount
 from exactree.runtime.kernels import helper
+from exactree.runtime.pointers import RealMatrix
 
 # Taken off each amount of information, which is far more than rounding can have added to it.
 SLACK = 1e-7

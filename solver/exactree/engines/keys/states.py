@@ -16,10 +16,16 @@ from numpy.typing import NDArray
 
 from exactree.runtime.bitsets import lowest_bit
 from exactree.runtime.kernels import helper, is_set
-from exactree.runtime.pointers import Cube, Matrix, ShortVector, Vector, numba_type
+from exactree.runtime.pointers import (
+    Cube,
+    Matrix,
+    RealMatrix,
+    Reals,
+    ShortVector,
+    Vector,
+    numba_type,
+)
 
-Reals: TypeAlias = Annotated[NDArray[np.float64], types.float64[::1]]
-RealMatrix: TypeAlias = Annotated[NDArray[np.float64], types.float64[:, ::1]]
 RealCube: TypeAlias = Annotated[NDArray[np.float64], types.float64[:, :, ::1]]
 
 #: The budget of a path that has none.

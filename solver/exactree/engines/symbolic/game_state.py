@@ -6,18 +6,13 @@ each of its values breaks a live rule. Only those are worth asking before the en
 docs/algorithms/symbolic-search.md has the proofs.
 """
 
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-import numpy as np
 from numba import int64, types
-from numpy.typing import NDArray
 
 from exactree.runtime.bitsets import add, copy, count_common, lowest_bit, popcount
 from exactree.runtime.kernels import Integers, Words, helper, is_set
-from exactree.runtime.pointers import Matrix, ShortVector, Vector, numba_type
-
-Reals: TypeAlias = Annotated[NDArray[np.float64], types.float64[::1]]
-RealMatrix: TypeAlias = Annotated[NDArray[np.float64], types.float64[:, ::1]]
+from exactree.runtime.pointers import Matrix, RealMatrix, Reals, ShortVector, Vector, numba_type
 
 # What a search returns in the place of a step. Ends are -1 and below; these lie below them all.
 END, FAILS, STOPPED = -1, -(2**40), -(2**41)

@@ -13,14 +13,14 @@ from exactree.io.options import (
     refuse,
 )
 from exactree.io.tables.decimal_marks import are_measured, respelled, words_in
-from exactree.io.tables.numerals import all_plain, loose_number
+from exactree.io.tables.numerals import loose_number
 from exactree.io.tables.roles import assign_roles, column_kinds
 from exactree.io.tables.sheet import Sheet, cells_of
 from exactree.io.text import excerpt
 from exactree_models import limits
 from exactree_models.columns import Column
 from exactree_models.domains import INTEGER, declare
-from exactree_models.scales import MOST_CATEGORIES, respellings
+from exactree_models.scales import MOST_CATEGORIES, all_plain, respellings
 from exactree_models.sequences import NumberTexts, words_of
 from exactree_models.table import Conflicts, Table
 from exactree_models.values import FLOAT_WHOLE_LIMIT, MISSING, as_number, exact, identity

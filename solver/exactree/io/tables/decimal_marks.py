@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from exactree.io.options import (
     DecimalMark,
 )
-from exactree.io.tables.numerals import all_plain, is_stand_in, loose_number, plain_numbers
+from exactree.io.tables.numerals import is_stand_in, loose_number, plain_numbers
 from exactree.io.tables.sheet import Sheet
 from exactree_models.columns import Column
-from exactree_models.scales import MOST_CATEGORIES
+from exactree_models.scales import MOST_CATEGORIES, all_plain
 from exactree_models.sequences import words_of
 from exactree_models.values import MISSING, as_number
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.io.tables.numerals import all_plain
 from exactree_models.columns import Column
-from exactree_models.scales import MOST_CATEGORIES
+from exactree_models.scales import MOST_CATEGORIES, all_plain
 from exactree_models.sequences import Mapped, NumberTexts
 from exactree_models.values import FLOAT_WHOLE_LIMIT, as_number
 

@@ -4,9 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
 from exactree.io.options import DecimalMark
 from exactree_models.values import MISSING, among_numbers, as_number, means_no_number
 
@@ -21,9 +18,6 @@ _DIGITS = {
     DecimalMark.POINT: re.compile(r"(\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+)(?:\.(\d+))?"),
     DecimalMark.COMMA: re.compile(r"(\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,(\d+))?"),
 }
-# Of texts with only these characters and no long exponent, `float` takes what `as_number` does.
-_FOR_FLOAT = b"-+.0123456789e,"
-_LONG_EXPONENT = re.compile(rb"e[-+]?[0-9]{4}")
 _FRACTION = re.compile(r"[.,]0*+[1-9]\d*+(?![.,\d])|[eE]-")
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _TYPOGRAPHY = str.maketrans("−–’", "--'")
@@ -38,18 +32,6 @@ def _parse(text: str, mark: DecimalMark) -> tuple[str, str] | None:
         return None
     whole, fraction = re.sub(r"\D", "", digits[1]), f".{digits[2]}" if digits[2] else ""
     return sign + whole + fraction + (shown["exponent"] or ""), shown["prefix"] + shown["suffix"]
-
-
-def all_plain(values: Sequence[str]) -> NDArray[np.float64] | None:
-    """The numbers that `as_number` gives, if it gives one for every value, but all at once."""
-    joined = ",".join(values).encode("ascii", "replace").lower()
-    if joined.translate(None, _FOR_FLOAT) or _LONG_EXPONENT.search(joined):
-        return None
-    try:
-        numbers = np.fromiter(map(float, values), np.float64, len(values))
-    except ValueError:
-        return None
-    return numbers if np.isfinite(numbers).all() else None
 
 
 def is_stand_in(text: str) -> bool:
