@@ -146,23 +146,21 @@ def _follows(rows: Rows, kept: _Memory, step: _Step) -> bool:
         if _holds(kept, slot, step.paid | rows.all_bits) and not _exceeds(room, kept.caps[slot]):
             _stretch(ends, kept.highs[slot], firsts, kept.lows[slot])
     for column in range(len(firsts)):
-        cut, end = firsts[column], ends[column]
-        while cut < end and cut < rows.cuts[column]:
-            if _may_fit(rows, kept, step, column, cut, weight):
+        cut, end, count = firsts[column], min(ends[column], rows.cuts[column]), 1
+        while cut < end:  # As many cuts at once as fall together.
+            count = min(count, end - cut)
+            if not _may_fit(rows, kept, step, column, cut, cut + count - 1, weight):
+                cut, count = cut + count, 2 * count
+            elif not (count := count // 2):
                 return False
-            # Until a row or a nogood leaves the second branch, a later cut only adds to the first.
-            tried, cut = cut, end
-            if tried + 1 < end:
-                for row in step.rows:
-                    cut = rows.codes[row, column] if tried < rows.codes[row, column] < cut else cut
-                for slot in step.cited:
-                    cut = kept.lows[slot, column] if tried < kept.lows[slot, column] < cut else cut
     return True
 
 
 @helper(inline=True)
-def _may_fit(rows: Rows, kept: _Memory, step: _Step, column: int, cut: int, weight: int) -> bool:
-    """Whether a tree that starts with the question can exceed each nogood inside its branches."""
+def _may_fit(
+    rows: Rows, kept: _Memory, step: _Step, column: int, cut: int, last: int, weight: int
+) -> bool:
+    """Whether a tree can fit, by what takes the same branch at each cut from `cut` to `last`."""
     branches, ordered, bit = rows.branches[column], rows.ordered[column], rows.bits[column]
     totals, costs, ways = kept.fronts[0], kept.fronts[1], kept.fronts[2, : len(step.caps)]
     room, limits = kept.caps[-1], kept.caps[-2]
@@ -174,8 +172,9 @@ def _may_fit(rows: Rows, kept: _Memory, step: _Step, column: int, cut: int, weig
         fill(kept.forced[branch], 0)
     for row in step.rows:
         branch = _branch(rows.codes[row, column], cut, ordered)
-        kept.weights[branch] += rows.weights[row]
-        add(kept.forced[branch], rows.forced[row])
+        if branch == _branch(rows.codes[row, column], last, ordered):
+            kept.weights[branch] += rows.weights[row]
+            add(kept.forced[branch], rows.forced[row])
 
     total_count = 1
     for branch in range(branches):
@@ -188,7 +187,7 @@ def _may_fit(rows: Rows, kept: _Memory, step: _Step, column: int, cut: int, weig
         count = int(not _exceeds(costs[0], room))
         for slot in step.cited:
             low, high = kept.lows[slot, column], kept.highs[slot, column]
-            is_inside = _branch(low, cut, ordered) == branch == _branch(high, cut, ordered)
+            is_inside = _branch(low, last, ordered) == branch == _branch(high, cut, ordered)
             if is_inside and _holds(kept, slot, step.paid | bit):
                 for at, cap in enumerate(kept.caps[slot]):  # The least ways to exceed it.
                     fill(ways[at], 0)
