@@ -140,7 +140,7 @@ def _begin_question(terms: Terms, node: Node) -> None:
     state.start = 0
 
 
-@helper()
+@helper(inline=True)
 def _take_question(terms: Terms, node: Node) -> bool:
     """Begins the question in the middle of the most open interval, if there is one."""
     state, agenda, interval = node.state[0], node.agenda, node.interval
@@ -167,7 +167,7 @@ def _take_question(terms: Terms, node: Node) -> bool:
     return True
 
 
-@helper()
+@helper(inline=True)
 def _aim_child(terms: Terms, node: Node, child: Node) -> None:
     """Says what the next branch must beat, and what it is known to cost."""
     state, width = node.state[0], node.state[0].width
@@ -200,7 +200,7 @@ def _aim_child(terms: Terms, node: Node, child: Node) -> None:
         allowance(node.growing.costs, later, cutoff, child.cutoff)
 
 
-@helper()
+@helper(inline=True)
 def _copy_rows(lanes: Lanes, core: Core, node: Node, child: Node) -> int:
     """Gives the child the rows of the branch, in every order, and returns how many."""
     state, marks, is_core, kept = node.state[0], lanes.masks, child.state[0].is_core, 0
@@ -262,7 +262,7 @@ def _take_bounds(terms: Terms, node: Node, child: Node, numbers: int) -> None:
             rest[size] = max(rest[size], ahead[size])
 
 
-@helper()
+@helper(inline=True)
 def _take_branch(terms: Terms, core: Core, node: Node, child: Node) -> None:
     """Learns from a child whose search has ended, and goes on to the next branch."""
     state, width = node.state[0], node.state[0].width

@@ -113,7 +113,7 @@ def _ask_plainly(terms: Terms, lanes: Lanes, batch: Batch, node: Node, feature: 
         add_to(rest[: state.width], last.costs)
 
 
-@helper()
+@helper(inline=True)
 def _fill_lanes(terms: Terms, batch: Batch, node: Node, room: int) -> tuple[int, int]:
     """Takes open intervals, and spreads thresholds over them. Returns the intervals and lanes."""
     state, agenda, spans = node.state[0], node.agenda, batch.spans
@@ -158,7 +158,7 @@ def _lanes_per_threshold(terms: Terms, node: Node, feature: int) -> int:
     return 2 if last >> CODE_SHIFT >= terms.intervals[feature] else 1
 
 
-@helper()
+@helper(inline=True)
 def _try_thresholds(terms: Terms, lanes: Lanes, batch: Batch, node: Node, used: int) -> None:
     state = node.state[0]
     cutoff, trees, is_relaxed = node.cutoff[: state.width], batch.stumps, state.least_rows > 1
@@ -184,7 +184,7 @@ def _try_thresholds(terms: Terms, lanes: Lanes, batch: Batch, node: Node, used: 
         offer(node.growing, node.best, cutoff, state.tolerance)
 
 
-@helper()
+@helper(inline=True)
 def _split_intervals(terms: Terms, batch: Batch, node: Node, taken: int) -> None:
     width, costs = node.state[0].width, batch.stumps.costs
     cutoff = node.cutoff[:width]

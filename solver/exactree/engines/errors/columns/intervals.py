@@ -85,7 +85,7 @@ def pop(agenda: Agenda, interval: Integers, width: int) -> None:
     heap[size] = top
 
 
-@helper()
+@helper(inline=True)
 def push_feature(terms: Terms, agenda: Agenda, feature: int, high: int, width: int) -> None:
     """All thresholds below `high`, of which nothing is known yet but that each side has a leaf."""
     key = _FIRST + feature - (high == 0) * len(agenda.rests)
