@@ -82,8 +82,8 @@ def test_a_stopped_run_gives_the_bound_that_is_derived(path, monkeypatch):
 def test_an_optimum_whose_proof_does_not_fit_stands_uncertified(path, monkeypatch):
     blank_log = logbook.blank_log
 
-    def tiny_log(space, memory):
-        log = blank_log(space, memory)
+    def tiny_log(*sizes):
+        log = blank_log(*sizes)
         return log._replace(steps=log.steps[:4])
 
     monkeypatch.setattr(logbook, "blank_log", tiny_log)

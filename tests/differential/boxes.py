@@ -30,7 +30,10 @@ def numeric_table(rng, count, width):
     planted = {cell: rng.choice(classes) for cell in cells}
     decisions = [rng.choice(classes) if rng.random() < noise else planted[cell] for cell in cells]
     rows = list(zip(*columns, strict=True))
-    return Table(rows, decisions, conflicts=rng.choice(["set", "majority"]))
+    conflicts = rng.choice(["set", "majority", "any"])
+    if conflicts == "any":
+        rows[-3:] = rng.choices(rows, k=3)
+    return Table(rows, decisions, conflicts=conflicts)
 
 
 @contextmanager
@@ -40,7 +43,8 @@ def as_if_large(trial):
     trial.facts |= {"effort": effort, "slots": slots}
     with (
         patch("exactree.api.routes.FEW_ROWS_OR_CUTS", 0),
-        patch.multiple(engine, FIRST_ROUND=effort, FEW_CUTS=0, FEW_CUTS_PER_FEATURE=0),
+        patch.multiple(engine, FIRST_ROUND=effort, LONG_LOOK=effort),
+        patch.multiple(engine, FEW_CUTS=0, FEW_CUTS_PER_FEATURE=0),
         patch.multiple(search, MOST_SLOTS=slots, FEWEST_LEVELS=2, SPARE_LEVELS=1),
     ):
         yield

@@ -38,6 +38,9 @@ SEARCH_SHARE, PROVER_SHARE = 0.6, 0.9
 LEAST_PROVER_SECONDS = 1.0
 # The bound of a stopped run is approached in these parts, each far quicker than the next.
 RUNGS = (Fraction(1, 2), Fraction(3, 4), Fraction(7, 8), Fraction(1))
+# On a large table of numbers, two kinds of proof get only this share of the memory: those of a
+# stopped run, and those of an average, whose steps name so many rows that checking takes longest.
+LARGE_TABLE_SHARE = 1 / 32
 
 
 def require_destination(certify: object) -> None:
@@ -189,12 +192,16 @@ class Certification:
         deadline, searches, derived = self._router.deadline, self._searches, self._derived
         with deadline.loading():
             from exactree.engines.witness.prover import derive, recall
+            from exactree.engines.witness.space import is_large
         listing, known = self._router.listing, result.verdict.costs if result.verdict else None
         for search in searches:
             search.forget()
         logged = sum(search.bytes_logged for search in searches)
         # An eighth is for the derivations that are done.
         budget = Budget(deadline, memory=max(memory // 8, memory * 7 // 8 - logged))
+        has_average = any(each.cost.is_average for each in result.bounds)
+        if (has_average or not result.status.is_proved) and is_large(listing):
+            budget = budget.share(LARGE_TABLE_SHARE)
         caps = dict(result.goal.caps)
         for cost, target, value in claimed:
             if derivation := recall(listing, claim_of(cost, target, caps), searches, budget):

@@ -16,7 +16,7 @@ from exactree_models.labelled_rows import LabelledRows
 from exactree_models.listing import Listing
 from exactree_models.problems import Problem
 from exactree_models.rules import RuleSystem
-from exactree_models.table import Conflicts, Table
+from exactree_models.table import Table
 from exactree_models.tasks import Task
 
 Module_co = TypeVar("Module_co", covariant=True)
@@ -257,8 +257,7 @@ def _is_small_with_many_cuts(system: RuleSystem, run: Run) -> bool:
 
 
 def _suits_boxes(table: Table, goal: Goal) -> bool:
-    """Its witnesses are pairs of rows, which cannot show that several have no answer in common."""
-    if goal.costs != {Cost.DEPTH} or table.conflicts is Conflicts.ANY:
+    if goal.costs != {Cost.DEPTH}:
         return False
     cuts = sum(feature.intervals for feature in table.features if feature.intervals > 2)
     is_large = cuts > 0 and max(cuts, len(table)) > FEW_ROWS_OR_CUTS

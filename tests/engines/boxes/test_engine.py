@@ -85,3 +85,12 @@ def test_a_number_may_have_more_values_than_16_bits_hold(name):
     result = exactree.solve(table, engine=name)
     assert result.value == 2
     assert result.tree.predict([[99.5], [100.5], [65_699.5], [65_700.5]]) == [0, 1, 1, 0]
+
+
+def test_rows_with_several_answers_need_no_other_search(monkeypatch):
+    monkeypatch.delattr("exactree.engines.witness.engine.run")
+    numbers = np.random.default_rng(0).random((2000, 4))
+    decisions = [*((numbers[:, 0] < 0.4) ^ (numbers[:, 1] < 0.7)).astype(int), *[2] * 50]
+    table = exactree.Table(np.vstack([numbers, numbers[:50]]), decisions, conflicts="any")
+    result = exactree.solve(table)
+    assert (result.status, result.value) == ("optimal", 2)

@@ -4,12 +4,7 @@ import numpy as np
 import pytest
 
 import exactree
-from exactree.checker.trees import checker_for
-from exactree.engines.witness import engine, lazy_rows, workers
-from exactree.runtime.deadline import Deadline
-from exactree.runtime.run import Run, Settings
-from exactree_models.costs import Cost, Goal
-from exactree_models.listing import list_table
+from exactree.engines.witness import lazy_rows, workers
 from tests.oracle import optimum
 
 
@@ -42,18 +37,3 @@ def test_a_sample_keeps_the_question_that_parts_only_the_missing_numbers(monkeyp
             cells, rng.choices("pq", k=10), numeric=["f1", "f2"], conflicts="majority"
         )
         assert (exactree.solve(table, "nodes").value,) == optimum(table, "nodes", {}), seed
-
-
-def test_a_size_after_the_average_depth_needs_no_bitsets_of_the_whole_table(monkeypatch):
-    monkeypatch.setattr(lazy_rows, "MOST_BYTES_FOR_AVERAGES", 0)
-    cells = np.random.default_rng(0).random((3000, 4))
-    table = exactree.Table(cells, (cells[:, 0] < 0.5) ^ (cells[:, 1] < 0.4))
-    goal = Goal(Cost.NODES, {Cost.AVERAGE_DEPTH: 2}, settled=Cost.AVERAGE_DEPTH)
-    listing = list_table(table)
-    run = Run(goal, checker_for(table), Deadline(), Settings(memory=8))
-    # As the first stage would, this leaves a tree within the cap.
-    firsts = np.cumulative_sum([f.intervals - 1 for f in listing.features], include_initial=True)
-    cuts = firsts[:2] + (cells[:, :2] < [0.5, 0.4]).sum(axis=0) - 1
-    run.offer(listing.grow(lambda rows, path: int(cuts[len(path)])))
-    engine.run(listing, run)
-    assert (run.lower, run.upper) == (7, 7)

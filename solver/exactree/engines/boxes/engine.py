@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from exactree.engines.boxes.search import Search, bytes_needed
+from exactree.engines.boxes.search import DepthSearch, bytes_needed
+from exactree.engines.free_choices import forced_rows, with_one_answer
 from exactree.engines.greedy.bounds import prove_by_answers
 from exactree.runtime.budget import Budget, OutOfRoom, rounds
 from exactree.runtime.deadline import in_thread
@@ -15,14 +16,14 @@ from exactree_models.listing import Listing
 
 # Effort is counted in rows and not in seconds, so that one worker always finds the same tree.
 FIRST_ROUND, QUICK_LOOK, LOOK_PER_ROW = 2**24, 2**19, 2**8
-ANY_EFFORT = 2**62
+LONG_LOOK, ANY_EFFORT = 2**28, 2**62
 FEW_CUTS, FEW_CUTS_PER_FEATURE = 200, 8
 # The narrowed search gets this fraction of the effort and of the memory.
 NARROW_SHARE = 8
 
 
 def supports(listing: Listing, goal: Goal) -> bool:
-    return goal.is_ordinary and goal.costs == {Cost.DEPTH} and not listing.has_free_choices
+    return goal.is_ordinary and goal.costs == {Cost.DEPTH}
 
 
 def run(listing: Listing, run: Run) -> None:
@@ -31,7 +32,10 @@ def run(listing: Listing, run: Run) -> None:
     team, has_few_cuts = _Team(listing, run, 1), _has_few_cuts(listing)
     effort = QUICK_LOOK + LOOK_PER_ROW * len(listing) if has_few_cuts else FIRST_ROUND
     with suppress(OutOfRoom):
-        team.raise_bound(0, effort)
+        if listing.has_free_choices:
+            _bound_free_choices(listing, run, effort if has_few_cuts else LONG_LOOK)
+        else:
+            team.raise_bound(0, effort)
     if run.finished:
         return
     with run.deadline.loading():
@@ -39,7 +43,7 @@ def run(listing: Listing, run: Run) -> None:
     tables.start(listing, run)
     if run.finished:
         return
-    if has_few_cuts:
+    if has_few_cuts or listing.has_free_choices:
         del team
         with run.deadline.loading():
             from exactree.engines.witness import engine
@@ -55,13 +59,26 @@ def run(listing: Listing, run: Run) -> None:
 
 
 def refuting_sample(listing: Listing, depth: int, budget: Budget) -> Listing:
-    """Some rows that already have no tree of this depth, or all if they have one."""
-    if depth < 1 or _has_few_cuts(listing):
+    """Some rows that already have no tree of this depth, or all if none are found."""
+    if depth < 1 or _has_few_cuts(listing) or not len(forced := forced_rows(listing)):
         return listing
-    search = Search(listing, int(budget.memory), 0, budget.deadline.flag, np.zeros(1, np.int64))
+    search = DepthSearch(forced, int(budget.memory), 0, budget.deadline.flag)
     outcome = search.attempt(depth, depth, ANY_EFFORT)
     budget.deadline.check()
-    return listing.subset(search.sample) if outcome.depth > depth else listing
+    return forced.subset(search.sample) if outcome.depth > depth else listing
+
+
+def _bound_free_choices(listing: Listing, run: Run, effort: int) -> None:
+    """A witness is made of pairs of rows, which cannot show that several share no answer."""
+    memory, seed, stop = run.settings.memory_bytes, run.settings.seed, run.deadline.flag
+    most = int(run.goal.caps.get(Cost.DEPTH, len(listing)))
+    if len(forced := forced_rows(listing)):
+        outcome = DepthSearch(forced, memory, seed, stop).attempt(1, max(1, most), effort)
+        run.prove(outcome.depth)
+    if not run.finished:
+        search = DepthSearch(with_one_answer(listing), memory, seed, stop)
+        if tree := search.attempt(max(1, int(run.lower)), max(1, most), effort).tree:
+            run.offer(tree)
 
 
 def _has_few_cuts(listing: Listing) -> bool:
@@ -78,11 +95,12 @@ class _Team:
         memory, seed = run.settings.memory_bytes // workers, run.settings.seed
         narrow, flags = memory // NARROW_SHARE, (run.deadline.flag, self._is_over)
         self._full = [
-            Search(listing, memory - narrow, seed, *flags, share=worker, shares=workers)
+            DepthSearch(listing, memory - narrow, seed, *flags, share=worker, shares=workers)
             for worker in range(workers)
         ]
         self._narrowed = [
-            Search(listing, narrow, seed + worker, *flags, width=1) for worker in range(workers)
+            DepthSearch(listing, narrow, seed + worker, *flags, width=1)
+            for worker in range(workers)
         ]
         #: For each share, a depth that no tree with such a root is below.
         self._bounds = [0] * workers
@@ -113,7 +131,7 @@ class _Team:
             if outcome.is_out_of_effort:
                 return
 
-    def _find_trees(self, narrowed: Search, effort: float) -> None:
+    def _find_trees(self, narrowed: DepthSearch, effort: float) -> None:
         while (depth := self._most_depth()) >= self._run.lower:
             _, tree, is_out_of_effort = narrowed.attempt(depth, depth, effort)
             if is_out_of_effort:

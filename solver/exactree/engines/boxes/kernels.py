@@ -12,33 +12,30 @@ one however the sample grows, and a pool that overwrites it only loses time.
 import numpy as np
 from numba import boolean, int64
 
-from exactree.engines.boxes.balance import find_even_cuts, most_promising
+from exactree.engines.box_pool import FEATURE, HIGH, LANES, LOW, surround
 from exactree.engines.boxes.state import (
     ABORTED,
     AT,
     CUT,
     EFFORT,
-    FEATURE,
     FIRST_BRANCH,
-    HIGH,
-    LANES,
     LEAF,
-    LOW,
     NONE,
     PLANNED,
     ROOT_DEPTH,
     SAMPLED,
     WIDTH,
     At,
-    State,
+    DepthState,
     close,
     first_open,
+    most_promising,
     open_all,
     recall,
     remember,
     strike,
-    surround,
 )
+from exactree.engines.even_cuts import find_even_cuts
 from exactree.runtime.kernels import helper, is_set, kernel
 from exactree.runtime.pointers import ShortMatrix, ShortVector, pointer_to
 from exactree.runtime.vectors import load, maximum, minimum, splat, store
@@ -89,11 +86,11 @@ def _take_branch(at: At, level: int, turn: int) -> int:
 @helper(inline=True)
 def _pass_down(at: At, level: int, rows: ShortVector, count: int, lists: ShortMatrix) -> int:
     """Lists for the next level those of the first rows that take the open branch."""
-    frame, codes, features = at[0].frames[level], at[0].codes, at[0].features
+    frame, codes, stride = at[0].frames[level], at[0].table.codes, at[0].table.stride
     feature, low, high = frame[FEATURE], frame[LOW], frame[HIGH]
     below, taken = lists[level + 1], 0
     for row in rows[:count]:
-        code = codes[np.uint64(row * features + feature)]
+        code = codes[np.uint64(row * stride + feature)]
         below[np.uint64(taken)] = row
         taken += (low <= code) & (code <= high)
     at[0].control[EFFORT] -= count + EFFORT_PER_VECTOR * at[0].padded // LANES
@@ -112,7 +109,7 @@ def _add_to_sample(at: At, level: int, row: int) -> None:
 @helper(inline=True)
 def _unlike_last(at: At, rows: ShortVector) -> int:
     """A row whose label is not that of the last, or NONE."""
-    labels = at[0].labels
+    labels = at[0].table.labels
     for place in range(len(rows) - 2, -1, -1):
         if labels[np.uint64(rows[np.uint64(place)])] != labels[np.uint64(rows[len(rows) - 1])]:
             return int(rows[np.uint64(place)])
@@ -122,14 +119,19 @@ def _unlike_last(at: At, rows: ShortVector) -> int:
 @helper(inline=True)
 def _conflict(at: At, rows: ShortVector, feature: int, cut: int) -> tuple[int, int]:
     """Two rows with different labels that take one branch of a question, or NONE twice."""
-    codes, labels, firsts, features = at[0].codes, at[0].labels, at[0].firsts, at[0].features
+    codes, labels, firsts, stride = (
+        at[0].table.codes,
+        at[0].table.labels,
+        at[0].firsts,
+        at[0].table.stride,
+    )
     intervals = at[0].intervals[np.uint64(feature)]
     store(firsts, 0, splat(firsts, np.int32(NONE)))
     for branch in range(LANES, _branch_count(at, feature)):
         firsts[branch] = NONE
     for place in range(len(rows) - 1, -1, -1):
         row = int64(rows[np.uint64(place)])
-        code = codes[np.uint64(row * features + feature)]
+        code = codes[np.uint64(row * stride + feature)]
         taken = np.uint64(int64(code > cut) if code < intervals else SIDES + code - intervals)
         first = int64(firsts[taken])
         if first == NONE:
@@ -142,7 +144,7 @@ def _conflict(at: At, rows: ShortVector, feature: int, cut: int) -> tuple[int, i
 @helper()
 def _one_question(at: At, level: int, rows: ShortVector) -> int:
     """As `fits` for the depth 1, where a witness of the branches is two rows that conflict."""
-    codes, features, padded, box = at[0].codes, at[0].features, at[0].padded, at[0].spare
+    codes, stride, padded, box = at[0].table.codes, at[0].table.stride, at[0].padded, at[0].spare
     second = _unlike_last(at, rows)
     if second == NONE:
         return LEAF
@@ -152,7 +154,7 @@ def _one_question(at: At, level: int, rows: ShortVector) -> int:
         _add_to_sample(at, level, first)
         _add_to_sample(at, level, second)
         for lane in range(0, padded, LANES):
-            one, other = load(codes, first * features + lane), load(codes, second * features + lane)
+            one, other = load(codes, first * stride + lane), load(codes, second * stride + lane)
             store(box, lane, minimum(one, other))
             store(box, padded + lane, maximum(one, other))
         strike(at, level, box, 0)
@@ -180,14 +182,15 @@ def fits(at: At, level: int, depth: int) -> int:
     if is_large and recall(at, level, depth, boolean(True)):
         return NONE  # The node has all the rows of a witness against its depth.
     open_all(at, level)
-    surround(at, rows, at[0].spare)
+    table, box = at[0].table, at[0].even_cuts[level]
+    surround(box, table.codes, table.stride, rows)
     is_shared = level == 0 and at[0].shares > 1
     if is_shared:
-        for feature in range(at[0].features):
+        for feature in range(at[0].pool.features):
             cuts[at[0].padded + feature] *= feature % at[0].shares == at[0].share
     else:
         # A question that leaves the node's sample whole is of no use to a tree for that sample.
-        close(at, level, at[0].spare, 0)
+        close(at, level, box, 0)
     recall(at, level, depth - 1, boolean(False))
     feature, tried, steps = int64(NONE), 0, 0
     while first_open(at, level) != NONE:
@@ -196,10 +199,10 @@ def fits(at: At, level: int, depth: int) -> int:
         if feature == NONE or cuts[feature] >= cuts[at[0].padded + feature]:
             if is_large and tried == control[WIDTH]:
                 # A narrowed search gives up. That is no proof, and stays in that search's own pool.
-                surround(at, rows, at[0].witnesses[level])
+                surround(at[0].witnesses[level], table.codes, table.stride, rows)
                 break
             if is_large and tried == 0:
-                find_even_cuts(at, level, rows, at[0].spare)
+                control[EFFORT] -= find_even_cuts(table, rows, box)
             feature = most_promising(at, level) if is_large else first_open(at, level)
             tried, steps = tried + 1, 0
         frame[FEATURE], frame[CUT] = feature, _middle_cut(at, level, feature)
@@ -235,7 +238,7 @@ def grow(at: At, level: int, count: int, depth: int, most_depth: int) -> int:
     rows, node = at[0].rows[level][:count], control[PLANNED]
     unlike = _unlike_last(at, rows)
     if unlike == NONE:
-        plan[node, 2], plan[node, 3], control[PLANNED] = LEAF, at[0].labels[rows[0]], node + 1
+        plan[node, 2], plan[node, 3], control[PLANNED] = LEAF, at[0].table.labels[rows[0]], node + 1
         return LEAF
     _add_to_sample(at, level, unlike)
     _add_to_sample(at, level, int64(rows[-1]))
@@ -265,7 +268,7 @@ def grow(at: At, level: int, count: int, depth: int, most_depth: int) -> int:
 
 
 @kernel()
-def attempt(state: State, least_depth: int, most_depth: int) -> int:
+def attempt(state: DepthState, least_depth: int, most_depth: int) -> int:
     """`grow` for the whole table."""
     state.control[PLANNED], state.control[ROOT_DEPTH] = 0, 0
-    return grow(pointer_to(state), int64(0), len(state.labels), least_depth, most_depth)
+    return grow(pointer_to(state), int64(0), len(state.table.labels), least_depth, most_depth)

@@ -1,27 +1,26 @@
 """One search of a listing, with the sample and the witnesses that it has gathered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from exactree.engines.box_pool import LANES, blank_pool, blank_vectors, padded_count
 from exactree.engines.boxes import kernels
 from exactree.engines.boxes.state import (
     ABORTED,
     EFFORT,
-    LANES,
     LEAF,
     NONE,
     PLANNED,
     ROOT_DEPTH,
     SAMPLED,
     WIDTH,
-    State,
+    DepthState,
 )
+from exactree.engines.even_cuts import coded_rows
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.kernels import Integers
-from exactree.runtime.vectors import VECTOR_BYTES
 from exactree_models.listing import Listing, Rows
 from exactree_models.tree import Tree, TreeBuilder
 
@@ -40,25 +39,25 @@ class Outcome(NamedTuple):
 
 
 def bytes_needed(listing: Listing, levels: int = FEWEST_LEVELS, slots: int = LANES) -> int:
-    padded = _padded(len(listing.features))
+    padded = padded_count(len(listing.features))
     rows = len(listing) * (BYTES_PER_ROW + 8 * levels + 8 * len(listing.features))
     return rows + 16 * padded * (slots + 2) * levels + 8 * LANES * len(listing.choices)
 
 
 @dataclass
-class Search:
-    """`State` explains the flags and the shares."""
+class DepthSearch:
+    """`DepthState` explains the flags and the shares."""
 
     listing: Listing
     memory: int
     seed: int
     stop: Integers
-    is_over: Integers
+    is_over: Integers = field(default_factory=lambda: np.zeros(1, np.int64))
     share: int = 0
     shares: int = 1
     #: With a width, a large node tries only so many features, and a failure proves nothing.
     width: int = NONE
-    _state: State | None = None
+    _state: DepthState | None = None
 
     def attempt(self, least_depth: int, most_depth: int, effort: float) -> Outcome:
         """Tries these depths in turn. It may end before the last, and may raise `OutOfRoom`."""
@@ -80,7 +79,7 @@ class Search:
         """Forgets the witnesses that may owe to the old width."""
         assert self._state
         self.width *= 2
-        self._state.pooled[kernels.LARGE_DEPTH :] = 0
+        self._state.pool.cursors[kernels.LARGE_DEPTH :] = 0
 
     @property
     def sample(self) -> Rows:
@@ -92,15 +91,14 @@ class Search:
         """A listing is sorted, and the first conflicts that a scan meets should lie anywhere."""
         return np.random.default_rng(self.seed).permutation(len(self.listing))
 
-    def _new_state(self, levels: int) -> State:
+    def _new_state(self, levels: int) -> DepthState:
         listing, slots = self.listing, MOST_SLOTS
         while bytes_needed(listing, levels, slots) > self.memory:
             if (slots := slots // 2) < LANES:
                 raise OutOfRoom
         count, features = listing.codes.shape
-        padded, order = _padded(features), self._order()
-        codes = np.zeros(count * features + LANES, np.int32)
-        codes[:-LANES] = listing.codes.take(order, axis=0).ravel()
+        padded, order = padded_count(features), self._order()
+        codes, labels = listing.codes.take(order, axis=0), listing.labels[order]
         sizes, intervals = np.zeros((2, padded), np.int32)
         sizes[:features] = [feature.size for feature in listing.features]
         intervals[:features] = [feature.intervals for feature in listing.features]
@@ -108,28 +106,21 @@ class Search:
         whole[padded:] = np.where(intervals, intervals, sizes) - 1
         rows = np.empty((levels, count), np.int32)
         rows[0] = np.arange(count)
-        return State(
-            features,
+        return DepthState(
             padded,
-            codes,
-            listing.labels[order],
+            coded_rows(codes, labels, len(listing.choices), stride=features),
             sizes,
             intervals,
             rows,
             sample=np.empty((levels, count), np.int32),
             is_sampled=np.zeros(count, np.int32),
             frames=np.zeros((levels, SAMPLED + 1), np.int64),
-            open=_aligned(levels, 2 * padded),
-            witnesses=_aligned(levels, 2 * padded),
+            open=blank_vectors(levels, 2 * padded),
+            witnesses=blank_vectors(levels, 2 * padded),
             whole=whole,
-            spare=_aligned(1, 2 * padded)[0],
-            pool=_aligned(levels, slots * 2 * padded),
-            pooled=np.zeros(levels, np.int64),
-            slots=slots,
-            pool_sides=_aligned(levels, slots * 2 * features),
-            even_cuts=np.empty((levels, padded), np.int32),
-            scores=np.empty((levels, padded), np.int32),
-            tallies=_aligned(len(listing.choices), 2 * LANES),
+            spare=blank_vectors(1, 2 * padded)[0],
+            pool=blank_pool(features, levels, slots),
+            even_cuts=blank_vectors(levels, 2 * padded),
             firsts=np.empty((sizes - intervals).max() + kernels.SIDES + LANES, np.int32),
             plan=np.empty((2 * count, 4), np.int64),
             control=np.zeros(ROOT_DEPTH + 1, np.int64),
@@ -138,17 +129,6 @@ class Search:
             stop=self.stop,
             is_over=self.is_over,
         )
-
-
-def _padded(features: int) -> int:
-    return LANES * max(1, -(-features // LANES))
-
-
-def _aligned(rows: int, columns: int) -> NDArray[np.int32]:
-    """Unlike `aligned_zeros` it is left blank, since clearing a pool outlasts most searches."""
-    room = np.empty(rows * columns + LANES, np.int32)
-    start = -room.ctypes.data % VECTOR_BYTES // room.itemsize
-    return room[start : start + rows * columns].reshape(rows, columns)
 
 
 def _planned_tree(listing: Listing, plan: list[list[int]]) -> Tree:

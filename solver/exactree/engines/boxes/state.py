@@ -1,6 +1,5 @@
 """What the search keeps, and its operations on boxes and on the pool of witnesses.
 
-A box has the least code of each feature and then the greatest, both padded to whole vectors.
 A witness is the box around some rows of the sample that no tree of some depth gets right.
 """
 
@@ -9,30 +8,36 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numba import types
 
+from exactree.engines.box_pool import (
+    HIGH,
+    LANES,
+    BoxPool,
+    add_box,
+    block_count,
+    copy_box,
+    enclose,
+    inside_block,
+)
+from exactree.engines.even_cuts import CodedRows
 from exactree.runtime.bitsets import lowest_bit
 from exactree.runtime.kernels import helper
 from exactree.runtime.pointers import Matrix, ShortMatrix, ShortVector, Vector, numba_type
 from exactree.runtime.vectors import lanes_less, load, maximum, minimum, select, splat, store
 
-LANES = 16
-ALL_LANES = 2**LANES - 1
 #: What a search returns where it does not return a feature.
 NONE, LEAF, ABORTED = -1, -2, -3
 # The entries of `control`. WIDTH is how many features a large node tries.
 EFFORT, WIDTH, PLANNED, ROOT_DEPTH = range(4)
-# The columns of `frames`: a node's question, the codes of its open branch, and its sample's size.
-FEATURE, CUT, FIRST_BRANCH, LOW, HIGH, SAMPLED = range(6)
+# The columns of `frames` after those of the open branch. The last is the size of a node's sample.
+CUT, FIRST_BRANCH, SAMPLED = range(HIGH + 1, HIGH + 4)
 
 
-class State(NamedTuple):
+class DepthState(NamedTuple):
     """A level is a node on the path from the root to where the search is."""
 
-    features: int
     #: The count of features, rounded up to whole vectors.
     padded: int
-    #: The rows one after another, and a vector of padding.
-    codes: ShortVector
-    labels: ShortVector
+    table: CodedRows
     #: For each feature, how many codes it has, and how many of them thresholds are put between.
     #: Each of the others has a branch to itself, as a category or "missing" has.
     sizes: ShortVector
@@ -48,17 +53,10 @@ class State(NamedTuple):
     #: The box of all cuts, and one for scratch work.
     whole: ShortVector
     spare: ShortVector
-    #: [depth]: a ring of the latest witnesses, and how many there have been.
-    pool: ShortMatrix
-    pooled: Vector
-    slots: int
-    #: [depth]: the same ring in blocks, where a vector has one side of `LANES` witnesses.
-    pool_sides: ShortMatrix
-    #: [level, feature]: the cut whose sides are about equally hard, and how hard they are.
+    #: Its tiers are depths.
+    pool: BoxPool
+    #: [level]: what `find_even_cuts` leaves of the node's box.
     even_cuts: ShortMatrix
-    scores: ShortMatrix
-    #: [label]: its rows below a vector of cuts, and then those above.
-    tallies: ShortMatrix
     #: [branch]: the first row that has taken it.
     firsts: ShortVector
     #: [node]: its parent, its branch of the parent, and its feature and cut, or LEAF and a label.
@@ -73,33 +71,14 @@ class State(NamedTuple):
 
 
 At: TypeAlias = Any
-AT = types.CPointer(numba_type(State))
-
-
-@helper(inline=True)
-def copy_box(at: At, source: ShortVector, start: int, target: ShortVector, to: int) -> None:
-    for lane in range(0, 2 * at[0].padded, LANES):
-        store(target, to + lane, load(source, start + lane))
-
-
-@helper(inline=True)
-def surround(at: At, rows: ShortVector, box: ShortVector) -> None:
-    """Makes `box` the least one around some rows."""
-    codes, features, padded = at[0].codes, at[0].features, at[0].padded
-    for lane in range(0, padded, LANES):
-        low = high = load(codes, rows[0] * features + lane)
-        for row in rows:
-            own = load(codes, row * features + lane)
-            low, high = minimum(low, own), maximum(high, own)
-        store(box, lane, low)
-        store(box, padded + lane, high)
+AT = types.CPointer(numba_type(DepthState))
 
 
 @helper(inline=True)
 def open_all(at: At, level: int) -> None:
     """Opens every question of a node, and empties its witness."""
     witness, padded = at[0].witnesses[level], at[0].padded
-    copy_box(at, at[0].whole, 0, at[0].open[level], 0)
+    copy_box(at[0].open[level], at[0].whole, 0)
     for lane in range(0, padded, LANES):
         store(witness, lane, load(at[0].sizes, lane))
         store(witness, padded + lane, splat(witness, np.int32(0)))
@@ -142,11 +121,7 @@ def strike(at: At, level: int, boxes: ShortVector, start: int) -> None:
     A question that leaves it whole has a branch with all its rows, and with less depth.
     """
     close(at, level, boxes, start)
-    witness, padded = at[0].witnesses[level], at[0].padded
-    for lane in range(0, padded, LANES):
-        upper = padded + lane
-        store(witness, lane, minimum(load(witness, lane), load(boxes, start + lane)))
-        store(witness, upper, maximum(load(witness, upper), load(boxes, start + upper)))
+    enclose(at[0].witnesses[level], boxes, start)
 
 
 @helper(inline=True)
@@ -160,30 +135,21 @@ def first_open(at: At, level: int) -> int:
     return NONE
 
 
+@helper(inline=True)
+def most_promising(at: At, level: int) -> int:
+    """The open feature with the easiest even cut."""
+    cuts, scores, best = at[0].open[level], at[0].even_cuts[level][at[0].padded :], NONE
+    for feature in range(at[0].pool.features):
+        is_open = cuts[feature] < cuts[at[0].padded + feature]
+        if is_open and (best == NONE or scores[feature] < scores[best]):
+            best = feature
+    return best
+
+
 @helper()
 def remember(at: At, level: int, depth: int) -> None:
     """Pools a node's witness, which no tree of this depth gets right."""
-    witness, features, padded = at[0].witnesses[level], at[0].features, at[0].padded
-    slot, sides = at[0].pooled[depth] & (at[0].slots - 1), at[0].pool_sides[depth]
-    at[0].pooled[depth] += 1
-    copy_box(at, witness, 0, at[0].pool[depth], slot * 2 * padded)
-    start = slot // LANES * 2 * features * LANES + slot % LANES
-    for feature in range(features):
-        place = start + 2 * feature * LANES
-        sides[np.uint64(place)] = witness[np.uint64(feature)]
-        sides[np.uint64(place + LANES)] = witness[np.uint64(padded + feature)]
-
-
-@helper(inline=True)
-def _inside(at: At, level: int, sides: ShortVector, block: int) -> int:
-    """The witnesses of a block whose rows all take the branches that lead to a node."""
-    frames, outside = at[0].frames, 0
-    for step in range(level):
-        place = (block * at[0].features + frames[step, FEATURE]) * 2 * LANES
-        low, high = np.int32(frames[step, LOW]), np.int32(frames[step, HIGH])
-        outside |= lanes_less(load(sides, place), splat(sides, low))
-        outside |= lanes_less(splat(sides, high), load(sides, place + LANES))
-    return int(~outside & ALL_LANES)
+    add_box(at[0].pool, depth, at[0].witnesses[level])
 
 
 @helper()
@@ -193,18 +159,14 @@ def recall(at: At, level: int, depth: int, is_enough: bool) -> bool:
     The first becomes the node's own if it `is_enough`. Otherwise each strikes its questions.
     Says whether that has refuted the node.
     """
-    pool, sides, pooled = at[0].pool[depth], at[0].pool_sides[depth], at[0].pooled[depth]
-    blocks, latest = at[0].slots // LANES, (pooled - 1) // LANES
-    for turn in range(min(blocks, latest + 1)):
-        block = (latest - turn) & (blocks - 1)
-        lanes = _inside(at, level, sides, block)
-        if turn == 0:
-            lanes &= (1 << (pooled - latest * LANES)) - 1
+    pool = at[0].pool.boxes[depth]
+    for age in range(block_count(at[0].pool, depth)):
+        first, lanes = inside_block(at[0].pool, depth, age, at[0].frames, level)
         while lanes:
-            start = (block * LANES + lowest_bit(lanes)) * 2 * at[0].padded
+            start = (first + lowest_bit(lanes)) * 2 * at[0].padded
             lanes &= lanes - 1
             if is_enough:
-                copy_box(at, pool, start, at[0].witnesses[level], 0)
+                copy_box(at[0].witnesses[level], pool, start)
                 return True
             if _is_of_use(at, level, pool, start):
                 strike(at, level, pool, start)

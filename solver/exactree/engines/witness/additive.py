@@ -54,7 +54,7 @@ from exactree.engines.witness.state import (
 )
 from exactree.runtime.bitsets import copy, first_in_both, lowest_bit
 from exactree.runtime.kernels import helper, kernel
-from exactree.runtime.pointers import Vector, pointer_to
+from exactree.runtime.pointers import Matrix, Vector, pointer_to
 
 # A pending branch's columns. The questions that its witness holds follow them.
 BOUND, IS_EXACT, WITNESS, REASON, HELD = range(5)
@@ -77,7 +77,7 @@ def _floor(at: At, literal: int) -> int:
 def _best_inside(at: At, level: int, literal: int, budget: int, known: int) -> int:
     """The pool's slot from the highest tier that says more than `known` of a branch, or NONE."""
     frames, pool = at[0].frames, at[0].pool
-    for tier in range(frames.inside_tiers[level] - 1, tier_of(pool, known + 1) - 1, -1):
+    for tier in range(frames.inside_tiers[level] - 1, tier_of(pool.scale, known + 1) - 1, -1):
         start, end = filled(pool, tier)
         here, there, any_inside = (
             frames.inside[level, start:end],
@@ -317,3 +317,15 @@ def attempt(search: SearchState, target: int, budget: int) -> int:
         found = least(at, level, result + 1, budget_at(at, level, budget))
         if found == ABORTED or found > result:
             return ABORTED
+
+
+@kernel()
+def attempt_below(search: SearchState, path: Matrix, target: int, budget: int) -> int:
+    """As `least`, or ABORTED, for the rows that a path of (question, literal) leads to."""
+    at = pointer_to(search)
+    for level in range(len(path)):
+        if must_stop(at, level):
+            return ABORTED
+        descend(at, level, path[level, 0], path[level, 1])
+        find_inside(at, level + 1, target)
+    return least(at, len(path), target, budget)

@@ -10,7 +10,7 @@ import numpy as np
 from exactree.engines.greedy import tables
 from exactree.engines.greedy.grids import grid_of
 from exactree.engines.plans import numbered_answers, planned_tree
-from exactree.engines.witness import lazy_rows, parts
+from exactree.engines.witness import lazy_rows
 from exactree.engines.witness.gap import GapSearch, Relaxation
 from exactree.engines.witness.numbers.driver import NumberSearch, suits, without_caps
 from exactree.engines.witness.objective import Objective
@@ -137,11 +137,8 @@ def _solve(listing: Listing, relaxation: Relaxation, run: Run) -> Work[None]:
     if suits(objective):
         yield from NumberSearch(objective, relaxation, run, finish).work()
         return
-    is_large = lazy_rows.is_needed(objective)
-    if is_large and not any(cost.is_average for cost in costs):
+    if lazy_rows.is_needed(objective):
         search = lazy_rows.work(objective, relaxation, run, finish, _search_for)
-    elif is_large and relaxation.cost is run.goal.cost:
-        search = _whole_table_last(objective, relaxation, run, finish)
     else:
         search = GapSearch(objective, relaxation, run, finish).work()
     if relaxation.cost is run.goal.cost:
@@ -151,20 +148,6 @@ def _solve(listing: Listing, relaxation: Relaxation, run: Run) -> Work[None]:
 
 def _search_for(objective: Objective) -> type[GapSearch]:
     return NumberSearch if suits(objective) else GapSearch
-
-
-def _whole_table_last(
-    objective: Objective, relaxation: Relaxation, run: Run, finish: Callable[[Matrix], Tree]
-) -> Work[None]:
-    """An average needs every row's bitsets, so what may settle the run without them comes first."""
-    cost, caps = relaxation
-    if cost is Cost.AVERAGE_DEPTH:
-        yield from parts.work(objective.listing, run)
-    elif cost in (Cost.NODES, Cost.LEAVES):
-        kept = {capped: cap for capped, cap in caps.items() if not capped.is_average}
-        yield from _solve(objective.listing, Relaxation(cost, kept), run)
-    if not run.finished:
-        yield from GapSearch(objective, relaxation, run, finish).work()
 
 
 def _aided(search: Work[None], aid: Work[None], run: Run) -> Work[None]:

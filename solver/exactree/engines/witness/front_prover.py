@@ -4,9 +4,10 @@ It finds the Pareto front of each subtable within the caps that are left. The la
 that admit no point of a front are that subtable's nogoods.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from operator import add, le, sub
+from itertools import groupby
+from operator import add, itemgetter, le, sub
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -83,13 +84,12 @@ class _Fronts:
         self.units = Objective(listing, averages, Cost.COST if priced else None)
         self.leaf = tuple(int(cost in (Cost.NODES, Cost.LEAVES)) for cost in costs)
         self.joins = [max if cost.is_worst_case else add for cost in costs]
-        self.questions = []
-        for question, (at, _) in enumerate(listing.questions):
-            replies, price = listing.replies(question), self.units.prices[at]
-            branches = [as_mask(pack(replies == reply)) for reply in np.unique(replies)]
-            is_asked_again = priced and price and listing.features[at].intervals > 2
-            self.questions.append(_Question(branches, price, 1 << at % 63 if is_asked_again else 0))
-            budget.hold(len(self.questions) * len(listing))
+        #: [feature]: the rows with each code, unless it has thresholds.
+        self.members = [
+            None if feature.intervals > 2 else [as_mask(pack(codes == c)) for c in np.unique(codes)]
+            for feature, codes in zip(listing.features, listing.codes.T, strict=True)
+        ]
+        self.is_priced = priced
         self.known: dict[tuple[int, int], _Front] = {}
         self.size = 0
 
@@ -105,10 +105,8 @@ class _Fronts:
         weight = int(self.units.weights[listed].sum())
         points: list[Point] = []
         cited: dict[_Nogood, None] = {}
-        for branches, price, bit in self.questions:
-            parts = [part for branch in branches if (part := branch & rows)]
-            if len(parts) < 2:
-                continue
+        for parts, price, bit in self._questions(rows, listed):
+            self.budget.deadline.check()
             own = self._own(0 if paid & bit else price, weight)
             room, sums = tuple(map(sub, caps, own)), [(0,) * len(caps)]
             for part in parts:
@@ -126,6 +124,28 @@ class _Fronts:
         self.budget.hold(self.size)
         self.known[rows, paid] = front = _Front(caps, points, nogoods)
         return front
+
+    def _questions(self, rows: int, listed: Rows) -> Iterator[_Question]:
+        """Those that split the rows, each with the branches that some take."""
+        for at, (price, branches) in enumerate(zip(self.units.prices, self.members, strict=True)):
+            splits = [branches] if branches else self._thresholds(at, rows, listed)
+            bit = 1 << at % 63 if self.is_priced and price and not branches else 0
+            for split in splits:
+                if len(parts := [part for branch in split if (part := branch & rows)]) > 1:
+                    yield _Question(parts, price, bit)
+
+    def _thresholds(self, at: int, rows: int, listed: Rows) -> Iterator[list[int]]:
+        """The rows below, above and missing, for each cut of a number that parts them anew."""
+        codes, intervals = self.listing.codes[listed, at], self.listing.features[at].intervals
+        missing = sum(1 << row for row in listed[codes >= intervals].tolist())
+        pairs, below = sorted(zip(codes.tolist(), listed.tolist(), strict=True)), 0
+        if pairs[0][0] > 0:
+            yield [rows ^ missing, missing]
+        for code, group in groupby(pairs, key=itemgetter(0)):
+            if code >= intervals - 1:
+                return
+            below |= sum(1 << row for _, row in group)
+            yield [below, rows ^ below ^ missing, missing]
 
     def _own(self, price: int, weight: int) -> Point:
         charges = {Cost.DEPTH: 1, Cost.NODES: 1, Cost.LEAVES: 0, Cost.COST: price}

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 from exactree.engines.witness.logbook import full_search
 from exactree.engines.witness.objective import Objective
+from exactree.engines.witness.ranges.worker import RangeWorker
+from exactree.engines.witness.space import is_large
 from exactree.engines.witness.workers import KernelInput, Workers
-from exactree.runtime.budget import Budget, OutOfEffort, Work, rounds
+from exactree.runtime.budget import Budget, OutOfEffort, OutOfRoom, Work, rounds
 from exactree.runtime.pointers import Matrix
 from exactree.runtime.run import Run
 from exactree_models.costs import Cost
@@ -17,11 +20,12 @@ from exactree_models.values import Exact
 # Effort is counted in nodes, not seconds, so that one worker always finds the same tree.
 QUICK_LOOK = 2**11
 FIRST_ROUND = 2**15
-WORDS_PER_EFFORT = 4096
 EFFORT_TO_START = 300
 FIRST_WIDTH = 8
 # The narrowed search gets this fraction of the effort and of the memory.
 NARROW_SHARE = 8
+
+FullSearch: TypeAlias = Workers | RangeWorker
 
 
 class Relaxation(NamedTuple):
@@ -94,28 +98,22 @@ class GapSearch:
             self._run.refute()
 
     def _rounds(self) -> Work[None]:
-        deadline, settings = self._run.deadline, self._run.settings
-        highest, _ = self._arguments(self.upper)
-        given = KernelInput.of(self._objective, highest, deadline, settings.memory_bytes)
-        narrow_memory = given.memory // NARROW_SHARE
-        full = full_search(self._objective, given, given.memory - narrow_memory, settings.workers)
-        narrowed = Workers(given, narrow_memory, settings.workers, FIRST_WIDTH)
-        # A node of a large table takes longer, and the rounds should not.
-        slowness = 1 + min(given.space.members.size // WORDS_PER_EFFORT, 63)
+        full = self._full_search()
         if self._cost is not Cost.DEPTH:
-            self._find_trees(narrowed, QUICK_LOOK // slowness // 2)
+            if isinstance(full, Workers):
+                self._find_trees(QUICK_LOOK // 2)
             with suppress(OutOfEffort):
-                self._raise_bound(full, QUICK_LOOK // slowness)
+                self._raise_bound(full, QUICK_LOOK)
         # Aiming straight at the best tree is quickest, if it ends. If not, shorter strides do.
         self._stride = self.upper - self.lower
         effort, later = FIRST_ROUND, rounds(4 * FIRST_ROUND)
         while True:
             try:
-                self._raise_bound(full, effort // slowness)
+                self._raise_bound(full, effort)
             except OutOfEffort:
                 if effort > FIRST_ROUND:
                     self._stride = max(1, min(self._stride // 4, (self.lower - self._zero) // 3))
-            self._find_trees(narrowed, effort // slowness // NARROW_SHARE)
+            self._find_trees(effort // NARROW_SHARE)
             self._offer()
             if self._is_over:
                 return
@@ -123,8 +121,39 @@ class GapSearch:
             yield effort
             self._catch_up()
 
-    def _raise_bound(self, full: Workers, effort: int) -> None:
+    @property
+    def _highest_target(self) -> int:
+        return self._arguments(self.upper)[0]
+
+    @cached_property
+    def _bitsets(self) -> KernelInput:
+        memory = self._objective.room_for_bitsets(self._run.settings.memory_bytes)
+        return KernelInput.of(self._objective, self._highest_target, self._run.deadline, memory)
+
+    def _full_search(self) -> FullSearch:
+        objective, deadline, settings = self._objective, self._run.deadline, self._run.settings
+        if not objective.suits_ranges:
+            memory = self._bitsets.memory - self._bitsets.memory // NARROW_SHARE
+            return full_search(objective, self._bitsets, memory, settings.workers)
+        return RangeWorker(objective, self._highest_target, deadline, settings.memory_bytes // 2)
+
+    @cached_property
+    def _narrowed(self) -> Workers | None:
+        """It works on bitsets, so a large table of numbers has none."""
+        if not self._objective.suits_ranges:
+            memory = self._bitsets.memory // NARROW_SHARE
+        elif is_large(self._objective.listing):
+            return None
+        else:
+            try:
+                memory = self._bitsets.memory // 4
+            except OutOfRoom:
+                return None
+        return Workers(self._bitsets, memory, self._run.settings.workers, FIRST_WIDTH)
+
+    def _raise_bound(self, full: FullSearch, effort: int) -> None:
         """Goes up in strides. Raises `OutOfEffort` if a single one takes all the effort."""
+        effort //= full.slowness
         budget = Budget(self._run.deadline, effort)
         while budget.left and not self._is_over:
             gap = self.upper - self.lower
@@ -138,7 +167,10 @@ class GapSearch:
                 self._stride *= 2
             budget.spend(min(spent, budget.left))
 
-    def _find_trees(self, narrowed: Workers, effort: int) -> None:
+    def _find_trees(self, effort: int) -> None:
+        if self._is_over or (narrowed := self._narrowed) is None:
+            return
+        effort //= narrowed.slowness
         budget = Budget(self._run.deadline, effort)
         with suppress(OutOfEffort):
             while budget.left and not self._is_over:
@@ -155,7 +187,7 @@ class GapSearch:
             return target, self._objective.path_budget(self._caps)
         return (self._base + 1 if self._objective.additive else target), target - 1
 
-    def _attempt(self, workers: Workers, target: int, effort: int) -> int:
+    def _attempt(self, workers: FullSearch, target: int, effort: int) -> int:
         """Looks for a tree below the target, moves the bounds, and returns the effort spent."""
         bound, plan, spent = workers.attempt(*self._arguments(target), effort)
         if plan is not None:

@@ -9,8 +9,8 @@ import numpy as np
 from exactree.engines.implied_bounds import widest_question
 from exactree.engines.witness import state
 from exactree.engines.witness.objective import Objective
-from exactree.engines.witness.state import KernelPrices
-from exactree.engines.witness.workers import KernelInput, KernelOutput, Workers, blank_log
+from exactree.engines.witness.state import KernelOutput, KernelPrices, ProofLog
+from exactree.engines.witness.workers import WITNESSES_COMPARED, KernelInput, Workers
 from exactree.runtime.budget import Budget
 from exactree_models.bound_proofs import Derivation, Measure, narrowed
 from exactree_models.costs import Cost
@@ -23,7 +23,7 @@ SEARCH_SHARE = 4
 logbook: ContextVar["list[LoggedSearch] | None"] = ContextVar("logbook", default=None)
 
 
-class _Proved(NamedTuple):
+class Proved(NamedTuple):
     """A logged step which says that no tree is within this total and this budget."""
 
     step: int
@@ -35,8 +35,12 @@ class LoggedSearch(Workers):
     """It has one thread. Once its log is full, it searches on without one."""
 
     def __init__(self, objective: Objective, given: KernelInput, memory: int) -> None:
-        self._objective, self._proved = objective, list[_Proved]()
-        self._written = blank_log(given.space, memory - memory // SEARCH_SHARE)
+        self._objective, self._proved = objective, list[Proved]()
+        space, room = given.space, memory - memory // SEARCH_SHARE
+        rivals = int(np.diff(space.choice_starts).max())
+        width = state.REASONS + WITNESSES_COMPARED + (len(space.members) + 1) * (1 + rivals)
+        levels = max(3, min(len(space.arity) + 3, room // 32 // width))
+        self._written = blank_log(room, levels, width, rivals)
         given = given._replace(prices=_with_checkable_floors(objective, given.prices))
         super().__init__(given, memory // SEARCH_SHARE, threads=1, log=self._written)
 
@@ -56,46 +60,70 @@ class LoggedSearch(Workers):
         # A kernel for a total proves the least one too. That for a budget proves only a failure.
         if not self.is_full and (self._objective.additive or found.plan is None):
             step = int(self._workspaces[0].frames.reasons[0])
-            self._proved.append(_Proved(step, found.bound - 1, budget))
+            self._proved.append(Proved(step, found.bound - 1, budget))
         return found
 
     def derivation(self, caps: Mapping[Cost, int], budget: Budget) -> Derivation | None:
         """That no tree is within these caps, in whole units, if the search has shown it."""
-        scales, limited = self._objective.scales, self._objective.limited
-        costs = {*scales, *filter(None, [limited])}
-        has_thresholds = any(feature.intervals > 2 for feature in self._objective.listing.features)
+        objective, given = self._objective, self._given
+        has_thresholds = any(feature.intervals > 2 for feature in objective.listing.features)
         # Where only prices count, the checker reads a number whole.
-        if not costs <= caps.keys() or (has_thresholds and all(cost.is_priced for cost in costs)):
+        is_read_whole = has_thresholds and all(cost.is_priced for cost in objective.costs)
+        if is_read_whole or not objective.costs <= caps.keys():
             return None
-        total = sum(scale * caps[cost] for cost, scale in scales.items())
-        path = caps[limited] if limited else 0
+        total, path = objective.total_and_path(caps)
         for proved in self._proved:
             if total <= proved.total and path <= proved.budget:
-                return self._trimmed(proved.step, total, path, budget)
+                claim = Proved(proved.step, total, path)
+                return trimmed(
+                    objective, given.prices, given.origins.rows, self._written, claim, budget
+                )
         return None
 
-    def _trimmed(self, step: int, total: int, path: int, budget: Budget) -> Derivation:
-        with budget.deadline.loading():
-            from exactree.engines.witness import trimming
-        objective, given = self._objective, self._given
-        wording = trimming.Wording(
-            has_total=int(bool(objective.additive)),
-            has_budget=int(bool(objective.limited)),
-            total=total,
-            budget=path,
-            least_total=given.prices.node + 2 * given.prices.leaf,
-            least_step=int(given.prices.distinct_steps[0]),
-            rows=problem_numbers(objective.listing)[given.origins.rows],
-            rivals=np.diff(given.space.choice_starts)[given.space.labels],
-        )
-        progress, block = trimming.begin(self._written, step)
-        blocks, size = [], 0
-        while length := trimming.fill_block(self._written, wording, progress, block):
-            blocks.append(narrowed(block[:length]))
-            budget.hold(size := size + blocks[-1].nbytes)
-        measures: list[Measure] = [objective.scales] if objective.additive else []
-        measures += [{objective.limited: 1}] if objective.limited else []
-        return Derivation(int(progress.state[trimming.SLOTS]), blocks, measures)
+
+def blank_log(memory: int, levels: int, width: int, rivals: int = 1) -> ProofLog:
+    """A log that may grow to so many bytes. The system provides each page once it is written."""
+    words = min(memory // 8, 2**31 - 1)
+    return ProofLog(
+        is_on=1,
+        steps=np.zeros((2 + words // 12, 4), np.int64),
+        reasons=np.empty(words, np.int32),
+        state=np.zeros(2, np.int64),
+        cited=np.zeros((levels, width), np.int32),
+        rivals=np.zeros(rivals, np.int64),
+    )
+
+
+def trimmed(
+    objective: Objective,
+    prices: KernelPrices,
+    rows: Rows,
+    log: ProofLog,
+    last: Proved,
+    budget: Budget,
+) -> Derivation:
+    """The steps that one step rests on. `rows` has the listing's index for each row of the log."""
+    with budget.deadline.loading():
+        from exactree.engines.witness import trimming
+    listing = objective.listing
+    wording = trimming.Wording(
+        has_total=int(bool(objective.additive)),
+        has_budget=int(bool(objective.limited)),
+        total=last.total,
+        budget=last.budget,
+        least_total=prices.node + 2 * prices.leaf,
+        least_step=int(prices.distinct_steps[0]),
+        rows=problem_numbers(listing)[rows],
+        rivals=np.array(list(map(len, listing.choices)))[listing.labels[rows]],
+    )
+    progress, block = trimming.begin(log, last.step)
+    blocks, size = [], 0
+    while length := trimming.fill_block(log, wording, progress, block):
+        blocks.append(narrowed(block[:length]))
+        budget.hold(size := size + blocks[-1].nbytes)
+    measures: list[Measure] = [objective.scales] if objective.additive else []
+    measures += [{objective.limited: 1}] if objective.limited else []
+    return Derivation(int(progress.state[trimming.SLOTS]), blocks, measures)
 
 
 def full_search(objective: Objective, given: KernelInput, memory: int, threads: int) -> Workers:

@@ -26,6 +26,7 @@ from exactree.engines.witness.state import (
     WAYS,
     At,
     SharedState,
+    TierScale,
     WitnessPool,
 )
 from exactree.runtime.bitsets import copy, first_in_both, has, highest_bit, lowest_bit, popcount
@@ -34,11 +35,11 @@ from exactree.runtime.pointers import Vector, swap
 
 
 @helper(inline=True)
-def tier_of(pool: WitnessPool, bound: int) -> int:
+def tier_of(scale: TierScale, bound: int) -> int:
     """One tier for each of the first 16 units, then eight for each doubling."""
-    units = max(0, bound - pool.lowest) // pool.unit
+    units = max(0, bound - scale.lowest) // scale.unit
     shift = max(0, highest_bit(units) - 3)
-    return min(len(pool.cursors) - 1, 8 * shift + (units >> shift))
+    return min(scale.tiers - 1, 8 * shift + (units >> shift))
 
 
 @helper(inline=True)
@@ -56,7 +57,9 @@ def find_inside(at: At, level: int, bound: int) -> None:
     """
     frames, pool = at[0].frames, at[0].pool
     if level > 0:
-        frames.inside_tiers[level] = min(frames.inside_tiers[level - 1], tier_of(pool, bound) + 1)
+        frames.inside_tiers[level] = min(
+            frames.inside_tiers[level - 1], tier_of(pool.scale, bound) + 1
+        )
         for tier in range(frames.inside_tiers[level]):
             start, end = filled(pool, tier)
             above, inside = frames.inside[level - 1, start:end], frames.inside[level, start:end]
@@ -69,7 +72,7 @@ def find_inside(at: At, level: int, bound: int) -> None:
 def _add_to_pool(at: At, level: int, bound: int, budget: int, anchor: int, held: Vector) -> None:
     """Keeps a witness in place of the oldest of its tier, marked as inside the nodes above too."""
     space, frames, pool = at[0].space, at[0].frames, at[0].pool
-    tier = tier_of(pool, bound)
+    tier = tier_of(pool.scale, bound)
     slot = 64 * tier * pool.tier_words + (pool.cursors[tier] & (64 * pool.tier_words - 1))
     pool.cursors[tier] += 1
     place, bit = np.uint64(slot >> 6), 1 << (slot & 63)

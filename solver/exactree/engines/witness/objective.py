@@ -8,14 +8,19 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.engines.witness.space import Origins, RowSpace
-from exactree.engines.witness.state import IMPOSSIBLE, KernelPrices
+from exactree.engines.witness.space import is_large, threshold_count
+from exactree.engines.witness.state import IMPOSSIBLE, KernelPrices, TierScale
 from exactree.runtime.bitsets import pack
 from exactree_models import limits
 from exactree_models.amounts import in_common_unit
 from exactree_models.costs import Cost
 from exactree_models.listing import Listing, Rows
 from exactree_models.values import Exact
+
+# Measured: the thresholds for each feature from which ranges are quicker than bitsets.
+FOR_AVERAGES, FOR_SIZES, FEWEST_FEATURES = 4, 8, 4
+# With a bit for each of many thresholds, a cache would grow fast. Measured: more gains little.
+MOST_FOR_THRESHOLDS = 2**27
 
 
 class Objective:
@@ -28,12 +33,15 @@ class Objective:
         self.listing = listing
         self.additive = additive
         self.limited = limited
+        self.costs = {*additive, limited} if limited else set(additive)
+        self.is_sample = False
+        self.has_average = any(cost.is_average for cost in additive)
         self.weights = np.ones(len(listing), np.int64)
-        if listing.weights is not None and any(cost.is_average for cost in additive):
+        if listing.weights is not None and self.has_average:
             self.weights = listing.weights // np.gcd.reduce(listing.weights)
         self._total_weight = int(self.weights.sum())
         self.price_unit, self.prices = Fraction(1), [1] * len(listing.features)
-        if any(cost and cost.is_priced for cost in (*additive, limited)):
+        if any(cost.is_priced for cost in self.costs):
             self.prices, self.price_unit = in_common_unit([f.price for f in listing.features])
         #: What one unit of each additive cost counts for: more than all of the less important.
         self.scales: dict[Cost, int] = {}
@@ -48,15 +56,28 @@ class Objective:
             limits.require_at_most(units, IMPOSSIBLE // 4, "units of cost", advice)
 
     def on_rows(self, rows: Rows) -> Self:
-        """For some of the rows, in the same units: an average is over the weight of them all."""
+        """For some of the rows, in the same units."""
         part = copy(self)
         part.listing, part.weights = self.listing.subset(rows), self.weights[rows]
+        part.is_sample = True
         return part
 
     @property
     def most_steps(self) -> int:
         """A budget that no path can exceed."""
         return sum(self.prices) if self.limited is Cost.COST else self.listing.question_starts[-1]
+
+    @property
+    def suits_ranges(self) -> bool:
+        """Whether the search over ranges is quicker than that over bitsets."""
+        if not self.additive:
+            return is_large(self.listing)
+        fewest = FOR_AVERAGES if self.has_average else FOR_SIZES
+        return threshold_count(self.listing) >= fewest * max(FEWEST_FEATURES, len(self.prices))
+
+    def room_for_bitsets(self, memory: int) -> int:
+        """The part of the memory that is worth giving to a search over bitsets."""
+        return min(memory, MOST_FOR_THRESHOLDS) if self.is_sample or self.suits_ranges else memory
 
     def _most(self, cost: Cost) -> int:
         """No tree whose every question splits its rows costs more units than this."""
@@ -76,14 +97,19 @@ class Objective:
         """The additive costs of a tree as one number."""
         return sum(scale * self.units(cost, costs[cost]) for cost, scale in self.scales.items())
 
+    def total_and_path(self, caps: Mapping[Cost, int]) -> tuple[int, int]:
+        """What caps in whole units allow of the total, and of the steps on each path."""
+        total = sum(scale * caps[cost] for cost, scale in self.scales.items())
+        return total, caps[self.limited] if self.limited else 0
+
     def path_budget(self, caps: Mapping[Cost, Exact]) -> int:
         """The steps that the caps allow on each path."""
         if self.limited is None:
             return 0
         return min(self.units(self.limited, caps[self.limited]), self.most_steps)
 
-    def pool_scale(self, prices: KernelPrices, upper: int) -> tuple[int, int, int]:
-        """The pool's (tiers, lowest bound, unit), for bounds up to `upper`."""
+    def pool_scale(self, prices: KernelPrices, upper: int) -> TierScale:
+        """For bounds up to `upper`."""
         if not self.additive:
             lowest, unit = int(prices.distinct_steps[0]) + 1, int(prices.distinct_steps[0])
         elif prices.weighted:
@@ -91,16 +117,17 @@ class Objective:
         else:
             lowest, unit = 2 * prices.node + 3 * prices.leaf, prices.node + prices.leaf
         unit = max(1, unit, min(upper, self.ceiling) // 1024)
-        return min(64, upper // unit + 1), lowest, unit
+        return TierScale(min(64, upper // unit + 1), lowest, unit)
 
-    def kernel_prices(self, space: RowSpace, origins: Origins) -> KernelPrices:
-        prices = np.array(self.prices, np.int64)[origins.features]
+    def kernel_prices(self, features: NDArray[np.intp], widest: int) -> KernelPrices:
+        """For questions on these features, with at most `widest` branches."""
+        prices = np.array(self.prices, np.int64)[features]
         scale = {cost: self.scales.get(cost, 0) for cost in Cost}
         rates = scale[Cost.AVERAGE_DEPTH] + scale[Cost.AVERAGE_COST] * prices
         leaf, node = scale[Cost.NODES] + scale[Cost.LEAVES], scale[Cost.NODES]
         steps = prices if self.limited is Cost.COST else np.full_like(prices, bool(self.limited))
         distinct_steps = np.unique(steps)
-        labels, widest = np.arange(len(self.listing.choices) + 2), len(space.literal_starts) - 1
+        labels = np.arange(len(self.listing.choices) + 2)
         # A question adds at most `widest` - 1 leaves.
         least_questions = -(-(labels - 1) // (widest - 1))
         return KernelPrices(

@@ -15,9 +15,11 @@ from exactree.engines.witness.state import (
     LOGGED_STEPS,
     REASONS,
     At,
+    ProofLog,
 )
 from exactree.runtime.bitsets import lowest_bit
 from exactree.runtime.kernels import helper
+from exactree.runtime.pointers import Vector
 
 
 @helper(inline=True)
@@ -49,11 +51,9 @@ def conclude(at: At, level: int, kind: int, bound: int, budget: int) -> None:
 @helper()
 def _write_step(at: At, level: int, kind: int, bound: int, budget: int) -> None:
     log, cited, rows = at[0].log, at[0].log.cited[level], at[0].frames.rows[level]
-    step = log.state[LOGGED_STEPS] + 1
-    end = log.steps[step - 1, LOGGED_END]
-    if step == len(log.steps) or end + 64 * len(rows) + cited[COUNT] > len(log.reasons):
-        log.state[IS_FULL], at[0].control[EFFORT] = 1, 0
+    if not has_room(log, at[0].control, 64 * len(rows) + cited[COUNT]):
         return
+    end = log.steps[log.state[LOGGED_STEPS], LOGGED_END]
     for word in range(len(rows) * cited[HAS_ALL_ROWS]):
         left = rows[word]
         while left:
@@ -62,7 +62,24 @@ def _write_step(at: At, level: int, kind: int, bound: int, budget: int) -> None:
     for reason in cited[REASONS : REASONS + cited[COUNT]]:
         log.reasons[end] = reason
         end += reason >= 0 or not cited[HAS_ALL_ROWS]
-    logged = log.steps[step]
+    at[0].frames.reasons[level] = close_step(log, end, kind, bound, budget)
+
+
+@helper(inline=True)
+def has_room(log: ProofLog, control: Vector, reasons: int) -> bool:
+    """Whether one more step with so many reasons fits. If not, the attempt is ended."""
+    last = log.state[LOGGED_STEPS]
+    if last + 1 == len(log.steps) or log.steps[last, LOGGED_END] + reasons > len(log.reasons):
+        log.state[IS_FULL], control[EFFORT] = 1, 0
+        return False
+    return True
+
+
+@helper(inline=True)
+def close_step(log: ProofLog, end: int, kind: int, bound: int, budget: int) -> int:
+    """Adds the step whose reasons have been written up to `end`, and returns its number."""
+    log.state[LOGGED_STEPS] += 1
+    logged = log.steps[log.state[LOGGED_STEPS]]
     logged[LOGGED_END], logged[LOGGED_KIND] = end, kind
     logged[LOGGED_BOUND], logged[LOGGED_BUDGET] = bound, budget
-    log.state[LOGGED_STEPS] = at[0].frames.reasons[level] = step
+    return int(log.state[LOGGED_STEPS])

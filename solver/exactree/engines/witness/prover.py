@@ -11,12 +11,23 @@ from math import ceil, floor
 
 import numpy as np
 
+from exactree.engines.witness import lazy_rows
 from exactree.engines.witness.gap import FIRST_ROUND
-from exactree.engines.witness.logbook import LoggedSearch, problem_numbers
+from exactree.engines.witness.logbook import (
+    SEARCH_SHARE,
+    LoggedSearch,
+    Proved,
+    blank_log,
+    problem_numbers,
+    trimmed,
+)
 from exactree.engines.witness.objective import Objective
-from exactree.engines.witness.whole_numbers import read_whole
+from exactree.engines.witness.ranges.worker import RangeWorker
+from exactree.engines.witness.state import IMPOSSIBLE
+from exactree.engines.witness.whole_numbers import WholeNumbers
 from exactree.engines.witness.workers import KernelInput
 from exactree.runtime.budget import Budget, OutOfEffort, OutOfRoom, rounds
+from exactree.runtime.pointers import Matrix
 from exactree_models.bound_proofs import BoundClaim, Derivation
 from exactree_models.costs import Cost
 from exactree_models.listing import Listing
@@ -48,7 +59,7 @@ def derive(
         costs = [*additive, *filter(None, [limited])]
         if known and all(known[cost] <= caps[cost] * _unit(listing, cost) for cost in costs):
             continue
-        whole = read_whole(listing) if all(cost.is_priced for cost in costs) else listing
+        whole = WholeNumbers(listing).whole if all(cost.is_priced for cost in costs) else listing
         if found := _search(Objective(whole, additive, limited), caps, budget):
             return found
     if len(caps) < 2:
@@ -99,14 +110,41 @@ def _relaxations(
 
 def _search(objective: Objective, caps: Mapping[Cost, int], budget: Budget) -> Derivation | None:
     """None if some tree is within the caps on the objective's total and paths."""
-    limited, scales = objective.limited, objective.scales
-    path = caps[limited] if limited else 0
-    total = sum(scale * caps[cost] for cost, scale in scales.items()) if scales else path
-    given = KernelInput.of(objective, total + 1, budget.deadline, int(budget.memory))
+    samples = lazy_rows.Samples(objective, seed=0)
+    for sample in samples if lazy_rows.is_needed(objective) else [objective]:
+        outcome = (_by_ranges if sample.suits_ranges else _by_bitsets)(sample, caps, budget)
+        if outcome is None or isinstance(outcome, Derivation):
+            return outcome
+        samples.judge(outcome)
+    return None
+
+
+def _by_bitsets(
+    objective: Objective, caps: Mapping[Cost, int], budget: Budget
+) -> Derivation | Matrix | None:
+    """The derivation, or else the plan of a tree within the caps."""
+    total, path = objective.total_and_path(caps)
+    target = 1 + (total if objective.additive else path)
+    given = KernelInput.of(objective, target, budget.deadline, int(budget.memory))
     search, efforts = LoggedSearch(objective, given, given.memory), rounds(FIRST_ROUND, 4)
     while not search.is_full:
         with suppress(OutOfEffort):
-            search.attempt(total + 1, path, int(next(efforts)))
+            plan = search.attempt(target, path, int(next(efforts))).plan
             search.forget()
-            return search.derivation(caps, budget)
+            return search.derivation(caps, budget) if plan is None else plan
     raise OutOfRoom
+
+
+def _by_ranges(
+    objective: Objective, caps: Mapping[Cost, int], budget: Budget
+) -> Derivation | Matrix:
+    """As `_by_bitsets`."""
+    total, path = objective.total_and_path(caps)
+    target, memory = 1 + (total if objective.additive else path), int(budget.memory)
+    log = blank_log(memory - memory // SEARCH_SHARE, levels=1, width=memory // 64)
+    worker = RangeWorker(objective, target, budget.deadline, memory // SEARCH_SHARE, log)
+    plan = worker.attempt(target, path, IMPOSSIBLE).plan
+    if plan is not None:
+        return plan
+    last, rows = Proved(worker.root_reason, total, path), np.arange(len(objective.listing))
+    return trimmed(objective, worker.prices, rows, log, last, budget)

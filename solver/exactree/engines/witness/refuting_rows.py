@@ -10,6 +10,7 @@ from exactree.engines.greedy.bounds import prove_by_answers, prove_by_grid
 from exactree.engines.greedy.tables import greedy_tree
 from exactree.engines.witness.gap import FIRST_ROUND
 from exactree.engines.witness.objective import Objective
+from exactree.engines.witness.ranges.worker import RangeWorker
 from exactree.engines.witness.workers import KernelInput, Workers
 from exactree.runtime.budget import OutOfEffort, rounds, within_memory
 from exactree.runtime.deadline import Deadline
@@ -69,8 +70,13 @@ def _is_refuted(objective: Objective, bounds: Run) -> bool:
     """Whether the full search finds no tree within the caps on the objective's costs."""
     budget = objective.path_budget(bounds.goal.caps)
     target = 1 + (objective.total(bounds.goal.caps) if objective.additive else budget)
-    given = KernelInput.of(objective, target, bounds.deadline, bounds.settings.memory_bytes)
-    workers, efforts = Workers(given, given.memory, threads=1), rounds(FIRST_ROUND)
+    deadline, memory, efforts = bounds.deadline, bounds.settings.memory_bytes, rounds(FIRST_ROUND)
+    workers: Workers | RangeWorker
+    if objective.suits_ranges:
+        workers = RangeWorker(objective, target, deadline, memory)
+    else:
+        given = KernelInput.of(objective, target, deadline, memory)
+        workers = Workers(given, given.memory, threads=1)
     while True:
         with suppress(OutOfEffort):
             return workers.attempt(target, budget, int(next(efforts))).plan is None

@@ -10,8 +10,7 @@ from exactree.engines.plans import numbered_answers
 from exactree.runtime.bitsets import pack, words_for
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.pointers import Matrix, Vector
-from exactree_models.features import Question
-from exactree_models.listing import Codes, Listing, Rows
+from exactree_models.listing import Codes, Listing
 
 # A segment's columns: rows of one word that have one weight and belong to one group.
 WORD, MASK, WEIGHT, CLOSES = range(4)
@@ -20,6 +19,7 @@ NOTHING, ONE_LABEL, LONERS = range(3)
 CELLS_AT_ONCE, QUESTIONS_AT_ONCE = 2**22, 2**14
 # What telling equal questions apart takes for each, in Python's own objects.
 BYTES_PER_QUESTION = 200
+FEWEST_THRESHOLDS, MOST_BYTES = 256, 2**22
 
 
 class RowSpace(NamedTuple):
@@ -64,19 +64,9 @@ def threshold_count(listing: Listing) -> int:
     return sum(feature.intervals - 1 for feature in listing.features if feature.intervals > 2)
 
 
-def rows_by_node(listing: Listing, plan: Matrix) -> list[Rows]:
-    """The rows that reach each node of a plan."""
-    starts, features = listing.question_starts, listing.features_asked
-    reached, replies = [np.arange(len(listing))], dict[int, NDArray[np.integer]]()
-    for node, (parent, branch, label) in enumerate(plan.tolist()):
-        if node:
-            reached.append(reached[parent][replies[parent] == branch])
-        if label >= 0:
-            feature = features[label]
-            cut = label - starts[feature] if listing.features[feature].is_number else None
-            codes = listing.codes[reached[node], feature]
-            replies[node] = listing.replies_of(Question(feature, cut), codes)
-    return reached
+def is_large(listing: Listing) -> bool:
+    """Whether it has many thresholds, and too many rows for each to get bitsets."""
+    return threshold_count(listing) >= FEWEST_THRESHOLDS and bytes_needed(listing) > MOST_BYTES
 
 
 def bytes_needed(listing: Listing) -> int:

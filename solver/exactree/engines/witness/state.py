@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 from numba import types
 
 from exactree.engines.witness.space import RowSpace
@@ -96,6 +97,14 @@ class NodeStack(NamedTuple):
     pending: Cube
 
 
+class TierScale(NamedTuple):
+    """A pool has so many tiers. They count a bound in units above the lowest."""
+
+    tiers: int
+    lowest: int
+    unit: int
+
+
 class WitnessPool(NamedTuple):
     """Recent witnesses, in a ring of slots for each tier of bounds."""
 
@@ -108,9 +117,7 @@ class WitnessPool(NamedTuple):
     reasons: Vector
     cursors: Vector
     tier_words: int
-    #: Tiers count a bound in units above the lowest.
-    lowest: int
-    unit: int
+    scale: TierScale
 
 
 class LiteralTally(NamedTuple):
@@ -158,6 +165,24 @@ class ProofLog(NamedTuple):
     rivals: Vector
 
 
+NO_LOG = ProofLog(
+    is_on=0,
+    steps=np.zeros((1, 4), np.int64),
+    reasons=np.zeros(1, np.int32),
+    state=np.zeros(2, np.int64),
+    cited=np.zeros((1, 1), np.int32),
+    rivals=np.zeros(1, np.int64),
+)
+
+
+class KernelOutput(NamedTuple):
+    """A bound, with a plan if it is below the target, and the nodes that it took."""
+
+    bound: int
+    plan: Matrix | None
+    effort: int
+
+
 class SearchState(NamedTuple):
     space: RowSpace
     prices: KernelPrices
@@ -173,3 +198,7 @@ class SearchState(NamedTuple):
 # What kernels take in place of a SearchState: `at[0]` is the SearchState.
 At: TypeAlias = Sequence[SearchState]
 AT = types.CPointer(numba_type(SearchState))
+
+
+def power_of_two_within(limit: int) -> int:
+    return 1 << max(0, limit.bit_length() - 1)

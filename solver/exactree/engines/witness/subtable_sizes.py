@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from exactree.engines.witness.below import attempt_below
+from exactree.engines.witness.additive import attempt_below
 from exactree.engines.witness.gap import FIRST_ROUND
 from exactree.engines.witness.objective import Objective
 from exactree.engines.witness.state import SearchState

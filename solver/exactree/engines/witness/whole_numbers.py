@@ -13,20 +13,12 @@ from exactree_models.listing import Listing, Rows
 from exactree_models.tree import Ask, Tree, TreeBuilder
 
 
-def read_whole(listing: Listing) -> Listing:
-    """The listing with each number as a categorical feature whose values are its codes."""
-    features = tuple(
-        Feature(f.name, tuple(map(str, range(f.size))), None, f.price) if f.is_number else f
-        for f in listing.features
-    )
-    return replace(listing, features=features)
-
-
 class WholeNumbers:
-    """As `read_whole`, but the codes whose rows all have one and the same label are one value.
+    """`whole` is the listing with each number as a categorical feature.
 
-    Their branches are leaves with that label in every node, so no tree's prices change. A number
-    whose values all differ then has a value for each label, not for each row.
+    The codes whose rows all have one and the same label are one value. Their branches are leaves
+    with that label in every node, so no tree's prices change. A number whose values all differ then
+    has a value for each label, not for each row.
     """
 
     def __init__(self, listing: Listing) -> None:
@@ -81,7 +73,7 @@ class WholeNumbers:
 
 def _ask_number(builder: TreeBuilder, number: Feature, branches: list[tuple[int, int]]) -> int:
     """Halves the (code, subtree) pairs by thresholds until the subtrees left are one."""
-    missing = [to for code, to in branches if code >= number.intervals]
+    missing = [to for code, to in branches[-1:] if code >= number.intervals]
     present = branches[: len(branches) - len(missing)]
     runs = [list(run) for _, run in groupby(present, key=lambda branch: branch[1])]
     if len(runs) == 1 and not missing:

@@ -11,13 +11,17 @@ from exactree.engines.witness import state
 from exactree.engines.witness.objective import Objective
 from exactree.engines.witness.space import Origins, RowSpace, build_space, bytes_needed
 from exactree.engines.witness.state import (
+    NO_LOG,
+    KernelOutput,
     KernelPrices,
     LiteralTally,
     NodeStack,
     ProofLog,
     SearchState,
     SharedState,
+    TierScale,
     WitnessPool,
+    power_of_two_within,
 )
 from exactree.runtime.bitsets import words_for
 from exactree.runtime.budget import OutOfEffort, OutOfRoom
@@ -28,6 +32,7 @@ from exactree.runtime.pointers import Matrix, Vector
 MOST_TIER_WORDS = 512
 EFFORT_PER_WORD = 2048
 EFFORT_PER_ENTRY = 2
+WORDS_PER_EFFORT = 4096
 # Less effort than this is over before a second thread would help.
 SHARED_EFFORT = 2**14
 MESSAGES = 256
@@ -43,8 +48,7 @@ class KernelInput(NamedTuple):
     space: RowSpace
     origins: Origins
     prices: KernelPrices
-    #: The pool's tiers, lowest bound and unit.
-    pool_scale: tuple[int, int, int]
+    pool_scale: TierScale
     deadline: Deadline
     #: The bytes that are left for the workers.
     memory: int
@@ -61,17 +65,9 @@ class KernelInput(NamedTuple):
             else:
                 from exactree.engines.witness.worst_case import attempt
         space, origins = build_space(listing, objective.prices, objective.weights, deadline)
-        prices = objective.kernel_prices(space, origins)
+        prices = objective.kernel_prices(origins.features, len(space.literal_starts) - 1)
         pool_scale = objective.pool_scale(prices, target)
         return cls(attempt, space, origins, prices, pool_scale, deadline, spare)
-
-
-class KernelOutput(NamedTuple):
-    """A bound, with a plan if it is below the target, and the nodes that it took."""
-
-    bound: int
-    plan: Matrix | None
-    effort: int
 
 
 class _Workspace(NamedTuple):
@@ -85,22 +81,6 @@ class _Workspace(NamedTuple):
 
 def _zeros(*shape: int) -> Vector:
     return np.zeros(shape, np.int64)
-
-
-def blank_log(space: RowSpace, memory: int) -> ProofLog:
-    """A log that may grow to so many bytes. The system provides each page once it is written."""
-    most_rivals = int(np.diff(space.choice_starts).max())
-    width = state.REASONS + WITNESSES_COMPARED + (len(space.members) + 1) * (1 + most_rivals)
-    levels = max(3, min(len(space.arity) + 3, memory // 32 // width))
-    words = min(memory // 8, 2**31 - 1)
-    steps, reasons = _zeros(2 + words // 12, 4), np.empty(words, np.int32)
-    cited = np.zeros((levels, width), np.int32)
-    return ProofLog(1, steps, reasons, _zeros(2), cited, _zeros(most_rivals))
-
-
-NO_LOG = ProofLog(
-    0, _zeros(1, 4), np.zeros(1, np.int32), _zeros(2), np.zeros((1, 1), np.int32), _zeros(1)
-)
 
 
 class Workers:
@@ -119,6 +99,8 @@ class Workers:
         self._threads = threads
         self._width = width
         self._mask_words = words_for(len(given.space.arity))
+        #: A node of a large table takes so many times as long as that of a small one.
+        self.slowness = 1 + min(given.space.members.size // WORDS_PER_EFFORT, 63)
         self.forget()
 
     @property
@@ -200,7 +182,7 @@ class Workers:
     def _grow_cache(self, entries: int) -> None:
         old = self._cache
         entries = min(entries, self._memory // 2 // (8 * old.shape[1]))
-        size = max(state.WAYS, _power_of_two_within(entries))
+        size = max(state.WAYS, power_of_two_within(entries))
         if size > len(old):
             self._cache = _zeros(size, old.shape[1])
             for start in range(0, len(old), ENTRIES_MOVED_AT_ONCE):
@@ -210,12 +192,12 @@ class Workers:
                 self._cache[buckets * state.WAYS + places % state.WAYS] = old[places]
 
     def _allocate(self, effort: int, threads: int) -> None:
-        space, (tiers, lowest, unit) = self._given.space, self._given.pool_scale
+        space, scale = self._given.space, self._given.pool_scale
         share = self._memory // 8 // threads
         affordable = share // (8 * (len(space.members) + 64 * (3 + self._mask_words)))
-        tiers = max(1, min(tiers, affordable))
+        tiers = max(1, min(scale.tiers, affordable))
         useful = max(4 if self._width else 64, effort // EFFORT_PER_WORD)
-        words = _power_of_two_within(min(MOST_TIER_WORDS, useful, affordable // tiers))
+        words = power_of_two_within(min(MOST_TIER_WORDS, useful, affordable // tiers))
         if len(self._workspaces) == threads and self._workspaces[0].pool.tier_words == words:
             return
         known = [(frames.inside[0], pool) for frames, pool, _, _ in self._workspaces]
@@ -231,8 +213,7 @@ class Workers:
                 reasons=_zeros(slots * self._log.is_on),
                 cursors=_zeros(tiers),
                 tier_words=words,
-                lowest=lowest,
-                unit=unit,
+                scale=scale._replace(tiers=tiers),
             )
             frames = self._frames(pool, share)
             if known:
@@ -285,7 +266,3 @@ def _move_witnesses(
         pool.by_literal[:, target : target + words] = old.by_literal[:, source : source + words]
         for field in ("held", "anchors", "bounds", "budgets", "reasons"):
             getattr(pool, field)[64 * target :][:count] = getattr(old, field)[64 * source :][:count]
-
-
-def _power_of_two_within(limit: int) -> int:
-    return 1 << max(0, limit.bit_length() - 1)

@@ -75,7 +75,7 @@ def _strike_from_pool(at: At, level: int, budget: int) -> None:
     # A witness with a lower bound than this fits even after the longest step.
     weakest = budget + 1 - prices.distinct_steps[len(prices.distinct_steps) - 1]
     count = 0
-    for tier in range(tier_of(pool, weakest), frames.inside_tiers[level]):
+    for tier in range(tier_of(pool.scale, weakest), frames.inside_tiers[level]):
         start, end = filled(pool, tier)
         for word in range(start, end):
             left = inside[np.uint64(word)]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from exactree.engines.free_choices import with_one_answer
 from exactree.engines.plans import numbered_answers
 from exactree.engines.witness.numbers import annealing
 from exactree.engines.witness.numbers.annealing import BRANCH, COST, CUT, FEATURE, SPAN, Annealing
@@ -16,7 +17,7 @@ class Annealer:
     """Lowers the nodes, the leaves or the average depth, in the units of the objective."""
 
     def __init__(self, objective: Objective, run: Run) -> None:
-        self._listing = listing = objective.listing
+        self._listing = listing = with_one_answer(objective.listing)
         (cost,), counts = objective.additive, np.arange(len(listing) + 1)
         leaf, node = int(not cost.is_average), int(cost is Cost.NODES)
         tree, best, draft = np.zeros((3, 2 * len(listing), annealing.COLUMNS), np.int64)

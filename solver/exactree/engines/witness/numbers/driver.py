@@ -6,7 +6,6 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from exactree.engines.witness.gap import GapSearch, Relaxation
-from exactree.engines.witness.logbook import logbook
 from exactree.engines.witness.numbers.state import MOST_ROWS
 from exactree.engines.witness.objective import Objective
 from exactree.engines.witness.space import threshold_count
@@ -36,16 +35,15 @@ def suits(objective: Objective) -> bool:
         objective.additive in ((Cost.NODES,), (Cost.LEAVES,))
         and objective.limited is None
         and _is_numeric(listing)
-        and logbook.get() is None  # It keeps no log for a certificate.
+        and not listing.has_free_choices
         and len(listing) <= MOST_ROWS
         and all(len(f.values) <= (0 if f.is_number else MOST_BRANCHES) for f in listing.features)
     )
 
 
 def _is_numeric(listing: Listing) -> bool:
-    """Whether it has many thresholds, and rows with different labels never share a leaf."""
     fewest = max(FEWEST_THRESHOLDS, THRESHOLDS_PER_FEATURE * len(listing.features))
-    return threshold_count(listing) >= fewest and not listing.has_free_choices
+    return threshold_count(listing) >= fewest
 
 
 def without_caps(listing: Listing, run: Run, finish: Callable[[Matrix], Tree]) -> Work[None]:

@@ -1,14 +1,17 @@
-"""Which question a large node tries first: the one whose harder side is easiest.
+"""For each number, the cut whose harder side is easiest. A search tries such cuts first.
 
-A side is as hard as it has pairs of rows with different labels. Where the node does not fit, both
+A side is as hard as it has pairs of rows with different labels. Where a node does not fit, both
 sides of an even cut are likely to fail, and two witnesses then strike the whole feature.
 """
 
-import numpy as np
+from typing import NamedTuple
 
-from exactree.engines.boxes.state import EFFORT, LANES, NONE, At
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.engines.box_pool import LANES, blank_vectors
 from exactree.runtime.kernels import helper
-from exactree.runtime.pointers import ShortVector
+from exactree.runtime.pointers import ShortMatrix, ShortVector
 from exactree.runtime.vectors import Vector, lanes_less, load, maximum, select, splat, store
 
 BISECTIONS = 8
@@ -16,16 +19,35 @@ BISECTIONS = 8
 MOST_ROWS = 2**15
 
 
+class CodedRows(NamedTuple):
+    #: The rows one after another, `stride` apart, with a whole vector to read at each feature.
+    codes: ShortVector
+    stride: int
+    labels: ShortVector
+    #: [label]: scratch for its rows below a vector of cuts, and then for those above.
+    tallies: ShortMatrix
+
+
+def coded_rows(
+    codes: NDArray[np.integer], labels: NDArray[np.int32], label_count: int, stride: int
+) -> CodedRows:
+    flat = np.zeros(len(codes) * stride + LANES, np.int32)
+    flat[:-LANES].reshape(len(codes), stride)[:, : codes.shape[1]] = codes
+    return CodedRows(flat, stride, labels, blank_vectors(label_count, 2 * LANES))
+
+
 @helper(inline=True)
-def _hardness(at: At, rows: ShortVector, lane: int, cuts: Vector) -> tuple[Vector, Vector]:
+def _hardness(
+    table: CodedRows, rows: ShortVector, lane: int, cuts: Vector
+) -> tuple[Vector, Vector]:
     """For a vector of features, twice the conflicting pairs below and above their cuts."""
-    tallies, codes, features = at[0].tallies, at[0].codes, at[0].features
+    tallies, codes = table.tallies, table.codes
     zero, one = splat(cuts, np.int32(0)), splat(cuts, np.int32(1))
     for place in range(0, tallies.size, LANES):
         store(tallies, place, zero)
     for row in rows:
-        place = at[0].labels[np.uint64(row)] * 2 * LANES
-        is_above = select(lanes_less(cuts, load(codes, row * features + lane)), one, zero)
+        place = table.labels[np.uint64(row)] * 2 * LANES
+        is_above = select(lanes_less(cuts, load(codes, row * table.stride + lane)), one, zero)
         store(tallies, place, load(tallies, place) + one - is_above)
         store(tallies, place + LANES, load(tallies, place + LANES) + is_above)
     below = above = alike_below = alike_above = zero
@@ -33,14 +55,17 @@ def _hardness(at: At, rows: ShortVector, lane: int, cuts: Vector) -> tuple[Vecto
         lower, upper = load(tallies, place), load(tallies, place + LANES)
         below, alike_below = below + lower, alike_below + lower * lower
         above, alike_above = above + upper, alike_above + upper * upper
-    at[0].control[EFFORT] -= len(rows) + len(tallies)
     return below * below - alike_below, above * above - alike_above
 
 
 @helper()
-def find_even_cuts(at: At, level: int, rows: ShortVector, box: ShortVector) -> None:
-    """Bisects all features at once within the rows' box, which this uses up."""
-    padded, cuts, scores = at[0].padded, at[0].even_cuts[level], at[0].scores[level]
+def find_even_cuts(table: CodedRows, rows: ShortVector, box: ShortVector) -> int:
+    """Bisects all features at once within the rows' box. Returns how many rows that went through.
+
+    The box then has each feature's even cut in place of its least code, and how hard that cut's
+    harder side is in place of its greatest.
+    """
+    padded, rows = len(box) >> 1, rows[-MOST_ROWS:]
     for lane in range(0, padded, LANES):
         low, high = load(box, lane), load(box, padded + lane)
         best, least = low, splat(low, np.int32(2**31 - 1))
@@ -49,23 +74,13 @@ def find_even_cuts(at: At, level: int, rows: ShortVector, box: ShortVector) -> N
             for feature in range(lane, lane + LANES):
                 box[np.uint64(feature)] = (box[np.uint64(feature)] - 1) >> 1
             middle = load(box, lane)
-            below, above = _hardness(at, rows[-MOST_ROWS:], lane, middle)
+            below, above = _hardness(table, rows, lane, middle)
             is_better = lanes_less(maximum(below, above), least)
             best = select(is_better, middle, best)
             least = select(is_better, maximum(below, above), least)
             is_too_high = lanes_less(above, below)
             low = select(is_too_high, low, middle + splat(low, np.int32(1)))
             high = select(is_too_high, middle, high)
-        store(cuts, lane, best)
-        store(scores, lane, least)
-
-
-@helper(inline=True)
-def most_promising(at: At, level: int) -> int:
-    """The open feature with the easiest even cut."""
-    cuts, scores, best = at[0].open[level], at[0].scores[level], NONE
-    for feature in range(at[0].features):
-        is_open = cuts[feature] < cuts[at[0].padded + feature]
-        if is_open and (best == NONE or scores[feature] < scores[best]):
-            best = feature
-    return best
+        store(box, lane, best)
+        store(box, padded + lane, least)
+    return padded // LANES * BISECTIONS * (len(rows) + len(table.tallies))
