@@ -13,7 +13,16 @@ from itertools import count
 import numpy as np
 
 import exactree
-from harness import in_child, keel_file, print_comparison, proved_value, run_parts, warm_up
+from harness import (
+    in_child,
+    keel_file,
+    numeric_arrays,
+    numeric_table,
+    print_comparison,
+    proved_value,
+    run_parts,
+    warm_up,
+)
 
 WHOLE = "bank wilt bidding occupancy"
 SAMPLES = {
@@ -27,16 +36,14 @@ SHORTEST_PEER_SECONDS = 0.1
 
 def arrays(path, size):
     """The numbers and the classes of the distinct rows among `size` random ones, or among all."""
-    cells = np.loadtxt(path, str, delimiter=",", skiprows=int(path.suffix == ".gz"))
-    cells = np.random.default_rng(1).permutation(cells)[:size]
-    numbers, firsts = np.unique(cells[:, :-1].astype(float), axis=0, return_index=True)
-    return numbers, np.unique(cells[firsts, -1], return_inverse=True)[1]
+    numbers, classes = numeric_arrays(path)
+    chosen = np.random.default_rng(1).permutation(len(classes))[:size]
+    numbers, firsts = np.unique(numbers[chosen], axis=0, return_index=True)
+    return numbers, np.unique(classes[chosen][firsts], return_inverse=True)[1]
 
 
 def with_exactree(path, size):
-    numbers, classes = arrays(path, size)
-    names = [f"x{index}" for index in range(numbers.shape[1])]
-    table = exactree.Table(numbers, classes, names, numeric=names)
+    table = numeric_table(*arrays(path, size))
     warm_up(table, "depth")
     # A fresh copy, so that nothing that an earlier repeat worked out is kept.
     return lambda: proved_value(exactree.solve(copy.copy(table)))
