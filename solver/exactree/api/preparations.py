@@ -94,12 +94,14 @@ def pursue_prepared(router: Router, run: Run, engine: EngineName) -> None:
         pass_bounds(plain, run)
         if plain.best and isinstance(plain.best.strategy, Tree) and not run.finished:
             offer(plain.best.strategy)
-        if not run.finished:
+        # Among many thresholds, a small tree that lacks a telling number is far harder to find.
+        is_of_prices = all(cost.is_priced for cost in run.goal.costs)
+        is_quick = is_of_prices or engine is EngineName.GREEDY or not has_many_thresholds(listing)
+        if is_quick and not run.finished:
             _avoid_preparations(router, run, engine)
         if engine is EngineName.GREEDY or run.finished:
             return
-        goal = run.goal
-        if goal.is_plain and goal.asks_own_features and all(c.is_priced for c in goal.costs):
+        if run.goal.is_plain and run.goal.asks_own_features and is_of_prices:
             _search_with_numbers_whole(listing, run, lambda tree: check(ordering.in_order(tree)))
         else:
             _search(listing, run, check)

@@ -1,5 +1,6 @@
 """How a Pareto front is found: from all subtables, or if they are too many from single optima."""
 
+import gc
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -110,7 +111,9 @@ class FrontSearch:
         capped = next((cost for cost in SHAPE_COSTS if cost in self._axes), self._axes[0])
         (step,) = CostScale(listing, [capped], {}, self._run.goal.leaf_rules.price).units
         self._offer_greedy_tree(listing, bisects=True)
-        self._solve(capped, {}, min(self._deadline.remaining / 4, SECONDS_OF_SOLVING))
+        # The shallowest tree is the quickest to find, and is often good in other costs too.
+        for cost in dict.fromkeys([Cost.DEPTH, capped] if self._run.goal.is_plain else [capped]):
+            self._solve(cost, {}, min(self._deadline.remaining / 6, SECONDS_OF_SOLVING))
         # Each pass starts from the trees of the last, and has the time that it left.
         while not self._solve_under_falling_cap(self._deadline.remaining, capped, step):
             if self._stopped is not Stop.TIME_LIMIT:
@@ -153,6 +156,7 @@ class FrontSearch:
         run.deadline.run(lambda: self._pursue(run))
         if not run.finished:
             self._stopped = run.deadline.reason
+            gc.collect()  # The exception that stopped it holds the search's arrays in a cycle.
         if run.best:
             self._front.add(run.best)
         return run

@@ -87,3 +87,8 @@ def test_a_full_memory_leaves_a_lower_bound_on_the_count():
 @pytest.mark.parametrize(("depth", "status"), [(1, "infeasible"), (2, "optimal")])
 def test_a_price_under_a_cap_on_depth(depth, status):
     assert exactree.solve(planted(), "cost", max_depth=depth).status == status
+
+
+def test_no_time_goes_to_the_table_without_a_number_that_must_wait(monkeypatch):
+    monkeypatch.setattr("exactree.api.preparations.best_of", lambda *_: pytest.fail("it is hard"))
+    assert exactree.solve(planted(), "nodes", before=[("x3", "x0")]).value == 8
