@@ -9,6 +9,7 @@ from exactree.api import certify
 from exactree.engines.greedy import tables
 from exactree.engines.reducts.run import ReductRun
 from exactree.engines.witness import engine, logbook, prover
+from exactree.io.trees.documents import tree_document
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Stop
 from exactree_models.errors import WrongAnswerError
@@ -161,6 +162,8 @@ def test_a_certificate_is_refused_for_another_table_whose_rows_its_tree_answers(
         ({"lower_bounds": [["nodes", "3"]]}, "measures"),
         ({"lower_bounds": [["depth", None]], "tree": None}, "measures"),
         ({"caps": {"nodes": "3"}}, "not one of those"),
+        ({"caps": {"errors": "99", "depth": "0"}, "tree": None}, "errors"),
+        ({"lower_bounds": [["errors", "99"]], "caps": {"depth": "0"}, "tree": None}, "errors"),
         ({"tree": {"roots": [0], "nodes": [{"id": 0, "answer": "a"}]}}, "answers"),
     ],
 )
@@ -169,6 +172,39 @@ def test_nothing_in_the_header_is_taken_on_trust(changes, reason, path):
     rewritten(path, **changes)
     verdict = exactree.verify(TABLE, path)
     assert verdict.valid is False and reason in verdict.reason
+
+
+@pytest.mark.parametrize(
+    "kind", ["hypotheses", "several values", "other values", "thresholds", "whole", "reordered"]
+)
+def test_a_tree_with_other_questions_is_no_optimum(kind, path):
+    """Each of these trees is right, and beats all that the bound is about."""
+    rows, decisions = [[value] for value in range(6)], "ababac"
+    table, minimize = exactree.Table(rows, "aaabbb"), "leaves"
+    if kind == "hypotheses":
+        table, minimize = exactree.Table(["100", "010", "001", "000"], "abcd"), "depth"
+        tree = exactree.solve(table, queries="both").tree
+    elif kind == "several values":
+        table = exactree.Table(rows, "abbbbb")
+        tree = exactree.solve(table, minimize, splits="binary").tree
+    elif kind == "other values":
+        table = exactree.Table([["p"], ["q"], ["r"]], "abb")
+        tree = exactree.solve(exactree.parse_rules("f1 = p -> a\nelse -> b")).tree
+    elif kind == "thresholds":
+        tree = exactree.solve(exactree.Table(rows, "aaabbb", numeric="f1")).tree
+    elif kind == "whole":
+        table, minimize = exactree.Table(rows, decisions, numeric="f1"), "depth"
+        tree = exactree.solve(exactree.Table(rows, decisions)).tree
+    else:
+        table = exactree.Table(rows, decisions, ordinal={"f1": range(6)})
+        order = {"f1": [0, 2, 4, 1, 3, 5]}
+        tree = exactree.solve(exactree.Table(rows, decisions, ordinal=order), minimize).tree
+    optimum = exactree.solve(table, minimize, certify=path).value
+    value = exactree.verify(table, tree).costs[minimize]
+    assert value < optimum
+    rewritten(path, tree=tree_document(tree), lower_bounds=[[minimize, str(value)]])
+    verdict = exactree.verify(table, path)
+    assert verdict.valid is False and "not one of those" in verdict.reason
 
 
 def test_a_bound_within_caps_is_none_without_them(path):

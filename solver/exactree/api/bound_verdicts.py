@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from exactree.api.precision import within_precision
 from exactree.api.results import Bounds, Staged, Status, as_json
 from exactree.checker.bound_proofs import flaw
+from exactree.checker.splits import is_multiway
 from exactree.runtime.budget import Budget
 from exactree_models.bound_proofs import TreeProof, claim_of
 from exactree_models.costs import Cost
@@ -77,14 +78,17 @@ def tree_proof_flaw(
 def tree_proof_verdict(
     problem: Problem, proof: TreeProof, check: Callable[[Problem, Tree], Verdict], budget: Budget
 ) -> BoundVerdict:
-    problem = within_precision(
-        problem, [cost for cost in proof.lower_bounds if not cost.counts_errors]
-    )
+    # The steps are about trees that are right on every row.
+    if any(cost.counts_errors for cost in (*proof.lower_bounds, *proof.caps)):
+        return BoundVerdict(False, CHECK, reason="no certificate bounds trees with errors")
+    problem = within_precision(problem, list(proof.lower_bounds))
     verdict = check(problem, proof.tree) if proof.tree else Verdict(True, CHECK)
     if not verdict.valid:
         return BoundVerdict(False, CHECK, verdict.counterexample, verdict.reason)
     costs, first = verdict.costs, next(iter(proof.lower_bounds))
-    if proof.tree and not _meets_goal(proof, verdict):
+    if proof.tree and not (
+        _meets_goal(proof, verdict) and is_multiway(problem.features, proof.tree)
+    ):
         return BoundVerdict(False, CHECK, reason="its tree is not one of those that it bounds")
     if reason := tree_proof_flaw(problem, proof, costs.get(first), budget):
         return BoundVerdict(False, CHECK, reason=reason)

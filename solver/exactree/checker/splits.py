@@ -1,6 +1,8 @@
-"""Checks that a tree's questions are binary."""
+"""Checks that a tree's questions are binary, or that they are a problem's own."""
 
-from exactree_models.features import OneOf
+from collections.abc import Iterable
+
+from exactree_models.features import Feature, OneOf
 from exactree_models.tree import Ask, Hypothesis, Tree
 from exactree_models.verdict import Verdict
 
@@ -23,3 +25,25 @@ def _fault(node: Ask) -> str | None:
     if branches == 2 and min(sizes, default=1) > 1:
         return "asks for several values at once, and a binary one asks for one"
     return None
+
+
+def is_multiway(features: Iterable[Feature], tree: Tree) -> bool:
+    """Whether it asks only these features: numbers by thresholds, and the others value by value."""
+    nodes = [tree.stored[at] for at in tree.ids]
+    if any(isinstance(node, Hypothesis) for node in nodes):
+        return False
+    asks = [node for node in nodes if isinstance(node, Ask)]
+    if any(isinstance(t, OneOf) and len(t.values) > 1 for ask in asks for t, _ in ask.edges):
+        return False
+    own, readers = (
+        {feature.name: feature for feature in each} for each in (features, tree.features)
+    )
+    asked = {ask.feature for ask in asks}
+    return all(name in own and _reads_alike(own[name], readers[name]) for name in asked)
+
+
+def _reads_alike(own: Feature, reader: Feature) -> bool:
+    if (own.is_number, own.levels) != (reader.is_number, reader.levels):
+        return False
+    # A tree that names fewer values may take several of them for one.
+    return len(set(map(reader.read, own.values))) == len(own.values)
