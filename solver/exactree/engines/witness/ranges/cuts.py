@@ -52,6 +52,8 @@ PAST_ALL_CODES = 2**30
 GAP_SHARE = 1 / 4
 # A cut is tried first if it sets apart this much of the weight with one label.
 LONG_RUN = 1 / 8
+# A logged floor gives up this part of the weight, so that the checker can refute many cuts at once.
+SLACK = 8
 # Where only a budget counts, a node with room for so many questions tries even cuts first.
 RANKED = 3
 
@@ -154,6 +156,7 @@ def open_features(at: At, level: int, rows: ShortVector, weight: int, budget: in
                 cuts[HINT] = spare[2 * LANES + lane]
             if spare[LANES + lane]:
                 # A branch with two labels asks each of its rows again, and another has a leaf.
+                mixed -= at[0].log.is_on * mixed // SLACK
                 cuts[FLOOR] = prices.node + 3 * prices.leaf + prices.least_rate * mixed
         if prices.steps[feature] <= budget:
             # A question with two branches that splits the witness has a leaf in both.
