@@ -31,7 +31,7 @@ FEWEST_LEVELS, SPARE_LEVELS = 10, 4
 BYTES_PER_ROW = 100
 
 
-class Outcome(NamedTuple):
+class DepthOutcome(NamedTuple):
     #: No tree that the search looks at is shallower.
     depth: int
     tree: Tree | None = None
@@ -59,7 +59,7 @@ class DepthSearch:
     width: int = NONE
     _state: DepthState | None = None
 
-    def attempt(self, least_depth: int, most_depth: int, effort: float) -> Outcome:
+    def attempt(self, least_depth: int, most_depth: int, effort: float) -> DepthOutcome:
         """Tries these depths in turn. It may end before the last, and may raise `OutOfRoom`."""
         if self._state is None or least_depth >= len(self._state.frames):
             self._state = None  # Frees the old arrays first.
@@ -69,11 +69,11 @@ class DepthSearch:
         state.control[EFFORT], state.control[WIDTH] = effort, self.width
         found = kernels.attempt(state, least_depth, most_depth)
         if found == NONE:
-            return Outcome(most_depth + 1)
+            return DepthOutcome(most_depth + 1)
         if found == ABORTED:  # The kernel has refuted every depth before the one it was at.
-            return Outcome(int(state.control[ROOT_DEPTH]), is_out_of_effort=True)
+            return DepthOutcome(int(state.control[ROOT_DEPTH]), is_out_of_effort=True)
         tree = _planned_tree(self.listing, state.plan[: state.control[PLANNED]].tolist())
-        return Outcome(int(state.control[ROOT_DEPTH]), tree)
+        return DepthOutcome(int(state.control[ROOT_DEPTH]), tree)
 
     def widen(self) -> None:
         """Forgets the witnesses that may owe to the old width."""

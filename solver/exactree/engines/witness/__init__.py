@@ -10,5 +10,6 @@ question that splits the union of the witnesses found below it, that union is th
 and the other questions need no try.
 
 `engine` breaks a goal into relaxations, `gap` closes the bounds of one, and `workers` runs the two
-kernels, `worst_case` and `additive`. docs/algorithms/witness-search.md has an example.
+kernels, `worst_case` and `additive`. With many thresholds, `ranges` and `numbers` take their place,
+and keep a witness as a box. docs/algorithms/witness-search.md has an example.
 """

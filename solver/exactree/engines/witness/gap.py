@@ -100,7 +100,7 @@ class GapSearch:
     def _rounds(self) -> Work[None]:
         full = self._full_search()
         if self._cost is not Cost.DEPTH:
-            if isinstance(full, Workers):
+            if isinstance(full, Workers):  # The bitsets are there already.
                 self._find_trees(QUICK_LOOK // 2)
             with suppress(OutOfEffort):
                 self._raise_bound(full, QUICK_LOOK)
@@ -140,16 +140,13 @@ class GapSearch:
     @cached_property
     def _narrowed(self) -> Workers | None:
         """It works on bitsets, so a large table of numbers has none."""
-        if not self._objective.suits_ranges:
-            memory = self._bitsets.memory // NARROW_SHARE
-        elif is_large(self._objective.listing):
+        is_beside_ranges, threads = self._objective.suits_ranges, self._run.settings.workers
+        if is_beside_ranges and is_large(self._objective.listing):
             return None
-        else:
-            try:
-                memory = self._bitsets.memory // 4
-            except OutOfRoom:
-                return None
-        return Workers(self._bitsets, memory, self._run.settings.workers, FIRST_WIDTH)
+        with suppress(OutOfRoom):
+            share = NARROW_SHARE // 2 if is_beside_ranges else NARROW_SHARE
+            return Workers(self._bitsets, self._bitsets.memory // share, threads, FIRST_WIDTH)
+        return None
 
     def _raise_bound(self, full: FullSearch, effort: int) -> None:
         """Goes up in strides. Raises `OutOfEffort` if a single one takes all the effort."""

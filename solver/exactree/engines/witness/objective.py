@@ -18,7 +18,7 @@ from exactree_models.listing import Listing, Rows
 from exactree_models.values import Exact
 
 # Measured: the thresholds for each feature from which ranges are quicker than bitsets.
-FOR_AVERAGES, FOR_SIZES, FEWEST_FEATURES = 4, 8, 4
+FOR_AVERAGES, FOR_SIZES, FEWEST_FEATURES = 4, 20, 4
 # With a bit for each of many thresholds, a cache would grow fast. Measured: more gains little.
 MOST_FOR_THRESHOLDS = 2**27
 

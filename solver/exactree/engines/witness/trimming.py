@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
 from exactree.engines.witness.state import (
     BY_CONFLICTS,
@@ -105,7 +106,8 @@ def _write_conflicts(
         rows = reasons[first : first + 1 + wording.rivals[~reasons[first]]]
         key = (~min(rows[0], rows[1]) * len(wording.rows) + ~max(rows[0], rows[1])) * 2
         key += is_on_budget
-        slot = (key * 0x2545F4914F6CDD1D >> 32 & 0x7FFFFFFF) * len(known) >> 31
+        mixed = np.uint64(key) * np.uint64(0x2545F4914F6CDD1D)
+        slot = int64(mixed >> np.uint64(33)) * len(known) >> 31
         if len(rows) > 2 or known[slot, KEY] != key:
             while known[slot, CITER] == step:
                 slot = (slot + 1) % len(known)

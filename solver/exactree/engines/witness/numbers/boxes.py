@@ -7,7 +7,7 @@ import numpy as np
 from exactree.engines.plans import numbered_answers
 from exactree.engines.witness.numbers import state
 from exactree.engines.witness.numbers.search import attempt
-from exactree.engines.witness.numbers.state import ROWS, BoxPool, BoxSearch, BoxStack
+from exactree.engines.witness.numbers.state import ROWS, BoxSearch, BoxStack, TieredBoxes
 from exactree.runtime.bitsets import pack, words_for
 from exactree.runtime.budget import Budget, OutOfRoom
 from exactree.runtime.deadline import in_thread
@@ -153,10 +153,10 @@ class BoxWorkers:
             boxes[slots], is_used[slots], ends[bound] = kept, True, slots.stop
         columns = aligned_zeros((2 * len(self._arities), len(boxes)), np.int16)
         columns[:] = boxes[:, : len(columns)].T
-        pool = BoxPool(boxes, columns, starts, ends, threads, _zeros(8), _zeros(8))
+        pool = TieredBoxes(boxes, columns, starts, ends, threads, _zeros(8), _zeros(8))
         self._searches = [self._search(pool, pack(is_used), levels, at) for at in range(threads)]
 
-    def _search(self, pool: BoxPool, used: Vector, levels: int, thread: int) -> BoxSearch:
+    def _search(self, pool: TieredBoxes, used: Vector, levels: int, thread: int) -> BoxSearch:
         lanes, widest, sides = pool.boxes.shape[1], self._arities.max(), len(pool.columns)
         stack = BoxStack(
             sides=_zeros(levels),

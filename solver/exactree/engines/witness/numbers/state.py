@@ -29,7 +29,7 @@ ROWS = 1
 EFFORT, SPENT, VISITS, LAST_SIDE, TOP, CONTROLS = range(6)
 
 
-class BoxPool(NamedTuple):
+class TieredBoxes(NamedTuple):
     """The witnesses, in a tier for each bound. All threads add to it, and none removes."""
 
     #: [slot, side], and the same as [side, slot].
@@ -75,7 +75,7 @@ class BoxSearch(NamedTuple):
     arities: Vector
     #: [slot]: a row's label.
     labels: Vector
-    pool: BoxPool
+    pool: TieredBoxes
     stack: BoxStack
     #: [tier]: the slot past the last that this thread has put in `inside`.
     indexed: Vector
