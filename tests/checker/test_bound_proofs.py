@@ -250,6 +250,18 @@ def test_the_most_that_steps_can_prove_is_the_optimum(seed):
     assert any(judged(table, BoundClaim(tree, last), derivation) is None for tree in front)
 
 
+@pytest.mark.parametrize("size", [255, 256, 257, 65_535, 65_536, 65_537])
+def test_the_last_codes_of_a_type_are_told_apart(size):
+    """The two greatest numbers and a missing one need one question, and the next one a second."""
+    rows = [[size - 2], [size - 3], ["?"], *([value] for value in reversed(range(size - 3)))]
+    table = exactree.Table(rows, "abc".ljust(size, "a"))
+    for depth, named in enumerate([(0, 1, 2), (0, 1, 2, 3)]):
+        for cap, follows in ((depth, True), (depth + 1, False)):
+            pairs = [(0, 0, [0], [0, 1], []), (1, 0, [0], [1, named[-1]], [])]
+            derivation = written([*pairs, (2, 0, [cap], named, [0, 1])], [{Cost.DEPTH: 1}])
+            assert (judged(table, BoundClaim({Cost.DEPTH: cap}), derivation) is None) == follows
+
+
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.proof")), ids=lambda path: path.stem)
 def test_a_certificate_of_version_1_stays_valid(path):
     table = exactree.read(STORED / "table.csv", numeric=["size", "age"])

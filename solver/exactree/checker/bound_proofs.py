@@ -17,6 +17,8 @@ from exactree_models.bound_proofs import BoundClaim, Derivation
 from exactree_models.problems import Problem
 
 MOST_POINTS = 2**12
+# The slots that no step can cite. Their boxes and caps are scratch for the step at hand.
+OWN, QUESTION = -1, -2
 
 
 class _Memory(NamedTuple):
@@ -29,7 +31,7 @@ class _Memory(NamedTuple):
     caps: Integers
     #: The bits of the numbers that it takes as paid for. It holds wherever no others are.
     paid: Integers
-    #: Scratch, as the last two slots are. [row]: the last step that named it.
+    #: The rest is scratch. [row]: the last step that named it.
     seen: Integers
     #: [branch]: the weight of the named rows that take it, and the answers that they force.
     weights: Integers
@@ -43,6 +45,7 @@ class _Step(NamedTuple):
     cited: Integers
     caps: Integers
     paid: int
+    weight: int
 
 
 def flaw(problem: Problem, claim: BoundClaim, proof: Derivation, budget: Budget) -> str | None:
@@ -88,18 +91,17 @@ def _check(rows: Rows, kept: _Memory, block: Integers, steps: int, stop: Words) 
         exist = _lie_in(named, 0, len(rows.codes)) and _lie_in(cited, 0, slots)
         if not (is_whole and exist and 0 <= slot < slots and _lie_in(caps, -HUGE, HUGE)):
             return steps, -1
-        distinct = 0
-        for row in named:  # A row that is named twice must not weigh twice.
-            named[distinct] = row
-            distinct += kept.seen[row] != steps
-            kept.seen[row] = steps
-        step = _Step(named[:distinct], cited, caps, paid)
-        _unite(rows, kept, step)
+        distinct = weight = 0
+        for row in named:
+            if kept.seen[row] != steps:  # A row that is named twice must not weigh twice.
+                kept.seen[row], named[distinct] = steps, row
+                distinct, weight = distinct + 1, weight + rows.weights[row]
+        step = _Step(named[:distinct], cited, caps, paid, weight)
         if not _follows(rows, kept, step):
             return steps, -1
-        copy(kept.lows[-1], kept.lows[slot])
-        copy(kept.highs[-1], kept.highs[slot])
-        copy(kept.answers[-1], kept.answers[slot])
+        copy(kept.lows[OWN], kept.lows[slot])
+        copy(kept.highs[OWN], kept.highs[slot])
+        copy(kept.answers[OWN], kept.answers[slot])
         copy(caps, kept.caps[slot])
         kept.paid[slot] = paid
     return steps, slot
@@ -107,8 +109,8 @@ def _check(rows: Rows, kept: _Memory, block: Integers, steps: int, stop: Words) 
 
 @helper(inline=True)
 def _unite(rows: Rows, kept: _Memory, step: _Step) -> None:
-    """Puts the box and the common answers of all the step's rows in the last slot."""
-    lows, highs, common = kept.lows[-1], kept.highs[-1], kept.answers[-1]
+    """Puts the box and the common answers of all the step's rows in its own slot."""
+    lows, highs, common = kept.lows[OWN], kept.highs[OWN], kept.answers[OWN]
     fill(lows, -1)  # The greatest code, since they are unsigned.
     fill(highs, 0)
     fill(common, -1)
@@ -120,36 +122,37 @@ def _unite(rows: Rows, kept: _Memory, step: _Step) -> None:
         np.bitwise_and(common, kept.answers[slot], common)
     # Every cut tells a code with a branch to itself from any other, so the box spans them all.
     for column in range(len(lows)):
-        lows[column] *= (lows[column] == highs[column]) | (highs[column] < rows.ordered[column])
+        spans_all = (lows[column] < highs[column]) & (highs[column] >= rows.ordered[column])
+        lows[column] = 0 if spans_all else lows[column]
 
 
 @helper(inline=True)
 def _follows(rows: Rows, kept: _Memory, step: _Step) -> bool:
     """Whether neither a leaf nor a question that splits the rows starts a tree within the caps."""
-    common, room, weight = kept.answers[-1], kept.caps[-1], 0
-    for row in step.rows:
-        weight += rows.weights[row]
+    _unite(rows, kept, step)
+    common, room = kept.answers[OWN], kept.caps[OWN]
     leaf_fits, question_fits = count_common(common, common) > 0, True
     for at, factors in enumerate(kept.factors):
         # The most that one branch may cost, beside the cheapest question and a leaf in another.
-        room[at] = step.caps[at] - _cost(factors, 1, 1, rows.least_price, weight)
+        room[at] = step.caps[at] - _cost(factors, 1, 1, rows.least_price, step.weight)
         leaf_fits &= _cost(factors, 1, 0, 0, 0) <= step.caps[at]
         question_fits &= _cost(factors, 1, 0, 0, 0) <= room[at]
     if leaf_fits or not question_fits:
         return not leaf_fits
 
     # A question must cut through the box, and through each nogood that needs more than the room.
-    firsts, ends = kept.lows[-2], kept.highs[-2]
-    copy(kept.lows[-1], firsts)
-    copy(kept.highs[-1], ends)
+    firsts, ends = kept.lows[QUESTION], kept.highs[QUESTION]
+    copy(kept.lows[OWN], firsts)
+    copy(kept.highs[OWN], ends)
     for slot in step.cited:
-        if _holds(kept, slot, step.paid | rows.all_bits) and not _exceeds(room, kept.caps[slot]):
+        holds = not (step.paid | rows.all_bits) & ~kept.paid[slot]  # Whichever number is asked.
+        if holds and not _exceeds(room, kept.caps[slot]):
             _stretch(ends, kept.highs[slot], firsts, kept.lows[slot])
     for column in range(len(firsts)):
         cut, end, count = firsts[column], min(ends[column], rows.cuts[column]), 1
-        while cut < end:  # As many cuts at once as fall together.
+        while cut < end:  # The run of cuts doubles where it is refuted, and else halves.
             count = min(count, end - cut)
-            if not _may_fit(rows, kept, step, column, cut, cut + count - 1, weight):
+            if not _may_fit(rows, kept, step, column, cut, cut + count - 1):
                 cut, count = cut + count, 2 * count
             elif not (count := count // 2):
                 return False
@@ -157,16 +160,14 @@ def _follows(rows: Rows, kept: _Memory, step: _Step) -> bool:
 
 
 @helper(inline=True)
-def _may_fit(
-    rows: Rows, kept: _Memory, step: _Step, column: int, cut: int, last: int, weight: int
-) -> bool:
+def _may_fit(rows: Rows, kept: _Memory, step: _Step, column: int, cut: int, last: int) -> bool:
     """Whether a tree can fit, by what takes the same branch at each cut from `cut` to `last`."""
     branches, ordered, bit = rows.branches[column], rows.ordered[column], rows.bits[column]
     totals, costs, ways = kept.fronts[0], kept.fronts[1], kept.fronts[2, : len(step.caps)]
-    room, limits = kept.caps[-1], kept.caps[-2]
+    room, limits = kept.caps[OWN], kept.caps[QUESTION]  # For one branch, and for all together.
     price = 0 if step.paid & bit else rows.prices[column]
     for at, factors in enumerate(kept.factors):
-        totals[0, at], limits[at] = 0, step.caps[at] - _cost(factors, 0, 1, price, weight)
+        totals[0, at], limits[at] = 0, step.caps[at] - _cost(factors, 0, 1, price, step.weight)
     for branch in range(branches):
         kept.weights[branch] = 0
         fill(kept.forced[branch], 0)
@@ -178,17 +179,18 @@ def _may_fit(
 
     total_count = 1
     for branch in range(branches):
-        # Each forced answer needs a leaf. So does a free row (answer 0), or either of two branches.
-        forced, own_weight = kept.forced[branch], kept.weights[branch]
-        leaves = max(count_common(forced, forced) - has(forced, 0), has(forced, 0) or branches == 2)
+        forced, weight = kept.forced[branch], kept.weights[branch]
+        is_reached = has(forced, 0) or branches == 2  # Answer 0 stands for a row with a choice.
+        leaves = max(count_common(forced, forced) - has(forced, 0), is_reached)  # A leaf for each.
         questions = 1 + (leaves - 2) // (rows.widest - 1) if leaves > 1 else 0
         for at, factors in enumerate(kept.factors):
-            costs[0, at] = _cost(factors, leaves, questions, rows.least_price, own_weight)
+            costs[0, at] = _cost(factors, leaves, questions, rows.least_price, weight)
         count = int(not _exceeds(costs[0], room))
         for slot in step.cited:
             low, high = kept.lows[slot, column], kept.highs[slot, column]
             is_inside = _branch(low, last, ordered) == branch == _branch(high, cut, ordered)
-            if is_inside and _holds(kept, slot, step.paid | bit):
+            holds = not (step.paid | bit) & ~kept.paid[slot]
+            if is_inside and holds:
                 for at, cap in enumerate(kept.caps[slot]):  # The least ways to exceed it.
                     fill(ways[at], 0)
                     ways[at, at] = cap + 1
@@ -203,8 +205,8 @@ def _may_fit(
 def _combine(
     kept: _Memory, front: Integers, size: int, others: Integers, limits: Integers, adds: bool
 ) -> int:
-    """Takes each point together with each of the others. Returns the front's new size."""
-    made, count = front[MOST_POINTS:], 0
+    """Joins each point with each of the others, within the limits. Returns the front's new size."""
+    made, count = front[MOST_POINTS:], 0  # A front's second half is its scratch.
     for point in front[:size]:
         for other in others:
             for at, factors in enumerate(kept.factors):
@@ -243,6 +245,7 @@ def _cost(factors: Integers, leaves: int, questions: int, price: int, weight: in
 
 @helper(inline=True)
 def _branch(code: int, cut: int, ordered: int) -> int:
+    """The first `ordered` codes take branch 0 or 1. Each later one has a branch to itself."""
     return int(code > cut if code < ordered else min(ordered, 2) + np.int64(code) - ordered)
 
 
@@ -251,11 +254,6 @@ def _stretch(lowered: Codes, down_to: Codes, raised: Codes, up_to: Codes) -> Non
     for column in range(len(lowered)):
         lowered[column] = min(lowered[column], down_to[column])
         raised[column] = max(raised[column], up_to[column])
-
-
-@helper(inline=True)
-def _holds(kept: _Memory, slot: int, paid: int) -> bool:
-    return not paid & ~kept.paid[slot]
 
 
 @helper(inline=True)
