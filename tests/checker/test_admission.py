@@ -21,6 +21,8 @@ def rules(domain, limit="18"):
         ("integer in [0..100]", "integer", "18"),
         ("number in {[0..20], [30..40]}", "number in [0..40]", "18"),
         ("integer", "number", "18"),
+        ("number in <= 70.3", "integer", "18"),
+        ("number in {[0..30.2], [31.1..40]}", "integer in [0..40]", "18"),
         ("integer in [0..100]", "number in [0..100]", "18"),
         ("date in [2025-01-01..2025-12-31]", "date in [2024-01-01..2025-12-31]", "2025-06-01"),
     ],

@@ -5,7 +5,7 @@ A tree made for another problem may allow narrower ranges, only whole numbers, o
 
 from collections.abc import Iterator
 from dataclasses import fields, replace
-from math import inf, nextafter
+from math import ceil, floor, inf, nextafter
 
 from exactree.checker.atoms import Atoms
 from exactree_models.descent import apply
@@ -77,6 +77,7 @@ def _strangers(own: Feature, reader: Feature) -> Iterator[str]:
     ends = [end for ends in (*own.ranges, *reader.ranges) for end in ends if abs(end) < inf] or [0]
     near = [nextafter(end, side) for end in ends for side in (-inf, inf)]
     near += [end + step for step in (0.5, -0.5, 1, -1, 0) for end in ends]
+    near += [whole(end) for whole in (floor, ceil) for end in ends]
     for text in (*map(symbol, near if own.reads_numerals else ()), *own.values):
         if _allows(own, text) and not _allows(reader, text):
             yield text
