@@ -13,6 +13,7 @@ from exactree.io.trees.documents import tree_document
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Stop
 from exactree_models.errors import WrongAnswerError
+from exactree_models.tree import Ask, Tree
 
 ROWS = list(product(range(2), range(3), [0.5, 1.5, 2.5, None]))
 TABLE = exactree.Table(ROWS, Random(1).choices("ab", k=len(ROWS)))
@@ -175,7 +176,16 @@ def test_nothing_in_the_header_is_taken_on_trust(changes, reason, path):
 
 
 @pytest.mark.parametrize(
-    "kind", ["hypotheses", "several values", "other values", "thresholds", "whole", "reordered"]
+    "kind",
+    [
+        "hypotheses",
+        "several values",
+        "otherwise",
+        "other values",
+        "thresholds",
+        "whole",
+        "reordered",
+    ],
 )
 def test_a_tree_with_other_questions_is_no_optimum(kind, path):
     """Each of these trees is right, and beats all that the bound is about."""
@@ -187,6 +197,12 @@ def test_a_tree_with_other_questions_is_no_optimum(kind, path):
     elif kind == "several values":
         table = exactree.Table(rows, "abbbbb")
         tree = exactree.solve(table, minimize, splits="binary").tree
+    elif kind == "otherwise":
+        table = exactree.Table([[0.5], [1.5], [None]], "abb")
+        tree = exactree.solve(table, minimize, splits="binary").tree
+        (*leaves, ask), root = tree.stored, tree.roots
+        sides = tuple(edge for edge in ask.edges if isinstance(edge.test, exactree.Compare))
+        tree = Tree(tree.features, (*leaves, Ask("f1", sides, sides[1].to)), root)
     elif kind == "other values":
         table = exactree.Table([["p"], ["q"], ["r"]], "abb")
         tree = exactree.solve(exactree.parse_rules("f1 = p -> a\nelse -> b")).tree

@@ -30,16 +30,16 @@ def _fault(node: Ask) -> str | None:
 def is_multiway(features: Iterable[Feature], tree: Tree) -> bool:
     """Whether it asks only these features: numbers by thresholds, and the others value by value."""
     nodes = [tree.stored[at] for at in tree.ids]
-    if any(isinstance(node, Hypothesis) for node in nodes):
-        return False
     asks = [node for node in nodes if isinstance(node, Ask)]
-    if any(isinstance(t, OneOf) and len(t.values) > 1 for ask in asks for t, _ in ask.edges):
+    if any(isinstance(node, Hypothesis) for node in nodes) or any(map(_groups_values, asks)):
         return False
-    own, readers = (
-        {feature.name: feature for feature in each} for each in (features, tree.features)
-    )
-    asked = {ask.feature for ask in asks}
-    return all(name in own and _reads_alike(own[name], readers[name]) for name in asked)
+    own, asked = {feature.name: feature for feature in features}, {ask.feature for ask in asks}
+    return all(name in own and _reads_alike(own[name], tree.feature_named[name]) for name in asked)
+
+
+def _groups_values(node: Ask) -> bool:
+    sizes = [len(test.values) for test, _ in node.edges if isinstance(test, OneOf)]
+    return max(sizes, default=1) > 1 or node.otherwise is not None
 
 
 def _reads_alike(own: Feature, reader: Feature) -> bool:
