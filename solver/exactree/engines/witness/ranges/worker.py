@@ -18,6 +18,7 @@ from exactree_models.packed import branch_counts
 MOST_SLOTS, MOST_ENTRIES = 2**10, 2**16
 # A deeper search could overflow the thread's stack.
 MOST_LEVELS = 1000
+MOST_RANGES = 2**22
 # A row's share of the plan, and of the arrays that have an entry for each row.
 BYTES_PER_ROW = 100
 
@@ -51,7 +52,9 @@ class RangeWorker:
         self._has_total = bool(objective.additive)
         level_bytes = 12 * sides + 8 * widest * columns.BRANCH_COLUMNS + 200
         levels = min(MOST_LEVELS, count + 2, 2 + share // level_bytes)
-        ranges = min(2 * levels * count * features, share // (8 * columns.RANGE_COLUMNS), 2**22)
+        ranges = min(
+            2 * levels * count * features, share // (8 * columns.RANGE_COLUMNS), MOST_RANGES
+        )
         witnesses = blank_vectors(levels, sides)
         # Witnesses are sought near the middle of the table, which most nodes still have.
         witnesses[0] = 0
