@@ -3,6 +3,7 @@
 from contextlib import closing, suppress
 from math import inf
 
+from exactree.engines.greedy import tables
 from exactree.engines.witness import engine as witness
 from exactree.runtime.budget import OutOfRoom, within_memory
 from exactree.runtime.deadline import Deadline, Stop
@@ -24,7 +25,9 @@ def supports(listing: Listing, goal: Goal) -> bool:
 def run(listing: Listing, run: Run) -> None:
     if run.goal.is_plain:
         if run.best is None and Cost.DEPTH in run.goal.caps:
-            _find_tree_within_depth(listing, run)
+            tables.run(listing, run)
+            if run.best is None and not run.finished:
+                _find_tree_within_depth(listing, run)
         # The witness search runs out of room where it would hand a goal on to the subtables.
         with suppress(OutOfRoom):
             _search_by_witnesses(listing, run)
