@@ -226,12 +226,28 @@ def _consider(store: DiagramStore, function: int, question: Any) -> int:
 
 
 @helper(inline=True)
+def _spread_bounds(store: DiagramStore, asked: Any, base: int, top: int) -> None:
+    """Hands the lower bounds of a cut's two sides to the wider sides of its number's other cuts."""
+    cuts, branches = store.boundaries[asked.boundary], store.branches
+    for at in range(base, top):
+        other = store.questions[at]
+        if cuts.first <= other.boundary <= cuts.last:
+            side = -1 if other.boundary < asked.boundary else -2
+            learn_from(store, branches[other.end + side], branches[asked.end + side])
+
+
+@helper(inline=True)
+def _weight(store: DiagramStore, function: int) -> int:
+    """A guess at which of two functions needs more depth."""
+    return wide(store.functions[function].size_upper) * support_size(store, function)
+
+
+@helper(inline=True)
 def _imbalance(store: DiagramStore, question: Any) -> int:
-    """Ranks a question for depth: a branch weighs its size times its support."""
+    """Ranks a question for depth: by its heaviest branch."""
     weight = 0
     for at in range(question.start, question.end):
-        part = store.branches[at]
-        weight += store.functions[part].size_upper * support_size(store, part)
+        weight = max(weight, _weight(store, store.branches[at]))
     return weight
 
 
@@ -240,10 +256,11 @@ def _hardest_branch(store: DiagramStore, question: Any, depth: int) -> int:
     """The branch likeliest to need `depth` questions, or 0 if all are known to need fewer."""
     hardest, most = 0, -1
     for at in range(question.start, question.end):
-        child = store.functions[store.branches[at]]
-        hardness = child.depth_lower * 2**32 + child.size_upper
-        if child.depth_upper >= depth and hardness > most:
-            hardest, most = store.branches[at], hardness
+        part = store.branches[at]
+        if store.functions[part].depth_lower >= depth:
+            return wide(part)
+        if store.functions[part].depth_upper >= depth and _weight(store, part) > most:
+            hardest, most = part, _weight(store, part)
     return hardest
 
 
@@ -292,6 +309,7 @@ def fit_depth(store: DiagramStore, function: int, depth: int, base: int) -> None
                 return
             if functions[hardest].depth_lower >= depth:
                 learn_from(store, function, hardest)
+                _spread_bounds(store, question, base, top)
                 break
             fit_depth(store, hardest, depth - 1, top)
             if _is_halted(store):
@@ -344,6 +362,7 @@ def fit_size(store: DiagramStore, subproblem: int, budget: int, base: int) -> No
                 fit_size(store, easiest, target - lower + functions[easiest].size_lower, top)
             _consider(store, subproblem, question)
         least = min(least, lower)
+        _spread_bounds(store, question, base, top)
     # A tree starts with one of these questions, and none of them can cost less than `least`.
     node.size_lower = max(node.size_lower, least)
 

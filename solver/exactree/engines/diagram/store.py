@@ -71,6 +71,7 @@ class Diagram:
         self._rows[: self._constants] = 0
         constants = self.store.functions[: self._constants]
         constants["boundary"], constants["sides"] = CONSTANT, 1
+        constants["leading"] = np.arange(self._constants)
         self._void = 0
         if NO_ANSWER in plan.answers:
             self._void = FIRST_ANSWER + plan.answers.index(NO_ANSWER)

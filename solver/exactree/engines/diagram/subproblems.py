@@ -5,10 +5,10 @@ of the layout: a *function*. It is canonical, so boxes that answer alike are one
 function's *support* is exactly the boundaries that matter in its box. `low` is the function below
 its first boundary, where that feature is then settled, and `high` is the function above it.
 
-The lower bounds come from one fact: a tree for a box serves each part of it, less the questions
-that no longer matter there. An upper bound is always that of some question and the upper bounds of
-its branches. A *size* is what a tree costs beyond a single leaf. Every stored bound is true at
-every moment, so the search may unwind anywhere and start again from the root.
+The lower bounds come from a function's degree, and from this: a tree for a box serves each part of
+it, less the questions that no longer matter there. An upper bound is always that of some question
+and the upper bounds of its branches. A *size* is what a tree costs beyond a single leaf. Every
+stored bound is true at every moment, so the search may unwind anywhere and start again.
 """
 
 from collections.abc import Callable
@@ -31,9 +31,11 @@ from exactree.runtime.bitsets import popcount
 from exactree.runtime.kernels import Integers, Words, helper, kernel
 
 # `sides` is 0 until the function is divided. `width` is that of the last finished `beam_search`.
+# `_bound_by_degree` explains the last two.
 FUNCTION = np.dtype(
     [(name, np.int32) for name in ("low", "high", "size_lower", "size_upper", "sides")]
-    + [(name, np.int16) for name in ("boundary", "depth_lower", "depth_upper", "width")],
+    + [(name, np.int16) for name in ("boundary", "depth_lower", "depth_upper", "width")]
+    + [("degree", np.int16), ("leading", np.int16)],
     align=True,
 )
 # Its branches are `branches[start:end]`, in the order of the layout's codes.
@@ -199,6 +201,31 @@ def inherit(store: DiagramStore, function: int) -> None:
 
 
 @helper(inline=True)
+def _leading(function: Any, degree: int) -> int:
+    return wide(function.leading) if function.degree == degree else 0
+
+
+@helper(inline=True)
+def _bound_by_degree(store: DiagramStore, function: int) -> None:
+    """Takes the bound on depth that a function gives as a polynomial, with answers as numbers.
+
+    A variable says that a feature is above a boundary, and no term has two of one feature. No term
+    has more than `degree` variables. `leading` is the sum of those with just so many, modulo
+    2 ** 16, where each variable is an arbitrary odd number. So unless it is 0, there is such a term.
+    """
+    node = store.functions[function]
+    boundary, low, high = wide(node.boundary), store.functions[node.low], store.functions[node.high]
+    last = store.boundaries[boundary + (store.boundaries[boundary].kind != CUT)].last
+    just_above = store.functions[high.low] if high.boundary <= last else high
+    degree = max(low.degree + 1, just_above.degree + 1, wide(high.degree))
+    step = _leading(just_above, degree - 1) - _leading(low, degree - 1)
+    node.degree, node.leading = degree, _leading(high, degree) + (2 * boundary + 1) * step
+    if node.leading:
+        # A tree is the sum of its leaves, and a leaf's terms have only the features on its path.
+        node.depth_lower = max(node.depth_lower, node.degree)
+
+
+@helper(inline=True)
 def join(store: DiagramStore, boundary: int, low: int, high: int) -> Any:
     """The function that is `low` up to a boundary and `high` above it."""
     above = store.functions[high]
@@ -213,6 +240,7 @@ def join(store: DiagramStore, boundary: int, low: int, high: int) -> Any:
             store.supports[index, word] = store.supports[low, word] | store.supports[high, word]
         store.supports[index, boundary >> 6] |= 1 << (boundary & 63)
         inherit(store, index)
+        _bound_by_degree(store, index)
     return index
 
 
