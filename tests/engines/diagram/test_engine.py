@@ -102,6 +102,45 @@ def test_a_full_store_leaves_a_tree_and_true_bounds(memory):
     assert 1 < run.lower < best <= run.upper
 
 
+def sweep_alone(system, memory):
+    """The lower bound on depth when the search is out of room from the start."""
+
+    def fill(search):
+        raise OutOfRoom
+
+    run = Run(Goal(), checker_for(system), Deadline(), Settings(memory=memory))
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(OutOfRoom):
+        patch.setattr(engine._DiagramSearch, "solve", fill)
+        engine.run(system, run)
+    return run.lower
+
+
+@given(seeds)
+def test_a_sweep_of_the_whole_finds_the_least_depth(seed):
+    forest = random_forest(Random(seed), numbers(4, 3), trees=5, depth=3)
+    assert sweep_alone(forest, memory=64) == pursue(forest, Goal()).upper
+
+
+@given(seeds)
+def test_a_sweep_never_overstates(seed):
+    system = random_system(Random(seed))
+    if engine.supports(system, Goal()):
+        assert sweep_alone(system, memory=64) <= pursue(system, Goal()).upper
+
+
+def test_a_table_too_large_is_swept_for_a_part():
+    forest = hard_forest()
+    assert 8 < sweep_alone(forest, memory=4) <= pursue(forest, Goal()).upper
+
+
+def test_a_conjunction_is_refuted_by_its_degree_alone():
+    features = numbers(9, 1)
+    system = RuleSystem([Rule({f.name: above(0) for f in features}, 1)], features, task="any")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engine, "fit_depth", None)
+        assert pursue(system, Goal(caps={Cost.DEPTH: 8})).infeasible
+
+
 def test_a_stopped_search_claims_nothing():
     system, deadline = hard_forest(), Deadline()
 

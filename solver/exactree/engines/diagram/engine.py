@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from exactree.engines.diagram.construction import DiagramPlan, plan_states, source_of
-from exactree.engines.diagram.layout import BoundaryLayout, features_by_use
-from exactree.engines.diagram.search import beam_search, fit_depth, fit_size
+from exactree.engines.diagram.layout import CUT, BoundaryLayout, features_by_use
+from exactree.engines.diagram.search import beam_search, fit_depth, fit_size, heaviest_part
 from exactree.engines.diagram.store import Diagram
 from exactree.engines.diagram.subproblems import ENDLESS, UNCAPPED, DiagramStore, capped
+from exactree.engines.diagram.sweep import can_sweep, refuted_depths
 from exactree.engines.diagram.votes import plan_vote
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Stop, Stopped
@@ -64,7 +66,32 @@ def run(system: RuleSystem, run: Run) -> None:
 
 def search(layout: BoundaryLayout, plan: Callable[[int], DiagramPlan], run: Run) -> None:
     """Pursues a run's goal. `plan` gets the number of steps that the memory cap allows."""
-    _DiagramSearch(layout, plan(run.settings.memory_bytes // BYTES_PER_STEP), run).solve()
+    planned = plan(run.settings.memory_bytes // BYTES_PER_STEP)
+    with suppress(OutOfRoom):
+        _DiagramSearch(layout, planned, run).solve()
+        return
+    # Only out here is the full store free again, since a traceback holds on to it.
+    if run.goal.cost is Cost.DEPTH and all(level.kind == CUT for level in layout.levels):
+        _sweep_a_part(layout, planned, run)
+    if not run.finished:
+        raise OutOfRoom
+
+
+def _sweep_a_part(layout: BoundaryLayout, plan: DiagramPlan, run: Run) -> None:
+    """Raises the least depth to that of a hard box whose table fits the memory cap."""
+    answers, memory = len(plan.answers), run.settings.memory_bytes
+    diagram = Diagram(layout, plan, False, run.deadline, memory)
+    part = diagram.root
+    while not can_sweep([len(cuts) + 1 for cuts in diagram.cuts(part)], answers, memory):
+        part = diagram.call(partial(heaviest_part, function=part))
+    if run.finished or diagram.bounds(part).depth_upper <= run.lower:
+        return
+    cells = diagram.cells(part)
+    del diagram
+    for depth in refuted_depths(cells, run.deadline):
+        run.prove(depth + 1)  # A tree for the whole would serve the part.
+        if run.finished:
+            return
 
 
 class _DiagramSearch:

@@ -242,6 +242,17 @@ def _weight(store: DiagramStore, function: int) -> int:
     return wide(store.functions[function].size_upper) * support_size(store, function)
 
 
+@kernel()
+def heaviest_part(store: DiagramStore, function: int) -> int:
+    """The branch, of any question, that is likeliest to need as much depth as the whole."""
+    top = _list_questions(store, function, int64(1))
+    heaviest = wide(DUMMY)
+    for part in store.branches[: store.questions[top - 1].end]:
+        if _weight(store, part) >= _weight(store, heaviest):
+            heaviest = part
+    return heaviest
+
+
 @helper(inline=True)
 def _imbalance(store: DiagramStore, question: Any) -> int:
     """Ranks a question for depth: by its heaviest branch."""

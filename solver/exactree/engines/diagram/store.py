@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from exactree.engines.diagram.construction import NO_ANSWER, DiagramPlan
 from exactree.engines.diagram.layout import COUNTED, PRESENCE, BoundaryLayout
@@ -121,6 +122,27 @@ class Diagram:
         return SubproblemBounds(
             *self.store.functions[list(SubproblemBounds._fields)][subproblem].item()
         )
+
+    def cuts(self, function: int) -> list[list[int]]:
+        """The boundaries that matter, feature by feature."""
+        support = self.store.supports[function].tolist()
+        by_feature = (
+            [at for at in level.boundaries if support[at >> 6] >> (at & 63) & 1]
+            for level in self.layout.levels
+        )
+        return [cuts for cuts in by_feature if cuts]
+
+    def cells(self, function: int) -> NDArray[np.int32]:
+        """The answers' numbers between the `cuts`, for a function without guards."""
+        top, low, high = (self.store.functions[name] for name in ("boundary", "low", "high"))
+        parts = np.array(function, np.int32)
+        for cuts in self.cuts(function):
+            below = []
+            for cut in cuts:
+                below.append(np.where(top[parts] <= cuts[-1], low[parts], parts))
+                parts = np.where(top[parts] == cut, high[parts], parts)
+            parts = np.stack([*below, parts], axis=-1)
+        return parts - FIRST_ANSWER
 
     def tree(self, subproblem: int, depth: int = UNCAPPED) -> Tree:
         """A tree that meets a subproblem's upper bound on size, or else one within `depth`."""

@@ -211,7 +211,7 @@ def _bound_by_degree(store: DiagramStore, function: int) -> None:
 
     A variable says that a feature is above a boundary, and no term has two of one feature. No term
     has more than `degree` variables. `leading` is the sum of those with just so many, modulo
-    2 ** 16, where each variable is an arbitrary odd number. So unless it is 0, there is such a term.
+    2 ** 16, where each variable is an arbitrary odd number. If it is not 0, there is such a term.
     """
     node = store.functions[function]
     boundary, low, high = wide(node.boundary), store.functions[node.low], store.functions[node.high]
