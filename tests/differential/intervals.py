@@ -1,9 +1,9 @@
-"""Other kinds of trial, with every table taken for one that has many thresholds."""
+"""Other kinds of trial, with every table taken for one that has many thresholds, or some."""
 
 from unittest.mock import patch
 
 from exactree import Table
-from exactree.engines import thresholds
+from exactree.engines import pareto, thresholds
 from exactree.engines.intervals import engine
 from tests.differential import drawing
 
@@ -13,6 +13,15 @@ def on_intervals(kind, trial):
     with (
         patch.multiple(thresholds, MANY_THRESHOLDS=0, FEW_ROWS=0),
         patch.object(engine, "_search_by_witnesses"),
+    ):
+        kind(trial)
+
+
+def with_tries(kind, trial):
+    """Tables this small would get no try, and their first list of subtables would be whole."""
+    with (
+        patch.multiple(thresholds, SOME_THRESHOLDS=0, FEW_ROWS=0),
+        patch.object(pareto, "SUBTABLES_BEFORE_DEPTHS", 0),
     ):
         kind(trial)
 

@@ -152,6 +152,14 @@ TRIALS |= {
         ),
     ]
 }
+TRIALS |= {
+    f"tries, {name}": (5, partial(intervals.with_tries, kind))
+    for name, kind in [
+        ("before and setup", partial(preparations.least, intervals.table)),
+        ("pareto", partial(trees.pareto, intervals.table)),
+        ("sets of trees", tree_sets.of_numbers),
+    ]
+}
 
 
 def drawn(seed, index, kinds=TRIALS):

@@ -15,10 +15,10 @@ from exactree.api.routing import Router
 from exactree.api.solve_results import Result
 from exactree.api.tolerance import amount_or_share
 from exactree.api.tree import Tree
-from exactree.engines.thresholds import has_many_thresholds
+from exactree.engines.thresholds import has_many_thresholds, subtables_of_try
 from exactree.io.arguments import Amount
 from exactree.runtime.budget import OutOfRoom, within_memory
-from exactree.runtime.deadline import Stopped
+from exactree.runtime.deadline import Deadline, Stopped
 from exactree.runtime.run import EngineName, Run
 from exactree_models.costs import Cost, Goal
 from exactree_models.declared_orders import in_declared_order
@@ -125,6 +125,8 @@ class _Counting:
             with run.deadline.loading():
                 from exactree.engines.intervals import driver
             gathered = driver.gather(wanted, self._search_for_errors(wanted))
+        elif whole := self._try_intervals(wanted):
+            gathered = whole
         elif new_search := self._search_for_size(wanted) or self._search_for_errors(wanted):
             with suppress(OutOfRoom):
                 yield from wanted.by_fronts(SUBTABLES_BEFORE_SEARCH)
@@ -135,6 +137,24 @@ class _Counting:
             return
         if gathered:
             yield gathered
+
+    def _try_intervals(self, wanted: "Wanted") -> "Gathered | None":
+        """All the trees, if a short search over intervals finds them."""
+        run = self._run
+        if not (most := subtables_of_try(wanted.listing, run.goal, self.result.verdict)):
+            return None
+        with run.deadline.loading():
+            from exactree.engines.intervals import driver
+            from exactree.engines.subtables.counting import Wanted
+        # With a deadline of its own, a try that fills the memory does not stop the count.
+        short = Run(run.goal, run.check, Deadline(), run.settings)
+        tried = Wanted(wanted.listing, wanted.owners, self._optimum, self._margin, short)
+        gather = partial(driver.gather, tried, self._search_for_errors(tried), most)
+        with suppress(OutOfRoom):
+            if (gathered := short.deadline.run(gather)) and gathered.is_whole:
+                return gathered
+        run.deadline.check()
+        return None
 
     def _search_for_size(self, wanted: "Wanted") -> "NewSearch | None":
         """The witness search, if it can bound any subtable for this goal."""

@@ -16,7 +16,7 @@ from exactree.api.refusals import refuse_together
 from exactree.api.routes import is_listable
 from exactree.api.routing import Router
 from exactree.engines.preparations import Ordering, at_full_prices, without_needless_questions
-from exactree.engines.thresholds import has_many_thresholds
+from exactree.engines.thresholds import has_many_thresholds, subtables_of_try
 from exactree.runtime.budget import OutOfRoom, within_memory
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import EngineName, Run
@@ -94,8 +94,10 @@ def pursue_prepared(router: Router, run: Run, engine: EngineName) -> None:
         pass_bounds(plain, run)
         if plain.best and isinstance(plain.best.strategy, Tree) and not run.finished:
             offer(plain.best.strategy)
-        # Among many thresholds, a small tree that lacks a telling number is far harder to find.
         is_of_prices = all(cost.is_priced for cost in run.goal.costs)
+        if not (is_of_prices or engine is EngineName.GREEDY or run.finished):
+            _try_intervals(listing, run, check)
+        # Among many thresholds, a small tree that lacks a telling number is far harder to find.
         is_quick = is_of_prices or engine is EngineName.GREEDY or not has_many_thresholds(listing)
         if is_quick and not run.finished:
             _avoid_preparations(router, run, engine)
@@ -105,6 +107,21 @@ def pursue_prepared(router: Router, run: Run, engine: EngineName) -> None:
             _search_with_numbers_whole(listing, run, lambda tree: check(ordering.in_order(tree)))
         else:
             _search(listing, run, check)
+
+
+def _try_intervals(listing: Listing, run: Run, offer: Callable[[Strategy], Verdict]) -> None:
+    """With a deadline of its own, a try that fills the memory does not stop the run."""
+    most = subtables_of_try(listing, run.goal, run.best.verdict if run.best else None)
+    if not most:
+        return
+    with run.deadline.loading():
+        from exactree.engines.intervals import driver
+    short = Run(run.goal, offer, Deadline(), run.settings)
+    short.best, short.lower = run.best, run.lower
+    with suppress(OutOfRoom):
+        short.deadline.run(partial(driver.search, listing, short, most))
+    pass_bounds(short, run)
+    run.deadline.check()
 
 
 def _search(listing: Listing, run: Run, offer: Callable[[Strategy], Verdict]) -> None:

@@ -11,7 +11,7 @@ from exactree.engines.preparations import Ordering
 from exactree.engines.subtables.cost_scale import CostScale
 from exactree.engines.subtables.fronts import RootFront, rising_fronts
 from exactree.engines.subtables.graph import MOST_SUBTABLES
-from exactree.engines.thresholds import has_many_thresholds
+from exactree.engines.thresholds import has_many_thresholds, has_some_thresholds
 from exactree.engines.witness.samples import room_for
 from exactree.runtime.budget import OutOfRoom
 from exactree.runtime.deadline import Deadline, Stop
@@ -29,6 +29,7 @@ from exactree_models.values import Exact
 SUBTABLES_BEFORE_DEPTHS = 2**17
 SUBTABLES_BEFORE_ENDS = 2**20
 SECONDS_OF_SOLVING = 15.0
+SECONDS_OF_TRY = 1.0
 
 
 class FrontSearch:
@@ -57,6 +58,8 @@ class FrontSearch:
             self._offer_greedy_tree(listing)
             if has_many_thresholds(listing):
                 self._solve_each_point(listing)
+                return
+            if not by_depth and has_some_thresholds(listing) and self._try_each_point(listing):
                 return
             if self._list(listing, SUBTABLES_BEFORE_DEPTHS if by_depth else SUBTABLES_BEFORE_ENDS):
                 return
@@ -106,10 +109,22 @@ class FrontSearch:
             raise WrongAnswerError("the checked trees do not have the costs of the front")
         return True
 
-    def _solve_each_point(self, listing: Listing) -> None:
-        """For any two axes, with no list of subtables."""
+    def _capped_axis(self, listing: Listing) -> tuple[Cost, Exact]:
+        """The axis that gets the falling cap, and the least step between two of its values."""
         capped = next((cost for cost in SHAPE_COSTS if cost in self._axes), self._axes[0])
         (step,) = CostScale(listing, [capped], {}, self._run.goal.leaf_rules.price).units
+        return capped, step
+
+    def _try_each_point(self, listing: Listing) -> bool:
+        """Whether a short list of subtables, or else a short solve for each point, is enough."""
+        if self._list(listing, SUBTABLES_BEFORE_DEPTHS):
+            return True
+        seconds = min(self._deadline.remaining / 4, SECONDS_OF_TRY)
+        return self._solve_under_falling_cap(seconds, *self._capped_axis(listing), gives_up=True)
+
+    def _solve_each_point(self, listing: Listing) -> None:
+        """For any two axes, with no list of subtables."""
+        capped, step = self._capped_axis(listing)
         self._offer_greedy_tree(listing, bisects=True)
         # The shallowest tree is the quickest to find, and is often good in other costs too.
         for cost in dict.fromkeys([Cost.DEPTH, capped] if self._run.goal.is_plain else [capped]):
@@ -120,18 +135,20 @@ class FrontSearch:
                 self._deadline.stop(self._stopped)
 
     def _solve_under_falling_cap(
-        self, seconds: float, capped: Cost = Cost.DEPTH, step: Exact = 1
+        self, seconds: float, capped: Cost = Cost.DEPTH, step: Exact = 1, *, gives_up: bool = False
     ) -> bool:
         """The least of the other cost, under a cap that falls by steps until no tree is left.
 
         If every run is finished the front is exact: of the runs whose cap allows some tree, the
-        last has a tree that is no worse on either axis.
+        last has a tree that is no worse on either axis. It `gives_up` at the first unfinished run.
         """
         (other,) = set(self._axes) - {capped}
         end, is_proved = self._deadline.seconds + seconds, True
         caps: dict[Cost, Exact] = {}
         while caps.get(capped, 0) >= 0:
             run = self._solve(other, caps, (end - self._deadline.seconds) / 2)
+            if gives_up and not run.finished:
+                return False
             is_proved &= run.finished
             if run.best is None:
                 break

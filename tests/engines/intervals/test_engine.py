@@ -1,11 +1,13 @@
 import tracemalloc
+from math import inf
 
 import numpy as np
 import pytest
 
 import exactree
-from exactree.engines import thresholds
+from exactree.engines import pareto, thresholds
 from exactree.engines.intervals import engine
+from exactree.engines.subtables.graph import Subtables
 
 ROWS = 1200
 
@@ -32,6 +34,7 @@ def planted(rows=ROWS):
 def test_intervals_count_the_trees_that_all_subtables_count(options, monkeypatch):
     def found(many):
         monkeypatch.setattr(thresholds, "MANY_THRESHOLDS", many)
+        monkeypatch.setattr(thresholds, "SOME_THRESHOLDS", many)
         result = exactree.solve(planted(50), count=True, **options)
         return result.count, result.always_asked, result.never_asked
 
@@ -92,3 +95,36 @@ def test_a_price_under_a_cap_on_depth(depth, status):
 def test_no_time_goes_to_the_table_without_a_number_that_must_wait(monkeypatch):
     monkeypatch.setattr("exactree.api.preparations.best_of", lambda *_: pytest.fail("it is hard"))
     assert exactree.solve(planted(), "nodes", before=[("x3", "x0")]).value == 8
+
+
+def test_a_try_among_some_thresholds_needs_no_list_of_subtables(monkeypatch):
+    monkeypatch.setattr(Subtables, "rounds", lambda *_: pytest.fail("they are listed"))
+    assert exactree.solve(planted(200), count=True).count
+    assert exactree.solve(planted(200), "nodes", before=[("x3", "x0")]).value == 8
+
+
+@pytest.mark.parametrize("limit", ["subtables", "memory"])
+def test_the_subtables_go_on_after_a_try_that_fails(limit, monkeypatch):
+    def found():
+        counted = exactree.solve(planted(40), count=True)
+        ordered = exactree.solve(planted(40), "nodes", before=[("x3", "x0")])
+        return counted.count, counted.stopped, ordered.status, ordered.value
+
+    expected = found()
+    if limit == "subtables":
+        monkeypatch.setattr(thresholds, "MOST_SUBTABLES_OF_TRY", 1)
+    else:
+        monkeypatch.setattr("exactree.engines.intervals.floors.ITEMS_PER_BOX", 2**40)
+    assert found() == expected
+    assert expected[1:3] == ("finished", "optimal")
+
+
+def test_a_front_among_some_thresholds_is_tried_point_by_point(monkeypatch):
+    def short_list(search, listing, most_subtables):
+        assert most_subtables == pareto.SUBTABLES_BEFORE_DEPTHS
+        return False
+
+    monkeypatch.setattr(pareto.FrontSearch, "_list", short_list)
+    monkeypatch.setattr(pareto, "SECONDS_OF_TRY", inf)
+    front = exactree.pareto(planted(200), "nodes,average-depth", time_limit=None)
+    assert (front.status, [point.values for point in front.points]) == ("optimal", [(7, 2)])

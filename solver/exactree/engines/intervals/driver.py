@@ -49,11 +49,16 @@ def search(listing: Listing, run: Run, most_subtables: float = inf) -> None:
             run.prove(scale.exact([target + 1, *other_caps])[0])  # Costs are whole units.
 
 
-def gather(wanted: Wanted, new_search: NewSearch | None) -> Gathered | None:
-    """All the wanted trees. `new_search` may give the bounds, for a goal that has `prices`."""
+def gather(
+    wanted: Wanted, new_search: NewSearch | None, most_subtables: float = inf
+) -> Gathered | None:
+    """All the wanted trees. `new_search` may give the bounds, for a goal that has `prices`.
+
+    Past `most_subtables` it raises `OutOfRoom`.
+    """
     scale, axes, goal = wanted.scale, wanted.axes, wanted.goal
     share = with_share_of_memory(wanted.run, goal)
-    boxes = Boxes(wanted.listing, wanted.owners, scale, goal, share.deadline)
+    boxes = Boxes(wanted.listing, wanted.owners, scale, goal, share.deadline, most_subtables)
     slack: Slack = SlackByEngines(boxes, scale, axes, share)
     if new_search:
         slack = SlackBySearch(boxes, new_search(boxes.listing, share), axes)

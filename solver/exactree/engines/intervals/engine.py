@@ -4,6 +4,7 @@ from contextlib import closing, suppress
 from math import inf
 
 from exactree.engines.greedy import tables
+from exactree.engines.thresholds import SHALLOW
 from exactree.engines.witness import engine as witness
 from exactree.runtime.budget import OutOfRoom, within_memory
 from exactree.runtime.deadline import Deadline, Stop
@@ -13,9 +14,9 @@ from exactree_models.listing import Listing
 from exactree_models.tree import Strategy
 from exactree_models.verdict import Verdict
 
-# Where the best tree is shallow, few trees come near it. If the witness search has not settled
-# such a goal with this effort, the search over intervals gets one try.
-EFFORT_BEFORE_TRY, SHALLOW, SUBTABLES_OF_TRY = 2**17, 4, 2**14
+# If the witness search has not settled a goal with this effort, and the best tree is shallow,
+# the search over intervals gets one try.
+EFFORT_BEFORE_TRY, SUBTABLES_OF_TRY = 2**17, 2**14
 
 
 def supports(listing: Listing, goal: Goal) -> bool:
