@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from exactree.checker.rows import ListedInputs
-from exactree.runtime.bitsets import lowest_bit, pack, popcount, words_for
+from exactree.runtime.bitsets import lowest_bit, pack, popcount, without_lowest, words_for
 from exactree.runtime.deadline import current
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 from exactree_models.costs import Cost, Queries
@@ -204,7 +204,7 @@ def _arrive(sets: _RowSets, walk: _Arrivals, query: int) -> None:
         left = walk.paths[query, part]
         while left:
             _narrow(walk.rows, sets.with_value[64 * part + lowest_bit(left)])
-            left &= left - 1
+            left = without_lowest(left)
 
 
 @helper(inline=True)
@@ -227,7 +227,7 @@ def _follow(tree: Packed, sets: _RowSets, walk: _Arrivals, query: int, edge: int
         while left:
             if not _lie_in(rows, passing, sets.with_value[64 * part + lowest_bit(left)]):
                 return 0
-            left &= left - 1
+            left = without_lowest(left)
     if is_first:
         walk.counts[to] = _common(rows, passing)
     elif differences and _common(rows, passing) != walk.counts[to]:
@@ -281,7 +281,7 @@ def _holds(tree: Packed, sets: _RowSets, walk: _Arrivals, totals: Integers, stop
             left = walk.rows[word]
             while left:
                 totals[query, LENGTH] += sets.weights[64 * word + lowest_bit(left)]
-                left &= left - 1
+                left = without_lowest(left)
     for query in range(len(totals) - 1, -1, -1):
         # Every question splits its rows by a whole feature, so no path asks a feature twice.
         own, price = totals[query], sets.prices[sets.feature[tree.literal[tree.start[query]]]]

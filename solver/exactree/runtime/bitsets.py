@@ -76,7 +76,7 @@ def unite(members: Words, chosen: Words, union: Words) -> None:
         bits = chosen[at]
         while bits:
             row = 64 * at + lowest_bit(bits)
-            bits &= bits - 1
+            bits = without_lowest(bits)
             for word in range(len(union)):
                 union[word] |= members[row, word]
 
@@ -92,6 +92,16 @@ def lowest_bit(_: Any, word: Any) -> Any:
 
     def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
         return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.int64), generate
+
+
+@instruction
+def without_lowest(_: Any, word: Any) -> Any:
+    """`word & (word - 1)`, whose subtraction numba leaves undefined if only the top bit is set."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.and_(args[0], builder.sub(args[0], args[0].type(1)))
 
     return types.int64(types.int64), generate
 

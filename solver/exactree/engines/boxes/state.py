@@ -19,7 +19,7 @@ from exactree.engines.box_pool import (
     inside_block,
 )
 from exactree.engines.even_cuts import CodedRows
-from exactree.runtime.bitsets import lowest_bit
+from exactree.runtime.bitsets import lowest_bit, without_lowest
 from exactree.runtime.kernels import helper
 from exactree.runtime.pointers import Matrix, ShortMatrix, ShortVector, Vector, numba_type
 from exactree.runtime.vectors import lanes_less, load, maximum, minimum, select, splat, store
@@ -164,7 +164,7 @@ def recall(at: At, level: int, depth: int, is_enough: bool) -> bool:
         first, lanes = inside_block(at[0].pool, depth, age, at[0].frames, level)
         while lanes:
             start = (first + lowest_bit(lanes)) * 2 * at[0].padded
-            lanes &= lanes - 1
+            lanes = without_lowest(lanes)
             if is_enough:
                 copy_box(at[0].witnesses[level], pool, start)
                 return True

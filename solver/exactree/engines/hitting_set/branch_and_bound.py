@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.runtime.bitsets import as_words, copy, lowest_bit, popcount, words_for
+from exactree.runtime.bitsets import as_words, copy, lowest_bit, popcount, without_lowest, words_for
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 from exactree_models.bitmasks import mask_of
@@ -129,7 +129,7 @@ def _pack(tree: BranchStack, level: int, keys: Integers, slack: int) -> None:
             bits = edges[word, edge] & allowed[word]
             while bits:
                 charge = min(charge, residues[64 * word + lowest_bit(bits)])
-                bits &= bits - 1
+                bits = without_lowest(bits)
         # Some element must meet this edge, and each has this much of its price uncharged.
         slack -= charge
         tree.state[EFFORT] -= len(keys) * len(allowed) // CHUNK**2
@@ -139,7 +139,7 @@ def _pack(tree: BranchStack, level: int, keys: Integers, slack: int) -> None:
                 element = 64 * word + lowest_bit(bits)
                 residues[element] -= charge
                 paid |= bits & -bits if residues[element] == 0 else 0
-                bits &= bits - 1
+                bits = without_lowest(bits)
             words = edges[word]
             for other in range(len(keys) if paid else 0):
                 keys[other] = PACKED << 32 if words[other] & paid else keys[other]
@@ -192,7 +192,7 @@ def _open(tree: BranchStack, level: int, cheapest: int) -> bool:
             for edge in range(len(weights)):
                 merit += weights[edge] if words[edge] >> bit & 1 else 0
             tree.merits[level, 64 * word + bit] = merit / tree.prices[64 * word + bit]
-            bits &= bits - 1
+            bits = without_lowest(bits)
     return True
 
 
@@ -207,7 +207,7 @@ def _next_branch(tree: BranchStack, level: int, is_ordered: bool) -> int:
                 return element
             if tree.merits[level, element] > best_merit:
                 best, best_merit = element, tree.merits[level, element]
-            bits &= bits - 1
+            bits = without_lowest(bits)
     return best
 
 
@@ -253,7 +253,7 @@ def _strike(tree: BranchStack, level: int) -> None:
         while idle:
             if tree.prices[64 * word + lowest_bit(idle)] >= price:
                 tree.allowed[level, word] ^= idle & -idle
-            idle &= idle - 1
+            idle = without_lowest(idle)
 
 
 @helper()

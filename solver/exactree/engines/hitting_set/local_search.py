@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactree.runtime.bitsets import lowest_bit, popcount
+from exactree.runtime.bitsets import lowest_bit, popcount, without_lowest
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
 
 # Turns the number of the step into a pick that looks random.
@@ -70,7 +70,7 @@ def _flip(swaps: Swaps, count: int, among: Words, sign: int, step: int) -> int:
             bits = swaps.edges[word, edge] & among[word]
             while bits:
                 swaps.stakes[64 * word + lowest_bit(bits)] += swaps.weights[edge]
-                bits &= bits - 1
+                bits = without_lowest(bits)
     best, best_rank = 0, (-1, 0.0, 0)
     for word in range(len(among)):
         bits = among[word]
@@ -80,7 +80,7 @@ def _flip(swaps: Swaps, count: int, among: Words, sign: int, step: int) -> int:
             rank = int(age > 1), sign * swaps.stakes[element] / swaps.prices[element], age
             if rank > best_rank:
                 best, best_rank = element, rank
-            bits &= bits - 1
+            bits = without_lowest(bits)
     swaps.chosen[best >> 6] ^= 1 << (best & 63)
     swaps.moved[best] = step
     return int(sign * swaps.prices[best])

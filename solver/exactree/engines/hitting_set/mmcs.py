@@ -11,7 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactree.runtime.bitsets import as_mask, as_word_rows, lowest_bit, popcount, sizes
+from exactree.runtime.bitsets import (
+    as_mask,
+    as_word_rows,
+    lowest_bit,
+    popcount,
+    sizes,
+    without_lowest,
+)
 from exactree.runtime.budget import Budget
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
@@ -113,7 +120,7 @@ def _record(walk: MmcsStack, level: int, solutions: Words, at: int) -> None:
             for each in range(len(walk.stack)):
                 solutions[at, each] = walk.chosen[level, each]
             solutions[at, word] |= bits & -bits
-            bits &= bits - 1
+            bits = without_lowest(bits)
             at += 1
 
 

@@ -16,7 +16,7 @@ from exactree.engines.keys.states import (
     list_questions,
     price_of,
 )
-from exactree.runtime.bitsets import lowest_bit, popcount
+from exactree.runtime.bitsets import lowest_bit, popcount, without_lowest
 from exactree.runtime.kernels import helper
 from exactree.runtime.pointers import RealMatrix
 
@@ -106,7 +106,7 @@ def _weigh(at: Any, state: int) -> tuple[float, float]:
         while left:
             chance, term = _weigh_candidate(at, state, word * 64 + lowest_bit(left), asked)
             total, terms = total + chance, terms + term
-            left &= left - 1
+            left = without_lowest(left)
     for place in space.span:
         if place:
             _sum_sides(space.chances, states[state, place], states[state, place + 1])
@@ -182,7 +182,7 @@ def _fits_twins(at: Any, state: int) -> bool:
                 depth += popcount(unasked)
                 while unasked:
                     price += space.prices[word * 64 + lowest_bit(unasked)]
-                    unasked &= unasked - 1
+                    unasked = without_lowest(unasked)
             if depth > states[state, space.budgets] or price > states[state, space.budgets + 1]:
                 return False
     return True
@@ -198,7 +198,7 @@ def _find_lone(at: Any, state: int) -> int:
         while left:
             if _company(at, state, word * 64 + lowest_bit(left)) == 1:
                 lone |= left & -left
-            left &= left - 1
+            left = without_lowest(left)
         space.lone[word] = lone
     return size
 

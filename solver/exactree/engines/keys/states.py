@@ -14,7 +14,7 @@ import numpy as np
 from numba import boolean, int64, types
 from numpy.typing import NDArray
 
-from exactree.runtime.bitsets import lowest_bit
+from exactree.runtime.bitsets import lowest_bit, without_lowest
 from exactree.runtime.kernels import helper, is_set
 from exactree.runtime.pointers import (
     Cube,
@@ -139,7 +139,7 @@ def price_of(at: Any, state: int, feature: int) -> int:
         unpaid = space.sets[feature, word] & ~space.states[state, space.words + word]
         while unpaid:
             price += space.prices[word * 64 + lowest_bit(unpaid)]
-            unpaid &= unpaid - 1
+            unpaid = without_lowest(unpaid)
     return price
 
 
@@ -301,7 +301,7 @@ def is_certain(at: Any, state: int, level: int) -> bool:
         left = states[state, word]
         while left:
             candidate = word * 64 + lowest_bit(left)
-            left &= left - 1
+            left = without_lowest(left)
             if meets(at, state, space.rivals, candidate):
                 return False
             for other in range(space.words):
@@ -318,7 +318,7 @@ def is_certain(at: Any, state: int, level: int) -> bool:
             while lost:
                 if not meets(at, child, space.kin, word * 64 + lowest_bit(lost)):
                     return False
-                lost &= lost - 1
+                lost = without_lowest(lost)
     for child in range(start, end):  # noqa: SIM110
         if not is_certain(at, child, level + 1):
             return False

@@ -17,6 +17,7 @@ from exactree.runtime.bitsets import (
     has,
     lowest_bit,
     remove,
+    without_lowest,
 )
 from exactree.runtime.budget import Budget
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel
@@ -179,7 +180,7 @@ def _charge(
         for word in range(len(allowed)):
             bits = entry[word] & allowed[word]
             while bits:
-                charge, bits = min(charge, left[64 * word + lowest_bit(bits)]), bits & (bits - 1)
+                charge, bits = min(charge, left[64 * word + lowest_bit(bits)]), without_lowest(bits)
         block[at], block[at + 2], at, slack = least & NUMBER, charge, at + 3, slack - charge
         for word in range(len(allowed)):
             bits, paid = entry[word] & allowed[word], 0
@@ -187,7 +188,7 @@ def _charge(
                 column = 64 * word + lowest_bit(bits)
                 left[column] -= charge
                 paid |= 0 if left[column] else bits & -bits
-                bits &= bits - 1
+                bits = without_lowest(bits)
             for other in range(len(keys) if paid else 0):
                 keys[other] |= CHARGED if entries[keys[other] & NUMBER, word] & paid else 0
     return slack, at
@@ -205,7 +206,7 @@ def _split(cases: _Cases, keys: Integers, allowed: Words) -> int:
     for word in range(len(allowed)):
         bits = cases.entries[least & NUMBER, word] & allowed[word]
         while bits:
-            column, merit, bits = 64 * word + lowest_bit(bits), 0, bits & (bits - 1)
+            column, merit, bits = 64 * word + lowest_bit(bits), 0, without_lowest(bits)
             for key in keys:
                 weight = 1 << max(0, 6 - (key >> 32) + (least >> 32))
                 merit += weight * has(cases.entries[key & NUMBER], column)

@@ -18,7 +18,7 @@ from exactree.engines.subtables.layout import (
     SubtableGraph,
     find_rows,
 )
-from exactree.runtime.bitsets import highest_bit, lowest_bit, popcount
+from exactree.runtime.bitsets import highest_bit, lowest_bit, popcount, without_lowest
 from exactree.runtime.kernels import Integers, Words, helper, is_set, kernel, prefetch
 
 EMPTY_SLOT = -1
@@ -110,7 +110,7 @@ def _list_within(scratch: ExpansionScratch, busy: int, within: Words) -> int:
         left = scratch.rows[word] & within[word]
         while left:
             scratch.members[count] = 64 * word + lowest_bit(left)
-            left &= left - 1
+            left = without_lowest(left)
             count += 1
     return count
 
@@ -191,7 +191,7 @@ def _drop_repeats(
         left = splitting[part]
         while left:
             literal = 64 * part + lowest_bit(left)
-            left &= left - 1
+            left = without_lowest(left)
             if literals.question[literal] != previous:
                 question, size = literals.question[literal], 0
                 for word in scratch.busy[:busy]:
@@ -237,7 +237,7 @@ def _list_edges(
         left = splitting[part]
         while left:
             literal = 64 * part + lowest_bit(left)
-            left &= left - 1
+            left = without_lowest(left)
             child = _listed_child(literals, graph, parent, literal) if copies else UNKNOWN
             if child >= beyond_leaves:
                 child = _listed_child(literals, graph, child, entry)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.runtime.bitsets import lowest_bit
+from exactree.runtime.bitsets import lowest_bit, without_lowest
 from exactree.runtime.kernels import Integers, Words, helper, prefetch
 from exactree_models.costs import Cost
 
@@ -110,7 +110,7 @@ def list_members(rows: Words, members: NDArray[np.uint32]) -> int:
         left = rows[word]
         while left:
             members[count] = 64 * word + lowest_bit(left)
-            left &= left - 1
+            left = without_lowest(left)
             count += 1
     return count
 

@@ -22,7 +22,7 @@ from exactree.engines.subtables.layout import (
     end_of_question,
     look_ahead,
 )
-from exactree.runtime.bitsets import lowest_bit
+from exactree.runtime.bitsets import lowest_bit, without_lowest
 from exactree.runtime.kernels import Integers, helper, is_set, kernel
 
 NO_STEP = -1
@@ -160,7 +160,7 @@ def _setups_due(
         new = literals.sets[question, word] & ~marks
         while new:
             due += axes.mark_prices[64 * word + lowest_bit(new)]
-            new &= new - 1
+            new = without_lowest(new)
     return due
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from numba import int64, types
 
-from exactree.runtime.bitsets import add, copy, count_common, lowest_bit, popcount
+from exactree.runtime.bitsets import add, copy, count_common, lowest_bit, popcount, without_lowest
 from exactree.runtime.kernels import Integers, Words, helper, is_set
 from exactree.runtime.pointers import Matrix, RealMatrix, Reals, ShortVector, Vector, numba_type
 
@@ -86,7 +86,7 @@ def total_price(prices: Integers, features: Words, without: Words) -> int:
         else:
             while bits:
                 total += prices[64 * word + lowest_bit(bits)]
-                bits &= bits - 1
+                bits = without_lowest(bits)
     return total
 
 
@@ -122,13 +122,13 @@ def _weigh_rules(at: Any, level: int) -> None:
         bits = unread[place]
         while bits:
             feature = 64 * place + lowest_bit(bits)
-            bits &= bits - 1
+            bits = without_lowest(bits)
             own = _promise_of(at, feature, live)
             for word in range(len(live)):
                 rules = game.rules_with[feature, word] & live[word]
                 while rules:
                     game.weights[64 * word + lowest_bit(rules)] += own
-                    rules &= rules - 1
+                    rules = without_lowest(rules)
 
 
 @helper(types.void(AT, int64))
@@ -141,7 +141,7 @@ def rate_slots(at: Any, level: int) -> None:
         bits = unread[place]
         while bits:
             feature = 64 * place + lowest_bit(bits)
-            bits &= bits - 1
+            bits = without_lowest(bits)
             own = _promise_of(at, feature, live)
             for slot in range(game.first_slot[feature], game.first_slot[feature + 1]):
                 gain = 0.0
@@ -149,7 +149,7 @@ def rate_slots(at: Any, level: int) -> None:
                     rules = game.breaks[slot, word] & live[word]
                     while rules:
                         gain += game.weights[64 * word + lowest_bit(rules)] - own + 1e-9
-                        rules &= rules - 1
+                        rules = without_lowest(rules)
                 game.gains[level, slot] = gain
 
 
@@ -161,7 +161,7 @@ def best_question(at: Any, level: int, rules: Words) -> int:
         bits = game.unread[level, word] & ~game.tried[level, word]
         while bits:
             feature = 64 * word + lowest_bit(bits)
-            bits &= bits - 1
+            bits = without_lowest(bits)
             spread = 0.0
             for slot in range(game.first_slot[feature], game.first_slot[feature + 1]):
                 spread += 1.0 / (game.gains[level, slot] + 1e-30)

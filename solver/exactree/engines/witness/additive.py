@@ -52,7 +52,7 @@ from exactree.engines.witness.state import (
     At,
     SearchState,
 )
-from exactree.runtime.bitsets import copy, first_in_both, lowest_bit
+from exactree.runtime.bitsets import copy, first_in_both, lowest_bit, without_lowest
 from exactree.runtime.kernels import helper, kernel
 from exactree.runtime.pointers import Matrix, Vector, pointer_to
 
@@ -94,7 +94,7 @@ def _best_inside(at: At, level: int, literal: int, budget: int, known: int) -> i
                 # What a witness needs under one budget it needs under any smaller one.
                 if pool.bounds[slot] > known and pool.budgets[slot] >= budget:
                     return slot
-                left &= left - 1
+                left = without_lowest(left)
             word += 1
     return NONE
 
@@ -175,7 +175,7 @@ def _include_branches(at: At, level: int, question: int) -> None:
                 while left:
                     literal = literal_of(space, anchor, 64 * word + lowest_bit(left), len(held))
                     included[np.uint64(literal)] = max(included[np.uint64(literal)], bound)
-                    left &= left - 1
+                    left = without_lowest(left)
 
 
 @helper(inline=True)

@@ -29,6 +29,7 @@ from exactree.runtime.bitsets import (
     lowest_bit,
     popcount,
     remove,
+    without_lowest,
 )
 from exactree.runtime.kernels import helper, is_set
 from exactree.runtime.pointers import Vector
@@ -141,7 +142,7 @@ def conflict(at: At, level: int, literal: int, row: int, rivals: int) -> int:
             while 64 * place < end and left > 0:
                 found = rows[np.uint64(place)] & members[np.uint64(place)] & mask
                 if end - 64 * place < 64:
-                    found &= (1 << (end & 63)) - 1
+                    found &= ~(-1 << (end & 63))
                 while found and left > 0:
                     other, alike, word = 64 * place + lowest_bit(found), 0, 0
                     while word < words:
@@ -151,7 +152,7 @@ def conflict(at: At, level: int, literal: int, row: int, rivals: int) -> int:
                         word += 1
                     if alike > most:
                         closest, most = other, alike
-                    found, left = found & (found - 1), left - 1
+                    found, left = without_lowest(found), left - 1
                 place, mask = place + 1, -1
         if closest == NONE:
             return int(answer)
@@ -298,7 +299,7 @@ def rank_questions(at: At, level: int, worst_case: bool) -> None:
             # A question that sends every row one way can be left out of any tree, at no cost.
             if sizes[literal_of(space, row, 64 * word + lowest_bit(left), len(candidates))] == size:
                 candidates[word] ^= left & -left
-            left &= left - 1
+            left = without_lowest(left)
 
 
 @helper(inline=True)
@@ -338,7 +339,7 @@ def take_question(at: At, level: int, share: bool) -> int:
                     score = (score + np.float32(1)) * np.float32(1e9)
             if score < least or best == NONE:
                 best, least = question, score
-            left &= left - 1
+            left = without_lowest(left)
     if best != NONE:
         remove(candidates, best)
         if share:

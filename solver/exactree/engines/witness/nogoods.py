@@ -29,7 +29,15 @@ from exactree.engines.witness.state import (
     TierScale,
     WitnessPool,
 )
-from exactree.runtime.bitsets import copy, first_in_both, has, highest_bit, lowest_bit, popcount
+from exactree.runtime.bitsets import (
+    copy,
+    first_in_both,
+    has,
+    highest_bit,
+    lowest_bit,
+    popcount,
+    without_lowest,
+)
 from exactree.runtime.kernels import helper
 from exactree.runtime.pointers import Vector, swap
 
@@ -89,7 +97,7 @@ def _add_to_pool(at: At, level: int, bound: int, budget: int, anchor: int, held:
         while left:
             literal = literal_of(space, anchor, 64 * word + lowest_bit(left), len(held))
             pool.by_literal[np.uint64(literal), place] |= bit
-            left &= left - 1
+            left = without_lowest(left)
     inside = bit
     frames.inside[0, place] |= bit
     for above in range(1, level + 1):
@@ -166,7 +174,7 @@ def _describes(at: At, level: int, entry: Vector, budget: int) -> bool:
             members = space.members[literal]
             for place in range(len(rows)):
                 outside |= rows[place] & ~members[place]
-            left &= left - 1
+            left = without_lowest(left)
     return outside == 0
 
 

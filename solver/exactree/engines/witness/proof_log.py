@@ -17,7 +17,7 @@ from exactree.engines.witness.state import (
     At,
     ProofLog,
 )
-from exactree.runtime.bitsets import lowest_bit
+from exactree.runtime.bitsets import lowest_bit, without_lowest
 from exactree.runtime.kernels import helper
 from exactree.runtime.pointers import Vector
 
@@ -58,7 +58,7 @@ def _write_step(at: At, level: int, kind: int, bound: int, budget: int) -> None:
         left = rows[word]
         while left:
             log.reasons[end] = ~(64 * word + lowest_bit(left))
-            end, left = end + 1, left & (left - 1)
+            end, left = end + 1, without_lowest(left)
     for reason in cited[REASONS : REASONS + cited[COUNT]]:
         log.reasons[end] = reason
         end += reason >= 0 or not cited[HAS_ALL_ROWS]

@@ -48,7 +48,7 @@ from exactree.engines.witness.state import (
     At,
     SearchState,
 )
-from exactree.runtime.bitsets import copy, first_in_both, lowest_bit, popcount
+from exactree.runtime.bitsets import copy, first_in_both, lowest_bit, popcount, without_lowest
 from exactree.runtime.kernels import helper, kernel
 from exactree.runtime.pointers import Vector, pointer_to
 
@@ -83,7 +83,7 @@ def _strike_from_pool(at: At, level: int, budget: int) -> None:
                 slot = 64 * word + lowest_bit(left)
                 slots[np.uint64(count)] = slot
                 count += pool.bounds[np.uint64(slot)] >= weakest
-                left &= left - 1
+                left = without_lowest(left)
     while count:
         best, most, kept = NONE, 0, 0
         for position in range(count):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from numpy import uint64
 from numpy.typing import NDArray
 
-from exactree.runtime.bitsets import lowest_bit
+from exactree.runtime.bitsets import lowest_bit, without_lowest
 from exactree.runtime.kernels import Integers, helper
 from exactree.runtime.vectors import (
     VECTOR_BYTES,
@@ -62,7 +62,7 @@ def pack_child(columns: Columns, level: int, question: int, side: int, planes: i
             while taken:
                 columns.picked_words[uint64(picked)] = word * source.shape[1]
                 columns.picked_bits[uint64(picked)] = taken & -taken
-                taken, picked = taken & (taken - 1), picked + 1
+                taken, picked = without_lowest(taken), picked + 1
             if word + 1 == end or weights[word + 1] != weights[word]:
                 for first in range(0, picked, word_bits):
                     columns.weights[level + 1, filled] = weights[word]

@@ -8,7 +8,7 @@ from numba import int64, types
 from numba.core import cgutils
 
 from exactree.engines.witness.numbers.state import LANES, NONE, ROWS, SPENT, At, Box
-from exactree.runtime.bitsets import highest_bit, lowest_bit
+from exactree.runtime.bitsets import highest_bit, lowest_bit, without_lowest
 from exactree.runtime.kernels import helper, instruction
 from exactree.runtime.pointers import swap
 from exactree.runtime.vectors import lanes_equal, lanes_less, load, maximum, splat, store
@@ -117,7 +117,7 @@ def closest(at: At, level: int, tier: int, too_much: int) -> int:
                 growth = _growth(witness, boxes[np.uint64(slot)])
                 if growth < least:
                     best, least = slot, growth
-                slots, left = slots & (slots - 1), left - 1 if growth else 0
+                slots, left = without_lowest(slots), left - 1 if growth else 0
                 scanned += 1
             scanned += 1
         end = first
@@ -141,7 +141,7 @@ def _closest_row(at: At, level: int, unlike: int) -> int:
                     growth += _growth(stack.witnesses[level], boxes[row])
                 if growth < least:
                     best, least = row, growth
-            rows &= rows - 1
+            rows = without_lowest(rows)
             at[0].control[SPENT] += 1
     return best
 

@@ -27,7 +27,7 @@ from exactree.engines.witness.state import (
     LOGGED_STEPS,
     NONE,
 )
-from exactree.runtime.bitsets import lowest_bit
+from exactree.runtime.bitsets import lowest_bit, without_lowest
 from exactree.runtime.kernels import helper
 from exactree.runtime.pointers import ShortVector
 from exactree.runtime.vectors import lane_sum, load, maximum, minimum, store
@@ -118,7 +118,7 @@ def pooled_bound(at: At, level: int, target: int, budget: int) -> int:
         for age in range(block_count(memory.pool, tier)):
             first, lanes = inside_block(memory.pool, tier, age, at[0].path, level)
             while lanes and left:
-                slot, lanes = first + lowest_bit(lanes), lanes & (lanes - 1)
+                slot, lanes = first + lowest_bit(lanes), without_lowest(lanes)
                 # What a witness needs under one budget it needs under any smaller one.
                 if pooled[slot, KNOWN_BOUND] >= target and pooled[slot, KNOWN_BUDGET] >= budget:
                     growth = _growth(above, boxes, slot * size, slot * size + (size >> 1))
