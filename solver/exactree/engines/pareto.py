@@ -44,6 +44,8 @@ class FrontSearch:
     ) -> None:
         self._problem, self._front, self._axes = problem, front, front.axes
         self._run, self._deadline, self._pursue = run, run.deadline, pursue
+        #: What the runs without a further cap have proved of each cost. It holds under any cap.
+        self._lower: dict[Cost, Exact] = {}
         #: Why the last unfinished run for a single cost ended.
         self._stopped = Stop.FINISHED
         #: What keeps the subtables from being listed, if something does.
@@ -145,7 +147,7 @@ class FrontSearch:
         (other,) = set(self._axes) - {capped}
         end, is_proved = self._deadline.seconds + seconds, True
         caps: dict[Cost, Exact] = {}
-        while caps.get(capped, 0) >= 0:
+        while not caps or caps[capped] >= self._lower.get(capped, 0):
             run = self._solve(other, caps, (end - self._deadline.seconds) / 2)
             if gives_up and not run.finished:
                 return False
@@ -170,7 +172,11 @@ class FrontSearch:
         run = Run(goal, self._run.check, Deadline(max(0.0, seconds)), self._run.settings)
         for known in self._front.trees.values():
             run.accept(*known)
-        run.deadline.run(lambda: self._pursue(run))
+        run.prove(self._lower.get(cost, 0))
+        if not run.finished:
+            run.deadline.run(lambda: self._pursue(run))
+        if not caps:
+            self._lower[cost] = run.lower
         if not run.finished:
             self._stopped = run.deadline.reason
             gc.collect()  # The exception that stopped it holds the search's arrays in a cycle.
