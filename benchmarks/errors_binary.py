@@ -20,9 +20,9 @@ import exactree
 from harness import in_child, print_comparison, print_header, print_row, proved_value, warm_up
 from trees import arrays
 
-TUNED = ["anneal", "diabetes", "german-credit", "kr-vs-kp"]
+TUNED = ["anneal", "diabetes", "german-credit", "heart-cleveland", "hypothyroid", "kr-vs-kp"]
 UNTUNED = {
-    "noisy": ["australian-credit", "breast-wisconsin", "heart-cleveland", "hypothyroid"],
+    "noisy": ["australian-credit", "breast-wisconsin"],
     "binary": ["ionosphere", "soybean", "splice-1", "tic-tac-toe", "vehicle", "vote", "yeast"],
 }
 #: Tables of numbers with many classes. Each number is asked at its quintiles.
