@@ -160,3 +160,19 @@ def test_faults_in_options_are_named(tmp_path, options, message):
     (tmp_path / "risks.csv").write_text(CSV)
     with pytest.raises(InputError, match=message):
         exactree.read(tmp_path / "risks.csv", **options)
+
+
+def test_no_least_size_is_claimed_where_asking_only_for_missing_would_beat_it(tmp_path):
+    rules = "task = first\nfeature x: low < mid < high or missing\nx = ? -> a\nelse -> b"
+    system = exactree.parse_rules(rules)
+    for claim in (
+        lambda: exactree.solve(system, "nodes"),
+        lambda: exactree.solve(system, "depth,leaves"),
+        lambda: exactree.solve(system, max_nodes=3),
+        lambda: exactree.pareto(system, axes="depth,nodes"),
+        lambda: exactree.encode(system, tmp_path / "model.wcnf", minimize="nodes"),
+    ):
+        with pytest.raises(InputError, match="may be missing"):
+            claim()
+    assert exactree.solve(system).value == 1
+    assert exactree.solve(system, "nodes", splits="binary").value == 3

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from exactree.api.goals import require_every_question
 from exactree.api.precision import within_precision
 from exactree.api.results import Bounds, Staged, Status, as_json
 from exactree.checker.bound_proofs import flaw
 from exactree.checker.splits import is_multiway
 from exactree.runtime.budget import Budget
 from exactree_models.bound_proofs import TreeProof, claim_of
-from exactree_models.costs import Cost
+from exactree_models.costs import Cost, Goal
 from exactree_models.expansion import can_expand
 from exactree_models.problems import Problem
 from exactree_models.table import Table
@@ -64,6 +65,7 @@ def tree_proof_flaw(
     """Why the bounds are not proved, or None. `value` is the first cost of the proof's tree."""
     if not isinstance(problem, Table) and not can_expand(problem):
         return "the rule system has too many inputs to list"
+    require_every_question(problem, Goal(caps=proof.caps), proof.lower_bounds)
     caps = dict(proof.caps)
     for (cost, bound), derivation in zip(
         proof.lower_bounds.items(), proof.derivations, strict=True

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 
-from exactree.api.goals import goal_of, new_run
+from exactree.api.goals import goal_of, new_run, require_every_question
 from exactree.api.results import BaseResult
 from exactree.api.routing import Router
 from exactree.engines.certificates.formulas import ndt_formula
@@ -119,6 +119,7 @@ def encode(
         max_nodes=max_nodes,
         max_leaves=max_leaves,
     )
+    require_every_question(problem, goal, goal.costs)
     if suffix == ".cnf" and not goal.caps:
         raise InputError("CNF has no objective, so it needs a cap on the depth, nodes or leaves")
     deadline = Deadline(time_limit)

@@ -11,7 +11,7 @@ from exactree.checker.splits import not_binary
 from exactree.checker.trees import checker_for_goal
 from exactree.runtime.deadline import Deadline
 from exactree.runtime.run import Checked, EngineName, Run, Settings
-from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, TreeKind
+from exactree_models.costs import SHAPE_COSTS, Cost, Goal, Queries, Splits, TreeKind
 from exactree_models.errors import InputError, WrongAnswerError, choose
 from exactree_models.keys import Key
 from exactree_models.problems import Problem
@@ -59,6 +59,19 @@ def require_weights(problem: Problem, costs: Iterable[Cost]) -> None:
             'an average over numbers or "any other value" has no natural weights;'
             " give sample rows with --samples FILE, or with weighted(rows) in Python"
         )
+
+
+def require_every_question(problem: Problem, goal: Goal, costs: Iterable[Cost]) -> None:
+    """Refuses a size that a question which no engine asks could lower."""
+    has_size = {Cost.NODES, Cost.LEAVES} & {*goal.caps, *costs}
+    if isinstance(problem, RuleSystem) and has_size and goal.splits is Splits.MULTIWAY:
+        for feature in problem.features:
+            # Above its highest value, a threshold has two branches where the others have three.
+            if feature.levels and feature.values:
+                raise InputError(
+                    f"{feature.name} is an ordered category that may be missing, and the least size"
+                    " is not proved for such rules; give --splits binary, or list it with no order"
+                )
 
 
 def new_run(

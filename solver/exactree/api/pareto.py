@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from textwrap import dedent
 
-from exactree.api.goals import final_tree, goal_of, new_run, require_weights
+from exactree.api.goals import final_tree, goal_of, new_run, require_every_question, require_weights
 from exactree.api.keys import is_unlisted, key_run, search_front
 from exactree.api.precision import within_precision
 from exactree.api.preparations import require_preparable
@@ -135,6 +135,7 @@ def pareto(
             subject = within_precision(subject, [cost])
         shown = names_for(subject, class_names)
         goal = with_splits(subject, goal, splits, two_costs)
+        require_every_question(subject, goal, two_costs)
         require_preparable(subject, goal, two_costs, {})
     front = _front(subject, goal, two_costs, Deadline(time_limit), Settings(workers, seed, memory))
     if plot is not None:

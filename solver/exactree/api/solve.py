@@ -9,6 +9,7 @@ from exactree.api.goals import (
     final_tree,
     goal_of,
     new_run,
+    require_every_question,
     require_meaning,
     require_weights,
 )
@@ -231,6 +232,7 @@ def solve(
     goal = with_splits(problem, goal, splits, order)
     require_meaning(goal, order)
     require_weights(problem, order)
+    require_every_question(problem, goal, order)
     shown = names_for(problem, class_names)
     if problem.preparations:
         from exactree.api.preparations import require_preparable

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
-from exactree.api.goals import Stages, goal_of, new_run
+from exactree.api.goals import Stages, goal_of, new_run, require_every_question
 from exactree.api.refusals import whole_number
 from exactree.api.routing import listing_of
 from exactree.api.solve_results import Result
@@ -33,6 +33,7 @@ class TreeModel:
     def __init__(
         self, problem: Problem, goal: Goal, costs: Sequence[Cost], engine: EngineName
     ) -> None:
+        require_every_question(problem, goal, costs)
         self._problem, self._costs, self._engine = problem, costs, engine
         self._goal = ConstrainedGoal(**vars(goal), demand="what the added constraints ask for")
         self._side = SideConstraints()
